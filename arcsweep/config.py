@@ -1,0 +1,44 @@
+"""Typed settings, and the YAML files that users write them in."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from arcsweep.errors import InputError, unknown_name
+from arcsweep.files import DEFAULT_ENCODING, read_lines
+
+
+class Config(BaseModel):
+    """Immutable settings that refuse a key they do not know."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def check(cls, values: object, where: object) -> Self:
+        """Validate what a user wrote. `where` begins the message if it is wrong."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            # A misspelt key also leaves the right one missing, and is the more useful of the two to report.
+            problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+            key = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+                raise InputError(f"{where}: {unknown_name('key', key, cls.model_fields)}") from None
+            cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            found = "" if isinstance(problem["input"], dict) else f" (found {problem['input']!r})"
+            raise InputError(": ".join(filter(None, [str(where), key, f"{cause}{found}."]))) from None
+
+
+def read_yaml(path: Path, encoding: str = DEFAULT_ENCODING) -> dict[Any, Any]:
+    """Read a YAML 1.2 mapping: `1e-3` is a number, and a duplicate key is an error."""
+    try:
+        content = YAML(typ="safe", pure=True).load("\n".join(read_lines(path, encoding)))
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(f"{where}: not valid YAML: {getattr(error, 'problem', error)}.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected YAML of the form `key: value`.")
+    return content

@@ -1,0 +1,73 @@
+"""What a kind of parser provides. Sweeps, the registry and the commands know nothing else about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
+
+from arcsweep.config import Config
+from arcsweep.errors import unknown_name
+from arcsweep.treebank import Column, Floats, Ints, Treebank
+from arcsweep.vectors import Vectors
+
+ENTRY_POINT = "arcsweep.families"
+VECTOR_SOURCES = ["trained", "mapped", "unknown"]
+
+P = TypeVar("P", covariant=True)
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a parser is fitted on. `bank` has the tags that the parser will meet; `vectors` may be empty."""
+
+    bank: Treebank
+    vectors: Vectors
+    seed: int = 0
+    device: str = "cpu"
+    state: Path | None = None  # A folder for what a fit needs to go on later. A fit continues from what it finds there.
+
+
+@dataclass(frozen=True)
+class Fit(Generic[P]):
+    """A parser as it stands after a share `progress` of its training, with figures to record, such as the loss."""
+
+    parser: P
+    progress: float
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Arcs:
+    """For each word: its head, its label, the probability that the head is right, and one of `VECTOR_SOURCES`."""
+
+    heads: Ints
+    labels: Column
+    confidence: Floats
+    sources: Column
+
+
+class Parser(Protocol):
+    """A parser family is a class like this, named by an entry point in the group `arcsweep.families`."""
+
+    config_type: ClassVar[type[Config]]
+
+    @classmethod
+    def fit(cls, config: Any, training: Training) -> Iterator[Fit[Self]]:
+        """Train, yielding wherever training could stop or be checkpointed. The last yield has a progress of 1."""
+
+    def save(self, folder: Path) -> None:
+        """Write all but the vectors into an existing folder, without pickle."""
+
+    @classmethod
+    def load(cls, folder: Path, vectors: Vectors) -> Self: ...
+
+    def parse(self, bank: Treebank) -> Arcs:
+        """One tree with one root for each of these tagged sentences, which number about `CHUNK_WORDS` words at most."""
+
+
+def find_family(name: str) -> type[Parser]:
+    families = entry_points(group=ENTRY_POINT)
+    if name not in families.names:
+        raise unknown_name("parser family", name, sorted(families.names))
+    return cast(type[Parser], families[name].load())

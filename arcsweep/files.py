@@ -1,0 +1,97 @@
+"""Reading users' text files, and writing ours so that a crash leaves nothing half-made."""
+
+import hashlib
+import io
+import json
+import lzma
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+import fsspec
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+from arcsweep.errors import InputError
+
+DEFAULT_ENCODING = "utf-8-sig"
+MAX_LINE_CHARACTERS = 16 * 2**20
+STDIN = Path("-")
+UNREADABLE = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def describe(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+def _open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
+    if path == STDIN:
+        cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding=encoding, errors="strict", newline=None)
+        return nullcontext(sys.stdin)
+    opened = fsspec.open(str(path.absolute()), "rt", compression="infer", encoding=encoding, expand=False)
+    return cast(AbstractContextManager[TextIO], opened)
+
+
+def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
+    """Stream the lines of a text file, which may be compressed, without their line ends. `-` is standard input."""
+    name, count = describe(path), 0
+    try:
+        with _open_text(path, encoding) as file:
+            while line := file.readline(MAX_LINE_CHARACTERS + 1):
+                count += 1
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(f"{name}, line {count}: longer than {MAX_LINE_CHARACTERS:,} characters.")
+                yield line.removesuffix("\n")
+    except UnicodeError:
+        raise InputError(
+            f"{name}, line {count + 1} or later: the bytes are not {encoding.removesuffix('-sig')} text. "
+            "Name the file's encoding with --encoding, such as utf-16 or cp1252."
+        ) from None
+    except (*UNREADABLE, LookupError) as error:
+        raise InputError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Give a temporary name for a file or a new folder, and rename it to `target` once it is whole."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+    try:
+        yield scratch / target.name
+        (scratch / target.name).replace(target)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], **facts: object) -> None:
+    """Write arrays as safetensors, with `facts` as JSON in the header."""
+    with replacing(path) as partial:
+        tensors = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        save_file(tensors, partial, metadata={"facts": json.dumps(facts)})
+
+
+def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    with safe_open(path, "numpy") as file:
+        return {name: file.get_tensor(name) for name in file.keys()}, json.loads(file.metadata()["facts"])  # noqa: SIM118
+
+
+def digest(*parts: object) -> str:
+    """A short hash of arrays and JSON values, for naming things by their content."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype}{part.shape}".encode())
+            state.update(np.ascontiguousarray(part).data)
+        else:
+            state.update(json.dumps(part, sort_keys=True).encode() + b"\0")
+    return state.hexdigest()[:20]

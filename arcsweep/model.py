@@ -1,0 +1,116 @@
+"""A model: everything that turns words into trees, kept in one folder."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from pydantic import BaseModel
+from safetensors import SafetensorError
+
+from arcsweep.conllu import MAX_WORDS
+from arcsweep.errors import InputError
+from arcsweep.family import Arcs, Parser, find_family
+from arcsweep.files import replacing
+from arcsweep.tagger import Tagger
+from arcsweep.treebank import Column, Treebank
+from arcsweep.vectors import Vectors
+
+FORMAT = 1
+
+_loaded_vectors: WeakValueDictionary[str, Vectors] = WeakValueDictionary()
+
+
+class Manifest(BaseModel):
+    """What a model is and where it came from."""
+
+    format: int = FORMAT
+    family: str
+    config: dict[str, Any] = {}
+    corpus: str = ""
+    domain: str = ""
+    synthetic: bool = False
+    data: dict[str, str] = {}  # Hashes of the training data, dev data and vectors.
+    licences: dict[str, str] = {}
+    scores: dict[str, dict[str, float]] = {}
+    vectors: str = ""  # The file that holds them, named by their hash.
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """One parsed sentence, with an item a word in each list. Heads count from 1, and 0 is the root."""
+
+    words: list[str]
+    upos: list[str]
+    xpos: list[str]
+    heads: list[int]
+    labels: list[str]
+    confidence: list[float]
+    vectors: list[str]  # "trained", "mapped" or "unknown".
+
+
+def parse_tagged(parser: Parser, bank: Treebank) -> tuple[Treebank, Arcs]:
+    """Parse any number of tagged sentences. The parser does not see the arcs that they have."""
+    parts = [parser.parse(chunk) for chunk in bank.without_arcs().chunks()]
+    arcs = Arcs(
+        np.concatenate([part.heads for part in parts]),
+        Column.join([part.labels for part in parts]),
+        np.concatenate([part.confidence for part in parts]),
+        Column.join([part.sources for part in parts]),
+    )
+    return replace(bank, heads=arcs.heads, labels=arcs.labels), arcs
+
+
+@dataclass(frozen=True)
+class Model:
+    manifest: Manifest
+    vectors: Vectors
+    tagger: Tagger
+    parser: Parser
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        """Tag and parse sentences, each a list of words."""
+        sentences = list(sentences)
+        for number, words in enumerate(sentences, 1):
+            if isinstance(words, str):
+                raise InputError(f"sentence {number} is a string. Give each sentence as a list of words.")
+            if len(words) > MAX_WORDS:
+                raise InputError(f"sentence {number} has {len(words):,} words, and the limit is {MAX_WORDS:,}.")
+        bank, arcs = self.analyse(Treebank.of_words([words for words in sentences if len(words)]))
+        columns = (bank.forms, bank.upos, bank.xpos, bank.heads, bank.labels, arcs.confidence, arcs.sources)
+        trees = map(Tree, *(bank.split(column.tolist()) for column in columns))
+        return [next(trees) if len(words) else Tree([], [], [], [], [], [], []) for words in sentences]
+
+    def analyse(self, bank: Treebank) -> tuple[Treebank, Arcs]:
+        """Tag and parse from the words alone."""
+        return parse_tagged(self.parser, self.tagger.tag(bank, self.vectors))
+
+    def save(self, folder: Path) -> None:
+        """Write the model to a new folder."""
+        manifest = self.manifest.model_copy(update={"vectors": f"vectors-{self.vectors.digest}.safetensors"})
+        with replacing(folder) as partial:
+            (partial / "parser").mkdir(parents=True)
+            self.parser.save(partial / "parser")
+            self.tagger.save(partial / "tagger.safetensors")
+            self.vectors.save(partial / manifest.vectors)
+            (partial / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a model folder. Models with the same vectors share one copy in memory."""
+    folder = Path(path).expanduser()
+    try:
+        facts = json.loads((folder / "manifest.json").read_bytes())
+        if facts["format"] > FORMAT:
+            raise InputError(f"its format, {facts['format']}, is newer than this release reads. Upgrade Arcsweep")
+        manifest = Manifest.model_validate(facts)
+        vectors = _loaded_vectors.get(manifest.vectors) or Vectors.load(folder / manifest.vectors)
+        _loaded_vectors[manifest.vectors] = vectors
+        parser = find_family(manifest.family).load(folder / "parser", vectors)
+        return Model(manifest, vectors, Tagger.load(folder / "tagger.safetensors"), parser)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise InputError(f"{folder} cannot be opened as a model folder: {error}.") from error

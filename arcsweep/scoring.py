@@ -1,0 +1,105 @@
+"""Attachment scores, and whether the difference between two systems is real."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arcsweep.treebank import NO_HEAD, Treebank
+
+BOOTSTRAP_SAMPLES = 100_000
+UNIVERSAL_TAGS = {
+    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
+    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
+}
+STANFORD_PUNCTUATION = {"``", "''", ":", ",", "."}
+
+
+class Convention(StrEnum):
+    """Which words count. Both conventions drop label subtypes and leave out words with no gold head."""
+
+    NO_PUNCT = "no-punct"
+    CONLL18 = "conll18"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """For each sentence: how many words count, how many have the right head, and the right head and label."""
+
+    words: NDArray[np.int64]
+    attached: NDArray[np.int64]
+    labelled: NDArray[np.int64]
+
+    def scores(self) -> dict[str, float]:
+        """UAS and LAS, as percentages."""
+        total = max(int(self.words.sum()), 1)
+        return {"uas": 100 * int(self.attached.sum()) / total, "las": 100 * int(self.labelled.sum()) / total}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A gain in UAS points, its 95% interval, and the two-sided p-value of there being none."""
+
+    gain: float
+    low: float
+    high: float
+    p_value: float
+
+
+def counted(gold: Treebank, convention: Convention = Convention.NO_PUNCT) -> NDArray[np.bool_]:
+    """Which words a score covers."""
+    annotated: NDArray[np.bool_] = gold.heads != NO_HEAD
+    if convention == Convention.CONLL18:
+        return annotated
+    stanford = gold.xpos.map(STANFORD_PUNCTUATION.__contains__, np.bool_)
+    stanford |= gold.upos.map(STANFORD_PUNCTUATION.__contains__, np.bool_)
+    universal = gold.upos.map(UNIVERSAL_TAGS.__contains__, np.bool_)
+    return annotated & ~np.where(universal, gold.upos.map("PUNCT".__eq__, np.bool_), stanford)
+
+
+def tally(gold: Treebank, predicted: Treebank, convention: Convention = Convention.NO_PUNCT) -> Tally:
+    """Compare two analyses of the same words."""
+    relations: dict[str, int] = {}
+
+    def relation(label: str) -> int:
+        return relations.setdefault(label.partition(":")[0], len(relations))
+
+    words = counted(gold, convention)
+    attached = words & (gold.heads == predicted.heads)
+    labelled = attached & (gold.labels.map(relation) == predicted.labels.map(relation))
+    return Tally(*(np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64) for flags in (words, attached, labelled)))
+
+
+def pool(tallies: Sequence[Tally]) -> Tally:
+    return Tally(
+        *(np.concatenate([getattr(one, name) for one in tallies]) for name in ("words", "attached", "labelled"))
+    )
+
+
+def bootstrap(system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0) -> Comparison:
+    """The paired bootstrap over sentences, for `system`'s UAS less `baseline`'s.
+
+    Sentences with the same length and difference are interchangeable, so a resample is one multinomial draw over
+    those kinds rather than one draw a sentence.
+    """
+    kinds, counts = np.unique(
+        np.stack([system.attached - baseline.attached, system.words], 1), axis=0, return_counts=True
+    )
+    rng = np.random.default_rng(seed)
+    blocks = np.diff([*range(0, samples, 5_000), samples])
+    totals = np.concatenate([rng.multinomial(counts.sum(), counts / counts.sum(), size) @ kinds for size in blocks])
+    gains = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1)
+    gain = system.scores()["uas"] - baseline.scores()["uas"]
+    as_extreme = int((np.abs(gains - gain) >= abs(gain) - 1e-9).sum())
+    low, high = np.percentile(gains, [2.5, 97.5]).tolist()
+    return Comparison(gain, low, high, (as_extreme + 1) / (samples + 1))
+
+
+def holm(p_values: Mapping[str, float]) -> dict[str, float]:
+    """Correct p-values for being tested together."""
+    corrected, floor = {}, 0.0
+    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        corrected[name] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[name]))
+    return corrected

@@ -1,0 +1,107 @@
+"""Trains the tagger, and tags training data as if it were unseen."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import torch
+from torch import nn
+
+from arcsweep.config import Config
+from arcsweep.tagger import MARGIN, WINDOW, Tagger, feature_ids, padded, spelling
+from arcsweep.training import dropout, mixed_precision, set_learning_rate, weights_of
+from arcsweep.treebank import Treebank
+from arcsweep.vectors import Vectors
+
+FOLDS = 10
+_PADDING = -100  # The class that torch's cross-entropy ignores.
+
+
+class TaggerConfig(Config):
+    feature_dim: int = 48
+    hidden: int = 256
+    dropout: float = 0.25
+    feature_dropout: float = 0.15
+    learning_rate: float = 5e-3
+    batch_words: int = 512
+    epochs: int = 4
+    min_steps: int = 300  # A tiny corpus gets more epochs.
+
+
+class _Network(nn.Module):
+    def __init__(self, config: TaggerConfig, features: int, classes: int, fixed: torch.Tensor) -> None:
+        super().__init__()
+        dim = fixed.shape[1] + config.feature_dim
+        self.config = config
+        known = fixed[fixed.any(1)]
+        self.vector_scale = nn.Buffer(0.5 / known.square().mean().sqrt().view(1) if len(known) else torch.ones(1))
+        self.features = nn.Parameter(0.1 * torch.randn(features + 1, config.feature_dim))
+        self.padding = nn.Parameter(0.5 * torch.randn(dim))
+        self.window = nn.Parameter(torch.randn(WINDOW, dim, config.hidden) / math.sqrt(WINDOW * dim))
+        self.hidden_bias = nn.Parameter(torch.zeros(config.hidden))
+        self.output = nn.Parameter(torch.randn(config.hidden, classes) / math.sqrt(config.hidden))
+        self.output_bias = nn.Parameter(torch.zeros(classes))
+
+    def forward(self, fixed: torch.Tensor, features: torch.Tensor, is_padding: torch.Tensor) -> torch.Tensor:
+        """Scores for all but the first and last `MARGIN` places of a run. Whole inputs are hidden at random."""
+        shown = torch.rand(len(features), features.shape[1] + 1) >= self.config.feature_dropout
+        spelt = self.features.index_select(0, (features * shown[:, 1:]).flatten()).view(*features.shape, -1).sum(1)
+        words = torch.cat([fixed * (self.vector_scale * shown[:, :1]), spelt], 1)
+        words = dropout(torch.where(is_padding[:, None], self.padding, words), self.config.dropout / 2)
+        windows = torch.cat([words[slot : len(words) - 2 * MARGIN + slot] for slot in range(WINDOW)], 1)
+        hidden = torch.addmm(self.hidden_bias, windows, self.window.flatten(0, 1)).relu()
+        return torch.addmm(self.output_bias, dropout(hidden, self.config.dropout), self.output)
+
+
+def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerConfig | None = None) -> Tagger:
+    config = config or TaggerConfig()
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    counts: Counter[str] = Counter()
+    for form, count in zip(bank.forms.values, np.bincount(bank.forms.codes).tolist(), strict=True):
+        counts.update(dict.fromkeys(spelling(form), count))
+    index = {feature: number for number, feature in enumerate(sorted(f for f, n in counts.items() if n > 1), 1)}
+    pairs = list(zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True))
+    classes = {pair: number for number, pair in enumerate(sorted(set(pairs)))}
+
+    run, places = padded(bank)
+    targets = torch.full((len(run),), _PADDING)
+    targets[places] = torch.tensor([classes[pair] for pair in pairs])
+    forms = [*bank.forms.values, ""]  # The last stands for the padding.
+    fixed = torch.from_numpy(vectors.lookup([vectors.key(form) for form in forms]))
+    features, codes = torch.from_numpy(feature_ids(forms, index)).long(), torch.from_numpy(run)
+    # Each sentence's places in the run, with the padding before it.
+    spans = np.split(np.arange(len(run) - MARGIN), places[bank.starts[1:-1]] - MARGIN)
+
+    network = _Network(config, len(index), len(classes), fixed)
+    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    batches = math.ceil((len(run) - 2 * MARGIN) / config.batch_words)
+    steps = max(config.epochs * batches, config.min_steps)
+    for step in range(steps):
+        if step % batches == 0:
+            order = torch.from_numpy(np.concatenate([*(spans[i] for i in rng.permutation(len(bank))), range(MARGIN)]))
+        start = step % batches * config.batch_words
+        batch = order[start : start + config.batch_words + 2 * MARGIN]
+        with mixed_precision("cpu"):
+            scores = network(fixed[codes[batch]], features[codes[batch]], targets[batch] == _PADDING)
+        loss = nn.functional.cross_entropy(scores.float(), targets[batch[MARGIN:-MARGIN]], reduction="sum")
+        optimiser.zero_grad()
+        (loss / config.batch_words).backward()
+        set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
+        optimiser.step()
+    return Tagger(list(index), [upos for upos, _ in classes], [xpos for _, xpos in classes], weights_of(network))
+
+
+def fold_count(bank: Treebank) -> int:
+    return min(FOLDS, len(bank))
+
+
+def tag_fold(bank: Treebank, vectors: Vectors, fold: int, seed: int = 0) -> Treebank:
+    """One fold of the jackknife, tagged by a tagger that was trained on the others. The folds in order make up `bank`.
+
+    Folds are consecutive, so a document's own vocabulary is unseen, as it is in new text.
+    """
+    everything = np.arange(len(bank))
+    held_out = np.array_split(everything, fold_count(bank))[fold]
+    rest = np.setdiff1d(everything, held_out) if len(bank) > 1 else everything
+    return fit_tagger(bank.select(rest), vectors, seed).tag(bank.select(held_out), vectors)

@@ -1,0 +1,116 @@
+"""Sentences as flat arrays: the one form in which taggers, parsers and scorers see them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count, pairwise
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arcsweep.files import digest
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]
+NO_HEAD = -1
+CHUNK_WORDS = 10_000  # Words handled at a time. It bounds the tables that a parser builds for their distinct forms.
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A string for each word. Work is done once for each distinct value, then spread by `codes`."""
+
+    values: list[str]
+    codes: Ints
+
+    @classmethod
+    def of(cls, items: Iterable[str]) -> Self:
+        index: defaultdict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(index.__getitem__, items), np.int32)
+        return cls(list(index), codes)
+
+    @classmethod
+    def join(cls, columns: Sequence["Column"]) -> Self:
+        index: defaultdict[str, int] = defaultdict(count().__next__)
+        codes = np.concatenate([column.map(index.__getitem__) for column in columns])
+        return cls(list(index), codes)
+
+    def map(self, function: Callable[[str], Any], dtype: type[np.generic] = np.int32) -> NDArray[Any]:
+        """`function` of each word's value, as an array."""
+        return np.array([function(value) for value in self.values], dtype)[self.codes]
+
+    def take(self, words: NDArray[np.integer]) -> "Column":
+        used, codes = np.unique(self.codes[words], return_inverse=True)
+        return Column([self.values[code] for code in used.tolist()], codes.astype(np.int32))
+
+    def tolist(self) -> list[str]:
+        return [self.values[code] for code in self.codes.tolist()]
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """Sentence `i` is words `starts[i]:starts[i + 1]` of every column. No sentence is empty.
+
+    Heads count from 1 within their sentence; 0 is the root and `NO_HEAD` is not annotated. A missing string is `_`.
+    """
+
+    starts: Ints
+    forms: Column
+    upos: Column
+    xpos: Column
+    heads: Ints
+    labels: Column
+
+    @classmethod
+    def of_words(cls, sentences: Sequence[Sequence[str]]) -> Self:
+        forms = Column.of(chain.from_iterable(sentences))
+        blank = Column(["_"], np.zeros_like(forms.codes))
+        return cls(starts_of(list(map(len, sentences))), forms, blank, blank, np.full_like(forms.codes, NO_HEAD), blank)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    def split(self, values: list[T]) -> list[list[T]]:
+        """Cut one value a word into one list a sentence."""
+        return [values[start:end] for start, end in pairwise(self.starts.tolist())]
+
+    def select(self, sentences: NDArray[np.integer]) -> "Treebank":
+        """The sentences with these indices, in this order."""
+        lengths = self.lengths[sentences]
+        starts = starts_of(lengths)
+        words = np.repeat(self.starts[sentences] - starts[:-1], lengths) + np.arange(starts[-1])
+        forms, upos, xpos, labels = (column.take(words) for column in (self.forms, self.upos, self.xpos, self.labels))
+        return Treebank(starts, forms, upos, xpos, self.heads[words], labels)
+
+    def chunks(self) -> Iterator["Treebank"]:
+        """Consecutive runs of sentences, of about `CHUNK_WORDS` words each."""
+        cuts = np.flatnonzero(np.diff(self.starts[:-1] // CHUNK_WORDS)) + 1
+        return map(self.select, np.split(np.arange(len(self)), cuts)) if len(cuts) else iter([self])
+
+    def without_arcs(self) -> "Treebank":
+        blank = Column(["_"], np.zeros_like(self.heads))
+        return replace(self, heads=np.full_like(self.heads, NO_HEAD), labels=blank)
+
+    def digest(self) -> str:
+        """A hash of the annotation, whatever file format it was read from."""
+        columns = (self.forms, self.upos, self.xpos, self.labels)
+        return digest(self.starts, self.heads, *(column.tolist() for column in columns))
+
+
+def starts_of(lengths: Sequence[int] | NDArray[np.integer]) -> Ints:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+
+
+def concatenate(banks: Sequence[Treebank]) -> Treebank:
+    forms, upos, xpos, labels = (
+        Column.join([getattr(bank, name) for bank in banks]) for name in ("forms", "upos", "xpos", "labels")
+    )
+    starts = starts_of(np.concatenate([bank.lengths for bank in banks]))
+    return Treebank(starts, forms, upos, xpos, np.concatenate([bank.heads for bank in banks]), labels)

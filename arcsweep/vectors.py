@@ -1,0 +1,68 @@
+"""A table of pretrained word vectors."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arcsweep.files import digest, load_arrays, save_arrays
+from arcsweep.treebank import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Row `i` of `table` belongs to `keys[i]`. Half precision halves every model and costs no accuracy that matters."""
+
+    keys: list[str]
+    table: NDArray[np.float16]
+
+    @classmethod
+    def none(cls) -> Self:
+        """The table of a model trained without vectors."""
+        return cls([], np.zeros((0, 0), np.float16))
+
+    @property
+    def dim(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.keys, self.table)
+
+    def key(self, form: str) -> str:
+        """What a word is looked up as: itself with accents composed if the table has that, else in lower case."""
+        composed = unicodedata.normalize("NFC", form)
+        return composed if composed in self.index else composed.lower()
+
+    def rows(self, keys: Iterable[str]) -> Ints:
+        """Each key's row, or -1."""
+        return np.array([self.index.get(key, -1) for key in keys], np.int32)
+
+    def lookup(self, keys: Sequence[str]) -> Floats:
+        """(len(keys), dim), with zeros for a key that has no vector."""
+        rows = self.rows(keys)
+        found = np.zeros((len(keys), self.dim), np.float32)
+        found[rows >= 0] = self.table[rows[rows >= 0]]
+        return found
+
+    def restricted(self, forms: Iterable[str]) -> "Vectors":
+        """The small table that treats these words as the whole one does."""
+        keys = sorted({self.key(form) for form in forms} & self.index.keys())
+        return Vectors(keys, self.table[self.rows(keys)])
+
+    def save(self, path: Path) -> None:
+        save_arrays(path, {"table": self.table, "keys": np.frombuffer("\n".join(self.keys).encode(), np.uint8)})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        arrays, _ = load_arrays(path)
+        return cls(arrays["keys"].tobytes().decode().split("\n")[: len(arrays["table"])], arrays["table"])
