@@ -1,5 +1,6 @@
 """Reading users' text files, and writing ours so that a crash leaves nothing half-made."""
 
+import errno
 import hashlib
 import io
 import json
@@ -62,13 +63,20 @@ def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """Give a temporary name for a file or a new folder, and rename it to `target` once it is whole."""
+def replacing(target: Path, shared: bool = False) -> Iterator[Path]:
+    """Give a temporary name for a file or a new folder, and rename it to `target` once it is whole.
+
+    A `shared` folder is named by its content, so if another process makes it first, that one serves.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
     try:
         yield scratch / target.name
-        (scratch / target.name).replace(target)
+        try:
+            (scratch / target.name).replace(target)
+        except OSError as error:
+            if error.errno != errno.ENOTEMPTY or not shared:
+                raise
     finally:
         shutil.rmtree(scratch)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.files import digest, load_arrays, save_arrays
-from arcsweep.treebank import Floats, Ints
+from arcsweep.treebank import Column, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,10 @@ class Vectors:
         found = np.zeros((len(keys), self.dim), np.float32)
         found[rows >= 0] = self.table[rows[rows >= 0]]
         return found
+
+    def coverage(self, forms: Column) -> float:
+        """The share of these words that have a vector."""
+        return float(forms.map(lambda form: self.key(form) in self.index).mean())
 
     def restricted(self, forms: Iterable[str]) -> "Vectors":
         """The small table that treats these words as the whole one does."""

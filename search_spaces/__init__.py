@@ -1,0 +1,1 @@
+"""Search spaces and presets: YAML in, checked against the typed configs, and grids or Optuna distributions out."""

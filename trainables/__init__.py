@@ -1,0 +1,1 @@
+"""Ray Tune trainables: a job in, dev scores and a checkpoint out."""

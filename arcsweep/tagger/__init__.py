@@ -17,6 +17,11 @@ WINDOW = 5
 MARGIN = WINDOW // 2
 
 
+def fold_count(bank: Treebank) -> int:
+    """How many folds the jackknife has."""
+    return min(10, len(bank))
+
+
 def spelling(form: str) -> list[str]:
     """A word's features. The first is the word itself."""
     word = unicodedata.normalize("NFC", form)

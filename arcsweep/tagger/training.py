@@ -8,12 +8,11 @@ import torch
 from torch import nn
 
 from arcsweep.config import Config
-from arcsweep.tagger import MARGIN, WINDOW, Tagger, feature_ids, padded, spelling
+from arcsweep.tagger import MARGIN, WINDOW, Tagger, feature_ids, fold_count, padded, spelling
 from arcsweep.training import dropout, mixed_precision, set_learning_rate, weights_of
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 
-FOLDS = 10
 _PADDING = -100  # The class that torch's cross-entropy ignores.
 
 
@@ -90,10 +89,6 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
     return Tagger(list(index), [upos for upos, _ in classes], [xpos for _, xpos in classes], weights_of(network))
-
-
-def fold_count(bank: Treebank) -> int:
-    return min(FOLDS, len(bank))
 
 
 def tag_fold(bank: Treebank, vectors: Vectors, fold: int, seed: int = 0) -> Treebank:

@@ -1,0 +1,71 @@
+"""A corpus: training sentences, and dev and test sentences for each domain."""
+
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from arcsweep.conllu import HEAD, Sentence
+from arcsweep.errors import InputError, unknown_name
+
+SOURCE = "source"  # The training corpus's own dev and test sets. They are scored like a domain, but get no model.
+WEB_DOMAINS = ("answers", "email", "newsgroups", "reviews", "weblogs")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Every domain has dev sentences. It need not have test sentences."""
+
+    name: str
+    train: list[Sentence]
+    dev: dict[str, list[Sentence]]
+    test: dict[str, list[Sentence]]
+    licences: dict[str, str] = field(default_factory=dict)
+    vectors: str | None = None  # The vectors that it is meant for, by name or path.
+    synthetic: bool = False
+
+    @property
+    def domains(self) -> list[str]:
+        return [name for name in self.dev if name != SOURCE]
+
+    def narrowed(self, typed: str) -> "Corpus":
+        """Keep the domains in a comma-separated list, or `all`."""
+        if typed.strip().lower() == "all":
+            return self
+        kept = {SOURCE, *(match_domain(name, self.domains) for name in typed.split(","))}
+        dev, test = ({name: part for name, part in split.items() if name in kept} for split in (self.dev, self.test))
+        return replace(self, dev=dev, test=test)
+
+    def check(self) -> None:
+        """Refuse a part with nothing to learn from or score, and warn of sentences that training has seen."""
+        parts = {f"{name} dev": part for name, part in self.dev.items()}
+        parts |= {f"{name} test": part for name, part in self.test.items()}
+        for name, part in {"training": self.train, **parts}.items():
+            if all(word[HEAD] == "_" for sentence in part for word in sentence.words):
+                raise InputError(f"corpus {self.name}: no word of the {name} sentences has a head. Annotate some.")
+        seen = {tuple(sentence.forms) for sentence in self.train}
+        shared = {name: sum(tuple(sentence.forms) in seen for sentence in part) for name, part in parts.items()}
+        if found := [f"{name} {count} of {len(parts[name])}" for name, count in shared.items() if count]:
+            log.warning("Some sentences are also in training, which flatters their scores: %s.", ", ".join(found))
+
+
+def match_domain(typed: str, domains: Iterable[str]) -> str:
+    """The domain that a user means, whatever its capitals and final s."""
+    known, name = list(domains), typed.strip()
+    alike = [domain for domain in known if domain.lower().removesuffix("s") == name.lower().removesuffix("s")]
+    if name not in known and len(alike) != 1:
+        raise unknown_name("domain", name, known)
+    return name if name in known else alike[0]
+
+
+def check_name(kind: str, name: str) -> str:
+    """Names go into file names, URLs and MLflow's keys."""
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise InputError(f"the {kind} name {name!r} must be 1 to 64 letters, digits, _ or -. Try {slug(name)!r}.")
+    return name
+
+
+def slug(text: str) -> str:
+    return re.sub(r"\W+", "-", text).strip("-")[:64] or "unnamed"

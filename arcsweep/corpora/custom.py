@@ -1,0 +1,75 @@
+"""A user's own corpus, described by a YAML file or by its training, dev and test files."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from arcsweep.config import Config, read_yaml
+from arcsweep.conllu import Sentence, read_gold
+from arcsweep.corpora import SOURCE, Corpus, check_name, slug
+from arcsweep.errors import InputError
+from arcsweep.files import digest
+
+HELD_OUT_SHARE = 0.1
+NAMED_VECTORS = ("glove", "sample", "none")
+
+Files = Annotated[list[Path], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+
+log = logging.getLogger(__name__)
+
+
+class _Domain(Config):
+    dev: Files = Field(min_length=1)
+    test: Files = []
+
+
+class _CorpusFile(Config):
+    name: str | None = None
+    train: Files = Field(min_length=1)
+    domains: dict[str, object] = Field(min_length=1)
+    vectors: str | None = None
+    licence: str = "not stated"
+
+
+def read_described(path: Path, encoding: str) -> Corpus:
+    """Paths in the file are relative to it. A domain called `source` is the training corpus's own."""
+
+    def read(files: list[Path]) -> list[Sentence]:
+        return [sentence for file in files for sentence in read_gold(path.parent / file.expanduser(), encoding)]
+
+    spec = _CorpusFile.check(read_yaml(path), path)
+    domains = {
+        check_name("domain", name): _Domain.check(files, f"{path}: {name}") for name, files in spec.domains.items()
+    }
+    if "all" in map(str.lower, domains) or list(domains) == [SOURCE]:
+        raise InputError(f"{path}: `all` cannot name a domain, and there must be one besides `{SOURCE}`.")
+    name = check_name("corpus", spec.name or slug(path.stem))
+    dev = {domain: read(files.dev) for domain, files in domains.items()}
+    test = {domain: read(files.test) for domain, files in domains.items() if files.test}
+    vectors = spec.vectors
+    if vectors and vectors not in NAMED_VECTORS:
+        vectors = str(path.parent / Path(vectors).expanduser())
+    return Corpus(name, read(spec.train), dev, test, {name: spec.licence}, vectors)
+
+
+def read_files(train: Path, dev: Path | None, test: Path | None, encoding: str) -> Corpus:
+    """A corpus named after its training file, with the one domain `custom`."""
+    sentences = read_gold(train, encoding)
+    sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else _hold_out(sentences, train)
+    tests = {"custom": read_gold(test, encoding)} if test else {}
+    name = slug(train.name.partition(".")[0])
+    return Corpus(name, sentences, {"custom": held_out}, tests, {train.name: "not stated"})
+
+
+def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
+    """Split by a hash of each sentence's words, so that a growing file keeps its dev sentences."""
+    draws = [int(digest(sentence.forms)[:8], 16) / 16**8 for sentence in sentences]
+    cut = max(HELD_OUT_SHARE, min(draws))
+    train = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw > cut]
+    dev = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw <= cut]
+    if not train:
+        raise InputError(f"{path} has too few distinct sentences to hold some out. Add more, or give --dev.")
+    log.info("No --dev: holding out %d of the %d training sentences.", len(dev), len(sentences))
+    return train, dev

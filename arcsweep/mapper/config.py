@@ -1,0 +1,39 @@
+"""A mapper's settings."""
+
+import math
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from arcsweep.config import Config
+
+
+class MapperConfig(Config):
+    """`method` is the paper's network or one of its baselines. `linear` reads only `l2`, `knn` only `neighbours`."""
+
+    method: Literal["network", "linear", "knn", "untouched", "unknown"] = "network"
+    alpha: float = Field(0.5, ge=0, le=1)  # The weight of absolute error; squared error gets the rest.
+    l1: float = Field(0.0, ge=0)
+    l2: float = Field(0.1, ge=0)
+    hidden: int = Field(400, ge=1, le=16_384)
+    layers: int = Field(1, ge=0, le=16)
+    activation: Literal["hardtanh", "tanh", "sigmoid", "relu"] = "hardtanh"
+    residual: bool = False
+    iterations: int = Field(40, ge=1)
+    neighbours: int = Field(3, ge=1)
+
+
+class Thresholds(NamedTuple):
+    """Counts in the training data: τp, τt and τm."""
+
+    parser: int  # Rarer words share the unknown vector while the parser trains.
+    training: int  # The mapper learns from words at least this frequent.
+    mapping: float  # Rarer words are mapped.
+
+
+THRESHOLDS = {
+    "t1": Thresholds(1, 1, 1),
+    "t3": Thresholds(3, 3, 3),
+    "t5": Thresholds(5, 5, 5),
+    "tinf": Thresholds(5, 5, math.inf),
+}

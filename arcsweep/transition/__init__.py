@@ -1,0 +1,1 @@
+"""Chen and Manning's (2014) greedy arc-standard parser."""

@@ -1,0 +1,59 @@
+"""What the transition parser knows by name: its words, tags and labels."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from arcsweep.treebank import Column, Ints, Treebank
+from arcsweep.vectors import Vectors
+
+# The first rows of the word and tag embeddings.
+ROOT, NOTHING, UNKNOWN = range(3)
+RESERVED = 3
+FALLBACK_LABEL = "dep"
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    words: list[str]  # Keys of the vectors, most frequent first.
+    counts: list[int]
+    upos: list[str]
+    xpos: list[str]
+    labels: list[str]  # Of arcs between words.
+    root_label: str
+
+    @classmethod
+    def of(cls, bank: Treebank, vectors: Vectors, min_count: int) -> Self:
+        counts: Counter[str] = Counter()
+        for form, count in zip(bank.forms.values, np.bincount(bank.forms.codes).tolist(), strict=True):
+            counts[vectors.key(form)] += count
+        kept = {word: count for word, count in counts.most_common() if count >= min_count}
+        at_root = bank.labels.take(np.flatnonzero(bank.heads == 0))
+        labels = bank.labels.take(np.flatnonzero(bank.heads > 0)).values
+        return cls(
+            list(kept),
+            list(kept.values()),
+            sorted(bank.upos.values),
+            sorted(bank.xpos.values),
+            sorted(labels) or [FALLBACK_LABEL],
+            Counter(at_root.tolist()).most_common(1)[0][0],
+        )
+
+    @cached_property
+    def _word_rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words, RESERVED)}
+
+    def word_rows(self, keys: list[str]) -> Ints:
+        return np.array([self._word_rows.get(key, UNKNOWN) for key in keys], np.int32)
+
+    def tag_rows(self, bank: Treebank) -> tuple[Ints, Ints]:
+        """The UPOS row and the XPOS row of each node: the words, then the root and no node."""
+        return _node_rows(bank.upos, self.upos), _node_rows(bank.xpos, self.xpos)
+
+
+def _node_rows(column: Column, known: list[str]) -> Ints:
+    rows = {tag: row for row, tag in enumerate(known, RESERVED)}
+    return np.append(column.map(lambda tag: rows.get(tag, UNKNOWN)), [ROOT, NOTHING]).astype(np.int32)

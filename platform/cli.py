@@ -1,0 +1,73 @@
+"""What the commands share: their common options, and how they report bad input."""
+
+import functools
+import logging
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, ParamSpec
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from arcsweep.errors import InputError
+
+P = ParamSpec("P")
+
+DEFAULT_HOME = Path("~/.arcsweep")
+HomeOption = Annotated[
+    Path, typer.Option(envvar="ARCSWEEP_HOME", help="Where caches, sweeps and the MLflow store live.")
+]
+DataOption = Annotated[
+    Path | None,
+    typer.Option(envvar="ARCSWEEP_DATA", help="A folder with ud/ and embeddings/, used before downloading."),
+]
+TrackingOption = Annotated[
+    str | None, typer.Option(envvar="MLFLOW_TRACKING_URI", help="An MLflow server or database, in place of the home's.")
+]
+CorpusOption = Annotated[
+    str | None, typer.Option(help="The corpus that the model was trained on. Default: the latest sweep's.")
+]
+EncodingOption = Annotated[str, typer.Option(help="The encoding of the text files that you give.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(
+            (f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else "") + self.format(record)
+        )
+
+
+def new_app(help: str | None = None) -> typer.Typer:
+    return typer.Typer(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def reporting(command: Callable[P, None]) -> Callable[P, None]:
+    """Send our log to stderr while a command runs, and turn bad input into one message and exit status 2."""
+
+    @functools.wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        for name in ("arcsweep", "platform"):
+            logger = logging.getLogger(name)
+            logger.handlers, logger.propagate = [_Stderr()], False
+            logger.setLevel(logging.INFO)
+        try:
+            command(*args, **kwargs)
+        except InputError as error:
+            stderr.print(f"error: {error}")
+            raise typer.Exit(2) from None
+
+    return run
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print to stdout, never cutting a cell short to fit the terminal."""
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(file=sys.stdout, width=10_000).print(table)

@@ -1,0 +1,75 @@
+"""Joins a Ray cluster, or starts a private local one.
+
+Ray reads its settings when it is imported, so import it only inside `connect`.
+"""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from arcsweep.errors import InputError
+
+_LONGEST_TEMPORARY_PATH = 24  # Ray's socket paths start with it, and may have 103 bytes in all.
+
+_DRIVER = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    # The journal is the record, so Tune need not write its own.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "3600",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_WARN_THRESHOLD_S": "600",
+    "TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
+}
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # The node's address is loopback.
+    "RAY_AUTH_MODE": "token",  # Whoever reaches a Ray port can run code.
+    "RAY_worker_niceness": "0",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def local_cores() -> int:
+    """The cores that this process may use, which under Slurm or in a container can be fewer than the machine's."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[None]:
+    os.environ.update(_DRIVER if address else _DRIVER | _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)})
+    import ray
+
+    with ExitStack() as stack:
+        if address:
+            try:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            except (ConnectionError, ValueError) as error:
+                raise InputError(f"no Ray cluster answers at {address}: {error}") from None
+        else:
+            parent = None if len(tempfile.gettempdir().encode()) <= _LONGEST_TEMPORARY_PATH else "/tmp"
+            folder = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True)
+            )
+            # A head asks cloud metadata addresses where it is running, unless this file is in its home.
+            Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+            with patch.dict(os.environ, HOME=folder, PYTHONUSERBASE=site.getuserbase()):
+                ray.init(
+                    "local",
+                    num_cpus=local_cores(),
+                    include_dashboard=False,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                    _temp_dir=folder,
+                )
+        stack.callback(ray.shutdown)
+        yield

@@ -1,0 +1,72 @@
+"""`python -m platform.sweep`: its options."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from arcsweep.files import DEFAULT_ENCODING
+from platform.cli import (
+    DEFAULT_HOME,
+    DataOption,
+    EncodingOption,
+    HomeOption,
+    JsonOption,
+    TrackingOption,
+    new_app,
+    reporting,
+)
+from platform.home import Home
+from platform.sweep.settings import Request, Task
+
+app = new_app()
+
+
+@app.command()
+@reporting
+def sweep(
+    context: typer.Context,
+    domain: Annotated[str, Option(help="`all`, or names with commas between.")] = "all",
+    corpus: Annotated[str | None, Option(help="gum-ewt (the default), ewt, sample, or a corpus's YAML file.")] = None,
+    train: Annotated[Path | None, Option(help="Your own CoNLL-U or CoNLL-X training file.")] = None,
+    dev: Annotated[Path | None, Option(help="Its dev file. Default: a tenth of the training sentences.")] = None,
+    test: Annotated[Path | None, Option(help="Its test file.")] = None,
+    corpus_name: Annotated[str | None, Option(help="The name to register the corpus's models under.")] = None,
+    vectors: Annotated[str | None, Option(help="A vector file, `glove` or `none`. Default: the corpus's own.")] = None,
+    data: DataOption = None,
+    encoding: EncodingOption = DEFAULT_ENCODING,
+    task: Annotated[Task, Option(help="`parser` fits no mappers. `mapper` fits them to a single parser.")] = "all",
+    preset: Annotated[str, Option(help="quick, default or paper.")] = "default",
+    search: Annotated[Literal["optuna", "grid"] | None, Option(help="Default: the preset's.")] = None,
+    space: Annotated[Path | None, Option(help="A YAML search space, whose sections replace the preset's.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="How many mappers to try, or parsers with --task parser.")] = None,
+    time_budget: Annotated[str | None, Option(help="Start no search trial after this long: 90s, 20m or 2h.")] = None,
+    gold_tags: Annotated[bool, Option("--gold-tags", help="Give parsers the files' tags. Moves no alias.")] = False,
+    no_test: Annotated[bool, Option("--no-test", help="Score nothing on test data.")] = False,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds training and the search.")] = 0,
+    name: Annotated[str | None, Option(help="The sweep's name. Default: its corpus and time.")] = None,
+    resume: Annotated[str | None, Option(help="Continue the sweep of this name, with its own settings.")] = None,
+    address: Annotated[
+        str | None, Option(envvar="RAY_ADDRESS", help="A Ray cluster. Default: start a local one.")
+    ] = None,
+    storage: Annotated[str | None, Option(help="A folder or URI for checkpoints. Default: the sweep's folder.")] = None,
+    tracking_uri: TrackingOption = None,
+    home: HomeOption = DEFAULT_HOME,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the input and print the plan.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Tune a parser and a mapper for each domain, test the winners, and register them in MLflow."""
+    from platform.sweep.driver import drive  # Optuna loads slowly.
+
+    options = {key: value for key, value in context.params.items() if key in Request.model_fields}
+    typed = {
+        key: value
+        for key, value in options.items()
+        if getattr(context.get_parameter_source(key), "name", "") == "COMMANDLINE"
+    }
+    drive(Home.at(home), Request.check(options, "sweep"), resume, typed, dry_run, as_json)
+
+
+if __name__ == "__main__":
+    app()

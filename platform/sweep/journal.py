@@ -1,0 +1,76 @@
+"""A sweep's record: its settings and every trial's result, one JSON object a line. All else can be rebuilt from it."""
+
+import json
+import os
+from pathlib import Path
+from statistics import fmean
+
+from pydantic import BaseModel
+
+from arcsweep.errors import InputError
+from platform.sweep.settings import Settings
+from trainables.job import Job, Scores
+
+FORMAT = 1
+FILE = "journal.jsonl"
+
+
+class Result(BaseModel):
+    job: Job
+    progress: float = 0  # The share of its training that the job reached.
+    scores: Scores = {}  # On dev.
+    metrics: dict[str, float] = {}
+    checkpoint: str | None = None  # Relative to the sweep's storage.
+    error: str | None = None
+    seconds: float = 0
+    worker: str = ""
+
+    @property
+    def complete(self) -> bool:
+        return self.progress >= 1 and not self.error
+
+    def mean(self, domains: list[str], metric: str = "uas") -> float:
+        return fmean(self.scores[domain][metric] for domain in domains)
+
+
+class Journal:
+    """`results` holds each job's result by its id, and `latest` each configuration's furthest by its key."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE
+        self.settings: Settings | None = None
+        self.results: dict[str, Result] = {}
+        self.latest: dict[str, Result] = {}
+        content = self.path.read_bytes() if self.path.exists() else b""
+        self._size = content.rfind(b"\n") + 1  # What follows the last line end is a write that was cut short.
+        for number, line in enumerate(content[: self._size].splitlines(), 1):
+            try:
+                self._replay(json.loads(line))
+            except (ValueError, KeyError) as error:
+                raise InputError(f"{self.path}, line {number}: the journal cannot be read: {error}") from None
+
+    def start(self, settings: Settings) -> None:
+        """Record the settings from here on."""
+        self._append({"settings": settings.model_dump(mode="json")})
+
+    def add(self, result: Result) -> None:
+        self._append({"result": result.model_dump(mode="json")})
+
+    def _replay(self, entry: dict[str, object]) -> None:
+        if entry["format"] != FORMAT:
+            raise ValueError(f"its format is {entry['format']}, and this release reads {FORMAT}. Upgrade Arcsweep.")
+        if "settings" in entry:
+            self.settings = Settings.model_validate(entry["settings"])
+        else:
+            result = Result.model_validate(entry["result"])
+            self.results[result.job.id] = self.latest[result.job.key] = result
+
+    def _append(self, content: dict[str, object]) -> None:
+        entry = {"format": FORMAT, **content}
+        with self.path.open("ab") as file:
+            file.truncate(self._size)
+            size = file.write(json.dumps(entry).encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self._size += size
+        self._replay(entry)

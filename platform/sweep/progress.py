@@ -1,0 +1,53 @@
+"""Live progress on stderr: a bar in a terminal, and a line now and then in a log."""
+
+import time
+from collections import defaultdict
+from datetime import timedelta
+from typing import Self
+
+from rich import progress
+
+from platform.cli import stderr
+
+# The rough cost of one fit of each stage, relative to the others, for estimating the time left.
+COSTS = {"tagger": 7.0, "parser": 30.0, "mapper": 1.0}
+LOG_SECONDS = 10
+
+
+class Progress:
+    """Work is counted in fits, so a parser that stops at its first rung is a fraction."""
+
+    def __init__(self) -> None:
+        self._total: dict[str, float] = {}
+        self._done: defaultdict[str, float] = defaultdict(float)
+        self._spent = 0.0
+        self._started = self._logged = time.monotonic()
+        columns = progress.BarColumn(), progress.TextColumn("{task.description}", markup=False)
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(), *columns, console=stderr, transient=True, disable=not stderr.is_terminal
+        )
+        self._task = self._bar.add_task("starting", total=1)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+
+    def expect(self, stage: str, fits: float) -> None:
+        """Say how much is left of a stage."""
+        self._total[stage] = self._done[stage] + fits
+
+    def advance(self, stage: str, fits: float = 1, note: str = "") -> None:
+        now = time.monotonic()
+        self._done[stage] += fits
+        self._spent += fits * COSTS[stage]
+        left = sum(max(total - self._done[name], 0) * COSTS[name] for name, total in self._total.items())
+        remaining = timedelta(seconds=round((now - self._started) * left / self._spent))
+        share = min(self._done[stage] / self._total[stage], 1)
+        text = ", ".join(filter(None, [f"{stage}s {share:.0%}", note, f"about {remaining} left"]))
+        self._bar.update(self._task, completed=self._spent / (self._spent + left), description=text)
+        if not stderr.is_terminal and (now - self._logged > LOG_SECONDS or share == 1):
+            self._logged = now
+            stderr.print(text)

@@ -1,0 +1,86 @@
+"""What the user asked for, and the settings that a sweep records in order to be repeated."""
+
+import re
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from arcsweep.config import Config
+from arcsweep.corpora import check_name
+from arcsweep.corpora.custom import NAMED_VECTORS
+from arcsweep.files import DEFAULT_ENCODING
+from platform.home import NAMED_CORPORA
+
+Task = Literal["all", "parser", "mapper"]
+
+
+def _seconds(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    if not (match := re.fullmatch(r"(\d+\.?\d*) ?(s|m|min|h|)", given.strip().lower())):
+        raise ValueError("expected a time such as 90s, 20m or 2h")
+    return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+
+
+def _absolute(given: str, *names: str) -> str:
+    """Trials and resumed sweeps have other working directories."""
+    return given if given in names or "://" in given else str(Path(given).expanduser().absolute())
+
+
+File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Request(Config):
+    """The command's options. `--help` describes them."""
+
+    domain: str = "all"
+    corpus: str | None = None
+    train: File | None = None
+    dev: File | None = None
+    test: File | None = None
+    corpus_name: Annotated[str, AfterValidator(lambda name: check_name("corpus", name))] | None = None
+    vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
+    data: File | None = None
+    encoding: str = DEFAULT_ENCODING
+    task: Task = "all"
+    preset: str = "default"
+    search: Literal["optuna", "grid"] | None = None
+    space: File | None = None
+    trials: int | None = None
+    time_budget: Annotated[float | None, BeforeValidator(_seconds)] = None
+    gold_tags: bool = False
+    no_test: bool = False
+    seed: int = 0
+    name: Annotated[str, AfterValidator(lambda name: check_name("sweep", name))] | None = None
+    address: str | None = None
+    storage: Annotated[str, AfterValidator(_absolute)] | None = None
+    tracking_uri: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _corpus_file_is_absolute(cls, given: dict[str, Any]) -> dict[str, Any]:
+        corpus = given.get("corpus")
+        return given | {"corpus": _absolute(corpus, *NAMED_CORPORA)} if corpus and Path(corpus).suffix else given
+
+    @model_validator(mode="after")
+    def _names_one_corpus(self) -> Self:
+        if self.train and self.corpus:
+            raise ValueError("give either --corpus or --train. To name your own corpus, use --corpus-name")
+        if (self.dev or self.test) and not self.train:
+            raise ValueError("--dev and --test need --train")
+        return self
+
+
+class Settings(Config):
+    """A request, with all that would otherwise depend on the machine, the day or a file that can change."""
+
+    request: Request
+    name: str
+    started: float = Field(default_factory=time.time)
+    search: Literal["optuna", "grid"]
+    sections: dict[str, Any]  # The search space.
+    trials: dict[str, int]  # The most that each stage tries, for each setting of the thresholds.
+    batch: int  # Optuna is asked for this many configurations at a time.
+    data: dict[str, str]  # Hashes.

@@ -1,0 +1,54 @@
+"""Opens the MLflow store. Import MLflow through this module, which first turns its telemetry off."""
+
+import logging
+import os
+
+from platform.home import Home
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+for _name, _value in {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}.items():
+    os.environ.setdefault(_name, _value)
+os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+
+import mlflow  # noqa: E402
+from filelock import FileLock  # noqa: E402
+from mlflow import MlflowClient  # noqa: E402
+from mlflow.exceptions import MlflowException  # noqa: E402
+
+from arcsweep.errors import InputError  # noqa: E402
+
+__all__ = ["MlflowClient", "MlflowException", "mlflow", "open_store"]
+
+EXPERIMENT = "arcsweep"
+
+
+def store_uri(home: Home, uri: str | None) -> str:
+    return uri or f"sqlite:///{home.root / 'mlflow.db'}"
+
+
+def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[MlflowClient, str]:
+    """A client, and the id of our experiment. The store becomes the one that MLflow's own functions use."""
+    if not (uri or create or (home.root / "mlflow.db").exists()):
+        raise InputError(
+            f"{home.root} holds no sweep yet. Run `python -m platform.sweep --domain all`, or correct --home."
+        )
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    location = store_uri(home, uri)
+    mlflow.set_tracking_uri(location)
+    mlflow.set_registry_uri(location)
+    try:
+        home.root.mkdir(parents=True, exist_ok=True)
+        with FileLock(home.root / "mlflow.lock"):  # Two processes that create one database race on its schema.
+            client = MlflowClient()
+            if experiment := client.get_experiment_by_name(EXPERIMENT):
+                if experiment.lifecycle_stage == "deleted":
+                    client.restore_experiment(experiment.experiment_id)
+                return client, experiment.experiment_id
+            artifacts = None if location.startswith("http") else (home.root / "artifacts").as_uri()
+            return client, client.create_experiment(
+                EXPERIMENT, artifacts, {"mlflow.experimentKind": "custom_model_development"}
+            )
+    except (MlflowException, OSError) as error:
+        raise InputError(
+            f"the MLflow store cannot be opened. Check --home and --tracking-uri. The cause: {error}"
+        ) from None

@@ -1,0 +1,50 @@
+"""`python -m platform.ui`: the MLflow UI on the store that sweeps write to."""
+
+import os
+import socket
+import sys
+from typing import Annotated
+
+import typer
+
+from arcsweep.errors import InputError
+from platform.cli import DEFAULT_HOME, HomeOption, TrackingOption, new_app, reporting
+from platform.home import Home
+
+HOST = "127.0.0.1"
+
+app = new_app()
+
+
+@app.command()
+@reporting
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on loopback.")] = 5000,
+    home: HomeOption = DEFAULT_HOME,
+    tracking_uri: TrackingOption = None,
+) -> None:
+    """Serve the MLflow UI until Ctrl-C."""
+    from platform.tracking import open_store, store_uri  # MLflow loads slowly.
+
+    place = Home.at(home)
+    _, experiment = open_store(place, tracking_uri)
+    uri = store_uri(place, tracking_uri)
+    remote = uri.startswith("http")
+    if not remote:
+        try:
+            socket.create_server((HOST, port)).close()
+        except OSError as error:
+            raise InputError(
+                f"port {port} cannot be used: {os.strerror(error.errno or 0)}. Pick another with --port."
+            ) from None
+    address = uri.rstrip("/") if remote else f"http://{HOST}:{port}"
+    print(f"Sweeps: {address}/#/experiments/{experiment}/runs\nModels: {address}/#/models", flush=True)
+    if not remote:
+        options = ["--backend-store-uri", uri, "--host", HOST, "--port", str(port), "--workers", "1"]
+        options += ["--artifacts-destination", str(place.root / "artifacts")]
+        environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,21 @@
+# Chen and Manning's network, and the mapper paper's grid of 11 x 10 x 10 points at its best thresholds.
+search: grid
+trials: {parser: 1, mapper: 200}
+shared:
+  thresholds: [t3]
+  parser:
+    activation: cube
+    hidden: 200
+    dropout: 0.5
+    learning_rate: 1e-3
+    batch_size: 1024
+    epochs: 6
+  mapper:
+    hidden: 400
+    activation: hardtanh
+    alpha: {low: 0, high: 1, step: 0.1}
+    l1: [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 0]
+    l2: [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 0]
+  baselines:
+    - {method: [unknown, untouched, knn]}
+    - {method: linear, l2: 0}

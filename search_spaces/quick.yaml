@@ -1,0 +1,23 @@
+# A first look: one short parser, and a few mappers.
+search: optuna
+trials: {parser: 1, mapper: 8}
+shared:
+  thresholds: [t3]
+  parser:
+    epochs: 2
+    learning_rate: [2e-3, 3e-3]
+  baselines:
+    - {method: [unknown, untouched, knn]}
+    - {method: linear, l2: 0}
+optuna:
+  mapper:
+    alpha: {low: 0, high: 1, step: 0.1}
+    l2: {low: 1e-2, high: 100, log: true}
+    residual: [false, true]
+    iterations: 25
+grid:
+  mapper:
+    alpha: [0, 0.5]
+    l2: [0.1, 10]
+    residual: [false, true]
+    iterations: 25

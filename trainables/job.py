@@ -1,0 +1,51 @@
+"""What a trial is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel
+
+from arcsweep.family import Parser
+from arcsweep.files import digest
+from arcsweep.model import parse_tagged
+from arcsweep.scoring import tally
+from arcsweep.treebank import Treebank
+from arcsweep.vectors import Vectors
+
+Scores = dict[str, dict[str, float]]  # For each domain, "uas" and "las".
+
+
+@dataclass(frozen=True)
+class TrialData:
+    """What all trials share through Ray's object store. It holds no test data."""
+
+    train: Treebank
+    dev: dict[str, Treebank]  # With the tags that parsers get.
+    gold: dict[str, Treebank]
+    vectors: Vectors  # Of these words only.
+
+    def score(self, parser: Parser) -> Scores:
+        return {name: tally(self.gold[name], parse_tagged(parser, bank)[0]).scores() for name, bank in self.dev.items()}
+
+
+class Job(BaseModel, frozen=True):
+    """One configuration, trained up to a share `until` of its schedule."""
+
+    stage: str  # "parser" or "mapper".
+    family: str
+    config: dict[str, Any]
+    data: str  # A hash of the trial data.
+    seed: int
+    parser: str | None = None  # A mapper's parser, by its key.
+    thresholds: str | None = None
+    until: float = 1.0
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the configuration's inputs. It is the same at every rung."""
+        return digest(self.model_dump(exclude={"until"}, exclude_defaults=True))
+
+    @property
+    def id(self) -> str:
+        return f"{self.key}@{self.until:.3f}"
