@@ -1,0 +1,78 @@
+"""The forms in which sentences come to be parsed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from itertools import chain
+
+from arcsweep.conllu import MAX_WORDS, Sentence, read_blocks
+from arcsweep.errors import InputError
+from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.sentences import blank_word, named
+
+_HORIZONTAL_WORD = re.compile(r"[^ \t\r\n]+")
+
+
+class InputFormat(StrEnum):
+    CONLLU = "conllu"
+    TEXT = "text"
+    HORIZONTAL = "horizontal"
+    VERTICAL = "vertical"
+
+
+def read_sentences(
+    lines: Iterable[str], input_format: InputFormat, source: str, tokeniser: Tokeniser, max_words: int = MAX_WORDS
+) -> Iterator[Sentence]:
+    """Stream the sentences in lines that keep their line ends. Errors name `source`.
+
+    A given sentence of more than `max_words` words is refused. Raw text never is: the tokeniser splits long stretches.
+    """
+    if input_format == InputFormat.TEXT:
+        yield from tokeniser.segment(lines)
+    elif input_format == InputFormat.CONLLU:
+        for sentence in read_blocks((line.removesuffix("\n").removesuffix("\r") for line in lines), source):
+            if len(sentence.words) > max_words:
+                raise _too_long(source, sentence.line, max_words, "Split it.")
+            yield sentence
+    else:
+        read = _horizontal if input_format == InputFormat.HORIZONTAL else _vertical
+        for number, sentence in enumerate(read(lines, source, max_words), 1):
+            yield named(sentence, number, " ".join(sentence.forms))
+
+
+def _too_long(source: str, line: int, max_words: int, remedy: str) -> InputError:
+    return InputError(f"{source}, line {line}: a sentence may have at most {max_words:,} words. {remedy}")
+
+
+def _form(word: str) -> str:
+    """Spaces of any kind inside a word become plain ones, so that none breaks a line."""
+    return " ".join(word.split())
+
+
+def _horizontal(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
+    """A sentence a line. A no-break space is a space inside a word, and a blank line opens a paragraph."""
+    new_paragraph = True
+    for number, line in enumerate(lines, 1):
+        sentence = Sentence(others=[(0, "# newpar")] if new_paragraph else [], line=number)
+        for form in filter(None, (_form(match[0]) for match in _HORIZONTAL_WORD.finditer(line))):
+            if len(sentence.words) == max_words:
+                raise _too_long(source, number, max_words, "Put each sentence on a line of its own.")
+            sentence.words.append(blank_word(len(sentence.words) + 1, form))
+        new_paragraph = not sentence.words
+        if sentence.words:
+            yield sentence
+
+
+def _vertical(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
+    """A word a line, up to any tab. A blank line ends a sentence, and a second one opens a paragraph."""
+    sentence = Sentence(others=[(0, "# newpar")])
+    for number, line in enumerate(chain(lines, [""]), 1):
+        if form := _form(line.lstrip().partition("\t")[0]):
+            if len(sentence.words) == max_words:
+                raise _too_long(source, sentence.line, max_words, "Put a blank line after each sentence.")
+            sentence.words.append(blank_word(len(sentence.words) + 1, form))
+        elif sentence.words:
+            yield sentence
+            sentence = Sentence(line=number + 1)
+        else:
+            sentence = Sentence(others=[(0, "# newpar")], line=number + 1)

@@ -1,0 +1,79 @@
+"""Text as the classifiers see it: arrays with an item for each visible character or run of spaces."""
+
+import unicodedata
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# What starts at a character. The first three are the classes of the word classifier.
+NOTHING, WORD, TOKEN, SENTENCE, GAP = range(5)
+# Kinds of character. `WIDE` is the punctuation of scripts that are written without spaces.
+PARAGRAPH, SPACE, LOWER, UPPER, CASELESS, DIGIT, IDEOGRAPH, PUNCTUATION, WIDE, SYMBOL, MARK = range(11)
+MAX_MARKS = 30  # On one character. Normalising a longer run takes quadratic time.
+_JOINER = 0x200D
+
+
+@lru_cache(maxsize=2**14)
+def _describe(point: int) -> tuple[int, int]:
+    """A character's kind, and a code that ignores case and is the sum of the codes of its decomposition."""
+    decomposed = unicodedata.normalize("NFD", chr(point))
+    base, category = decomposed[0], unicodedata.category(decomposed[0])
+    if base.isspace():
+        return SPACE, 0
+    code = sum(zlib.crc32(ord(part).to_bytes(4)) for part in decomposed.lower().replace("’", "'"))
+    # Skin tones, and the vowels and finals of decomposed Hangul, lean on the character before as accents do.
+    if category in ("Mn", "Mc", "Me", "Cf") or 0x1F3FB <= point <= 0x1F3FF or 0x1160 <= point <= 0x11FF:
+        return MARK, code
+    if unicodedata.name(base, "").startswith("CJK UNIFIED"):
+        return IDEOGRAPH, code
+    if base.isalnum():
+        return LOWER if base.islower() else UPPER if base.isupper() else CASELESS if base.isalpha() else DIGIT, code
+    if category[0] == "P" and unicodedata.east_asian_width(base) in "WF":
+        return WIDE, code
+    return PUNCTUATION if category[0] == "P" or "!" <= base <= "~" else SYMBOL, code
+
+
+def last_where(flags: Array) -> Array:
+    """For each place, the last flagged place up to and including it, or 0."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), 0))
+
+
+def next_where(flags: Array) -> Array:
+    """For each place, the first flagged place after it, or the last place."""
+    return np.append(len(flags) - 1 - last_where(flags[::-1])[-2::-1], len(flags) - 1)
+
+
+@dataclass(frozen=True)
+class Characters:
+    """A character with its accents is one item, and so is a run of spaces. A paragraph break is added at each end."""
+
+    offsets: Array  # Where each item starts in the text.
+    kinds: Array
+    codes: Array
+    line_ends: Array  # How many each item holds.
+
+    @classmethod
+    def of(cls, text: str, paragraph_line_ends: int = 2) -> Self:
+        points = np.frombuffer(f"\n\n{text}\n\n".encode("utf-32-le", "surrogatepass"), "<u4")
+        distinct = np.unique(points)
+        kinds, codes = np.array(list(map(_describe, distinct.tolist())))[distinct.searchsorted(points)].T
+        space, mark = kinds == SPACE, kinds == MARK
+        leans = mark & ((np.arange(len(points)) - last_where(~mark)) % (MAX_MARKS + 1) > 0)
+        leans[1:] |= (points[:-1] == _JOINER) & (kinds[1:] == SYMBOL)
+        starts = np.flatnonzero(np.append(True, np.where(space[:-1], ~space[1:], ~leans[1:])))
+        ends_line = (points == ord("\n")) | ((points == ord("\r")) & (np.append(points[1:], 0) != ord("\n")))
+        line_ends = np.add.reduceat(ends_line, starts)
+        kinds = np.where(line_ends >= paragraph_line_ends, PARAGRAPH, kinds[starts])
+        codes = np.where(kinds <= SPACE, kinds + 1, np.add.reduceat(codes, starts))
+        return cls(starts - 2, kinds, codes, line_ends)
+
+    def among(self, characters: str) -> Array:
+        """Which items are one of these characters."""
+        found: Array = (self.codes == np.array([[_describe(ord(c))[1]] for c in characters])).any(0)
+        return found

@@ -1,0 +1,170 @@
+"""What the two classifiers know about a place in the text, and what a simple rule guesses there.
+
+Saved weights are indexed by these hashes, so a change to a column or a template needs a new model format.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from arcsweep.tokeniser.characters import (
+    CASELESS,
+    DIGIT,
+    GAP,
+    IDEOGRAPH,
+    LOWER,
+    NOTHING,
+    PARAGRAPH,
+    PUNCTUATION,
+    SPACE,
+    TOKEN,
+    WIDE,
+    Array,
+    Characters,
+    last_where,
+    next_where,
+)
+from arcsweep.tokeniser.classifier import hash_features
+
+# A run is letters, digits, or one other character repeated. A chunk is what lies between spaces.
+# A head goes from the start of its run or chunk to this character, and a tail from this character to the end.
+WORD_TEMPLATES = """
+    code-1 code0 code-2,code-1 code-1,code0 code0,code1 code-3,code-2,code-1 code-2,code-1,code0 code-1,code0,code1
+    code0,code1,code2 code-2,code-1,code0,code1 shape-1,shape0,opens0 shape-2,shape-1,shape0,shape1
+    head-1,shape0 shape-1,tail0 head-1,tail0 code-1,tail0 code-2,code-1,tail0 code-3,code-2,code-1,tail0
+    head-1,tail0,after0 before-1,head-1,tail0 shape-1,tail0,after0 before-1,head-1,shape0
+    chunk_head-1,shape0 shape-1,chunk_tail0 chunk_head-1,chunk_tail0 head-1,chunk_tail0
+    shape_head-1,shape0 shape-1,shape_tail0 shape_head-1,shape_tail0 shape_head-1,chunk_tail0
+    shape_head-1,shape_tail0,next_shape0 head-1,shape_tail0,next_shape0 chunk_tail0,next_run0,opens0
+    head_tag-1,tail0,run_tag0 head_tag-1,tail_tag0,run_tag0,opens0 head_tag-1,shape_tail0,next_shape0
+    length-1,shape-1,shape0,length0 chunk_known0,shape-1,shape0 guess0,opens0,kind-1,kind0
+    known-2,known-1,known0,kind0 known-3,known-2,known-1,kind0 known-1,code-1 known-1,code0
+"""
+# First, last, behind and ahead describe the sentence that the rule would make around a word.
+SENTENCE_TEMPLATES = """
+    word-2 word-1 word0 word1 word-2,word-1 word-1,word0 word0,word1 word0,shape0 word-1,shape0 shape-1,word0,shape0
+    shape-1,shape0,spaced0 shape-2,shape-1,shape0,spaced0 shape-1,shape0,shape1,spaced0,spaced1
+    shape-2,shape-1,shape0,shape1 word-2,word-1,shape0 word-1,spaced-1,spaced0 ending-1,shape0
+    fine-3 fine-2 fine-1 fine0 fine1 fine2 fine-1,fine0,shape0 tag-2,tag-1,tag0,shape0 tag-1,tag0,tag1,shape0
+    fine0,fine1,shape0 fine-2,fine-1,shape0 fine-1,word0,shape0 word-1,fine0,shape0 tag0,tag1,tag2,shape0
+    case-1,case0 case-1,case0,case1 case-2,case-1,case0 case0,fine-1 case0,word-1 case0,fine0,case1
+    guess0,spaced0 guess0,behind0,ahead0 first-1,shape-1,case0 first-1,behind0 first_shape-1,behind0,shape-1,case0
+    last0,ahead0,case0 verbs_behind-1,shape-1,case0 verbs_ahead0,shape-1,case0 opened-1,word0,spaced0,spaced1
+    opened-1,word-1,case0
+"""
+TAG, FINE_TAG, CAPITALS = range(3)  # The columns of a lexicon. All are 0 for an unknown word.
+VERB_TAGS = ("VERB", "AUX")  # They have the first numbers in a lexicon.
+_BASE = 0x2545F4914F6CDD1B
+_ENDS = ".!?…。！？؟।"
+
+
+class Examples(NamedTuple):
+    places: Array  # The characters before which there may be a boundary.
+    features: Array
+    guesses: Array
+
+
+class Spans:
+    """Hashes any span of a sequence in constant time."""
+
+    def __init__(self, values: Array) -> None:
+        bases = np.array([[_BASE], [pow(_BASE, -1, 2**64)]], np.uint64).view(np.int64)
+        powers, self.inverses = bases.repeat(len(values), 1).cumprod(1)
+        self.sums = np.append(0, np.cumsum(values * powers))
+
+    def __call__(self, starts: Array, ends: Array) -> Array:
+        hashes: Array = (self.sums[np.minimum(ends, len(self.inverses))] - self.sums[starts]) * self.inverses[starts]
+        return hashes
+
+
+def slots(hashes: Array, size: int) -> Array:
+    """The rows of a lexicon that hold the words with these hashes."""
+    rows: Array = ((hashes * _BASE) >> 32) & (size - 1)
+    return rows
+
+
+def word_spans(labels: Array) -> tuple[Array, Array]:
+    """The start and end of each word. A run of spaces is never one."""
+    starts = np.flatnonzero((labels != NOTHING) & (labels != GAP))
+    return starts, next_where(labels != NOTHING)[starts]
+
+
+def _changes(values: Array) -> Array:
+    return np.append(True, values[1:] != values[:-1])
+
+
+def _shapes(text: Characters) -> tuple[Array, Array, Spans]:
+    """Each character's shape, the number of its run of one shape, and a hasher for spans of those runs."""
+    shape = np.where(text.kinds <= IDEOGRAPH, text.kinds + 1, text.codes)
+    changes = _changes(shape)
+    return shape, np.cumsum(changes) - 1, Spans(shape[changes])
+
+
+def word_examples(text: Characters, lexicon: Array) -> Examples:
+    """Every place between two visible characters."""
+    kind, here, spans = text.kinds, np.arange(len(text.kinds)), Spans(text.codes)
+    shape, rank, shape_spans = _shapes(text)
+    space, plain = kind <= SPACE, (kind >= LOWER) & (kind <= DIGIT)
+    opens, edges = _changes(np.where((kind >= LOWER) & (kind <= CASELESS), 0, shape)), _changes(space)
+    opens |= kind == IDEOGRAPH
+    start, end, chunk_start, chunk_end = last_where(opens), next_where(opens), last_where(edges), next_where(edges)
+    head, tail, run = spans(start, here + 1), spans(here, end), spans(start, end)
+
+    # The rule splits off symbols, and punctuation that is not inside a word or number.
+    inner = text.among(".,:'-_/&@") & np.roll(plain, 1) & np.roll(plain, -1)
+    apart = ~plain & ~inner
+    guess = np.where(opens & (apart | np.roll(apart, 1)), TOKEN, NOTHING)
+
+    def tag(hashes: Array) -> Array:
+        tags: Array = lexicon[slots(hashes, len(lexicon)), TAG]
+        return tags
+
+    following = chunk_end[chunk_end]
+    columns = {
+        "code": text.codes, "kind": kind, "shape": shape, "opens": opens, "guess": guess, "head": head, "tail": tail,
+        "before": run[start - 1], "after": run[end], "length": np.minimum(end - start, 6),
+        "chunk_head": spans(chunk_start, here + 1), "chunk_tail": spans(here, chunk_end),
+        "shape_head": shape_spans(rank[chunk_start], rank + 1), "shape_tail": shape_spans(rank, rank[chunk_end]),
+        "next_shape": np.where(kind[chunk_end] == PARAGRAPH, 0, kind[following]), "next_run": run[following],
+        "head_tag": tag(head), "tail_tag": tag(tail), "run_tag": tag(run),
+        "chunk_known": tag(spans(chunk_start, chunk_end)) > 0,
+        "known": sum((tag(spans(here, here + size)) > 0) << size for size in (2, 3, 4)),
+    }  # fmt: skip
+    places = np.flatnonzero(~space & ~edges)
+    return Examples(places, hash_features(columns, WORD_TEMPLATES, places), guess[places])
+
+
+def sentence_examples(text: Characters, labels: Array, lexicon: Array) -> Examples:
+    """Every token but the first of a paragraph."""
+    is_break = text.kinds == PARAGRAPH
+    starts, ends = word_spans(np.where(is_break, TOKEN, labels))  # A break counts as a word, so features see it.
+    kind, here, is_break = text.kinds[starts], np.arange(len(starts)), is_break[starts]
+    spans, (_, rank, shape_spans) = Spans(text.codes), _shapes(text)
+    word, shape = spans(starts, ends), shape_spans(rank[starts], rank[ends - 1] + 1)
+    tag, fine, capitals = lexicon[slots(word, len(lexicon))].T.astype(np.int64)
+    spaced = text.kinds[starts - 1] <= SPACE
+
+    # The rule ends a sentence after a full stop or the like, and the punctuation that clings to it.
+    clings = (kind >= PUNCTUATION) & ~spaced
+    stop = (kind >= PUNCTUATION) & text.among(_ENDS)[starts]
+    stopped = np.roll(last_where(stop) >= last_where(~clings), 1)
+    guess = stopped & ~clings & (kind != LOWER) & (spaced | (np.roll(kind, 1) == WIDE))
+
+    edges = guess | is_break | np.roll(is_break, 1)
+    first, after = last_where(edges), next_where(edges)
+    verbs = np.append(0, np.cumsum((tag > 0) & (tag <= len(VERB_TAGS))))
+    quotes = np.cumsum(text.among('"“”')[starts])
+    depth = np.cumsum(text.among("([（")[starts].astype(int) - text.among(")]）")[starts])
+    paragraph = last_where(is_break)
+    columns = {
+        "word": word, "shape": shape, "ending": spans(np.maximum(starts, ends - 3), ends), "spaced": spaced,
+        "tag": np.where(kind >= PUNCTUATION, shape, tag), "fine": np.where(fine > 0, fine, shape),
+        "case": kind * 8 + capitals, "guess": guess,
+        "first": word[first], "first_shape": shape[first], "last": word[after - 1],
+        "behind": np.frexp(here - np.roll(first, 1))[1], "ahead": np.frexp(after - here)[1],
+        "verbs_behind": np.minimum(verbs[1:] - verbs[first], 2),
+        "verbs_ahead": np.minimum(verbs[after] - verbs[:-1], 2),
+        "opened": (quotes - quotes[paragraph]) % 2 + 2 * (depth > depth[paragraph]),
+    }  # fmt: skip
+    places = np.flatnonzero((labels[starts] >= TOKEN) & ~is_break & ~np.roll(is_break, 1))
+    return Examples(starts[places], hash_features(columns, SENTENCE_TEMPLATES, places), guess[places].astype(np.int64))

@@ -1,0 +1,153 @@
+"""Labelled pieces of text as CoNLL-U sentences, and the way back to the text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from arcsweep.conllu import FORM, ID, MISC, Sentence
+from arcsweep.tokeniser.characters import GAP, SENTENCE, WORD
+
+MAX_SENTENCE_WORDS = 1_000
+MAX_TOKEN_WORDS = 10
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": "\\\\"}
+_UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
+_UNSAFE = re.compile(r"[^!-~]|[|\\=]")
+_ESCAPED = re.compile(r"\\(?:[strnp\\]|u[0-9A-F]{4}|U[0-9A-F]{8})")
+_BROKEN = re.compile(r"[\ud800-\udfff\ufffd]")
+
+
+@dataclass(slots=True)
+class _Token:
+    start: int
+    parts: list[str]  # Its text, cut into words.
+    opens_sentence: bool
+    after: str = ""
+
+
+def _escape(text: str) -> str:
+    def escape(match: re.Match[str]) -> str:
+        point = ord(match[0])
+        return _ESCAPES.get(match[0]) or (rf"\u{point:04X}" if point < 2**16 else rf"\U{point:08X}")
+
+    return _UNSAFE.sub(escape, text)
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: _UNESCAPES.get(match[0]) or chr(int(match[0][2:], 16)), text)
+
+
+def _form(text: str) -> str:
+    """Valid CoNLL-U is composed Unicode, with no sign of a failed decoding."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _BROKEN.sub("?", text))
+
+
+def _tokens(pieces: Iterable[tuple[int, str]]) -> Iterator[_Token]:
+    """The first has no parts, and holds the spaces that open the text."""
+    token, offset = _Token(0, [], False), 0
+    for label, text in pieces:
+        if label == GAP:
+            token.after += text
+        elif label == WORD and len(token.parts) < MAX_TOKEN_WORDS:
+            token.parts.append(text)
+        else:
+            yield token
+            token = _Token(offset, [text], label == SENTENCE)
+        offset += len(text)
+    yield token
+
+
+def assemble(
+    pieces: Iterable[tuple[int, str]], contractions: Mapping[str, Sequence[str]], sentence_line_ends: int
+) -> Iterator[Sentence]:
+    """Sentences from (label, text) pairs. A gap with `sentence_line_ends` line ends always ends one."""
+    tokens = _tokens(pieces)
+    before = next(tokens).after
+    sentence, text, number, line_ends = Sentence(others=[(0, "# newpar")]), list[str](), 1, 0
+    for token in tokens:
+        source = "".join(token.parts)
+        form, end = _form(source), token.start + len(source)
+        words = contractions.get(form.lower())
+        size = len(words or token.parts)
+        if sentence.words and (
+            token.opens_sentence or line_ends >= sentence_line_ends or len(sentence.words) + size > MAX_SENTENCE_WORDS
+        ):
+            yield named(sentence, number, "".join(text).rstrip())
+            sentence, text, number = Sentence(others=[(0, "# newpar")] if line_ends > 1 else []), [], number + 1
+
+        misc, line_ends, after = f"TokenRange={token.start}:{end}", 0, token.after
+        if form != source:
+            misc += f"|Verbatim={_escape(source)}"
+        if before:
+            misc, before = f"SpacesBefore={_escape(before)}|{misc}", ""
+        if after != " ":
+            misc = f"SpacesAfter={_escape(after)}|{misc}" if after else f"SpaceAfter=No|{misc}"
+            line_ends = after.count("\n") + after.count("\r") - after.count("\r\n")
+        text.append(form + " " if after else form)
+        count = len(sentence.words)
+        if size == 1:
+            sentence.words.append(blank_word(count + 1, form, misc))
+            continue
+        sentence.others.append((count, "\t".join(blank_word(f"{count + 1}-{count + size}", form, misc))))
+        for index, (word, start, stop) in enumerate(_words(token, form, words), count + 1):
+            sentence.words.append(blank_word(index, word, f"TokenRange={start}:{stop}"))
+    if sentence.words:
+        yield named(sentence, number, "".join(text).rstrip())
+
+
+def _words(token: _Token, form: str, contracted: Sequence[str] | None) -> Iterator[tuple[str, int, int]]:
+    """The forms and offsets of a multiword token's words. Those of a contraction all span the whole token."""
+    start = token.start
+    if contracted:
+        for index, word in enumerate(contracted):
+            cased = word.upper() if form.isupper() else word.capitalize() if form[0].isupper() and not index else word
+            yield _form(cased), start, start + sum(map(len, token.parts))
+    else:
+        for part in token.parts:
+            yield _form(part), start, (start := start + len(part))
+
+
+def blank_word(index: int | str, form: str, misc: str = "_") -> list[str]:
+    """The ten columns of a word that has no annotation."""
+    return [str(index), form, "_", "_", "_", "_", "_", "_", "_", misc]
+
+
+def named(sentence: Sentence, number: int, text: str) -> Sentence:
+    """Add `# sent_id` and `# text` after any `# newpar`."""
+    place = sentence.others.count((0, "# newpar"))
+    sentence.others[place:place] = [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
+    return sentence
+
+
+def surface_tokens(sentence: Sentence) -> Iterator[tuple[list[str], list[list[str]]]]:
+    """Each token's columns, with those of its words."""
+    rows = ((before, line.split("\t")) for before, line in sentence.others if line[0] != "#")
+    ranges = {before: columns for before, columns in rows if "-" in columns[ID]}
+    index = 0
+    while index < len(sentence.words):
+        token = ranges.get(index, sentence.words[index])
+        end = max(int(token[ID].rpartition("-")[2]), index + 1)
+        yield token, sentence.words[index:end]
+        index = end
+
+
+def _misc(columns: list[str]) -> dict[str, str]:
+    return {key: value for key, _, value in (item.partition("=") for item in columns[MISC].split("|"))}
+
+
+def rebuild(sentences: Iterable[Sentence]) -> str:
+    """The text that these sentences were cut from."""
+    parts = []
+    for sentence in sentences:
+        for token, _ in surface_tokens(sentence):
+            misc = _misc(token)
+            after = misc.get("SpacesAfter", "" if misc.get("SpaceAfter") == "No" else " ")
+            source = _unescape(misc["Verbatim"]) if "Verbatim" in misc else token[FORM]
+            parts += [_unescape(misc.get("SpacesBefore", "")), source, _unescape(after)]
+    return "".join(parts)
+
+
+def word_offsets(sentence: Sentence) -> list[tuple[int, int]]:
+    """Each word's (start, end) in the text that a tokeniser cut the sentence from, counted in code points."""
+    ranges = (_misc(word)["TokenRange"].split(":") for word in sentence.words)
+    return [(int(start), int(end)) for start, end in ranges]

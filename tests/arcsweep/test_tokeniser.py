@@ -1,0 +1,262 @@
+import io
+import os
+import random
+import subprocess
+import sys
+import time
+import unicodedata
+from itertools import islice, pairwise
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from udtools import Validator, udeval
+
+import arcsweep.tokeniser
+from arcsweep import conllu
+from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, Sentence
+from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser, rebuild, word_offsets
+from arcsweep.tokeniser.sentences import blank_word
+from arcsweep.tokeniser.training import fit_tokeniser
+
+AWKWARD = [
+    *" \t\r\n\n\x00\x1c\x85\xa0\u2028\ufeff\u200d\u0301\u0338\u1100\u1161\ud800\ufffd>|\\#_=.!。我👩🇫",
+    "\n> ",
+    "\r\n",
+]
+AWKWARD += ["Ann's", "du", "The cat", ". ", ":)", "www.a.org", "a@b.org", "\\s", "\\u0041", "NoSpaceAfter=Yes"]
+texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=25).map("".join)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+
+
+def annotated(line):
+    """A sentence from a sketch. `+` joins tokens, `~` joins a token's words, and `token=` spells a contraction."""
+    sentence = Sentence()
+    for chunk in line.split():
+        tokens = chunk.split("+")
+        for place, token in enumerate(tokens, 1):
+            misc, count = "_" if place == len(tokens) else "SpaceAfter=No", len(sentence.words)
+            form, _, spelt = token.rpartition("=")
+            words = spelt.split("~")
+            if len(words) > 1:
+                columns = blank_word(f"{count + 1}-{count + len(words)}", form or "".join(words), misc)
+                sentence.others.append((count, "\t".join(columns)))
+            sentence.words += [blank_word(i, w, "_" if words[1:] else misc) for i, w in enumerate(words, count + 1)]
+    return sentence
+
+
+def treebank():
+    rng = random.Random(0)
+    patterns = [
+        "The {0} saw {N}~'s {1}+.",
+        "{N} did~n't see the {0}+, but Dr. {N} did+.",
+        "Is the {0} (+a well+-+fed {1}+) here+?",
+        "We ate du=de~le {0} with the {1}+!",
+    ]
+    nouns, names = ["cat", "dog", "bird", "horse", "fish"], ["Ann", "Bob", "Carla", "Dmitri", "Eve", "Femi"]
+    return [annotated(rng.choice(patterns).format(*rng.sample(nouns, 2), N=rng.choice(names))) for _ in range(200)]
+
+
+@pytest.fixture(scope="module")
+def tokeniser():
+    return fit_tokeniser(treebank())
+
+
+@pytest.fixture(scope="module")
+def validator():
+    return Validator(lang="ud", level=2, output=sys.stderr)
+
+
+def cut(tokeniser, text):
+    return [" ".join(sentence.forms) for sentence in tokeniser.segment([text])]
+
+
+def with_trees(sentences):
+    """CoNLL-U in which each word hangs from the one before."""
+    for sentence in sentences:
+        for index, word in enumerate(sentence.words):
+            word[UPOS], word[HEAD], word[DEPREL] = "X", str(index), "dep" if index else "root"
+    return "".join(map(str, sentences))
+
+
+def test_conventions_are_learnt_and_reach_unseen_words(tokeniser):
+    assert cut(tokeniser, "The ox saw Zoë's well-fed yak. Dr. Who didn’t see it.") == [
+        "The ox saw Zoë 's well - fed yak .",
+        "Dr. Who did n’t see it .",
+    ]
+
+
+def test_another_treebank_gives_other_conventions():
+    other = fit_tokeniser([annotated(f"The well-fed cat didn't see {x}+'s dog+.") for x in ("Ann", "Eve", "Li")] * 50)
+    (sentence,) = other.segment(["The well-fed dog didn't see Bob's cat."])
+    assert sentence.forms == ["The", "well-fed", "dog", "didn't", "see", "Bob", "'s", "cat", "."]
+    assert all(line.startswith("#") for _, line in sentence.others)
+
+
+def test_the_output_in_full(tokeniser):
+    (sentence,) = tokeniser.segment([" Ann's\tcat.\r\n"])
+    assert str(sentence).replace("\t_" * 7 + "\t", " ").splitlines() == [
+        "# newpar",
+        "# sent_id = 1",
+        "# text = Ann's cat.",
+        "1-2\tAnn's SpacesAfter=\\t|SpacesBefore=\\s|TokenRange=1:6",
+        "1\tAnn TokenRange=1:4",
+        "2\t's TokenRange=4:6",
+        "3\tcat SpaceAfter=No|TokenRange=7:10",
+        "4\t. SpacesAfter=\\r\\n|TokenRange=10:11",
+        "",
+    ]
+
+
+def test_the_words_of_a_contraction_span_their_token(tokeniser):
+    (sentence,) = tokeniser.segment(["Du fish"])
+    assert (sentence.forms, word_offsets(sentence)) == (["De", "le", "fish"], [(0, 2), (0, 2), (3, 7)])
+
+
+def test_decomposed_accents_give_the_same_words(tokeniser):
+    text = "The café saw Zoë's 한글."
+    decomposed = unicodedata.normalize("NFD", text)
+    (sentence,) = tokeniser.segment([decomposed])
+    assert cut(tokeniser, decomposed) == cut(tokeniser, text) == ["The café saw Zoë 's 한글 ."]
+    assert [decomposed[start:end] for start, end in word_offsets(sentence)][3:5] == ["Zoe\u0308", "'s"]
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["https://a.org/x-y?q=1,2", "www.a.org/Cat_(pet)", "ann.b-c@mail.a.org", ":-)", ";P", "<3", "!?!", "👩🏽‍🔬", "🇫🇷"],
+)
+def test_web_tokens_stay_whole(tokeniser, token):
+    assert token in " ".join(cut(tokeniser, f"The cat saw {token}, but Ann did.")).split()
+
+
+def test_hard_wrapping_ends_no_sentence_but_a_blank_line_does(tokeniser):
+    assert cut(tokeniser, "The cat saw\nAnn's dog. The\r\ncat saw\n \nthe dog") == [
+        "The cat saw Ann 's dog .",
+        "The cat saw",
+        "the dog",
+    ]
+
+
+def test_only_a_blank_line_opens_a_paragraph(tokeniser):
+    sentences = tokeniser.segment(["Is Ann here?\r\nThe cat saw Bob.\r\n\r\nThe dog did."])
+    assert [sentence.comment("newpar") is not None for sentence in sentences] == [True, False, True]
+
+
+def test_quote_marks_do_not_move_sentence_ends(tokeniser):
+    assert cut(tokeniser, "> The cat saw\n>Ann's dog.\n>> Is the cat\n>\n> here") == [
+        "> The cat saw > Ann 's dog .",
+        ">> Is the cat",
+        "> > here",
+    ]
+
+
+def test_presegmented_text_has_a_sentence_a_line(tokeniser):
+    sentences = tokeniser.segment_lines(["The cat saw Ann. The dog did.\n", "but\n", "\n", "Bob's"])
+    assert [" ".join(s.forms) for s in sentences] == ["The cat saw Ann . The dog did .", "but", "Bob 's"]
+
+
+@pytest.mark.parametrize("sketches", [["Dogs bark+.", "Cats do not+."], ["Dogs bark .", "Cats do not ."], ["a"]])
+def test_a_tiny_treebank_is_enough(sketches):
+    tiny = fit_tokeniser([annotated(sketch) for sketch in sketches])
+    assert cut(tiny, 'She paid 3.50 (cash), then left. Was it "fair"? 你好。再見。') == [
+        "She paid 3.50 ( cash ) , then left .",
+        'Was it " fair " ?',
+        "你 好 。",
+        "再 見 。",
+    ]
+
+
+def test_a_treebank_without_spacing_still_teaches_its_conventions():
+    bare = [annotated(" ".join(sentence.forms)) for sentence in treebank()]
+    assert cut(fit_tokeniser(bare), "Dr. Eve didn't see Zoë's cat.") == ["Dr. Eve did n't see Zoë 's cat ."]
+
+
+def test_training_is_repeatable_and_loading_needs_no_torch(tokeniser, tmp_path):
+    tokeniser.save(tmp_path / "first")
+    fit_tokeniser(treebank()).save(tmp_path / "second")
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    text = "We ate du Ann's fish."
+    assert cut(Tokeniser.load(tmp_path / "first"), text) == cut(tokeniser, text)
+    program = (
+        "import sys, pathlib; from arcsweep.tokeniser import Tokeniser;"
+        "list(Tokeniser.load(pathlib.Path(sys.argv[1])).segment(['Hi there.'])); sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program, tmp_path / "first"], check=False).returncode == 0
+
+
+@seeded
+@given(texts, st.booleans())
+@example("", False)
+def test_any_text_is_rebuilt_from_valid_conllu(tokeniser, validator, text, presegmented):
+    sentences = list((tokeniser.segment_lines if presegmented else tokeniser.segment)([text]))
+    written = with_trees(sentences)
+    read_back = list(conllu.read_blocks(written.encode().decode().splitlines(), "output"))
+    assert [(s.words, s.others) for s in read_back] == [(s.words, s.others) for s in sentences]
+    assert rebuild(read_back) == ("" if text.isspace() else text)
+    assert validator.validate_file_handle(io.StringIO(written)).passed()
+
+
+@seeded
+@given(texts, st.lists(st.integers(0, 80), max_size=5))
+def test_windows_lose_nothing_and_ignore_how_the_text_arrives(tokeniser, text, cuts):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(arcsweep.tokeniser, "WINDOW", 8)
+        patch.setattr(arcsweep.tokeniser, "MARGIN", 3)
+        whole = list(tokeniser.segment([text]))
+        assert list(tokeniser.segment(text[a:b] for a, b in pairwise([0, *sorted(cuts), None]))) == whole
+    assert rebuild(whole) == ("" if text.isspace() else text)
+    assert all(form.split() == [form] for sentence in whole for form in sentence.forms)
+
+
+def test_a_line_that_ends_early_favours_a_sentence_end(monkeypatch, tokeniser):
+    monkeypatch.setattr(arcsweep.tokeniser, "SHORT_LINE_BONUS", 100)
+    wrapped = "The cat saw the dog with the bird with\nthe horse with the fish with the"
+    assert cut(tokeniser, f"The cat\n{wrapped}") == ["The cat", wrapped.replace("\n", " ")]
+
+
+def test_offsets_hold_across_windows(tokeniser):
+    text = "The cat saw Ann's dog.  " * 5_000
+    sentences = list(tokeniser.segment([text]))
+    assert len(sentences) == 5_000
+    assert all([text[a:b] for a, b in word_offsets(sentence)] == sentence.forms for sentence in sentences)
+
+
+def test_a_long_stretch_is_split_between_tokens(tokeniser):
+    sentences = list(tokeniser.segment_lines(["the " + "Ann's " * 600]))
+    assert [len(sentence.words) for sentence in sentences] == [MAX_SENTENCE_WORDS - 1, 202]
+    assert sentences[1].words[0][MISC] == "TokenRange=2998:3001"
+
+
+@pytest.mark.parametrize("unit", ["a", "cats      ", "\u0301\u0323", " "])
+def test_a_megabyte_takes_linear_time(tokeniser, unit):
+    text = "a" + unit * (2**20 // len(unit.encode()))
+    start = time.process_time()
+    sentences = list(tokeniser.segment([text]))
+    assert time.process_time() - start < 20
+    assert rebuild(sentences) == text
+    assert max(len(sentence.words) for sentence in sentences) <= MAX_SENTENCE_WORDS
+
+
+@pytest.mark.parametrize(
+    ("stem", "training_sentences", "floors"),
+    [
+        ("UD_English-EWT/en_ewt", 2_500, {"Tokens": 0.989, "Words": 0.98, "Sentences": 0.75}),
+        ("UD_Turkish-IMST/tr_imst", 1_500, {"Tokens": 0.995, "Words": 0.97, "Sentences": 0.9}),
+    ],
+)
+def test_real_treebanks_by_the_official_scorer(stem, training_sentences, floors, tmp_path):
+    train, dev = (Path(os.environ.get("ARCSWEEP_DATA", ""), "ud", f"{stem}-ud-{x}.conllu") for x in ("train", "dev"))
+    if not train.exists():
+        pytest.skip(f"set ARCSWEEP_DATA to a folder that holds ud/{stem}-ud-train.conllu")
+    learnt = fit_tokeniser(list(islice(conllu.read(train), training_sentences)))
+    gold = list(islice(conllu.read(dev), 600))
+    text = "".join(
+        ("\n\n" if any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others) else " ")
+        + sentence.comment("text")
+        for sentence in gold
+    )
+    (tmp_path / "cut.conllu").write_text(with_trees(list(learnt.segment([text]))), encoding="utf-8")
+    (tmp_path / "gold.conllu").write_text("".join(map(str, gold)), encoding="utf-8")
+    scores = udeval.evaluate(*(udeval.load_conllu_file(tmp_path / f"{name}.conllu") for name in ("gold", "cut")))
+    assert {name: scores[name].f1 for name, floor in floors.items() if scores[name].f1 < floor} == {}
