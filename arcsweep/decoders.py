@@ -1,0 +1,165 @@
+"""The best dependency tree under arc scores. Heads count from 1, and 0 is the root."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arcsweep.compiled import compiled
+from arcsweep.treebank import NO_HEAD, Ints
+
+Decoder = Literal["eisner", "chu-liu-edmonds"]
+Scores = NDArray[np.float64]
+MAX_EISNER_WORDS = 1_000  # Eisner's algorithm takes cubic time and square memory.
+
+
+def decode(scores: NDArray[np.floating], decoder: Decoder, kept: Ints | None = None) -> Ints:
+    """The best tree with one root, from the scores of all arcs of a sentence. See `decode_sparse` for the exceptions.
+
+    Args:
+        scores: (n_words + 1, n_words), indexed [head, dependent - 1]. Higher is better, and -inf forbids an arc.
+        kept: (n_words,). The head that each word must have, or `NO_HEAD`.
+    """
+    allowed = scores.T > -np.inf
+    if kept is not None:
+        allowed[kept != NO_HEAD] = np.arange(len(scores)) == kept[kept != NO_HEAD, None]
+    words, heads = np.nonzero(allowed)
+    return decode_sparse(words, heads, np.nan_to_num(scores[heads, words], neginf=0), decoder)
+
+
+def decode_sparse(
+    words: NDArray[np.integer], heads: NDArray[np.integer], scores: NDArray[np.floating], decoder: Decoder
+) -> Ints:
+    """The best tree with one root that can be made from the listed arcs. To keep an arc, list no other for its word.
+
+    `eisner` gives way to `chu-liu-edmonds` above `MAX_EISNER_WORDS` words, and where no such tree is projective.
+    If the arcs force several roots, the tree has as few as it can.
+
+    Args:
+        words: (n_arcs,). Each arc's dependent, counted from 0. Every word has at least one arc.
+        heads, scores: (n_arcs,).
+
+    Raises:
+        ValueError: The arcs force a cycle.
+    """
+    dependents, sources, values = words.astype(np.int32) + 1, heads.astype(np.int32), scores.astype(np.float64)
+    tree = np.full(dependents.max(), NO_HEAD, np.int32)
+    if decoder == "eisner" and len(tree) <= MAX_EISNER_WORDS and _eisner(dependents, sources, values, tree):
+        return tree
+    # One more arc from the root then costs more than any tree could gain by it.
+    values[sources == 0] -= 1 + len(tree) * np.ptp(values)
+    if not _chu_liu_edmonds(dependents, sources, values, tree):
+        raise ValueError("no tree can be made from these arcs: those that must be kept form a cycle.")
+    return tree
+
+
+@compiled
+def _best_split(first: Scores, second: Scores) -> tuple[float, int]:
+    best, split = -np.inf, 0
+    for place in range(len(first)):
+        if first[place] + second[place] > best:
+            best, split = first[place] + second[place], place
+    return best, split
+
+
+@compiled
+def _eisner(dependents: Ints, heads: Ints, scores: Scores, tree: Ints) -> bool:
+    """Fill `tree` with the best projective tree (Eisner 1996), if there is one. Charts are indexed [head, far end]."""
+    size = len(tree) + 1
+    incomplete = np.full((size, size), -np.inf)  # An arc and all beneath it. It starts as the arc's own score.
+    for arc in range(len(scores)):
+        incomplete[heads[arc], dependents[arc]] = scores[arc]
+    complete = np.zeros((size, size))  # A head and its descendants on one side.
+    by_end = np.zeros((size, size))  # The transpose of `complete`, so that every search runs along rows.
+    splits = np.zeros((2, size, size), np.int64)  # Of incomplete spans, then complete ones.
+    for width in range(1, size - 1):
+        for left in range(1, size - width):
+            right = left + width
+            best, split = _best_split(complete[left, left:right], complete[right, left + 1 : right + 1])
+            incomplete[left, right] += best
+            incomplete[right, left] += best
+            splits[0, left, right], splits[0, right, left] = left + split, left + split + 1
+            for head, end, low in ((left, right, left + 1), (right, left, left)):
+                best, split = _best_split(incomplete[head, low : low + width], by_end[end, low : low + width])
+                complete[head, end] = by_end[end, head] = best
+                splits[1, head, end] = low + split
+    best, split = _best_split(incomplete[0, 1:], by_end[1, 1:] + by_end[size - 1, 1:])
+    if best == -np.inf:
+        return False
+    tree[split] = 0
+    spans = [(split + 1, 1), (split + 1, size - 1)]
+    while spans:
+        head, end = spans.pop()
+        if head != end:
+            word = splits[1, head, end]
+            tree[word - 1] = head
+            edge = splits[0, head, word]
+            spans.append((word, end))
+            spans.append((head, edge))
+            spans.append((word, edge + (1 if word > head else -1)))
+    return True
+
+
+@compiled
+def _outermost(leader: Ints, node: int) -> int:
+    while leader[node] != node:
+        leader[node] = leader[leader[node]]
+        node = leader[node]
+    return node
+
+
+@compiled
+def _chu_liu_edmonds(dependents: Ints, heads: Ints, scores: Scores, tree: Ints) -> bool:
+    """Fill `tree` with the best spanning tree, if there is one. `scores` is overwritten.
+
+    Follows best incoming arcs, and contracts each cycle into a new node (Tarjan 1977). A node keeps one arc from each
+    other node, so the time is at most quadratic and the memory is linear in the arcs.
+    """
+    n_nodes, room = len(tree) + 1, 2 * len(tree) + 1
+    first, following = np.full(room, -1, np.int32), np.empty_like(heads)  # A linked list of arcs into each node.
+    for arc in range(len(scores)):
+        following[arc], first[dependents[arc]] = first[dependents[arc]], arc
+    leader, cycle_of = np.arange(room, dtype=np.int32), np.zeros(room, np.int32)
+    entering, walk_of, best_from = np.zeros(room, np.int32), np.zeros(room, np.int32), np.full(room, -1, np.int32)
+    for walk in range(1, len(tree) + 1):
+        node = _outermost(leader, walk)
+        while node and not walk_of[node]:
+            arc = best = first[node]
+            if arc < 0:
+                return False
+            while arc >= 0:
+                best, arc = arc if scores[arc] > scores[best] else best, following[arc]
+            entering[node], walk_of[node] = best, walk
+            node = _outermost(leader, heads[best])
+            if walk_of[node] != walk:
+                continue
+            members, sources = [], []
+            while not cycle_of[node]:
+                members.append(node)
+                cycle_of[node] = n_nodes
+                node = _outermost(leader, heads[entering[node]])
+            node, n_nodes = n_nodes, n_nodes + 1
+            for member in members:
+                leader[member] = node
+            for member in members:
+                arc, given_up = first[member], scores[entering[member]]
+                while arc >= 0:
+                    scores[arc] -= given_up
+                    source = _outermost(leader, heads[arc])
+                    if source != node and best_from[source] < 0:
+                        sources.append(source)
+                        best_from[source] = arc
+                    elif source != node and scores[arc] > scores[best_from[source]]:
+                        best_from[source] = arc
+                    arc = following[arc]
+            for source in sources:
+                following[best_from[source]], first[node] = first[node], best_from[source]
+                best_from[source] = -1
+    # Outermost first: the arc into a cycle displaces those of the nodes through which it reaches its word.
+    for node in range(n_nodes - 1, 0, -1):
+        if (arc := entering[node]) >= 0:
+            inner = dependents[arc]
+            tree[inner - 1] = heads[arc]
+            while inner != node:
+                entering[inner], inner = -1, cycle_of[inner]
+    return True

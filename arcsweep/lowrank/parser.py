@@ -1,0 +1,179 @@
+"""The two parser families, which differ only in how their weights are trained."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from arcsweep.config import Config
+from arcsweep.decoders import Decoder, decode_sparse
+from arcsweep.errors import InputError
+from arcsweep.family import VECTOR_SOURCES, Arcs, Fit, Training
+from arcsweep.lowrank.candidates import Candidates, positions_of
+from arcsweep.lowrank.features import Features
+from arcsweep.lowrank.frank_wolfe import FrankWolfe
+from arcsweep.lowrank.labeller import Labeller
+from arcsweep.lowrank.lexicon import Lexicon
+from arcsweep.lowrank.marginals import marginals
+from arcsweep.lowrank.mira import Mira
+from arcsweep.lowrank.objective import Objective
+from arcsweep.lowrank.scorer import Scorer
+from arcsweep.treebank import NO_HEAD, Column, Ints, Treebank
+from arcsweep.vectors import Vectors
+
+log = logging.getLogger(__name__)
+
+
+class LowRankConfig(Config):
+    """See docs/low-rank.md."""
+
+    decoder: Decoder = "eisner"
+    matrix_budget: float = Field(1.0, ge=0)
+    feature_budget: float = Field(1.0, gt=0)
+    vector_scale: float = Field(0.0, ge=0)
+    direction_scale: float = Field(1.5, ge=0)
+    margin: float = Field(5.0, ge=0)
+    tree_loss: bool = True
+    temperature: float = Field(2.0, gt=0)
+    steps: int = Field(16, ge=1)
+    corrections: int = Field(4, ge=1)
+    power_iterations: int = Field(10, ge=2)
+    tolerance: float = Field(0.05, ge=0)
+    constraint: Literal["separate", "joint"] = "separate"
+    eta_cost: float = Field(1.0, gt=0)
+    report_every: int = Field(0, ge=0)
+
+    def budgets(self, n_heads: int) -> tuple[float, float]:
+        """The bounds on η's length and on `A`'s nuclear norm, for a corpus in which this many words have heads."""
+        return self.feature_budget * 0.37 * n_heads**0.5, self.matrix_budget * 0.025 * n_heads**0.7
+
+
+class MstConfig(Config):
+    """See docs/low-rank.md."""
+
+    decoder: Decoder = "eisner"
+    labelled: bool = False
+    epochs: int = Field(10, ge=1)
+    max_step: float = Field(0.002, gt=0)
+    label_scale: float = Field(1.0, gt=0)
+    temperature: float = Field(0.4, gt=0)
+
+
+@dataclass(frozen=True)
+class FirstOrderParser:
+    """Scores each arc alone, takes the tree with the most heads expected to be right, and labels it.
+
+    `history` has the figures of each step of training. It is not saved.
+    """
+
+    keeps_arcs: ClassVar[bool] = True
+
+    scorer: Scorer
+    labeller: Labeller
+    decoder: Decoder
+    temperature: float
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    def parse(self, bank: Treebank) -> Arcs:
+        """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
+        if not len(bank):
+            return Arcs(bank.heads, bank.labels, np.zeros(0, np.float32), bank.labels)
+        features, free = Features(bank), bank.heads == NO_HEAD
+        arcs = Candidates.within_reach(bank, free, np.where(free, _anchors(bank), bank.heads))
+        scores = self.scorer.scores(features, arcs) / self.temperature
+        shares = marginals(arcs, scores, bank.starts, np.full(len(bank), self.decoder == "eisner"))[1]
+        cuts = np.searchsorted(arcs.words, bank.starts).tolist()
+        heads = np.concatenate(
+            [
+                decode_sparse(arcs.words[start:end] - first, arcs.heads[start:end], shares[start:end], self.decoder)
+                for first, start, end in zip(bank.starts, cuts, cuts[1:], strict=False)
+            ]
+        )
+        keeps_label = ~free & bank.labels.map("_".__ne__, np.bool_)
+        labels = Column.join([self.labeller.label(features, heads), bank.labels])
+        return Arcs(
+            heads,
+            labels.take(np.arange(len(heads)) + len(heads) * keeps_label),
+            np.minimum(shares[arcs.heads == heads[arcs.words]], 1),
+            Column(VECTOR_SOURCES, self.scorer.lexicon.sources(features)),
+        )
+
+    def save(self, folder: Path) -> None:
+        self.scorer.save(folder / "arcs.safetensors")
+        self.labeller.save(folder / "labels.safetensors")
+        settings = {"decoder": self.decoder, "temperature": self.temperature}
+        (folder / "decoding.json").write_text(json.dumps(settings), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, vectors: Vectors) -> Self:
+        scorer, labeller = (
+            Scorer.load(folder / "arcs.safetensors", vectors),
+            Labeller.load(folder / "labels.safetensors"),
+        )
+        return cls(scorer, labeller, **json.loads((folder / "decoding.json").read_bytes()))
+
+
+class LowRankParser(FirstOrderParser):
+    """An arc scores `w_hᵀ A w_c + ηᵀ d(h, c)`, with the nuclear norm of `A` bounded."""
+
+    config_type: ClassVar[type[Config]] = LowRankConfig
+
+    @classmethod
+    def fit(cls, config: LowRankConfig, training: Training) -> Iterator[Fit[Self]]:
+        features = _features(training.bank)
+        labeller = Labeller.fit(features, training.seed)
+        lexicon = Lexicon.fit(features, training.vectors, config.vector_scale if config.matrix_budget else 0)
+        trees = config.tree_loss and config.decoder == "eisner"
+        objective = Objective(features, lexicon, config.margin, config.direction_scale, trees)
+        budgets = config.budgets(int(objective.is_gold.sum()))
+        solver, history = FrankWolfe(objective, *budgets, config.power_iterations, training.seed), []
+        for step in range(1, config.steps + 1):
+            joint = config.constraint == "joint"
+            figures = solver.joint_step(config.eta_cost) if joint else solver.step(config.corrections)
+            history.append({"step": step, **figures})
+            log.debug("step %(step)d: loss %(loss).1f, duality gap %(gap).1f, rank %(rank)d", history[-1])
+            done = step == config.steps or figures["gap"] <= config.tolerance * figures["loss"]
+            if done or (config.report_every and step % config.report_every == 0):
+                scorer = objective.scorer(*solver.parameters)
+                parser = cls(scorer, labeller, config.decoder, config.temperature, list(history))
+                yield Fit(parser, 1.0 if done else step / config.steps, history[-1])
+            if done:
+                return
+
+
+class MstParser(FirstOrderParser):
+    """The first-order parser of McDonald, Crammer and Pereira (2005), with the features of all arcs."""
+
+    config_type: ClassVar[type[Config]] = MstConfig
+
+    @classmethod
+    def fit(cls, config: MstConfig, training: Training) -> Iterator[Fit[Self]]:
+        features, rng = _features(training.bank), np.random.default_rng(training.seed)
+        lexicon = Lexicon.fit(features, Vectors.none(), 0)
+        mira = Mira(features, lexicon, config.decoder, config.max_step, config.labelled * config.label_scale)
+        for _ in range(config.epochs):
+            for sentence in rng.permutation(len(training.bank)).tolist():
+                mira.learn(sentence)
+        parser = cls(mira.scorer(), Labeller.fit(features, training.seed), config.decoder, config.temperature)
+        yield Fit(parser, 1.0, {"features": mira.table.size - 1})
+
+
+def _features(bank: Treebank) -> Features:
+    if (bank.heads == NO_HEAD).all():
+        raise InputError("no word of the training data has a head. Fill in the HEAD column for some of them.")
+    return Features(bank)
+
+
+def _anchors(bank: Treebank) -> Ints:
+    """For each word, its sentence's kept root, or else its first word with no head.
+
+    Every word may attach there from any distance, so the kept arcs never leave a long sentence without a tree.
+    """
+    positions, last = positions_of(bank), int(bank.lengths.max()) + 1
+    ranks = positions + last * np.select([bank.heads == 0, bank.heads == NO_HEAD], [0, 1], 2).astype(np.int32)
+    return np.repeat(np.minimum.reduceat(ranks, bank.starts[:-1]) % last, bank.lengths)
