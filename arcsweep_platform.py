@@ -5,6 +5,7 @@ imports this one when Python starts, and it gives the standard module a search p
 """
 
 import os.path
+
 import platform
 
 platform.__path__ = [os.path.join(os.path.dirname(__file__), "platform")]  # noqa: PTH118, PTH120 (pathlib loads slowly)

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import DEFAULT_ENCODING, read_lines
@@ -34,7 +35,7 @@ class Config(BaseModel):
 def read_yaml(path: Path, encoding: str = DEFAULT_ENCODING) -> dict[Any, Any]:
     """Read a YAML 1.2 mapping: `1e-3` is a number, and a duplicate key is an error."""
     try:
-        content = YAML(typ="safe", pure=True).load("\n".join(read_lines(path, encoding)))
+        content = YAML(typ="safe", pure=True).load("".join(read_lines(path, encoding)))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path

@@ -11,7 +11,7 @@ import numpy as np
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, describe, read_lines
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
-from arcsweep.trees import find_cycle
+from arcsweep.trees import Tree, find_cycle
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 MAX_WORDS = 10_000
@@ -54,10 +54,10 @@ def read(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Sentence]:
 
 
 def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
-    """Stream the blocks in lines that have no line ends. Errors name `source`."""
+    """Stream the blocks in these lines. Errors name `source`."""
     sentence = Sentence()
     for number, raw in enumerate(lines, 1):
-        line = raw.removeprefix("\ufeff")  # Files that were joined keep their byte-order marks.
+        line = raw.rstrip("\r\n").removeprefix("\ufeff")  # Files that were joined keep their byte-order marks.
         if not line or line.isspace():
             if sentence.words or sentence.others:
                 yield sentence
@@ -96,7 +96,11 @@ def _mend(columns: list[str], where: str) -> list[str]:
     if len(columns) == 1 and len(spaced := columns[0].split()) == 10 and spaced[ID][0].isdigit():
         return spaced
     if len(columns) < 10 or "".join(columns[10:]).strip():
-        cause = "Is it plain text, not CoNLL-U?" if len(columns) == 1 else "Is the line cut short, or a tab astray?"
+        cause = (
+            "If it is plain text, parse it with --input text."
+            if len(columns) == 1
+            else "Is the line cut short, or a tab astray?"
+        )
         raise InputError(f"{where}: expected 10 columns separated by tabs, found {len(columns)}. {cause}")
     if not columns[FORM]:
         raise InputError(f"{where}: the FORM column is empty. Write the word there, or _.")
@@ -143,14 +147,22 @@ def to_treebank(sentences: Sequence[Sentence]) -> Treebank:
     return Treebank(starts, forms, upos, xpos, np.fromiter(map(_head, words), np.int32), labels)
 
 
-def annotate(sentences: Iterable[Sentence], parsed: Treebank) -> Iterator[Sentence]:
-    """Copies of `sentences` with the tags and arcs of `parsed`. DEPS would be stale, so it becomes `_`."""
-    predicted = zip(
-        parsed.upos.tolist(), parsed.xpos.tolist(), parsed.heads.tolist(), parsed.labels.tolist(), strict=True
-    )
-    for sentence in sentences:
-        words = [
-            [word[ID], word[FORM], word[LEMMA], upos, xpos, word[FEATS], str(head), label, "_", word[MISC]]
-            for word, (upos, xpos, head, label) in zip(sentence.words, predicted, strict=False)
-        ]
-        yield Sentence(words, sentence.others, sentence.line)
+def annotate(sentence: Sentence, tree: Tree, confidence: bool = False) -> Sentence:
+    """A copy of a sentence with a tree's tags and arcs. DEPS would be stale, so it becomes `_`.
+
+    With `confidence`, MISC also gets each word's `Confidence` and `Vector`.
+    """
+    predicted = zip(sentence.words, tree.upos, tree.xpos, tree.heads, tree.labels, strict=True)
+    words = [
+        [word[ID], word[FORM], word[LEMMA], upos, xpos, word[FEATS], str(head), label, "_", word[MISC]]
+        for word, upos, xpos, head, label in predicted
+    ]
+    if confidence:
+        for word, chance, source in zip(words, tree.confidence, tree.vectors, strict=True):
+            kept = [
+                item
+                for item in word[MISC].split("|")
+                if item != "_" and not item.startswith(("Confidence=", "Vector="))
+            ]
+            word[MISC] = "|".join([*kept, f"Confidence={chance:.4f}", f"Vector={source}"])
+    return Sentence(words, sentence.others, sentence.line)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtime_checkable
 
 from arcsweep.config import Config
 from arcsweep.errors import unknown_name
@@ -64,6 +64,20 @@ class Parser(Protocol):
 
     def parse(self, bank: Treebank) -> Arcs:
         """One tree with one root for each of these tagged sentences, which number about `CHUNK_WORDS` words at most."""
+
+
+@runtime_checkable
+class WordMapping(Protocol):
+    """What a parser also provides if it can give unseen words mapped vectors."""
+
+    def unmapped(self) -> Parser:
+        """The same parser without its mapper."""
+
+    def embed(self, forms: list[str]) -> tuple[Floats, Column]:
+        """The (len(forms), dim) vectors that the parser sees, and one of `VECTOR_SOURCES` for each."""
+
+    def vocabulary(self) -> list[str]:
+        """The words with trained vectors."""
 
 
 def find_family(name: str) -> type[Parser]:

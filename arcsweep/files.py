@@ -37,14 +37,14 @@ def describe(path: Path) -> str:
 
 def _open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
     if path == STDIN:
-        cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding=encoding, errors="strict", newline=None)
+        cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding=encoding, errors="strict", newline="")
         return nullcontext(sys.stdin)
-    opened = fsspec.open(str(path.absolute()), "rt", compression="infer", encoding=encoding, expand=False)
+    opened = fsspec.open(str(path.absolute()), "rt", compression="infer", encoding=encoding, newline="", expand=False)
     return cast(AbstractContextManager[TextIO], opened)
 
 
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
-    """Stream the lines of a text file, which may be compressed, without their line ends. `-` is standard input."""
+    """Stream the lines of a text file, which may be compressed, with their line ends. `-` is standard input."""
     name, count = describe(path), 0
     try:
         with _open_text(path, encoding) as file:
@@ -52,7 +52,7 @@ def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
                 count += 1
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(f"{name}, line {count}: longer than {MAX_LINE_CHARACTERS:,} characters.")
-                yield line.removesuffix("\n")
+                yield line
     except UnicodeError:
         raise InputError(
             f"{name}, line {count + 1} or later: the bytes are not {encoding.removesuffix('-sig')} text. "

@@ -30,7 +30,7 @@ def read_sentences(
     if input_format == InputFormat.TEXT:
         yield from tokeniser.segment(lines)
     elif input_format == InputFormat.CONLLU:
-        for sentence in read_blocks((line.removesuffix("\n").removesuffix("\r") for line in lines), source):
+        for sentence in read_blocks(lines, source):
             if len(sentence.words) > max_words:
                 raise _too_long(source, sentence.line, max_words, "Split it.")
             yield sentence

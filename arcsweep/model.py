@@ -1,7 +1,7 @@
 """A model: everything that turns words into trees, kept in one folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,15 @@ import numpy as np
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
+from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Parser, find_family
 from arcsweep.files import replacing
 from arcsweep.tagger import Tagger
+from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Column, Treebank
+from arcsweep.trees import Tree
 from arcsweep.vectors import Vectors
 
 FORMAT = 1
@@ -37,20 +40,8 @@ class Manifest(BaseModel):
     data: dict[str, str] = {}  # Hashes of the training data, dev data and vectors.
     licences: dict[str, str] = {}
     scores: dict[str, dict[str, float]] = {}
+    calibration: Calibration = UNCHANGED
     vectors: str = ""  # The file that holds them, named by their hash.
-
-
-@dataclass(frozen=True, slots=True)
-class Tree:
-    """One parsed sentence, with an item a word in each list. Heads count from 1, and 0 is the root."""
-
-    words: list[str]
-    upos: list[str]
-    xpos: list[str]
-    heads: list[int]
-    labels: list[str]
-    confidence: list[float]
-    vectors: list[str]  # "trained", "mapped" or "unknown".
 
 
 def parse_tagged(parser: Parser, bank: Treebank) -> tuple[Treebank, Arcs]:
@@ -65,10 +56,16 @@ def parse_tagged(parser: Parser, bank: Treebank) -> tuple[Treebank, Arcs]:
     return replace(bank, heads=arcs.heads, labels=arcs.labels), arcs
 
 
+def trees_of(bank: Treebank, arcs: Arcs) -> Iterator[Tree]:
+    columns = (bank.forms, bank.upos, bank.xpos, arcs.heads, arcs.labels, arcs.confidence, arcs.sources)
+    return map(Tree, *(bank.split(column.tolist()) for column in columns))
+
+
 @dataclass(frozen=True)
 class Model:
     manifest: Manifest
     vectors: Vectors
+    tokeniser: Tokeniser
     tagger: Tagger
     parser: Parser
 
@@ -81,13 +78,17 @@ class Model:
             if len(words) > MAX_WORDS:
                 raise InputError(f"sentence {number} has {len(words):,} words, and the limit is {MAX_WORDS:,}.")
         bank, arcs = self.analyse(Treebank.of_words([words for words in sentences if len(words)]))
-        columns = (bank.forms, bank.upos, bank.xpos, bank.heads, bank.labels, arcs.confidence, arcs.sources)
-        trees = map(Tree, *(bank.split(column.tolist()) for column in columns))
+        trees = trees_of(bank, arcs)
         return [next(trees) if len(words) else Tree([], [], [], [], [], [], []) for words in sentences]
+
+    def parse_text(self, text: str) -> list[Tree]:
+        """Cut raw text into sentences and words, then tag and parse them."""
+        return self.parse([sentence.forms for sentence in self.tokeniser.segment([text])])
 
     def analyse(self, bank: Treebank) -> tuple[Treebank, Arcs]:
         """Tag and parse from the words alone."""
-        return parse_tagged(self.parser, self.tagger.tag(bank, self.vectors))
+        parsed, arcs = parse_tagged(self.parser, self.tagger.tag(bank, self.vectors))
+        return parsed, replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
 
     def save(self, folder: Path) -> None:
         """Write the model to a new folder."""
@@ -95,6 +96,7 @@ class Model:
         with replacing(folder) as partial:
             (partial / "parser").mkdir(parents=True)
             self.parser.save(partial / "parser")
+            self.tokeniser.save(partial / "tokeniser.safetensors")
             self.tagger.save(partial / "tagger.safetensors")
             self.vectors.save(partial / manifest.vectors)
             (partial / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
@@ -111,6 +113,7 @@ def load(path: str | PathLike[str]) -> Model:
         vectors = _loaded_vectors.get(manifest.vectors) or Vectors.load(folder / manifest.vectors)
         _loaded_vectors[manifest.vectors] = vectors
         parser = find_family(manifest.family).load(folder / "parser", vectors)
-        return Model(manifest, vectors, Tagger.load(folder / "tagger.safetensors"), parser)
+        tokeniser, tagger = Tokeniser.load(folder / "tokeniser.safetensors"), Tagger.load(folder / "tagger.safetensors")
+        return Model(manifest, vectors, tokeniser, tagger, parser)
     except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {error}.") from error

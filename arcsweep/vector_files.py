@@ -36,7 +36,7 @@ def read_vectors(path: Path, encoding: str = DEFAULT_ENCODING) -> Vectors:
 
 
 def _rows(path: Path, encoding: str) -> Iterator[tuple[str, NDArray[np.float16]]]:
-    stripped = (line.replace("\t", " ").rstrip(" ") for line in read_lines(path, encoding))
+    stripped = (line.replace("\t", " ").rstrip(" \r\n") for line in read_lines(path, encoding))
     lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
     if (first := next(lines, None)) is None:
         return

@@ -18,9 +18,10 @@ import arcsweep
 from arcsweep import conllu
 from arcsweep.conllu import Sentence
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, STDIN
+from arcsweep.files import DEFAULT_ENCODING, STDIN, describe, read_lines
+from arcsweep.inputs import InputFormat, read_sentences
 from arcsweep.model import Model
-from arcsweep.treebank import CHUNK_WORDS, Treebank
+from arcsweep.treebank import CHUNK_WORDS
 from platform.cli import DEFAULT_HOME, CorpusOption, EncodingOption, HomeOption, TrackingOption, new_app, reporting
 from platform.home import Home
 
@@ -31,15 +32,19 @@ app = new_app()
 @app.command()
 @reporting
 def parse(
-    file: Annotated[
-        Path, typer.Argument(help="CoNLL-U or CoNLL-X. Default: standard input.", show_default=False)
-    ] = STDIN,
+    file: Annotated[Path, typer.Argument(help="Default: standard input.", show_default=False)] = STDIN,
     domain: Annotated[str | None, typer.Option(help="Use this domain's registered model.")] = None,
     model: Annotated[
         str | None, typer.Option(help="A model folder, models:/NAME/VERSION or models:/NAME@ALIAS.")
     ] = None,
     alias: Annotated[str, typer.Option(help="`champion`, the best of any family, or `best-mapper`.")] = "champion",
     corpus: CorpusOption = None,
+    input_format: Annotated[
+        InputFormat, typer.Option("--input", help="conllu also reads CoNLL-X.")
+    ] = InputFormat.CONLLU,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
+    ] = False,
     threads: Annotated[int, typer.Option(min=1, max=256, help="Cores to parse on.")] = 1,
     encoding: EncodingOption = DEFAULT_ENCODING,
     home: HomeOption = DEFAULT_HOME,
@@ -61,22 +66,23 @@ def parse(
     if loaded.manifest.synthetic:
         log.warning("This model was trained on synthetic data, and knows no real language.")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly when the reader does, as `head` will.
-    gc.disable()  # Sentences form no reference cycles, and scanning them for some takes a third of the time.
-    batches = _batches(conllu.read(file, encoding), threads * CHUNK_WORDS, _stdin_is_idle if file == STDIN else bool)
+    gc.disable()  # Sentences form no reference cycles, so look for some only between batches.
+    sentences = read_sentences(read_lines(file, encoding), input_format, describe(file), loaded.tokeniser)
+    batches = _batches(sentences, threads * CHUNK_WORDS, _stdin_is_idle if file == STDIN else bool)
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         for batch in batches:
             size = -(-len(batch) // threads)
             for text in pool.map(
-                partial(_parsed, loaded), [batch[at : at + size] for at in range(0, len(batch), size)]
+                partial(_parsed, loaded, confidence), [batch[at : at + size] for at in range(0, len(batch), size)]
             ):
                 sys.stdout.buffer.write(text.encode())
             sys.stdout.flush()
             gc.collect(0)
 
 
-def _parsed(model: Model, sentences: list[Sentence]) -> str:
-    bank, _ = model.analyse(Treebank.of_words([sentence.forms for sentence in sentences if sentence.words]))
-    return "".join(map(str, conllu.annotate(sentences, bank)))
+def _parsed(model: Model, confidence: bool, sentences: list[Sentence]) -> str:
+    trees = model.parse([sentence.forms for sentence in sentences])
+    return "".join(str(conllu.annotate(*pair, confidence)) for pair in zip(sentences, trees, strict=True))
 
 
 def _stdin_is_idle() -> bool:

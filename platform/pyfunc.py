@@ -10,7 +10,7 @@ import arcsweep
 
 
 class Tree(BaseModel):
-    """`arcsweep.model.Tree`, in the form that MLflow derives the signature from."""
+    """`arcsweep.trees.Tree`, in the form that MLflow derives the signature from."""
 
     words: list[str]
     upos: list[str]

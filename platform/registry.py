@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import mlflow
+from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from mlflow.models import ModelSignature
-from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
 
@@ -19,18 +21,11 @@ from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import digest, replacing
 from arcsweep.model import Model
 from platform.home import Home
-from platform.tracking import MlflowClient, MlflowException, mlflow, open_store
+from platform.tracking import open_store
 
 CHAMPION = "champion"
 # The family that each alias is limited to.
 ALIASES: dict[str, str | None] = {CHAMPION: None, "best-mapper": "transition"}
-
-_TREE = dict.fromkeys(("words", "upos", "xpos", "labels", "vectors"), DataType.string)
-_TREE |= {"heads": DataType.long, "confidence": DataType.double}
-_SIGNATURE = ModelSignature(
-    Schema([ColSpec(Array(DataType.string))]),
-    Schema([ColSpec(Object([Property(name, Array(kind)) for name, kind in _TREE.items()]))]),
-)
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +128,6 @@ class Registry:
                 name=manifest.domain,
                 python_model=str(Path(__file__).with_name("pyfunc.py")),
                 artifacts={"model": str(Path(scratch, "model"))},
-                signature=_SIGNATURE,
                 pip_requirements=[f"arcsweep=={arcsweep.__version__}"],
             )
         tags = {
@@ -174,8 +168,6 @@ class Registry:
 
     def delete(self, version: ModelVersion) -> None:
         """Remove a version and its files."""
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
         location = self.client.get_model_version_download_uri(version.name, version.version)
         self.client.delete_model_version(version.name, version.version)
         self.client.delete_logged_model(str(version.source).removeprefix("models:/"))

@@ -1,23 +1,14 @@
-"""Opens the MLflow store. Import MLflow through this module, which first turns its telemetry off."""
+"""Opens the MLflow store."""
 
 import logging
-import os
 
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from arcsweep.errors import InputError
 from platform.home import Home
-
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-for _name, _value in {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}.items():
-    os.environ.setdefault(_name, _value)
-os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
-
-import mlflow  # noqa: E402
-from filelock import FileLock  # noqa: E402
-from mlflow import MlflowClient  # noqa: E402
-from mlflow.exceptions import MlflowException  # noqa: E402
-
-from arcsweep.errors import InputError  # noqa: E402
-
-__all__ = ["MlflowClient", "MlflowException", "mlflow", "open_store"]
 
 EXPERIMENT = "arcsweep"
 

@@ -12,6 +12,7 @@ optuna:
   parser:
     activation: [cube, relu]
     hidden: [200, 300]
+    batch_size: [512, 1024]
     dropout: {low: 0.2, high: 0.5}
     learning_rate: {low: 1e-3, high: 3e-3, log: true}
     vector_scale: {low: 0.2, high: 0.6, log: true}
@@ -19,7 +20,7 @@ optuna:
   mapper:
     alpha: {low: 0, high: 1, step: 0.1}
     l1: {low: 1e-4, high: 3, log: true}
-    l2: {low: 1e-2, high: 100, log: true}
+    l2: {low: 1e-2, high: 1000, log: true}
     residual: [false, true]
 grid:
   parser:

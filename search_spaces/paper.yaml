@@ -8,6 +8,7 @@ shared:
     hidden: 200
     dropout: 0.5
     learning_rate: 1e-3
+    vector_scale: 0.3
     batch_size: 1024
     epochs: 6
   mapper:

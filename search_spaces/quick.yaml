@@ -5,7 +5,9 @@ shared:
   thresholds: [t3]
   parser:
     epochs: 2
-    learning_rate: [2e-3, 3e-3]
+    hidden: 200
+    batch_size: 1024
+    learning_rate: {low: 2e-3, high: 4e-3, log: true, points: 2}
   baselines:
     - {method: [unknown, untouched, knn]}
     - {method: linear, l2: 0}

@@ -59,7 +59,7 @@ class Mapper:
             weights = {"directions": _unit(initial), "shifts": trained - initial}
         else:  # The other baselines are networks with no hidden layer.
             config = config.model_copy(update={"layers": 0, "residual": False})
-            weights = {"flat": _fit_affine(config, initial, trained).astype(np.float32).ravel()}
+            weights = {"flat": _fit_affine(config, initial, trained).ravel()}
         return cls(config, source_dim, target_dim, weights)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -108,13 +108,14 @@ def _fit_network(config: MapperConfig, initial: Floats, trained: Floats, seed: i
     return np.asarray(xp.asarray(flat, device="cpu"))
 
 
-def _fit_affine(config: MapperConfig, initial: Floats, trained: Floats) -> np.ndarray[Any, Any]:
+def _fit_affine(config: MapperConfig, initial: Floats, trained: Floats) -> Floats:
     """A matrix with its bias as the last row: the identity, or the minimum of squared error plus `l2 / 2 * |θ|²`."""
     size = initial.shape[1] + 1
     if config.method == "untouched":
-        return np.eye(size, size - 1)
+        return np.eye(size, size - 1, dtype=np.float32)
     inputs = np.hstack([initial, np.ones((len(initial), 1))])
-    return np.linalg.lstsq(inputs.T @ inputs + config.l2 / 2 * np.eye(size), inputs.T @ trained)[0]
+    solution = np.linalg.lstsq(inputs.T @ inputs + config.l2 / 2 * np.eye(size), inputs.T @ trained)[0]
+    return np.asarray(solution, np.float32)
 
 
 def _unit(rows: Floats) -> Floats:

@@ -22,9 +22,9 @@ class TaggerConfig(Config):
     dropout: float = 0.25
     feature_dropout: float = 0.15
     learning_rate: float = 5e-3
-    batch_words: int = 512
+    batch_words: int = 512  # A small corpus gets a fiftieth of its words, down to a quarter of this.
     epochs: int = 4
-    min_steps: int = 300  # A tiny corpus gets more epochs.
+    min_steps: int = 200  # A tiny corpus gets more epochs.
 
 
 class _Network(nn.Module):
@@ -74,18 +74,19 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
 
     network = _Network(config, len(index), len(classes), fixed)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    batches = math.ceil((len(run) - 2 * MARGIN) / config.batch_words)
+    size = min(config.batch_words, max(len(run) // 50, config.batch_words // 4))
+    batches = math.ceil((len(run) - 2 * MARGIN) / size)
     steps = max(config.epochs * batches, config.min_steps)
     for step in range(steps):
         if step % batches == 0:
             order = torch.from_numpy(np.concatenate([*(spans[i] for i in rng.permutation(len(bank))), range(MARGIN)]))
-        start = step % batches * config.batch_words
-        batch = order[start : start + config.batch_words + 2 * MARGIN]
+        start = step % batches * size
+        batch = order[start : start + size + 2 * MARGIN]
         with mixed_precision("cpu"):
             scores = network(fixed[codes[batch]], features[codes[batch]], targets[batch] == _PADDING)
         loss = nn.functional.cross_entropy(scores.float(), targets[batch[MARGIN:-MARGIN]], reduction="sum")
         optimiser.zero_grad()
-        (loss / config.batch_words).backward()
+        (loss / size).backward()
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
     return Tagger(list(index), [upos for upos, _ in classes], [xpos for _, xpos in classes], weights_of(network))

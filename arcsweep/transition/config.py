@@ -8,18 +8,18 @@ from arcsweep.config import Config
 
 
 class TransitionConfig(Config):
-    """The defaults are Chen and Manning's network, trained with Adam."""
+    """Chen and Manning's own network has 200 hidden units, the cube activation and a dropout of 0.5."""
 
-    hidden: int = Field(200, ge=1, le=4096)
-    activation: Literal["cube", "relu"] = "cube"
+    hidden: int = Field(300, ge=1, le=4096)
+    activation: Literal["cube", "relu"] = "relu"
     tag_dim: int = Field(32, ge=1, le=1024)  # Of tags and of labels. Words have their vectors' size.
-    dropout: float = Field(0.5, ge=0, le=0.95)
+    dropout: float = Field(0.3, ge=0, le=0.95)
     word_dropout: float = Field(0.25, gt=0)  # A word seen n times becomes unknown with probability this / (this + n).
     min_count: int = Field(3, ge=1)  # τp.
-    vector_scale: float = Field(0.3, gt=0, le=100)  # The root mean square that the initial vectors are scaled to.
-    learning_rate: float = Field(1e-3, gt=0, le=1)
+    vector_scale: float = Field(0.5, gt=0, le=100)  # The root mean square that the initial vectors are scaled to.
+    learning_rate: float = Field(2e-3, gt=0, le=1)
     vector_learning_rate: float = Field(1.0, ge=0)  # As a multiple of `learning_rate`.
     weight_decay: float = Field(0.0, ge=0)
-    batch_size: int = Field(1024, ge=1)
+    batch_size: int = Field(512, ge=1)  # At most a hundredth of the training decisions, unless that is under 64.
     epochs: int = Field(6, ge=1)
     min_steps: int = Field(400, ge=0)  # On a tiny corpus, an epoch passes over it several times to reach this in all.

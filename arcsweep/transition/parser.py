@@ -63,6 +63,9 @@ class TransitionParser:
         """This parser with the unknown vector for every word that it has no trained vector for."""
         return replace(self, mapper=None, mapped_below=1)
 
+    def vocabulary(self) -> list[str]:
+        return self.lexicon.words
+
     def embed(self, forms: list[str]) -> tuple[Floats, Column]:
         """The (len(forms), dim) vectors that the network sees, and where each came from."""
         keys = [self.vectors.key(form) for form in forms]

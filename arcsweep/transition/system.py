@@ -197,7 +197,7 @@ def decode(
             first_legal = SHIFT
             if not can_shift(state):
                 scores[SHIFT], first_legal = -np.inf, SHIFT + 1
-            move = first_legal + np.argmax(scores[first_legal:])
+            move = first_legal + int(np.argmax(scores[first_legal:]))
             left, right = _chances(scores, move, label_count)
             confidence[nodes[1]] *= left if SHIFT < move <= label_count else 1 - left
             confidence[nodes[0]] *= right if move > label_count else 1 - right

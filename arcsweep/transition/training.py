@@ -70,9 +70,10 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     torch.manual_seed(training.seed)
     network = Network(config, lexicon, vectors).to(device)
     others = [parameter for parameter in network.parameters() if parameter is not network.words]
-    groups = [{"params": others}, {"params": [network.words], "scale": config.vector_learning_rate, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, weight_decay=config.weight_decay, fused=True)
-    passes = max(1, math.ceil(config.min_steps / (config.epochs * math.ceil(len(moves) / config.batch_size))))
+    optimiser = torch.optim.AdamW(others, weight_decay=config.weight_decay, fused=True)
+    optimiser.add_param_group({"params": [network.words], "scale": config.vector_learning_rate, "weight_decay": 0})
+    size = min(config.batch_size, max(len(moves) // 100, 64))
+    passes = max(1, math.ceil(config.min_steps / (config.epochs * math.ceil(len(moves) / size))))
 
     for epoch in range(_restore(training.state, network, optimiser), config.epochs):
         rng = np.random.default_rng([training.seed, epoch])
@@ -81,7 +82,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
         for repeat in range(passes):
             shown = np.append(np.where(rng.random(len(rows)) < forgetting, UNKNOWN, rows), [ROOT, NOTHING])
             words = torch.from_numpy(shown).to(device)
-            batches = torch.from_numpy(rng.permutation(len(moves))).to(device).split(config.batch_size)
+            batches = torch.from_numpy(rng.permutation(len(moves))).to(device).split(size)
             for step, batch in enumerate(batches):
                 done = (epoch + (repeat + step / len(batches)) / passes) / config.epochs
                 set_learning_rate(optimiser, config.learning_rate * (1 - done))

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,16 +11,17 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from arcsweep import conllu
+from arcsweep.calibration import fit_calibration
 from arcsweep.corpora import SOURCE
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, find_family
-from arcsweep.model import Manifest, Model, parse_tagged
+from arcsweep.model import Manifest, Model, parse_tagged, trees_of
 from arcsweep.scoring import Convention, Tally, bootstrap, holm, pool, tally
-from arcsweep.tagger import Tagger
-from arcsweep.treebank import Treebank
+from arcsweep.treebank import NO_HEAD, Treebank
 from platform.registry import ALIASES, CHAMPION, Registry, uri_of
 from platform.sweep.journal import Result
 from platform.sweep.plan import Plan
+from platform.sweep.prepare import Prepared
 from platform.sweep.runner import Runner
 from platform.sweep.runs import Runs
 from platform.sweep.search import best
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 class Conclusion:
     plan: Plan
     runner: Runner
-    tagger: Tagger
+    prepared: Prepared
     registry: Registry
     runs: Runs
     folder: Path
@@ -52,7 +53,8 @@ class Conclusion:
             average[part] = (
                 {name: fmean(one[name] for one in scores) for name in ("uas", "las")} if all(scores) else None
             )
-        pooled = asdict(bootstrap(*(pool(side) for side in zip(*self._pairs, strict=True)))) if self._pairs else None
+        sides = [pool(side) for side in zip(*self._pairs, strict=True)]
+        pooled = asdict(bootstrap(sides[0], sides[1])) if sides else None
         self._discard_losing_mappers()
         return {"domains": reports, "source": source, "average": average, "pooled": pooled}
 
@@ -85,7 +87,7 @@ class Conclusion:
             if candidates := [result for result in self._complete if family in (None, result.job.family)]:
                 result = best(candidates, domain)
                 candidate = model if result is winner else self._model(result, domain)
-                version = self.registry.register(candidate, self.runs.ids[result.job.key])
+                version = self.registry.register(self._calibrated(candidate), self.runs.ids[result.job.key])
                 promoted = not self.plan.settings.request.gold_tags and self._challenge(candidate, version, alias)
                 if alias == CHAMPION:
                     report |= {"model": uri_of(version), "promoted": promoted}
@@ -109,7 +111,14 @@ class Conclusion:
             licences=inputs.corpus.licences,
             scores={"dev": result.scores[domain]},
         )
-        return Model(manifest, inputs.vectors, self.tagger, parser)
+        return Model(manifest, inputs.vectors, self.prepared.tokeniser, self.prepared.tagger, parser)
+
+    def _calibrated(self, model: Model) -> Model:
+        """Fitted on the domain's dev sentences, from words alone."""
+        dev = self.plan.inputs.dev[model.manifest.domain]
+        (_, arcs), annotated = parse_tagged(model.parser, model.tagger.tag(dev, model.vectors)), dev.heads != NO_HEAD
+        line = fit_calibration(arcs.confidence[annotated], (arcs.heads == dev.heads)[annotated])
+        return replace(model, manifest=model.manifest.model_copy(update={"calibration": line}))
 
     def _rivals(self, winner: Result, domain: str) -> dict[str, Result]:
         """The best on dev of each mapping method, on the winner's parser."""
@@ -125,18 +134,20 @@ class Conclusion:
     def _test(self, winner: Result, model: Model, domain: str) -> dict[str, Any]:
         sentences = self.plan.inputs.corpus.test[domain]
         gold = conllu.to_treebank(sentences)
-        tagged = gold if self.plan.settings.request.gold_tags else self.tagger.tag(gold, model.vectors)
+        tagged = gold if self.plan.settings.request.gold_tags else model.tagger.tag(gold, model.vectors)
 
         def predict(system: Model, name: str) -> tuple[Treebank, Arcs, Path]:
             parsed, arcs = parse_tagged(system.parser, tagged)
             path = self.folder / "predictions" / f"{name}.conllu"
             path.parent.mkdir(exist_ok=True)
-            path.write_text("".join(map(str, conllu.annotate(sentences, parsed))), encoding="utf-8")
+            path.write_text(
+                "".join(map(str, map(conllu.annotate, sentences, trees_of(parsed, arcs)))), encoding="utf-8"
+            )
             return parsed, arcs, path
 
         parsed, arcs, path = predict(model, domain)
         mapped = tally(gold, parsed)
-        report = {
+        report: dict[str, Any] = {
             "test": mapped.scores(),
             "test_conll18": tally(gold, parsed, Convention.CONLL18).scores(),
             "predictions": str(path),

@@ -5,6 +5,7 @@ import math
 import os
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -69,11 +70,9 @@ class Runner:
 
     def discard(self, result: Result) -> None:
         """Delete a trial's files, if it still has any."""
-        checkpoint = tune.Checkpoint(self.location(result))
-        try:
+        checkpoint: Any = tune.Checkpoint(self.location(result))
+        with suppress(FileNotFoundError):
             checkpoint.filesystem.delete_dir(str(PurePosixPath(checkpoint.path).parent))
-        except FileNotFoundError:
-            return
 
 
 class _Transient:

@@ -47,7 +47,7 @@ class Runs:
             **code_version(),
         }
         found = list(self._search(f"tags.`arcsweep.id` = '{self._tags['arcsweep.id']}'"))
-        self.ids = {run.data.tags.get("arcsweep.key", ""): run.info.run_id for run in found}
+        self.ids: dict[str, str] = {run.data.tags.get("arcsweep.key", ""): run.info.run_id for run in found}
         self._logged = {run.data.tags.get("arcsweep.job") for run in found if run.info.status != "RUNNING"}
         if "" not in self.ids:
             title = settings.name + " (synthetic)" * corpus.synthetic

@@ -66,7 +66,7 @@ def run_stages(home: Home, plan: Plan, journal: Journal, registry: Registry, run
     }
     if any(result.complete for result in results):
         log.info("Choosing on dev, testing and registering.")
-        outcome |= Conclusion(plan, runner, prepared.tagger, registry, runs, folder).reach()
+        outcome |= Conclusion(plan, runner, prepared, registry, runs, folder).reach()
         runs.log(runs.parent, _metrics(outcome))
     outcome["seconds"] = round(time.monotonic() - started, 1)
     (folder / "result.json").write_text(json.dumps(outcome, indent=2), encoding="utf-8")
