@@ -20,7 +20,7 @@ def decode(scores: NDArray[np.floating], decoder: Decoder, kept: Ints | None = N
         scores: (n_words + 1, n_words), indexed [head, dependent - 1]. Higher is better, and -inf forbids an arc.
         kept: (n_words,). The head that each word must have, or `NO_HEAD`.
     """
-    allowed = scores.T > -np.inf
+    allowed = -np.inf < scores.T
     if kept is not None:
         allowed[kept != NO_HEAD] = np.arange(len(scores)) == kept[kept != NO_HEAD, None]
     words, heads = np.nonzero(allowed)

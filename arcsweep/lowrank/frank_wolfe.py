@@ -39,6 +39,7 @@ class FrankWolfe:
         self.objective, self.eta_budget, self.matrix_budget = objective, eta_budget, matrix_budget
         self.power_iterations, self.rng, self.steps = power_iterations, np.random.default_rng(seed), 0
         self._radii = np.array([eta_budget, np.sqrt(2 * matrix_budget)])
+        self._last_size = 0.25
         self._n_arcs, self._cut = len(objective.arcs), 2 * len(objective.arcs)
         self._damped = np.repeat(1 / (1 + DAMPING * objective.words.squares), PARTS).reshape(-1, PARTS)
         self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
@@ -65,12 +66,13 @@ class FrankWolfe:
             vertex = self._vertex * np.float32(np.sqrt(self.matrix_budget))
             change = self.objective.matrix_scores(vertex) - start.matrix_scores
             slope = float(start.residuals @ change)
-            for size in (BACKTRACKING / (self.steps + 1)).tolist() if slope < 0 else []:
+            for size in (BACKTRACKING * min(2 * self._last_size, 1)).tolist() if slope < 0 else []:
                 vector = np.append(self._scaled(start.vector, 1, (1 - size) ** 0.5), size**0.5 * vertex)
                 if (
                     point := self._at(vector, start.matrix_scores + size * change)
                 ).loss < start.loss + size * slope / 4:
                     self._move_to(point)
+                    self._last_size = size
                     break
         for _ in range(corrections):
             self._correct()

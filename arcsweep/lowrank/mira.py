@@ -11,7 +11,7 @@ from arcsweep.lowrank.features import KERNEL, WORD_VALUES, Features, scales_of
 from arcsweep.lowrank.lexicon import Lexicon
 from arcsweep.lowrank.scorer import Scorer, best_labels, feature_scores
 from arcsweep.lowrank.table import Table
-from arcsweep.treebank import NO_HEAD, Floats, Ints
+from arcsweep.treebank import NO_HEAD, Floats
 
 LABEL_COST = 0.5  # Of the right head with a wrong label. A wrong head costs 1.
 
@@ -94,16 +94,19 @@ class Mira:
         signs = np.repeat([1.0, -1.0], len(arcs) // 2)
         starts, keys = self.features.arc_keys(arcs)
         owners, key_rows = np.repeat(np.arange(len(arcs)), np.diff(starts)), self.table.add(keys)
-        rows, totals = _totals(key_rows, arcs.spans[owners], signs[owners] * scales_of(keys), N_SPANS)
-        change = totals @ KERNEL
+        rows, places = np.unique(key_rows, return_inverse=True)
+        totals, values = (
+            _totals(places, arcs.spans[owners], signs[owners], N_SPANS),
+            np.empty((len(rows), 1), np.float32),
+        )
+        values[places, 0] = scales_of(keys)
+        change = totals @ KERNEL * values**2
         norm = float(np.vdot(change, totals))
-        change *= scales_of(keys[np.unique(key_rows, return_index=True)[1]])[:, None]
         if self.n_labels:
             heads, words, spans = arcs.ends
             columns = (2 * np.arange(2)[:, None] + spans % 2) * self.n_labels + labels
-            word_rows, label_change = _totals(
-                self.word_rows[[heads, words]], columns[..., None], signs[:, None] * self.word_values, 4 * self.n_labels
-            )
+            word_rows, places = np.unique(self.word_rows[[heads, words]], return_inverse=True)
+            label_change = _totals(places, columns[..., None], signs[:, None] * self.word_values, 4 * self.n_labels)
             norm += float((label_change**2).sum())
         size = min(self.max_step, violation / max(norm, 1e-9))
         self.weights.add(rows, size * change, self.steps)
@@ -116,10 +119,7 @@ class Mira:
         return Scorer(self.table, weights, self.lexicon, labels, labelled=True)
 
 
-def _totals(rows: Ints, columns: NDArray[Any], amounts: NDArray[Any], width: int) -> tuple[Ints, Floats]:
-    """The distinct rows, and the sums of the amounts in each of their columns. The arguments broadcast to `rows`."""
-    distinct, places = np.unique(rows, return_inverse=True)
-    sums = np.bincount(
-        (places * width + columns).ravel(), np.broadcast_to(amounts, rows.shape).ravel(), len(distinct) * width
-    )
-    return distinct, sums.reshape(-1, width).astype(np.float32)
+def _totals(rows: NDArray[Any], columns: NDArray[Any], amounts: NDArray[Any], width: int) -> Floats:
+    """(rows.max() + 1, width): the sum of the amounts at each place. The arguments broadcast to `rows`."""
+    places, weights = (rows * width + columns).ravel(), np.broadcast_to(amounts, rows.shape).ravel()
+    return np.bincount(places, weights, (rows.max() + 1) * width).reshape(-1, width).astype(np.float32)

@@ -14,6 +14,7 @@ from arcsweep.treebank import NO_HEAD, Floats, Ints
 
 NEAR = 2  # Features come from the gold arcs, and from all other arcs that are no longer than this.
 NEGLIGIBLE = 1e-5  # Gradients skip the arcs whose residuals are smaller.
+FAINT = 1e-3  # A trained model drops the features whose weights are typically smaller.
 PARTS = 4  # A column of the factors has a part for the head, then the dependent's: bare, and in each direction.
 
 Indices = NDArray[np.uint32]
@@ -40,15 +41,17 @@ class Objective:
         self.table = Table()
         for batch in arcs[self.is_gold | (abs(arcs.offsets) <= NEAR)].batches():
             self.table.add(features.arc_keys(batch)[1])
-        used = np.zeros((self.table.size, N_SPANS), np.bool_)
-        self._batches = []
-        for batch in arcs.batches():
+        # Arcs and cells go span by span, so that the weights in use at any time fit the processor's cache.
+        self._order, self._batches = np.argsort(arcs.spans.astype(np.uint8), kind="stable"), []
+        used = np.zeros((N_SPANS, self.table.size), np.bool_)
+        for batch in arcs[self._order].batches():
             starts, keys = features.arc_keys(batch)
             self._batches.append(_list_cells(used, starts, self.table.find(keys), batch.spans))
         numbers = np.cumsum(used, dtype=np.uint32) - 1
         for _, cells in self._batches:
             cells[:] = numbers[cells]
-        self._cells = np.flatnonzero(used).astype(np.uint32)
+        spans, rows = np.nonzero(used)
+        self._cells = rows.astype(np.uint32), spans.astype(np.uint8)
         self._squares = np.append(np.float32(0), scales_of(self.table.keys)) ** 2
 
     def loss(self, scores: Floats) -> tuple[float, Floats]:
@@ -62,8 +65,9 @@ class Objective:
 
     def feature_scores(self, amounts: Floats) -> Floats:
         """Each arc's `ηᵀ d`."""
-        weights = _share(self._totals(amounts), self._cells, self._squares)
-        return np.concatenate([_gather(weights, starts, cells) for starts, cells in self._batches])
+        weights, scores = _share(self._totals(amounts), *self._cells, self._squares), np.empty_like(amounts)
+        scores[self._order] = np.concatenate([_gather(weights, starts, cells) for starts, cells in self._batches])
+        return scores
 
     def matrix_scores(self, factors: Floats) -> Floats:
         """Each arc's `w_hᵀ A w_c`."""
@@ -77,8 +81,11 @@ class Objective:
 
     def scorer(self, amounts: Floats, factors: Floats) -> Scorer:
         totals = np.zeros((self.table.size, N_SPANS), np.float32)
-        totals.ravel()[self._cells] = self._totals(amounts)
-        return Scorer(self.table, totals @ KERNEL * self._squares[:, None], self.lexicon, self._projection(factors))
+        totals[self._cells] = self._totals(amounts)
+        weights = totals @ KERNEL * self._squares[:, None]
+        kept = np.flatnonzero(np.einsum("rs,rs->r", weights, weights) > N_SPANS * FAINT**2)
+        table = Table(self.table.keys[kept - 1])
+        return Scorer(table, weights[np.append(0, kept)], self.lexicon, self._projection(factors))
 
     def _projection(self, factors: Floats) -> Floats:
         mixed = (factors.reshape(-1, PARTS) @ self._mix.T).reshape(*factors.shape[:2], 2, 2)
@@ -86,9 +93,9 @@ class Objective:
 
     def _totals(self, amounts: Floats) -> Floats:
         """For each cell, the sum of the amounts of the arcs that have it."""
-        totals, first = np.zeros(len(self._cells), np.float32), 0
+        totals, ordered, first = np.zeros(len(self._cells[0]), np.float32), amounts[self._order], 0
         for starts, cells in self._batches:
-            _scatter(totals, starts, cells, amounts[first:])
+            _scatter(totals, starts, cells, ordered[first:])
             first += len(starts) - 1
         return totals
 
@@ -99,8 +106,8 @@ def _list_cells(used: NDArray[np.bool_], starts: Ints, rows: Ints, spans: Ints) 
     cell_starts, cells, end = np.zeros(len(starts), np.uint32), np.empty(len(rows), np.uint32), 0
     for arc, span in enumerate(spans):
         for row in rows[starts[arc] : starts[arc + 1]]:
-            used[row, span] = True
-            cells[end] = row * N_SPANS + span
+            used[span, row] = True
+            cells[end] = span * used.shape[1] + row
             end += row > 0
         cell_starts[arc + 1] = end
     return cell_starts, cells[:end].copy()
@@ -116,15 +123,14 @@ def _scatter(totals: Floats, starts: Indices, cells: Indices, amounts: Floats) -
 
 
 @compiled
-def _share(totals: Floats, cells: Indices, squares: Floats) -> Floats:
+def _share(totals: Floats, rows: Indices, spans: NDArray[np.uint8], squares: Floats) -> Floats:
     """Multiply each feature's totals by `KERNEL` and by its squared value, in the cells that are used."""
     by_direction = np.zeros((len(squares), 2), np.float32)
-    for place, cell in enumerate(cells):
-        by_direction[cell // N_SPANS, cell % 2] += totals[place]
-    for place, cell in enumerate(cells):
-        row = cell // N_SPANS
-        shared = by_direction[row, 0] + by_direction[row, 1] + DIRECTED**2 * by_direction[row, cell % 2]
-        totals[place] = squares[row] * (shared + SPANNED**2 * totals[place])
+    for cell, row in enumerate(rows):
+        by_direction[row, spans[cell] & 1] += totals[cell]
+    for cell, row in enumerate(rows):
+        shared = by_direction[row, 0] + by_direction[row, 1] + DIRECTED**2 * by_direction[row, spans[cell] & 1]
+        totals[cell] = squares[row] * (shared + SPANNED**2 * totals[cell])
     return totals
 
 

@@ -61,7 +61,7 @@ class MstConfig(Config):
     epochs: int = Field(10, ge=1)
     max_step: float = Field(0.002, gt=0)
     label_scale: float = Field(1.0, gt=0)
-    temperature: float = Field(0.4, gt=0)
+    temperature: float = Field(0.25, gt=0)
 
 
 @dataclass(frozen=True)

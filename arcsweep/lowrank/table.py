@@ -43,7 +43,12 @@ class Table:
 def _rows(slots: Keys, keys: Keys, free_row: int) -> Ints:
     """Look keys up, and insert the missing ones from `free_row` on, unless that is 0."""
     rows, mask = np.empty(len(keys), np.int32), len(slots) - 1
+    for place, key in enumerate(keys):  # No branch waits for memory here, so many reads are under way at once.
+        slot = (key >> 8) & mask
+        rows[place] = slots[slot, 1] * (2 * (slots[slot, 0] == key) - 1)
     for place, key in enumerate(keys):
+        if rows[place] > 0 or not (rows[place] or free_row):
+            continue
         slot = (key >> 8) & mask
         while slots[slot, 0] != key and slots[slot, 1]:
             slot = (slot + 1) & mask
