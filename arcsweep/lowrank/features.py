@@ -68,7 +68,8 @@ def spelling(form: str) -> list[int]:
 
 def scales_of(keys: Keys) -> Floats:
     """The value of each of these features of arcs. A key's lowest byte is the number of its template."""
-    return ARC_SCALES[keys & 255]
+    scales: Floats = ARC_SCALES[keys & 255]
+    return scales
 
 
 class Features:

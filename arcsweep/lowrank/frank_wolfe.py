@@ -57,7 +57,7 @@ class FrankWolfe:
         if not len(factors):
             return np.zeros(0, np.float32)
         heads, dependents = factors[..., 0], factors[..., 1:].reshape(len(factors), -1)
-        return np.linalg.svd(np.linalg.qr(heads.T, "r") @ np.linalg.qr(dependents.T, "r").T, compute_uv=False)
+        return np.asarray(np.linalg.svdvals(np.linalg.qr(heads.T).R @ np.linalg.qr(dependents.T).R.T), np.float32)
 
     def step(self, corrections: int) -> dict[str, float]:
         """Move `A` towards its best vertex by a line search, then correct η and all of `A`'s columns together."""
@@ -106,7 +106,7 @@ class FrankWolfe:
                 heads = column[..., 0]  # Both sides move at once until now, so they need not yet be a pair.
             column = -self.objective.matrix_gradient(column, self.point.residuals)
             value = float(np.linalg.norm(column[..., 1:]))
-            column[..., 0] /= max(np.linalg.norm(column[..., 0]), 1e-20)
+            column[..., 0] /= max(float(np.linalg.norm(column[..., 0])), 1e-20)
             column[..., 1:] /= max(value, 1e-20)
         if self.matrix_budget:
             column[..., 0] = heads
@@ -139,7 +139,7 @@ class FrankWolfe:
             _add(move, -weights[-1], change)
         self._factors(move)[:] *= self._damped
         if not self._history:
-            return move / np.float32(max(np.linalg.norm(self._lengths(move)), 1))
+            return self._scaled(move, *np.full(2, 1 / max(np.hypot(*self._lengths(move)), 1)))
         moved, change = (vector.copy() for vector in self._history[-1][:2])
         self._factors(moved)[:] /= np.sqrt(self._damped)
         self._factors(change)[:] *= np.sqrt(self._damped)

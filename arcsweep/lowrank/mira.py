@@ -22,7 +22,7 @@ class Averaged:
     def __init__(self, *shape: int) -> None:
         self.now, self._timed = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
 
-    def add(self, rows: NDArray[np.integer], change: Floats, step: int) -> None:
+    def add(self, rows: NDArray[np.integer], change: NDArray[np.floating], step: int) -> None:
         """Add to distinct rows, making room for new ones."""
         if (last := int(rows.max(initial=0))) >= len(self.now):
             growth = [(0, last)] + [(0, 0)] * (self.now.ndim - 1)
@@ -31,7 +31,7 @@ class Averaged:
         self._timed[rows] += step * change
 
     def mean(self, n_rows: int, steps: int) -> Floats:
-        return self.now[:n_rows] - self._timed[:n_rows] / max(steps, 1)
+        return np.asarray(self.now[:n_rows] - self._timed[:n_rows] / max(steps, 1), np.float32)
 
 
 class Mira:
