@@ -115,5 +115,5 @@ def load(path: str | PathLike[str]) -> Model:
         parser = find_family(manifest.family).load(folder / "parser", vectors)
         tokeniser, tagger = Tokeniser.load(folder / "tokeniser.safetensors"), Tagger.load(folder / "tagger.safetensors")
         return Model(manifest, vectors, tokeniser, tagger, parser)
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise InputError(f"{folder} cannot be opened as a model folder: {error}.") from error
+    except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
+        raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error

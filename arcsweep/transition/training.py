@@ -97,7 +97,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
         mean_loss = float(total) / (passes * len(moves))
         if not math.isfinite(mean_loss):
             raise FloatingPointError(f"training diverged in epoch {epoch + 1}. Lower the learning rate.")
-        if training.state:
+        if training.state and epoch + 1 < config.epochs:  # A finished fit, if continued, must still yield its parser.
             _keep(training.state, network, optimiser, epoch + 1)
         yield Epoch(lexicon, weights_of(network), epoch + 1, {"loss": mean_loss, **changes})
 

@@ -1,0 +1,104 @@
+"""The contract that every parser family keeps, with its default settings."""
+
+from dataclasses import replace
+from importlib.metadata import entry_points
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+
+from arcsweep.errors import InputError
+from arcsweep.family import ENTRY_POINT, VECTOR_SOURCES, Training, find_family
+from arcsweep.model import parse_tagged
+from arcsweep.scoring import tally
+from arcsweep.treebank import Column, Treebank
+from arcsweep.trees import find_cycle
+from arcsweep.vectors import Vectors
+
+ODD_WORDS = ["", " ", "_", "#", "10 000", "\0", "\n", "\ud800", "😀", "漢字", "e\u0301", "x" * 10_000, "the"]
+
+
+def fitted(family, bank, vectors):
+    fits = list(family.fit(family.config_type(), Training(bank, vectors)))
+    progress = [fit.progress for fit in fits]
+    assert progress == sorted(progress)
+    assert progress[-1] == 1
+    return fits[-1].parser
+
+
+def parsed(parser, bank):
+    """Each word's head, label and confidence, once they are seen to make one tree with one root a sentence."""
+    _, arcs = parse_tagged(parser, bank)
+    assert len(arcs.heads) == len(arcs.sources.codes) == len(bank.heads)
+    for heads in bank.split(arcs.heads.tolist()):
+        assert heads.count(0) == 1
+        assert all(0 <= head <= len(heads) for head in heads)
+        assert not find_cycle(heads)
+    assert ((arcs.confidence >= 0) & (arcs.confidence <= 1)).all()
+    assert set(arcs.sources.tolist()) <= set(VECTOR_SOURCES)
+    return list(zip(arcs.heads.tolist(), arcs.labels.tolist(), arcs.confidence.tolist(), strict=True))
+
+
+@pytest.fixture(scope="module", params=sorted(entry_points(group=ENTRY_POINT).names))
+def family(request):
+    return find_family(request.param)
+
+
+@pytest.fixture(scope="module")
+def train(sample):
+    return sample.train.select(np.arange(30))
+
+
+@pytest.fixture(scope="module")
+def parser(family, train, sample):
+    return fitted(family, train, sample.vectors)
+
+
+def test_it_learns(parser, sample):
+    assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 80
+
+
+def test_the_same_seed_gives_the_same_parser(family, parser, train, sample):
+    assert parsed(fitted(family, train, sample.vectors), sample.dev) == parsed(parser, sample.dev)
+
+
+def test_a_saved_parser_parses_alike_and_holds_no_pickle(family, parser, sample, tmp_path):
+    parser.save(tmp_path)
+    assert parsed(family.load(tmp_path, sample.vectors), sample.dev) == parsed(parser, sample.dev)
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} <= {".json", ".safetensors", ".parquet"}
+    for path in tmp_path.rglob("*.safetensors"):
+        with safe_open(path, "numpy") as file:
+            assert file.keys()
+
+
+def test_odd_words_and_unseen_tags_get_trees(parser):
+    bank = Treebank.of_words([ODD_WORDS, *([word] for word in ODD_WORDS), ODD_WORDS * 25])
+    parsed(parser, bank)
+    parsed(parser, replace(bank, upos=bank.forms, xpos=bank.forms))
+
+
+def test_no_sentences_get_no_arcs(parser):
+    assert parsed(parser, Treebank.of_words([])) == []
+
+
+def test_a_sentence_is_parsed_alike_alone_and_among_others(parser, sample):
+    alone = [word for index in range(10) for word in parsed(parser, sample.dev.select(np.array([index])))]
+    assert [word[:2] for word in alone] == [word[:2] for word in parsed(parser, sample.dev)[: len(alone)]]
+
+
+def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, sample, tmp_path):
+    trees = [[3, 4, 0, 3], [0, 0, 2], [2, 0, -1], [0], [-1, -1], [0, 1, 1, 1, 1]]
+    bank = Treebank.of_words([ODD_WORDS[1 : len(tree) + 1] for tree in trees])
+    heads = np.concatenate(trees).astype(np.int32)
+    labels = Column.of("_" if head < 0 else "link" if head else "top" for head in heads)
+    parser = fitted(family, replace(bank, heads=heads, labels=labels), Vectors.none())
+    parser.save(tmp_path)
+    words = parsed(family.load(tmp_path, Vectors.none()), sample.dev)
+    assert words == parsed(parser, sample.dev)
+    assert {label for head, label, _ in words if head == 0} == {"top"}
+
+
+def test_a_misspelt_setting_is_refused(family):
+    key = next(iter(family.config_type.model_fields))
+    with pytest.raises(InputError, match=f"Did you mean '{key}'"):
+        family.config_type.check({f"{key}x": 1}, "space.yaml")

@@ -1,0 +1,125 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import arcsweep
+from arcsweep.conllu import MAX_WORDS
+from arcsweep.errors import InputError
+from arcsweep.family import Training
+from arcsweep.files import load_arrays
+from arcsweep.mapper.config import THRESHOLDS, MapperConfig
+from arcsweep.model import FORMAT, Manifest, Model
+from arcsweep.tagger.training import TaggerConfig, fit_tagger
+from arcsweep.tokeniser.training import fit_tokeniser
+from arcsweep.transition.config import TransitionConfig
+from arcsweep.transition.parser import TransitionParser
+from arcsweep.trees import find_cycle
+
+PARTS = ["manifest.json", "tagger.*", "tokeniser.*", "vectors-*", "parser/network.*", "parser/mapper.*"]
+
+
+@pytest.fixture(scope="module")
+def model(sample):
+    bank = sample.train.select(np.arange(100))
+    *_, fit = TransitionParser.fit(TransitionConfig(hidden=16, epochs=1, min_steps=0), Training(bank, sample.vectors))
+    parser = fit.parser.fit_mapper(MapperConfig(hidden=8, iterations=5), THRESHOLDS["t3"])
+    tagger = fit_tagger(bank, sample.vectors, config=TaggerConfig(hidden=16, epochs=1, min_steps=30))
+    manifest = Manifest(family="transition", calibration=(0.8, 0.1))
+    return Model(manifest, sample.vectors, fit_tokeniser(sample.corpus.train[:20]), tagger, parser)
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "Zoë's model [1]"
+    model.save(folder)
+    return folder
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    """A copy whose vectors no loaded model shares."""
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    manifest = json.loads((copy / "manifest.json").read_text())
+    (copy / manifest["vectors"]).rename(copy / f"vectors-{tmp_path.name}")
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"vectors": f"vectors-{tmp_path.name}"}))
+    return copy
+
+
+def test_a_new_process_parses_alike_and_imports_no_torch(model, folder, sample):
+    sentences = [sentence.forms for sentence in sample.corpus.dev["email"]]
+    script = (
+        "import arcsweep, json, sys\n"
+        "model = arcsweep.load(sys.argv[1])\n"
+        "print(model.parse(json.load(sys.stdin)) + model.parse_text('We did. So?'))\n"
+        "assert not {'torch', 'ray', 'mlflow', 'optuna'} & set(sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, folder], input=json.dumps(sentences), text=True)
+    assert output.strip() == str(model.parse(sentences) + model.parse_text("We did. So?"))
+    assert "'mapped'" in output
+
+
+def test_a_model_folder_holds_only_json_and_safetensors(folder):
+    others = [path for path in folder.rglob("*") if path.is_file() and path.name != "manifest.json"]
+    assert json.loads((folder / "manifest.json").read_bytes())["format"] == FORMAT
+    assert len(others) >= 5
+    assert all(load_arrays(path)[0] for path in others)
+    assert [path.name for path in folder.parent.iterdir()] == [folder.name]
+
+
+def test_models_share_their_vectors_in_memory(folder, tmp_path):
+    first, second = arcsweep.load(folder), arcsweep.load(shutil.copytree(folder, tmp_path / "second"))
+    assert first.vectors is second.vectors
+
+
+@settings(max_examples=40)
+@given(sentences=st.lists(st.lists(st.text(max_size=5), max_size=8), max_size=4))
+def test_any_words_get_one_tree_with_one_root(model, sentences):
+    trees = model.parse(sentences)
+    assert [tree.words for tree in trees] == sentences
+    for tree in trees:
+        assert len(tree.heads) == len(tree.labels) == len(tree.upos) == len(tree.confidence) == len(tree.words)
+        assert tree.heads.count(0) == bool(tree.words)
+        assert not find_cycle(tree.heads)
+
+
+def test_the_longest_sentence_is_parsed_and_a_longer_one_refused(model):
+    assert model.parse([["the"] * MAX_WORDS])[0].heads.count(0) == 1
+    with pytest.raises(InputError, match="sentence 2 has 10,001 words"):
+        model.parse([["the"], ["the"] * (MAX_WORDS + 1)])
+
+
+def test_a_string_is_not_taken_for_a_list_of_letters(model):
+    with pytest.raises(InputError, match="list of words"):
+        model.parse(["the", "dog"])
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut short", "another file"])
+@pytest.mark.parametrize("part", PARTS)
+def test_a_damaged_model_gives_a_clear_error(copy, part, damage):
+    (path,) = copy.glob(part)
+    content = path.read_bytes()
+    path.unlink()
+    if damage != "missing":
+        path.write_bytes(content[:-9] if damage == "cut short" else (copy / "parser/mapping.safetensors").read_bytes())
+    with pytest.raises(InputError, match="copy cannot be opened as a model folder"):
+        arcsweep.load(copy)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": FORMAT + 1, "family": {"new": "form"}}, "newer than this release reads. Upgrade"),
+        ({"format": "one"}, "cannot be opened"),
+        ({"family": "transitoin"}, "unknown parser family 'transitoin'. Did you mean 'transition'"),
+    ],
+)
+def test_a_model_from_another_release_gives_a_clear_error(copy, change, cause):
+    (copy / "manifest.json").write_text(json.dumps(json.loads((copy / "manifest.json").read_text()) | change))
+    with pytest.raises(InputError, match=cause):
+        arcsweep.load(copy)

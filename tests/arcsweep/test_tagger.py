@@ -1,0 +1,63 @@
+import unicodedata
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from arcsweep.tagger import MARGIN, Tagger, feature_ids, fold_count, padded, spelling, training
+from arcsweep.tagger.training import TaggerConfig, fit_tagger, tag_fold
+from arcsweep.treebank import Column, Treebank, concatenate
+from arcsweep.vectors import Vectors
+
+SMALL = TaggerConfig(hidden=32, feature_dim=8, epochs=1, min_steps=60, learning_rate=0.03)
+
+
+@pytest.fixture(scope="module")
+def tagger(sample):
+    return fit_tagger(sample.train, sample.vectors, config=SMALL)
+
+
+def test_a_saved_tagger_gives_both_tags_of_unseen_words(sample, tagger, tmp_path):
+    tagger.save(tmp_path / "tagger")
+    words = Treebank.of_words(sample.dev.split(sample.dev.forms.tolist()))
+    tagged = Tagger.load(tmp_path / "tagger").tag(words, sample.vectors)
+    for found, gold in ((tagged.upos, sample.dev.upos), (tagged.xpos, sample.dev.xpos)):
+        assert np.mean(np.array(found.tolist()) == gold.tolist()) > 0.97
+
+
+def test_tagging_agrees_with_the_torch_model(sample, tagger):
+    rng, bank = np.random.default_rng(0), sample.dev
+    weights = {name: rng.normal(size=array.shape).astype(np.float32) for name, array in tagger.weights.items()}
+    forms, (run, places) = [*bank.forms.values, ""], padded(bank)
+    fixed, features = torch.tensor(sample.vectors.lookup(forms)), torch.tensor(feature_ids(forms, tagger.index))
+    config = SMALL.model_copy(update={"dropout": 0, "feature_dropout": 0})
+    network = training._Network(config, len(tagger.features), len(tagger.xpos), fixed)
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    classes = network(fixed[run], features[run], torch.tensor(run == len(forms) - 1)).argmax(1)[places - MARGIN]
+    assert replace(tagger, weights=weights).tag(bank, sample.vectors).xpos.tolist() == [tagger.xpos[i] for i in classes]
+
+
+def test_the_seed_decides_the_tagger(sample, tagger):
+    again, other = (fit_tagger(sample.train, sample.vectors, seed, SMALL) for seed in (0, 1))
+    np.testing.assert_equal(again.weights, tagger.weights)
+    assert not np.array_equal(other.weights["output"], tagger.weights["output"])
+
+
+@pytest.mark.parametrize("size", [1, 3, 23])
+def test_jackknifed_tags_come_from_taggers_that_did_not_see_the_fold(monkeypatch, size):
+    """Each sentence has a tag of its own, which only a tagger that saw it can give."""
+    quick = SMALL.model_copy(update={"min_steps": 20})
+    monkeypatch.setattr(training, "fit_tagger", partial(fit_tagger, config=quick))
+    bank = Treebank.of_words([[f"word{number}"] * 3 for number in range(size)])
+    bank = replace(bank, xpos=Column.of(bank.forms.tolist()))
+    folds = [tag_fold(bank, Vectors.none(), fold) for fold in range(fold_count(bank))]
+    assert len(folds) == min(size, 10)
+    assert concatenate(folds).forms.tolist() == bank.forms.tolist()
+    for fold in folds:
+        assert set(fold.xpos.values).isdisjoint(fold.forms.values) == (size > 1)
+
+
+def test_decomposed_accents_are_spelt_as_composed_ones():
+    assert spelling(unicodedata.normalize("NFD", "Résumé")) == spelling("Résumé")
