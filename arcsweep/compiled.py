@@ -1,6 +1,7 @@
 """The one way in which loops are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,4 +11,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def compiled(function: F) -> F:
     """Compile with numba on first use, and cache the result. Sums may be reordered, so that they vectorise."""
-    return cast(F, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})(function))
+    jit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+    try:
+        return cast(F, jit(cache=True)(function))
+    except RuntimeError:  # There is nowhere to write, as in a read-only container. Each process compiles anew.
+        return cast(F, jit(cache=False)(function))

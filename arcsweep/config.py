@@ -1,14 +1,16 @@
 """Typed settings, and the YAML files that users write them in."""
 
+import reprlib
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, read_lines
+from arcsweep.files import DEFAULT_ENCODING, check_size, read_lines
+
+MAX_YAML_BYTES = 2**20
 
 
 class Config(BaseModel):
@@ -28,18 +30,23 @@ class Config(BaseModel):
             if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
                 raise InputError(f"{where}: {unknown_name('key', key, cls.model_fields)}") from None
             cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            found = "" if isinstance(problem["input"], dict) else f" (found {problem['input']!r})"
+            if problem["type"] == "model_type" and not key:
+                cause = f"expected `key: value` lines, with keys from {', '.join(cls.model_fields)}"
+            found = "" if isinstance(problem["input"], dict) else f" (found {reprlib.repr(problem['input'])})"
             raise InputError(": ".join(filter(None, [str(where), key, f"{cause}{found}."]))) from None
 
 
 def read_yaml(path: Path, encoding: str = DEFAULT_ENCODING) -> dict[Any, Any]:
     """Read a YAML 1.2 mapping: `1e-3` is a number, and a duplicate key is an error."""
+    check_size(path, MAX_YAML_BYTES)
+    text = "".join(read_lines(path, encoding))
     try:
-        content = YAML(typ="safe", pure=True).load("".join(read_lines(path, encoding)))
-    except YAMLError as error:
+        content = YAML(typ="safe", pure=True).load(text)
+    except Exception as error:  # Beside its own errors, the loader lets out whatever building a value raises.
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(f"{where}: not valid YAML: {getattr(error, 'problem', error)}.") from None
+        cause = str(getattr(error, "problem", None) or error).partition("\n")[0]
+        raise InputError(f"{where}: not valid YAML: {cause}.") from None
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected YAML of the form `key: value`.")
     return content

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, describe, read_lines
+from arcsweep.files import DEFAULT_ENCODING, check_size, describe, read_lines
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
 from arcsweep.trees import Tree, find_cycle
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 MAX_WORDS = 10_000
+MAX_GOLD_BYTES = 2**30  # Annotated files are held in memory. Files to parse are streamed, and have no limit.
+_PADDING = re.compile(r" (?:(?![^\t])|(?<![^\t] ))")  # A space at the end or the start of a cell.
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,7 @@ def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
     """Stream the blocks in these lines. Errors name `source`."""
     sentence = Sentence()
     for number, raw in enumerate(lines, 1):
-        line = raw.rstrip("\r\n").removeprefix("\ufeff")  # Files that were joined keep their byte-order marks.
+        line = raw.rstrip("\r\n").lstrip("\ufeff")  # Files that were joined keep their byte-order marks.
         if not line or line.isspace():
             if sentence.words or sentence.others:
                 yield sentence
@@ -67,23 +69,23 @@ def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
             sentence.others.append((len(sentence.words), line))
             continue
         columns = line.split("\t")
-        if len(columns) != 10 or "" in columns:
+        if len(columns) != 10 or "" in columns or (" " in line and _PADDING.search(line)):
             columns = _mend(columns, f"{source}, line {number}")
-        if sentence.words and (columns[ID] == "1" or columns[ID].startswith("1-")):
+        if sentence.words and (columns[ID] == "1" or columns[ID].startswith(("1-", "0."))):
             log.warning("%s, line %d: IDs restart with no blank line before. Read as a new sentence.", source, number)
-            comments = [
-                (0, text) for before, text in sentence.others if before == len(sentence.words) and text[0] == "#"
-            ]
-            del sentence.others[len(sentence.others) - len(comments) :]
+            comments = []
+            while sentence.others and sentence.others[-1][0] == len(sentence.words) and sentence.others[-1][1][0] == "#":
+                comments.append((0, sentence.others.pop()[1]))
             yield sentence
-            sentence = Sentence(others=comments, line=number - len(comments))
+            sentence = Sentence(others=comments[::-1], line=number - len(comments))
         if columns[ID] == str(len(sentence.words) + 1):
             sentence.words.append(columns)
         elif _RANGE_OR_EMPTY_NODE.fullmatch(columns[ID]):
             sentence.others.append((len(sentence.words), "\t".join(columns)))
         else:
             raise InputError(
-                f"{source}, line {number}: expected ID {len(sentence.words) + 1}, found {columns[ID][:20]!r}."
+                f"{source}, line {number}: expected ID {len(sentence.words) + 1}, found {columns[ID][:20]!r}. "
+                "Number each sentence's words from 1, with no blank line between them."
             )
         if len(sentence.words) > MAX_WORDS:
             raise InputError(f"{source}, line {number}: a sentence may have at most {MAX_WORDS:,} words. Split it.")
@@ -92,23 +94,24 @@ def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
 
 
 def _mend(columns: list[str], where: str) -> list[str]:
-    """Ten filled columns from a line with spaces for tabs, trailing tabs or empty cells, if that is unambiguous."""
-    if len(columns) == 1 and len(spaced := columns[0].split()) == 10 and spaced[ID][0].isdigit():
+    """Ten filled columns from a line with spaces for tabs, trailing tabs, or empty or padded cells, if that is clear."""
+    if len(columns) == 1 and len(spaced := re.split(" +", columns[0].strip(" "))) == 10 and spaced[ID][0].isdigit():
         return spaced
     if len(columns) < 10 or "".join(columns[10:]).strip():
         cause = (
-            "If it is plain text, parse it with --input text."
+            "If it is plain text, parse it with --input text. If not, put tabs between the columns."
             if len(columns) == 1
             else "Is the line cut short, or a tab astray?"
         )
         raise InputError(f"{where}: expected 10 columns separated by tabs, found {len(columns)}. {cause}")
     if not columns[FORM]:
         raise InputError(f"{where}: the FORM column is empty. Write the word there, or _.")
-    return [cell or "_" for cell in columns[:10]]
+    return [cell.strip(" ") or (index in (FORM, LEMMA) and cell) or "_" for index, cell in enumerate(columns[:10])]
 
 
 def read_gold(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
     """Read the annotated sentences of a file, checking that their heads could belong to trees."""
+    check_size(path, MAX_GOLD_BYTES)
     sentences = [sentence for sentence in read(path, encoding) if sentence.words]
     if not sentences:
         raise InputError(f"{describe(path)}, line 1: the file holds no sentences.")

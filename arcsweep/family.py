@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtime_checkable
 
@@ -80,8 +81,26 @@ class WordMapping(Protocol):
         """The words with trained vectors."""
 
 
+@cache
+def _families() -> EntryPoints:
+    return entry_points(group=ENTRY_POINT)
+
+
+def family_names() -> list[str]:
+    return sorted(_families().names)
+
+
 def find_family(name: str) -> type[Parser]:
-    families = entry_points(group=ENTRY_POINT)
-    if name not in families.names:
-        raise unknown_name("parser family", name, sorted(families.names))
-    return cast(type[Parser], families[name].load())
+    if name not in family_names():
+        raise unknown_name("parser family", name, family_names())
+    return cast(type[Parser], _families()[name].load())
+
+
+def keeps_arcs(family: str) -> bool:
+    """Whether a family's `parse` keeps the heads that its sentences come with. It says so with `keeps_arcs = True`."""
+    return getattr(find_family(family), "keeps_arcs", False)
+
+
+def uses_gpu(family: str) -> bool:
+    """Whether a family's `fit` gains from a GPU. It says so with `uses_gpu = True`."""
+    return getattr(find_family(family), "uses_gpu", False)

@@ -13,12 +13,12 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 import fsspec
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from arcsweep.errors import InputError
@@ -26,13 +26,52 @@ from arcsweep.errors import InputError
 DEFAULT_ENCODING = "utf-8-sig"
 MAX_LINE_CHARACTERS = 16 * 2**20
 STDIN = Path("-")
-UNREADABLE = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+# What opening and unpacking raise. ValueError is for an impossible name, and RuntimeError for an encrypted zip.
+UNREADABLE = (OSError, EOFError, LookupError, ValueError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)  # What loading a saved part raises.
 
 Arrays = dict[str, NDArray[Any]]
 
 
+class WrongEncoding(InputError):
+    """A file's bytes are not text in the encoding that it was opened with."""
+
+
 def describe(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Report a file that cannot be opened or unpacked."""
+    try:
+        if path.suffix.lower() == ".zip" and path.is_file():
+            with zipfile.ZipFile(path) as archive:  # fsspec would take the first of several files in silence.
+                if len([name for name in archive.namelist() if not name.startswith("__MACOSX/")]) != 1:
+                    raise InputError(f"{path}: a zip must hold one file and no folder. Unpack the one that you mean.")
+        yield
+    except InputError:
+        raise
+    except UNREADABLE as error:
+        raise InputError(f"{describe(path)}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Open a file, which may be compressed, for its unpacked bytes."""
+    with _reading(path), fsspec.open(str(path.absolute()), "rb", compression="infer", expand=False) as file:
+        yield file
+
+
+def check_size(path: Path, limit: int) -> None:
+    """Refuse a file that unpacks to more bytes than `limit`, before any of it is held in memory. Pipes pass."""
+    with _reading(path):
+        if path == STDIN or not path.is_file():
+            return
+    with open_bytes(path) as file:
+        file.seek(limit)
+        if file.read(1):
+            raise InputError(f"{path}: larger than the limit of {limit >> 20:,} MiB, unpacked. Is it the right file?")
 
 
 def _open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
@@ -46,20 +85,18 @@ def _open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
     """Stream the lines of a text file, which may be compressed, with their line ends. `-` is standard input."""
     name, count = describe(path), 0
-    try:
-        with _open_text(path, encoding) as file:
+    with _reading(path), _open_text(path, encoding) as file:
+        try:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 count += 1
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(f"{name}, line {count}: longer than {MAX_LINE_CHARACTERS:,} characters.")
                 yield line
-    except UnicodeError:
-        raise InputError(
-            f"{name}, line {count + 1} or later: the bytes are not {encoding.removesuffix('-sig')} text. "
-            "Name the file's encoding with --encoding, such as utf-16 or cp1252."
-        ) from None
-    except (*UNREADABLE, LookupError) as error:
-        raise InputError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+        except UnicodeError:
+            raise WrongEncoding(
+                f"{name}, line {count + 1} or later: the bytes are not {encoding.removesuffix('-sig')} text. "
+                "Name the file's encoding with --encoding, such as utf-16 or cp1252."
+            ) from None
 
 
 @contextmanager

@@ -10,13 +10,12 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import BaseModel
-from safetensors import SafetensorError
 
 from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Parser, find_family
-from arcsweep.files import replacing
+from arcsweep.family import Arcs, Parser, find_family, keeps_arcs
+from arcsweep.files import DAMAGED, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Column, Treebank
@@ -44,9 +43,9 @@ class Manifest(BaseModel):
     vectors: str = ""  # The file that holds them, named by their hash.
 
 
-def parse_tagged(parser: Parser, bank: Treebank) -> tuple[Treebank, Arcs]:
-    """Parse any number of tagged sentences. The parser does not see the arcs that they have."""
-    parts = [parser.parse(chunk) for chunk in bank.without_arcs().chunks()]
+def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
+    """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them."""
+    parts = [parser.parse(chunk) for chunk in (bank if keep_arcs else bank.without_arcs()).chunks()]
     arcs = Arcs(
         np.concatenate([part.heads for part in parts]),
         Column.join([part.labels for part in parts]),
@@ -85,9 +84,14 @@ class Model:
         """Cut raw text into sentences and words, then tag and parse them."""
         return self.parse([sentence.forms for sentence in self.tokeniser.segment([text])])
 
-    def analyse(self, bank: Treebank) -> tuple[Treebank, Arcs]:
-        """Tag and parse from the words alone."""
-        parsed, arcs = parse_tagged(self.parser, self.tagger.tag(bank, self.vectors))
+    def analyse(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
+        """Tag and parse from the words alone, or fill in around the tags or arcs that `bank` has."""
+        if keep_arcs and not keeps_arcs(self.manifest.family):
+            raise InputError(f"a {self.manifest.family} model cannot keep arcs. A lowrank model can.")
+        tagged = self.tagger.tag(bank, self.vectors)
+        if keep_tags:
+            tagged = replace(tagged, upos=bank.upos.filled(tagged.upos), xpos=bank.xpos.filled(tagged.xpos))
+        parsed, arcs = parse_tagged(self.parser, tagged, keep_arcs)
         return parsed, replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
 
     def save(self, folder: Path) -> None:
@@ -115,5 +119,5 @@ def load(path: str | PathLike[str]) -> Model:
         parser = find_family(manifest.family).load(folder / "parser", vectors)
         tokeniser, tagger = Tokeniser.load(folder / "tokeniser.safetensors"), Tagger.load(folder / "tagger.safetensors")
         return Model(manifest, vectors, tokeniser, tagger, parser)
-    except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
+    except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error

@@ -46,6 +46,11 @@ class Column:
         used, codes = np.unique(self.codes[words], return_inverse=True)
         return Column([self.values[code] for code in used.tolist()], codes.astype(np.int32))
 
+    def filled(self, other: "Column") -> "Column":
+        """With the other column's value wherever this one has `_`."""
+        words = np.arange(len(self.codes))
+        return Column.join([self, other]).take(words + len(words) * self.map("_".__eq__))
+
     def tolist(self) -> list[str]:
         return [self.values[code] for code in self.codes.tolist()]
 

@@ -1,5 +1,6 @@
 """A table of pretrained word vectors."""
 
+import logging
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ from numpy.typing import NDArray
 
 from arcsweep.files import digest, load_arrays, save_arrays
 from arcsweep.treebank import Column, Floats, Ints
+
+LOW_COVERAGE = 0.6
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +62,11 @@ class Vectors:
     def coverage(self, forms: Column) -> float:
         """The share of these words that have a vector."""
         return float(forms.map(lambda form: self.key(form) in self.index).mean())
+
+    def check_coverage(self, forms: Column, part: str) -> None:
+        """Warn if there are vectors, but few of these words have one."""
+        if self.keys and (share := self.coverage(forms)) < LOW_COVERAGE:
+            log.warning("Only %.0f%% of the %s words have a vector. Are they for this language?", 100 * share, part)
 
     def restricted(self, forms: Iterable[str]) -> "Vectors":
         """The small table that treats these words as the whole one does."""

@@ -36,6 +36,12 @@ TrackingOption = Annotated[
 CorpusOption = Annotated[
     str | None, typer.Option(help="The corpus that the model was trained on. Default: the latest sweep's.")
 ]
+AliasOption = Annotated[
+    str,
+    typer.Option(
+        help="`champion`: the best model. `best-mapper`: the best transition parser. `keeps-arcs`: for --keep arcs."
+    ),
+]
 EncodingOption = Annotated[str, typer.Option(help="The encoding of the text files that you give.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 

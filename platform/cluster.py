@@ -45,14 +45,15 @@ def local_cores() -> int:
 
 
 @contextmanager
-def connect(address: str | None) -> Iterator[None]:
+def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
+    """With `worker_logs`, what workers print is printed here too."""
     os.environ.update(_DRIVER if address else _DRIVER | _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)})
     import ray
 
     with ExitStack() as stack:
         if address:
             try:
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs)
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"no Ray cluster answers at {address}: {error}") from None
         else:
@@ -68,7 +69,7 @@ def connect(address: str | None) -> Iterator[None]:
                     num_cpus=local_cores(),
                     include_dashboard=False,
                     logging_level=logging.ERROR,
-                    log_to_driver=False,
+                    log_to_driver=worker_logs,
                     _temp_dir=folder,
                 )
         stack.callback(ray.shutdown)

@@ -67,6 +67,7 @@ def check(
     table, rows = place.vectors(vectors or "none", store, encoding), []
     for name, sentences in parts.items():
         bank = to_treebank(sentences)
+        table.check_coverage(bank.forms, name)
         covered = f"{table.coverage(bank.forms):.1%}" if table.keys else ""
         rows.append([name, len(bank), len(bank.heads), (bank.heads == NO_HEAD).sum(), covered])
     print_table(["Part", "Sentences", "Words", "Without a head", "With a vector"], rows)

@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.corpora import wording
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING
 from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, bootstrap, tally
-from arcsweep.treebank import Treebank
+from arcsweep.treebank import NO_HEAD, Treebank
 from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, new_app, reporting
 
 app = new_app()
@@ -51,14 +52,17 @@ def evaluate(
 def _read_aligned(path: Path, gold: list[Sentence], gold_path: Path, encoding: str) -> Treebank:
     sentences = read_gold(path, encoding)
     for ours, theirs in zip(sentences, gold, strict=False):
-        if ours.forms != theirs.forms:
+        if wording(ours) != wording(theirs):
             raise InputError(
                 f"{path}, line {ours.line}: the words differ from those at {gold_path}, line {theirs.line}. "
                 "Parse the gold file itself."
             )
     if len(sentences) != len(gold):
         raise InputError(f"{path} has {len(sentences):,} sentences, but {gold_path} has {len(gold):,}.")
-    return to_treebank(sentences)
+    bank = to_treebank(sentences)
+    if (bank.heads == NO_HEAD).all():
+        raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
+    return bank
 
 
 if __name__ == "__main__":

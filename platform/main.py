@@ -2,10 +2,11 @@
 
 from platform import data, evaluate, models, parse, ui
 from platform.cli import new_app
+from platform.serve.__main__ import serve
 from platform.sweep.__main__ import sweep
 
 app = new_app("Sweep, compare and use dependency parsers.")
-for command in (sweep, parse.parse, evaluate.evaluate, ui.ui):
+for command in (sweep, parse.parse, evaluate.evaluate, serve, ui.ui):
     app.command()(command)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")

@@ -8,14 +8,22 @@ import typer
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import replacing
-from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, print_table, reporting
+from platform.cli import (
+    DEFAULT_HOME,
+    AliasOption,
+    CorpusOption,
+    HomeOption,
+    TrackingOption,
+    new_app,
+    print_table,
+    reporting,
+)
 from platform.home import Home
 
 if TYPE_CHECKING:
     from platform.registry import Registry
 
 DomainOption = Annotated[str | None, typer.Option(help="The model's domain.")]
-AliasOption = Annotated[str, typer.Option(help="`champion`, the best of any family, or `best-mapper`.")]
 
 app = new_app("List, export, promote, roll back and prune registered models.")
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -15,18 +16,29 @@ import typer
 from threadpoolctl import threadpool_limits
 
 import arcsweep
-from arcsweep import conllu
+from arcsweep.completion import Completed, Keep, complete, least_sure
 from arcsweep.conllu import Sentence
 from arcsweep.errors import InputError
+from arcsweep.family import keeps_arcs
 from arcsweep.files import DEFAULT_ENCODING, STDIN, describe, read_lines
 from arcsweep.inputs import InputFormat, read_sentences
-from arcsweep.model import Model
 from arcsweep.treebank import CHUNK_WORDS
-from platform.cli import DEFAULT_HOME, CorpusOption, EncodingOption, HomeOption, TrackingOption, new_app, reporting
+from platform.cli import (
+    DEFAULT_HOME,
+    AliasOption,
+    CorpusOption,
+    EncodingOption,
+    HomeOption,
+    TrackingOption,
+    new_app,
+    reporting,
+)
 from platform.home import Home
 
 log = logging.getLogger("platform.parse")
 app = new_app()
+
+_TRAIN_ONE = "A lowrank model can: train one with `python -m platform.sweep --task lowrank`."
 
 
 @app.command()
@@ -37,7 +49,7 @@ def parse(
     model: Annotated[
         str | None, typer.Option(help="A model folder, models:/NAME/VERSION or models:/NAME@ALIAS.")
     ] = None,
-    alias: Annotated[str, typer.Option(help="`champion`, the best of any family, or `best-mapper`.")] = "champion",
+    alias: AliasOption = "champion",
     corpus: CorpusOption = None,
     input_format: Annotated[
         InputFormat, typer.Option("--input", help="conllu also reads CoNLL-X.")
@@ -45,6 +57,10 @@ def parse(
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
     ] = False,
+    keep: Annotated[str, typer.Option(help="`tags`, `arcs` or `tags,arcs`: fill in around what the input has.")] = "",
+    least_confident: Annotated[
+        int | None, typer.Option(min=1, help="Write only this many sentences: the ones to correct next, worst first.")
+    ] = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="Cores to parse on.")] = 1,
     encoding: EncodingOption = DEFAULT_ENCODING,
     home: HomeOption = DEFAULT_HOME,
@@ -52,17 +68,24 @@ def parse(
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U to stdout in UTF-8.
 
-    UPOS, XPOS, HEAD and DEPREL are replaced, and DEPS becomes _. Everything else is kept.
+    UPOS, XPOS, HEAD and DEPREL are replaced, unless --keep says otherwise, and DEPS becomes _. Everything else is kept.
     """
     if model and (domain or corpus):
         raise InputError("--model names the model itself. Leave out --domain and --corpus.")
+    kept = Keep.named(keep)
+    if kept != Keep() and input_format != InputFormat.CONLLU:
+        raise InputError(f"--keep needs CoNLL-U input: {input_format} input has no tags or arcs.")
     if model and not model.startswith("models:/"):
-        loaded = arcsweep.load(model)
+        loaded, remedy = arcsweep.load(model), _TRAIN_ONE
     else:
-        from platform.registry import Registry  # MLflow loads slowly.
+        from platform.registry import KEEPS_ARCS, Registry, uri_of  # MLflow loads slowly.
 
         registry = Registry.open(Home.at(home), tracking_uri)
-        loaded = registry.load(registry.resolve(model or f"models:/{registry.find(corpus, domain).name}@{alias}"))
+        version = registry.resolve(model or f"models:/{registry.find(corpus, domain).name}@{alias}")
+        loaded, other = registry.load(version), registry.holder(version.name, KEEPS_ARCS)
+        remedy = f"{uri_of(other)} can: use --alias {KEEPS_ARCS}." if other else _TRAIN_ONE
+    if kept.arcs and not keeps_arcs(loaded.manifest.family):
+        raise InputError(f"this {loaded.manifest.family} model cannot keep arcs. {remedy}")
     if loaded.manifest.synthetic:
         log.warning("This model was trained on synthetic data, and knows no real language.")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly when the reader does, as `head` will.
@@ -70,19 +93,19 @@ def parse(
     sentences = read_sentences(read_lines(file, encoding), input_format, describe(file), loaded.tokeniser)
     batches = _batches(sentences, threads * CHUNK_WORDS, _stdin_is_idle if file == STDIN else bool)
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        for batch in batches:
-            size = -(-len(batch) // threads)
-            for text in pool.map(
-                partial(_parsed, loaded, confidence), [batch[at : at + size] for at in range(0, len(batch), size)]
-            ):
-                sys.stdout.buffer.write(text.encode())
+        work = partial(complete, loaded, keep=kept, confidence=confidence, source=describe(file))
+        results = (_in_parts(pool, work, batch, threads) for batch in batches)
+        for result in [least_sure(chain.from_iterable(results), least_confident)] if least_confident else results:
+            sys.stdout.buffer.write("".join(parsed.text for parsed in result).encode())
             sys.stdout.flush()
-            gc.collect(0)
 
 
-def _parsed(model: Model, confidence: bool, sentences: list[Sentence]) -> str:
-    trees = model.parse([sentence.forms for sentence in sentences])
-    return "".join(str(conllu.annotate(*pair, confidence)) for pair in zip(sentences, trees, strict=True))
+def _in_parts(
+    pool: ThreadPoolExecutor, work: Callable[[list[Sentence]], list[Completed]], batch: list[Sentence], parts: int
+) -> list[Completed]:
+    gc.collect(0)
+    size = -(-len(batch) // parts)
+    return list(chain.from_iterable(pool.map(work, [batch[at : at + size] for at in range(0, len(batch), size)])))
 
 
 def _stdin_is_idle() -> bool:

@@ -3,6 +3,7 @@
 import json
 import logging
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -18,14 +19,20 @@ from mlflow.utils.uri import is_local_uri
 import arcsweep
 from arcsweep.corpora import match_domain
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.family import keeps_arcs
 from arcsweep.files import digest, replacing
 from arcsweep.model import Model
 from platform.home import Home
 from platform.tracking import open_store
 
 CHAMPION = "champion"
-# The family that each alias is limited to.
-ALIASES: dict[str, str | None] = {CHAMPION: None, "best-mapper": "transition"}
+KEEPS_ARCS = "keeps-arcs"
+# Each alias goes to the best model of the families that it admits.
+ALIASES: dict[str, Callable[[str], bool]] = {
+    CHAMPION: lambda family: True,
+    "best-mapper": lambda family: family == "transition",
+    KEEPS_ARCS: keeps_arcs,
+}
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 # Minutes on two cores. A larger machine tries more.
 search: optuna
-trials: {parser: 4, mapper: 60}
+trials: {parser: 4, mapper: 60, lowrank: 6, lowrank_beside_large: 2}
 grows: true
 shared:
   thresholds: [t3]

@@ -1,6 +1,6 @@
 # A first look: one short parser, and a few mappers.
 search: optuna
-trials: {parser: 1, mapper: 8}
+trials: {parser: 1, mapper: 8, lowrank: 1, lowrank_beside_large: 1}
 shared:
   thresholds: [t3]
   parser:

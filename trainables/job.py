@@ -18,7 +18,7 @@ Scores = dict[str, dict[str, float]]  # For each domain, "uas" and "las".
 
 @dataclass(frozen=True)
 class TrialData:
-    """What all trials share through Ray's object store. It holds no test data."""
+    """What all trials on one portion share through Ray's object store. It holds no test data."""
 
     train: Treebank
     dev: dict[str, Treebank]  # With the tags that parsers get.
@@ -29,13 +29,23 @@ class TrialData:
         return {name: tally(self.gold[name], parse_tagged(parser, bank)[0]).scores() for name, bank in self.dev.items()}
 
 
+class Portion(BaseModel, frozen=True):
+    """What a parser learns from: a table of vectors, and the training sentences or a seeded subset of them."""
+
+    vectors: str
+    sentences: int | None = None
+    subset: int = 0
+
+
 class Job(BaseModel, frozen=True):
     """One configuration, trained up to a share `until` of its schedule."""
 
-    stage: str  # "parser" or "mapper".
+    stage: str  # "parser", "mapper" or "sentiment".
+    system: str  # A mapper has its parser's system, family and portion.
     family: str
+    portion: Portion
+    data: str  # A hash of what the trial is given.
     config: dict[str, Any]
-    data: str  # A hash of the trial data.
     seed: int
     parser: str | None = None  # A mapper's parser, by its key.
     thresholds: str | None = None
@@ -43,9 +53,13 @@ class Job(BaseModel, frozen=True):
 
     @cached_property
     def key(self) -> str:
-        """A hash of the configuration's inputs. It is the same at every rung."""
-        return digest(self.model_dump(exclude={"until"}, exclude_defaults=True))
+        """A hash of the configuration's inputs. It is the same at every rung, and wherever the files lie."""
+        return digest(self.model_dump(exclude={"until", "portion"}, exclude_defaults=True))
 
     @property
     def id(self) -> str:
         return f"{self.key}@{self.until:.3f}"
+
+    def but(self, **changes: Any) -> "Job":
+        """A changed copy. `model_copy` would carry the cached key over."""
+        return Job(**self.model_dump() | changes)

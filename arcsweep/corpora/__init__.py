@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -25,10 +26,16 @@ class Corpus:
     licences: dict[str, str] = field(default_factory=dict)
     vectors: str | None = None  # The vectors that it is meant for, by name or path.
     synthetic: bool = False
+    one_test_file: bool = False  # Whether the domains' test sentences were picked out of a single file.
 
     @property
     def domains(self) -> list[str]:
         return [name for name in self.dev if name != SOURCE]
+
+    def all_test(self) -> list[Sentence]:
+        """The domains' test sentences, in the order of their files."""
+        sentences = [sentence for name in self.domains for sentence in self.test.get(name, [])]
+        return sorted(sentences, key=lambda sentence: sentence.line) if self.one_test_file else sentences
 
     def narrowed(self, typed: str) -> "Corpus":
         """Keep the domains in a comma-separated list, or `all`."""
@@ -45,10 +52,15 @@ class Corpus:
         for name, part in {"training": self.train, **parts}.items():
             if all(word[HEAD] == "_" for sentence in part for word in sentence.words):
                 raise InputError(f"corpus {self.name}: no word of the {name} sentences has a head. Annotate some.")
-        seen = {tuple(sentence.forms) for sentence in self.train}
-        shared = {name: sum(tuple(sentence.forms) in seen for sentence in part) for name, part in parts.items()}
+        seen = set(map(wording, self.train))
+        shared = {name: sum(wording(sentence) in seen for sentence in part) for name, part in parts.items()}
         if found := [f"{name} {count} of {len(parts[name])}" for name, count in shared.items() if count]:
             log.warning("Some sentences are also in training, which flatters their scores: %s.", ", ".join(found))
+
+
+def wording(sentence: Sentence) -> tuple[str, ...]:
+    """What makes two sentences the same: their words, however accents are stored."""
+    return tuple(unicodedata.normalize("NFC", form) for form in sentence.forms)
 
 
 def match_domain(typed: str, domains: Iterable[str]) -> str:

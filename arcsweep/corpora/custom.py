@@ -1,23 +1,29 @@
 """A user's own corpus, described by a YAML file or by its training, dev and test files."""
 
 import logging
+import os.path
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from arcsweep.config import Config, read_yaml
 from arcsweep.conllu import Sentence, read_gold
-from arcsweep.corpora import SOURCE, Corpus, check_name, slug
+from arcsweep.corpora import SOURCE, Corpus, check_name, slug, wording
 from arcsweep.errors import InputError
 from arcsweep.files import digest
 
 HELD_OUT_SHARE = 0.1
 NAMED_VECTORS = ("glove", "sample", "none")
 
-Files = Annotated[list[Path], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
-
 log = logging.getLogger(__name__)
+
+
+def _listed(given: object) -> object:
+    return given if isinstance(given, list) else [] if given is None else [given]
+
+
+Files = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class _Domain(Config):
@@ -26,20 +32,26 @@ class _Domain(Config):
 
 
 class _CorpusFile(Config):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # A name may be a year.
+
     name: str | None = None
     train: Files = Field(min_length=1)
     domains: dict[str, object] = Field(min_length=1)
     vectors: str | None = None
     licence: str = "not stated"
+    encoding: str | None = None  # Of the treebanks, where it differs from this file's.
 
 
 def read_described(path: Path, encoding: str) -> Corpus:
     """Paths in the file are relative to it. A domain called `source` is the training corpus's own."""
 
-    def read(files: list[Path]) -> list[Sentence]:
-        return [sentence for file in files for sentence in read_gold(path.parent / file.expanduser(), encoding)]
+    def beside(file: str) -> Path:
+        return path.parent / os.path.expanduser(file)  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
 
-    spec = _CorpusFile.check(read_yaml(path), path)
+    def read(files: list[str]) -> list[Sentence]:
+        return [sentence for file in files for sentence in read_gold(beside(file), spec.encoding or encoding)]
+
+    spec = _CorpusFile.check(read_yaml(path, encoding), path)
     domains = {
         check_name("domain", name): _Domain.check(files, f"{path}: {name}") for name, files in spec.domains.items()
     }
@@ -50,7 +62,7 @@ def read_described(path: Path, encoding: str) -> Corpus:
     test = {domain: read(files.test) for domain, files in domains.items() if files.test}
     vectors = spec.vectors
     if vectors and vectors not in NAMED_VECTORS:
-        vectors = str(path.parent / Path(vectors).expanduser())
+        vectors = str(beside(vectors))
     return Corpus(name, read(spec.train), dev, test, {name: spec.licence}, vectors)
 
 
@@ -65,7 +77,7 @@ def read_files(train: Path, dev: Path | None, test: Path | None, encoding: str) 
 
 def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
     """Split by a hash of each sentence's words, so that a growing file keeps its dev sentences."""
-    draws = [int(digest(sentence.forms)[:8], 16) / 16**8 for sentence in sentences]
+    draws = [int(digest(wording(sentence))[:8], 16) / 16**8 for sentence in sentences]
     cut = max(HELD_OUT_SHARE, min(draws))
     train = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw > cut]
     dev = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw <= cut]

@@ -22,7 +22,7 @@ class Unreachable(InputError):
 @dataclass(frozen=True)
 class Published:
     url: str
-    checksum: str  # `sha256:…`, `md5:…`, or `git:…` for a git blob id.
+    checksum: str | None  # `sha256:…`, `md5:…`, `git:…` for a git blob id, or None if its makers publish none.
     places: tuple[str, ...]  # Patterns for where a data folder keeps it, best first.
 
     @property
@@ -30,6 +30,8 @@ class Published:
         return self.url.rpartition("/")[2]
 
     def matches(self, path: Path) -> bool:
+        if self.checksum is None:
+            return True
         algorithm, _, expected = self.checksum.partition(":")
         state = hashlib.sha1(b"blob %d\0" % path.stat().st_size) if algorithm == "git" else hashlib.new(algorithm)
         with path.open("rb") as file:
@@ -76,3 +78,5 @@ def _download(url: str, path: Path) -> None:
         task = progress.add_task(path.name, total=response.length)
         while block := response.read(2**16):
             progress.advance(task, file.write(block))
+        if response.length:
+            raise HTTPException(f"it was cut short, with {response.length:,} bytes to go")

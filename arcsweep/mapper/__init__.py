@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from arcsweep.errors import InputError
-from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.files import DAMAGED, Arrays, load_arrays, save_arrays
 from arcsweep.mapper import network
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.mapper.lbfgs import minimise
@@ -68,8 +68,13 @@ class Mapper:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        weights, facts = load_arrays(Path(path))
-        return cls(MapperConfig(**facts["config"]), facts["dims"][0], facts["dims"][1], weights)
+        try:
+            weights, facts = load_arrays(Path(path))
+            if facts["format"] > FORMAT:
+                raise InputError(f"its format, {facts['format']}, is newer than this release reads. Upgrade Arcsweep")
+            return cls(MapperConfig(**facts["config"]), facts["dims"][0], facts["dims"][1], weights)
+        except DAMAGED as error:
+            raise InputError(f"{path} cannot be opened as a mapper: {error}.") from error
 
 
 def fit_mapper(initial: Table, trained: Table, *, seed: int = 0, device: str = "cpu", **settings: Any) -> Mapper:
@@ -83,9 +88,12 @@ def fit_mapper(initial: Table, trained: Table, *, seed: int = 0, device: str = "
     config = MapperConfig.check(settings, "fit_mapper")
     if isinstance(initial, Mapping) and isinstance(trained, Mapping):
         shared = [word for word in trained if word in initial]
-        initial, trained = np.array([initial[word] for word in shared]), np.array([trained[word] for word in shared])
-    source, target = np.asarray(initial, np.float32), np.asarray(trained, np.float32)
-    if not (source.ndim == target.ndim == 2 and len(source) == len(target) > 0):
+        initial, trained = (cast(ArrayLike, [table[word] for word in shared]) for table in (initial, trained))
+    try:
+        source, target = np.asarray(initial, np.float32), np.asarray(trained, np.float32)
+    except (TypeError, ValueError):
+        raise InputError("expected two matrices, or two mappings from word to vector, each of one width.") from None
+    if not (source.ndim == target.ndim == 2 and len(source) == len(target) and source.size and target.size):
         raise InputError(f"expected two tables with a row for each shared word, not {source.shape} and {target.shape}.")
     if not (np.isfinite(source).all() and np.isfinite(target).all()):
         raise InputError("the tables hold values that are not finite numbers.")
@@ -96,15 +104,18 @@ def fit_mapper(initial: Table, trained: Table, *, seed: int = 0, device: str = "
 
 def _fit_network(config: MapperConfig, initial: Floats, trained: Floats, seed: int, device: str) -> Floats:
     xp = np if device == "cpu" else import_module("torch")
-    start = network.starting_point(network.widths(config, initial.shape[1], trained.shape[1]), seed)
-    start, source, target = (xp.asarray(array, device=device) for array in (start, initial, trained))
+    sizes = network.widths(config, initial.shape[1], trained.shape[1])
+    arrays = network.starting_point(sizes, seed), initial, trained, *network.dropout_masks(config, len(initial), seed)
+    start, source, target, *masks = (xp.asarray(array, device=device) for array in arrays)
     flat, _ = minimise(
-        lambda point: network.loss_and_gradient(config, point, source, target, xp),
+        lambda point: network.loss_and_gradient(config, point, source, target, xp, masks),
         start,
         config.l1,
         config.iterations,
         xp,
     )
+    for matrix, _ in network.unpack(flat, sizes)[1:]:  # From now on every unit is present.
+        matrix *= 1 - config.dropout
     return np.asarray(xp.asarray(flat, device="cpu"))
 
 

@@ -19,8 +19,10 @@ class MapperConfig(Config):
     layers: int = Field(1, ge=0, le=16)
     activation: Literal["hardtanh", "tanh", "sigmoid", "relu"] = "hardtanh"
     residual: bool = False
+    dropout: float = Field(0.0, ge=0, le=0.95)  # Of hidden units. Each word keeps one mask throughout the fit.
     iterations: int = Field(40, ge=1)
     neighbours: int = Field(3, ge=1)
+    numbers: str = ""  # A word, such as `ten`, that a parser reads in place of any number that has no vector.
 
 
 class Thresholds(NamedTuple):

@@ -4,7 +4,7 @@ The code uses only what NumPy and torch spell alike, so it runs on `xp=numpy`, o
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from types import ModuleType
 from typing import Any
@@ -49,20 +49,33 @@ def starting_point(sizes: list[int], seed: int) -> Floats:
     return flat
 
 
-def forward(config: MapperConfig, layers: Layers, inputs: Array, xp: ModuleType = np) -> list[Array]:
+def dropout_masks(config: MapperConfig, words: int, seed: int) -> list[Array]:
+    """For each hidden layer, which units each word keeps: (words, hidden). None without dropout.
+
+    L-BFGS compares values and gradients across steps, so a fit draws its masks once.
+    """
+    rng, layers = np.random.default_rng([seed, 1]), config.layers if config.dropout else 0
+    return [rng.random((words, config.hidden), np.float32) >= config.dropout for _ in range(layers)]
+
+
+def forward(
+    config: MapperConfig, layers: Layers, inputs: Array, xp: ModuleType = np, masks: Sequence[Array] = ()
+) -> list[Array]:
     """The input of each layer, then the network's output."""
     values = [inputs]
     for depth, (matrix, bias) in enumerate(layers, 1):
         summed = values[-1] @ matrix
         summed += bias
         values.append(_ACTIVATIONS[config.activation][0](xp, summed) if depth < len(layers) else summed)
+        if depth <= len(masks):
+            values[-1] *= masks[depth - 1]
     if config.residual:
         values[-1] += inputs
     return values
 
 
 def loss_and_gradient(
-    config: MapperConfig, flat: Array, initial: Array, trained: Array, xp: ModuleType = np
+    config: MapperConfig, flat: Array, initial: Array, trained: Array, xp: ModuleType = np, masks: Sequence[Array] = ()
 ) -> tuple[float, Array]:
     """The paper's objective summed over words, less its λ1 term, which the optimiser handles.
 
@@ -70,6 +83,7 @@ def loss_and_gradient(
         flat: all parameters.
         initial: (words, source_dim).
         trained: (words, target_dim).
+        masks: as from `dropout_masks`.
     """
     sizes = widths(config, initial.shape[1], trained.shape[1])
     gradient = config.l2 * flat
@@ -77,7 +91,8 @@ def loss_and_gradient(
     loss = float(flat @ gradient) / 2
     block = 512 if xp is np else len(initial)  # On a CPU, a block's hidden layer stays in cache.
     for start in range(0, len(initial), block):
-        *values, mapped = forward(config, layers, initial[start : start + block], xp)
+        kept = [mask[start : start + block] for mask in masks]
+        *values, mapped = forward(config, layers, initial[start : start + block], xp, kept)
         error = mapped - trained[start : start + block]
         absolute, squared = config.alpha * xp.sign(error), (1 - config.alpha) * error
         loss += float(((absolute + squared) * error).sum())
@@ -89,4 +104,6 @@ def loss_and_gradient(
             if depth:
                 back = back @ layers[depth][0].T
                 back *= _ACTIVATIONS[config.activation][1](values[depth])
+                if kept:
+                    back *= kept[depth - 1]
     return loss, gradient

@@ -1,5 +1,6 @@
 """The transition parser as a family: a trained network, and the mapper that gives it vectors for unseen words."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -21,11 +22,13 @@ from arcsweep.treebank import Column, Floats, Treebank
 from arcsweep.vectors import Vectors
 
 NETWORK_FILE, MAPPING_FILE, MAPPER_FILE = "network.safetensors", "mapping.safetensors", "mapper.safetensors"
+_NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")
 
 
 @dataclass(frozen=True)
 class TransitionParser:
     config_type: ClassVar[type[Config]] = TransitionConfig
+    uses_gpu: ClassVar[bool] = True
 
     config: TransitionConfig
     lexicon: Lexicon
@@ -69,13 +72,19 @@ class TransitionParser:
     def embed(self, forms: list[str]) -> tuple[Floats, Column]:
         """The (len(forms), dim) vectors that the network sees, and where each came from."""
         keys = [self.vectors.key(form) for form in forms]
-        rows = self.lexicon.word_rows(keys)
+        rows, numbers = self.lexicon.word_rows(keys), []
+        if self.mapper and self.mapper.config.numbers:
+            unknown = np.flatnonzero((rows == UNKNOWN) & (self.vectors.rows(keys) < 0)).tolist()
+            numbers = [index for index in unknown if _NUMBER.fullmatch(keys[index])]
+            for index in numbers:
+                keys[index] = self.vectors.key(self.mapper.config.numbers)
+            rows = self.lexicon.word_rows(keys)
         embedded = self.weights["words"][rows]
         sources = np.where(rows == UNKNOWN, VECTOR_SOURCES.index("unknown"), VECTOR_SOURCES.index("trained"))
         if self.mapper:
             rare = np.flatnonzero((self._counts[rows] < self.mapped_below) & (self.vectors.rows(keys) >= 0))
             embedded[rare] = self.mapper(self.initial_vectors([keys[index] for index in rare.tolist()]))
-            sources[rare] = VECTOR_SOURCES.index("mapped")
+            sources[rare] = sources[numbers] = VECTOR_SOURCES.index("mapped")
         return embedded, Column(VECTOR_SOURCES, sources.astype(np.int32))
 
     def parse(self, bank: Treebank) -> Arcs:

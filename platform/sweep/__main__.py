@@ -20,6 +20,11 @@ from platform.cli import (
 from platform.home import Home
 from platform.sweep.settings import Request, Task
 
+_TASKS = (
+    "`all`: transition parsers, their mappers and the low-rank parser. `parser`: transition parsers alone. "
+    "`mapper`: mappers for one parser. `lowrank`: the low-rank parser and its baselines."
+)
+
 app = new_app()
 
 
@@ -36,17 +41,21 @@ def sweep(
     vectors: Annotated[str | None, Option(help="A vector file, `glove` or `none`. Default: the corpus's own.")] = None,
     data: DataOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
-    task: Annotated[Task, Option(help="`parser` fits no mappers. `mapper` fits them to a single parser.")] = "all",
+    task: Annotated[Task, Option(help=_TASKS)] = "all",
     preset: Annotated[str, Option(help="quick, default or paper.")] = "default",
     search: Annotated[Literal["optuna", "grid"] | None, Option(help="Default: the preset's.")] = None,
     space: Annotated[Path | None, Option(help="A YAML search space, whose sections replace the preset's.")] = None,
-    trials: Annotated[int | None, Option(min=1, help="How many mappers to try, or parsers with --task parser.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="How many mappers to try; with none, how many parsers.")] = None,
+    sizes: Annotated[str | None, Option(help="Draw learning curves at these sizes, such as 100,200,500.")] = None,
+    subsets: Annotated[int, Option(min=1, max=100, help="Average the curves over this many subsets.")] = 1,
+    repeats: Annotated[int, Option(min=0, max=100, help="Refit each winner with this many new seeds.")] = 0,
     time_budget: Annotated[str | None, Option(help="Start no search trial after this long: 90s, 20m or 2h.")] = None,
     gold_tags: Annotated[bool, Option("--gold-tags", help="Give parsers the files' tags. Moves no alias.")] = False,
-    no_test: Annotated[bool, Option("--no-test", help="Score nothing on test data.")] = False,
+    no_test: Annotated[bool, Option("--no-test/--with-test", help="Score nothing on test data.")] = False,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds training and the search.")] = 0,
     name: Annotated[str | None, Option(help="The sweep's name. Default: its corpus and time.")] = None,
     resume: Annotated[str | None, Option(help="Continue the sweep of this name, with its own settings.")] = None,
+    refit: Annotated[str | None, Option(help="Repeat the configuration of this MLflow run, given by its id.")] = None,
     address: Annotated[
         str | None, Option(envvar="RAY_ADDRESS", help="A Ray cluster. Default: start a local one.")
     ] = None,
@@ -65,7 +74,7 @@ def sweep(
         for key, value in options.items()
         if getattr(context.get_parameter_source(key), "name", "") == "COMMANDLINE"
     }
-    drive(Home.at(home), Request.check(options, "sweep"), resume, typed, dry_run, as_json)
+    drive(Home.at(home), Request.check(options, "sweep"), resume, refit, typed, dry_run, as_json)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from arcsweep.errors import InputError
 from platform import cluster
 from platform.home import Home
 from platform.sweep.journal import Journal
-from platform.sweep.plan import Plan, new_plan, resumed_plan
+from platform.sweep.plan import Plan
+from platform.sweep.planning import new_plan, refit_plan, resumed_plan
 from platform.sweep.settings import Request
 from platform.sweep.summary import command_line, describe_plan, print_result
 
@@ -23,11 +24,24 @@ log = logging.getLogger(__name__)
 
 
 def drive(
-    home: Home, request: Request, resume: str | None, typed: dict[str, Any], dry_run: bool, as_json: bool
+    home: Home,
+    request: Request,
+    resume: str | None,
+    refit: str | None,
+    typed: dict[str, Any],
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
-    """`typed` holds the options that the user typed, which a resumed sweep lays over its own."""
+    """`typed` holds the options that the user typed, which a resumed or refitted sweep lays over its own."""
+    if resume and refit:
+        raise InputError("give either --resume or --refit.")
     try:
-        plan = resumed_plan(home, resume, typed) if resume else new_plan(home, request, may_download=not dry_run)
+        if refit:
+            from platform.sweep.runs import recorded_settings  # MLflow loads slowly.
+
+            plan = refit_plan(home, recorded_settings(home, request.tracking_uri, refit), typed)
+        else:
+            plan = resumed_plan(home, resume, typed) if resume else new_plan(home, request, may_download=not dry_run)
     except Unreachable as error:
         if not dry_run:
             raise

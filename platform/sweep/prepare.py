@@ -1,7 +1,8 @@
-"""Prepares what all trials and models share: the tagged corpus, the tagger and the tokeniser."""
+"""Prepares what trials and models share: for each portion its tagged sentences and its tagger, and the tokeniser."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -17,7 +18,7 @@ from arcsweep.vectors import Vectors
 from platform.home import CACHE_FORMAT, Home
 from platform.sweep.plan import Plan
 from platform.sweep.progress import Progress
-from trainables.job import TrialData
+from trainables.job import Portion, TrialData
 
 
 @dataclass(frozen=True)
@@ -43,32 +44,52 @@ def _tokeniser(home: Home, sentences: list[Sentence]) -> Tokeniser:
     return Tokeniser.load(path)
 
 
-def prepare(home: Home, plan: Plan, progress: Progress) -> Prepared:
-    """Train the tagger, and jackknife the training tags. With gold tags the tagger serves only the saved models."""
-    inputs, request, hashes = plan.inputs, plan.settings.request, plan.settings.data
-    vectors = inputs.vectors.restricted(
-        form for bank in (inputs.train, *inputs.dev.values()) for form in bank.forms.values
-    )
-    folder = (
-        home.cache
-        / "prepared"
-        / digest(CACHE_FORMAT, hashes["train"], hashes["vectors"], request.seed, request.gold_tags)
-    )
+def prepare(home: Home, plan: Plan, progress: Progress) -> dict[Portion, Prepared]:
+    """On a learning curve the tagger has only the parser's sentences. Elsewhere it has them all."""
+    inputs, request = plan.inputs, plan.request
     tokeniser = ThreadPoolExecutor(1).submit(_tokeniser, home, inputs.corpus.train)
-    if not folder.exists():
-        shared = ray.put(inputs.train), ray.put(vectors)
-        folds = [] if request.gold_tags else range(fold_count(inputs.train))
-        tasks = waiting = [_tagging.remote(*shared, request.seed, fold) for fold in (None, *folds)]
-        progress.expect("tagger", len(tasks))
-        while waiting:
-            _, waiting = ray.wait(waiting)
-            progress.advance("tagger")
-        tagger, *tagged = ray.get(tasks)
-        with replacing(folder, shared=True) as partial:
-            tagger.save(partial / "tagger.safetensors")
-            write_parquet(concatenate(tagged or [inputs.train]), partial / "train.parquet")
-    tagger = Tagger.load(folder / "tagger.safetensors")
-    dev = {name: bank if request.gold_tags else tagger.tag(bank, vectors) for name, bank in inputs.dev.items()}
-    return Prepared(
-        tokeniser.result(), tagger, TrialData(read_parquet(folder / "train.parquet"), dev, inputs.dev, vectors)
-    )
+    forms = [form for bank in (inputs.train, *inputs.dev.values()) for form in bank.forms.values]
+    tables = {name: table.restricted([*forms, *plan.spaces.stand_ins]) for name, table in inputs.tables.items()}
+    sources = {portion: portion if request.sizes else Portion(vectors=portion.vectors) for portion in plan.portions}
+    folders = _tag(home, plan, list(dict.fromkeys(sources.values())), tables, progress)
+    prepared = {}
+    for portion, source in sources.items():
+        tagger, vectors = Tagger.load(folders[source] / "tagger.safetensors"), tables[portion.vectors]
+        dev = {name: bank if request.gold_tags else tagger.tag(bank, vectors) for name, bank in inputs.dev.items()}
+        data = TrialData(read_parquet(folders[source] / "train.parquet"), dev, inputs.dev, vectors)
+        if portion != source:
+            data = replace(data, train=data.train.select(inputs.sentences(portion, request.seed)))
+        prepared[portion] = Prepared(tokeniser.result(), tagger, data)
+    return prepared
+
+
+def _tag(
+    home: Home, plan: Plan, portions: list[Portion], tables: dict[str, Vectors], progress: Progress
+) -> dict[Portion, Path]:
+    """Each portion's folder in the cache, with its tagger and its jackknifed tags.
+
+    With gold tags there is no jackknife, and the tagger serves only the saved models.
+    """
+    inputs, seed, gold = plan.inputs, plan.request.seed, plan.request.gold_tags
+    shared = {name: ray.put(table) for name, table in tables.items()}
+    folders, tasks = {}, {}
+    for portion in portions:
+        bank = inputs.train.select(inputs.sentences(portion, seed))
+        name = digest(CACHE_FORMAT, bank.digest(), inputs.tables[portion.vectors].digest, seed, gold)
+        folders[portion] = folder = home.cache / "prepared" / name
+        if not folder.exists():
+            folds, stored = [] if gold else range(fold_count(bank)), ray.put(bank)
+            tasks[portion] = (
+                bank,
+                [_tagging.remote(stored, shared[portion.vectors], seed, fold) for fold in (None, *folds)],
+            )
+    progress.expect("tagger", sum(len(parts) * plan.share(portion) for portion, (_, parts) in tasks.items()))
+    for portion, (bank, parts) in tasks.items():
+        results = []
+        for part in parts:
+            results.append(ray.get(part))
+            progress.advance("tagger", plan.share(portion))
+        with replacing(folders[portion], shared=True) as partial:
+            results[0].save(partial / "tagger.safetensors")
+            write_parquet(concatenate(results[1:] or [bank]), partial / "train.parquet")
+    return folders

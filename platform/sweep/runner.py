@@ -4,21 +4,23 @@ import logging
 import math
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import ray
+from pyarrow.fs import FileType
 from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
+from arcsweep.family import uses_gpu
 from platform.sweep.journal import Journal, Result
-from platform.sweep.search import Steps, Wait
+from platform.sweep.steps import Cursor, Steps, Wait
 from trainables.common import Work, run_trial
-from trainables.job import Job, TrialData
+from trainables.job import Job
 
 RETRIES = 2  # For a trial whose process or node was lost.
 MOST_TRIALS_A_GPU = 8
@@ -28,23 +30,26 @@ MOST_TRIALS_A_GPU = 8
 class Runner:
     journal: Journal
     storage: str  # A folder or URI.
-    data: TrialData
+    earlier: dict[str, tuple[Result, str]]  # Other sweeps' results and checkpoints, by job id.
+    on_result: Callable[[Result], None]
 
-    def run(self, steps: Steps, work: Work, on_result: Callable[[Result], None]) -> None:
+    def run(self, steps: Steps, works: Mapping[str, Work], data: Mapping[str, Any]) -> None:
         """Jobs that the journal already holds are not run again."""
         resources = ray.cluster_resources()
         slots, gpus = max(int(resources.get("CPU", 1)), 1), resources.get("GPU", 0)
-        share = 1 / min(math.ceil(slots / gpus), MOST_TRIALS_A_GPU) if gpus else 0
-        feeder = _Feeder(self, steps, slots)
-        if feeder.peek() is None:
+        share = math.floor(10_000 / min(math.ceil(slots / gpus), MOST_TRIALS_A_GPU)) / 10_000 if gpus else 0
+        cursor = Cursor(steps, self.journal.results)
+        if cursor.peek() is None:
             return
         os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(slots)
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-        trainable = tune.with_parameters(run_trial, work=work, data=self.data)
+        trainable = tune.with_parameters(run_trial, works=works, data=data)
         tune.Tuner(
-            tune.with_resources(trainable, {"cpu": 1, "gpu": math.floor(share * 10_000) / 10_000}),
+            tune.with_resources(
+                trainable, lambda config: tune.PlacementGroupFactory([{"CPU": 1, "GPU": share * config["gpu"]}])
+            ),
             tune_config=tune.TuneConfig(
-                search_alg=feeder,
+                search_alg=_Feeder(self, cursor, slots),
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: str(trial.trial_id),
@@ -52,12 +57,20 @@ class Runner:
             run_config=tune.RunConfig(
                 name=uuid.uuid4().hex[:8],
                 storage_path=self.storage,
-                callbacks=[_Recorder(self.journal, on_result)],
-                checkpoint_config=tune.CheckpointConfig(num_to_keep=2),
+                callbacks=[_Recorder(self.journal, self.on_result)],
+                checkpoint_config=tune.CheckpointConfig(num_to_keep=1),
                 failure_config=tune.FailureConfig(max_failures=RETRIES),
                 verbose=0,
             ),
         ).fit()
+
+    def trial_config(self, job: Job) -> dict[str, Any]:
+        """A trial starts from another sweep's result for the job, else from its last rung or its parser, if any."""
+        config = {"job": job.model_dump_json(), "gpu": job.stage != "parser" or uses_gpu(job.family), "outcome": None}
+        if job.id in self.earlier and _exists((found := self.earlier[job.id])[1]):
+            return config | {"start": found[1], "outcome": found[0].model_dump(exclude={"job", "checkpoint", "worker"})}
+        before = self.journal.latest.get(job.parser or job.key)
+        return config | {"start": before and before.checkpoint and self.location(before)}
 
     def location(self, result: Result) -> str:
         return f"{self.storage}/{result.checkpoint}"
@@ -75,6 +88,11 @@ class Runner:
             checkpoint.filesystem.delete_dir(str(PurePosixPath(checkpoint.path).parent))
 
 
+def _exists(location: str) -> bool:
+    checkpoint: Any = tune.Checkpoint(location)
+    return bool(checkpoint.filesystem.get_file_info(checkpoint.path).type != FileType.NotFound)
+
+
 class _Transient:
     """Tune pickles its searcher and callbacks. The journal is the record, so they give it nothing to keep."""
 
@@ -86,35 +104,21 @@ class _Transient:
 
 
 class _Feeder(_Transient, Searcher):
-    def __init__(self, runner: Runner, steps: Steps, slots: int) -> None:
+    def __init__(self, runner: Runner, cursor: Cursor, slots: int) -> None:
         super().__init__()
-        self._runner, self._steps, self._slots = runner, steps, slots
-        self._step: Job | Wait | None = Wait([])
-        self._running: dict[str, str] = {}  # Job ids, by Tune's trial ids.
-
-    def peek(self) -> Job | Wait | None:
-        """The first step that is not done or under way."""
-        done = self._runner.journal.results
-        while self._step is not None:
-            if isinstance(self._step, Wait):
-                if any(job.id not in done for job in self._step.jobs):
-                    break
-            elif self._step.id not in done and self._step.id not in self._running.values():
-                break
-            self._step = next(self._steps, None)
-        return self._step
+        self._runner, self._cursor, self._free = runner, cursor, slots
 
     def suggest(self, trial_id: str) -> Any:
-        if len(self._running) >= self._slots or isinstance(job := self.peek(), Wait):
+        if not self._free or isinstance(job := self._cursor.peek(), Wait):
             return None
         if job is None:
             return Searcher.FINISHED
-        self._running[trial_id] = job.id
-        earlier = self._runner.journal.latest.get(job.parser or job.key)
-        return {"job": job.model_dump_json(), "start": earlier and self._runner.location(earlier)}
+        self._cursor.take(job)
+        self._free -= 1
+        return self._runner.trial_config(job)
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        del self._running[trial_id]
+        self._free += 1
 
     def set_search_properties(self, metric: str | None, mode: str | None, config: dict[str, Any], **spec: Any) -> bool:
         return True

@@ -8,15 +8,21 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
+from mlflow.artifacts import load_dict
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
 
 import arcsweep
+from arcsweep.errors import InputError
 from arcsweep.files import digest
+from platform.home import Home
 from platform.registry import Registry
 from platform.sweep.journal import Journal, Result
 from platform.sweep.plan import Plan
+from platform.sweep.settings import Settings
 
 FORMAT = 1
+_SETTINGS = "settings.json"
 _PRIVATE = {"tracking_uri", "storage", "address"}  # These can hold passwords.
 
 
@@ -28,6 +34,29 @@ def code_version() -> dict[str, str]:
         command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         commit = subprocess.run(command, capture_output=True, text=True).stdout.strip()
     return {"arcsweep.version": arcsweep.__version__} | ({"mlflow.source.git.commit": commit} if commit else {})
+
+
+def recorded_settings(home: Home, tracking_uri: str | None, run_id: str) -> Settings:
+    """The settings of a trial's sweep, with that trial's jobs as the ones to refit."""
+    client = Registry.open(home, tracking_uri).client
+    try:
+        tags = client.get_run(run_id).data.tags
+    except MlflowException as error:
+        raise InputError(f"--refit: {error.message}. Copy a run's id from the MLflow UI.") from None
+    if "arcsweep.jobs" not in tags:
+        raise InputError(f"--refit: run {run_id} is not a trial. Give the id of one of a sweep's child runs.")
+    settings = load_dict(f"runs:/{tags['mlflow.parentRunId']}/{_SETTINGS}")
+    settings["request"]["tracking_uri"] = tracking_uri
+    return Settings.model_validate(settings | {"refit": json.loads(tags["arcsweep.jobs"])})
+
+
+def _numbers(value: object, path: str = "") -> Iterator[tuple[str, float]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if key != "config":
+                yield from _numbers(item, f"{path}/{key}")
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield path.removeprefix("/"), value
 
 
 class Runs:
@@ -57,6 +86,7 @@ class Runs:
                 self.parent, params=params | {"corpus": corpus.name, "search": settings.search, "batch": settings.batch}
             )
         self._client.update_run(self.parent, "RUNNING")
+        self._client.log_dict(self.parent, settings.model_dump(mode="json", exclude={"request": _PRIVATE}), _SETTINGS)
 
     @property
     def parent(self) -> str:
@@ -65,15 +95,15 @@ class Runs:
     def catch_up(self) -> None:
         for result in self._journal.latest.values():
             if result.job.id not in self._logged:
-                self._log_result(result)
-                self._logged.add(result.job.id)
+                self.log_result(result)
+
+    def log_outcome(self, outcome: dict[str, Any]) -> None:
+        """Every number in the result becomes a metric of the parent run, named by its path in the JSON."""
+        self.log(self.parent, dict(_numbers(outcome)))
 
     def finish(self, status: str, folder: Path) -> None:
         """Log the sweep's files, and end its run."""
-        self._client.log_dict(
-            self.parent, self._journal.settings.sections if self._journal.settings else {}, "space.json"
-        )
-        for path in (folder / "result.json", folder / "predictions"):
+        for path in (folder / "result.json", folder / "exhibits.json", folder / "predictions"):
             if path.exists():
                 self._client.log_artifact(self.parent, str(path))
         self._client.set_terminated(self.parent, status)
@@ -91,11 +121,13 @@ class Runs:
         values = [Param(key, str(value)) for key, value in (params or {}).items()]
         self._client.log_batch(run, points, values, [RunTag(key, value) for key, value in (tags or {}).items()])
 
-    def _log_result(self, result: Result) -> None:
+    def log_result(self, result: Result) -> None:
         job = result.job
         if job.key not in self.ids:
-            kind = job.config["method"] if job.stage == "mapper" else job.family
+            kind = job.config["method"] if job.stage == "mapper" else job.system
+            chain = [self._journal.latest[job.parser].job, job] if job.parser else [job]
             tags = self._tags | {"mlflow.parentRunId": self.parent, "arcsweep.key": job.key}
+            tags["arcsweep.jobs"] = json.dumps([step.model_dump(exclude={"until"}) for step in chain])
             began = int((time.time() - result.seconds) * 1000)
             self.ids[job.key] = self._client.create_run(
                 self._experiment, began, tags, f"{job.stage}-{kind}-{job.key[:6]}"
@@ -105,9 +137,8 @@ class Runs:
         }
         if result.scores:
             metrics |= {f"dev_{name}": result.mean(self._domains, name) for name in ("uas", "las")}
-        params = (
-            job.model_dump(include={"stage", "family", "seed", "parser", "thresholds"}, exclude_none=True) | job.config
-        )
+        params = job.model_dump(exclude={"portion", "data", "config", "until"}, exclude_none=True)
+        params |= job.portion.model_dump(exclude_none=True) | job.config
         state = "failed" if result.error else "complete" if result.complete else "stopped early"
         tags = {"arcsweep.job": job.id, "arcsweep.state": state, "arcsweep.worker": result.worker}
         if result.error:
@@ -120,6 +151,7 @@ class Runs:
             round(100 * result.progress),
         )
         self._client.set_terminated(self.ids[job.key], "FAILED" if result.error else "FINISHED")
+        self._logged.add(job.id)
 
     def _search(self, condition: str) -> Iterator[Run]:
         token = None

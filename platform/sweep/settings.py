@@ -7,13 +7,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+import arcsweep
 from arcsweep.config import Config
 from arcsweep.corpora import check_name
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.files import DEFAULT_ENCODING
 from platform.home import NAMED_CORPORA
+from trainables.job import Job
 
-Task = Literal["all", "parser", "mapper"]
+Task = Literal["all", "parser", "mapper", "lowrank"]
 
 
 def _seconds(given: object) -> object:
@@ -22,6 +24,14 @@ def _seconds(given: object) -> object:
     if not (match := re.fullmatch(r"(\d+\.?\d*) ?(s|m|min|h|)", given.strip().lower())):
         raise ValueError("expected a time such as 90s, 20m or 2h")
     return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+
+
+def _sizes(given: object) -> object:
+    if not isinstance(given, str):
+        return given or []
+    if not re.fullmatch(r"[1-9]\d{0,8}(,[1-9]\d{0,8})*", given.replace(" ", "")):
+        raise ValueError("expected numbers of sentences with commas between, such as 100,200,1000")
+    return sorted(set(map(int, given.split(","))))
 
 
 def _absolute(given: str, *names: str) -> str:
@@ -49,6 +59,9 @@ class Request(Config):
     search: Literal["optuna", "grid"] | None = None
     space: File | None = None
     trials: int | None = None
+    sizes: Annotated[list[int], BeforeValidator(_sizes)] = []
+    subsets: int = 1
+    repeats: int = 0
     time_budget: Annotated[float | None, BeforeValidator(_seconds)] = None
     gold_tags: bool = False
     no_test: bool = False
@@ -65,11 +78,15 @@ class Request(Config):
         return given | {"corpus": _absolute(corpus, *NAMED_CORPORA)} if corpus and Path(corpus).suffix else given
 
     @model_validator(mode="after")
-    def _names_one_corpus(self) -> Self:
+    def _options_fit_together(self) -> Self:
         if self.train and self.corpus:
             raise ValueError("give either --corpus or --train. To name your own corpus, use --corpus-name")
         if (self.dev or self.test) and not self.train:
             raise ValueError("--dev and --test need --train")
+        if self.sizes and self.task != "lowrank":
+            raise ValueError("--sizes draws learning curves, and needs --task lowrank")
+        if self.subsets > 1 and not self.sizes:
+            raise ValueError("--subsets needs --sizes")
         return self
 
 
@@ -78,9 +95,12 @@ class Settings(Config):
 
     request: Request
     name: str
+    version: str = arcsweep.__version__
     started: float = Field(default_factory=time.time)
     search: Literal["optuna", "grid"]
     sections: dict[str, Any]  # The search space.
-    trials: dict[str, int]  # The most that each stage tries, for each setting of the thresholds.
+    trials: dict[str, int]  # The most that each search tries: each system's, and the mappers'.
+    sentences: dict[str, int] = {}  # For the systems that train on a subset of the corpus.
+    refit: list[Job] = []  # Jobs to run in place of any search. The last is the one that the user named.
     batch: int  # Optuna is asked for this many configurations at a time.
     data: dict[str, str]  # Hashes.

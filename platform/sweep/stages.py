@@ -10,14 +10,20 @@ from typing import Any
 from arcsweep.scoring import Convention
 from platform.home import Home
 from platform.registry import Registry
-from platform.sweep.conclude import Conclusion
+from platform.sweep.choice import Choice
+from platform.sweep.curves import score_curves
+from platform.sweep.earlier import earlier_parsers, storage_of
+from platform.sweep.examiner import Examiner
 from platform.sweep.journal import Journal, Result
-from platform.sweep.plan import Plan
+from platform.sweep.plan import FIRST_RUNG, Plan
 from platform.sweep.prepare import prepare
 from platform.sweep.progress import Progress
+from platform.sweep.promotion import register_winners
 from platform.sweep.runner import Runner
 from platform.sweep.runs import Runs
 from platform.sweep.search import Search
+from platform.sweep.study import empty_storage
+from platform.sweep.verdicts import Verdicts
 from trainables.mapper import train_mapper
 from trainables.parser import train_parser
 
@@ -27,62 +33,58 @@ log = logging.getLogger(__name__)
 def run_stages(home: Home, plan: Plan, journal: Journal, registry: Registry, runs: Runs) -> dict[str, Any]:
     """Returns the sweep's result, which has no domains if no trial succeeded."""
     settings, corpus, folder = plan.settings, plan.inputs.corpus, home.sweep(plan.settings.name)
-    search, counts, started = Search(plan, journal), plan.counts(), time.monotonic()
-    storage = (
-        f"{settings.request.storage.rstrip('/')}/{settings.name}"
-        if settings.request.storage
-        else str(folder / "trials")
-    )
-    with Progress() as progress:
-        for stage, fits in {"parser": search.parser_fits(), "mapper": counts["mapper"] + counts["baseline"]}.items():
-            progress.expect(
-                stage, fits - sum(result.progress for result in journal.latest.values() if result.job.stage == stage)
-            )
-        prepared = prepare(home, plan, progress)
-        runner = Runner(journal, storage, prepared.data)
-        on_result = partial(_announce, journal, runs, progress, corpus.domains)
-        runner.run(search.parsers(), train_parser, on_result)
-        _say_what_training_changed(journal)
-        runner.run(search.mappers(), train_mapper, on_result)
-    runs.catch_up()
-
-    results = journal.latest.values()
-    failed = sum(bool(result.error) for result in results)
-    trials = {
-        "finished": len(results) - failed,
-        "failed": failed,
-        "stopped_early": sum(not (r.complete or r.error) for r in results),
-    }
+    search, choice, started = Search(plan, journal, empty_storage(folder)), Choice(plan, journal), time.monotonic()
     outcome: dict[str, Any] = {"sweep": settings.name, "corpus": corpus.name, "synthetic": corpus.synthetic}
-    outcome |= {
-        "gold_tags": settings.request.gold_tags,
-        "convention": Convention.NO_PUNCT,
-        "run": runs.parent,
-        "domains": {},
-    }
-    outcome["trials"] = trials | {
-        "stages": Counter(r.job.stage for r in results),
-        "workers": len({r.worker for r in results} - {""}),
-    }
-    if any(result.complete for result in results):
+    outcome |= {"gold_tags": plan.request.gold_tags, "convention": Convention.NO_PUNCT, "run": runs.parent}
+    with Progress() as progress:
+        for stage, fits in plan.fits().items():
+            done = (r.progress * plan.share(r.job.portion) for r in journal.latest.values() if r.job.stage == stage)
+            progress.expect(stage, fits - sum(done))
+        prepared = prepare(home, plan, progress)
+        on_result = partial(_announce, plan, journal, runs, progress)
+        runner = Runner(journal, storage_of(home, settings), earlier_parsers(home, settings), on_result)
+        data = {plan.data_hash(portion): ready.data for portion, ready in prepared.items()}
+        runner.run(search.steps(), {"parser": train_parser, "mapper": train_mapper}, data)
+    runs.catch_up()
+    _say_what_training_changed(journal)
+
+    outcome["domains"] = {}
+    if choice.candidates:
         log.info("Choosing on dev, testing and registering.")
-        outcome |= Conclusion(plan, runner, prepared, registry, runs, folder).reach()
-        runs.log(runs.parent, _metrics(outcome))
-    outcome["seconds"] = round(time.monotonic() - started, 1)
+        examiner = Examiner(plan, runner, prepared, folder)
+        outcome |= Verdicts(choice, examiner).reach()
+        register_winners(choice, examiner, registry, runs.ids, outcome["domains"])
+        if plan.curve:
+            outcome["curve"] = score_curves(choice, examiner)
+        for result in choice.losers():
+            runner.discard(result)
+    outcome |= {"trials": _count(list(journal.latest.values())), "seconds": round(time.monotonic() - started, 1)}
     (folder / "result.json").write_text(json.dumps(outcome, indent=2), encoding="utf-8")
+    runs.log_outcome(outcome)
     return outcome
 
 
-def _announce(journal: Journal, runs: Runs, progress: Progress, domains: list[str], result: Result) -> None:
+def _count(results: list[Result]) -> dict[str, Any]:
+    failed = sum(bool(result.error) for result in results)
+    return {
+        "finished": len(results) - failed,
+        "failed": failed,
+        "stopped_early": sum(not (result.complete or result.error) for result in results),
+        "stages": Counter(result.job.stage for result in results),
+        "workers": len({result.worker for result in results} - {""}),
+    }
+
+
+def _announce(plan: Plan, journal: Journal, runs: Runs, progress: Progress, result: Result) -> None:
     job = result.job
     if result.error:
         log.warning("The %s trial %s failed: %s", job.stage, job.key[:6], result.error.splitlines()[-1])
-    scores = [other.mean(domains) for other in journal.latest.values() if other.scores]
-    before = max(
-        (r.job.until for r in journal.results.values() if r.job.key == job.key and r.job.until < job.until), default=0
+    before = journal.results.get(job.but(until=FIRST_RUNG).id) if job.until > FIRST_RUNG else None
+    done = (result.progress or job.until) - (before.progress if before else 0)
+    progress.advance(
+        job.stage, done * plan.share(job.portion), result.mean(plan.inputs.corpus.domains) if result.scores else 0
     )
-    progress.advance(job.stage, job.until - before, f"best mean dev UAS {max(scores):.2f}" if scores else "")
-    runs.catch_up()
+    runs.log_result(result)
 
 
 def _say_what_training_changed(journal: Journal) -> None:
@@ -93,15 +95,3 @@ def _say_what_training_changed(journal: Journal) -> None:
             facts["lifted_sentences"],
             facts["skipped_sentences"],
         )
-
-
-def _metrics(outcome: dict[str, Any]) -> dict[str, float]:
-    parts = ("dev", "test", "unmapped_test")
-    metrics = {f"{part}_{name}": score for part in parts for name, score in (outcome["average"][part] or {}).items()}
-    for domain, report in (outcome["domains"] | {"source": outcome["source"] or {}}).items():
-        metrics |= {
-            f"{part}/{domain}/{name}": score for part in parts for name, score in (report.get(part) or {}).items()
-        }
-        if report.get("p_value") is not None:
-            metrics[f"test/{domain}/p_value"] = report["p_value"]
-    return metrics

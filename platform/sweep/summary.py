@@ -7,14 +7,16 @@ from platform.cli import DEFAULT_HOME, print_table
 from platform.home import Home
 from platform.sweep.plan import Plan
 from platform.sweep.settings import Request
+from search_spaces.sections import TRANSITION
 
 SIGNIFICANT = 0.05
+_MARGIN = "{gain:+.2f} ({low:+.2f} to {high:+.2f})"
 
 
 def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
     """The plan as JSON values, and as text."""
     settings, inputs, counts = plan.settings, plan.inputs, plan.counts()
-    corpus, vectors = inputs.corpus, inputs.vectors
+    corpus = inputs.corpus
     facts = {"sweep": settings.name, "corpus": corpus.name, "synthetic": corpus.synthetic, "domains": corpus.domains}
     facts |= {"search": settings.search, "trials": counts, "space": settings.sections, "data": settings.data}
     lines = [
@@ -22,14 +24,30 @@ def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
         f"Corpus   {corpus.name}{' (synthetic)' * corpus.synthetic}: {len(inputs.train):,} training sentences, "
         + ("gold tags" if settings.request.gold_tags else "jackknifed tags"),
         "Dev      " + ", ".join(f"{name} {len(bank):,}" for name, bank in inputs.dev.items()),
-        f"Vectors  {len(vectors.keys):,} of {vectors.dim} dimensions, "
-        f"for {vectors.coverage(inputs.train.forms):.1%} of training words",
-        f"Search   {settings.search} at {', '.join(plan.spaces.thresholds)}: parsers {counts['parser']:,}, "
-        f"mappers {counts['mapper']:,}, baselines {counts['baseline']:,}",
     ]
-    if counts["parser"] > 1 and counts["baseline"]:
+    for table in inputs.tables.values():
+        covered = f"for {table.coverage(inputs.train.forms):.1%} of training words"
+        lines.append(
+            f"Vectors  {len(table.keys):,} of {table.dim} dimensions, {covered}" if table.keys else "Vectors  none"
+        )
+    if settings.refit:
+        return facts, "\n".join([*lines, f"Refit    {settings.refit[-1].stage} {settings.refit[-1].key}"])
+    tried = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+    lines.append(f"Search   {settings.search} at {', '.join(plan.spaces.thresholds)}. Trials: {tried}")
+    if counts.get(TRANSITION, 0) > 1 and counts["baseline"]:
         repeated = "Mappers and baselines" if settings.search == "grid" else "Baselines"
         lines.append(f"         {repeated} are repeated for each parser that is the best on some domain.")
+    for size in set(settings.sentences.values()):
+        systems = ", ".join(name for name, given in settings.sentences.items() if given == size)
+        lines.append(f"         This corpus is not tiny, so only a subset of {size:,} sentences goes to {systems}.")
+    if plan.curve:
+        sizes, tuned = (
+            {one.sentences or 0 for one in part} for part in (plan.curve, [t.portion for t in plan.tunings])
+        )
+        lines.append(
+            f"Curves   at {', '.join(map(str, sorted(sizes)))} sentences, over {plan.request.subsets} subsets. "
+            f"Tuned on the first, at {' and '.join(map(str, sorted(tuned)))}"
+        )
     return facts, "\n".join(lines)
 
 
@@ -40,33 +58,67 @@ def command_line(home: Home, tracking_uri: str | None, command: str, *arguments:
 
 
 def print_result(outcome: dict[str, Any], home: Home, request: Request) -> None:
-    reports, trials, pooled = outcome["domains"], outcome["trials"], outcome["pooled"]
+    reports, trials = outcome["domains"], outcome["trials"]
     tags = "gold" if outcome["gold_tags"] else "predicted"
     print(
         f"\nSweep {outcome['sweep']} on {'the synthetic corpus ' * outcome['synthetic']}{outcome['corpus']}: "
         f"{trials['finished']} trials finished, {trials['failed']} failed.\n"
-        f"Gold tokens, {tags} tags, punctuation left out. Test scores are unmapped → mapped.\n"
+        f"Gold tokens, {tags} tags, punctuation left out.\n"
     )
+    if "curve" in outcome:
+        _print_curves(outcome["curve"])
+    else:
+        _print_winners(outcome)
+    domain, report = next(iter(reports.items()))
+    choice = ["--corpus", outcome["corpus"], "--domain", domain]
+    if request.gold_tags or request.sizes:
+        choice = ["--model", report["model"]]
+    print("\nNext:")
+    for command in (["parse", *choice, "FILE"], ["models", "list", "--corpus", outcome["corpus"]], ["ui"]):
+        print(f"  {command_line(home, request.tracking_uri, *command)}")
+
+
+def _print_curves(points: list[dict[str, Any]]) -> None:
+    split = "test" if points[0]["test"] else "dev"
+    cells = {(point["system"], point["sentences"]): f"{point[split]['uas']:.2f}" for point in points}
+    systems, sizes = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
+    print(f"{split.title()} UAS by training sentences. The dev set has {points[0]['dev_sentences']:,} sentences.")
+    rows = [[system, *(cells.get((system, size), "") for size in sizes)] for system in systems]
+    margins = {
+        (f"{point['system']} less {rival}", point["sentences"]): _MARGIN.format(**margin)
+        for point in points
+        for rival, margin in point["margins"].items()
+    }
+    rows += [[name, *(margins.get((name, size), "") for size in sizes)] for name in dict(margins.keys())]
+    print_table(["System", *map(str, sizes)], rows)
+    if margins:
+        print("\nMargins have 95% intervals, from a paired bootstrap over test sentences.")
+
+
+def _print_winners(outcome: dict[str, Any]) -> None:
+    reports, pooled = outcome["domains"], outcome["pooled"]
     rows = [_row(domain, report) for domain, report in reports.items()]
     if len(reports) > 1:
         rows.append(_row("average", outcome["average"] | {"p_value": pooled and pooled["p_value"]}))
     if outcome["source"]:
         rows.append(_row("source", outcome["source"]))
-    print_table(["Domain", "Dev UAS", "Test UAS", "Test LAS", "Unseen types %", "p", "Mapping", "Model"], rows)
+    print_table(["Domain", "Dev UAS", "Test UAS", "Test LAS", "Unseen types %", "p", "Winner", "Model"], rows)
     if pooled:
         verdict = "unlikely to be chance" if pooled["p_value"] < SIGNIFICANT else "within chance"
         print(
-            f"\nOver all domains pooled, mapping changed UAS by {pooled['gain']:+.2f} "
+            f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by {pooled['gain']:+.2f} "
             f"(95% interval {pooled['low']:+.2f} to {pooled['high']:+.2f}): {verdict}.\n"
             "Each domain's p is from a paired bootstrap, with Holm's correction."
         )
-    domain, report = next(iter(reports.items()))
-    choice = (
-        ["--model", report["model"]] if outcome["gold_tags"] else ["--corpus", outcome["corpus"], "--domain", domain]
-    )
-    print("\nNext:")
-    for command in (["parse", *choice, "FILE"], ["models", "list", "--corpus", outcome["corpus"]], ["ui"]):
-        print(f"  {command_line(home, request.tracking_uri, *command)}")
+    if spreads := {domain: report["repeats"] for domain, report in reports.items() if "repeats" in report}:
+        parts = {"dev": "Dev UAS", "test": "Test UAS", "test_gain": "Gain from mapping"}
+        print("\nMean ± standard deviation over seeds:")
+        rows = [
+            [domain, spread["seeds"]]
+            + ["{mean:.2f} ± {deviation:.2f}".format(**spread[part]["uas"]) if part in spread else "" for part in parts]
+            for domain, spread in spreads.items()
+        ]
+        print_table(["Domain", "Seeds", *parts.values()], rows)
 
 
 def _row(name: str, report: dict[str, Any]) -> list[str]:
@@ -74,12 +126,13 @@ def _row(name: str, report: dict[str, Any]) -> list[str]:
         return " → ".join(f"{value:.{digits}f}" for value in values if value is not None)
 
     test, unmapped, p_value = report["test"] or {}, report["unmapped_test"] or {}, report["p_value"]
+    config = report.get("config", {})
     return [
         name,
         change(report["dev"]["uas"]),
         *(change(unmapped.get(metric), test.get(metric)) for metric in ("uas", "las")),
         change(*report.get("unseen_types", {}).values(), digits=1),
         "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
-        report.get("config", {}).get("mapper", {}).get("method", ""),
+        " + ".join(filter(None, [config.get("system"), config.get("mapper", {}).get("method")])),
         f"{report['model']} ({'champion' if report['promoted'] else 'not promoted'})" if report.get("model") else "",
     ]

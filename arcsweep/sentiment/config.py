@@ -1,0 +1,28 @@
+"""The sentiment models' settings."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from arcsweep.config import Config
+
+Classes = Literal["fine", "binary"]
+Optimiser = Literal["adam", "adagrad", "sgd"]
+
+
+class SentimentConfig(Config):
+    model: Literal["tree-lstm", "bag"] = "tree-lstm"
+    classes: Classes = "fine"
+    hidden: int = Field(150, ge=1, le=4096)  # The Tree-LSTM's memory, or the bag's hidden layer.
+    dropout: float = Field(0.3, ge=0, le=0.95)  # Before the classifier.
+    input_dropout: float = Field(0.25, ge=0, le=0.95)
+    sentence_weight: float = Field(1.0, gt=0)  # Of a whole sentence in the loss. A phrase weighs 1.
+    word_weight: float = Field(1.0, ge=0)  # Of a head word's own label, which belongs to no node.
+    optimiser: Optimiser = "adam"
+    learning_rate: float = Field(4e-3, gt=0, le=10)
+    vector_optimiser: Optimiser = "adam"
+    vector_learning_rate: float = Field(4e-3, ge=0, le=100)
+    schedule: Literal["linear", "constant"] = "linear"
+    l2: float = Field(1e-4, ge=0)  # On all weights but the word vectors.
+    batch_size: int = Field(64, ge=1)  # In sentences.
+    epochs: int = Field(8, ge=1)

@@ -1,0 +1,6 @@
+"""The page on which people try the served models. It is static, and calls the server's `/v1` routes."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).with_name("static")
+POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"  # No other host.

@@ -1,0 +1,99 @@
+"""`python -m platform.serve`: serve every domain's model over HTTP."""
+
+import logging
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from arcsweep.errors import InputError
+from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, reporting
+from platform.cluster import local_cores
+from platform.home import Home
+from platform.serve.catalogue import open_catalogue
+from platform.serve.running import check_port, running
+from platform.serve.settings import Settings, endpoint
+
+if TYPE_CHECKING:
+    from ray.serve import Application
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+log = logging.getLogger("platform.serve")
+app = new_app()
+
+
+@app.command()
+@reporting
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The HTTP port.")] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 is every interface.")] = LOOPBACK[0],
+    corpus: CorpusOption = None,
+    alias: Annotated[str, typer.Option(help="`champion`, the best of any family, or `best-mapper`.")] = "champion",
+    model: Annotated[
+        list[Path] | None, typer.Option(help="A model folder, in place of the registry. Give one for each domain.")
+    ] = None,
+    min_replicas: Annotated[int, typer.Option(min=1, help="Each replica takes a core.")] = 1,
+    max_replicas: Annotated[
+        int | None, typer.Option(min=1, help="Default: this machine's cores, up to 4, or --min-replicas if more.")
+    ] = None,
+    poll_seconds: Annotated[float, typer.Option(min=0.1, help="How often to look for an alias that moved.")] = 5,
+    address: Annotated[str | None, typer.Option(envvar="RAY_ADDRESS", help="A Ray cluster to serve on.")] = None,
+    home: HomeOption = DEFAULT_HOME,
+    tracking_uri: TrackingOption = None,
+) -> None:
+    """Serve each domain's model until Ctrl-C, following its alias. ARCSWEEP_TOKEN turns on a bearer token."""
+    if model and corpus:
+        raise InputError("--model names the models themselves. Leave out --corpus.")
+    if not address:
+        check_port(host, port)
+        if min_replicas > local_cores():
+            raise InputError(f"each replica takes a core, and there are {local_cores()}. Lower --min-replicas.")
+    place = Home.at(home)
+    given = {
+        "models": [folder.expanduser().resolve() for folder in model or []],
+        "corpus": None if model else _registered_corpus(place, tracking_uri, corpus),
+        "alias": alias,
+        "home": place.root,
+        "tracking_uri": tracking_uri,
+        "poll_seconds": poll_seconds,
+        "min_replicas": min_replicas,
+        "max_replicas": max_replicas or max(min(local_cores(), 4), min_replicas),
+    }
+    settings = Settings.check(given, "the options")
+    _check_models(settings)
+    if host not in LOOPBACK and not settings.token:
+        log.warning("Anyone who can reach %s can use this server. Set ARCSWEEP_TOKEN to require a token.", host)
+
+    def application() -> "Application":
+        from platform.serve.application import build
+
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own, which drops requests.
+        return build(settings)
+
+    with suppress(KeyboardInterrupt), running(application, host, port, address):
+        print(f"Serving at http://{endpoint(host, port)}/ until Ctrl-C. The API is described at /docs.", flush=True)
+        while True:
+            signal.pause()
+
+
+def _registered_corpus(home: Home, tracking_uri: str | None, corpus: str | None) -> str:
+    from platform.registry import Registry  # MLflow loads slowly.
+
+    return str(next(iter(Registry.open(home, tracking_uri).models(corpus).values())).tags["arcsweep.corpus"])
+
+
+def _check_models(settings: Settings) -> None:
+    """Load them here first, where a failure is one message and not a replica that Serve keeps restarting."""
+    catalogue = open_catalogue(settings)
+    for served in catalogue.served.values():
+        synthetic = " (synthetic: it knows no real language)" * served.model.manifest.synthetic
+        log.info("%s: %s%s", served.domain, served.version, synthetic)
+    for problem in catalogue.problems:
+        log.warning("%s", problem)
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,129 @@
+"""The HTTP interface of one replica."""
+
+import asyncio
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic_core import to_json
+from starlette.exceptions import HTTPException
+
+import arcsweep
+from arcsweep.errors import InputError
+from arcsweep.neighbours import find_neighbours
+from dashboards import page
+from platform.serve import formats, metrics
+from platform.serve.guard import OPEN_FOLDER, Guard, refusal
+from platform.serve.schemas import (
+    Health,
+    ModelCard,
+    ModelsReply,
+    NeighboursReply,
+    NeighboursRequest,
+    ParseReply,
+    ParseRequest,
+    Refusal,
+)
+from platform.serve.service import Service, reply
+from platform.serve.udpipe import udpipe_routes
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    400: {"model": Refusal, "description": "Bad input"},
+    413: {"model": Refusal, "description": "Over 4 MiB"},
+    503: {"description": "The queue is full"},
+}
+
+
+def build_api(service: Service, token: str) -> FastAPI:
+    api = FastAPIOffline(
+        title="Arcsweep",
+        summary="Dependency trees for raw text or given words.",
+        version=arcsweep.__version__,
+        redoc_url=None,
+        static_url=f"{OPEN_FOLDER}docs",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    api.add_middleware(Guard, token=token)
+    _add_parsing(api, service)
+    _add_operations(api, service)
+    api.include_router(udpipe_routes(service))
+    api.mount(f"{OPEN_FOLDER}page", StaticFiles(directory=page.FOLDER))
+
+    @api.get("/", include_in_schema=False)
+    async def index() -> Response:
+        return FileResponse(page.FOLDER / "index.html", headers={"Content-Security-Policy": page.POLICY})
+
+    @api.exception_handler(InputError)
+    async def bad_input(request: Request, error: InputError) -> Response:
+        return refusal(request.scope["path"], 400, str(error))
+
+    @api.exception_handler(HTTPException)
+    async def bad_http(request: Request, error: HTTPException) -> Response:
+        return refusal(request.scope["path"], error.status_code, error.detail, dict(error.headers or {}))
+
+    if token:
+        schema = api.openapi()  # FastAPI keeps this object.
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+    return api
+
+
+def _add_parsing(api: FastAPI, service: Service) -> None:
+    post = partial(api.post, tags=["Parsing"], responses=_REFUSALS)
+
+    @post("/v1/parse", response_model=ParseReply, openapi_extra=ParseRequest.openapi({"text": "Great tacos, thanks!"}))
+    async def parse(request: Request) -> Response:
+        """Tag and parse. The reply is as below for `json`; `conllu` is plain text, and `displacy` its manual input."""
+        asked = ParseRequest.read(await request.body())
+        served = service.catalogue.find(asked.domain)
+        from_text = asked.tokens is None
+        sentences = (
+            served.model.tokeniser.segment([asked.text or ""])
+            if asked.tokens is None
+            else formats.given_sentences(asked.tokens)
+        )
+        if asked.format == "conllu":
+            written = await service.parse(served, sentences, formats.as_conllu, asked.mapper)
+            return reply(served, formats.conllu_reply(served, written), "text/plain")
+        write = partial(formats.as_json, from_text=from_text) if asked.format == "json" else formats.as_displacy
+        return reply(served, formats.json_reply(served, await service.parse(served, sentences, write, asked.mapper)))
+
+    @post("/v1/neighbours", response_model=NeighboursReply, openapi_extra=NeighboursRequest.openapi({"word": "tacos"}))
+    async def neighbours(request: Request) -> Response:
+        """A word's nearest training words, in the initial and in the mapped space."""
+        asked = NeighboursRequest.read(await request.body())
+        served = service.catalogue.find(asked.domain)
+        found = await asyncio.to_thread(find_neighbours, served.model, asked.word, asked.count)
+        return reply(served, to_json({"model": served.version, "domain": served.domain, **asdict(found)}))
+
+    @api.get("/v1/models", tags=["Parsing"])
+    async def models() -> ModelsReply:
+        """Each domain's model, with its scores and licences. The first is the default."""
+        cards = [
+            ModelCard(
+                model=served.version,
+                domain=domain,
+                mapper=served.unmapped is not served.model,
+                **served.model.manifest.model_dump(include={"family", "corpus", "synthetic", "scores", "licences"}),
+            )
+            for domain, served in service.catalogue.served.items()
+        ]
+        return ModelsReply(models=cards, problems=service.catalogue.problems)
+
+
+def _add_operations(api: FastAPI, service: Service) -> None:
+    @api.get("/health", tags=["Operations"])
+    @api.get("/ready", tags=["Operations"])
+    async def health() -> Health:
+        """Answers once a replica has loaded its models and parsed with them."""
+        return Health(status="degraded" if service.catalogue.problems else "ok")
+
+    @api.get("/metrics", tags=["Operations"], response_class=PlainTextResponse)
+    async def prometheus_metrics() -> Response:
+        """Of all replicas, for Prometheus."""
+        return Response(await metrics.scrape(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,85 @@
+"""The Ray Serve application. A Serve config names it as `import_path: platform.serve.application:build`."""
+
+import asyncio
+import logging
+import threading
+import time
+from typing import Any
+
+import ray
+from fastapi import FastAPI
+from ray import serve
+from ray.serve._private import replica as ray_replica
+
+from platform.serve.api import build_api
+from platform.serve.catalogue import RegistryCatalogue, open_catalogue
+from platform.serve.metrics import Metrics
+from platform.serve.service import Service
+from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, Settings, endpoint
+
+METRICS_SECONDS = 1
+
+
+def build(settings: Settings) -> serve.Application:
+    """One deployment, each of whose replicas serves every domain."""
+    deployment = serve.deployment(**deployment_options(settings.min_replicas, settings.max_replicas))
+    application: serve.Application = deployment(serve.ingress()(Parser)).bind(settings)
+    return application
+
+
+def deployment_options(min_replicas: int, max_replicas: int) -> dict[str, Any]:
+    return {
+        "max_ongoing_requests": MAX_ONGOING_REQUESTS,
+        "max_queued_requests": MAX_QUEUED_REQUESTS,
+        "autoscaling_config": {
+            "min_replicas": min_replicas,
+            "max_replicas": max_replicas,
+            "target_ongoing_requests": 4,
+            "look_back_period_s": 15,
+            "upscale_delay_s": 5,
+            "downscale_delay_s": 120,
+        },
+        "health_check_period_s": 2,
+        "graceful_shutdown_wait_loop_s": 0.5,
+        "graceful_shutdown_timeout_s": 60,
+        "logging_config": {"log_level": "WARNING", "enable_access_log": False},
+    }
+
+
+class Parser:
+    """One replica."""
+
+    def __init__(self, settings: Settings) -> None:
+        _listen_on_the_node_address_only()
+        logger = logging.getLogger("platform.serve")
+        logger.handlers, logger.propagate = [logging.StreamHandler()], False
+        logger.setLevel(logging.INFO)
+        catalogue = open_catalogue(settings)
+        self._service, self._token = Service(catalogue), settings.token.get_secret_value()
+        self._recording = asyncio.create_task(self._record_metrics())
+        if isinstance(catalogue, RegistryCatalogue):
+            threading.Thread(target=_follow, args=(catalogue, settings.poll_seconds), daemon=True).start()
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return build_api(self._service, self._token)
+
+    async def _record_metrics(self) -> None:
+        metrics = Metrics()
+        while True:
+            metrics.record(self._service)
+            await asyncio.sleep(METRICS_SECONDS)
+
+
+def _follow(catalogue: RegistryCatalogue, poll_seconds: float) -> None:
+    while True:
+        time.sleep(poll_seconds)
+        catalogue.refresh()
+
+
+def _listen_on_the_node_address_only() -> None:
+    """Serve opens a gRPC port on every interface once a replica is built, and has no setting for it.
+
+    Other replicas call the node's address, which for a local Ray is loopback.
+    """
+    add_port, address = ray_replica.add_port_to_grpc_server, endpoint(ray.util.get_node_ip_address(), 0)
+    ray_replica.add_port_to_grpc_server = lambda server, _: add_port(server, address)

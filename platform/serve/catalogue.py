@@ -1,0 +1,152 @@
+"""The models that a replica serves, and how they follow the registry."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import arcsweep
+from arcsweep.corpora import match_domain
+from arcsweep.errors import InputError
+from arcsweep.family import WordMapping
+from arcsweep.files import digest, replacing
+from arcsweep.model import Model
+from platform.home import Home
+from platform.serve.settings import Settings
+
+if TYPE_CHECKING:
+    from platform.registry import Registry
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Served:
+    """A model that has parsed a text, so that it is known to work and no request waits for its first use."""
+
+    domain: str
+    version: str
+    folder: Path
+    model: Model
+    unmapped: Model  # The same object if there is no mapper.
+
+    @classmethod
+    def load(cls, folder: Path, domain: str = "", version: str = "") -> Self:
+        """A model from outside the registry is known by its manifest's domain, and by its folder's name and hash."""
+        model = unmapped = arcsweep.load(folder)
+        if isinstance(model.parser, WordMapping) and _maps_words(model.parser, model.vectors.keys):
+            unmapped = replace(model, parser=model.parser.unmapped())
+        for variant in (model, unmapped):
+            variant.parse_text("Here is one sentence, with a comma. And it's followed by another!")
+        domain = domain or model.manifest.domain or folder.name
+        return cls(domain, version or f"{folder.name}@{_content_hash(folder)}", folder, model, unmapped)
+
+
+def _maps_words(parser: WordMapping, pretrained: list[str]) -> bool:
+    """Whether any of the rarest pretrained words that training did not see gets a mapped vector."""
+    seen = set(parser.vocabulary())
+    return "mapped" in parser.embed([word for word in pretrained if word not in seen][-100:])[1].tolist()
+
+
+def _content_hash(folder: Path) -> str:
+    hashes = []
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        with path.open("rb") as file:
+            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digest(hashes)[:12]
+
+
+class Catalogue:
+    """Each domain's model. `served` is replaced whole, never changed, so requests read it without a lock."""
+
+    def __init__(self, models: Iterable[Served] = ()) -> None:
+        self.served: dict[str, Served] = {}
+        self.problems: list[str] = []
+        for served in models:
+            if other := self.served.get(served.domain):
+                raise InputError(f"{other.folder} and {served.folder} are both for {served.domain}. Give one of them.")
+            self.served[served.domain] = served
+
+    def find(self, domain: str | None) -> Served:
+        """The first domain is the default."""
+        served = self.served
+        return served.get(domain or next(iter(served))) or served[match_domain(str(domain), served)]
+
+
+class RegistryCatalogue(Catalogue):
+    """The holders of one alias. Whatever goes wrong in the registry, the last model that worked stays."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings, self._home = settings, Home.at(settings.home)
+        # What was served last. From it a new replica serves what the others do while the registry cannot help.
+        name = digest(settings.tracking_uri, settings.corpus, settings.alias)
+        self._record = self._home.cache / "served" / f"{name}.json"
+        self.served, self.problems = self._follow_aliases()
+        if self.problems and self._record.exists():
+            for domain, (version, folder) in json.loads(self._record.read_bytes()).items():
+                with suppress(InputError):  # The version may have been pruned since.
+                    self.served[domain] = self.served.get(domain) or Served.load(Path(folder), domain, version)
+            self.served = dict(sorted(self.served.items()))
+        if not self.served:
+            raise InputError(
+                " ".join(self.problems)
+                or f"no model of {settings.corpus} has the alias {settings.alias!r}. "
+                "See `python -m platform.models list`."
+            )
+        self._remember()
+
+    def refresh(self) -> None:
+        """Load whatever has changed, then swap it in. Requests under way finish on the model that they began with."""
+        served, problems = self._follow_aliases()
+        changed = [new for domain, new in served.items() if new is not self.served.get(domain)]
+        for new in changed:
+            log.info("Now serving %s for %s.", new.version, new.domain)
+        if problems and not self.problems:
+            log.warning("Keeping the models that work. %s", " ".join(problems))
+        elif self.problems and not problems:
+            log.info("Following the registry again.")
+        self.served, self.problems = served, problems
+        if changed:
+            self._remember()
+
+    @cached_property
+    def _registry(self) -> "Registry":
+        from platform.registry import Registry  # MLflow loads slowly, and folders need none of it.
+
+        return Registry.open(self._home, self._settings.tracking_uri)
+
+    def _follow_aliases(self) -> tuple[dict[str, Served], list[str]]:
+        """What to serve now, and each reason why that is not what the registry says."""
+        served, problems, alias = dict(self.served), [], self._settings.alias
+        try:
+            models = self._registry.models(self._settings.corpus)
+        except Exception as error:  # Each kind of store fails in its own ways.
+            return served, [f"The registry cannot be read: {error}"]
+        wanted = {
+            domain: f"models:/{model.name}/{model.aliases[alias]}"
+            for domain, model in models.items()
+            if alias in model.aliases
+        }
+        problems += [f"No version for {domain} has the alias {alias}." for domain in served if domain not in wanted]
+        for domain, uri in wanted.items():
+            if domain not in served or served[domain].version != uri:
+                try:
+                    served[domain] = Served.load(self._registry.folder(self._registry.resolve(uri)), domain, uri)
+                except Exception as error:  # A damaged model can raise anything.
+                    problems.append(f"{uri} will not load: {error}")
+        return dict(sorted(served.items())), problems
+
+    def _remember(self) -> None:
+        entries = {domain: (served.version, str(served.folder)) for domain, served in self.served.items()}
+        with suppress(OSError), replacing(self._record) as partial:  # A full disk must not stop a swap.
+            partial.write_text(json.dumps(entries), encoding="utf-8")
+
+
+def open_catalogue(settings: Settings) -> Catalogue:
+    return Catalogue(map(Served.load, settings.models)) if settings.models else RegistryCatalogue(settings)

@@ -1,0 +1,43 @@
+"""What a server is told, and the limits that it keeps."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, SecretStr, model_validator
+
+from arcsweep.config import Config
+from platform.cli import DEFAULT_HOME
+
+MAX_REQUEST_BYTES = 4 * 2**20
+MAX_ONGOING_REQUESTS = 64  # In each replica.
+MAX_QUEUED_REQUESTS = 256  # In each node's proxy, waiting for a replica.
+# A reply takes far more memory than its request. A replica that holds this much text takes only small requests.
+MAX_HELD_BYTES, SMALL_REQUEST_BYTES = 16 * 2**20, 64 * 2**10
+
+
+class Settings(Config):
+    """The `args` of a Serve config. They mean what the flags of `python -m platform.serve` mean."""
+
+    models: list[Path] = []
+    corpus: str | None = None
+    alias: str = "champion"
+    home: Path = DEFAULT_HOME
+    tracking_uri: str | None = Field(default_factory=lambda: os.environ.get("MLFLOW_TRACKING_URI"))
+    poll_seconds: float = Field(5, gt=0)
+    min_replicas: int = Field(1, ge=1)
+    max_replicas: int = Field(4, ge=1)
+    token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        # "The latest sweep's corpus" could differ between replicas, so whoever starts them settles it.
+        if bool(self.models) == bool(self.corpus):
+            raise ValueError("name either a corpus in the registry or model folders")
+        if self.min_replicas > self.max_replicas:
+            raise ValueError(f"at least {self.min_replicas} replicas cannot be at most {self.max_replicas}")
+        return self
+
+
+def endpoint(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,0 +1,137 @@
+"""UDPipe's REST API, with a domain as the model's id."""
+
+import asyncio
+import io
+from collections.abc import Collection, Iterator
+from functools import partial
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Request, Response
+from pydantic_core import to_json
+
+from arcsweep import conllu
+from arcsweep.conllu import DEPREL, DEPS, HEAD, UPOS, XPOS, Sentence
+from arcsweep.errors import InputError, unknown_name
+from arcsweep.inputs import InputFormat, read_sentences
+from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser
+from arcsweep.trees import Tree
+from platform.serve.batching import chunks
+from platform.serve.formats import conllu_reply
+from platform.serve.service import Service, reply
+from platform.serve.settings import MAX_REQUEST_BYTES
+
+# The columns that each step fills in.
+STEPS = {"tagger": (UPOS, XPOS), "parser": (HEAD, DEPREL, DEPS)}
+INPUTS = ("conllu", "horizontal", "vertical")
+TOKENIZER_OPTIONS = ("presegmented", "ranges")  # We always write ranges.
+PARAMETERS = {
+    "data": "The input.",
+    "model": "A domain.",
+    "tokenizer": "If present, `data` is raw text. The value `presegmented` means one sentence a line.",
+    "input": "Without `tokenizer`: `conllu` (the default), `horizontal` or `vertical`.",
+    "tagger": "If present, UPOS and XPOS are filled in.",
+    "parser": "If present, HEAD and DEPREL are filled in.",
+    "output": "Only `conllu`.",
+}
+
+
+def udpipe_routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["UDPipe"])
+    fields = {name: {"type": "string", "description": meaning} for name, meaning in PARAMETERS.items()}
+    form = {"schema": {"type": "object", "properties": fields, "required": ["data"]}}
+    body = {"content": {"application/x-www-form-urlencoded": form, "multipart/form-data": form}}
+    query = [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
+
+    @router.post("/models", include_in_schema=False)
+    @router.get("/models")
+    async def models() -> dict[str, object]:
+        """The domains, and the steps that each can run."""
+        domains = list(service.catalogue.served)
+        return {"models": {domain: ["tokenizer", *STEPS] for domain in domains}, "default_model": domains[0]}
+
+    @router.post("/process", openapi_extra={"requestBody": body})
+    @router.get("/process", openapi_extra={"parameters": query})
+    async def process(request: Request) -> Response:
+        """Tokenise, tag and parse. A step runs if its parameter is present. No lemmas or features are predicted."""
+        given = await _parameters(request)
+        _check(given)
+        served = service.catalogue.find(given.get("model", "")[:255])
+        sentences = _sentences(given, served.model.tokeniser)
+        if STEPS.keys() & given:
+            kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
+            written = await service.parse(served, sentences, partial(_annotated, kept))
+        else:
+            written = []
+            for chunk in chunks(sentences):
+                written += [str(sentence).encode() for sentence in chunk]
+                await asyncio.sleep(0)  # Other requests take their turn.
+        terms = [f"{source} ({licence})" for source, licence in served.model.manifest.licences.items()]
+        result = conllu_reply(served, written).decode()
+        return reply(served, to_json({"model": served.domain, "acknowledgements": terms, "result": result}))
+
+    return router
+
+
+async def _parameters(request: Request) -> dict[str, str]:
+    """From the query and either kind of form. Starlette would read unescaped UTF-8 in a plain form as Latin-1."""
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    try:
+        given = _fields(request.scope["query_string"])
+        if kind == "multipart/form-data":
+            async with request.form(max_part_size=MAX_REQUEST_BYTES) as form:
+                for name, value in form.items():
+                    given[name] = value if isinstance(value, str) else (await value.read()).decode("utf-8-sig")
+        elif kind in ("application/x-www-form-urlencoded", ""):
+            given |= _fields(await request.body())
+        elif await request.body():
+            raise InputError("send the parameters as a query, a URL-encoded form or a multipart form.")
+    except UnicodeError:
+        raise InputError("the request is not UTF-8 text. Convert it first.") from None
+    return given
+
+
+def _fields(encoded: bytes) -> dict[str, str]:
+    return dict(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
+
+
+def _check(given: dict[str, str]) -> None:
+    if "data" not in given:
+        raise InputError("the parameter `data` is missing. Put the input there.")
+    choices: list[tuple[str, str, Collection[str]]] = [
+        *(("parameter", name, PARAMETERS) for name in given),
+        ("input format", given.get("input") or "conllu", INPUTS),
+        ("output format", given.get("output") or "conllu", ("conllu",)),
+        *(("tokenizer option", option, TOKENIZER_OPTIONS) for option in _tokenizer_options(given)),
+    ]
+    for kind, value, known in choices:
+        if value not in known:
+            raise unknown_name(kind, value[:100], known)
+    for step in STEPS:
+        if given.get(step):
+            raise InputError(f"the {step} takes no options here. Leave its value empty.")
+
+
+def _tokenizer_options(given: dict[str, str]) -> list[str]:
+    return list(filter(None, given.get("tokenizer", "").split(";")))
+
+
+def _sentences(given: dict[str, str], tokeniser: Tokeniser) -> Iterator[Sentence]:
+    """`tokenizer` overrides `input`, which the official client always sends."""
+    if "tokenizer" in given:
+        segment = tokeniser.segment_lines if "presegmented" in _tokenizer_options(given) else tokeniser.segment
+        yield from segment([given["data"]])
+        return
+    lines, input_format = io.StringIO(given["data"], newline=""), InputFormat(given.get("input") or "conllu")
+    try:
+        yield from read_sentences(lines, input_format, "data", tokeniser, MAX_SENTENCE_WORDS)
+    except InputError as error:
+        raise InputError(str(error).replace("--input text", "the parameter `tokenizer`")) from None
+
+
+def _annotated(kept: list[int], sentence: Sentence, tree: Tree) -> bytes:
+    """The columns of a step that was not asked for stay as they came."""
+    annotated = conllu.annotate(sentence, tree)
+    for column in kept:
+        for new, old in zip(annotated.words, sentence.words, strict=True):
+            new[column] = old[column]
+    return str(annotated).encode()

@@ -1,0 +1,79 @@
+"""Builds the models of finished trials, and runs them on test data. Nothing else in a sweep parses test sentences."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from arcsweep import conllu
+from arcsweep.conllu import Sentence
+from arcsweep.corpora.published import GLOVE_LICENCE
+from arcsweep.family import Arcs, find_family
+from arcsweep.model import Manifest, Model, parse_tagged, trees_of
+from arcsweep.scoring import Convention, Tally, tally
+from arcsweep.treebank import Treebank
+from platform.sweep.journal import Result
+from platform.sweep.plan import Plan
+from platform.sweep.prepare import Prepared
+from platform.sweep.runner import Runner
+from trainables.job import Portion
+from trainables.parser import PARSER_FOLDER
+
+
+@dataclass(frozen=True)
+class Prediction:
+    gold: Treebank
+    parsed: Treebank
+    arcs: Arcs
+    path: Path
+
+    def tally(self, convention: Convention = Convention.NO_PUNCT) -> Tally:
+        return tally(self.gold, self.parsed, convention)
+
+
+@dataclass(frozen=True)
+class Examiner:
+    plan: Plan
+    runner: Runner
+    prepared: dict[Portion, Prepared]
+    folder: Path
+    _banks: dict[tuple[str, Portion | None], Treebank] = field(default_factory=dict)
+
+    def may_test(self, domain: str) -> bool:
+        return domain in self.plan.inputs.corpus.test and not self.plan.request.no_test
+
+    def model(self, result: Result, domain: str = "") -> Model:
+        job, inputs, prepared = result.job, self.plan.inputs, self.prepared[result.job.portion]
+        vectors = inputs.tables[job.portion.vectors]
+        with tempfile.TemporaryDirectory() as scratch:
+            self.runner.restore(result, Path(scratch))
+            parser = find_family(job.family).load(Path(scratch, PARSER_FOLDER), vectors)
+        config: dict[str, Any] = {"system": job.system, job.stage: job.config, "gold_tags": self.plan.request.gold_tags}
+        config |= {"sentences": len(prepared.data.train), "seed": job.seed}
+        if job.parser:
+            config |= {"parser": self.runner.journal.latest[job.parser].job.config, "thresholds": job.thresholds}
+        manifest = Manifest(
+            family=job.family,
+            config=config,
+            corpus=inputs.corpus.name,
+            domain=domain,
+            synthetic=inputs.corpus.synthetic,
+            data=self.plan.settings.data | {"vectors": vectors.digest},
+            licences=inputs.corpus.licences | (GLOVE_LICENCE if job.portion.vectors == "glove" else {}),
+            scores={"dev": result.scores[domain]} if domain else {},
+        )
+        return Model(manifest, vectors, prepared.tokeniser, prepared.tagger, parser)
+
+    def predict(self, result: Result, part: str, sentences: list[Sentence], name: str) -> Prediction:
+        """Parse the test sentences known as `part`, and keep the trees in the file `predictions/NAME.conllu`."""
+        model, portion = self.model(result), None if self.plan.request.gold_tags else result.job.portion
+        if (part, None) not in self._banks:
+            self._banks[part, None] = conllu.to_treebank(sentences)
+        gold = self._banks[part, None]
+        if (part, portion) not in self._banks:
+            self._banks[part, portion] = model.tagger.tag(gold, model.vectors)
+        parsed, arcs = parse_tagged(model.parser, self._banks[part, portion])
+        path = self.folder / "predictions" / f"{name}.conllu"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(map(str, map(conllu.annotate, sentences, trees_of(parsed, arcs)))), encoding="utf-8")
+        return Prediction(gold, parsed, arcs, path)

@@ -1,0 +1,90 @@
+"""The corpus and the vectors that a sweep was asked for, and the portions of them that its parsers learn from."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arcsweep.conllu import to_treebank
+from arcsweep.corpora import Corpus
+from arcsweep.corpora.custom import read_files
+from arcsweep.corpora.downloads import Store
+from arcsweep.files import digest
+from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.vectors import Vectors
+from platform.home import Home, read_corpus
+from platform.sweep.settings import Request
+from trainables.job import Portion
+
+LOW_COVERAGE = 0.6
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    corpus: Corpus
+    tables: dict[str, Vectors]  # By name or path. The first serves wherever vectors are not being compared.
+
+    @classmethod
+    def read(cls, home: Home, store: Store, request: Request, searched_vectors: list[str]) -> Self:
+        if request.train:
+            corpus = read_files(request.train, request.dev, request.test, request.encoding)
+        else:
+            corpus = read_corpus(request.corpus or "gum-ewt", store, request.encoding)
+        corpus = replace(corpus.narrowed(request.domain), name=request.corpus_name or corpus.name)
+        if request.sizes:  # A curve is drawn for the domains alone.
+            dev, test = ({d: part[d] for d in corpus.domains if d in part} for part in (corpus.dev, corpus.test))
+            corpus = replace(corpus, dev=dev, test=test)
+        corpus.check()
+        names = [request.vectors] if request.vectors else []
+        names = [*names, *searched_vectors] or [corpus.vectors or "none"]
+        return cls(corpus, {name: home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)})
+
+    @cached_property
+    def train(self) -> Treebank:
+        return to_treebank(self.corpus.train)
+
+    @cached_property
+    def dev(self) -> dict[str, Treebank]:
+        return {name: to_treebank(sentences) for name, sentences in self.corpus.dev.items()}
+
+    @property
+    def whole(self) -> Portion:
+        return Portion(vectors=next(iter(self.tables)))
+
+    def hashes(self) -> dict[str, str]:
+        dev = digest({name: bank.digest() for name, bank in self.dev.items()})
+        vectors = " ".join(table.digest for table in self.tables.values())
+        return {"train": self.train.digest(), "dev": dev, "vectors": vectors}
+
+    def sentences(self, portion: Portion, seed: int) -> NDArray[np.int64]:
+        """A portion's training sentences, in the file's order. The smaller sizes of a subset lie within the larger."""
+        return np.sort(np.random.default_rng([seed, portion.subset]).permutation(len(self.train))[: portion.sentences])
+
+    def has_pairs(self, vectors: str, min_count: int) -> bool:
+        """Whether a mapper would have any word to learn from."""
+        table, forms, counts = self.tables[vectors], self.train.forms, Counter[str]()
+        for form, count in zip(forms.values, np.bincount(forms.codes).tolist(), strict=True):
+            counts[table.key(form)] += count
+        return any(count >= min_count and key in table.index for key, count in counts.items())
+
+    def warn(self) -> None:
+        """Say what the user may not expect of these files."""
+        for name, table in self.tables.items():
+            if table.keys and (coverage := table.coverage(self.train.forms)) < LOW_COVERAGE:
+                log.warning(
+                    "Only %.0f%% of the training words have a vector in %s. Is it for this language?",
+                    100 * coverage,
+                    name,
+                )
+        if missing := int((self.train.heads == NO_HEAD).sum()):
+            log.info(
+                "%d training words have no head. The low-rank parser learns from the %d arcs that there are.",
+                missing,
+                len(self.train.heads) - missing,
+            )

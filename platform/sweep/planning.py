@@ -1,0 +1,149 @@
+"""Turns a request into a plan, reading and checking all input before anything starts."""
+
+import logging
+import time
+from dataclasses import replace
+from typing import Any
+
+from arcsweep.corpora import check_name
+from arcsweep.corpora.downloads import Unreachable
+from arcsweep.errors import InputError, unknown_name
+from platform.cluster import local_cores
+from platform.home import Home
+from platform.sweep.inputs import Inputs
+from platform.sweep.journal import Journal
+from platform.sweep.plan import Plan
+from platform.sweep.settings import Request, Settings
+from search_spaces.presets import Preset, Search
+from search_spaces.sections import TRANSITION, VARIANTS, Spaces
+from search_spaces.space import MAX_GRID
+
+MOST_GROWTH = 16  # A growing preset's trials are multiplied by half the cores, up to this.
+TINY = 2_000  # The most sentences that first-order parsers train on, unless --sizes says otherwise,
+BESIDE_LARGE = 500  # and how many the low-rank parser gets when other parsers have more than that.
+# The options that a resumed sweep may be given anew.
+CHANGEABLE = ("trials", "repeats", "time_budget", "no_test", "address", "tracking_uri", "data")
+
+log = logging.getLogger(__name__)
+
+
+def new_plan(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Plan:
+    preset = Preset.named(request.preset)
+    search = request.search or preset.search
+    sections = preset.sections(search, request.space)
+    spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
+    store = home.store(request.data, may_download)
+    try:
+        inputs = Inputs.read(home, store, request, sections.get("vectors", []))
+    except Unreachable as error:
+        if request.corpus or request.train or request.data or request.vectors or not may_download:
+            raise
+        log.warning("%s Running on the synthetic corpus `sample` instead.", error)
+        request = request.model_copy(update={"corpus": "sample"})
+        inputs = Inputs.read(home, store, request, sections.get("vectors", []))
+    cores = cores or local_cores()
+    trials, sentences = _budgets(request, preset, search, spaces, inputs, cores)
+    settings = Settings(
+        request=request,
+        name=_free_name(home, request.name, inputs.corpus.name),
+        search=search,
+        sections=sections,
+        trials=trials,
+        sentences=sentences,
+        batch=max(cores, 4),
+        data=inputs.hashes(),
+    )
+    return _checked(Plan(settings, inputs))
+
+
+def resumed_plan(home: Home, name: str, typed: dict[str, Any]) -> Plan:
+    """The plan in a sweep's journal, with the options in `typed` that may change."""
+    recorded = Journal(home.sweep(check_name("sweep", name))).settings
+    if recorded is None:
+        raise unknown_name("sweep", name, sorted(path.name for path in home.sweep("").glob("*")))
+    return _checked(_repeated(home, recorded, typed))
+
+
+def refit_plan(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
+    """A new sweep that runs only `recorded.refit`, on the data of the sweep that it comes from."""
+    fresh = {"trials": None, "repeats": 0, "time_budget": None, "name": typed.get("name")}
+    recorded = recorded.model_copy(update={"request": recorded.request.model_copy(update=fresh)})
+    plan = _repeated(home, recorded, typed)
+    name = _free_name(home, plan.request.name, plan.inputs.corpus.name)
+    return replace(plan, settings=plan.settings.model_copy(update={"name": name, "started": time.time(), "trials": {}}))
+
+
+def _repeated(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
+    request = Request.check(recorded.request.model_dump() | typed, "sweep")
+    for key in typed:
+        if key not in CHANGEABLE and getattr(request, key) != getattr(recorded.request, key):
+            raise InputError(
+                f"--{key.replace('_', '-')} must stay as it was in sweep {recorded.name}. Or start a new sweep."
+            )
+    inputs = Inputs.read(home, home.store(request.data), request, recorded.sections.get("vectors", []))
+    if changed := [part for part, found in inputs.hashes().items() if recorded.data[part] != found]:
+        raise InputError(
+            f"the {' and '.join(changed)} data of sweep {recorded.name} changed since it began. Start a new sweep."
+        )
+    return Plan(recorded.model_copy(update={"request": request}), inputs)
+
+
+def _systems(request: Request, spaces: Spaces, has_vectors: bool) -> list[str]:
+    if request.task == "lowrank":
+        without_vectors = [name for name in VARIANTS if name != "lowrank-vectors"]
+        return [*[TRANSITION] * bool(request.sizes), *VARIANTS] if has_vectors else without_vectors
+    if request.task == "all":
+        return [TRANSITION, "lowrank", *(name for name in spaces.systems if name not in (TRANSITION, *VARIANTS))]
+    return [TRANSITION]
+
+
+def _budgets(
+    request: Request, preset: Preset, search: Search, spaces: Spaces, inputs: Inputs, cores: int
+) -> tuple[dict[str, int], dict[str, int]]:
+    """How many trials each search gets, and how many sentences the systems get that do not get them all."""
+    growth = min(max(cores // 2, 1), MOST_GROWTH) if preset.grows else 1
+    trials, sentences = {}, {}
+    for name in _systems(request, spaces, any(table.keys for table in inputs.tables.values())):
+        count = preset.trials.lowrank if name in VARIANTS or request.sizes else preset.trials.parser
+        count = spaces.systems[name].space.grid_size() if search == "grid" else count * growth
+        if name in VARIANTS and len(inputs.train) > TINY and not request.sizes:
+            sentences[name] = BESIDE_LARGE if request.task == "all" else TINY
+            count = min(count, preset.trials.lowrank_beside_large) if request.task == "all" else count
+        trials[name] = 1 if request.task == "mapper" else min(count, request.trials or MAX_GRID)
+    if request.task not in ("parser", "lowrank"):
+        trials["mapper"] = spaces.mapper.grid_size() if search == "grid" else preset.trials.mapper * growth
+    return trials, sentences
+
+
+def _checked(plan: Plan) -> Plan:
+    """Apply --trials to the last stage, and say what the user may not expect."""
+    request, inputs, trials = plan.request, plan.inputs, dict(plan.settings.trials)
+    if request.trials:
+        spaces = {name: plan.spaces.systems[name].space for name in plan.systems}
+        for name, space in ({"mapper": plan.spaces.mapper} if plan.mappings else spaces).items():
+            trials[name] = min(request.trials, space.grid_size()) if plan.settings.search == "grid" else request.trials
+        plan = replace(plan, settings=plan.settings.model_copy(update={"trials": trials}))
+    inputs.warn()
+    if "mapper" in trials and not plan.mappings:
+        some = any(table.keys for table in inputs.tables.values())
+        cause = "no frequent training word has a vector" if some else "there are no vectors"
+        if request.task != "all":
+            raise InputError(f"no mapper can be fitted: {cause}. Name some with --vectors.")
+        log.info("No mappers will be fitted: %s. Name some with --vectors.", cause)
+    for word in plan.spaces.stand_ins:
+        if lacking := [name for name, table in inputs.tables.items() if table.key(word) not in table.index]:
+            raise InputError(f"the mapper's `numbers` is {word!r}, which has no vector in {lacking[0]}. Pick another.")
+    if beyond := [str(size) for size in request.sizes if size > len(inputs.train)]:
+        cause = f"--sizes {','.join(beyond)}: there are only {len(inputs.train):,} training sentences."
+        if len(beyond) == len(request.sizes):
+            raise InputError(f"{cause} Give smaller sizes.")
+        log.warning("%s The curves end before that.", cause)
+    return plan
+
+
+def _free_name(home: Home, wanted: str | None, corpus: str) -> str:
+    if wanted and Journal(home.sweep(wanted)).settings:
+        raise InputError(f"a sweep named {wanted} exists. Continue it with --resume, or pick another --name.")
+    while not wanted and home.sweep(name := f"{corpus[:48]}-{time.strftime('%Y%m%d-%H%M%S')}").exists():
+        time.sleep(0.2)
+    return wanted or name

@@ -1,0 +1,63 @@
+"""Registers each domain's winners, and moves an alias to one that beats its holder."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from arcsweep.calibration import fit_calibration
+from arcsweep.errors import InputError
+from arcsweep.model import Model
+from arcsweep.scoring import tally
+from arcsweep.treebank import NO_HEAD, Treebank
+from platform.registry import ALIASES, CHAMPION, Registry, uri_of
+from platform.sweep.choice import Choice, best
+from platform.sweep.examiner import Examiner
+
+log = logging.getLogger(__name__)
+
+
+def register_winners(
+    choice: Choice, examiner: Examiner, registry: Registry, runs: dict[str, str], reports: dict[str, dict[str, Any]]
+) -> None:
+    """Fill in each domain's report with its champion's `model` and `promoted`. `runs` holds run ids by job key."""
+    request = choice.plan.request
+    for domain, report in reports.items():
+        dev = choice.plan.inputs.dev[domain]
+        for alias, admits in ALIASES.items():
+            if not (candidates := [result for result in choice.candidates if admits(result.job.family)]):
+                continue
+            result = best(candidates, [domain])
+            model = _calibrated(examiner.model(result, domain), dev)
+            if result.job.key == report["key"] and report["test"]:
+                model.manifest.scores["test"] = report["test"]
+            version = registry.register(model, runs[result.job.key])
+            promoted = not (request.gold_tags or request.sizes) and _challenge(registry, model, version, alias, dev)
+            if alias == CHAMPION:
+                report |= {"model": uri_of(version), "promoted": promoted, "run": runs[result.job.key]}
+
+
+def _calibrated(model: Model, dev: Treebank) -> Model:
+    """Fitted on the domain's dev sentences, from words alone."""
+    (_, arcs), annotated = model.analyse(dev), dev.heads != NO_HEAD
+    line = fit_calibration(arcs.confidence[annotated], (arcs.heads == dev.heads)[annotated])
+    return replace(model, manifest=model.manifest.model_copy(update={"calibration": line}))
+
+
+def _challenge(registry: Registry, model: Model, version: ModelVersion, alias: str, dev: Treebank) -> bool:
+    """Move the alias if the model beats its holder on this sweep's dev data, from words alone."""
+    holder = registry.holder(version.name, alias)
+    if holder and str(holder.version) == str(version.version):
+        return True
+    try:
+        if holder:
+            ours, theirs = (tally(dev, one.analyse(dev)[0]).scores() for one in (model, registry.load(holder)))
+            if (ours["uas"], ours["las"]) <= (theirs["uas"], theirs["las"]):
+                return False
+    except (InputError, MlflowException) as error:
+        log.warning("%s@%s stays where it is, because its model could not be scored: %s", version.name, alias, error)
+        return False
+    registry.promote(version, alias)
+    return True
