@@ -109,6 +109,17 @@ def _outermost(leader: Ints, node: int) -> int:
 
 
 @compiled
+def _best_listed(scores: Scores, following: Ints, arc: int) -> int:
+    """The best arc of the linked list that starts at `arc`."""
+    best = arc
+    while arc >= 0:
+        if scores[arc] > scores[best]:
+            best = arc
+        arc = following[arc]
+    return best
+
+
+@compiled
 def _chu_liu_edmonds(dependents: Ints, heads: Ints, scores: Scores, tree: Ints) -> bool:
     """Fill `tree` with the best spanning tree, if there is one. `scores` is overwritten.
 
@@ -116,50 +127,58 @@ def _chu_liu_edmonds(dependents: Ints, heads: Ints, scores: Scores, tree: Ints) 
     other node, so the time is at most quadratic and the memory is linear in the arcs.
     """
     n_nodes, room = len(tree) + 1, 2 * len(tree) + 1
-    first, following = np.full(room, -1, np.int32), np.empty_like(heads)  # A linked list of arcs into each node.
+    first, following = np.full(room, -1, np.int32), np.empty_like(heads)  # A linked list of the arcs into each node.
     for arc in range(len(scores)):
         following[arc], first[dependents[arc]] = first[dependents[arc]], arc
-    leader, cycle_of = np.arange(room, dtype=np.int32), np.zeros(room, np.int32)
-    entering, walk_of, best_from = np.zeros(room, np.int32), np.zeros(room, np.int32), np.full(room, -1, np.int32)
+    leader = np.arange(room, dtype=np.int32)  # A union-find forest, for the outermost cycle around a node.
+    cycle_of = np.zeros(room, np.int32)  # The innermost one, or 0.
+    entering = np.zeros(room, np.int32)  # The best arc into a node.
+    walk_of = np.zeros(room, np.int32)  # The word from which a node was reached, or 0.
+    members, sources = np.empty(room, np.int32), np.empty(room, np.int32)  # Of one cycle, and of the arcs into it.
+    best_from = np.full(room, -1, np.int32)  # The best arc into that cycle from each source.
     for walk in range(1, len(tree) + 1):
         node = _outermost(leader, walk)
         while node and not walk_of[node]:
-            arc = best = first[node]
-            if arc < 0:
+            if first[node] < 0:
                 return False
-            while arc >= 0:
-                best, arc = arc if scores[arc] > scores[best] else best, following[arc]
-            entering[node], walk_of[node] = best, walk
-            node = _outermost(leader, heads[best])
+            entering[node], walk_of[node] = _best_listed(scores, following, first[node]), walk
+            node = _outermost(leader, heads[entering[node]])
             if walk_of[node] != walk:
                 continue
-            members, sources = [], []
+            n_members = n_sources = 0
             while not cycle_of[node]:
-                members.append(node)
-                cycle_of[node] = n_nodes
+                members[n_members], cycle_of[node] = node, n_nodes
+                n_members += 1
                 node = _outermost(leader, heads[entering[node]])
             node, n_nodes = n_nodes, n_nodes + 1
-            for member in members:
+            for member in members[:n_members]:
                 leader[member] = node
-            for member in members:
+            for member in members[:n_members]:
                 arc, given_up = first[member], scores[entering[member]]
                 while arc >= 0:
                     scores[arc] -= given_up
                     source = _outermost(leader, heads[arc])
                     if source != node and best_from[source] < 0:
-                        sources.append(source)
-                        best_from[source] = arc
+                        sources[n_sources], best_from[source] = source, arc
+                        n_sources += 1
                     elif source != node and scores[arc] > scores[best_from[source]]:
                         best_from[source] = arc
                     arc = following[arc]
-            for source in sources:
+            for source in sources[:n_sources]:
                 following[best_from[source]], first[node] = first[node], best_from[source]
                 best_from[source] = -1
-    # Outermost first: the arc into a cycle displaces those of the nodes through which it reaches its word.
-    for node in range(n_nodes - 1, 0, -1):
-        if (arc := entering[node]) >= 0:
-            inner = dependents[arc]
-            tree[inner - 1] = heads[arc]
-            while inner != node:
-                entering[inner], inner = -1, cycle_of[inner]
+    _expand(dependents, heads, entering[:n_nodes], cycle_of, tree)
     return True
+
+
+@compiled
+def _expand(dependents: Ints, heads: Ints, entering: Ints, cycle_of: Ints, tree: Ints) -> None:
+    """Undo the contractions, outermost first. The arc into a cycle displaces those of the nodes that it passes into."""
+    displaced = np.zeros(len(entering), np.bool_)
+    for node in range(len(entering) - 1, 0, -1):
+        if not displaced[node]:
+            inner = dependents[entering[node]]
+            tree[inner - 1] = heads[entering[node]]
+            while inner != node:
+                displaced[inner] = True
+                inner = cycle_of[inner]
