@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -44,10 +45,8 @@ class Sentence:
         return self.line + word + sum(before <= word for before, _ in self.others)
 
     def __str__(self) -> str:
-        lines = ["\t".join(word) for word in self.words]
-        for before, line in reversed(self.others):
-            lines.insert(before, line)
-        return "\n".join(lines) + "\n\n"
+        lines = sorted([*self.others, *enumerate(map("\t".join, self.words))], key=itemgetter(0))
+        return "\n".join([line for _, line in lines]) + "\n\n"
 
 
 def read(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Sentence]:
@@ -73,9 +72,9 @@ def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
             columns = _mend(columns, f"{source}, line {number}")
         if sentence.words and (columns[ID] == "1" or columns[ID].startswith(("1-", "0."))):
             log.warning("%s, line %d: IDs restart with no blank line before. Read as a new sentence.", source, number)
-            comments = []
-            while sentence.others and sentence.others[-1][0] == len(sentence.words) and sentence.others[-1][1][0] == "#":
-                comments.append((0, sentence.others.pop()[1]))
+            comments, others = [], sentence.others
+            while others and others[-1][0] == len(sentence.words) and others[-1][1][0] == "#":
+                comments.append((0, others.pop()[1]))
             yield sentence
             sentence = Sentence(others=comments[::-1], line=number - len(comments))
         if columns[ID] == str(len(sentence.words) + 1):

@@ -33,10 +33,6 @@ DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)  # What
 Arrays = dict[str, NDArray[Any]]
 
 
-class WrongEncoding(InputError):
-    """A file's bytes are not text in the encoding that it was opened with."""
-
-
 def describe(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
@@ -52,6 +48,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except FileNotFoundError:  # For a name with brackets, fsspec's own message is about glob patterns.
+        raise InputError(f"{path}: cannot be read: there is no such file.") from None
     except UNREADABLE as error:
         raise InputError(f"{describe(path)}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -93,7 +91,7 @@ def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
                     raise InputError(f"{name}, line {count}: longer than {MAX_LINE_CHARACTERS:,} characters.")
                 yield line
         except UnicodeError:
-            raise WrongEncoding(
+            raise InputError(
                 f"{name}, line {count + 1} or later: the bytes are not {encoding.removesuffix('-sig')} text. "
                 "Name the file's encoding with --encoding, such as utf-16 or cp1252."
             ) from None

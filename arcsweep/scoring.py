@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import fmean, stdev
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,6 +96,11 @@ def bootstrap(system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, 
     as_extreme = int((np.abs(gains - gain) >= abs(gain) - 1e-9).sum())
     low, high = np.percentile(gains, [2.5, 97.5]).tolist()
     return Comparison(gain, low, high, (as_extreme + 1) / (samples + 1))
+
+
+def spread(scores: Sequence[float]) -> dict[str, float | None]:
+    """The mean over seeds, and the standard deviation if there are several."""
+    return {"mean": fmean(scores), "deviation": stdev(scores) if len(scores) > 1 else None}
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 import psutil
 import typer
+from starlette.responses import Response
 
 import arcsweep
 from arcsweep import conllu
@@ -68,8 +69,8 @@ def _deploy_nothing() -> None:
 
     from platform.serve.application import deployment_options
 
-    async def nothing() -> bytes:
-        return b""
+    async def nothing() -> Response:
+        return Response()
 
     serve.run(serve.deployment(**deployment_options(1, 1))(nothing).bind(), name="nothing", route_prefix="/nothing")
 

@@ -58,7 +58,9 @@ def _read_aligned(path: Path, gold: list[Sentence], gold_path: Path, encoding: s
                 "Parse the gold file itself."
             )
     if len(sentences) != len(gold):
-        raise InputError(f"{path} has {len(sentences):,} sentences, but {gold_path} has {len(gold):,}.")
+        raise InputError(
+            f"{path} has {len(sentences):,} sentences, but {gold_path} has {len(gold):,}. Parse the whole gold file."
+        )
     bank = to_treebank(sentences)
     if (bank.heads == NO_HEAD).all():
         raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")

@@ -19,7 +19,6 @@ class Trials(Config):
     mapper: int
     lowrank: int  # For each system of `--task lowrank`, and for the low-rank parser beside others on a tiny corpus.
     lowrank_beside_large: int  # For the low-rank parser beside others on a large corpus. It also cuts a grid short.
-    sentiment: int = 1
 
 
 class Preset(Config):

@@ -6,6 +6,7 @@ from typing import Any, Self
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import family_names, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
+from arcsweep.sentiment.config import SentimentConfig
 from search_spaces.space import Space
 
 TRANSITION = "transition"
@@ -17,7 +18,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "lowrank": ("lowrank", {}),
     "lowrank-vectors": ("lowrank", {}),
 }
-_OTHER_SECTIONS = ("vectors", "thresholds", "mapper", "baselines")
+_OTHER_SECTIONS = ("vectors", "thresholds", "mapper", "baselines", "sentiment")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Spaces:
     thresholds: list[str]
     mapper: Space
     baselines: list[dict[str, Any]]
+    sentiment: Space
 
     @classmethod
     def check(cls, sections: dict[str, Any], where: object) -> Self:
@@ -56,7 +58,10 @@ class Spaces:
         for name in thresholds or [""]:
             if name not in THRESHOLDS:
                 raise InputError(f"{where}: thresholds: {unknown_name('setting', name, THRESHOLDS)}")
-        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines)
+        sentiment = Space.check(SentimentConfig, sections["sentiment"], f"{where}: sentiment")
+        if sentiment.grid_size() and {"model", "classes"} & sentiment.keys.keys():
+            raise InputError(f"{where}: sentiment: both models run on both tasks. Leave out `model` and `classes`.")
+        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment)
 
     @property
     def stand_ins(self) -> list[str]:

@@ -49,6 +49,7 @@ class Job(BaseModel, frozen=True):
     seed: int
     parser: str | None = None  # A mapper's parser, by its key.
     thresholds: str | None = None
+    parses: str | None = None  # The parser or mapper that parsed a sentiment model's sentences, by its key.
     until: float = 1.0
 
     @cached_property

@@ -34,7 +34,7 @@ GUM = _treebank(
 GLOVE = Published(
     "https://github.com/RaRe-Technologies/gensim-data/releases/download/glove-wiki-gigaword-100/glove-wiki-gigaword-100.gz",
     "md5:40ec481866001177b8cd4cb0df92924f",
-    ("embeddings/glove.6B.100d.txt", "embeddings/glove-wiki-gigaword-100.gz", "embeddings/glove.6B.100d.*"),
+    ("embeddings/glove-wiki-gigaword-100.gz", "embeddings/glove.6B.100d.txt", "embeddings/glove.6B.100d.*"),
 )
 GLOVE_LICENCE = {"GloVe 6B": "PDDL 1.0"}
 

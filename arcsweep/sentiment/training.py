@@ -23,9 +23,7 @@ from arcsweep.vectors import Vectors
 @dataclass(frozen=True)
 class Epoch:
     number: int
-    metrics: dict[
-        str, float
-    ]  # `loss`, `dev_accuracy`, `best_dev_accuracy` and `best_epoch`. Accuracies are in percent.
+    metrics: dict[str, float]  # Accuracies are in percent.
     best: Classifier  # As it stood after the best epoch so far. Further training leaves it alone.
 
 
@@ -76,7 +74,8 @@ def fit(
 def _objective(classifier: Classifier, train: Forest) -> Callable[[NDArray[np.intp]], torch.Tensor]:
     """A function from some sentences to the summed loss of their nodes, and of their head words taken alone."""
     config, device, alone = classifier.config, classifier.device, train.words_alone()
-    score, targets, word_targets = classifier.scorer(train), train.targets(config.classes), alone.targets(config.classes)
+    score = classifier.scorer(train)
+    targets, word_targets = train.targets(config.classes), alone.targets(config.classes)
     weights = np.where(train.heads == 0, config.sentence_weight, 1)
     word_weights = config.word_weight * (train.head_words() & (word_targets != NO_LABEL))
 

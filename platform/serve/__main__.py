@@ -54,7 +54,7 @@ def serve(
     place = Home.at(home)
     given = {
         "models": [folder.expanduser().resolve() for folder in model or []],
-        "corpus": None if model else _registered_corpus(place, tracking_uri, corpus),
+        "corpus": None if model else corpus or _latest_corpus(place, tracking_uri),
         "alias": alias,
         "home": place.root,
         "tracking_uri": tracking_uri,
@@ -79,10 +79,10 @@ def serve(
             signal.pause()
 
 
-def _registered_corpus(home: Home, tracking_uri: str | None, corpus: str | None) -> str:
+def _latest_corpus(home: Home, tracking_uri: str | None) -> str:
     from platform.registry import Registry  # MLflow loads slowly.
 
-    return str(next(iter(Registry.open(home, tracking_uri).models(corpus).values())).tags["arcsweep.corpus"])
+    return str(next(iter(Registry.open(home, tracking_uri).models(None).values())).tags["arcsweep.corpus"])
 
 
 def _check_models(settings: Settings) -> None:

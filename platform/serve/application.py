@@ -54,6 +54,8 @@ class Parser:
         logger = logging.getLogger("platform.serve")
         logger.handlers, logger.propagate = [logging.StreamHandler()], False
         logger.setLevel(logging.INFO)
+        # Serve compares the size of a batch, which we count in words, with a number of requests.
+        logging.getLogger("ray.serve").addFilter(lambda record: "will never achieve" not in str(record.msg))
         catalogue = open_catalogue(settings)
         self._service, self._token = Service(catalogue), settings.token.get_secret_value()
         self._recording = asyncio.create_task(self._record_metrics())

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -107,7 +108,7 @@ class RegistryCatalogue(Catalogue):
         changed = [new for domain, new in served.items() if new is not self.served.get(domain)]
         for new in changed:
             log.info("Now serving %s for %s.", new.version, new.domain)
-        if problems and not self.problems:
+        if _kinds(problems) - _kinds(self.problems):
             log.warning("Keeping the models that work. %s", " ".join(problems))
         elif self.problems and not problems:
             log.info("Following the registry again.")
@@ -127,7 +128,7 @@ class RegistryCatalogue(Catalogue):
         try:
             models = self._registry.models(self._settings.corpus)
         except Exception as error:  # Each kind of store fails in its own ways.
-            return served, [f"The registry cannot be read: {error}"]
+            return served, [f"The registry cannot be read: {_cause(error)}"]
         wanted = {
             domain: f"models:/{model.name}/{model.aliases[alias]}"
             for domain, model in models.items()
@@ -139,13 +140,23 @@ class RegistryCatalogue(Catalogue):
                 try:
                     served[domain] = Served.load(self._registry.folder(self._registry.resolve(uri)), domain, uri)
                 except Exception as error:  # A damaged model can raise anything.
-                    problems.append(f"{uri} will not load: {error}")
+                    problems.append(f"{uri} will not load: {_cause(error)}")
         return dict(sorted(served.items())), problems
 
     def _remember(self) -> None:
         entries = {domain: (served.version, str(served.folder)) for domain, served in self.served.items()}
         with suppress(OSError), replacing(self._record) as partial:  # A full disk must not stop a swap.
             partial.write_text(json.dumps(entries), encoding="utf-8")
+
+
+def _cause(error: Exception) -> str:
+    """Clients see problems, so a user and password in the store's address are left out."""
+    return re.sub(r"://[^/\s]*@", "://", str(error))
+
+
+def _kinds(problems: list[str]) -> set[str]:
+    """Without their causes, whose wording can change at every try."""
+    return {problem.partition(": ")[0] for problem in problems}
 
 
 def open_catalogue(settings: Settings) -> Catalogue:

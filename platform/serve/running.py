@@ -30,6 +30,8 @@ def check_port(host: str, port: int) -> None:
 def running(build: Callable[[], "Application"], host: str, port: int, address: str | None) -> Iterator[None]:
     """On the way out, requests under way are finished. `build` may import Ray."""
     os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Ray would hold back a line that resembles an earlier one.
+    # Serve's controller calls a part of Ray that is deprecated, and would say so at every start.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:This API is deprecated:DeprecationWarning:ray.runtime_context")
     with connect(address, worker_logs=True):
         from ray import serve
 

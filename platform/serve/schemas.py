@@ -1,9 +1,9 @@
 """The bodies of requests and replies, as the OpenAPI docs show them."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError, field_validator, model_validator
 
 from arcsweep.errors import InputError
 from arcsweep.neighbours import Neighbour
@@ -11,6 +11,8 @@ from arcsweep.tokeniser import MAX_SENTENCE_WORDS
 
 _BREAKS_A_COLUMN = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
+# Describing each of a million wrong items would hold up other requests for seconds.
+_Sentences = Annotated[list[Annotated[list[str], FailFast()]], FailFast()]
 VectorSource = Literal["trained", "mapped", "unknown"]
 
 
@@ -37,7 +39,7 @@ class _Request(BaseModel):
 
 class ParseRequest(_Request):
     text: str | None = Field(None, description="Raw text, which the model cuts into sentences and words.")
-    tokens: list[list[str]] | None = Field(None, description="In place of `text`: sentences, each a list of words.")
+    tokens: _Sentences | None = Field(None, description="In place of `text`: sentences, each a list of words.")
     format: Literal["json", "conllu", "displacy"] = "json"
     mapper: bool = Field(True, description="If false, unseen words get the unknown vector.")
 

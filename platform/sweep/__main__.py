@@ -22,7 +22,8 @@ from platform.sweep.settings import Request, Task
 
 _TASKS = (
     "`all`: transition parsers, their mappers and the low-rank parser. `parser`: transition parsers alone. "
-    "`mapper`: mappers for one parser. `lowrank`: the low-rank parser and its baselines."
+    "`mapper`: mappers for one parser. `lowrank`: the low-rank parser and its baselines. "
+    "`sentiment`: transition parsers and mappers, then sentiment models on their parses."
 )
 
 app = new_app()

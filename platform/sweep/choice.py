@@ -20,14 +20,13 @@ class Choice:
 
     @property
     def complete(self) -> list[Result]:
-        return [
-            result for result in self.journal.latest.values() if result.complete and result.job.stage != "sentiment"
-        ]
+        """Parsers and mappers."""
+        return [result for result in self.journal.latest.values() if result.complete and result.scores]
 
     @property
     def candidates(self) -> list[Result]:
         """What may be chosen. Refits on other seeds and subsets measure a choice, and take no part in it."""
-        if refit := self.plan.settings.refit:
+        if refit := self.plan.refit:
             return [result for result in self.complete if result.job.key == refit[-1].key]
         return [r for r in self.complete if r.job.seed == self.plan.request.seed and not r.job.portion.subset]
 

@@ -1,4 +1,4 @@
-"""Parsers that other sweeps in the same home have trained already."""
+"""Trials that other sweeps in the same home have run already."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ def storage_of(home: Home, settings: Settings) -> str:
     return f"{root.rstrip('/')}/{settings.name}" if root else str(home.sweep(settings.name) / "trials")
 
 
-def earlier_parsers(home: Home, settings: Settings) -> dict[str, tuple[Result, str]]:
+def earlier_results(home: Home, settings: Settings) -> dict[str, tuple[Result, str]]:
     """Results by job id, with their checkpoints' locations. A refit wants its own, and another release's may differ."""
     found = {}
     for folder in [] if settings.refit else sorted(home.sweep("").glob("*")):
@@ -24,6 +24,6 @@ def earlier_parsers(home: Home, settings: Settings) -> dict[str, tuple[Result, s
             other = journal.settings
             if other and (other.version, other.request.storage) == (arcsweep.__version__, settings.request.storage):
                 for job, result in journal.results.items():
-                    if result.job.stage == "parser" and not result.error:
+                    if not result.error:
                         found[job] = result, f"{storage_of(home, other)}/{result.checkpoint}"
     return found

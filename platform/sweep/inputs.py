@@ -14,13 +14,13 @@ from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
 from arcsweep.files import digest
+from arcsweep.sentiment.sample import sample_sentiment
+from arcsweep.sentiment.sst import Rated, read_sst
 from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors
 from platform.home import Home, read_corpus
 from platform.sweep.settings import Request
 from trainables.job import Portion
-
-LOW_COVERAGE = 0.6
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 class Inputs:
     corpus: Corpus
     tables: dict[str, Vectors]  # By name or path. The first serves wherever vectors are not being compared.
+    rated: dict[str, list[Rated]]  # The splits of the sentiment treebank, if the task needs them.
 
     @classmethod
     def read(cls, home: Home, store: Store, request: Request, searched_vectors: list[str]) -> Self:
@@ -43,7 +44,9 @@ class Inputs:
         corpus.check()
         names = [request.vectors] if request.vectors else []
         names = [*names, *searched_vectors] or [corpus.vectors or "none"]
-        return cls(corpus, {name: home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)})
+        tables = {name: home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)}
+        rated = {} if request.task != "sentiment" else sample_sentiment() if corpus.synthetic else read_sst(store)
+        return cls(corpus, tables, rated)
 
     @cached_property
     def train(self) -> Treebank:
@@ -60,7 +63,8 @@ class Inputs:
     def hashes(self) -> dict[str, str]:
         dev = digest({name: bank.digest() for name, bank in self.dev.items()})
         vectors = " ".join(table.digest for table in self.tables.values())
-        return {"train": self.train.digest(), "dev": dev, "vectors": vectors}
+        rated = {"sentiment": digest(str(self.rated["train"]), str(self.rated["dev"]))} if self.rated else {}
+        return {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated
 
     def sentences(self, portion: Portion, seed: int) -> NDArray[np.int64]:
         """A portion's training sentences, in the file's order. The smaller sizes of a subset lie within the larger."""
@@ -75,13 +79,8 @@ class Inputs:
 
     def warn(self) -> None:
         """Say what the user may not expect of these files."""
-        for name, table in self.tables.items():
-            if table.keys and (coverage := table.coverage(self.train.forms)) < LOW_COVERAGE:
-                log.warning(
-                    "Only %.0f%% of the training words have a vector in %s. Is it for this language?",
-                    100 * coverage,
-                    name,
-                )
+        for table in self.tables.values():
+            table.check_coverage(self.train.forms, "training")
         if missing := int((self.train.heads == NO_HEAD).sum()):
             log.info(
                 "%d training words have no head. The low-rank parser learns from the %d arcs that there are.",

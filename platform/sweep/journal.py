@@ -56,6 +56,11 @@ class Journal:
     def add(self, result: Result) -> None:
         self._append({"result": result.model_dump(mode="json")})
 
+    def chain(self, job: Job) -> list[Job]:
+        """A job, after those that it builds on."""
+        before = job.parser or job.parses
+        return [*(self.chain(self.latest[before].job) if before else []), job]
+
     def _replay(self, entry: dict[str, object]) -> None:
         if entry["format"] != FORMAT:
             raise ValueError(f"its format is {entry['format']}, and this release reads {FORMAT}. Upgrade Arcsweep.")

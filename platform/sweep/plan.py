@@ -38,6 +38,11 @@ class Plan:
         return Spaces.check(self.settings.sections, "the search space")
 
     @property
+    def refit(self) -> list[Job]:
+        """The parser and the mapper to fit in place of any search."""
+        return [job for job in self.settings.refit if not job.parses]
+
+    @property
     def systems(self) -> list[str]:
         return [name for name in self.settings.trials if name in self.spaces.systems]
 
@@ -110,7 +115,10 @@ class Plan:
         counts = dict.fromkeys(self.systems, 0)
         for tuning in self.tunings:
             counts[tuning.system] += trials[tuning.system]
-        return counts | {"mapper": trials.get("mapper", 0) * mapped, "baseline": len(self.spaces.baselines) * mapped}
+        counts |= {"mapper": trials.get("mapper", 0) * mapped, "baseline": len(self.spaces.baselines) * mapped}
+        # For each of two tasks, two models are tuned, and three systems run with each seed.
+        sentiment = 2 * (2 * (self.spaces.sentiment.grid_size() - 1) + 3 * (1 + self.request.repeats))
+        return counts | {"sentiment": sentiment if self.inputs.rated else 0}
 
     def share(self, portion: Portion) -> float:
         """Roughly what a fit on this portion costs, beside one on all the training sentences."""
@@ -124,4 +132,8 @@ class Plan:
             count = trials[tuning.system]
             stopped = count // 2 if self.halves else 0
             parsers += (count - stopped * (1 - FIRST_RUNG)) * self.share(tuning.portion)
-        return {"parser": max(parsers, 1), "mapper": counts["mapper"] + counts["baseline"]}
+        return {
+            "parser": max(parsers, 1),
+            "mapper": counts["mapper"] + counts["baseline"],
+            "sentiment": counts["sentiment"],
+        }

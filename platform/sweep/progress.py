@@ -11,7 +11,7 @@ from rich import progress
 from platform.cli import stderr
 
 # The rough cost of one fit of each stage, relative to the others, for estimating the time left.
-COSTS = {"tagger": 7.0, "parser": 30.0, "mapper": 1.0}
+COSTS = {"tagger": 7.0, "parser": 30.0, "mapper": 1.0, "sentiment": 25.0}
 LOG_SECONDS = 10
 
 
@@ -48,7 +48,7 @@ class Progress:
         remaining = timedelta(seconds=round((now - self._started) * left / self._spent))
         share = self._done[stage] / max(self._total[stage], self._done[stage])
         note = f"best mean dev UAS {self._best:.2f}" if self._best else ""
-        text = ", ".join(filter(None, [f"{stage}s {share:.0%}", note, f"about {remaining} left"]))
+        text = ", ".join(filter(None, [f"{stage} fits {share:.0%}", note, f"about {remaining} left"]))
         self._bar.update(self._task, completed=self._spent / (self._spent + left), description=text)
         if not stderr.is_terminal and now - self._logged > LOG_SECONDS:
             self._logged = now

@@ -125,9 +125,10 @@ class Runs:
         job = result.job
         if job.key not in self.ids:
             kind = job.config["method"] if job.stage == "mapper" else job.system
-            chain = [self._journal.latest[job.parser].job, job] if job.parser else [job]
             tags = self._tags | {"mlflow.parentRunId": self.parent, "arcsweep.key": job.key}
-            tags["arcsweep.jobs"] = json.dumps([step.model_dump(exclude={"until"}) for step in chain])
+            tags["arcsweep.jobs"] = json.dumps(
+                [step.model_dump(exclude={"until"}) for step in self._journal.chain(job)]
+            )
             began = int((time.time() - result.seconds) * 1000)
             self.ids[job.key] = self._client.create_run(
                 self._experiment, began, tags, f"{job.stage}-{kind}-{job.key[:6]}"

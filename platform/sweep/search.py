@@ -38,7 +38,7 @@ class Search:
 
     def steps(self) -> Steps:
         tune = self._grid if self.plan.settings.search == "grid" else self._optuna
-        yield from self._chain(self.plan.settings.refit)
+        yield from self._chain(self.plan.refit)
         yield from together(map(tune, self.plan.tunings))
         yield from together(self._curve(system) for system in self.plan.systems if self.plan.curve)
         for vectors, thresholds in self.plan.mappings:

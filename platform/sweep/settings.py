@@ -15,7 +15,7 @@ from arcsweep.files import DEFAULT_ENCODING
 from platform.home import NAMED_CORPORA
 from trainables.job import Job
 
-Task = Literal["all", "parser", "mapper", "lowrank"]
+Task = Literal["all", "parser", "mapper", "lowrank", "sentiment"]
 
 
 def _seconds(given: object) -> object:
@@ -85,6 +85,8 @@ class Request(Config):
             raise ValueError("--dev and --test need --train")
         if self.sizes and self.task != "lowrank":
             raise ValueError("--sizes draws learning curves, and needs --task lowrank")
+        if self.gold_tags and self.task == "sentiment":
+            raise ValueError("the sentiment treebank has no tags. Leave out --gold-tags")
         if self.subsets > 1 and not self.sizes:
             raise ValueError("--subsets needs --sizes")
         return self

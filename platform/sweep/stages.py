@@ -12,8 +12,9 @@ from platform.home import Home
 from platform.registry import Registry
 from platform.sweep.choice import Choice
 from platform.sweep.curves import score_curves
-from platform.sweep.earlier import earlier_parsers, storage_of
+from platform.sweep.earlier import earlier_results, storage_of
 from platform.sweep.examiner import Examiner
+from platform.sweep.exhibits import write_exhibits
 from platform.sweep.journal import Journal, Result
 from platform.sweep.plan import FIRST_RUNG, Plan
 from platform.sweep.prepare import prepare
@@ -22,6 +23,7 @@ from platform.sweep.promotion import register_winners
 from platform.sweep.runner import Runner
 from platform.sweep.runs import Runs
 from platform.sweep.search import Search
+from platform.sweep.sentiment import Sentiment
 from platform.sweep.study import empty_storage
 from platform.sweep.verdicts import Verdicts
 from trainables.mapper import train_mapper
@@ -42,20 +44,23 @@ def run_stages(home: Home, plan: Plan, journal: Journal, registry: Registry, run
             progress.expect(stage, fits - sum(done))
         prepared = prepare(home, plan, progress)
         on_result = partial(_announce, plan, journal, runs, progress)
-        runner = Runner(journal, storage_of(home, settings), earlier_parsers(home, settings), on_result)
+        runner = Runner(journal, storage_of(home, settings), earlier_results(home, settings), on_result)
         data = {plan.data_hash(portion): ready.data for portion, ready in prepared.items()}
         runner.run(search.steps(), {"parser": train_parser, "mapper": train_mapper}, data)
+        examiner = Examiner(plan, runner, prepared, folder)
+        if plan.inputs.rated and choice.candidates:
+            outcome["sentiment"] = Sentiment(choice, examiner).run()
     runs.catch_up()
     _say_what_training_changed(journal)
 
     outcome["domains"] = {}
     if choice.candidates:
         log.info("Choosing on dev, testing and registering.")
-        examiner = Examiner(plan, runner, prepared, folder)
         outcome |= Verdicts(choice, examiner).reach()
         register_winners(choice, examiner, registry, runs.ids, outcome["domains"])
         if plan.curve:
             outcome["curve"] = score_curves(choice, examiner)
+        write_exhibits(choice, examiner)
         for result in choice.losers():
             runner.discard(result)
     outcome |= {"trials": _count(list(journal.latest.values())), "seconds": round(time.monotonic() - started, 1)}

@@ -69,12 +69,16 @@ def print_result(outcome: dict[str, Any], home: Home, request: Request) -> None:
         _print_curves(outcome["curve"])
     else:
         _print_winners(outcome)
+    if "sentiment" in outcome:
+        _print_sentiment(outcome["sentiment"])
     domain, report = next(iter(reports.items()))
     choice = ["--corpus", outcome["corpus"], "--domain", domain]
     if request.gold_tags or request.sizes:
         choice = ["--model", report["model"]]
     print("\nNext:")
-    for command in (["parse", *choice, "FILE"], ["models", "list", "--corpus", outcome["corpus"]], ["ui"]):
+    corpus = ["--corpus", outcome["corpus"]]
+    serving = [] if "--model" in choice else [["serve", *corpus]]
+    for command in (["parse", *choice, "FILE"], *serving, ["report", *corpus, "--out", "report"], ["ui"]):
         print(f"  {command_line(home, request.tracking_uri, *command)}")
 
 
@@ -106,19 +110,33 @@ def _print_winners(outcome: dict[str, Any]) -> None:
     if pooled:
         verdict = "unlikely to be chance" if pooled["p_value"] < SIGNIFICANT else "within chance"
         print(
-            f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by {pooled['gain']:+.2f} "
-            f"(95% interval {pooled['low']:+.2f} to {pooled['high']:+.2f}): {verdict}.\n"
+            f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by "
+            f"{pooled['gain']:+.2f} (95% interval {pooled['low']:+.2f} to {pooled['high']:+.2f}): {verdict}.\n"
             "Each domain's p is from a paired bootstrap, with Holm's correction."
         )
     if spreads := {domain: report["repeats"] for domain, report in reports.items() if "repeats" in report}:
         parts = {"dev": "Dev UAS", "test": "Test UAS", "test_gain": "Gain from mapping"}
         print("\nMean ± standard deviation over seeds:")
         rows = [
-            [domain, spread["seeds"]]
-            + ["{mean:.2f} ± {deviation:.2f}".format(**spread[part]["uas"]) if part in spread else "" for part in parts]
+            [domain, spread["seeds"], *(_spread(spread.get(part, {}).get("uas")) for part in parts)]
             for domain, spread in spreads.items()
         ]
         print_table(["Domain", "Seeds", *parts.values()], rows)
+
+
+def _print_sentiment(sentiment: dict[str, Any]) -> None:
+    print(f"\nSentiment accuracy. The mapper changed {sentiment['changed_heads']:.1f}% of the training words' heads.")
+    rows = [
+        [classes, system, report["seeds"], _spread(report["dev"]), _spread(report["test"])]
+        + [f"{_MARGIN.format(**margin)} over {rival}" for rival, margin in report["margins"].items()]
+        for classes, systems in sentiment["tasks"].items()
+        for system, report in systems.items()
+    ]
+    print_table(["Task", "System", "Seeds", "Dev", "Test", "Margin, with its 95% interval"], rows)
+
+
+def _spread(spread: dict[str, float | None] | None) -> str:
+    return " ± ".join(f"{value:.2f}" for value in (spread or {}).values() if value is not None)
 
 
 def _row(name: str, report: dict[str, Any]) -> list[str]:

@@ -1,14 +1,14 @@
 """What each domain's winner scores, beside the systems that it is compared with."""
 
 from dataclasses import asdict, dataclass, field, replace
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from arcsweep.breakdown import breakdown
 from arcsweep.corpora import SOURCE
-from arcsweep.scoring import Convention, Tally, bootstrap, holm, pool
+from arcsweep.scoring import Convention, Tally, bootstrap, holm, pool, spread
 from platform.sweep.choice import Choice, best
 from platform.sweep.examiner import Examiner, Prediction
 from platform.sweep.journal import Result
@@ -110,10 +110,7 @@ class Verdicts:
                 bare = self._predict(self.choice.parser_of(run), domain, f"{name}.unmapped").tally().scores()
                 series.setdefault("test_gain", []).append({metric: mapped[metric] - bare[metric] for metric in METRICS})
         return {"seeds": len(runs)} | {
-            part: {
-                metric: {"mean": fmean(values := [one[metric] for one in scores]), "deviation": stdev(values)}
-                for metric in METRICS
-            }
+            part: {metric: spread([one[metric] for one in scores]) for metric in METRICS}
             for part, scores in series.items()
         }
 
