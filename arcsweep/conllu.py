@@ -93,7 +93,7 @@ def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
 
 
 def _mend(columns: list[str], where: str) -> list[str]:
-    """Ten filled columns from a line with spaces for tabs, trailing tabs, or empty or padded cells, if that is clear."""
+    """Ten filled columns from a line with spaces for tabs, trailing tabs, or empty or padded cells."""
     if len(columns) == 1 and len(spaced := re.split(" +", columns[0].strip(" "))) == 10 and spaced[ID][0].isdigit():
         return spaced
     if len(columns) < 10 or "".join(columns[10:]).strip():

@@ -157,7 +157,9 @@ def _binary_rows(path: Path, encoding: str) -> Rows:
     with open_bytes(path) as file:
         promised, dim = map(int, file.readline().split())
         _check_shape(dim, 2 * promised * dim, f"{path}, line 1")
-        mismatch = f"the file does not hold the {promised:,} binary vectors of {dim} dimensions that its header promises"
+        mismatch = (
+            f"the file does not hold the {promised:,} binary vectors of {dim} dimensions that its header promises"
+        )
         for number in range(1, promised + 1):
             raw = b"".join(islice(iter(lambda: file.read(1), b" "), MAX_BINARY_KEY_BYTES))
             key, values = raw.decode(encoding, "replace").lstrip("\n"), file.read(4 * dim)

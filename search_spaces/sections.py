@@ -7,6 +7,7 @@ from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import family_names, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
+from arcsweep.tagger.config import TaggerConfig
 from search_spaces.space import Space
 
 TRANSITION = "transition"
@@ -18,7 +19,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "lowrank": ("lowrank", {}),
     "lowrank-vectors": ("lowrank", {}),
 }
-_OTHER_SECTIONS = ("vectors", "thresholds", "mapper", "baselines", "sentiment")
+_OTHER_SECTIONS = ("vectors", "tagger", "thresholds", "mapper", "baselines", "sentiment")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Spaces:
     mapper: Space
     baselines: list[dict[str, Any]]
     sentiment: Space
+    tagger: TaggerConfig  # It is set, not searched.
 
     @classmethod
     def check(cls, sections: dict[str, Any], where: object) -> Self:
@@ -61,7 +63,8 @@ class Spaces:
         sentiment = Space.check(SentimentConfig, sections["sentiment"], f"{where}: sentiment")
         if sentiment.grid_size() and {"model", "classes"} & sentiment.keys.keys():
             raise InputError(f"{where}: sentiment: both models run on both tasks. Leave out `model` and `classes`.")
-        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment)
+        tagger = TaggerConfig.check(sections.get("tagger", {}), f"{where}: tagger")
+        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment, tagger)
 
     @property
     def stand_ins(self) -> list[str]:

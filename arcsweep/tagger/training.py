@@ -7,24 +7,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from arcsweep.config import Config
 from arcsweep.tagger import MARGIN, WINDOW, Tagger, feature_ids, fold_count, padded, spelling
+from arcsweep.tagger.config import TaggerConfig
 from arcsweep.training import dropout, mixed_precision, set_learning_rate, weights_of
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 
 _PADDING = -100  # The class that torch's cross-entropy ignores.
-
-
-class TaggerConfig(Config):
-    feature_dim: int = 48
-    hidden: int = 256
-    dropout: float = 0.25
-    feature_dropout: float = 0.15
-    learning_rate: float = 5e-3
-    batch_words: int = 512  # A small corpus gets a fiftieth of its words, down to a quarter of this.
-    epochs: int = 4
-    min_steps: int = 200  # A tiny corpus gets more epochs.
 
 
 class _Network(nn.Module):
@@ -92,7 +81,9 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
     return Tagger(list(index), [upos for upos, _ in classes], [xpos for _, xpos in classes], weights_of(network))
 
 
-def tag_fold(bank: Treebank, vectors: Vectors, fold: int, seed: int = 0) -> Treebank:
+def tag_fold(
+    bank: Treebank, vectors: Vectors, fold: int, seed: int = 0, config: TaggerConfig | None = None
+) -> Treebank:
     """One fold of the jackknife, tagged by a tagger that was trained on the others. The folds in order make up `bank`.
 
     Folds are consecutive, so a document's own vocabulary is unseen, as it is in new text.
@@ -100,4 +91,4 @@ def tag_fold(bank: Treebank, vectors: Vectors, fold: int, seed: int = 0) -> Tree
     everything = np.arange(len(bank))
     held_out = np.array_split(everything, fold_count(bank))[fold]
     rest = np.setdiff1d(everything, held_out) if len(bank) > 1 else everything
-    return fit_tagger(bank.select(rest), vectors, seed).tag(bank.select(held_out), vectors)
+    return fit_tagger(bank.select(rest), vectors, seed, config).tag(bank.select(held_out), vectors)

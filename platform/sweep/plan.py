@@ -95,7 +95,8 @@ class Plan:
         hashes, request = self.settings.data, self.request
         vectors = self.inputs.tables[portion.vectors].digest
         subset = portion.sentences, portion.subset, bool(request.sizes)
-        return digest(hashes["train"], hashes["dev"], vectors, subset, request.seed, request.gold_tags)
+        tags = request.gold_tags or dict(self.spaces.tagger)
+        return digest(hashes["train"], hashes["dev"], vectors, subset, request.seed, tags)
 
     def job(self, system: str, portion: Portion, config: dict[str, Any], until: float = 1.0) -> Job:
         return Job(

@@ -11,6 +11,7 @@ from arcsweep.conllu import Sentence
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.files import digest, replacing
 from arcsweep.tagger import Tagger, fold_count
+from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import Treebank, concatenate
@@ -29,11 +30,11 @@ class Prepared:
 
 
 @ray.remote
-def _tagging(bank: Treebank, vectors: Vectors, seed: int, fold: int | None) -> Any:
+def _tagging(bank: Treebank, vectors: Vectors, seed: int, config: TaggerConfig, fold: int | None) -> Any:
     """The tagger, or one fold of the training data tagged by the others."""
     from arcsweep.tagger.training import fit_tagger, tag_fold  # The driver needs no torch.
 
-    return fit_tagger(bank, vectors, seed) if fold is None else tag_fold(bank, vectors, fold, seed)
+    return fit_tagger(bank, vectors, seed, config) if fold is None else tag_fold(bank, vectors, fold, seed, config)
 
 
 def _tokeniser(home: Home, sentences: list[Sentence]) -> Tokeniser:
@@ -70,18 +71,18 @@ def _tag(
 
     With gold tags there is no jackknife, and the tagger serves only the saved models.
     """
-    inputs, seed, gold = plan.inputs, plan.request.seed, plan.request.gold_tags
+    inputs, config, seed, gold = plan.inputs, plan.spaces.tagger, plan.request.seed, plan.request.gold_tags
     shared = {name: ray.put(table) for name, table in tables.items()}
     folders, tasks = {}, {}
     for portion in portions:
         bank = inputs.train.select(inputs.sentences(portion, seed))
-        name = digest(CACHE_FORMAT, bank.digest(), inputs.tables[portion.vectors].digest, seed, gold)
+        name = digest(CACHE_FORMAT, bank.digest(), inputs.tables[portion.vectors].digest, dict(config), seed, gold)
         folders[portion] = folder = home.cache / "prepared" / name
         if not folder.exists():
             folds, stored = [] if gold else range(fold_count(bank)), ray.put(bank)
             tasks[portion] = (
                 bank,
-                [_tagging.remote(stored, shared[portion.vectors], seed, fold) for fold in (None, *folds)],
+                [_tagging.remote(stored, shared[portion.vectors], seed, config, fold) for fold in (None, *folds)],
             )
     progress.expect("tagger", sum(len(parts) * plan.share(portion) for portion, (_, parts) in tasks.items()))
     for portion, (bank, parts) in tasks.items():
