@@ -1,13 +1,18 @@
 """`python -m platform.models`: list, export, promote, roll back and prune registered models."""
 
 import shutil
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 import typer
 
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.family import WordMapping
 from arcsweep.files import replacing
+from arcsweep.treebank import CHUNK_WORDS
+from arcsweep.vector_files import write_vectors
 from platform.cli import (
     DEFAULT_HOME,
     AliasOption,
@@ -84,6 +89,36 @@ def export(
 
 @app.command()
 @reporting
+def vectors(
+    out: Annotated[Path, typer.Option(help="A new file. A name such as vectors.txt.gz compresses it.")],
+    domain: DomainOption = None,
+    alias: AliasOption = "best-mapper",
+    corpus: CorpusOption = None,
+    home: HomeOption = DEFAULT_HOME,
+    tracking_uri: TrackingOption = None,
+) -> None:
+    """Write every trained and mapped vector that a parser sees, in word2vec's text format."""
+    if out.exists():
+        raise InputError(f"{out} exists already. Name a new file.")
+    registry = _open(home, tracking_uri, alias)
+    uri = f"models:/{registry.find(corpus, domain).name}@{alias}"
+    model = registry.load(registry.resolve(uri))
+    if not isinstance(model.parser, WordMapping):
+        raise InputError(f"{uri} is a {model.manifest.family} model, which maps no words. Use --alias best-mapper.")
+    words: list[str] = []
+    tables = []
+    known = list(dict.fromkeys([*model.parser.vocabulary(), *model.vectors.keys]))
+    for start in range(0, len(known), CHUNK_WORDS):
+        table, sources = model.parser.embed(chunk := known[start : start + CHUNK_WORDS])
+        has_own = sources.map("unknown".__ne__, np.bool_)
+        words += compress(chunk, has_own)
+        tables.append(table[has_own])
+    write_vectors(out, words, np.concatenate(tables))
+    print(f"Wrote {len(words):,} vectors of {uri} to {out}.")
+
+
+@app.command()
+@reporting
 def promote(
     version: Annotated[int, typer.Option(help="The version's number.")],
     domain: DomainOption = None,
@@ -128,9 +163,8 @@ def prune(
     registry = _open(home, tracking_uri)
     for model in registry.models(corpus).values():
         held = set(map(str, model.aliases.values()))
-        for version in [version for version in registry.versions(model.name) if str(version.version) not in held][::-1][
-            keep:
-        ]:
+        spare = [version for version in reversed(registry.versions(model.name)) if str(version.version) not in held]
+        for version in spare[keep:]:
             registry.delete(version)
             print(f"Deleted models:/{model.name}/{version.version}.")
 

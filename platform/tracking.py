@@ -1,10 +1,12 @@
 """Opens the MLflow store."""
 
 import logging
+from collections.abc import Iterator
 
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from arcsweep.errors import InputError
@@ -43,3 +45,11 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
         raise InputError(
             f"the MLflow store cannot be opened. Check --home and --tracking-uri. The cause: {error}"
         ) from None
+
+
+def search_runs(client: MlflowClient, experiment: str, condition: str) -> Iterator[Run]:
+    """From every page, newest first."""
+    token = None
+    while token != "":
+        yield from (page := client.search_runs([experiment], condition, page_token=token))
+        token = page.token or ""

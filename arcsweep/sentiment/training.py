@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -97,6 +96,6 @@ def _objective(classifier: Classifier, train: Forest) -> Callable[[NDArray[np.in
 
 
 def _optimiser(name: Optimiser, parameters: list[torch.nn.Parameter], l2: float) -> torch.optim.Optimizer:
-    kinds = {"adam": partial(torch.optim.Adam, fused=True), "adagrad": torch.optim.Adagrad, "sgd": torch.optim.SGD}
-    optimiser: torch.optim.Optimizer = kinds[name](parameters, weight_decay=l2)
-    return optimiser
+    if name == "adam":
+        return torch.optim.Adam(parameters, weight_decay=l2, fused=True)
+    return (torch.optim.Adagrad if name == "adagrad" else torch.optim.SGD)(parameters, weight_decay=l2)

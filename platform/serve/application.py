@@ -83,5 +83,6 @@ def _listen_on_the_node_address_only() -> None:
 
     Other replicas call the node's address, which for a local Ray is loopback.
     """
-    add_port, address = ray_replica.add_port_to_grpc_server, endpoint(ray.util.get_node_ip_address(), 0)
-    ray_replica.add_port_to_grpc_server = lambda server, _: add_port(server, address)
+    module: Any = ray_replica
+    add_port, address = module.add_port_to_grpc_server, endpoint(ray.util.get_node_ip_address(), 0)
+    module.add_port_to_grpc_server = lambda server, _: add_port(server, address)

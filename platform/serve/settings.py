@@ -24,9 +24,9 @@ class Settings(Config):
     alias: str = "champion"
     home: Path = DEFAULT_HOME
     tracking_uri: str | None = Field(default_factory=lambda: os.environ.get("MLFLOW_TRACKING_URI"))
-    poll_seconds: float = Field(5, gt=0)
-    min_replicas: int = Field(1, ge=1)
-    max_replicas: int = Field(4, ge=1)
+    poll_seconds: float = Field(default=5, gt=0)
+    min_replicas: int = Field(default=1, ge=1)
+    max_replicas: int = Field(default=4, ge=1)
     token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
 
     @model_validator(mode="after")

@@ -43,7 +43,7 @@ def sweep(
     data: DataOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     task: Annotated[Task, Option(help=_TASKS)] = "all",
-    preset: Annotated[str, Option(help="quick, default or paper.")] = "default",
+    preset: Annotated[str, Option(help="quick, default, or an experiment: paper, thresholds or variants.")] = "default",
     search: Annotated[Literal["optuna", "grid"] | None, Option(help="Default: the preset's.")] = None,
     space: Annotated[Path | None, Option(help="A YAML search space, whose sections replace the preset's.")] = None,
     trials: Annotated[int | None, Option(min=1, help="How many mappers to try; with none, how many parsers.")] = None,

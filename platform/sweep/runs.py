@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.artifacts import load_dict
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 import arcsweep
@@ -20,6 +20,7 @@ from platform.registry import Registry
 from platform.sweep.journal import Journal, Result
 from platform.sweep.plan import Plan
 from platform.sweep.settings import Settings
+from platform.tracking import search_runs
 
 FORMAT = 1
 _SETTINGS = "settings.json"
@@ -75,13 +76,15 @@ class Runs:
             **{f"arcsweep.data.{part}": found for part, found in settings.data.items()},
             **code_version(),
         }
-        found = list(self._search(f"tags.`arcsweep.id` = '{self._tags['arcsweep.id']}'"))
+        found = list(search_runs(self._client, self._experiment, f"tags.`arcsweep.id` = '{self._tags['arcsweep.id']}'"))
         self.ids: dict[str, str] = {run.data.tags.get("arcsweep.key", ""): run.info.run_id for run in found}
         self._logged = {run.data.tags.get("arcsweep.job") for run in found if run.info.status != "RUNNING"}
         if "" not in self.ids:
             title = settings.name + " (synthetic)" * corpus.synthetic
             self.ids[""] = self._client.create_run(self._experiment, tags=self._tags, run_name=title).info.run_id
             params = settings.request.model_dump(mode="json", exclude_none=True, exclude=_PRIVATE)
+            if Path(params.get("corpus", "")).suffix:
+                params["corpus_file"] = params["corpus"]
             self.log(
                 self.parent, params=params | {"corpus": corpus.name, "search": settings.search, "batch": settings.batch}
             )
@@ -153,9 +156,3 @@ class Runs:
         )
         self._client.set_terminated(self.ids[job.key], "FAILED" if result.error else "FINISHED")
         self._logged.add(job.id)
-
-    def _search(self, condition: str) -> Iterator[Run]:
-        token = None
-        while token != "":
-            yield from (page := self._client.search_runs([self._experiment], condition, page_token=token))
-            token = page.token or ""

@@ -15,7 +15,8 @@ from arcsweep.family import Training
 from arcsweep.files import load_arrays
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.model import FORMAT, Manifest, Model
-from arcsweep.tagger.training import TaggerConfig, fit_tagger
+from arcsweep.tagger.config import TaggerConfig
+from arcsweep.tagger.training import fit_tagger
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.parser import TransitionParser

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from arcsweep.tagger import MARGIN, Tagger, feature_ids, fold_count, padded, spelling, training
-from arcsweep.tagger.training import TaggerConfig, fit_tagger, tag_fold
+from arcsweep.tagger.config import TaggerConfig
+from arcsweep.tagger.training import fit_tagger, tag_fold
 from arcsweep.treebank import Column, Treebank, concatenate
 from arcsweep.vectors import Vectors
 

@@ -1,0 +1,104 @@
+"""The sections that compare the settings of mappers, on dev."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import PurePath
+from statistics import fmean
+from typing import TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dashboards.report.blocks import Block, Plot
+from dashboards.report.records import Sweep, Trial
+from dashboards.report.tables import Cell, Table, signed
+
+VARIANTS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
+MOST_VALUES = 12  # A key with more was searched over a range, and has no variants to list.
+
+K = TypeVar("K")
+
+
+def _grouped(trials: Iterable[Trial], key: Callable[[Trial], K]) -> dict[K, list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[key(trial)].append(trial)
+    return groups
+
+
+def _by_value(trials: Iterable[Trial], key: str) -> dict[str, list[Trial]]:
+    return dict(sorted(_grouped(trials, lambda trial: trial.params[key]).items()))
+
+
+def _best(trials: list[Trial], domain: str) -> Trial:
+    return max(trials, key=lambda trial: trial.dev(domain))
+
+
+def _tuned(sweep: Sweep, trials: list[Trial]) -> list[Cell]:
+    """The count, the mean over domains of the best one's dev UAS without and with it, and the gain of all of them."""
+    winners = {domain: _best(trials, domain) for domain in sweep.domains}
+    mapped = fmean(trial.dev(domain) for domain, trial in winners.items())
+    gain = fmean(sweep.gain(trial, domain) for domain, trial in winners.items())
+    return [len(trials), (mapped - gain, mapped), signed(gain), signed(fmean(map(sweep.gain, trials)))]
+
+
+_TUNED = ("Mappers", ("Dev UAS", "unmapped", "mapped"), "Gain of the best", "Mean gain")
+
+
+def thresholds(sweep: Sweep) -> list[Block]:
+    groups = _by_value(sweep.networks, "thresholds")
+    rows = [[name.replace("inf", "∞"), *_tuned(sweep, trials)] for name, trials in groups.items()]
+    caption = "The average over domains, each with its best mapper at that setting of the thresholds."
+    return [Table("thresholds", caption, ["Setting", *_TUNED], rows)] if len(rows) > 1 else []
+
+
+def variants(sweep: Sweep) -> list[Block]:
+    rows = [
+        [key, PurePath(value).name or "none", *_tuned(sweep, trials)]
+        for key in VARIANTS
+        if 1 < len(groups := _by_value(sweep.networks, key)) <= MOST_VALUES
+        for value, trials in groups.items()
+    ]
+    caption = (
+        "The average over domains, each with its best mapper that has the value. More trials favour a value's best."
+    )
+    return [Table("variants", caption, ["Key", "Value", *_TUNED], rows)] if rows else []
+
+
+def loss_weights(sweep: Sweep) -> list[Block]:
+    if len(_by_value(sweep.networks, "alpha")) < 2:
+        return []
+    rows = []
+    for domain in sweep.domains:
+        best = _best(sweep.networks, domain)
+        weights = (f"{float(best.params[key]):.3g}" for key in ("alpha", "l1", "l2"))
+        rows.append([domain, *weights, signed(sweep.gain(best, domain))])
+    caption = "The network that is best on each domain's dev set. α weighs absolute error against squared error."
+    return [
+        Table("alpha", caption, ["Domain", "α", "λ1", "λ2", "Dev gain"], rows),
+        Plot.of(
+            "Mean dev gain in UAS. λ is rounded to a power of ten; grey cells had no trial.", partial(_heat, sweep), 2
+        ),
+    ]
+
+
+def _cell(key: str, trial: Trial) -> tuple[float, float]:
+    weight = float(trial.params[key])
+    return weight and 10.0 ** round(math.log10(weight)), round(float(trial.params["alpha"]), 1)
+
+
+def _heat(sweep: Sweep, *panels: Axes) -> None:
+    reach = max(abs(sweep.gain(trial)) for trial in sweep.networks) or 1
+    for axes, key in zip(panels, ("l1", "l2"), strict=True):
+        cells = _grouped(sweep.networks, partial(_cell, key))
+        weights, alphas = (sorted(set(values)) for values in zip(*cells, strict=True))
+        gains = np.full((len(weights), len(alphas)), np.nan)
+        for (weight, alpha), trials in cells.items():
+            gains[weights.index(weight), alphas.index(alpha)] = fmean(map(sweep.gain, trials))
+        image = axes.imshow(gains, "RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto", interpolation="none")
+        axes.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
+        axes.set_yticks(range(len(weights)), [f"{weight:g}" for weight in weights])
+        axes.set(xlabel="α", ylabel=f"λ{key[1]}", facecolor="#c9cdd4")
+    panels[0].figure.colorbar(image, ax=list(panels))

@@ -1,0 +1,60 @@
+"""What the report knows of a sweep. Whoever reads the tracking store provides it."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A child run that trained to its end."""
+
+    key: str
+    params: dict[str, str]
+    metrics: dict[str, float]
+
+    def dev(self, domain: str | None = None) -> float:
+        """UAS on one domain, or the mean over all."""
+        return self.metrics[f"dev/{domain}/uas" if domain else "dev_uas"]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    run: str
+    params: dict[str, str]  # Its options.
+    result: dict[str, Any]  # What `sweep --json` printed.
+    exhibits: dict[str, Any]  # Empty if it fitted no mapper.
+    read_trials: Callable[[], list[Trial]]  # In the order in which they began. A grid has many, so they are read late.
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        """The search's parsers and mappers by key, without refits on other seeds and subsets."""
+        return {
+            trial.key: trial
+            for trial in self.read_trials()
+            if "dev_uas" in trial.metrics
+            and (trial.params["seed"], trial.params["subset"]) == (self.params["seed"], "0")
+        }
+
+    @property
+    def domains(self) -> dict[str, Any]:
+        """Each domain's report. A sweep of learning curves chose no model to compare or to ship."""
+        return {} if "curve" in self.result else dict(self.result["domains"])
+
+    @cached_property
+    def networks(self) -> list[Trial]:
+        """The mappers that are not baselines."""
+        return [trial for trial in self.trials.values() if self.domains and trial.params.get("method") == "network"]
+
+    def gain(self, mapper: Trial, domain: str | None = None) -> float:
+        """Dev UAS less that of the same parser unmapped."""
+        return mapper.dev(domain) - self.trials[mapper.params["parser"]].dev(domain)
+
+    def command(self, options: str) -> str:
+        """A sweep of the same data with other options."""
+        given = {key: self.params[key] for key in ("train", "dev", "test", "vectors") if key in self.params}
+        corpus = {} if "train" in given else {"corpus": self.params.get("corpus_file", self.params["corpus"])}
+        data = shlex.join(word for key, value in (corpus | given).items() for word in (f"--{key}", value))
+        return f"python -m platform.sweep {data} {options}"
