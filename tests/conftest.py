@@ -1,10 +1,15 @@
 import json
 import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
-from dataclasses import dataclass
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
+from urllib.request import urlopen
 
 import pytest
 from hypothesis import settings
@@ -29,8 +34,6 @@ def data_folder():
 @pytest.fixture(scope="session")
 def sample():
     """The synthetic corpus, with its vectors and its training and e-mail dev treebanks."""
-    from types import SimpleNamespace
-
     from arcsweep.conllu import to_treebank
     from arcsweep.corpora.sample import sample_corpus, sample_vectors
 
@@ -40,12 +43,24 @@ def sample():
 
 
 @pytest.fixture(scope="session")
+def write_treebank():
+    def write(path, sentences):
+        path.write_text("".join(map(str, sentences)), encoding="utf-8")
+        return path
+
+    return write
+
+
+def line_of(name, *arguments):
+    return [sys.executable, "-m", f"platform.{name}", *map(str, arguments)]
+
+
+@pytest.fixture(scope="session")
 def command():
     """Runs `python -m platform.NAME` in a new process."""
 
-    def run(name, *arguments, stdin=None, status=0):
-        line = [sys.executable, "-m", f"platform.{name}", *map(str, arguments)]
-        done = subprocess.run(line, input=stdin, capture_output=True, encoding="utf-8", timeout=500)
+    def run(*arguments, stdin=None, status=0):
+        done = subprocess.run(line_of(*arguments), input=stdin, capture_output=True, encoding="utf-8", timeout=500)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -53,32 +68,82 @@ def command():
     return run
 
 
-@dataclass
-class Swept:
-    home: Path
-    result: dict
-    stderr: str
+@pytest.fixture(scope="session")
+def invoke():
+    """Runs `arcsweep NAME` in this process, which is quicker for a command that starts no Ray."""
+    import logging
+
+    from typer.testing import CliRunner
+
+    from platform.main import app
+
+    def run(*arguments, status=0):
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        for logger in map(logging.getLogger, ("arcsweep", "platform")):
+            logger.handlers, logger.propagate = [], True
+        assert done.exit_code == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                if found := condition():
+                    return found
+            time.sleep(0.1)
+        pytest.fail(f"still waiting after {seconds} s")
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def started():
+    """Keeps a command running for as long as a block lasts."""
+
+    @contextmanager
+    def start(*arguments, **environment):
+        with subprocess.Popen(line_of(*arguments), env=os.environ | environment, start_new_session=True) as process:
+            try:
+                yield process
+            finally:
+                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    process.terminate()
+                    process.wait(60)
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def listening(started, wait_for):
+    """The same for a server, which is given a free port and has a `url`."""
+
+    @contextmanager
+    def listen(*arguments, **environment):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        with started(*arguments, "--port", port, **environment) as process:
+            process.url = f"http://127.0.0.1:{port}"
+            wait_for(lambda: process.poll() is not None or urlopen(f"{process.url}/health", timeout=5).read())
+            assert process.poll() is None
+            yield process
+
+    return listen
 
 
 @pytest.fixture(scope="session")
 def swept(command, tmp_path_factory):
     """One quick sweep of the sample corpus, on real Ray and MLflow. Tests leave its aliases as they find them."""
     home = tmp_path_factory.mktemp("a home")
-    done = command(
-        "sweep",
-        "--domain",
-        "all",
-        "--corpus",
-        "sample",
-        "--preset",
-        "quick",
-        "--name",
-        "first",
-        "--home",
-        home,
-        "--json",
-    )
-    return Swept(home, json.loads(done.stdout), done.stderr)
+    options = ["--domain", "all", "--corpus", "sample", "--preset", "quick", "--name", "first", "--json"]
+    done = command("sweep", *options, "--home", home)
+    return SimpleNamespace(home=home, result=json.loads(done.stdout), stderr=done.stderr)
 
 
 @pytest.fixture(scope="session")

@@ -149,9 +149,7 @@ def survival(sweep: Sweep) -> list[Block]:
     rows = [[name, *map(signed, pair)] for name, pair in gains.items()]
     kept = f", which is {max(test / dev, 0):.0%} of it" if dev > 0 else ""
     return [
-        Note(
-            f"The best of many trials overstates its gain. Mapping gave {dev:+.2f} on dev, and {test:+.2f} on test{kept}."
-        ),
+        Note(f"The best of many is flattered. Mapping gave {dev:+.2f} on dev, and {test:+.2f} on test{kept}."),
         Table("survival", "UAS gained by mapping.", ["Domain", "On dev", "On test"], rows),
     ]
 

@@ -1,0 +1,115 @@
+"""What a sweep settles before any trial."""
+
+import json
+
+import pytest
+
+from arcsweep.corpora import downloads
+from arcsweep.errors import InputError
+from platform.home import Home
+from platform.sweep.journal import Journal, Result
+from platform.sweep.planning import new_plan, resumed_plan
+from platform.sweep.search import interpolate
+from platform.sweep.settings import Request
+
+
+def planned(folder, cores=2, **options):
+    return new_plan(Home.at(folder), Request(**{"corpus": "sample"} | options), cores)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--corpus sample --domain emial", "Did you mean 'email'"),
+        ("--corpus smaple", "Did you mean 'sample'"),
+        ("--corpus sample --preset fast", "unknown preset"),
+        ("--corpus sample --vectors uneven.txt", "uneven.txt, line 2: found 1 values"),
+        ("--corpus sample --space space.yaml", "space.yaml: mapper: unknown key 'alpah'"),
+        ("--train cut.conllu", "cut.conllu, line 1: expected 10 columns"),
+        ("--data nowhere", "does not exist"),
+        ("--corpus sample --sizes 10", "--task lowrank"),
+        ("--corpus sample --task lowrank --sizes 9000", "only 600 training sentences"),
+        ("--corpus sample --task mapper --vectors none", "no mapper can be fitted"),
+        ("--corpus sample --time-budget soon", "90s, 20m or 2h"),
+        ("--corpus sample --name ../up", "sweep name"),
+        ("--resume lost", "unknown sweep"),
+    ],
+)
+def test_bad_input_exits_2_before_anything_starts(invoke, tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {
+        "uneven.txt": "a 1 2\nb 1\n",
+        "space.yaml": "mapper: {alpah: 1}",
+        "cut.conllu": "1\ta\n",
+    }.items():
+        (tmp_path / name).write_text(text)
+    assert cause in invoke("sweep", *options.split(), "--home", "home", status=2).stderr
+    assert {path.name for path in tmp_path.glob("home/*")} <= {"cache"}
+
+
+def test_a_dry_run_prints_the_plan_and_writes_nothing(invoke, tmp_path):
+    done = invoke("sweep", "--corpus", "sample", "--preset", "paper", "--dry-run", "--json", "--home", tmp_path)
+    assert json.loads(done.stdout)["trials"]["mapper"] == 1100
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_default_preset_grows_with_the_machine(tmp_path):
+    small, large = (planned(tmp_path, cores).counts() for cores in (2, 8))
+    assert (small["transition"], small["mapper"], large["transition"], large["mapper"]) == (4, 60, 16, 240)
+
+
+def test_beside_a_large_corpus_the_low_rank_parser_gets_a_subset(invoke, sample, write_treebank, tmp_path):
+    train = write_treebank(tmp_path / "large.conllu", sample.corpus.train * 4)
+    printed = invoke("sweep", "--train", train, "--dry-run", "--home", tmp_path).stdout
+    assert "lowrank 2" in printed
+    assert "a subset of 500 sentences goes to lowrank" in printed
+
+
+def test_only_a_user_who_named_nothing_gets_the_sample_when_downloads_fail(tmp_path, monkeypatch, caplog):
+    def unreachable(url, timeout):
+        raise OSError("no network")
+
+    monkeypatch.setattr(downloads, "urlopen", unreachable)
+    assert planned(tmp_path, corpus=None).inputs.corpus.synthetic
+    assert "Running on the synthetic corpus" in caplog.text
+    with pytest.raises(InputError, match="cannot be downloaded"):
+        planned(tmp_path, corpus="ewt")
+
+
+def test_subsets_are_nested_and_differ(tmp_path):
+    plan = planned(tmp_path, task="lowrank", sizes="10,30,90", subsets=2)
+    drawn = {(one.subset, one.sentences): set(plan.inputs.sentences(one, 0)) for one in plan.curve}
+    assert all(len(sentences) == size for (_, size), sentences in drawn.items())
+    assert drawn[0, 10] < drawn[0, 30] < drawn[0, 90] != drawn[1, 90]
+    assert {tuning.portion.sentences for tuning in plan.tunings} == {10, 90}
+
+
+def test_a_config_between_two_tuned_sizes_is_interpolated():
+    tuned = {100: {"budget": 1.0, "steps": 4, "decoder": "a"}, 1600: {"budget": 16.0, "steps": 64, "decoder": "b"}}
+    assert interpolate(tuned, 200) == {"budget": pytest.approx(2), "steps": 8, "decoder": "a"}
+    assert interpolate(tuned, 1600) == tuned[1600]
+
+
+def test_a_journal_survives_a_write_that_was_cut_short_and_refuses_a_newer_format(tmp_path):
+    plan = planned(tmp_path)
+    first, second = (Result(job=plan.job("lowrank", plan.inputs.whole, {"steps": steps})) for steps in (1, 2))
+    Journal(tmp_path).add(first)
+    with (path := Journal(tmp_path).path).open("a") as file:
+        file.write('{"format": 1, "res')
+    Journal(tmp_path).add(second)
+    assert list(Journal(tmp_path).results) == [first.job.id, second.job.id]
+    path.write_text('{"format": 99}\n')
+    with pytest.raises(InputError, match="Upgrade Arcsweep"):
+        Journal(tmp_path)
+
+
+def test_a_sweep_is_resumed_only_with_its_own_data_and_options(sample, write_treebank, tmp_path):
+    home, train = Home.at(tmp_path), write_treebank(tmp_path / "train", sample.corpus.train[:50])
+    home.sweep("mine").mkdir(parents=True)
+    Journal(home.sweep("mine")).start(planned(tmp_path, corpus=None, train=train).settings)
+    assert resumed_plan(home, "mine", {"trials": 9}).counts()["lowrank"] == 9
+    with pytest.raises(InputError, match="--seed must stay"):
+        resumed_plan(home, "mine", {"seed": 1})
+    write_treebank(train, sample.corpus.train[:60])
+    with pytest.raises(InputError, match="changed since it began"):
+        resumed_plan(home, "mine", {})

@@ -1,0 +1,239 @@
+"""The server, on real Ray Serve, with the first sweep's registry."""
+
+from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
+from threading import Event
+
+import mlflow
+import psutil
+import pytest
+import requests
+from playwright.sync_api import expect
+
+import arcsweep
+from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks
+from arcsweep.corpora import WEB_DOMAINS
+from arcsweep.errors import InputError
+from platform.home import Home
+from platform.registry import Registry
+from platform.serve.catalogue import RegistryCatalogue, open_catalogue
+from platform.serve.settings import MAX_REQUEST_BYTES, Settings
+
+TOKEN, ALIAS = "a-secret", "best-mapper"
+URI = f"models:/sample.email@{ALIAS}"
+
+
+@pytest.fixture(scope="module")
+def server(swept, listening):
+    options = "--corpus", "sample", "--alias", ALIAS, "--poll-seconds", 0.5, "--max-replicas", 1
+    with listening("serve", *options, "--home", swept.home, ARCSWEEP_TOKEN=TOKEN) as process:
+        yield process
+    assert process.returncode == 0
+
+
+@pytest.fixture(scope="module")
+def call(server):
+    def send(path, status=200, method="POST", **request):
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        reply = requests.request(method, server.url + path, headers=headers, timeout=60, **request)
+        assert reply.status_code == status, reply.text
+        return reply
+
+    return send
+
+
+@pytest.fixture
+def registry(swept):
+    """Afterwards, the alias is back where it was."""
+    registry = Registry.open(Home.at(swept.home), None)
+    held = registry.resolve(URI)
+    yield registry
+    registry.client.set_registered_model_alias(held.name, ALIAS, held.version)
+
+
+@pytest.fixture(scope="module")
+def tokens(sample):
+    return [sentence.forms for sentence in sample.corpus.test["email"]]
+
+
+def trees_in(text):
+    sentences = read_blocks(text.splitlines(), "reply")
+    return [[(word[UPOS], int(word[HEAD]), word[DEPREL]) for word in sentence.words] for sentence in sentences]
+
+
+def test_the_server_the_command_the_library_and_mlflow_give_the_same_trees(call, command, swept, registry, tokens):
+    def trees_of(parsed):
+        return [list(zip(tree.upos, tree.heads, tree.labels, strict=True)) for tree in parsed]
+
+    expected = trees_of(arcsweep.load(registry.folder(registry.resolve(URI))).parse(tokens))
+    assert trees_of(mlflow.pyfunc.load_model(URI).predict(tokens)) == expected
+    lines = "".join(" ".join(words) + "\n" for words in tokens)
+    printed = command("parse", "--model", URI, "--input", "horizontal", "--home", swept.home, stdin=lines).stdout
+    assert trees_in(printed) == expected
+    asked = {"tokens": tokens, "domain": "email"}
+    reply = call("/v1/parse", json=asked).json()
+    assert [[(w["upos"], w["head"], w["deprel"]) for w in one["words"]] for one in reply["sentences"]] == expected
+    assert reply["model"] == f"models:/sample.email/{registry.resolve(URI).version}"
+    assert trees_in(call("/v1/parse", json=asked | {"format": "conllu"}).text) == expected
+    form = {"data": lines, "model": "email", "input": "horizontal", "tagger": "", "parser": ""}
+    assert trees_in(call("/process", data=form).json()["result"]) == expected
+    arcs = call("/v1/parse", json=asked | {"format": "displacy"}).json()["sentences"][0]["arcs"]
+    assert {(arc["end"], arc["start"]) if arc["dir"] == "left" else (arc["start"], arc["end"]) for arc in arcs} == {
+        (head - 1, word) for word, (_, head, _) in enumerate(expected[0]) if head
+    }
+
+
+def test_raw_text_keeps_its_offsets_and_each_word_names_its_vector(call, tokens):
+    text = f"  {' '.join(tokens[0][:-1])} Zoë😀.\r\n\r\n# sent_id = 7\n1\tx"
+    words = [
+        word
+        for one in call("/v1/parse", json={"text": text, "domain": "email"}).json()["sentences"]
+        for word in one["words"]
+    ]
+    assert [text[word["start"] : word["end"]] for word in words] == [word["form"] for word in words]
+    assert "".join(word["form"] for word in words) == "".join(text.split())
+    assert {word["vector"] for word in words} == {"trained", "mapped", "unknown"}
+    written = call("/v1/parse", json={"text": text, "domain": "email", "format": "conllu"}).text
+    assert sum(map(len, trees_in(written))) == len(words)
+    assert "mapped" not in call("/v1/parse", json={"text": text, "domain": "email", "mapper": False}).text
+
+
+def test_bad_requests_are_refused_and_fail_no_others(call, tokens):
+    cases = [
+        (200, {"json": {"tokens": tokens[:2]}}, "sentences"),
+        (200, {"json": {"tokens": [["word"] * 1000]}}, "sentences"),
+        (200, {"json": {"text": "word " * 2500}}, "sentences"),
+        (400, {"json": {"tokens": [["word"] * 1001]}}, "1,000"),
+        (400, {"json": {"tokens": [["a\tb"]]}}, "tab"),
+        (400, {"json": {"text": "a", "domain": "emial"}}, "Did you mean 'email'"),
+        (400, {"json": {}}, "either `text` or `tokens`"),
+        (400, {"data": b"{"}, "JSON"),
+        (413, {"data": b" " * (MAX_REQUEST_BYTES + 1)}, "4 MiB"),
+    ]
+    with ThreadPoolExecutor(9) as pool:
+        replies = pool.map(lambda case: call("/v1/parse", case[0], **case[1]).text, cases * 2)
+        assert all(case[2] in reply for case, reply in zip(cases * 2, replies, strict=True))
+
+
+def test_a_job_that_fails_in_a_batch_spoils_no_other(registry, tokens):
+    from platform.serve.batching import Job, parse_jobs
+
+    model = registry.load(registry.resolve(URI))
+    first, bad, last = parse_jobs([Job(model, sentences, 1) for sentences in (tokens[:2], ["a string"], tokens[2:3])])
+    assert isinstance(bad, InputError)
+    assert [tree.heads for tree in first + last] == [tree.heads for tree in model.parse(tokens[:3])]
+
+
+def test_udpipe_clients_are_served_and_told_what_is_not(call):
+    assert list(call("/models", method="GET").json()["models"]) == list(WEB_DOMAINS)
+    form = {"data": "we saw Zoë\nthey ran", "tokenizer": "presegmented", "parser": "", "input": "conllu"}
+    multipart = {name: (None, value) for name, value in form.items()}
+    ways = {"method": "GET", "params": form}, {"data": form}, {"files": multipart}
+    (result,) = {call("/process", **way).json()["result"] for way in ways}
+    assert [[tag for tag, _, _ in tree] for tree in trees_in(result)] == [["_"] * 3, ["_"] * 2]
+    assert call("/process", 400, data=form | {"output": "matxin"}).text.startswith("unknown output format")
+
+
+def test_models_neighbours_docs_and_metrics(call, swept, tokens, wait_for):
+    cards = call("/v1/models", method="GET").json()["models"]
+    assert [(card["domain"], card["licences"]) for card in cards] == [
+        (d, {"synthetic sample": "MIT"}) for d in WEB_DOMAINS
+    ]
+    near = call("/v1/neighbours", json={"word": "the", "count": 2}).json()
+    assert {one["word"] for one in near["initial"]} == {"a", "this"}
+    assert len(near["mapped"]) == 2
+    assert {"/v1/parse", "/process", "/ready"} < call("/openapi.json", method="GET").json()["paths"].keys()
+    call("/v1/parse", json={"tokens": tokens})
+    assert wait_for(lambda: "ray_arcsweep_words" in call("/metrics", method="GET").text)
+
+
+def test_only_probes_and_pages_need_no_token(server):
+    statuses = {"/ready": 200, "/": 200, "/v1/models": 401, "/models": 401, "/metrics": 401}
+    for headers in ({}, {"Authorization": "Bearer wrong"}):
+        assert {path: requests.get(server.url + path, headers=headers).status_code for path in statuses} == statuses
+
+
+def test_nothing_listens_or_connects_beyond_loopback(server):
+    sockets = [one for child in psutil.Process(server.pid).children(True) for one in child.net_connections("tcp")]
+    addresses = {ip_address((one.raddr or one.laddr).ip) for one in sockets}
+    assert {(getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses} == {True}
+
+
+def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, tokens, wait_for):
+    old, new, stop = registry.resolve(URI), registry.resolve("models:/sample.email@keeps-arcs"), Event()
+    seen = []
+
+    def client():
+        while not stop.is_set():
+            seen.append(call("/v1/parse", json={"tokens": tokens[:2], "domain": "email"}).json()["model"])
+
+    with ThreadPoolExecutor(2) as pool:
+        clients = [pool.submit(client) for _ in range(2)]
+        try:
+            wait_for(lambda: seen)
+            registry.promote(new, ALIAS)
+            wait_for(lambda: seen[-1] == f"models:/sample.email/{new.version}")
+            registry.roll_back(old.name, ALIAS)
+            wait_for(lambda: seen[-1] == f"models:/sample.email/{old.version}")
+        finally:
+            stop.set()
+    assert [one.exception() for one in clients] == [None, None]
+
+
+def test_a_model_that_will_not_load_leaves_the_old_one_serving(call, registry, wait_for):
+    def listed():
+        return call("/v1/models", method="GET").json()
+
+    before, new = listed(), registry.resolve("models:/sample.email@keeps-arcs")
+    manifest = registry.folder(new) / "manifest.json"
+    hidden = manifest.rename(manifest.with_name("hidden"))
+    try:
+        registry.client.set_registered_model_alias(new.name, ALIAS, new.version)
+        assert "will not load" in wait_for(lambda: listed()["problems"])[0]
+        assert listed()["models"] == before["models"]
+        assert call("/health", method="GET").json() == {"status": "degraded"}
+        registry.client.set_registered_model_alias(new.name, ALIAS, before["models"][1]["model"].rpartition("/")[2])
+        wait_for(lambda: listed() == before)
+    finally:
+        hidden.rename(manifest)
+
+
+def test_with_mlflow_down_old_and_new_replicas_serve_the_last_models(swept, listening, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with listening("ui", "--home", swept.home) as store:
+        settings = Settings(corpus="sample", home=tmp_path, tracking_uri=store.url)
+        running = RegistryCatalogue(settings)
+    before = {domain: served.version for domain, served in running.served.items()}
+    running.refresh()
+    for catalogue in (running, RegistryCatalogue(settings)):
+        assert {domain: served.version for domain, served in catalogue.served.items()} == before
+        assert "The registry cannot be read" in catalogue.problems[0]
+
+
+def test_exported_folders_are_served_and_share_their_vectors(registry, invoke, server):
+    folders = [registry.folder(registry.holder(f"sample.{domain}", "champion")) for domain in WEB_DOMAINS]
+    served = open_catalogue(Settings(models=folders)).served
+    assert (tuple(served), len({id(one.model.vectors) for one in served.values()})) == (WEB_DOMAINS, 1)
+    taken = server.url.rpartition(":")[2]
+    assert "cannot be used" in invoke("serve", "--model", folders[0], "--port", taken, status=2).stderr
+
+
+def test_the_page_draws_both_trees_from_this_host_and_keeps_text_as_text(server, browser, tokens):
+    with browser.new_page() as page:
+        urls = []
+        page.on("request", lambda request: urls.append(request.url))
+        page.goto(server.url)
+        page.get_by_label("Token").fill(TOKEN)
+        page.get_by_role("button", name="Use token").click()
+        page.get_by_label("Domain").select_option("email")
+        text = " ".join(tokens[0][:-1]) + " <img src=x onerror=alert(1)>"
+        page.get_by_label("Text to parse").fill(text)
+        page.get_by_role("button", name="Parse", exact=True).click()
+        mapped, unmapped = (page.locator("figure", has_text=f"{side} the mapper") for side in ("With", "Without"))
+        expect(mapped.last).to_contain_text("onerror")
+        assert "".join(mapped.locator(".form").all_text_contents()) == "".join(text.split())
+        assert mapped.locator(".word.mapped").count() > unmapped.locator(".word.mapped").count() == 0
+        mapped.locator(".word.mapped").first.click()
+        expect(page.locator(".neighbours")).to_contain_text("as the parser sees it")
+        assert page.locator("img").count() == 0
+        assert all(url.startswith(server.url) for url in urls)
