@@ -1,0 +1,59 @@
+"""A model on a test file's raw text, by the official scorer and validator, and how far its confidence can be trusted.
+
+    python -m benchmarks.raw_text MODEL_FOLDER TEST.conllu
+
+The text is the file's `# text` lines, joined by spaces, with a blank line wherever the file opens a paragraph.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from udtools import Validator, udeval
+
+import arcsweep
+from arcsweep.completion import Keep, complete
+from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.model import Model
+from platform.cli import new_app, print_table, reporting
+
+BINS = 10
+
+app = new_app()
+
+
+@app.command()
+@reporting
+def main(model: Path, test: Path) -> None:
+    loaded, gold = arcsweep.load(model), read_gold(test)
+    sentences = list(loaded.tokeniser.segment(map(_text, gold)))
+    with tempfile.TemporaryDirectory() as scratch:
+        parsed = Path(scratch, "parsed.conllu")
+        parsed.write_text("".join(one.text for one in complete(loaded, sentences, Keep(), True, "")), encoding="utf-8")
+        scores = udeval.evaluate(udeval.load_conllu_file(str(test)), udeval.load_conllu_file(str(parsed)))
+        valid = Validator(lang="ud", level=2, output=sys.stderr).validate_files([str(parsed)]).passed()
+    names = ["Tokens", "Words", "Sentences", "UPOS", "UAS", "LAS"]
+    print_table([*names, "Valid at level 2"], [[*(f"{100 * scores[name].f1:.2f}" for name in names), valid]])
+    _calibration(loaded, gold)
+
+
+def _text(sentence: Sentence) -> str:
+    opens = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others)
+    return ("\n\n" if opens else " ") + (sentence.comment("text") or " ".join(sentence.forms))
+
+
+def _calibration(model: Model, gold: list[Sentence]) -> None:
+    """On gold tokens, punctuation included. The error is the mean gap between confidence and accuracy in ten bins."""
+    arcs = model.analyse(bank := to_treebank(gold))[1]
+    right, confidence = arcs.heads == bank.heads, arcs.confidence
+    bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
+    error = abs(np.bincount(bins, confidence - right)).sum() / len(right)
+    surest = np.argsort(-confidence, kind="stable")[: len(right) // 2]
+    figures = {"Heads right": right.mean(), "Mean confidence": confidence.mean(), "Calibration error": error}
+    figures["Right in the surest half"] = right[surest].mean()
+    print_table(list(figures), [[f"{100 * figure:.2f}" for figure in figures.values()]])
+
+
+if __name__ == "__main__":
+    app()
