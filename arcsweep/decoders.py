@@ -13,20 +13,6 @@ Scores = NDArray[np.float64]
 MAX_EISNER_WORDS = 1_000  # Eisner's algorithm takes cubic time and square memory.
 
 
-def decode(scores: NDArray[np.floating], decoder: Decoder, kept: Ints | None = None) -> Ints:
-    """The best tree with one root, from the scores of all arcs of a sentence. See `decode_sparse` for the exceptions.
-
-    Args:
-        scores: (n_words + 1, n_words), indexed [head, dependent - 1]. Higher is better, and -inf forbids an arc.
-        kept: (n_words,). The head that each word must have, or `NO_HEAD`.
-    """
-    allowed = -np.inf < scores.T
-    if kept is not None:
-        allowed[kept != NO_HEAD] = np.arange(len(scores)) == kept[kept != NO_HEAD, None]
-    words, heads = np.nonzero(allowed)
-    return decode_sparse(words, heads, np.nan_to_num(scores[heads, words], neginf=0), decoder)
-
-
 def decode_sparse(
     words: NDArray[np.integer], heads: NDArray[np.integer], scores: NDArray[np.floating], decoder: Decoder
 ) -> Ints:
@@ -36,7 +22,7 @@ def decode_sparse(
     If the arcs force several roots, the tree has as few as it can.
 
     Args:
-        words: (n_arcs,). Each arc's dependent, counted from 0. Every word has at least one arc.
+        words: (n_arcs,). Each arc's dependent, counted from 0. Every word has at least one arc, and none from itself.
         heads, scores: (n_arcs,).
 
     Raises:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from arcsweep.decoders import decode
+from arcsweep.decoders import decode_sparse
 from arcsweep.lowrank.candidates import Candidates
 from arcsweep.lowrank.marginals import marginals
 from arcsweep.treebank import NO_HEAD, Treebank
@@ -26,6 +26,13 @@ def all_trees(size, decoder):
 
     trees = (heads for heads in product(range(size + 1), repeat=size) if heads.count(0) == 1 and not find_cycle(heads))
     return np.array([heads for heads in trees if decoder != "eisner" or not crosses(heads)])
+
+
+def decode(scores, decoder, kept=NO_HEAD):
+    """`scores` is indexed [head, dependent - 1]. A kept arc is the only one listed for its word."""
+    heads, words = np.indices(scores.shape)
+    listed = (heads != words + 1) & ((kept == NO_HEAD) | (heads == kept))
+    return decode_sparse(words[listed], heads[listed], scores[listed], decoder)
 
 
 def assert_best(decoded, scores, trees):

@@ -94,7 +94,7 @@ def test_frank_wolfe_keeps_its_budgets_and_reaches_a_convex_solvers_optimum(prob
 @pytest.mark.parametrize("cost", [1.0, 4.0])
 def test_the_slides_rule_keeps_its_joint_budget_and_nears_the_optimum(problem, cost):
     budget, solver = 0.5 + cost * 0.1, FrankWolfe(problem.objective, 0.1, 0.5, 30, 0)
-    for _ in range(120):
+    for _ in range(300):
         figures = solver.joint_step(cost)
         eta, matrix = problem.parameters(solver)
         assert np.linalg.norm(matrix, "nuc") + cost * np.linalg.norm(eta) <= budget * 1.0001

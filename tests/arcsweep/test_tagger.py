@@ -1,6 +1,5 @@
 import unicodedata
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -47,13 +46,12 @@ def test_the_seed_decides_the_tagger(sample, tagger):
 
 
 @pytest.mark.parametrize("size", [1, 3, 23])
-def test_jackknifed_tags_come_from_taggers_that_did_not_see_the_fold(monkeypatch, size):
+def test_jackknifed_tags_come_from_taggers_that_did_not_see_the_fold(size):
     """Each sentence has a tag of its own, which only a tagger that saw it can give."""
     quick = SMALL.model_copy(update={"min_steps": 20})
-    monkeypatch.setattr(training, "fit_tagger", partial(fit_tagger, config=quick))
     bank = Treebank.of_words([[f"word{number}"] * 3 for number in range(size)])
     bank = replace(bank, xpos=Column.of(bank.forms.tolist()))
-    folds = [tag_fold(bank, Vectors.none(), fold) for fold in range(fold_count(bank))]
+    folds = [tag_fold(bank, Vectors.none(), fold, config=quick) for fold in range(fold_count(bank))]
     assert len(folds) == min(size, 10)
     assert concatenate(folds).forms.tolist() == bank.forms.tolist()
     for fold in folds:

@@ -19,7 +19,9 @@ def train(sample):
 
 @pytest.fixture(scope="module")
 def model(sample, train):
-    *_, fit = TransitionParser.fit(TransitionConfig(hidden=16, epochs=3, min_steps=0), Training(train, sample.vectors))
+    *_, fit = TransitionParser.fit(
+        TransitionConfig(hidden=16, epochs=3, min_steps=0, min_count=1), Training(train, sample.vectors)
+    )
     parser = fit.parser.fit_mapper(MapperConfig(hidden=8, iterations=5), THRESHOLDS["t1"])
     return Model(Manifest(family="transition"), sample.vectors, None, None, parser)
 
