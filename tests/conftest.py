@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 # Tests never use the developer's own home, cluster or tracking server.
 for _name in ("ARCSWEEP_HOME", "ARCSWEEP_TOKEN", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(_name, None)
+ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to the real one.
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +61,9 @@ def command():
     """Runs `python -m platform.NAME` in a new process."""
 
     def run(*arguments, stdin=None, status=0):
-        done = subprocess.run(line_of(*arguments), input=stdin, capture_output=True, encoding="utf-8", timeout=500)
+        done = subprocess.run(
+            line_of(*arguments), input=stdin, env=ENVIRONMENT, capture_output=True, encoding="utf-8", timeout=500
+        )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -78,7 +81,9 @@ def invoke():
     from platform.main import app
 
     def run(*arguments, status=0):
-        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        done = CliRunner().invoke(
+            app, list(map(str, arguments)), env={"MLFLOW_TRACKING_URI": None}, catch_exceptions=False
+        )
         for logger in map(logging.getLogger, ("arcsweep", "platform")):
             logger.handlers, logger.propagate = [], True
         assert done.exit_code == status, done.stderr
@@ -107,7 +112,7 @@ def started():
 
     @contextmanager
     def start(*arguments, **environment):
-        with subprocess.Popen(line_of(*arguments), env=os.environ | environment, start_new_session=True) as process:
+        with subprocess.Popen(line_of(*arguments), env=ENVIRONMENT | environment, start_new_session=True) as process:
             try:
                 yield process
             finally:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from arcsweep.errors import InputError
 from arcsweep.neighbours import Neighbour
@@ -12,7 +12,7 @@ from arcsweep.tokeniser import MAX_SENTENCE_WORDS
 _BREAKS_A_COLUMN = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
 # Describing each of a million wrong items would hold up other requests for seconds.
-_Sentences = Annotated[list[Annotated[list[str], FailFast()]], FailFast()]
+_Sentences = Annotated[list[Annotated[list[str], Field(fail_fast=True)]], Field(fail_fast=True)]
 VectorSource = Literal["trained", "mapped", "unknown"]
 
 

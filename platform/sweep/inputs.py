@@ -70,6 +70,11 @@ class Inputs:
         """A portion's training sentences, in the file's order. The smaller sizes of a subset lie within the larger."""
         return np.sort(np.random.default_rng([seed, portion.subset]).permutation(len(self.train))[: portion.sentences])
 
+    def has_trees(self) -> bool:
+        """Whether some sentence of two or more words has all its heads, as the transition parser needs."""
+        lowest = np.minimum.reduceat(self.train.heads, self.train.starts[:-1])
+        return bool(((lowest != NO_HEAD) & (self.train.lengths > 1)).any())
+
     def has_pairs(self, vectors: str, min_count: int) -> bool:
         """Whether a mapper would have any word to learn from."""
         table, forms, counts = self.tables[vectors], self.train.forms, Counter[str]()

@@ -103,14 +103,21 @@ def _budgets(
     """How many trials each search gets, and how many sentences the systems get that do not get them all."""
     growth = min(max(cores // 2, 1), MOST_GROWTH) if preset.grows else 1
     trials, sentences = {}, {}
-    for name in _systems(request, spaces, any(table.keys for table in inputs.tables.values())):
+    systems = _systems(request, spaces, any(table.keys for table in inputs.tables.values()))
+    if TRANSITION in systems and not inputs.has_trees():
+        cause = "the transition parser needs a training sentence of two or more words that all have heads"
+        if systems == [TRANSITION]:
+            raise InputError(f"{cause}. Complete some, or use --task lowrank.")
+        log.info("Only the other parsers will be trained: %s.", cause)
+        systems.remove(TRANSITION)
+    for name in systems:
         count = preset.trials.lowrank if name in VARIANTS or request.sizes else preset.trials.parser
         count = spaces.systems[name].space.grid_size() if search == "grid" else count * growth
         if name in VARIANTS and len(inputs.train) > TINY and not request.sizes:
             sentences[name] = BESIDE_LARGE if request.task == "all" else TINY
             count = min(count, preset.trials.lowrank_beside_large) if request.task == "all" else count
         trials[name] = 1 if request.task == "mapper" else min(count, request.trials or MAX_GRID)
-    if request.task not in ("parser", "lowrank"):
+    if TRANSITION in systems and request.task not in ("parser", "lowrank"):
         trials["mapper"] = spaces.mapper.grid_size() if search == "grid" else preset.trials.mapper * growth
     return trials, sentences
 
