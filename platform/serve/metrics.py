@@ -7,7 +7,9 @@ import aiohttp
 import ray
 from prometheus_client import Metric, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
+from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 from ray.util.metrics import Counter, Gauge
+from starlette.exceptions import HTTPException
 
 from platform.serve.service import Service
 from platform.serve.settings import endpoint
@@ -54,7 +56,8 @@ class _Merged:
 async def scrape() -> bytes:
     """The metrics of the whole cluster. A node that does not answer, as while it starts, is left out."""
     nodes = [node for node in await asyncio.to_thread(ray.nodes) if node["Alive"]]
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SCRAPE_SECONDS)) as session:
+    timeout, rays_token = aiohttp.ClientTimeout(SCRAPE_SECONDS), get_auth_headers_if_auth_enabled({})
+    async with aiohttp.ClientSession(timeout=timeout, headers=rays_token, raise_for_status=True) as session:
 
         async def fetch(host: str, port: int) -> str:
             try:
@@ -64,4 +67,6 @@ async def scrape() -> bytes:
                 return ""
 
         pages = await asyncio.gather(*(fetch(node["NodeManagerAddress"], node["MetricsExportPort"]) for node in nodes))
+    if not any(pages):
+        raise HTTPException(503, "no node of the cluster gave its metrics. Try again shortly.")
     return generate_latest(_Merged(pages))

@@ -1,17 +1,15 @@
 # The five systems for tiny corpora. Each gets as many Optuna trials as the others, and a grid of as many points.
-mst:
+mst: &mst
   decoder: [eisner, chu-liu-edmonds]
-  max_step: {low: 5e-4, high: 8e-3, log: true, points: 3}
-mst-labelled:
-  decoder: [eisner, chu-liu-edmonds]
-  max_step: {low: 5e-4, high: 8e-3, log: true, points: 3}
+  max_step: {low: 1e-3, high: 8e-3, log: true, points: 4}
+mst-labelled: *mst
 no-matrix:
   decoder: [eisner, chu-liu-edmonds]
-  feature_budget: {low: 0.7, high: 1.43, log: true, points: 3}
-lowrank:
+  feature_budget: {low: 0.65, high: 1.3, log: true, points: 4}
+lowrank: &lowrank
   decoder: [eisner, chu-liu-edmonds]
-  matrix_budget: {low: 0.5, high: 2, log: true, points: 3}
+  feature_budget: {low: 0.65, high: 1, log: true, points: 2}
+  matrix_budget: {low: 1, high: 2.5, log: true, points: 2}
 lowrank-vectors:
-  decoder: [eisner, chu-liu-edmonds]
-  matrix_budget: {low: 0.5, high: 2, log: true, points: 3}
+  <<: *lowrank
   vector_scale: 2
