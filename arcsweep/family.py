@@ -31,11 +31,15 @@ class Training:
 
 @dataclass(frozen=True)
 class Fit(Generic[P]):
-    """A parser as it stands after a share `progress` of its training, with figures to record, such as the loss."""
+    """A parser as it stands after a share `progress` of its training, with figures to record, such as the loss.
+
+    `history` has the figures of each step so far, if steps are too short to be worth a yield each.
+    """
 
     parser: P
     progress: float
     metrics: dict[str, float] = field(default_factory=dict)
+    history: list[dict[str, float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Training, find_family
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, print_table
 
 app = new_app()
 
@@ -31,7 +31,6 @@ def _seconds(name: str, bank: Treebank) -> float:
 
 
 @app.command()
-@reporting
 def main(train: Path, size: Annotated[list[int] | None, typer.Option(help="Default: 100 and 2,000.")] = None) -> None:
     bank, rows = to_treebank(read_gold(train)), []
     order = np.random.default_rng([0, 0]).permutation(len(bank))  # A sweep's first subset.

@@ -17,7 +17,7 @@ def train_parser(job: Job, data: TrialData, folder: Path) -> Iterator[dict[str, 
         (folder / name).mkdir(exist_ok=True)
     training = Training(data.train, data.vectors, job.seed, device(), folder / STATE_FOLDER)
     for fit in family.fit(family.config_type(**job.config), training):
-        outcome = {"progress": fit.progress, "metrics": fit.metrics}
+        outcome = {"progress": fit.progress, "metrics": fit.metrics, "history": fit.history}
         if fit.progress >= job.until - 1e-9:
             fit.parser.save(folder / PARSER_FOLDER)
             yield outcome | {"scores": data.score(fit.parser)}

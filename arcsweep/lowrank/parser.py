@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -46,7 +46,6 @@ class LowRankConfig(Config):
     tolerance: float = Field(0.05, ge=0)
     constraint: Literal["separate", "joint"] = "separate"
     eta_cost: float = Field(1.0, gt=0)
-    report_every: int = Field(0, ge=0)
 
     def budgets(self, n_heads: int) -> tuple[float, float]:
         """The bounds on η's length and on `A`'s nuclear norm, for a corpus in which this many words have heads."""
@@ -66,10 +65,7 @@ class MstConfig(Config):
 
 @dataclass(frozen=True)
 class FirstOrderParser:
-    """Scores each arc alone, takes the tree with the most heads expected to be right, and labels it.
-
-    `history` has the figures of each step of training. It is not saved.
-    """
+    """Scores each arc alone, takes the tree with the most heads expected to be right, and labels it."""
 
     keeps_arcs: ClassVar[bool] = True
 
@@ -77,7 +73,6 @@ class FirstOrderParser:
     labeller: Labeller
     decoder: Decoder
     temperature: float
-    history: list[dict[str, float]] = field(default_factory=list)
 
     def parse(self, bank: Treebank) -> Arcs:
         """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
@@ -135,15 +130,12 @@ class LowRankParser(FirstOrderParser):
         for step in range(1, config.steps + 1):
             joint = config.constraint == "joint"
             figures = solver.joint_step(config.eta_cost) if joint else solver.step(config.corrections)
-            history.append({"step": step, **figures})
-            log.debug("step %(step)d: loss %(loss).1f, duality gap %(gap).1f, rank %(rank)d", history[-1])
-            done = step == config.steps or figures["gap"] <= config.tolerance * figures["loss"]
-            if done or (config.report_every and step % config.report_every == 0):
-                scorer = objective.scorer(*solver.parameters)
-                parser = cls(scorer, labeller, config.decoder, config.temperature, list(history))
-                yield Fit(parser, 1.0 if done else step / config.steps, history[-1])
-            if done:
-                return
+            history.append(figures)
+            log.info("Step %d: loss %.1f, duality gap %.1f, rank %d.", step, *figures.values())
+            if figures["gap"] <= config.tolerance * figures["loss"]:
+                break
+        parser = cls(objective.scorer(*solver.parameters), labeller, config.decoder, config.temperature)
+        yield Fit(parser, 1.0, history[-1], history)
 
 
 class MstParser(FirstOrderParser):

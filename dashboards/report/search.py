@@ -77,7 +77,7 @@ def _progress(trials: list[Trial], best: NDArray[np.float64], left: Axes, right:
     left.scatter(numbers, scores, 10, GREY, label="a trial")
     left.step(numbers, np.maximum.accumulate(scores), color=BLUE, where="post", label="the best so far")
     left.set(title="Progress", xlabel="Trial", ylabel="Dev UAS")
-    left.legend(loc="lower right")
+    left.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2)
     right.plot(numbers, best, color=ORANGE)
     right.set(title="Expected best", xlabel="Trials drawn at random")
     for axes in (left, right):

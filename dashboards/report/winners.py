@@ -43,15 +43,19 @@ def _with_source(sweep: Sweep) -> dict[str, Any]:
 def verdict(sweep: Sweep) -> list[Block]:
     blocks: list[Block] = []
     for domain, report in ({} if sweep.result["gold_tags"] else sweep.domains).items():
-        split, tone = "test" if report["test"] else "dev", "unsure"
+        split, tone = "Test" if report["test"] else "Dev", "unsure"
         system = " + ".join(filter(None, [report["config"]["system"], at(report, "config", "mapper", "method")]))
         lines = [f"Ship {report['model']}: {system}."]
         if not report["promoted"]:
-            lines = [f"Keep the earlier champion. {report['model']}, {system}, was no better on dev."]
-        if comparison := at(report, "rivals", "unmapped", "bootstrap"):
+            lines = [f"Keep {report['champion']}. This sweep's best, scored above, was no better on dev."]
+        if at(report, "config", "mapper", "method") == "unknown":
+            lines.append("No mapper beat the unknown vector on dev.")
+        elif comparison := at(report, "rivals", "unmapped", "bootstrap"):
             tone, words = _judged(comparison, report["p_value"])
             lines.append(f"Mapping gives {words}.")
-        blocks.append(Card(domain, "{uas:.2f} UAS, {las:.2f} LAS on {0}".format(split, **report[split]), tone, lines))
+        blocks.append(
+            Card(domain, "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **report[split.lower()]), tone, lines)
+        )
     if blocks and (pooled := sweep.result["pooled"]):
         blocks.append(Note(f"Over all domains pooled, mapping gives {_judged(pooled, pooled['p_value'])[1]}."))
     return blocks
@@ -125,7 +129,9 @@ def sharing(sweep: Sweep) -> list[Block]:
     ]
     tone, words = _judged(pooled, pooled["p_value"])
     plainly = "better than" if tone == "good" else "no better than"
-    caption = "`shared` is the one parser and mapper with the best mean dev UAS. The p-values are not corrected."
+    caption = (
+        "The shared model is the one parser and mapper with the best mean dev UAS. The p-values are not corrected."
+    )
     return [
         Note(f"A mapper for each domain is {plainly} one shared mapper. On test it gives {words}."),
         Table(
@@ -149,7 +155,7 @@ def survival(sweep: Sweep) -> list[Block]:
     rows = [[name, *map(signed, pair)] for name, pair in gains.items()]
     kept = f", which is {max(test / dev, 0):.0%} of it" if dev > 0 else ""
     return [
-        Note(f"The best of many is flattered. Mapping gave {dev:+.2f} on dev, and {test:+.2f} on test{kept}."),
+        Note(f"Picking the best inflates dev scores. Mapping gave {dev:+.2f} on dev, and {test:+.2f} on test{kept}."),
         Table("survival", "UAS gained by mapping.", ["Domain", "On dev", "On test"], rows),
     ]
 

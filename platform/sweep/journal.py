@@ -20,6 +20,7 @@ class Result(BaseModel):
     progress: float = 0  # The share of its training that the job reached.
     scores: Scores = {}  # On dev.
     metrics: dict[str, float] = {}
+    history: list[dict[str, float]] = []  # The figures of each step of training.
     checkpoint: str | None = None  # Relative to the sweep's storage.
     error: str | None = None
     seconds: float = 0

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def register_winners(
     choice: Choice, examiner: Examiner, registry: Registry, runs: dict[str, str], reports: dict[str, dict[str, Any]]
 ) -> None:
-    """Fill in each domain's report with its champion's `model` and `promoted`. `runs` holds run ids by job key."""
+    """Fill in each domain's report with its `model`, `promoted` and `champion`. `runs` holds run ids by job key."""
     request = choice.plan.request
     for domain, report in reports.items():
         dev = choice.plan.inputs.dev[domain]
@@ -37,6 +37,7 @@ def register_winners(
             promoted = not (request.gold_tags or request.sizes) and _challenge(registry, model, version, alias, dev)
             if alias == CHAMPION:
                 report |= {"model": uri_of(version), "promoted": promoted, "run": runs[result.job.key]}
+                report["champion"] = (holder := registry.holder(version.name, alias)) and uri_of(holder)
 
 
 def _calibrated(model: Model, dev: Treebank) -> Model:

@@ -154,5 +154,10 @@ class Runs:
             tags,
             round(100 * result.progress),
         )
+        steps = [(step, *figure) for step, figures in enumerate(result.history, 1) for figure in figures.items()]
+        now = int(time.time() * 1000)
+        self._client.log_batch(
+            self.ids[job.key], [Metric(f"steps/{key}", value, now, step) for step, key, value in steps]
+        )
         self._client.set_terminated(self.ids[job.key], "FAILED" if result.error else "FINISHED")
         self._logged.add(job.id)

@@ -49,6 +49,14 @@ def test_every_domain_gets_a_champion_from_trials_on_all_cores(swept):
         assert registry.holder(f"sample.{domain}", "best-mapper").tags["family"] == "transition"
 
 
+def test_a_low_rank_trial_records_its_gap_and_rank_at_every_step(swept):
+    registry = opened(swept.home)
+    (run,) = (run for run in children(registry, swept.result) if run.data.params["system"] == "lowrank")
+    gaps, ranks = (registry.client.get_metric_history(run.info.run_id, f"steps/{key}") for key in ("gap", "rank"))
+    assert len(gaps) == len(ranks) > 1
+    assert gaps[-1].value < gaps[0].value
+
+
 def test_a_champion_in_a_new_process_gets_its_reported_score_from_words_alone(
     swept, sample, command, invoke, write_treebank, tmp_path
 ):
