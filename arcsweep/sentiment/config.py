@@ -21,10 +21,10 @@ class SentimentConfig(Config):
     sentence_weight: float = Field(1.0, gt=0)  # Of a whole sentence in the loss. A phrase weighs 1.
     word_weight: float = Field(1.0, ge=0)  # Of a head word's own label, which belongs to no node.
     optimiser: Optimiser = "adam"
-    learning_rate: float = Field(4e-3, gt=0, le=10)
+    learning_rate: float = Field(1e-2, gt=0, le=10)
     vector_optimiser: Optimiser = "adam"
-    vector_learning_rate: float = Field(4e-3, ge=0, le=100)
+    vector_learning_rate: float = Field(8e-3, ge=0, le=100)
     schedule: Literal["linear", "constant"] = "linear"
     l2: float = Field(1e-4, ge=0)  # On all weights but the word vectors.
     batch_size: int = Field(64, ge=1)  # In sentences.
-    epochs: int = Field(8, ge=1)
+    epochs: int = Field(6, ge=1)

@@ -1,2 +1,3 @@
-# A grid, tried on dev for each task and model. This one has a single point: the config's defaults.
-sentiment: {}
+# A grid, tried on dev for each task and model.
+sentiment:
+  vector_learning_rate: [8e-3, 2e-2]
