@@ -9,6 +9,7 @@ from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.corpora.published import CORPORA, GLOVE, files_of
 from arcsweep.errors import unknown_name
 from arcsweep.files import DEFAULT_ENCODING
+from arcsweep.sentiment.sst import read_sst
 from arcsweep.treebank import NO_HEAD
 from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, new_app, print_table, reporting
 from platform.home import Home, read_corpus
@@ -31,6 +32,7 @@ def list_files(data: DataOption = None, home: HomeOption = DEFAULT_HOME) -> None
 @reporting
 def fetch(
     corpus: Annotated[str, typer.Option(help="gum-ewt or ewt.")] = "gum-ewt",
+    sentiment: Annotated[bool, typer.Option("--sentiment", help="Also the Stanford Sentiment Treebank.")] = False,
     data: DataOption = None,
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
@@ -40,6 +42,8 @@ def fetch(
     store = Home.at(home).store(data)
     for file in [*files_of(corpus), GLOVE]:
         print(store.fetch(file))
+    if sentiment:
+        print(f"{sum(map(len, read_sst(store).values())):,} rated sentences")
 
 
 @app.command()

@@ -54,7 +54,10 @@ def list_versions(
             aliases = ", ".join(
                 sorted(alias for alias, number in model.aliases.items() if str(number) == str(version.version))
             )
-            family = version.tags.get("family", "") + " (synthetic)" * (version.tags.get("synthetic") == "true")
+            marks = (
+                f" ({key.replace('_', ' ')})" for key in ("synthetic", "gold_tags") if version.tags.get(key) == "true"
+            )
+            family = version.tags.get("family", "") + "".join(marks)
             rows.append(
                 [
                     f"models:/{model.name}/{version.version}",

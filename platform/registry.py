@@ -117,7 +117,7 @@ class Registry:
         return arcsweep.load(self.folder(version))
 
     def register(self, model: Model, run_id: str) -> ModelVersion:
-        """Add a version that holds no alias yet. A run's model is registered once for each domain."""
+        """Add a version that holds no alias yet. A run's model is registered again only if it has new scores."""
         manifest = model.manifest
         name = model_name(manifest.corpus, manifest.domain)
         try:
@@ -127,7 +127,14 @@ class Registry:
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        if earlier := [version for version in self.versions(name) if version.run_id == run_id]:
+        tags = {
+            f"{split}_{metric}": f"{score:.2f}"
+            for split, scores in manifest.scores.items()
+            for metric, score in scores.items()
+        }
+        tags |= {"family": manifest.family, "synthetic": str(manifest.synthetic).lower()}
+        tags["gold_tags"] = str(manifest.config.get("gold_tags", False)).lower()
+        if earlier := [one for one in self.versions(name) if one.run_id == run_id and tags.items() <= one.tags.items()]:
             return earlier[-1]
         with tempfile.TemporaryDirectory() as scratch, mlflow.start_run(run_id):
             model.save(Path(scratch, "model"))
@@ -137,12 +144,6 @@ class Registry:
                 artifacts={"model": str(Path(scratch, "model"))},
                 pip_requirements=[f"arcsweep=={arcsweep.__version__}"],
             )
-        tags = {
-            f"{split}_{metric}": f"{score:.2f}"
-            for split, scores in manifest.scores.items()
-            for metric, score in scores.items()
-        }
-        tags |= {"family": manifest.family, "synthetic": str(manifest.synthetic).lower()}
         terms = "; ".join(f"{source} ({licence})" for source, licence in manifest.licences.items())
         card = f"A {manifest.family} parser for {manifest.domain}. Trained on: {terms}."
         return self.client.create_model_version(

@@ -7,4 +7,6 @@ shared:
   mapper:
     alpha: [0, 0.5, 1]
     l2: [0.1, 10]
-  baselines: []
+  baselines:
+    - {method: [unknown, untouched, knn]}
+    - {method: linear, l2: 0}

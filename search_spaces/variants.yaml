@@ -11,4 +11,6 @@ shared:
     dropout: [0, 0.2]
     residual: [false, true]
     numbers: ["", ten]
-  baselines: []
+  baselines:
+    - {method: [unknown, untouched, knn]}
+    - {method: linear, l2: 0}

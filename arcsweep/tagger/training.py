@@ -13,7 +13,8 @@ from arcsweep.training import dropout, mixed_precision, set_learning_rate, weigh
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 
-_PADDING = -100  # The class that torch's cross-entropy ignores.
+_IGNORED = -100  # The class that torch's cross-entropy ignores.
+_UNTAGGED = ("_", "_")
 
 
 class _Network(nn.Module):
@@ -50,11 +51,11 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
         counts.update(dict.fromkeys(spelling(form), count))
     index = {feature: number for number, feature in enumerate(sorted(f for f, n in counts.items() if n > 1), 1)}
     pairs = list(zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True))
-    classes = {pair: number for number, pair in enumerate(sorted(set(pairs)))}
+    classes = {pair: number for number, pair in enumerate(sorted(set(pairs) - {_UNTAGGED}) or [_UNTAGGED])}
 
     run, places = padded(bank)
-    targets = torch.full((len(run),), _PADDING)
-    targets[places] = torch.tensor([classes[pair] for pair in pairs])
+    targets = torch.full((len(run),), _IGNORED)
+    targets[places] = torch.tensor([classes.get(pair, _IGNORED) for pair in pairs])
     forms = [*bank.forms.values, ""]  # The last stands for the padding.
     fixed = torch.from_numpy(vectors.lookup([vectors.key(form) for form in forms]))
     features, codes = torch.from_numpy(feature_ids(forms, index)).long(), torch.from_numpy(run)
@@ -72,7 +73,7 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
         start = step % batches * size
         batch = order[start : start + size + 2 * MARGIN]
         with mixed_precision("cpu"):
-            scores = network(fixed[codes[batch]], features[codes[batch]], targets[batch] == _PADDING)
+            scores = network(fixed[codes[batch]], features[codes[batch]], codes[batch] == len(forms) - 1)
         loss = nn.functional.cross_entropy(scores.float(), targets[batch[MARGIN:-MARGIN]], reduction="sum")
         optimiser.zero_grad()
         (loss / size).backward()

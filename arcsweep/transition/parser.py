@@ -73,7 +73,11 @@ class TransitionParser:
         """The (len(forms), dim) vectors that the network sees, and where each came from."""
         keys = [self.vectors.key(form) for form in forms]
         rows, numbers = self.lexicon.word_rows(keys), []
-        if self.mapper and self.mapper.config.numbers:
+        if (
+            self.mapper
+            and self.mapper.config.numbers
+            and self.vectors.key(self.mapper.config.numbers) in self.vectors.index
+        ):
             unknown = np.flatnonzero((rows == UNKNOWN) & (self.vectors.rows(keys) < 0)).tolist()
             numbers = [index for index in unknown if _NUMBER.fullmatch(keys[index])]
             for index in numbers:

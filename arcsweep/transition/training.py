@@ -34,9 +34,12 @@ class Epoch:
 def reachable_trees(bank: Treebank) -> tuple[Treebank, dict[str, float]]:
     """The nearest trees that the system can build, and how many were skipped or changed for that.
 
-    A sentence with a missing head is skipped, further roots go under the first, and crossing arcs are lifted.
+    A sentence with a missing head is skipped, and so is one with a missing label if others have all of theirs.
+    Further roots go under the first, and crossing arcs are lifted.
     """
-    complete = bank.select(np.flatnonzero(np.minimum.reduceat(bank.heads, bank.starts[:-1]) >= 0))
+    attached = np.minimum.reduceat(bank.heads, bank.starts[:-1]) >= 0
+    labelled = attached & np.minimum.reduceat(bank.labels.map("_".__ne__, np.bool_), bank.starts[:-1])
+    complete = bank.select(np.flatnonzero(labelled if (labelled & (bank.lengths > 1)).any() else attached))
     if not (complete.heads > 0).any():
         raise InputError("the transition parser needs a training sentence of two or more words that all have heads.")
     heads: list[int] = []

@@ -64,7 +64,8 @@ def variants(sweep: Sweep) -> list[Block]:
     caption = (
         "The average over domains, each with its best mapper that has the value. More trials favour a value's best."
     )
-    return [Table("variants", caption, ["Key", "Value", *_TUNED], rows)] if rows else []
+    on_purpose = any(row[0] != "residual" for row in rows)  # Most presets search that key.
+    return [Table("variants", caption, ["Key", "Value", *_TUNED], rows)] if on_purpose else []
 
 
 def loss_weights(sweep: Sweep) -> list[Block]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from arcsweep.files import DEFAULT_ENCODING
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -54,7 +56,12 @@ class Sweep:
 
     def command(self, options: str) -> str:
         """A sweep of the same data with other options."""
-        given = {key: self.params[key] for key in ("train", "dev", "test", "vectors") if key in self.params}
-        corpus = {} if "train" in given else {"corpus": self.params.get("corpus_file", self.params["corpus"])}
+        keys = ("train", "dev", "test", "corpus_name", "vectors", "encoding")
+        given = {
+            key.replace("_", "-"): self.params[key]
+            for key in keys
+            if self.params.get(key) not in (None, DEFAULT_ENCODING)
+        }
+        corpus = {} if "train" in given else {"corpus": self.params.get("corpus_option", self.params["corpus"])}
         data = shlex.join(word for key, value in (corpus | given).items() for word in (f"--{key}", value))
         return f"python -m platform.sweep {data} {options}"

@@ -108,7 +108,7 @@ def baselines(sweep: Sweep) -> list[Block]:
     tables: list[Block] = []
     for split in ("dev", "test"):
         scores = {method: [at(rivals, method, split, "uas") for rivals in reports.values()] for method in methods}
-        if methods and None not in scores[methods[0]]:
+        if len(methods) > 1 and None not in scores[methods[0]]:
             rows = [[METHODS[method], *found, sum(found) / len(found)] for method, found in scores.items()]
             caption = f"{split.title()} UAS on the winner's parser. Each method is tuned on each domain's dev set."
             tables.append(Table(f"baselines-{split}", caption, ["Unseen words get", *reports, "Average"], rows))
@@ -146,12 +146,12 @@ def sharing(sweep: Sweep) -> list[Block]:
 def survival(sweep: Sweep) -> list[Block]:
     gains = {
         name: [report[split]["uas"] - report[f"unmapped_{split}"]["uas"] for split in ("dev", "test")]
-        for name, report in sweep.domains.items()
+        for name, report in (sweep.domains | {"average": sweep.result["average"]}).items()
         if report["unmapped_test"]
     }
-    if not gains:
+    if not (sweep.domains and "average" in gains):
         return []
-    gains["average"] = dev, test = [sum(column) / len(gains) for column in zip(*gains.values(), strict=True)]
+    dev, test = gains["average"]
     rows = [[name, *map(signed, pair)] for name, pair in gains.items()]
     kept = f", which is {max(test / dev, 0):.0%} of it" if dev > 0 else ""
     return [

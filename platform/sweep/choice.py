@@ -43,7 +43,8 @@ class Choice:
         return {method: best(found[method], domains) for method in sorted(found)}
 
     def on_curve(self, system: str, portion: Portion) -> Result | None:
-        results = [r for r in self.complete if (r.job.system, r.job.portion) == (system, portion)]
+        point = system, portion, self.plan.request.seed
+        results = [r for r in self.complete if (r.job.system, r.job.portion, r.job.seed) == point]
         return best(results, self.plan.inputs.corpus.domains) if results else None
 
     def repeats(self, winner: Result) -> list[list[Job]]:

@@ -45,9 +45,9 @@ def drive(
     except Unreachable as error:
         if not dry_run:
             raise
-        raise InputError(
-            f"{error}, and a dry run downloads nothing. Run `python -m platform.data fetch`, or give --data."
-        ) from None
+        options = ["--corpus", "ewt"] * (request.corpus == "ewt") + ["--sentiment"] * (request.task == "sentiment")
+        fetch = command_line(home, None, "data", "fetch", *options)
+        raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None
     facts, text = describe_plan(plan)
     if dry_run:
         print(json.dumps(facts) if as_json else text)

@@ -69,7 +69,9 @@ class Journal:
             self.settings = Settings.model_validate(entry["settings"])
         else:
             result = Result.model_validate(entry["result"])
-            self.results[result.job.id] = self.latest[result.job.key] = result
+            self.results[result.job.id] = result
+            if result.job.until >= self.latest.get(result.job.key, result).job.until:
+                self.latest[result.job.key] = result
 
     def _append(self, content: dict[str, object]) -> None:
         entry = {"format": FORMAT, **content}

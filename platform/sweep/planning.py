@@ -139,7 +139,7 @@ def _checked(plan: Plan) -> Plan:
         log.info("No mappers will be fitted: %s. Name some with --vectors.", cause)
     for word in plan.spaces.stand_ins:
         if lacking := [name for name, table in inputs.tables.items() if table.key(word) not in table.index]:
-            raise InputError(f"the mapper's `numbers` is {word!r}, which has no vector in {lacking[0]}. Pick another.")
+            log.warning("The mapper's `numbers: %s` will do nothing: it has no vector in %s.", word, lacking[0])
     if beyond := [str(size) for size in request.sizes if size > len(inputs.train)]:
         cause = f"--sizes {','.join(beyond)}: there are only {len(inputs.train):,} training sentences."
         if len(beyond) == len(request.sizes):

@@ -53,7 +53,7 @@ def _challenge(registry: Registry, model: Model, version: ModelVersion, alias: s
     if holder and str(holder.version) == str(version.version):
         return True
     try:
-        if holder:
+        if holder and holder.run_id != version.run_id:
             ours, theirs = (tally(dev, one.analyse(dev)[0]).scores() for one in (model, registry.load(holder)))
             if (ours["uas"], ours["las"]) <= (theirs["uas"], theirs["las"]):
                 return False

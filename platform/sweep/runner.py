@@ -70,7 +70,8 @@ class Runner:
         if job.id in self.earlier and _exists((found := self.earlier[job.id])[1]):
             return config | {"start": found[1], "outcome": found[0].model_dump(exclude={"job", "checkpoint", "worker"})}
         before = self.journal.latest.get(job.parser or job.key)
-        return config | {"start": before and before.checkpoint and self.location(before)}
+        start = self.location(before) if before and before.checkpoint else None
+        return config | {"start": start if start and _exists(start) else None}
 
     def location(self, result: Result) -> str:
         return f"{self.storage}/{result.checkpoint}"

@@ -83,8 +83,7 @@ class Runs:
             title = settings.name + " (synthetic)" * corpus.synthetic
             self.ids[""] = self._client.create_run(self._experiment, tags=self._tags, run_name=title).info.run_id
             params = settings.request.model_dump(mode="json", exclude_none=True, exclude=_PRIVATE)
-            if Path(params.get("corpus", "")).suffix:
-                params["corpus_file"] = params["corpus"]
+            params["corpus_option"] = params.get("corpus", "gum-ewt")
             self.log(
                 self.parent, params=params | {"corpus": corpus.name, "search": settings.search, "batch": settings.batch}
             )

@@ -96,7 +96,7 @@ def _say_what_training_changed(journal: Journal) -> None:
     facts = next((result.metrics for result in journal.latest.values() if "lifted_sentences" in result.metrics), None)
     if facts and (facts["lifted_sentences"] or facts["skipped_sentences"]):
         log.info(
-            "The transition parser lifted %d non-projective trees, and skipped %d sentences that lack heads.",
+            "The transition parser lifted %d non-projective trees, and skipped %d sentences that lack heads or labels.",
             facts["lifted_sentences"],
             facts["skipped_sentences"],
         )

@@ -22,7 +22,7 @@ RIVALS = {"unmapped": "pooled", "best_unmapped": "pooled_best_unmapped", "shared
 class Verdicts:
     choice: Choice
     examiner: Examiner
-    _pairs: dict[str, list[tuple[Tally, Tally]]] = field(default_factory=dict)  # Each domain's winner and rival.
+    _tallies: dict[str, dict[str, Tally]] = field(default_factory=dict)  # Of each domain's `winner` and rivals.
 
     def reach(self) -> dict[str, Any]:
         """The part of the sweep's result that describes the winners."""
@@ -31,12 +31,21 @@ class Verdicts:
         raw = {domain: report["p_value"] for domain, report in reports.items() if report["p_value"] is not None}
         for domain, corrected in holm(raw).items():
             reports[domain]["p_value"] = corrected
-        parts = ("dev", "unmapped_dev", "test", "unmapped_test")
-        outcome = {"domains": reports, "source": source}
-        outcome["average"] = {part: _mean([report[part] for report in reports.values()]) for part in parts}
+        outcome: dict[str, Any] = {"domains": reports, "source": source}
+        # In averages and pools, a winner that has no mapper stands for its own rivals, and so gains nothing.
+        outcome["average"] = average = {}
+        for split in ("dev", "test"):
+            own, bare = ([report[part] for report in reports.values()] for part in (split, f"unmapped_{split}"))
+            average[split] = _mean(own)
+            average[f"unmapped_{split}"] = (
+                _mean([a or b for a, b in zip(bare, own, strict=True)]) if any(bare) else None
+            )
+        tested = [tallies for domain, tallies in self._tallies.items() if domain != SOURCE]
         for rival, key in RIVALS.items():
-            sides = [pool(side) for side in zip(*self._pairs.get(rival, []), strict=True)]
-            outcome[key] = asdict(bootstrap(sides[0], sides[1])) if sides else None
+            outcome[key] = None
+            if any(rival in tallies for tallies in tested):
+                ours, theirs = (pool([one.get(name, one["winner"]) for one in tested]) for name in ("winner", rival))
+                outcome[key] = asdict(bootstrap(ours, theirs))
         return outcome
 
     def _report(self, domain: str) -> dict[str, Any]:
@@ -60,7 +69,7 @@ class Verdicts:
         rivals = {"unmapped": self.choice.parser_of(winner)}
         if bare := [result for result in self.choice.candidates if not result.job.parser]:
             rivals["best_unmapped"] = best(bare, [domain])
-        if len(domains := self.choice.plan.inputs.corpus.domains) > 1:
+        if len(domains := self.choice.plan.inputs.corpus.domains) > 1 and not self.choice.plan.refit:
             rivals["shared"] = best([result for result in self.choice.candidates if result.job.parser], domains)
         return rivals | self.choice.methods(winner, [domain])
 
@@ -69,7 +78,7 @@ class Verdicts:
 
     def _test(self, winner: Result, rivals: dict[str, Result], domain: str, report: dict[str, Any]) -> None:
         won, training = self._predict(winner, domain, domain), self.examiner.prepared[winner.job.portion].data.train
-        ours = won.tally()
+        self._tallies[domain] = tallies = {"winner": (ours := won.tally())}
         report |= {"test": ours.scores(), "test_conll18": won.tally(Convention.CONLL18).scores()}
         report |= {"predictions": str(won.path), "test_sentences": len(won.gold)}
         shares = breakdown(training, won.gold, won.parsed)
@@ -85,12 +94,10 @@ class Verdicts:
         report["unseen_sentences"] = {"count": int(has_unseen.sum()), "uas": _uas_of(ours, has_unseen)}
 
         for name, rival in rivals.items():
-            theirs = self._predict(rival, domain, f"{domain}.{name}").tally()
+            tallies[name] = theirs = self._predict(rival, domain, f"{domain}.{name}").tally()
             report["rivals"][name]["test"] = theirs.scores()
             if name in RIVALS:
                 report["rivals"][name]["bootstrap"] = comparison = asdict(bootstrap(ours, theirs))
-                if domain != SOURCE:
-                    self._pairs.setdefault(name, []).append((ours, theirs))
             if name == "unmapped":
                 report |= {"unmapped_test": theirs.scores(), "p_value": comparison["p_value"]}
                 report["unseen_sentences"]["unmapped_uas"] = _uas_of(theirs, has_unseen)

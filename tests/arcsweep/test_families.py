@@ -98,6 +98,13 @@ def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, sample, tmp_
     assert {label for head, label, _ in words if head == 0} == {"top"}
 
 
+def test_arcs_that_are_not_labelled_yet_teach_no_label(family, train, sample):
+    cut = train.starts[10]
+    labels = Column.of([*train.labels.tolist()[:cut], *["_"] * (len(train.heads) - cut)])
+    parser = fitted(family, replace(train, labels=labels), sample.vectors)
+    assert "_" not in {label for _, label, _ in parsed(parser, sample.dev)}
+
+
 def test_a_misspelt_setting_is_refused(family):
     key = next(iter(family.config_type.model_fields))
     with pytest.raises(InputError, match=f"Did you mean '{key}'"):

@@ -58,5 +58,14 @@ def test_jackknifed_tags_come_from_taggers_that_did_not_see_the_fold(size):
         assert set(fold.xpos.values).isdisjoint(fold.forms.values) == (size > 1)
 
 
+def test_words_that_are_not_tagged_yet_teach_nothing(sample):
+    bank = sample.train.select(np.arange(60))
+    upos, xpos = (
+        Column.of([*column.tolist()[:200], *["_"] * (len(bank.heads) - 200)]) for column in (bank.upos, bank.xpos)
+    )
+    tagged = fit_tagger(replace(bank, upos=upos, xpos=xpos), sample.vectors, config=SMALL).tag(bank, sample.vectors)
+    assert np.mean(np.array(tagged.upos.tolist()) == bank.upos.tolist()) > 0.8
+
+
 def test_decomposed_accents_are_spelt_as_composed_ones():
     assert spelling(unicodedata.normalize("NFD", "Résumé")) == spelling("Résumé")

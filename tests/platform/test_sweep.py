@@ -38,6 +38,9 @@ def test_every_domain_gets_a_champion_from_trials_on_all_cores(swept):
     result, registry = swept.result, opened(swept.home)
     assert (result["synthetic"], result["trials"]["failed"], tuple(result["domains"])) == (True, 0, WEB_DOMAINS)
     assert result["trials"]["workers"] >= min(local_cores(), 2)
+    assert result["pooled"]["gain"] == pytest.approx(
+        result["average"]["test"]["uas"] - result["average"]["unmapped_test"]["uas"], abs=0.1
+    )
     assert result["pooled"]["gain"] > 0
     runs = children(registry, result)
     assert len(runs) == result["trials"]["finished"] == 14
@@ -131,10 +134,10 @@ def again(sample, command, started, wait_for, write_treebank, tmp_path_factory):
     write_treebank(folder / "train", corpus.train)
     (folder / "mine.yaml").write_text(json.dumps({"train": "train", "domains": domains, "vectors": "sample"}))
     home, data = folder / "home", ("--corpus", folder / "mine.yaml", "--preset", "quick")
-    with started("sweep", *data, "--name", "again", "--home", home) as process:
+    with started("sweep", *data, "--no-test", "--name", "again", "--home", home) as process:
         wait_for(lambda: Journal(home / "sweeps/again").results)
     before = Journal(home / "sweeps/again").results
-    result = json.loads(command("sweep", "--resume", "again", "--home", home, "--json").stdout)
+    result = json.loads(command("sweep", "--resume", "again", "--with-test", "--home", home, "--json").stdout)
     return SimpleNamespace(home=home, data=data, status=process.returncode, before=before, result=result)
 
 
