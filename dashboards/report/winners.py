@@ -90,8 +90,13 @@ def main_results(sweep: Sweep) -> list[Block]:
         "Test scores of each domain's winner, and of the same parser unmapped. The domains' p-values have Holm's "
         "correction. The average's gain is over all their sentences pooled.",
         [
-            *("Domain", ("UAS", *mapping), ("LAS", *mapping), ("Unseen types %", "before", "after")),
-            *(("UAS with an unseen word", *mapping), "Such sentences", *COMPARISON),
+            "Domain",
+            ("UAS", *mapping),
+            ("LAS", *mapping),
+            ("Unseen types %", "before", "after"),
+            ("UAS with an unseen word", *mapping),
+            "Such sentences",
+            *COMPARISON,
         ],
         rows,
     )

@@ -44,8 +44,8 @@ def _scatter(found: dict[str, Any], *panels: Axes) -> None:
         if len(distinct) >= FEWEST_WORDS:
             layout = TSNE(perplexity=min(30, len(distinct) / 3), metric="cosine", init="random", random_state=0)
             points = layout.fit_transform(distinct)[rows]
-        axes.scatter(*points[~unseen].T, s=9, color=GREY, label="seen in training")
-        axes.scatter(*points[unseen].T, s=14, color=ORANGE, marker="^", label="unseen")
+        axes.scatter(points[~unseen, 0], points[~unseen, 1], s=9, color=GREY, label="seen in training")
+        axes.scatter(points[unseen, 0], points[unseen, 1], s=14, color=ORANGE, marker="^", label="unseen")
         for word in named if space != "trained" else []:
             axes.annotate(word[:20], points[found["words"].index(word)], (3, 3), textcoords="offset points", size=8)
         axes.set(title=title, xticks=[], yticks=[])
