@@ -1,12 +1,13 @@
 """What the commands share: their common options, and how they report bad input."""
 
 import functools
+import io
 import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, ParamSpec
+from typing import Annotated, ParamSpec, cast
 
 import typer
 from rich.console import Console
@@ -64,6 +65,7 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
 
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # Tables hold arrows, which a locale may lack.
         for name in ("arcsweep", "platform"):
             logger = logging.getLogger(name)
             logger.handlers, logger.propagate = [_Stderr()], False
