@@ -1,9 +1,12 @@
 """The server, on real Ray Serve, with the first sweep's registry."""
 
+import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
 from threading import Event
 
+import aiohttp
 import mlflow
 import psutil
 import pytest
@@ -17,9 +20,10 @@ from arcsweep.errors import InputError
 from platform.home import Home
 from platform.registry import Registry
 from platform.serve.catalogue import RegistryCatalogue, open_catalogue
-from platform.serve.settings import MAX_REQUEST_BYTES, Settings
+from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, Settings
 
 TOKEN, ALIAS = "a-secret", "best-mapper"
+AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
 URI = f"models:/sample.email@{ALIAS}"
 
 
@@ -34,8 +38,7 @@ def server(swept, listening):
 @pytest.fixture(scope="module")
 def call(server):
     def send(path, status=200, method="POST", **request):
-        headers = {"Authorization": f"Bearer {TOKEN}"}
-        reply = requests.request(method, server.url + path, headers=headers, timeout=60, **request)
+        reply = requests.request(method, server.url + path, headers=AUTHORISED, timeout=60, **request)
         assert reply.status_code == status, reply.text
         return reply
 
@@ -113,6 +116,22 @@ def test_bad_requests_are_refused_and_fail_no_others(call, tokens):
     with ThreadPoolExecutor(9) as pool:
         replies = pool.map(lambda case: call("/v1/parse", case[0], **case[1]).text, cases * 2)
         assert all(case[2] in reply for case, reply in zip(cases * 2, replies, strict=True))
+
+
+def test_a_full_queue_is_refused_with_503(server, call):
+    async def statuses():
+        body = json.dumps({"tokens": [["word"] * 1000]})
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), headers=AUTHORISED) as session:
+
+            async def status():
+                async with session.post(f"{server.url}/v1/parse", data=body) as reply:
+                    return reply.status
+
+            return await asyncio.gather(*(status() for _ in range(2 * (MAX_ONGOING_REQUESTS + MAX_QUEUED_REQUESTS))))
+
+    with ThreadPoolExecutor(1) as pool:  # The browser's event loop has this thread.
+        assert set(pool.submit(asyncio.run, statuses()).result()) == {200, 503}
+    call("/v1/parse", json={"text": "Still here."})
 
 
 def test_a_job_that_fails_in_a_batch_spoils_no_other(registry, tokens):
