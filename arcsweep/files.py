@@ -29,6 +29,7 @@ STDIN = Path("-")
 # What opening and unpacking raise. ValueError is for an impossible name, and RuntimeError for an encrypted zip.
 UNREADABLE = (OSError, EOFError, LookupError, ValueError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)  # What loading a saved part raises.
+UNWRITABLE = (OSError, SafetensorError)  # What saving one raises, as on a full disk.
 
 Arrays = dict[str, NDArray[Any]]
 

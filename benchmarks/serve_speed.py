@@ -50,13 +50,15 @@ def main(
         "text": [post("/v1/parse", text=text) for text in texts],
     }
 
+    settings = Settings(models=[model.resolve()], max_replicas=1)
+
     def application() -> "Application":
         from platform.serve.application import build
 
-        return build(Settings(models=[model.resolve()], max_replicas=1))
+        return build(settings)
 
     with running(application, HOST, port, None):
-        _deploy_nothing()
+        _deploy_nothing(settings)
         for warming in requests.values():
             send(port, islice(cycle(warming), 200), 16)
         _sentences(port, {name: cycle(sent) for name, sent in requests.items()}, seconds, repeats)
@@ -64,7 +66,7 @@ def main(
         _documents(port, model, texts, seconds, repeats)
 
 
-def _deploy_nothing() -> None:
+def _deploy_nothing(settings: Settings) -> None:
     from ray import serve
 
     from platform.serve.application import deployment_options
@@ -72,7 +74,8 @@ def _deploy_nothing() -> None:
     async def nothing() -> Response:
         return Response()
 
-    serve.run(serve.deployment(**deployment_options(1, 1))(nothing).bind(), name="nothing", route_prefix="/nothing")
+    deployment = serve.deployment(**deployment_options(settings))
+    serve.run(deployment(nothing).bind(), name="nothing", route_prefix="/nothing")
 
 
 def _server_cpu() -> float:

@@ -44,18 +44,31 @@ def local_cores() -> int:
     return int(cpu_count())
 
 
+def cores() -> int:
+    """Those of the cluster that is connected, as it is now."""
+    import ray
+
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
 @contextmanager
 def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
     """With `worker_logs`, what workers print is printed here too."""
     os.environ.update(_DRIVER if address else _DRIVER | _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)})
     import ray
+    from ray.exceptions import AuthenticationError
 
     with ExitStack() as stack:
         if address:
+            if "://" in address:
+                raise InputError(
+                    f"{address} is not a head's HOST:PORT. From outside a cluster, use `ray job submit`, "
+                    "and leave out --address and RAY_ADDRESS."
+                )
             try:
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs)
-            except (ConnectionError, ValueError) as error:
-                raise InputError(f"no Ray cluster answers at {address}: {error}") from None
+            except (AuthenticationError, ConnectionError, ValueError) as error:
+                raise InputError(f"the Ray cluster at {address} cannot be joined: {error}") from None
         else:
             parent = None if len(tempfile.gettempdir().encode()) <= _LONGEST_TEMPORARY_PATH else "/tmp"
             folder = stack.enter_context(

@@ -23,7 +23,7 @@ from arcsweep.family import keeps_arcs
 from arcsweep.files import digest, replacing
 from arcsweep.model import Model
 from platform.home import Home
-from platform.tracking import open_store
+from platform.tracking import create_model, locked, open_store
 
 CHAMPION = "champion"
 KEEPS_ARCS = "keeps-arcs"
@@ -120,13 +120,7 @@ class Registry:
         """Add a version that holds no alias yet. A run's model is registered again only if it has new scores."""
         manifest = model.manifest
         name = model_name(manifest.corpus, manifest.domain)
-        try:
-            self.client.create_registered_model(
-                name, {"arcsweep.corpus": manifest.corpus, "arcsweep.domain": manifest.domain}
-            )
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                raise
+        create_model(self.client, name, {"arcsweep.corpus": manifest.corpus, "arcsweep.domain": manifest.domain})
         tags = {
             f"{split}_{metric}": f"{score:.2f}"
             for split, scores in manifest.scores.items()
@@ -155,10 +149,19 @@ class Registry:
         return list(json.loads(self.client.get_registered_model(name).tags.get(f"arcsweep.before.{alias}", "[]")))
 
     def promote(self, version: ModelVersion, alias: str) -> None:
-        earlier, holder = self.earlier_holders(version.name, alias), self.holder(version.name, alias)
-        if holder and str(holder.version) != str(version.version):
-            earlier.append(str(holder.version))
-        self._move(version, alias, earlier)
+        while not self.promote_over(self.holder(version.name, alias), version, alias):
+            pass
+
+    def promote_over(self, holder: ModelVersion | None, version: ModelVersion, alias: str) -> bool:
+        """Move an alias, unless its holder is no longer this one."""
+        self.load(version)  # An alias never points to a model that will not load.
+        with locked(self.client, version.name):
+            present = self.holder(version.name, alias)
+            if (present and uri_of(present)) != (holder and uri_of(holder)):
+                return False
+            displaced = [str(holder.version)] if holder and uri_of(holder) != uri_of(version) else []
+            self._move(version, alias, self.earlier_holders(version.name, alias) + displaced)
+        return True
 
     def roll_back(self, name: str, alias: str) -> ModelVersion:
         """Give an alias back to the latest earlier holder that still exists."""
@@ -166,11 +169,12 @@ class Registry:
         earlier = [number for number in self.earlier_holders(name, alias) if number in versions]
         if not earlier:
             raise InputError(f"no earlier version of {name} held the alias {alias}. Pick one with `promote`.")
-        self._move(versions[earlier[-1]], alias, earlier[:-1])
+        self.load(versions[earlier[-1]])
+        with locked(self.client, name):
+            self._move(versions[earlier[-1]], alias, earlier[:-1])
         return versions[earlier[-1]]
 
     def _move(self, version: ModelVersion, alias: str, earlier: list[str]) -> None:
-        self.load(version)  # An alias never points to a model that will not load.
         self.client.set_registered_model_alias(version.name, alias, version.version)
         self.client.set_registered_model_tag(version.name, f"arcsweep.before.{alias}", json.dumps(earlier[-100:]))
 

@@ -1,7 +1,9 @@
-"""Opens the MLflow store."""
+"""Opens the MLflow store, and supplies what its client lacks."""
 
 import logging
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import mlflow
 from filelock import FileLock
@@ -13,6 +15,8 @@ from arcsweep.errors import InputError
 from platform.home import Home
 
 EXPERIMENT = "arcsweep"
+STORE_ERRORS = (MlflowException, OSError)
+STALE_LOCK_SECONDS = 30
 
 
 def store_uri(home: Home, uri: str | None) -> str:
@@ -41,7 +45,7 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
             return client, client.create_experiment(
                 EXPERIMENT, artifacts, {"mlflow.experimentKind": "custom_model_development"}
             )
-    except (MlflowException, OSError) as error:
+    except STORE_ERRORS as error:
         raise InputError(
             f"the MLflow store cannot be opened. Check --home and --tracking-uri. The cause: {error}"
         ) from None
@@ -53,3 +57,29 @@ def search_runs(client: MlflowClient, experiment: str, condition: str) -> Iterat
     while token != "":
         yield from (page := client.search_runs([experiment], condition, page_token=token))
         token = page.token or ""
+
+
+def create_model(client: MlflowClient, name: str, tags: dict[str, str]) -> bool:
+    """Whether this call made it. Of any number that try at once, one does."""
+    try:
+        client.create_registered_model(name, tags)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+        return False
+    return True
+
+
+@contextmanager
+def locked(client: MlflowClient, name: str) -> Iterator[None]:
+    """A lock across machines, for a few calls. It is an empty registered model, since MLflow has no other."""
+    lock, seen = f"arcsweep-lock.{name}", dict[int, float]()
+    while not create_model(client, lock, {}):
+        for model in client.search_registered_models(f"name = '{lock}'"):
+            if time.monotonic() > seen.setdefault(model.creation_timestamp, time.monotonic() + STALE_LOCK_SECONDS):
+                client.delete_registered_model(lock)  # Its holder was killed.
+        time.sleep(0.2)
+    try:
+        yield
+    finally:
+        client.delete_registered_model(lock)

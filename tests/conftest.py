@@ -19,9 +19,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # Tests never use the developer's own home, cluster or tracking server.
-for _name in ("ARCSWEEP_HOME", "ARCSWEEP_TOKEN", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+for _name in ("ARCSWEEP_HOME", "ARCSWEEP_STORAGE", "ARCSWEEP_TOKEN", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(_name, None)
 ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to the real one.
+
+
+@pytest.fixture(scope="session")
+def environment():
+    """For other processes, with this Python's programs on the path."""
+    return ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{ENVIRONMENT['PATH']}"}
 
 
 @pytest.fixture(scope="session")

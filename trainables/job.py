@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from arcsweep.family import Parser
+from arcsweep.family import Parser, uses_gpu
 from arcsweep.files import digest
 from arcsweep.model import parse_tagged
 from arcsweep.scoring import tally
@@ -60,6 +60,13 @@ class Job(BaseModel, frozen=True):
     @property
     def id(self) -> str:
         return f"{self.key}@{self.until:.3f}"
+
+    @property
+    def uses_gpu(self) -> bool:
+        """The mapper's baselines, and families that do not say otherwise, are CPU work."""
+        if self.stage == "parser":
+            return uses_gpu(self.family)
+        return self.stage != "mapper" or self.config["method"] == "network"
 
     def but(self, **changes: Any) -> "Job":
         """A changed copy. `model_copy` would carry the cached key over."""

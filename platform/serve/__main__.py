@@ -39,6 +39,7 @@ def serve(
     max_replicas: Annotated[
         int | None, typer.Option(min=1, help="Default: this machine's cores, up to 4, or --min-replicas if more.")
     ] = None,
+    idle_seconds: Annotated[float, typer.Option(min=0, help="How long a spare replica is kept.")] = 120,
     poll_seconds: Annotated[float, typer.Option(min=0.1, help="How often to look for an alias that moved.")] = 5,
     address: Annotated[str | None, typer.Option(envvar="RAY_ADDRESS", help="A Ray cluster to serve on.")] = None,
     home: HomeOption = DEFAULT_HOME,
@@ -59,6 +60,7 @@ def serve(
         "home": place.root,
         "tracking_uri": tracking_uri,
         "poll_seconds": poll_seconds,
+        "idle_seconds": idle_seconds,
         "min_replicas": min_replicas,
         "max_replicas": max_replicas or max(min(local_cores(), 4), min_replicas),
     }

@@ -22,22 +22,22 @@ METRICS_SECONDS = 1
 
 def build(settings: Settings) -> serve.Application:
     """One deployment, each of whose replicas serves every domain."""
-    deployment = serve.deployment(**deployment_options(settings.min_replicas, settings.max_replicas))
+    deployment = serve.deployment(**deployment_options(settings))
     application: serve.Application = deployment(serve.ingress()(Parser)).bind(settings)
     return application
 
 
-def deployment_options(min_replicas: int, max_replicas: int) -> dict[str, Any]:
+def deployment_options(settings: Settings) -> dict[str, Any]:
     return {
         "max_ongoing_requests": MAX_ONGOING_REQUESTS,
         "max_queued_requests": MAX_QUEUED_REQUESTS,
         "autoscaling_config": {
-            "min_replicas": min_replicas,
-            "max_replicas": max_replicas,
+            "min_replicas": settings.min_replicas,
+            "max_replicas": settings.max_replicas,
             "target_ongoing_requests": 4,
             "look_back_period_s": 15,
             "upscale_delay_s": 5,
-            "downscale_delay_s": 120,
+            "downscale_delay_s": settings.idle_seconds,
         },
         "health_check_period_s": 2,
         "graceful_shutdown_wait_loop_s": 0.5,

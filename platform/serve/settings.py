@@ -27,6 +27,7 @@ class Settings(Config):
     poll_seconds: float = Field(default=5, gt=0)
     min_replicas: int = Field(default=1, ge=1)
     max_replicas: int = Field(default=4, ge=1)
+    idle_seconds: float = Field(default=120, ge=0)
     token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
 
     @model_validator(mode="after")

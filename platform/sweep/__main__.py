@@ -60,7 +60,16 @@ def sweep(
     address: Annotated[
         str | None, Option(envvar="RAY_ADDRESS", help="A Ray cluster. Default: start a local one.")
     ] = None,
-    storage: Annotated[str | None, Option(help="A folder or URI for checkpoints. Default: the sweep's folder.")] = None,
+    storage: Annotated[
+        str | None,
+        Option(envvar="ARCSWEEP_STORAGE", help="An S3 URI or shared folder, for checkpoints and the journal's copy."),
+    ] = None,
+    parallel: Annotated[
+        int | None, Option(min=1, help="Run this many trials at once. Default: as many as there are cores for.")
+    ] = None,
+    gpus_per_trial: Annotated[
+        float | None, Option(min=0, max=1, help="For trials that can use one. Default: a share, if there are GPUs.")
+    ] = None,
     tracking_uri: TrackingOption = None,
     home: HomeOption = DEFAULT_HOME,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the input and print the plan.")] = False,
@@ -70,12 +79,10 @@ def sweep(
     from platform.sweep.driver import drive  # Optuna loads slowly.
 
     options = {key: value for key, value in context.params.items() if key in Request.model_fields}
-    typed = {
-        key: value
-        for key, value in options.items()
-        if getattr(context.get_parameter_source(key), "name", "") == "COMMANDLINE"
-    }
-    drive(Home.at(home), Request.check(options, "sweep"), resume, refit, typed, dry_run, as_json)
+    sources = {key: getattr(context.get_parameter_source(key), "name", "") for key in options}
+    typed = {key: options[key] for key in options if sources[key] == "COMMANDLINE"}
+    request = Request.check(options | {"inherited": [key for key in options if sources[key] == "ENVIRONMENT"]}, "sweep")
+    drive(Home.at(home), request, resume, refit, typed, dry_run, as_json)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,11 @@
 
 import json
 import logging
+import os
 import signal
 from contextlib import ExitStack
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import typer
 from filelock import FileLock, Timeout
@@ -12,13 +14,20 @@ from threadpoolctl import threadpool_limits
 
 from arcsweep.corpora.downloads import Unreachable
 from arcsweep.errors import InputError
+from arcsweep.files import UNWRITABLE
 from platform import cluster
 from platform.home import Home
-from platform.sweep.journal import Journal
+from platform.sweep.journal import FILE, open_journal
 from platform.sweep.plan import Plan
 from platform.sweep.planning import new_plan, refit_plan, resumed_plan
 from platform.sweep.settings import Request
+from platform.sweep.storage import Storage
 from platform.sweep.summary import command_line, describe_plan, print_result
+
+if TYPE_CHECKING:
+    from platform.registry import Registry
+
+RESUMABLE = 3  # The exit status when a disk, the storage, MLflow or Ray has failed.
 
 log = logging.getLogger(__name__)
 
@@ -35,62 +44,82 @@ def drive(
     """`typed` holds the options that the user typed, which a resumed or refitted sweep lays over its own."""
     if resume and refit:
         raise InputError("give either --resume or --refit.")
-    try:
+    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
+    with ExitStack() as stack:
+        connect = cache(lambda address: stack.enter_context(cluster.connect(address)))
         if refit:
             from platform.sweep.runs import recorded_settings  # MLflow loads slowly.
 
-            plan = refit_plan(home, recorded_settings(home, request.tracking_uri, refit), typed)
+            plan = refit_plan(home, recorded_settings(home, request, refit), typed)
+        elif resume:
+            plan = resumed_plan(home, resume, request, typed)
         else:
-            plan = resumed_plan(home, resume, typed) if resume else new_plan(home, request, may_download=not dry_run)
+            if request.address:
+                connect(request.address)
+            plan = _new_plan(home, request, dry_run)
+        facts, text = describe_plan(plan)
+        if dry_run:
+            print(json.dumps(facts) if as_json else text)
+            return
+        log.info("%s", text)
+        from platform.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
+
+        registry = Registry.open(home, plan.request.tracking_uri, create=True)
+        stack.enter_context(threadpool_limits(1))
+        connect(plan.request.address)
+        outcome = _run(home, plan, registry)
+    if as_json:
+        print(json.dumps(outcome))
+    elif outcome["domains"]:
+        print_result(outcome, home, plan.request)
+    if not outcome["domains"]:
+        log.error("Every trial failed. Their errors are in %s.", home.sweep(plan.settings.name) / FILE)
+        raise typer.Exit(1)
+
+
+def _new_plan(home: Home, request: Request, dry_run: bool) -> Plan:
+    try:
+        return new_plan(home, request, cluster.cores() if request.address else None, may_download=not dry_run)
     except Unreachable as error:
         if not dry_run:
             raise
         options = ["--corpus", "ewt"] * (request.corpus == "ewt") + ["--sentiment"] * (request.task == "sentiment")
         fetch = command_line(home, None, "data", "fetch", *options)
         raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None
-    facts, text = describe_plan(plan)
-    if dry_run:
-        print(json.dumps(facts) if as_json else text)
-        return
-    log.info("%s", text)
-    outcome = _run(home, plan)
-    if as_json:
-        print(json.dumps(outcome))
-    elif outcome["domains"]:
-        print_result(outcome, home, plan.settings.request)
-    if not outcome["domains"]:
-        log.error("Every trial failed. Their errors are in %s.", Journal(home.sweep(plan.settings.name)).path)
-        raise typer.Exit(1)
 
 
-def _run(home: Home, plan: Plan) -> dict[str, Any]:
-    from platform.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
+def _run(home: Home, plan: Plan, registry: "Registry") -> dict[str, Any]:
+    from ray.exceptions import RayError
+
+    from platform.sweep.capacity import Capacity, check_nodes
     from platform.sweep.runs import Runs
+    from platform.sweep.stages import run_stages
+    from platform.tracking import STORE_ERRORS
 
-    request, name = plan.settings.request, plan.settings.name
-    folder = home.sweep(name)
-    registry = Registry.open(home, request.tracking_uri, create=True)
-    with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1))
-        stack.enter_context(cluster.connect(request.address))
-        from platform.sweep.stages import run_stages  # It imports Ray.
-
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            stack.enter_context(FileLock(folder / "lock", blocking=False))
-        except Timeout:
-            raise InputError(f"the sweep {name} is running already.") from None
-        journal = Journal(folder)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own.
+    request, name = plan.request, plan.settings.name
+    try:
+        home.sweep(name).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(home.sweep(name) / "lock", blocking=False).acquire()
+        check_nodes(Storage.of(home, request.storage, name))
+        capacity = Capacity.survey(request, plan.uses_gpu)
+        journal = open_journal(home, request.storage, name)
         journal.start(plan.settings)
-        runs, status = Runs(registry, plan, journal), "FAILED"
+    except Timeout:
+        raise InputError(f"the sweep {name} is running already.") from None
+    except OSError as error:
+        raise InputError(f"the sweep's files cannot be written. Check --home and --storage: {error}") from None
+    resume = command_line(home, None, "sweep", "--resume", name)
+    with lock, ExitStack() as unless_finished:
         try:
-            outcome = run_stages(home, plan, journal, registry, runs)
-            status = "FINISHED" if outcome["domains"] else "FAILED"
+            runs = Runs(registry, plan, journal)
+            unless_finished.callback(runs.abandon)
+            outcome = run_stages(home, plan, journal, runs, capacity)
+            unless_finished.pop_all()
         except KeyboardInterrupt:
-            status = "KILLED"
-            log.info("Stopped. To continue: %s", command_line(home, None, "sweep", "--resume", name))
+            log.info("Stopped. To continue: %s", resume)
             raise typer.Exit(130) from None
-        finally:
-            runs.finish(status, folder)
+        except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
+            log.error("%s\nThe sweep has stopped. When that is mended: %s", error, resume)
+            raise typer.Exit(RESUMABLE) from None
     return outcome

@@ -12,10 +12,10 @@ from arcsweep.family import Arcs, find_family
 from arcsweep.model import Manifest, Model, parse_tagged, trees_of
 from arcsweep.scoring import Convention, Tally, tally
 from arcsweep.treebank import Treebank
+from platform.sweep.checkpoints import Checkpoints
 from platform.sweep.journal import Result
 from platform.sweep.plan import Plan
 from platform.sweep.prepare import Prepared
-from platform.sweep.runner import Runner
 from trainables.job import Portion
 from trainables.parser import PARSER_FOLDER
 
@@ -34,7 +34,7 @@ class Prediction:
 @dataclass(frozen=True)
 class Examiner:
     plan: Plan
-    runner: Runner
+    checkpoints: Checkpoints
     prepared: dict[Portion, Prepared]
     folder: Path
     _banks: dict[tuple[str, Portion | None], Treebank] = field(default_factory=dict)
@@ -46,12 +46,12 @@ class Examiner:
         job, inputs, prepared = result.job, self.plan.inputs, self.prepared[result.job.portion]
         vectors = inputs.tables[job.portion.vectors]
         with tempfile.TemporaryDirectory() as scratch:
-            self.runner.restore(result, Path(scratch))
+            self.checkpoints.restore(result, Path(scratch))
             parser = find_family(job.family).load(Path(scratch, PARSER_FOLDER), vectors)
         config: dict[str, Any] = {"system": job.system, job.stage: job.config, "gold_tags": self.plan.request.gold_tags}
         config |= {"sentences": len(prepared.data.train), "seed": job.seed}
         if job.parser:
-            config |= {"parser": self.runner.journal.latest[job.parser].job.config, "thresholds": job.thresholds}
+            config |= {"parser": self.checkpoints.journal.latest[job.parser].job.config, "thresholds": job.thresholds}
         manifest = Manifest(
             family=job.family,
             config=config,

@@ -2,29 +2,38 @@
 
 import json
 import os
+import time
 from pathlib import Path
 from statistics import fmean
 
-from pydantic import BaseModel
+from pyarrow import ArrowException
+from pydantic import BaseModel, Field
 
 from arcsweep.errors import InputError
+from platform.home import Home
 from platform.sweep.settings import Settings
+from platform.sweep.storage import Storage
 from trainables.job import Job, Scores
 
 FORMAT = 1
 FILE = "journal.jsonl"
+COPY = "journal"  # A folder with a file for each line, because an object store cannot append.
 
 
 class Result(BaseModel):
     job: Job
-    progress: float = 0  # The share of its training that the job reached.
+    progress: float = 0  # The share of its training that the job reached,
+    began: float = 0  # and the share that it found done in a checkpoint.
     scores: Scores = {}  # On dev.
     metrics: dict[str, float] = {}
     history: list[dict[str, float]] = []  # The figures of each step of training.
     checkpoint: str | None = None  # Relative to the sweep's storage.
     error: str | None = None
     seconds: float = 0
-    worker: str = ""
+    ended: float = Field(default_factory=time.time)
+    node: str = ""
+    process: int = 0
+    gpu: bool = False  # Whether Ray gave it a share of one.
 
     @property
     def complete(self) -> bool:
@@ -35,16 +44,23 @@ class Result(BaseModel):
 
 
 class Journal:
-    """`results` holds each job's result by its id, and `latest` each configuration's furthest by its key."""
+    """`results` holds each job's result by its id, and `latest` each configuration's furthest by its key.
 
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / FILE
+    With a `copy`, each line goes there first. So the copy has all that the folder has, and can stand in for it.
+    """
+
+    def __init__(self, folder: Path, copy: Storage | None = None) -> None:
+        self.path, self._copy = folder / FILE, copy
         self.settings: Settings | None = None
         self.results: dict[str, Result] = {}
         self.latest: dict[str, Result] = {}
         content = self.path.read_bytes() if self.path.exists() else b""
         self._size = content.rfind(b"\n") + 1  # What follows the last line end is a write that was cut short.
-        for number, line in enumerate(content[: self._size].splitlines(), 1):
+        lines = content[: self._size].splitlines()
+        copied = b"".join(copy.read(sorted(copy.names(COPY))[len(lines) :])) if copy else b""
+        self._unwritten = copied[: copied.rfind(b"\n") + 1]
+        self._lines = len(lines := lines + self._unwritten.splitlines())
+        for number, line in enumerate(lines, 1):
             try:
                 self._replay(json.loads(line))
             except (ValueError, KeyError) as error:
@@ -75,10 +91,21 @@ class Journal:
 
     def _append(self, content: dict[str, object]) -> None:
         entry = {"format": FORMAT, **content}
+        line = json.dumps(entry).encode() + b"\n"
+        if self._copy:
+            self._copy.write(f"{COPY}/{self._lines:08}", line)
         with self.path.open("ab") as file:
             file.truncate(self._size)
-            size = file.write(json.dumps(entry).encode() + b"\n")
+            size = file.write(self._unwritten + line)
             file.flush()
             os.fsync(file.fileno())
-        self._size += size
+        self._size, self._lines, self._unwritten = self._size + size, self._lines + 1, b""
         self._replay(entry)
+
+
+def open_journal(home: Home, storage: str | None, sweep: str) -> Journal:
+    """`storage` is the option of that name."""
+    try:
+        return Journal(home.sweep(sweep), Storage.of(home, storage, sweep) if storage else None)
+    except (OSError, ArrowException) as error:
+        raise InputError(f"the journal of {sweep} cannot be read. Check --home and --storage: {error}") from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from arcsweep.family import uses_gpu
 from arcsweep.files import digest
 from arcsweep.mapper.config import THRESHOLDS
 from platform.sweep.inputs import Inputs
@@ -89,6 +90,11 @@ class Plan:
     def halves(self) -> bool:
         """Whether poor parsers stop early. On a curve they do not, so that all systems have the same budget."""
         return self.settings.search == "optuna" and not self.curve
+
+    @property
+    def uses_gpu(self) -> bool:
+        families = any(uses_gpu(self.spaces.systems[name].family) for name in self.systems)
+        return families or any(job.uses_gpu for job in self.settings.refit)
 
     def data_hash(self, portion: Portion) -> str:
         """It covers all that a trial on this portion is given. The seed draws subsets and trains the tagger."""

@@ -1,6 +1,7 @@
 """Turns a request into a plan, reading and checking all input before anything starts."""
 
 import logging
+import secrets
 import time
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from arcsweep.errors import InputError, unknown_name
 from platform.cluster import local_cores
 from platform.home import Home
 from platform.sweep.inputs import Inputs
-from platform.sweep.journal import Journal
+from platform.sweep.journal import Journal, open_journal
 from platform.sweep.plan import Plan
 from platform.sweep.settings import Request, Settings
 from search_spaces.presets import Preset, Search
@@ -22,7 +23,8 @@ MOST_GROWTH = 16  # A growing preset's trials are multiplied by half the cores, 
 TINY = 2_000  # The most sentences that first-order parsers train on, unless --sizes says otherwise,
 BESIDE_LARGE = 500  # and how many the low-rank parser gets when other parsers have more than that.
 # The options that a resumed sweep may be given anew.
-CHANGEABLE = ("trials", "repeats", "time_budget", "no_test", "address", "tracking_uri", "data")
+CHANGEABLE = {"trials", "repeats", "time_budget", "no_test"}
+CHANGEABLE |= {"address", "tracking_uri", "data", "parallel", "gpus_per_trial"}
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +43,11 @@ def new_plan(home: Home, request: Request, cores: int | None = None, may_downloa
         log.warning("%s Running on the synthetic corpus `sample` instead.", error)
         request = request.model_copy(update={"corpus": "sample"})
         inputs = Inputs.read(home, store, request, sections.get("vectors", []))
-    cores = cores or local_cores()
+    cores = request.parallel or cores or local_cores()
     trials, sentences = _budgets(request, preset, search, spaces, inputs, cores)
     settings = Settings(
         request=request,
-        name=_free_name(home, request.name, inputs.corpus.name),
+        name=_free_name(home, request, inputs.corpus.name),
         search=search,
         sections=sections,
         trials=trials,
@@ -56,12 +58,18 @@ def new_plan(home: Home, request: Request, cores: int | None = None, may_downloa
     return _checked(Plan(settings, inputs))
 
 
-def resumed_plan(home: Home, name: str, typed: dict[str, Any]) -> Plan:
-    """The plan in a sweep's journal, with the options in `typed` that may change."""
-    recorded = Journal(home.sweep(check_name("sweep", name))).settings
+def resumed_plan(home: Home, name: str, now: Request, typed: dict[str, Any]) -> Plan:
+    """The plan in a sweep's journal, with the options in `typed` that may change.
+
+    What the sweep took from its environment, such as a head's address, it takes from the present one if that has it.
+    """
+    known = Journal(home.sweep(check_name("sweep", name))).settings
+    recorded = open_journal(home, (known.request if known else now).storage, name).settings
     if recorded is None:
-        raise unknown_name("sweep", name, sorted(path.name for path in home.sweep("").glob("*")))
-    return _checked(_repeated(home, recorded, typed))
+        missing = unknown_name("sweep", name, sorted(path.name for path in home.sweep("").glob("*")))
+        raise InputError(f"{missing} If its home is lost, give its --storage.")
+    renewed = {key: getattr(now, key) for key in CHANGEABLE.intersection(now.inherited, recorded.request.inherited)}
+    return _checked(_repeated(home, recorded, renewed | typed))
 
 
 def refit_plan(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
@@ -69,7 +77,7 @@ def refit_plan(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
     fresh = {"trials": None, "repeats": 0, "time_budget": None, "name": typed.get("name")}
     recorded = recorded.model_copy(update={"request": recorded.request.model_copy(update=fresh)})
     plan = _repeated(home, recorded, typed)
-    name = _free_name(home, plan.request.name, plan.inputs.corpus.name)
+    name = _free_name(home, plan.request, plan.inputs.corpus.name)
     return replace(plan, settings=plan.settings.model_copy(update={"name": name, "started": time.time(), "trials": {}}))
 
 
@@ -148,9 +156,8 @@ def _checked(plan: Plan) -> Plan:
     return plan
 
 
-def _free_name(home: Home, wanted: str | None, corpus: str) -> str:
-    if wanted and Journal(home.sweep(wanted)).settings:
-        raise InputError(f"a sweep named {wanted} exists. Continue it with --resume, or pick another --name.")
-    while not wanted and home.sweep(name := f"{corpus[:48]}-{time.strftime('%Y%m%d-%H%M%S')}").exists():
-        time.sleep(0.2)
-    return wanted or name
+def _free_name(home: Home, request: Request, corpus: str) -> str:
+    name = request.name or f"{corpus[:44]}-{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"
+    if open_journal(home, request.storage, name).settings:
+        raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
+    return name

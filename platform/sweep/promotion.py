@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
 
 from arcsweep.calibration import fit_calibration
 from arcsweep.errors import InputError
@@ -48,17 +47,22 @@ def _calibrated(model: Model, dev: Treebank) -> Model:
 
 
 def _challenge(registry: Registry, model: Model, version: ModelVersion, alias: str, dev: Treebank) -> bool:
-    """Move the alias if the model beats its holder on this sweep's dev data, from words alone."""
-    holder = registry.holder(version.name, alias)
-    if holder and str(holder.version) == str(version.version):
-        return True
+    """Move the alias if the model beats its holder. If another sweep moves it meanwhile, meet the new holder."""
+    while True:
+        holder = registry.holder(version.name, alias)
+        if holder and str(holder.version) == str(version.version):
+            return True
+        if holder and holder.run_id != version.run_id and not _beats(registry, model, holder, dev):
+            return False
+        if registry.promote_over(holder, version, alias):
+            return True
+
+
+def _beats(registry: Registry, model: Model, holder: ModelVersion, dev: Treebank) -> bool:
+    """On this sweep's dev data, from words alone."""
     try:
-        if holder and holder.run_id != version.run_id:
-            ours, theirs = (tally(dev, one.analyse(dev)[0]).scores() for one in (model, registry.load(holder)))
-            if (ours["uas"], ours["las"]) <= (theirs["uas"], theirs["las"]):
-                return False
-    except (InputError, MlflowException) as error:
-        log.warning("%s@%s stays where it is, because its model could not be scored: %s", version.name, alias, error)
+        ours, theirs = (tally(dev, one.analyse(dev)[0]).scores() for one in (model, registry.load(holder)))
+    except InputError as error:
+        log.warning("%s keeps its alias, because it could not be scored: %s", uri_of(holder), error)
         return False
-    registry.promote(version, alias)
-    return True
+    return (ours["uas"], ours["las"]) > (theirs["uas"], theirs["las"])

@@ -1,97 +1,69 @@
 """Runs a search's jobs as Ray Tune trials, and writes their results to the journal."""
 
 import logging
-import math
 import os
+import pickle
+import time
 import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import ray
-from pyarrow.fs import FileType
 from ray import tune
+from ray.exceptions import RayTaskError
 from ray.tune.experiment import Trial
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from arcsweep.family import uses_gpu
-from platform.sweep.journal import Journal, Result
+from platform.sweep.capacity import Capacity
+from platform.sweep.checkpoints import FOLDER, Checkpoints
+from platform.sweep.journal import Result
 from platform.sweep.steps import Cursor, Steps, Wait
 from trainables.common import Work, run_trial
 from trainables.job import Job
 
-RETRIES = 2  # For a trial whose process or node was lost.
-MOST_TRIALS_A_GPU = 8
+RETRIES = 4  # For a trial whose process, node or storage failed.
+# A Tuner slows with every trial that it has seen, so a new one takes over after this many, or ten for each slot.
+TRIALS_A_TUNER = 1_000
+SLOTS_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Runner:
-    journal: Journal
-    storage: str  # A folder or URI.
-    earlier: dict[str, tuple[Result, str]]  # Other sweeps' results and checkpoints, by job id.
+    checkpoints: Checkpoints
+    capacity: Capacity
     on_result: Callable[[Result], None]
 
     def run(self, steps: Steps, works: Mapping[str, Work], data: Mapping[str, Any]) -> None:
         """Jobs that the journal already holds are not run again."""
-        resources = ray.cluster_resources()
-        slots, gpus = max(int(resources.get("CPU", 1)), 1), resources.get("GPU", 0)
-        share = math.floor(10_000 / min(math.ceil(slots / gpus), MOST_TRIALS_A_GPU)) / 10_000 if gpus else 0
-        cursor = Cursor(steps, self.journal.results)
-        if cursor.peek() is None:
-            return
-        os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(slots)
+        os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = "1000000"  # The feeder keeps count.
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-        trainable = tune.with_parameters(run_trial, works=works, data=data)
-        tune.Tuner(
-            tune.with_resources(
-                trainable, lambda config: tune.PlacementGroupFactory([{"CPU": 1, "GPU": share * config["gpu"]}])
-            ),
-            tune_config=tune.TuneConfig(
-                search_alg=_Feeder(self, cursor, slots),
-                num_samples=-1,
-                reuse_actors=True,
-                trial_dirname_creator=lambda trial: str(trial.trial_id),
-            ),
-            run_config=tune.RunConfig(
-                name=uuid.uuid4().hex[:8],
-                storage_path=self.storage,
-                callbacks=[_Recorder(self.journal, self.on_result)],
-                checkpoint_config=tune.CheckpointConfig(num_to_keep=1),
-                failure_config=tune.FailureConfig(max_failures=RETRIES),
-                verbose=0,
-            ),
-        ).fit()
-
-    def trial_config(self, job: Job) -> dict[str, Any]:
-        """A trial starts from another sweep's result for the job, else from its last rung or its parser, if any."""
-        config = {"job": job.model_dump_json(), "gpu": job.stage != "parser" or uses_gpu(job.family), "outcome": None}
-        if job.id in self.earlier and _exists((found := self.earlier[job.id])[1]):
-            return config | {"start": found[1], "outcome": found[0].model_dump(exclude={"job", "checkpoint", "worker"})}
-        before = self.journal.latest.get(job.parser or job.key)
-        start = self.location(before) if before and before.checkpoint else None
-        return config | {"start": start if start and _exists(start) else None}
-
-    def location(self, result: Result) -> str:
-        return f"{self.storage}/{result.checkpoint}"
-
-    def restore(self, result: Result, folder: Path) -> None:
-        """Copy a result's checkpoint into a folder, over its parser's if it is a mapper's."""
-        if result.job.parser:
-            self.restore(self.journal.latest[result.job.parser], folder)
-        tune.Checkpoint(self.location(result)).to_directory(folder)
-
-    def discard(self, result: Result) -> None:
-        """Delete a trial's files, if it still has any."""
-        checkpoint: Any = tune.Checkpoint(self.location(result))
-        with suppress(FileNotFoundError):
-            checkpoint.filesystem.delete_dir(str(PurePosixPath(checkpoint.path).parent))
-
-
-def _exists(location: str) -> bool:
-    checkpoint: Any = tune.Checkpoint(location)
-    return bool(checkpoint.filesystem.get_file_info(checkpoint.path).type != FileType.NotFound)
+        cursor, share = Cursor(steps, self.checkpoints.journal.results), self.capacity.gpu_share
+        trainable = tune.with_resources(
+            tune.with_parameters(run_trial, works=works, data=data),
+            lambda config: tune.PlacementGroupFactory([{"CPU": 1, "GPU": share * config["gpu"]}]),
+        )
+        while cursor.peek() is not None:
+            self.checkpoints.prune()
+            tune.Tuner(
+                trainable,
+                tune_config=tune.TuneConfig(
+                    search_alg=_Feeder(self, cursor),
+                    scheduler=_NewestFirst(),
+                    num_samples=-1,
+                    reuse_actors=True,
+                    trial_dirname_creator=lambda trial: str(trial.trial_id),
+                ),
+                run_config=tune.RunConfig(
+                    name=uuid.uuid4().hex[:8],
+                    storage_path=self.checkpoints.storage.location(FOLDER),
+                    callbacks=[_Recorder(self)],
+                    checkpoint_config=tune.CheckpointConfig(num_to_keep=1),
+                    failure_config=tune.FailureConfig(max_failures=RETRIES),
+                    verbose=0,
+                ),
+            ).fit()
 
 
 class _Transient:
@@ -105,21 +77,25 @@ class _Transient:
 
 
 class _Feeder(_Transient, Searcher):
-    def __init__(self, runner: Runner, cursor: Cursor, slots: int) -> None:
+    def __init__(self, runner: Runner, cursor: Cursor) -> None:
         super().__init__()
-        self._runner, self._cursor, self._free = runner, cursor, slots
+        self._runner, self._cursor = runner, cursor
+        self._slots, self._counted = runner.capacity.slots(), time.monotonic()
+        self._given = self._ended = 0
 
     def suggest(self, trial_id: str) -> Any:
-        if not self._free or isinstance(job := self._cursor.peek(), Wait):
-            return None
-        if job is None:
+        if time.monotonic() > self._counted + SLOTS_SECONDS:
+            self._slots, self._counted = self._runner.capacity.slots(), time.monotonic()
+        if (job := self._cursor.peek()) is None or self._given >= max(TRIALS_A_TUNER, 10 * self._slots):
             return Searcher.FINISHED
+        if isinstance(job, Wait) or self._given - self._ended >= self._slots:
+            return None
         self._cursor.take(job)
-        self._free -= 1
-        return self._runner.trial_config(job)
+        self._given += 1
+        return {"job": job.model_dump_json(), "gpu": job.uses_gpu, "starts": self._runner.checkpoints.starts(job)}
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        self._free += 1
+        self._ended += 1
 
     def set_search_properties(self, metric: str | None, mode: str | None, config: dict[str, Any], **spec: Any) -> bool:
         return True
@@ -128,18 +104,42 @@ class _Feeder(_Transient, Searcher):
         Path(checkpoint_path).touch()
 
 
+class _NewestFirst(FIFOScheduler):
+    """Tune hands a freed worker to the oldest waiting trial, and kills the one that was starting for it.
+
+    With short trials no new worker would ever finish starting. The newest trial has none to lose.
+    """
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
+        return next((trial for trial in reversed(tune_controller.get_trials()) if trial.status == Trial.PENDING), None)
+
+
 class _Recorder(_Transient, tune.Callback):
-    def __init__(self, journal: Journal, on_result: Callable[[Result], None]) -> None:
-        self._journal, self._on_result = journal, on_result
+    """A failure of the disk or the storage is no job's result. It stops the sweep, which can then be resumed."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._fault: OSError | None = None
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        place = trial.checkpoint and "/".join(PurePosixPath(trial.checkpoint.path).parts[-3:])
+        place = trial.checkpoint and "/".join(PurePosixPath(trial.checkpoint.path).parts[-4:])
         self._record(trial, checkpoint=place, **trial.last_result["outcome"])
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        self._record(trial, error=str(trial.get_error() or "the trial's process was lost"))
+        path = trial.pickled_error_file  # Tune gives a callback the error in no other way.
+        if isinstance(error := path and pickle.loads(Path(path).read_bytes()), RayTaskError):
+            self._fault = OSError(f"a trial could not read or write its files: {error.cause}")
+        else:
+            self._record(trial, error=f"its process was lost {1 + RETRIES} times, perhaps for want of memory")
+
+    def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
+        if self._fault:  # From the other two, Tune would pass on only the text of an exception.
+            raise self._fault
 
     def _record(self, trial: Trial, **outcome: Any) -> None:
         result = Result(job=Job.model_validate_json(trial.config["job"]), **outcome)
-        self._journal.add(result)
-        self._on_result(result)
+        try:
+            self._runner.checkpoints.journal.add(result)
+            self._runner.on_result(result)
+        except OSError as error:
+            self._fault = error

@@ -16,6 +16,7 @@ from arcsweep.sentiment.forest import Forest
 from platform.sweep.choice import Choice, best
 from platform.sweep.examiner import Examiner
 from platform.sweep.journal import Result
+from platform.sweep.runner import Runner
 from platform.sweep.steps import Steps, Wait, together
 from trainables.job import Job
 from trainables.sentiment import SentimentData, train_sentiment
@@ -40,6 +41,7 @@ class Arm:
 class Sentiment:
     choice: Choice
     examiner: Examiner
+    runner: Runner
 
     @cached_property
     def arms(self) -> dict[str, Arm]:
@@ -61,7 +63,7 @@ class Sentiment:
     def run(self) -> dict[str, Any]:
         """Train, and return the part of the sweep's result that says how each system did."""
         data = {arm.digest: arm.data for arm in self.arms.values()}
-        self.examiner.runner.run(self._steps(), {"sentiment": train_sentiment}, data)
+        self.runner.run(self._steps(), {"sentiment": train_sentiment}, data)
         first, *others = self.arms.values()
         changed = sum(int((arm.data.train.heads != first.data.train.heads).sum()) for arm in others)
         return {
@@ -127,6 +129,6 @@ class Sentiment:
         from arcsweep.sentiment.classifier import Classifier  # It imports torch.
 
         with tempfile.TemporaryDirectory() as scratch:
-            self.examiner.runner.restore(run, Path(scratch))
+            self.runner.checkpoints.restore(run, Path(scratch))
             classifier = Classifier.load(Path(scratch), self.choice.plan.inputs.tables[run.job.portion.vectors])
         return classifier.correct(self.arms[SYSTEMS[run.job.system][1]].test)

@@ -70,6 +70,9 @@ class Request(Config):
     address: str | None = None
     storage: Annotated[str, AfterValidator(_absolute)] | None = None
     tracking_uri: str | None = None
+    parallel: int | None = None
+    gpus_per_trial: float | None = None
+    inherited: list[str] = []  # The options that came from the environment.
 
     @model_validator(mode="before")
     @classmethod
@@ -89,6 +92,8 @@ class Request(Config):
             raise ValueError("the sentiment treebank has no tags. Leave out --gold-tags")
         if self.subsets > 1 and not self.sizes:
             raise ValueError("--subsets needs --sizes")
+        if "?" in (self.storage or ""):
+            raise ValueError("--storage takes no query. Name an S3 service in AWS_ENDPOINT_URL")
         return self
 
 

@@ -7,12 +7,13 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from arcsweep.files import replacing
 from arcsweep.scoring import Convention
 from platform.home import Home
-from platform.registry import Registry
+from platform.sweep.capacity import Capacity
+from platform.sweep.checkpoints import Checkpoints, earlier_checkpoints
 from platform.sweep.choice import Choice
 from platform.sweep.curves import score_curves
-from platform.sweep.earlier import earlier_results, storage_of
 from platform.sweep.examiner import Examiner
 from platform.sweep.exhibits import write_exhibits
 from platform.sweep.journal import Journal, Result
@@ -24,6 +25,7 @@ from platform.sweep.runner import Runner
 from platform.sweep.runs import Runs
 from platform.sweep.search import Search
 from platform.sweep.sentiment import Sentiment
+from platform.sweep.storage import Storage
 from platform.sweep.study import empty_storage
 from platform.sweep.verdicts import Verdicts
 from trainables.mapper import train_mapper
@@ -32,24 +34,25 @@ from trainables.parser import train_parser
 log = logging.getLogger(__name__)
 
 
-def run_stages(home: Home, plan: Plan, journal: Journal, registry: Registry, runs: Runs) -> dict[str, Any]:
+def run_stages(home: Home, plan: Plan, journal: Journal, runs: Runs, capacity: Capacity) -> dict[str, Any]:
     """Returns the sweep's result, which has no domains if no trial succeeded."""
     settings, corpus, folder = plan.settings, plan.inputs.corpus, home.sweep(plan.settings.name)
     search, choice, started = Search(plan, journal, empty_storage(folder)), Choice(plan, journal), time.monotonic()
     outcome: dict[str, Any] = {"sweep": settings.name, "corpus": corpus.name, "synthetic": corpus.synthetic}
     outcome |= {"gold_tags": plan.request.gold_tags, "convention": Convention.NO_PUNCT, "run": runs.parent}
+    storage = Storage.of(home, plan.request.storage, settings.name)
+    checkpoints = Checkpoints(journal, storage, earlier_checkpoints(home, settings), choice.losers)
     with Progress() as progress:
         for stage, fits in plan.fits().items():
             done = (r.progress * plan.share(r.job.portion) for r in journal.latest.values() if r.job.stage == stage)
             progress.expect(stage, fits - sum(done))
         prepared = prepare(home, plan, progress)
-        on_result = partial(_announce, plan, journal, runs, progress)
-        runner = Runner(journal, storage_of(home, settings), earlier_results(home, settings), on_result)
+        runner = Runner(checkpoints, capacity, partial(_announce, plan, journal, runs, progress))
         data = {plan.data_hash(portion): ready.data for portion, ready in prepared.items()}
         runner.run(search.steps(), {"parser": train_parser, "mapper": train_mapper}, data)
-        examiner = Examiner(plan, runner, prepared, folder)
+        examiner = Examiner(plan, checkpoints, prepared, folder)
         if plan.inputs.rated and choice.candidates:
-            outcome["sentiment"] = Sentiment(choice, examiner).run()
+            outcome["sentiment"] = Sentiment(choice, examiner, runner).run()
     runs.catch_up()
     _say_what_training_changed(journal)
 
@@ -57,15 +60,15 @@ def run_stages(home: Home, plan: Plan, journal: Journal, registry: Registry, run
     if choice.candidates:
         log.info("Choosing on dev, testing and registering.")
         outcome |= Verdicts(choice, examiner).reach()
-        register_winners(choice, examiner, registry, runs.ids, outcome["domains"])
+        runs.patiently(lambda: register_winners(choice, examiner, runs.registry, runs.ids, outcome["domains"]))
         if plan.curve:
             outcome["curve"] = score_curves(choice, examiner)
         write_exhibits(choice, examiner)
-        for result in choice.losers():
-            runner.discard(result)
+    checkpoints.prune()
     outcome |= {"trials": _count(list(journal.latest.values())), "seconds": round(time.monotonic() - started, 1)}
-    (folder / "result.json").write_text(json.dumps(outcome, indent=2), encoding="utf-8")
-    runs.log_outcome(outcome)
+    with replacing(folder / "result.json") as path:
+        path.write_text(json.dumps(outcome, indent=2), encoding="utf-8")
+    runs.patiently(lambda: runs.finish(outcome, folder))
     return outcome
 
 
@@ -76,7 +79,8 @@ def _count(results: list[Result]) -> dict[str, Any]:
         "failed": failed,
         "stopped_early": sum(not (result.complete or result.error) for result in results),
         "stages": Counter(result.job.stage for result in results),
-        "workers": len({result.worker for result in results} - {""}),
+        "workers": len({(result.node, result.process) for result in results if result.node}),
+        "nodes": len({result.node for result in results if result.node}),
     }
 
 
@@ -89,7 +93,7 @@ def _announce(plan: Plan, journal: Journal, runs: Runs, progress: Progress, resu
     progress.advance(
         job.stage, done * plan.share(job.portion), result.mean(plan.inputs.corpus.domains) if result.scores else 0
     )
-    runs.log_result(result)
+    runs.add(result)
 
 
 def _say_what_training_changed(journal: Journal) -> None:

@@ -11,6 +11,7 @@ from platform.sweep.journal import Journal, Result
 from platform.sweep.planning import new_plan, resumed_plan
 from platform.sweep.search import interpolate
 from platform.sweep.settings import Request
+from platform.sweep.storage import Storage
 
 
 def planned(folder, cores=2, **options):
@@ -33,6 +34,7 @@ def planned(folder, cores=2, **options):
         ("--corpus sample --time-budget soon", "90s, 20m or 2h"),
         ("--corpus sample --name ../up", "sweep name"),
         ("--resume lost", "unknown sweep"),
+        ("--corpus sample --storage nowhere://bucket", "Check --home and --storage"),
     ],
 )
 def test_bad_input_exits_2_before_anything_starts(invoke, tmp_path, monkeypatch, options, cause):
@@ -107,9 +109,27 @@ def test_a_sweep_is_resumed_only_with_its_own_data_and_options(sample, write_tre
     home, train = Home.at(tmp_path), write_treebank(tmp_path / "train", sample.corpus.train[:50])
     home.sweep("mine").mkdir(parents=True)
     Journal(home.sweep("mine")).start(planned(tmp_path, corpus=None, train=train).settings)
-    assert resumed_plan(home, "mine", {"trials": 9}).counts()["lowrank"] == 9
+    assert resumed_plan(home, "mine", Request(), {"trials": 9}).counts()["lowrank"] == 9
     with pytest.raises(InputError, match="--seed must stay"):
-        resumed_plan(home, "mine", {"seed": 1})
+        resumed_plan(home, "mine", Request(), {"seed": 1})
     write_treebank(train, sample.corpus.train[:60])
     with pytest.raises(InputError, match="changed since it began"):
-        resumed_plan(home, "mine", {})
+        resumed_plan(home, "mine", Request(), {})
+
+
+def test_a_journal_is_continued_from_its_copy(tmp_path):
+    plan, copy = planned(tmp_path), Storage(str(tmp_path / "copy"))
+    results = [Result(job=plan.job("lowrank", plan.inputs.whole, {"steps": steps})) for steps in (1, 2, 3)]
+    for folder, result in zip(("one", "two", "one"), results, strict=True):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        Journal(tmp_path / folder, copy).add(result)
+        copy.write(f"journal/{len(copy.names('journal')):08}", b'{"format": 1, "cut sho')
+    assert list(Journal(tmp_path / "one").results.values()) == results
+
+
+def test_only_options_that_came_from_the_environment_follow_it_on_resume(tmp_path):
+    home, old = Home.at(tmp_path), {"address": "old:1", "tracking_uri": "http://old"}
+    home.sweep("mine").mkdir(parents=True)
+    Journal(home.sweep("mine")).start(planned(tmp_path, **old, inherited=["address"]).settings)
+    now = Request(address="new:1", tracking_uri="http://new", inherited=list(old))
+    assert resumed_plan(home, "mine", now, {}).request.model_dump(include=set(old)) == old | {"address": "new:1"}

@@ -154,7 +154,8 @@ def test_a_resumed_sweep_runs_and_logs_no_trial_twice(again):
 
 
 def test_a_worse_sweep_leaves_the_champion_and_a_failed_trial_stops_no_other(again, command, invoke, tmp_path):
-    (tmp_path / "worse.yaml").write_text(f"parser: {{hidden: 1, epochs: 1, vector_learning_rate: [1, {DIVERGES}]}}")
+    poor = "activation: cube, hidden: 2, epochs: 1"
+    (tmp_path / "worse.yaml").write_text(f"parser: {{{poor}, vector_learning_rate: [1, {DIVERGES}]}}")
     options = "--task", "parser", "--search", "grid", "--space", tmp_path / "worse.yaml", "--domain", "email"
     done = command("sweep", *again.data, *options, "--no-test", "--home", again.home, "--json")
     result, registry = json.loads(done.stdout), opened(again.home)

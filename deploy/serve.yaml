@@ -1,0 +1,6 @@
+# For `serve deploy` on a running cluster. Its nodes need MLFLOW_TRACKING_URI, and ARCSWEEP_TOKEN if you want one.
+http_options: {host: 127.0.0.1, port: 8000}  # Without this, Serve listens on every interface.
+applications:
+  - name: arcsweep
+    import_path: platform.serve.application:build
+    args: {corpus: gum-ewt, min_replicas: 1, max_replicas: 8}

@@ -1,0 +1,84 @@
+"""After each fault, a sweep ends as an undisturbed one does."""
+
+import os
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+
+pytestmark = pytest.mark.cluster
+
+
+def registering(sweep):
+    """Whether a model's files are being written."""
+    return any(sweep.home.glob("artifacts/models/*"))
+
+
+def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undisturbed, wait_for):
+    sweep, known = new_sweep("signals"), {}
+    moments = [
+        (signal.SIGINT, lambda: sweep.journal.results),
+        (signal.SIGTERM, lambda: len(sweep.journal.results) > len(known)),
+        (signal.SIGKILL, lambda: len(sweep.journal.results) > len(known)),
+        (signal.SIGKILL, lambda: registering(sweep)),
+    ]
+    for number, moment in moments:
+        with sweep.resume() if known else sweep.start() as process:
+            wait_for(moment)
+            others = process.children(recursive=True)
+            (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # A terminal signals the group.
+            assert process.wait(60) == (-number if number == signal.SIGKILL else 130), sweep.log.read_text()
+            left = psutil.wait_procs(others, timeout=70 if number == signal.SIGKILL else 10)[1]
+            assert not [one.cmdline() for one in left if one.status() != psutil.STATUS_ZOMBIE]
+        assert (f"--resume {sweep.name}" in sweep.log.read_text()) == (number != signal.SIGKILL)
+        assert sweep.journal.results.items() >= known.items()
+        known = sweep.journal.results
+    assert sweep.record(sweep.end(sweep.resume())) == undisturbed
+
+
+def test_a_full_disk_during_trials_and_during_registration(new_sweep, undisturbed, wait_for, small_disk):
+    sweep, ballast = new_sweep("full-disk", home=small_disk / "home"), small_disk / "ballast"
+    for start, moment in ((sweep.start, lambda: sweep.journal.results), (sweep.resume, lambda: registering(sweep))):
+        with start() as process:
+            wait_for(moment)
+            with ballast.open("ab", buffering=0) as file:
+                while process.poll() is None:  # Whatever the sweep frees is taken too.
+                    with suppress(OSError):
+                        while True:
+                            file.write(bytes(2**20))
+                    with suppress(psutil.TimeoutExpired):
+                        process.wait(0.05)
+            assert process.wait() == 3, sweep.log.read_text()
+        assert f"--resume {sweep.name}" in sweep.log.read_text()
+        ballast.unlink()
+        registry = sweep.registry
+        for model in registry.client.search_registered_models():
+            assert all(registry.load(registry.holder(model.name, alias)) for alias in model.aliases)
+    assert sweep.record(sweep.end(sweep.resume())) == undisturbed
+
+
+def test_a_lost_head_with_its_disk(new_cluster, new_sweep, undisturbed, wait_for, drivers):
+    for home in ("first-head", "second-head"):
+        with new_cluster() as cluster:
+            cluster.start_head("--include-dashboard", "false", "--num-cpus", 2)
+            sweep = new_sweep("lost-head", cluster.environment, drivers / home)
+            if home == "first-head":
+                with sweep.start(*sweep.options, "--gpus-per-trial", 0):
+                    wait_for(lambda: len(sweep.journal.results) > 3)  # noqa: B023
+                    cluster.head.lose()
+                known = sweep.journal.results
+            else:
+                assert sweep.record(sweep.end(sweep.resume())) == undisturbed
+    assert 3 < len(known) < undisturbed["journal"]
+    assert sweep.journal.results.items() >= known.items()
+
+
+def test_of_two_sweeps_at_once_the_better_keeps_the_alias(new_sweep, undisturbed, drivers):
+    better, worse = (new_sweep(name, home=drivers / "one-store") for name in ("better", "worse"))
+    (poor := drivers / "poor.yaml").write_text("tagger: {hidden: 16, epochs: 1}\nparser: {hidden: 2, epochs: 1}")
+    options = ["--corpus-name", "better", "--space", poor, "--task", "parser"]
+    with better.start() as first, worse.start(*worse.options, *options) as second:
+        results = better.end(first), worse.end(second)
+    assert better.record(results[0]) == undisturbed
+    assert [run.info.status for run in worse.runs()] == ["FINISHED"] * 2

@@ -1,0 +1,45 @@
+"""Aliases, when two sweeps reach for one at the same moment."""
+
+import pytest
+
+from platform import tracking
+from platform.home import Home
+from platform.registry import Registry
+from platform.sweep import promotion
+
+ALIAS = "contested"
+
+
+@pytest.fixture
+def versions(swept):
+    """The registry, a champion, and the best model of a weaker family."""
+    registry = Registry.open(Home.at(swept.home), None)
+    yield registry, *(registry.holder("sample.email", alias) for alias in ("champion", "keeps-arcs"))
+    registry.client.delete_registered_model_alias("sample.email", ALIAS)
+
+
+def test_a_worse_model_that_looked_before_a_better_one_came_does_not_displace_it(versions, sample, monkeypatch):
+    registry, better, worse = versions
+    load, waiting = Registry.load, [better]
+
+    def overtaken(self, version):
+        if waiting:
+            registry.promote(waiting.pop(), ALIAS)
+        return load(self, version)
+
+    model = registry.load(worse)
+    monkeypatch.setattr(Registry, "load", overtaken)
+    assert not promotion._challenge(registry, model, worse, ALIAS, sample.dev)
+    assert registry.holder(better.name, ALIAS).version == better.version != worse.version
+
+
+def test_a_lock_is_waited_for_and_then_taken_from_a_killed_holder(versions, monkeypatch):
+    registry, better, _ = versions
+    waits, sleep = [], tracking.time.sleep
+    monkeypatch.setattr(tracking, "STALE_LOCK_SECONDS", 0.5)
+    monkeypatch.setattr(tracking.time, "sleep", lambda seconds: waits.append(sleep(seconds)))
+    assert tracking.create_model(registry.client, f"arcsweep-lock.{better.name}", {})
+    registry.promote(better, ALIAS)
+    assert len(waits) > 1
+    assert registry.holder(better.name, ALIAS).version == better.version
+    assert not registry.client.search_registered_models("name LIKE 'arcsweep-lock%'")
