@@ -5,10 +5,12 @@ import math
 import secrets
 import time
 from dataclasses import dataclass
+from typing import Any, cast
 
 import ray
+from ray._raylet import GcsClient
 from ray.autoscaler.v2.utils import is_autoscaler_v2
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+from ray.core.generated import autoscaler_pb2
 from ray.exceptions import RayError, RayTaskError
 from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -73,11 +75,11 @@ def _can_place(bundle: dict[str, float], joined: bool, if_unknown: bool) -> bool
         return is_there()
     if not is_autoscaler_v2():
         return if_unknown
-    head = ray._private.worker.global_worker.gcs_client
+    head = GcsClient(ray.get_runtime_context().gcs_address)
     group, deadline, asked_at = placement_group([bundle]), time.monotonic() + ANSWER_SECONDS, math.inf
     try:
         while time.monotonic() < deadline and not is_there():
-            status = GetClusterStatusReply.FromString(head.get_cluster_status())
+            status = cast(Any, autoscaler_pb2).GetClusterStatusReply.FromString(head.get_cluster_status())
             state, verdict = status.cluster_resource_state, status.autoscaling_state
             if verdict.last_seen_cluster_resource_state_version > asked_at:
                 return not any(group.id.hex() in gang.details for gang in verdict.infeasible_gang_resource_requests)

@@ -50,7 +50,7 @@ class Runner:
                 trainable,
                 tune_config=tune.TuneConfig(
                     search_alg=_Feeder(self, cursor),
-                    scheduler=_NewestFirst(),
+                    scheduler=_NewestFirst(),  # type: ignore[no-untyped-call]
                     num_samples=-1,
                     reuse_actors=True,
                     trial_dirname_creator=lambda trial: str(trial.trial_id),

@@ -43,6 +43,7 @@ class Node(psutil.Popen):
     """A process that, with all that it started, is killed at the end of a `with` block."""
 
     def __init__(self, line, environment, **options):
+        line = ["env", "--default-signal=INT", *line]  # A shell's background jobs, such as CI, ignore Ctrl-C.
         super().__init__(list(map(str, line)), env=environment, start_new_session=True, **options)
 
     def __exit__(self, *_):

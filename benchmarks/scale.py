@@ -1,0 +1,81 @@
+"""What the platform costs for each trial, and how the driver grows with their number.
+
+    python -m benchmarks.scale 1000 10000
+
+Each count is a real grid sweep in an empty home: Tune, checkpoints, the journal and MLflow on SQLite. Its mappers have
+one hidden unit and take one step. A sweep of ten gives the fixed cost, which is taken off before dividing.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from platform.cli import new_app, print_table, reporting
+from platform.sweep.journal import Journal
+
+FEWEST = 10
+
+app = new_app()
+
+
+@dataclass
+class Cost:
+    seconds: float = 0
+    driver_cpu: float = 0
+    other_cpu: float = 0  # Of workers and of Ray's own processes.
+    in_trials: float = 0  # Seconds, from a trial's start to its outcome.
+    driver_megabytes: float = 0
+
+
+def _sweep(trials: int, home: Path) -> Cost:
+    space = {
+        "tagger": {"hidden": 16, "epochs": 1},
+        "parser": {"hidden": 16, "epochs": 1},
+        "mapper": {"hidden": 1, "iterations": 1, "l2": {"low": 1, "high": 2, "points": trials}},
+        "baselines": [{"method": "unknown"}],
+    }
+    (home / "space.yaml").write_text(json.dumps(space))
+    line = [sys.executable, "-m", "platform.sweep", "--corpus", "sample", "--domain", "email", "--task", "mapper"]
+    line += ["--search", "grid", "--space", str(home / "space.yaml"), "--home", str(home), "--name", "scale"]
+    cost, others, started = Cost(), {}, time.monotonic()
+    with psutil.Popen(line, stdout=subprocess.DEVNULL) as driver:
+        while driver.poll() is None:
+            with suppress(psutil.Error):
+                cost.driver_cpu = sum(driver.cpu_times()[:2])
+                cost.driver_megabytes = max(cost.driver_megabytes, driver.memory_info().rss / 1e6)
+                others |= {child: sum(child.cpu_times()[:2]) for child in driver.children(recursive=True)}
+            time.sleep(0.5)
+    cost.seconds, cost.other_cpu = time.monotonic() - started, sum(others.values())
+    results = Journal(home / "sweeps/scale").results.values()
+    mappers = [result for result in results if result.complete and result.job.config.get("method") == "network"]
+    if driver.returncode or len(mappers) != trials:
+        raise RuntimeError(f"the sweep finished {len(mappers)} of {trials} trials")
+    cost.in_trials = sum(result.seconds for result in mappers)
+    return cost
+
+
+@app.command()
+@reporting
+def main(counts: list[int]) -> None:
+    costs = {}
+    for count in (FEWEST, *counts):
+        with tempfile.TemporaryDirectory() as home:
+            costs[count] = np.array(astuple(_sweep(count, Path(home))))
+    rows = []
+    for count, cost in costs.items():
+        each = 1000 * (cost - costs[FEWEST])[:4] / max(count - FEWEST, 1)
+        rows.append([f"{count:,}", *(f"{figure:,.0f}" for figure in (*cost[[0, 1, 4]], *each))])
+    totals = ["Seconds", "Driver CPU s", "Driver MB"]
+    print_table(["Trials", *totals, "Each: ms", "driver CPU ms", "other CPU ms", "ms in the trial"], rows)
+
+
+if __name__ == "__main__":
+    app()
