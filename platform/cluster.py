@@ -7,15 +7,18 @@ import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from arcsweep.errors import InputError
 
 _LONGEST_TEMPORARY_PATH = 24  # Ray's socket paths start with it, and may have 103 bytes in all.
+_KNOCK_SECONDS = 10
 
 _DRIVER = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -66,8 +69,10 @@ def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
                     "and leave out --address and RAY_ADDRESS."
                 )
             try:
+                if (head := urlsplit(f"//{address}")).port:  # Ray would go on trying for a quarter of an hour.
+                    socket.create_connection((head.hostname, head.port), _KNOCK_SECONDS).close()
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs)
-            except (AuthenticationError, ConnectionError, ValueError) as error:
+            except (AuthenticationError, OSError, ValueError) as error:
                 raise InputError(f"the Ray cluster at {address} cannot be joined: {error}") from None
         else:
             parent = None if len(tempfile.gettempdir().encode()) <= _LONGEST_TEMPORARY_PATH else "/tmp"

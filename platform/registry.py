@@ -110,7 +110,8 @@ class Registry:
         cached = self.home.cache / "models" / digest(location)
         if not cached.exists():
             with replacing(cached, shared=True) as partial:
-                mlflow.artifacts.download_artifacts(location, dst_path=str(partial))
+                partial.mkdir()
+                get_artifact_repository(location).download_artifacts("artifacts/model", str(partial))
         return cached / "artifacts" / "model"
 
     def load(self, version: ModelVersion) -> Model:

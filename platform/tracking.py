@@ -29,7 +29,7 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
         raise InputError(
             f"{home.root} holds no sweep yet. Run `python -m platform.sweep --domain all`, or correct --home."
         )
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # It logs the traceback of errors that it also raises.
     location = store_uri(home, uri)
     mlflow.set_tracking_uri(location)
     mlflow.set_registry_uri(location)

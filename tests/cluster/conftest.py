@@ -32,6 +32,13 @@ mapper: {alpha: [0, 0.5], l2: [0.1, 10], hidden: 50, iterations: 20}
 baselines: [{method: unknown}]
 lowrank: {steps: 1, tree_loss: false}
 """
+# The setting that keeps Ray on loopback also makes `ray start` refuse to be a worker. Only the latter is undone.
+RAY_ON_LOOPBACK = """
+from types import SimpleNamespace
+from ray.scripts import scripts
+scripts.ray_constants = SimpleNamespace(**vars(scripts.ray_constants) | {"ENABLE_RAY_CLUSTER": True})
+scripts.main()
+"""
 
 
 def free_port():
@@ -116,8 +123,9 @@ class Cluster:
 
     def add_worker(self):
         hide = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
-        line = [*shlex.split(COMPOSE["worker"]["command"]), "--address", self.environment["RAY_ADDRESS"]]
-        self.workers.append(self._start([*hide, self._drivers, *line, "--num-cpus", 1], {}))
+        options = [*shlex.split(COMPOSE["worker"]["command"])[1:], "--address", self.environment["RAY_ADDRESS"]]
+        line = [*hide, self._drivers, sys.executable, "-c", RAY_ON_LOOPBACK, *options, "--num-cpus", 1]
+        self.workers.append(self._start(line, {}))
 
     def _start(self, line, settings):
         folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="n", dir="/tmp"))

@@ -27,6 +27,7 @@ def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
         cluster.start_head(
             *("--include-dashboard", "false", "--autoscaling-config", tmp_path / "cluster.yaml"),
             RAY_FAKE_CLUSTER="1",
+            RAY_enable_autoscaler_v2="1",
             RAY_CLOUD_INSTANCE_ID=FAKE_HEAD_NODE_ID,
             RAY_OVERRIDE_NODE_ID_FOR_TESTING=FAKE_HEAD_NODE_ID,
             AUTOSCALER_UPDATE_INTERVAL_S="1",
