@@ -9,10 +9,15 @@ import numba
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, **options: bool) -> F:
     """Compile with numba on first use, and cache the result. Sums may be reordered, so that they vectorise."""
-    jit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+    jit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "nsz"}, **options)
     try:
         return cast(F, jit(cache=True)(function))
     except RuntimeError:  # There is nowhere to write, as in a read-only container. Each process compiles anew.
         return cast(F, jit(cache=False)(function))
+
+
+def leaf(function: F) -> F:
+    """For a small function that compiled loops call, and that allocates nothing. It counts no references."""
+    return compiled(function, _nrt=False, forceinline=True)

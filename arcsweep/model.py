@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from arcsweep.family import Arcs, Parser, find_family, keeps_arcs
 from arcsweep.files import DAMAGED, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import Column, Treebank
+from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
 from arcsweep.trees import Tree
 from arcsweep.vectors import Vectors
 
@@ -46,18 +47,23 @@ class Manifest(BaseModel):
 def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
     """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them."""
     parts = [parser.parse(chunk) for chunk in (bank if keep_arcs else bank.without_arcs()).chunks()]
-    arcs = Arcs(
+    arcs = parts[0] if len(parts) == 1 else _joined(parts)
+    return replace(bank, heads=arcs.heads, labels=arcs.labels), arcs
+
+
+def _joined(parts: list[Arcs]) -> Arcs:
+    return Arcs(
         np.concatenate([part.heads for part in parts]),
         Column.join([part.labels for part in parts]),
         np.concatenate([part.confidence for part in parts]),
         Column.join([part.sources for part in parts]),
     )
-    return replace(bank, heads=arcs.heads, labels=arcs.labels), arcs
 
 
 def trees_of(bank: Treebank, arcs: Arcs) -> Iterator[Tree]:
     columns = (bank.forms, bank.upos, bank.xpos, arcs.heads, arcs.labels, arcs.confidence, arcs.sources)
-    return map(Tree, *(bank.split(column.tolist()) for column in columns))
+    spans = list(starmap(slice, pairwise(bank.starts.tolist())))
+    return map(Tree, *(map(column.tolist().__getitem__, spans) for column in columns))
 
 
 @dataclass(frozen=True)
@@ -69,13 +75,21 @@ class Model:
     parser: Parser
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        """Tag and parse sentences, each a list of words."""
-        sentences = list(sentences)
+        """Tag and parse sentences, each a list of words. Several threads may call it at once."""
+        chunks, size = [list[Sequence[str]]()], 0
         for number, words in enumerate(sentences, 1):
             if isinstance(words, str):
                 raise InputError(f"sentence {number} is a string. Give each sentence as a list of words.")
             if len(words) > MAX_WORDS:
                 raise InputError(f"sentence {number} has {len(words):,} words, and the limit is {MAX_WORDS:,}.")
+            if size >= CHUNK_WORDS:
+                chunks.append([])
+                size = 0
+            chunks[-1].append(words)
+            size += len(words)
+        return [tree for chunk in chunks for tree in self._parse_chunk(chunk)]
+
+    def _parse_chunk(self, sentences: list[Sequence[str]]) -> list[Tree]:
         bank, arcs = self.analyse(Treebank.of_words([words for words in sentences if len(words)]))
         trees = trees_of(bank, arcs)
         return [next(trees) if len(words) else Tree([], [], [], [], [], [], []) for words in sentences]

@@ -43,8 +43,8 @@ class Column:
         return np.array([function(value) for value in self.values], dtype)[self.codes]
 
     def take(self, words: NDArray[np.integer]) -> "Column":
-        used, codes = np.unique(self.codes[words], return_inverse=True)
-        return Column([self.values[code] for code in used.tolist()], codes.astype(np.int32))
+        used, codes = renumbered(self.codes[words])
+        return Column([self.values[code] for code in used.tolist()], codes)
 
     def filled(self, other: "Column") -> "Column":
         """With the other column's value wherever this one has `_`."""
@@ -52,7 +52,8 @@ class Column:
         return Column.join([self, other]).take(words + len(words) * self.map("_".__eq__))
 
     def tolist(self) -> list[str]:
-        return [self.values[code] for code in self.codes.tolist()]
+        strings: list[str] = np.array(self.values, object)[self.codes].tolist()
+        return strings
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,10 @@ class Treebank:
 
     def chunks(self) -> Iterator["Treebank"]:
         """Consecutive runs of sentences, of about `CHUNK_WORDS` words each."""
+        if not len(self) or self.starts[-2] < CHUNK_WORDS:
+            return iter([self])
         cuts = np.flatnonzero(np.diff(self.starts[:-1] // CHUNK_WORDS)) + 1
-        return map(self.select, np.split(np.arange(len(self)), cuts)) if len(cuts) else iter([self])
+        return map(self.select, np.split(np.arange(len(self)), cuts))
 
     def without_arcs(self) -> "Treebank":
         blank = Column(["_"], np.zeros_like(self.heads))
@@ -107,6 +110,12 @@ class Treebank:
         """A hash of the annotation, whatever file format it was read from."""
         columns = (self.forms, self.upos, self.xpos, self.labels)
         return digest(self.starts, self.heads, *(column.tolist() for column in columns))
+
+
+def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
+    """The distinct codes in order, and each code's place among them. Unlike `np.unique`, it does not sort."""
+    present = np.bincount(codes) > 0
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[codes]
 
 
 def starts_of(lengths: Sequence[int] | NDArray[np.integer]) -> Ints:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -50,7 +51,7 @@ class Vectors:
 
     def rows(self, keys: Iterable[str]) -> Ints:
         """Each key's row, or -1."""
-        return np.array([self.index.get(key, -1) for key in keys], np.int32)
+        return np.fromiter(map(self.index.get, keys, repeat(-1)), np.int32)
 
     def lookup(self, keys: Sequence[str]) -> Floats:
         """(len(keys), dim), with zeros for a key that has no vector."""

@@ -1,16 +1,18 @@
 """A part-of-speech tagger that predicts UPOS and XPOS together from a window of five words."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from arcsweep.compiled import compiled
 from arcsweep.files import Arrays, load_arrays, save_arrays
-from arcsweep.treebank import Column, Ints, Treebank
+from arcsweep.layers import best, copy, row_of, score, widened
+from arcsweep.spelling import Spelling
+from arcsweep.tables import WordTable, project
+from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
 WINDOW = 5
@@ -20,22 +22,6 @@ MARGIN = WINDOW // 2
 def fold_count(bank: Treebank) -> int:
     """How many folds the jackknife has."""
     return min(10, len(bank))
-
-
-def spelling(form: str) -> list[str]:
-    """A word's features. The first is the word itself."""
-    word = unicodedata.normalize("NFC", form)
-    lower = word.lower()
-    kinds = ("X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word[:20])
-    shape = "".join(kind * min(len(list(run)), 2) for kind, run in groupby(kinds))
-    ends = [f"{size}{lower[-size:]}" for size in (1, 2, 3, 4)]
-    return [f"w{lower}", f"s{shape}", f"p{lower[:1]}", f"q{lower[:3]}", *ends]
-
-
-def feature_ids(forms: list[str], index: dict[str, int]) -> Ints:
-    """(len(forms), features a word). A feature that training did not keep is 0."""
-    ids = [index.get(feature, 0) for form in forms for feature in spelling(form)]
-    return np.array(ids, np.int32).reshape(-1, len(spelling("")))
 
 
 def padded(bank: Treebank) -> tuple[Ints, Ints]:
@@ -57,37 +43,76 @@ class Tagger:
     """
 
     features: list[str]
+    common: list[str]
     upos: list[str]
     xpos: list[str]
     weights: Arrays
 
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return {feature: number for number, feature in enumerate(self.features, 1)}
-
     def tag(self, bank: Treebank, vectors: Vectors) -> Treebank:
         """The same sentences with predicted tags."""
         classes = np.concatenate([self._classes(chunk, vectors) for chunk in bank.chunks()])
-        return replace(bank, upos=Column.of(self.upos).take(classes), xpos=Column.of(self.xpos).take(classes))
+        upos, xpos = self._columns
+        return replace(bank, upos=upos.take(classes), xpos=xpos.take(classes))
 
     def _classes(self, bank: Treebank, vectors: Vectors) -> Ints:
-        weights, forms = self.weights, bank.forms.values
-        fixed = vectors.lookup([vectors.key(form) for form in forms]) * weights["vector_scale"]
-        words = np.hstack([fixed, weights["features"][feature_ids(forms, self.index)].sum(1)])
-        # What each distinct word, and the padding, adds to the hidden layer from each place in the window.
-        table = np.vstack([words, weights["padding"]]) @ weights["window"]
-        run, places = padded(bank)
-        hidden = weights["hidden_bias"] + table[0][run[places - MARGIN]]
-        for slot in range(1, WINDOW):
-            hidden += table[slot][run[places + slot - MARGIN]]
-        scores = np.maximum(hidden, 0, out=hidden) @ weights["output"] + weights["output_bias"]
-        classes: Ints = scores.argmax(1).astype(np.int32)
-        return classes
+        weights = self.weights
+
+        def make(forms: list[str]) -> tuple[Floats, Ints]:
+            fixed = vectors.lookup(list(map(vectors.key, forms))) * weights["vector_scale"]
+            spelt = weights["features"].take(self.spelling.ids(forms).T, 0).sum(0)
+            return project(np.hstack([fixed, spelt]), self._window), np.zeros(len(forms), np.int32)
+
+        if vectors not in self._tables:
+            self._tables[vectors] = WordTable(self.common, project(weights["padding"][None], self._window)[0])
+        tables, places, _ = self._tables[vectors].look_up(bank.forms.values, make)
+        return _classify(bank.starts, places[bank.forms.codes], tables, self._layers, len(self.upos))
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.features)
+
+    @cached_property
+    def _columns(self) -> tuple[Column, Column]:
+        return Column.of(self.upos), Column.of(self.xpos)
+
+    @cached_property
+    def _window(self) -> Floats:
+        return np.ascontiguousarray(self.weights["window"].swapaxes(0, 1))
+
+    @cached_property
+    def _layers(self) -> tuple[Floats, Floats, Floats]:
+        return self.weights["hidden_bias"].copy(), *widened(self.weights["output"], self.weights["output_bias"])
+
+    @cached_property
+    def _tables(self) -> dict[Vectors, WordTable]:
+        return {}
 
     def save(self, path: Path) -> None:
-        save_arrays(path, self.weights, features=self.features, upos=self.upos, xpos=self.xpos)
+        save_arrays(path, self.weights, features=self.features, common=self.common, upos=self.upos, xpos=self.xpos)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         weights, facts = load_arrays(path)
         return cls(**facts, weights=weights)
+
+
+@compiled
+def _classify(
+    starts: Ints, places: Ints, tables: tuple[Floats, Floats], layers: tuple[Floats, Floats, Floats], count: int
+) -> Ints:
+    """Each word's class, of `count`. Place 0 in the tables is the padding's."""
+    hidden_bias, output, output_bias = layers
+    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.int32), output_bias.copy()
+    classes = np.empty(len(places), np.int32)
+    for sentence in range(len(starts) - 1):
+        first, end = starts[sentence], starts[sentence + 1]
+        for word in range(first, end):
+            copy(hidden, hidden_bias)
+            for slot in range(WINDOW):
+                near = word + slot - MARGIN
+                row = row_of(tables, places[near] if first <= near < end else 0, slot)
+                for unit in range(len(hidden)):
+                    hidden[unit] += row[unit]
+            score(hidden, False, output, output_bias, active, scores)
+            classes[word] = best(scores, 0, count)
+    return classes

@@ -1,13 +1,14 @@
 """Trains the tagger, and tags training data as if it were unseen."""
 
 import math
-from collections import Counter
 
 import numpy as np
 import torch
 from torch import nn
 
-from arcsweep.tagger import MARGIN, WINDOW, Tagger, feature_ids, fold_count, padded, spelling
+from arcsweep.spelling import Spelling
+from arcsweep.tables import common_words
+from arcsweep.tagger import MARGIN, WINDOW, Tagger, fold_count, padded
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.training import dropout, mixed_precision, set_learning_rate, weights_of
 from arcsweep.treebank import Treebank
@@ -46,10 +47,7 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
     config = config or TaggerConfig()
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    counts: Counter[str] = Counter()
-    for form, count in zip(bank.forms.values, np.bincount(bank.forms.codes).tolist(), strict=True):
-        counts.update(dict.fromkeys(spelling(form), count))
-    index = {feature: number for number, feature in enumerate(sorted(f for f, n in counts.items() if n > 1), 1)}
+    spelling = Spelling.of(bank.forms, min_count=2, whole_words=True)
     pairs = list(zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True))
     classes = {pair: number for number, pair in enumerate(sorted(set(pairs) - {_UNTAGGED}) or [_UNTAGGED])}
 
@@ -58,11 +56,11 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
     targets[places] = torch.tensor([classes.get(pair, _IGNORED) for pair in pairs])
     forms = [*bank.forms.values, ""]  # The last stands for the padding.
     fixed = torch.from_numpy(vectors.lookup([vectors.key(form) for form in forms]))
-    features, codes = torch.from_numpy(feature_ids(forms, index)).long(), torch.from_numpy(run)
+    features, codes = torch.from_numpy(spelling.ids(forms).copy()).long(), torch.from_numpy(run)
     # Each sentence's places in the run, with the padding before it.
     spans = np.split(np.arange(len(run) - MARGIN), places[bank.starts[1:-1]] - MARGIN)
 
-    network = _Network(config, len(index), len(classes), fixed)
+    network = _Network(config, len(spelling.features), len(classes), fixed)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     size = min(config.batch_words, max(len(run) // 50, config.batch_words // 4))
     batches = math.ceil((len(run) - 2 * MARGIN) / size)
@@ -79,7 +77,8 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
         (loss / size).backward()
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
-    return Tagger(list(index), [upos for upos, _ in classes], [xpos for _, xpos in classes], weights_of(network))
+    upos, xpos = map(list, zip(*classes, strict=True))
+    return Tagger(spelling.features, common_words(bank.forms), upos, xpos, weights_of(network))
 
 
 def tag_fold(

@@ -1,10 +1,11 @@
 """The transition parser's settings."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from arcsweep.config import Config
+from arcsweep.transition.system import NEAR_NODES, NODES
 
 
 class TransitionConfig(Config):
@@ -13,6 +14,12 @@ class TransitionConfig(Config):
     hidden: int = Field(300, ge=1, le=4096)
     activation: Literal["cube", "relu"] = "relu"
     tag_dim: int = Field(32, ge=1, le=1024)  # Of tags and of labels. Words have their vectors' size.
+    projection: int = Field(0, ge=0, le=1024)  # If not 0, a word's vector is projected to this size,
+    fixed_vectors: bool = False  # and its pretrained vector likewise, and added,
+    spelling: bool = False  # and so are vectors for its shape, prefixes and suffixes.
+    word_slots: Literal["all", "near"] = "all"
+    beam: int = Field(1, ge=1, le=16)
+    input_dropout: float = Field(0.0, ge=0, le=0.95)
     dropout: float = Field(0.3, ge=0, le=0.95)
     word_dropout: float = Field(0.25, gt=0)  # A word seen n times becomes unknown with probability this / (this + n).
     min_count: int = Field(3, ge=1)  # τp.
@@ -23,3 +30,13 @@ class TransitionConfig(Config):
     batch_size: int = Field(512, ge=1)  # At most a hundredth of the training decisions, unless that is under 64.
     epochs: int = Field(6, ge=1)
     min_steps: int = Field(400, ge=0)  # On a tiny corpus, an epoch passes over it several times to reach this in all.
+
+    @model_validator(mode="after")
+    def _additions_have_a_size(self) -> Self:
+        if (self.fixed_vectors or self.spelling) and not self.projection:
+            raise ValueError("fixed_vectors and spelling need a projection, such as 48")
+        return self
+
+    @property
+    def word_nodes(self) -> list[int]:
+        return list(NEAR_NODES if self.word_slots == "near" else range(NODES))

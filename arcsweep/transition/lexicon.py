@@ -7,13 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from arcsweep.treebank import Column, Ints, Treebank
+from arcsweep.spelling import Spelling
+from arcsweep.tables import common_words
+from arcsweep.transition.config import TransitionConfig
+from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
 # The first rows of the word and tag embeddings.
 ROOT, NOTHING, UNKNOWN = range(3)
 RESERVED = 3
 FALLBACK_LABEL = "dep"
+_LEAST_SPELLINGS = 10
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,11 @@ class Lexicon:
     xpos: list[str]
     labels: list[str]  # Of arcs between words.
     root_label: str
+    common: list[str]  # Forms.
+    features: list[str]  # Of spelling, if the parser reads it.
 
     @classmethod
-    def of(cls, bank: Treebank, vectors: Vectors, min_count: int) -> Self:
+    def of(cls, bank: Treebank, vectors: Vectors, min_count: int, spelling: bool = False) -> Self:
         counts: Counter[str] = Counter()
         for form, count in zip(bank.forms.values, np.bincount(bank.forms.codes).tolist(), strict=True):
             counts[vectors.key(form)] += count
@@ -40,7 +46,13 @@ class Lexicon:
             sorted(bank.xpos.values),
             sorted(labels) or [FALLBACK_LABEL],
             Counter(at_root.tolist()).most_common(1)[0][0],
+            common_words(bank.forms),
+            Spelling.of(bank.forms, _LEAST_SPELLINGS, whole_words=False).features if spelling else [],
         )
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.features)
 
     @cached_property
     def _word_rows(self) -> dict[str, int]:
@@ -48,6 +60,14 @@ class Lexicon:
 
     def word_rows(self, keys: list[str]) -> Ints:
         return np.array([self._word_rows.get(key, UNKNOWN) for key in keys], np.int32)
+
+    def additions(self, config: TransitionConfig, vectors: Vectors, forms: list[str]) -> tuple[Floats, Ints]:
+        """Each word's pretrained vector and its spelling. One that the config does not use is empty, or a 0."""
+        fixed, features = np.zeros((len(forms), 0), np.float32), np.zeros((len(forms), 1), np.int32)
+        return (
+            vectors.lookup(list(map(vectors.key, forms))) if config.fixed_vectors else fixed,
+            self.spelling.ids(forms) if config.spelling else features,
+        )
 
     def tag_rows(self, bank: Treebank) -> tuple[Ints, Ints]:
         """The UPOS row and the XPOS row of each node: the words, then the root and no node."""

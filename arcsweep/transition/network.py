@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from arcsweep.training import dropout
 from arcsweep.transition.config import TransitionConfig
-from arcsweep.transition.lexicon import NOTHING, RESERVED, Lexicon
+from arcsweep.transition.lexicon import NOTHING, RESERVED, ROOT, UNKNOWN, Lexicon
 from arcsweep.transition.system import LABELLED_NODES, NODES, SHIFT
+from arcsweep.treebank import Column
 from arcsweep.vectors import Vectors
 
 DIM_WITHOUT_VECTORS = 50
@@ -34,31 +36,75 @@ class Network(nn.Module):
         self.upos = _normal(0.2, RESERVED + len(lexicon.upos), config.tag_dim)
         self.xpos = _normal(0.2, RESERVED + len(lexicon.xpos), config.tag_dim)
         self.labels = _normal(0.3, len(lexicon.labels) + 1, config.tag_dim)
-        spread = 1 / math.sqrt(NODES * dim + (NODES + LABELLED_NODES) * config.tag_dim)
-        self.from_words = _normal(spread, dim, NODES, config.hidden)
+        if size := config.projection:
+            self.project = _normal(1 / math.sqrt(2 * dim), dim, size)
+            self.project_fixed = _normal(1 / math.sqrt(2 * dim), vectors.dim * config.fixed_vectors, size)
+            self.features = _normal(0.05, 1 + len(lexicon.features), size)
+        dim, slots = size or dim, len(config.word_nodes)
+        spread = 1 / math.sqrt(slots * dim + (NODES + LABELLED_NODES) * config.tag_dim)
+        self.from_words = _normal(spread, dim, slots, config.hidden)
         self.from_tags = _normal(spread, config.tag_dim, NODES, config.hidden)
         self.from_labels = _normal(spread, config.tag_dim, LABELLED_NODES, config.hidden)
         self.hidden_bias = nn.Parameter(torch.zeros(config.hidden))
         self.output = _normal(1 / math.sqrt(config.hidden), 1 + 2 * len(lexicon.labels), config.hidden)
         self.output_bias = nn.Parameter(torch.zeros(len(self.output)))
 
+    def embed(self, rows: torch.Tensor, fixed: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        """(words, dim), from each word's trained row, its pretrained vector and its (words, kinds) spelling."""
+        trained = self.words.index_select(0, rows)
+        if not self.config.projection:
+            return trained
+        spelt = self.features.index_select(0, features.flatten()).view(*features.shape, -1).sum(1)
+        return trained @ self.project + (fixed * self.vector_scale) @ self.project_fixed + spelt
+
     def forward(
-        self, words: torch.Tensor, upos: torch.Tensor, xpos: torch.Tensor, labels: torch.Tensor
+        self, embedded: torch.Tensor, words: torch.Tensor, upos: torch.Tensor, xpos: torch.Tensor, labels: torch.Tensor
     ) -> torch.Tensor:
-        """(decisions, moves) scores from (decisions, slots) embedding rows. An illegal shift scores -inf."""
+        """(decisions, moves) scores from (decisions, slots) rows, the words' of `embedded`. An illegal shift is -inf."""
         inputs = (
-            (_embed(self.words, words), self.from_words),
+            (_embed(embedded, words), self.from_words),
             (_embed(self.upos, upos) + _embed(self.xpos, xpos), self.from_tags),
             (_embed(self.labels, labels), self.from_labels),
         )
         hidden: torch.Tensor = self.hidden_bias
-        for embedded, weights in inputs:
-            hidden = hidden + embedded @ weights.transpose(0, 1).flatten(0, 1)
+        for seen, weights in inputs:
+            hidden = hidden + dropout(seen, self.config.input_dropout * self.training) @ weights.transpose(
+                0, 1
+            ).flatten(0, 1)
         hidden = hidden**3 if self.config.activation == "cube" else hidden.relu()
         hidden = dropout(hidden, self.config.dropout * self.training)
         scores = nn.functional.linear(hidden, self.output, self.output_bias).float()
-        scores[:, SHIFT].masked_fill_(words[:, _BUFFER_FRONT] == NOTHING, -math.inf)
+        scores[:, SHIFT].masked_fill_(upos[:, _BUFFER_FRONT] == NOTHING, -math.inf)
         return scores
+
+
+class Words:
+    """A treebank's words as the inputs of `Network.embed`.
+
+    Each form has two numbers: one for itself, and one for when its trained vector is hidden. The last two are the root's
+    and no node's.
+    """
+
+    def __init__(
+        self, config: TransitionConfig, lexicon: Lexicon, vectors: Vectors, forms: Column, device: str
+    ) -> None:
+        keys = [vectors.key(form) for form in forms.values]
+        rows = np.concatenate([lexicon.word_rows(keys), [UNKNOWN] * len(keys), [ROOT, NOTHING]])
+        fixed, features = (
+            np.pad(np.tile(part, (2, 1)), [(0, 2), (0, 0)]) for part in lexicon.additions(config, vectors, forms.values)
+        )
+        self._forms, self._device = forms, device
+        self._inputs = [torch.from_numpy(part).to(device) for part in (rows, fixed, features)]
+
+    def shown(self, hidden: NDArray[np.bool_]) -> torch.Tensor:
+        """The number of each node."""
+        count = len(self._forms.values)
+        return torch.from_numpy(np.append(self._forms.codes + count * hidden, [2 * count, 2 * count + 1])).to(
+            self._device
+        )
+
+    def inputs(self, numbers: torch.Tensor) -> list[torch.Tensor]:
+        return [part.index_select(0, numbers) for part in self._inputs]
 
 
 def _normal(spread: float, *shape: int) -> nn.Parameter:

@@ -15,10 +15,12 @@ from arcsweep.family import VECTOR_SOURCES, Arcs, Fit, Training
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig, Thresholds
+from arcsweep.tables import WordTable
 from arcsweep.transition.config import TransitionConfig
-from arcsweep.transition.lexicon import NOTHING, RESERVED, ROOT, UNKNOWN, Lexicon
-from arcsweep.transition.system import decode
-from arcsweep.treebank import Column, Floats, Treebank
+from arcsweep.transition.decoder import decode
+from arcsweep.transition.lexicon import RESERVED, UNKNOWN, Lexicon
+from arcsweep.transition.tabulated import Tabulated
+from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
 NETWORK_FILE, MAPPING_FILE, MAPPER_FILE = "network.safetensors", "mapping.safetensors", "mapper.safetensors"
@@ -70,7 +72,7 @@ class TransitionParser:
         return self.lexicon.words
 
     def embed(self, forms: list[str]) -> tuple[Floats, Column]:
-        """The (len(forms), dim) vectors that the network sees, and where each came from."""
+        """The (len(forms), dim) vectors in the trained space, and where each came from."""
         keys = [self.vectors.key(form) for form in forms]
         rows, numbers = self.lexicon.word_rows(keys), []
         if (
@@ -92,30 +94,30 @@ class TransitionParser:
         return embedded, Column(VECTOR_SOURCES, sources.astype(np.int32))
 
     def parse(self, bank: Treebank) -> Arcs:
-        """Tables are built for the distinct words and tags of these sentences, so memory does not grow with use."""
-        weights, distinct = self.weights, len(bank.forms.values)
-        embedded, sources = self.embed(bank.forms.values)
-        words = np.append(bank.forms.codes, [distinct, distinct + 1]).astype(np.int32)
-        upos, xpos = self.lexicon.tag_rows(bank)
-        _, first, tags = np.unique(upos * len(weights["xpos"]) + xpos, return_index=True, return_inverse=True)
-        tables = (
-            _project(np.vstack([embedded, weights["words"][[ROOT, NOTHING]]]), weights["from_words"]),
-            _project(weights["upos"][upos[first]] + weights["xpos"][xpos[first]], weights["from_tags"]),
-            self._label_table,
-        )
-        layers = (weights["hidden_bias"], weights["output"], weights["output_bias"])
-        cube = self.config.activation == "cube"
-        heads, labels, confidence = decode(bank.starts, words, tags.astype(np.int32), tables, layers, cube)
+        network = self._network
+        word_tables, places, sources = self._words.look_up(bank.forms.values, self._word_rows)
+        tag_table, tags = network.tags(*self.lexicon.tag_rows(bank))
+        inputs = np.append(places[bank.forms.codes], np.int32(0)), tags, network.word_slots
+        cube, tables = self.config.activation == "cube", (word_tables, tag_table, network.label_table)
+        heads, labels, confidence = decode(bank.starts, inputs, tables, network.layers, cube, self.config.beam)
         names = [*self.lexicon.labels, self.lexicon.root_label]
-        return Arcs(heads, Column(names, labels), confidence, Column(sources.values, sources.codes[bank.forms.codes]))
+        return Arcs(heads, Column(names, labels), confidence, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+
+    def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
+        embedded, sources = self.embed(forms)
+        return self._network.words(embedded, *self.lexicon.additions(self.config, self.vectors, forms)), sources.codes
+
+    @cached_property
+    def _network(self) -> Tabulated:
+        return Tabulated(self.config, self.weights)
+
+    @cached_property
+    def _words(self) -> WordTable:
+        return WordTable(self.lexicon.common, self._network.root)
 
     @cached_property
     def _counts(self) -> Floats:
         return np.array([0] * RESERVED + self.lexicon.counts, np.float32)
-
-    @cached_property
-    def _label_table(self) -> Floats:
-        return _project(self.weights["labels"], self.weights["from_labels"])
 
     def save(self, folder: Path) -> None:
         save_arrays(folder / NETWORK_FILE, self.weights, config=self.config.model_dump(), lexicon=asdict(self.lexicon))
@@ -134,8 +136,3 @@ class TransitionParser:
         mapper = Mapper.load(folder / MAPPER_FILE) if mapping["mapped"] else None
         config, lexicon = TransitionConfig(**facts["config"]), Lexicon(**facts["lexicon"])
         return cls(config, lexicon, weights, vectors, mapper, threshold["below"].item())
-
-
-def _project(embedded: Floats, weights: Floats) -> Floats:
-    """(items, dim) and (dim, slots, hidden) give what each item adds from each slot: (items, slots, hidden)."""
-    return (embedded @ weights.reshape(len(weights), -1)).reshape(len(embedded), *weights.shape[1:])

@@ -1,6 +1,6 @@
-"""The arc-standard system, its oracle and the greedy decoder.
+"""The arc-standard system and its oracle.
 
-They share a file because numba's cache does not notice a change in a function that is called from another file.
+numba's cache does not notice a change here in the decoder. After one, delete `__pycache__`.
 
 Within a sentence of n words, node 0 is the root, 1 to n are the words and n + 1 is "no such node". Over a whole
 treebank of N words, features name the words 0 to N - 1, the root N and no node N + 1.
@@ -12,10 +12,12 @@ the stack, which goes to the root: so every parse is one tree with one root. Lab
 
 import numpy as np
 
-from arcsweep.compiled import compiled
-from arcsweep.treebank import Floats, Ints
+from arcsweep.compiled import compiled, leaf
+from arcsweep.treebank import Ints
 
 NODES, LABELLED_NODES = 18, 12
+# The slots that see words, when not all do: the stack, the buffer, and the outermost children of the top two.
+NEAR_NODES = (0, 1, 2, 3, 4, 5, 6, 8, 12, 14)
 SHIFT = 0
 # The rows of a state. The last row holds the depth of the stack, and the front of the buffer.
 STACK, HEAD, LABEL, LEFTMOST, SECOND_LEFT, RIGHTMOST, SECOND_RIGHT, CURSORS = range(8)
@@ -31,17 +33,17 @@ def new_state(size: int, label_count: int) -> Ints:
     return state
 
 
-@compiled
+@leaf
 def can_shift(state: Ints) -> bool:
     return bool(state[CURSORS, FRONT] < state.shape[1] - 1)
 
 
-@compiled
+@leaf
 def top_two(state: Ints) -> tuple[int, int]:
     return state[STACK, state[CURSORS, DEPTH] - 2], state[STACK, state[CURSORS, DEPTH] - 1]
 
 
-@compiled
+@leaf
 def apply(state: Ints, move: int, label_count: int) -> None:
     depth = state[CURSORS, DEPTH]
     if move == SHIFT:
@@ -68,7 +70,7 @@ def reach_decision(state: Ints) -> bool:
     return True
 
 
-@compiled
+@leaf
 def describe(state: Ints, first_word: int, word_count: int, nodes: Ints, labels: Ints) -> None:
     """Fill in Chen and Manning's 18 nodes, and the labels of the last 12.
 
@@ -119,88 +121,3 @@ def oracle(starts: Ints, heads: Ints, labels: Ints, label_count: int) -> tuple[I
             apply(state, moves[count], label_count)
             count += 1
     return nodes[:count], node_labels[:count], moves[:count]
-
-
-@compiled
-def _add(hidden: Floats, first: Floats, second: Floats) -> None:
-    for unit in range(len(hidden)):
-        hidden[unit] += first[unit] + second[unit]
-
-
-@compiled
-def _score_moves(hidden: Floats, cube: bool, output: Floats, output_bias: Floats, scores: Floats) -> None:
-    for unit in range(len(hidden)):
-        value = hidden[unit]
-        hidden[unit] = value * value * value if cube else max(value, np.float32(0))
-    for move in range(len(scores)):
-        total = output_bias[move]
-        for unit in range(len(hidden)):
-            total += output[move, unit] * hidden[unit]
-        scores[move] = total
-
-
-@compiled
-def _chances(scores: Floats, best: int, label_count: int) -> tuple[float, float]:
-    """The probabilities of an arc from the top of the stack, and of an arc to it, whatever the label."""
-    shift = left = right = 0.0
-    for move in range(len(scores)):
-        gap = scores[move] - scores[best]
-        if gap > -8:
-            if move == SHIFT:
-                shift = np.exp(gap)
-            elif move <= label_count:
-                left += np.exp(gap)
-            else:
-                right += np.exp(gap)
-    total = max(shift + left + right, 1.0)
-    return left / total, right / total
-
-
-@compiled
-def decode(
-    starts: Ints,
-    words: Ints,
-    tags: Ints,
-    tables: tuple[Floats, Floats, Floats],
-    layers: tuple[Floats, Floats, Floats],
-    cube: bool,
-) -> tuple[Ints, Ints, Floats]:
-    """Parse greedily.
-
-    Args:
-        words, tags: (N + 2,). Each node's row in the first and the second table.
-        tables: (rows, slots, hidden) for words, tags and labels: what each adds to the hidden layer from each slot.
-        layers: the hidden bias, the (moves, hidden) output matrix and the output bias.
-
-    Returns:
-        Each word's head, label and confidence: the chance of its arc, times that of not making each earlier arc to it.
-    """
-    word_table, tag_table, label_table = tables
-    hidden_bias, output, output_bias = layers
-    word_count, label_count = len(words) - 2, len(label_table) - 1
-    heads, labels = np.empty(word_count, np.int32), np.empty(word_count, np.int32)
-    confidence = np.ones(word_count, np.float32)
-    nodes, node_labels = np.empty(NODES, np.int32), np.empty(LABELLED_NODES, np.int32)
-    hidden, scores = np.empty_like(hidden_bias), np.empty_like(output_bias)
-    for sentence in range(len(starts) - 1):
-        first, end = starts[sentence], starts[sentence + 1]
-        state = new_state(end - first, label_count)
-        while reach_decision(state):
-            describe(state, first, word_count, nodes, node_labels)
-            for unit in range(len(hidden)):
-                hidden[unit] = hidden_bias[unit]
-            for slot in range(NODES):
-                _add(hidden, word_table[words[nodes[slot]], slot], tag_table[tags[nodes[slot]], slot])
-            for slot in range(0, LABELLED_NODES, 2):
-                _add(hidden, label_table[node_labels[slot], slot], label_table[node_labels[slot + 1], slot + 1])
-            _score_moves(hidden, cube, output, output_bias, scores)
-            first_legal = SHIFT
-            if not can_shift(state):
-                scores[SHIFT], first_legal = -np.inf, SHIFT + 1
-            move = first_legal + int(np.argmax(scores[first_legal:]))
-            left, right = _chances(scores, move, label_count)
-            confidence[nodes[1]] *= left if SHIFT < move <= label_count else 1 - left
-            confidence[nodes[0]] *= right if move > label_count else 1 - right
-            apply(state, move, label_count)
-        heads[first:end], labels[first:end] = state[HEAD, 1:-1], state[LABEL, 1:-1]
-    return heads, labels, confidence

@@ -14,8 +14,8 @@ from arcsweep.family import Training
 from arcsweep.files import Arrays, replacing
 from arcsweep.training import mixed_precision, set_learning_rate, weights_of
 from arcsweep.transition.config import TransitionConfig
-from arcsweep.transition.lexicon import FALLBACK_LABEL, NOTHING, RESERVED, ROOT, UNKNOWN, Lexicon
-from arcsweep.transition.network import Network
+from arcsweep.transition.lexicon import FALLBACK_LABEL, RESERVED, Lexicon
+from arcsweep.transition.network import Network, Words
 from arcsweep.transition.system import oracle
 from arcsweep.treebank import Column, Treebank
 from arcsweep.trees import lift
@@ -60,7 +60,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     """Each epoch is seeded by its number, so a fit that is stopped and continued ends as one that ran through."""
     bank, changes = reachable_trees(training.bank)
     device, vectors = training.device, training.vectors
-    lexicon = Lexicon.of(bank, vectors, config.min_count)
+    lexicon = Lexicon.of(bank, vectors, config.min_count, config.spelling)
     label_ids = {label: number for number, label in enumerate(lexicon.labels)}
     gold_labels = bank.labels.map(lambda label: label_ids.get(label, len(label_ids)))
     decisions = oracle(bank.starts, bank.heads, gold_labels, len(label_ids))
@@ -68,6 +68,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
         torch.from_numpy(array).to(device, torch.int64) for array in (*decisions, *lexicon.tag_rows(bank))
     )
     rows = lexicon.word_rows([vectors.key(form) for form in bank.forms.values])[bank.forms.codes]
+    words = Words(config, lexicon, vectors, bank.forms, device)
     forgetting = config.word_dropout / (config.word_dropout + np.array([0] * RESERVED + lexicon.counts)[rows])
 
     torch.manual_seed(training.seed)
@@ -83,15 +84,16 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
         torch.manual_seed(int(rng.integers(2**31)))
         total = torch.zeros((), device=device)
         for repeat in range(passes):
-            shown = np.append(np.where(rng.random(len(rows)) < forgetting, UNKNOWN, rows), [ROOT, NOTHING])
-            words = torch.from_numpy(shown).to(device)
+            shown = words.shown(rng.random(len(rows)) < forgetting)
             batches = torch.from_numpy(rng.permutation(len(moves))).to(device).split(size)
             for step, batch in enumerate(batches):
                 done = (epoch + (repeat + step / len(batches)) / passes) / config.epochs
                 set_learning_rate(optimiser, config.learning_rate * (1 - done))
                 seen = nodes[batch]
+                distinct, places = shown[seen[:, config.word_nodes]].unique(return_inverse=True)
                 with mixed_precision(device):
-                    scores = network(words[seen], upos[seen], xpos[seen], labels[batch])
+                    embedded = network.embed(*words.inputs(distinct))
+                    scores = network(embedded, places, upos[seen], xpos[seen], labels[batch])
                 loss = torch.nn.functional.cross_entropy(scores, moves[batch])
                 optimiser.zero_grad()
                 loss.backward()

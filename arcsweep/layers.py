@@ -1,0 +1,76 @@
+"""Compiled pieces of a network with one hidden layer, for one input at a time.
+
+numba's cache does not notice a change here in the loops that call these. After one, delete `__pycache__`.
+"""
+
+import numpy as np
+
+from arcsweep.compiled import leaf
+from arcsweep.treebank import Floats, Ints
+
+
+@leaf
+def row_of(tables: tuple[Floats, Floats], place: int, slot: int) -> Floats:
+    """From the two tables of a `WordTable`."""
+    kept, made = tables
+    row: Floats = kept[place, slot] if place < len(kept) else made[place - len(kept), slot]
+    return row
+
+
+@leaf
+def copy(target: Floats, source: Floats) -> None:
+    for unit in range(len(target)):
+        target[unit] = source[unit]
+
+
+@leaf
+def add(hidden: Floats, first: Floats, second: Floats) -> None:
+    for unit in range(len(hidden)):
+        hidden[unit] += first[unit] + second[unit]
+
+
+@leaf
+def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: Ints, scores: Floats) -> None:
+    """Activate `hidden` and multiply it by the (hidden, classes) `output`. ReLU leaves most rows of that unread.
+
+    `active` is scratch space, as long as `hidden`.
+    """
+    count = 0
+    for unit in range(len(hidden)):
+        active[np.uint32(count)] = unit
+        count += cube | (hidden[unit] > 0)
+    if cube:
+        for unit in range(len(hidden)):
+            hidden[unit] *= hidden[unit] * hidden[unit]
+    copy(scores, bias)
+    for at in range(0, count - 3, 4):
+        i, j, k, m = (
+            np.uint32(active[at]),
+            np.uint32(active[at + 1]),
+            np.uint32(active[at + 2]),
+            np.uint32(active[at + 3]),
+        )
+        a, b, c, d = hidden[i], hidden[j], hidden[k], hidden[m]
+        for one in range(len(scores)):
+            scores[one] += a * output[i, one] + b * output[j, one] + c * output[k, one] + d * output[m, one]
+    for at in range(count - count % 4, count):
+        i = np.uint32(active[at])
+        a = hidden[i]
+        for one in range(len(scores)):
+            scores[one] += a * output[i, one]
+
+
+@leaf
+def best(scores: Floats, start: int, end: int) -> int:
+    """The first place of the highest of `scores[start:end]`, and one of them even if none is a number."""
+    found, highest = start, scores[start]
+    for place in range(start + 1, end):
+        if scores[np.uint32(place)] > highest:
+            found, highest = place, scores[np.uint32(place)]
+    return found
+
+
+def widened(output: Floats, bias: Floats) -> tuple[Floats, Floats]:
+    """An output layer with classes that score 0 added, until its rows are whole vector registers."""
+    extra = -len(bias) % 32
+    return np.ascontiguousarray(np.pad(output, [(0, 0), (0, extra)])), np.pad(bias, (0, extra))
