@@ -9,7 +9,7 @@ import numba
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F, **options: bool) -> F:
+def compiled(function: F, **options: object) -> F:
     """Compile with numba on first use, and cache the result. Sums may be reordered, so that they vectorise."""
     jit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract", "nsz"}, **options)
     try:
@@ -21,3 +21,8 @@ def compiled(function: F, **options: bool) -> F:
 def leaf(function: F) -> F:
     """For a small function that compiled loops call, and that allocates nothing. It counts no references."""
     return compiled(function, _nrt=False, forceinline=True)
+
+
+def inlined(function: F) -> F:
+    """For one that returns a view of an array, which a leaf cannot."""
+    return compiled(function, inline="always")

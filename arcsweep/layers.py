@@ -4,12 +4,13 @@ numba's cache does not notice a change here in the loops that call these. After 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from arcsweep.compiled import leaf
+from arcsweep.compiled import inlined, leaf
 from arcsweep.treebank import Floats, Ints
 
 
-@leaf
+@inlined
 def row_of(tables: tuple[Floats, Floats], place: int, slot: int) -> Floats:
     """From the two tables of a `WordTable`."""
     kept, made = tables
@@ -30,7 +31,7 @@ def add(hidden: Floats, first: Floats, second: Floats) -> None:
 
 
 @leaf
-def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: Ints, scores: Floats) -> None:
+def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: NDArray[np.uint32], scores: Floats) -> None:
     """Activate `hidden` and multiply it by the (hidden, classes) `output`. ReLU leaves most rows of that unread.
 
     `active` is scratch space, as long as `hidden`.
@@ -44,17 +45,12 @@ def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: Ints
             hidden[unit] *= hidden[unit] * hidden[unit]
     copy(scores, bias)
     for at in range(0, count - 3, 4):
-        i, j, k, m = (
-            np.uint32(active[at]),
-            np.uint32(active[at + 1]),
-            np.uint32(active[at + 2]),
-            np.uint32(active[at + 3]),
-        )
+        i, j, k, m = active[at], active[at + 1], active[at + 2], active[at + 3]
         a, b, c, d = hidden[i], hidden[j], hidden[k], hidden[m]
         for one in range(len(scores)):
             scores[one] += a * output[i, one] + b * output[j, one] + c * output[k, one] + d * output[m, one]
     for at in range(count - count % 4, count):
-        i = np.uint32(active[at])
+        i = active[at]
         a = hidden[i]
         for one in range(len(scores)):
             scores[one] += a * output[i, one]

@@ -102,7 +102,7 @@ def _classify(
 ) -> Ints:
     """Each word's class, of `count`. Place 0 in the tables is the padding's."""
     hidden_bias, output, output_bias = layers
-    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.int32), output_bias.copy()
+    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.uint32), output_bias.copy()
     classes = np.empty(len(places), np.int32)
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]

@@ -35,17 +35,16 @@ def _first_layer(
     words, tags, word_slots = inputs
     word_tables, tag_table, label_table = tables
     for slot in range(NODES):
-        if (node := nodes[slot]) < len(words):  # What an empty slot adds is in the bias.
+        node = nodes[slot]
+        if node < len(words):  # What an empty slot adds is in the bias.
             tag, labelled = tag_table[tags[node], slot], slot - (NODES - LABELLED_NODES)
             if labelled < 0:
                 add(hidden, tag, row_of(word_tables, words[node], slot))
             elif word_slots[slot] < 0:
                 add(hidden, tag, label_table[labels[labelled], labelled])
             else:
-                word, label = (
-                    row_of(word_tables, words[node], word_slots[slot]),
-                    label_table[labels[labelled], labelled],
-                )
+                word = row_of(word_tables, words[node], word_slots[slot])
+                label = label_table[labels[labelled], labelled]
                 for unit in range(len(hidden)):
                     hidden[unit] += tag[unit] + word[unit] + label[unit]
 
@@ -61,7 +60,8 @@ def _weigh(scores: Floats, label_count: int, may_shift: bool, moves: Ints, gains
         chances[kind] = 0
         if scores[moves[kind]] - top > _NEGLIGIBLE:
             for move in range(max(1 + (kind - 1) * label_count, 0), 1 + kind * label_count):
-                if (gap := scores[np.uint32(move)] - top) > _NEGLIGIBLE:
+                gap = scores[np.uint32(move)] - top
+                if gap > _NEGLIGIBLE:
                     chances[kind] += np.exp(gap)
     total = max(chances[0] + chances[1] + chances[2], np.float32(1))
     scale = top + np.log(total)
@@ -73,11 +73,14 @@ def _weigh(scores: Floats, label_count: int, may_shift: bool, moves: Ints, gains
 
 @leaf
 def _choose(totals: Floats, live: int, chosen: Ints) -> int:
-    """Put the best of the (parses, 3) continuations in `chosen`, best first, and return how many there are."""
-    flat, floor, count = totals.reshape(-1), -np.inf, 0
-    while count < len(chosen) and flat[pick := best(flat, 0, 3 * live)] > floor:
-        floor = floor if count else flat[pick] - BEAM_MARGIN
-        chosen[count], flat[pick] = pick, -np.inf
+    """Put the best of the parses' three continuations in `chosen`, best first, and return how many there are."""
+    floor, count = -np.inf, 0
+    while count < len(chosen):
+        pick = best(totals, 0, 3 * live)
+        if not totals[pick] > floor:
+            break
+        floor = floor if count else totals[pick] - BEAM_MARGIN
+        chosen[count], totals[pick] = pick, -np.inf
         count += 1
     return count
 
@@ -107,9 +110,10 @@ def decode(
     heads, labels = np.empty(word_count, np.int32), np.empty(word_count, np.int32)
     confidence = np.empty(word_count, np.float32)
     nodes, node_labels = np.empty(NODES, np.int32), np.empty(LABELLED_NODES, np.int32)
-    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.int32), output_bias.copy()
+    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.uint32), output_bias.copy()
     # For each parse in the beam, and each of its three continuations.
-    moves, (gains, chances, totals) = np.zeros((width, 3), np.int32), np.zeros((3, width, 3), np.float32)
+    moves, totals = np.zeros((width, 3), np.int32), np.zeros(3 * width, np.float32)
+    gains, chances = np.zeros((width, 3), np.float32), np.zeros((width, 3), np.float32)
     chosen, places, before = np.empty(width, np.int32), np.arange(width), np.arange(width)
     heirs, behind, was_behind = np.zeros(width, np.int32), np.zeros(width, np.float32), np.zeros(width, np.float32)
     for sentence in range(len(starts) - 1):
@@ -129,7 +133,7 @@ def decode(
                     score(hidden, cube, output, output_bias, active, scores)
                     _weigh(scores, label_count, can_shift(state), moves[parse], gains[parse], chances[parse])
                 for kind in range(3):
-                    totals[parse, kind] = behind[parse] + gains[parse, kind]
+                    totals[3 * parse + kind] = behind[parse] + gains[parse, kind]
             live = _choose(totals, live, chosen)
             _inherit(chosen, live, states, sure, places, before, heirs)
             copy(was_behind, behind)
@@ -145,10 +149,8 @@ def decode(
             for parse in range(live - 1, -1, -1):
                 behind[parse] -= behind[0]
         for word in range(size):
-            heads[first + word], labels[first + word] = (
-                states[places[0], HEAD, 1 + word],
-                states[places[0], LABEL, 1 + word],
-            )
+            heads[first + word] = states[places[0], HEAD, 1 + word]
+            labels[first + word] = states[places[0], LABEL, 1 + word]
             confidence[first + word] = sure[places[0], 1 + word]
     return heads, labels, confidence
 
@@ -170,5 +172,6 @@ def _inherit(chosen: Ints, live: int, states: Ints, sure: Floats, places: Ints, 
             free += 1
         places[parse], free = before[free], free + 1
         if parent >= 0:
-            copy(states[places[parse]].reshape(-1), states[before[parent]].reshape(-1))
+            for row in range(CURSORS + 1):
+                copy(states[places[parse], row], states[before[parent], row])
             copy(sure[places[parse]], sure[before[parent]])

@@ -60,7 +60,7 @@ class Network(nn.Module):
     def forward(
         self, embedded: torch.Tensor, words: torch.Tensor, upos: torch.Tensor, xpos: torch.Tensor, labels: torch.Tensor
     ) -> torch.Tensor:
-        """(decisions, moves) scores from (decisions, slots) rows, the words' of `embedded`. An illegal shift is -inf."""
+        """(decisions, moves) scores from (decisions, slots) rows, `words` of `embedded`. An illegal shift is -inf."""
         inputs = (
             (_embed(embedded, words), self.from_words),
             (_embed(self.upos, upos) + _embed(self.xpos, xpos), self.from_tags),
@@ -68,9 +68,8 @@ class Network(nn.Module):
         )
         hidden: torch.Tensor = self.hidden_bias
         for seen, weights in inputs:
-            hidden = hidden + dropout(seen, self.config.input_dropout * self.training) @ weights.transpose(
-                0, 1
-            ).flatten(0, 1)
+            matrix = weights.transpose(0, 1).flatten(0, 1)
+            hidden = hidden + dropout(seen, self.config.input_dropout * self.training) @ matrix
         hidden = hidden**3 if self.config.activation == "cube" else hidden.relu()
         hidden = dropout(hidden, self.config.dropout * self.training)
         scores = nn.functional.linear(hidden, self.output, self.output_bias).float()
@@ -81,8 +80,8 @@ class Network(nn.Module):
 class Words:
     """A treebank's words as the inputs of `Network.embed`.
 
-    Each form has two numbers: one for itself, and one for when its trained vector is hidden. The last two are the root's
-    and no node's.
+    Each form has two numbers: one for itself, and one for when its trained vector is hidden. The last two are the
+    root's and no node's.
     """
 
     def __init__(
@@ -99,9 +98,8 @@ class Words:
     def shown(self, hidden: NDArray[np.bool_]) -> torch.Tensor:
         """The number of each node."""
         count = len(self._forms.values)
-        return torch.from_numpy(np.append(self._forms.codes + count * hidden, [2 * count, 2 * count + 1])).to(
-            self._device
-        )
+        numbers = np.append(self._forms.codes + count * hidden, [2 * count, 2 * count + 1])
+        return torch.from_numpy(numbers).to(self._device)
 
     def inputs(self, numbers: torch.Tensor) -> list[torch.Tensor]:
         return [part.index_select(0, numbers) for part in self._inputs]

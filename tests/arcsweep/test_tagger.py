@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from arcsweep.tagger import MARGIN, Tagger, feature_ids, fold_count, padded, spelling, training
+from arcsweep.spelling import features_of
+from arcsweep.tagger import MARGIN, Tagger, fold_count, padded, training
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.training import fit_tagger, tag_fold
 from arcsweep.treebank import Column, Treebank, concatenate
@@ -31,7 +32,7 @@ def test_tagging_agrees_with_the_torch_model(sample, tagger):
     rng, bank = np.random.default_rng(0), sample.dev
     weights = {name: rng.normal(size=array.shape).astype(np.float32) for name, array in tagger.weights.items()}
     forms, (run, places) = [*bank.forms.values, ""], padded(bank)
-    fixed, features = torch.tensor(sample.vectors.lookup(forms)), torch.tensor(feature_ids(forms, tagger.index))
+    fixed, features = torch.tensor(sample.vectors.lookup(forms)), torch.tensor(tagger.spelling.ids(forms))
     config = SMALL.model_copy(update={"dropout": 0, "feature_dropout": 0})
     network = training._Network(config, len(tagger.features), len(tagger.xpos), fixed)
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
@@ -68,4 +69,4 @@ def test_words_that_are_not_tagged_yet_teach_nothing(sample):
 
 
 def test_decomposed_accents_are_spelt_as_composed_ones():
-    assert spelling(unicodedata.normalize("NFD", "Résumé")) == spelling("Résumé")
+    assert features_of([unicodedata.normalize("NFD", "Résumé")]) == features_of(["Résumé"])

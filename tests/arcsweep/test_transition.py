@@ -1,4 +1,5 @@
 import math
+from copy import deepcopy
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -11,8 +12,9 @@ from arcsweep.family import Training
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.scoring import tally
 from arcsweep.transition.config import TransitionConfig
-from arcsweep.transition.lexicon import NOTHING, ROOT, UNKNOWN
-from arcsweep.transition.network import Network
+from arcsweep.transition.decoder import BEAM_MARGIN
+from arcsweep.transition.lexicon import UNKNOWN, Lexicon
+from arcsweep.transition.network import Network, Words
 from arcsweep.transition.parser import TransitionParser
 from arcsweep.transition.system import oracle
 from arcsweep.transition.training import reachable_trees
@@ -20,6 +22,7 @@ from arcsweep.treebank import Column, Treebank
 from arcsweep.trees import find_cycle
 
 SMALL = {"hidden": 32, "tag_dim": 8, "epochs": 3, "min_steps": 0, "learning_rate": 0.01}
+RICH = {"projection": 12, "fixed_vectors": True, "spelling": True, "word_slots": "near"}
 
 
 class PlainState:
@@ -116,33 +119,61 @@ def test_trees_out_of_reach_are_lifted_joined_or_skipped_and_counted():
         reachable_trees(bank_of([[0], [-1, 0]]))
 
 
-@pytest.mark.parametrize("activation", ["cube", "relu"])
-def test_the_compiled_decoder_agrees_with_the_torch_model(sample, parser, activation):
-    """Random weights make every feature matter, and reach states that a trained parser never would."""
-    config, lexicon, rng = TransitionConfig(**SMALL, activation=activation), parser.lexicon, np.random.default_rng(0)
-    weights = {name: rng.normal(0, 0.3, array.shape).astype(np.float32) for name, array in parser.weights.items()}
-    network = Network(config, lexicon, sample.vectors).eval()
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-    bank = sample.dev.select(np.arange(30))
-    arcs = TransitionParser(config, lexicon, weights, sample.vectors).parse(bank.without_arcs())
+def plain_search(log_chances, size, label_count, width):
+    """The best of each kind of move continues a parse. The beam keeps those that are near the best."""
+    beam = [(0, PlainState(size, label_count))]
+    for _ in range(2 * size - 1):
+        grown = []
+        for total, state in beam:
+            options = [(0, 0)]
+            if len(state.stack) > 2:
+                gains = log_chances(state)
+                moves = [0, *(start + gains[start : start + label_count].argmax() for start in (1, 1 + label_count))]
+                options = [(gains[move], move) for move in moves]
+            for gain, move in options:
+                if gain > -math.inf:
+                    grown.append((total + gain, after := deepcopy(state)))
+                    after.apply(move)
+        grown.sort(key=lambda parse: -parse[0])
+        beam = [parse for parse in grown[:width] if parse[0] > grown[0][0] - BEAM_MARGIN]
+    return beam[0][1]
 
-    words = np.append(lexicon.word_rows(bank.forms.tolist()), [ROOT, NOTHING])
-    rows = [torch.from_numpy(row).long() for row in (words, *lexicon.tag_rows(bank))]
+
+@pytest.mark.parametrize("settings", [{"activation": "cube"}, {}, {"beam": 3}, RICH, RICH | {"beam": 2}], ids=str)
+def test_the_compiled_decoder_agrees_with_the_torch_model(sample, settings):
+    """Random weights make every feature matter, and reach states that a trained parser never would."""
+    config, rng = TransitionConfig(**SMALL | settings), np.random.default_rng(0)
+    lexicon, bank = Lexicon.of(sample.train, sample.vectors, 1, config.spelling), sample.dev.select(np.arange(20))
+    network = Network(config, lexicon, sample.vectors).eval().requires_grad_(False)
+    weights = {name: rng.normal(0, 0.3, one.shape).astype(np.float32) for name, one in network.state_dict().items()}
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    parser = TransitionParser(config, lexicon, weights, sample.vectors)
+
+    words = Words(config, lexicon, sample.vectors, bank.forms, "cpu")
+    embedded = network.embed(*words.inputs(words.shown(np.zeros(len(bank.heads), bool))))
+    upos, xpos = (torch.from_numpy(row).long() for row in lexicon.tag_rows(bank))
     heads, labels = [], []
+
+    def log_chances(state):
+        nodes, node_labels = (torch.tensor([part]) for part in state.features(len(heads), len(bank.heads)))
+        scores = network(embedded, nodes[:, config.word_nodes], upos[nodes], xpos[nodes], node_labels)
+        return scores[0].log_softmax(0).numpy()
+
     for size in bank.lengths.tolist():
-        state = PlainState(size, len(lexicon.labels))
-        while state.undecided():
-            nodes, node_labels = (torch.tensor([part]) for part in state.features(len(heads), len(bank.heads)))
-            state.apply(int(network(*(row[nodes] for row in rows), node_labels).argmax()))
+        state = plain_search(log_chances, size, len(lexicon.labels), config.beam)
         heads += state.heads
         labels += [[*lexicon.labels, "root"][label] for label in state.labels]
-    assert (arcs.heads.tolist(), arcs.labels.tolist()) == (heads, labels)
+    for _ in ("with new rows", "with the rows that it kept"):
+        arcs = parser.parse(bank.without_arcs())
+        assert (arcs.heads.tolist(), arcs.labels.tolist()) == (heads, labels)
 
 
 @pytest.mark.parametrize("value", [0, 1e30, -1e30, math.nan])
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_any_weights_give_one_tree_with_one_root(sample, parser, value):
-    broken = replace(parser, weights={name: array * np.float32(value) for name, array in parser.weights.items()})
+@pytest.mark.parametrize("beam", [1, 4])
+def test_any_weights_give_one_tree_with_one_root(sample, parser, value, beam):
+    weights = {name: array * np.float32(value) for name, array in parser.weights.items()}
+    broken = replace(parser, config=TransitionConfig(**SMALL, beam=beam), weights=weights)
     for heads in sample.dev.split(broken.parse(sample.dev.without_arcs()).heads.tolist()):
         assert heads.count(0) == 1
         assert not find_cycle(heads)
