@@ -54,10 +54,10 @@ def read(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Sentence]:
     return read_blocks(read_lines(path, encoding), describe(path))
 
 
-def read_blocks(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+def read_blocks(lines: Iterable[str], source: str, first_line: int = 1) -> Iterator[Sentence]:
     """Stream the blocks in these lines. Errors name `source`."""
-    sentence = Sentence()
-    for number, raw in enumerate(lines, 1):
+    sentence = Sentence(line=first_line)
+    for number, raw in enumerate(lines, first_line):
         line = raw.rstrip("\r\n").lstrip("\ufeff")  # Files that were joined keep their byte-order marks.
         if not line or line.isspace():
             if sentence.words or sentence.others:

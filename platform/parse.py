@@ -5,9 +5,7 @@ import logging
 import select
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -16,13 +14,13 @@ import typer
 from threadpoolctl import threadpool_limits
 
 import arcsweep
+from arcsweep.batches import map_on_cores, read_batches
 from arcsweep.completion import Completed, Keep, complete, least_sure
 from arcsweep.conllu import Sentence
 from arcsweep.errors import InputError
 from arcsweep.family import keeps_arcs
 from arcsweep.files import DEFAULT_ENCODING, STDIN, describe, read_lines
-from arcsweep.inputs import InputFormat, read_sentences
-from arcsweep.treebank import CHUNK_WORDS
+from arcsweep.inputs import InputFormat
 from platform.cli import (
     DEFAULT_HOME,
     AliasOption,
@@ -90,39 +88,22 @@ def parse(
         log.warning("This model was trained on synthetic data, and knows no real language.")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly when the reader does, as `head` will.
     gc.disable()  # Sentences form no reference cycles, so look for some only between batches.
-    sentences = read_sentences(read_lines(file, encoding), input_format, describe(file), loaded.tokeniser)
-    batches = _batches(sentences, threads * CHUNK_WORDS, _stdin_is_idle if file == STDIN else bool)
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        work = partial(complete, loaded, keep=kept, confidence=confidence, source=describe(file))
-        results = (_in_parts(pool, work, batch, threads) for batch in batches)
+    source, is_idle = describe(file), _stdin_is_idle if file == STDIN else bool
+
+    def work(batch: Iterable[Sentence]) -> list[Completed]:
+        gc.collect(0)
+        return complete(loaded, list(batch), kept, confidence, source)
+
+    with threadpool_limits(1):
+        batches = read_batches(read_lines(file, encoding), input_format, source, loaded.tokeniser, is_idle)
+        results = map_on_cores(work, batches, threads, is_idle)
         for result in [least_sure(chain.from_iterable(results), least_confident)] if least_confident else results:
             sys.stdout.buffer.write("".join(parsed.text for parsed in result).encode())
             sys.stdout.flush()
 
 
-def _in_parts(
-    pool: ThreadPoolExecutor, work: Callable[[list[Sentence]], list[Completed]], batch: list[Sentence], parts: int
-) -> list[Completed]:
-    gc.collect(0)
-    size = -(-len(batch) // parts)
-    return list(chain.from_iterable(pool.map(work, [batch[at : at + size] for at in range(0, len(batch), size)])))
-
-
 def _stdin_is_idle() -> bool:
     return not select.select([sys.stdin], [], [], 0)[0]
-
-
-def _batches(sentences: Iterable[Sentence], lines: int, is_idle: Callable[[], bool]) -> Iterator[list[Sentence]]:
-    """Batches of about so many lines, cut short when the next sentence would have to be waited for."""
-    batch, size = [], 0
-    for sentence in sentences:
-        batch.append(sentence)
-        size += len(sentence.words) + len(sentence.others)
-        if size >= lines or is_idle():
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 if __name__ == "__main__":

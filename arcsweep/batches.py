@@ -1,0 +1,99 @@
+"""Cuts a stream of input into batches, and works on them in order on several cores."""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
+from threading import Thread
+from typing import Any, TypeVar
+
+from arcsweep.conllu import Sentence, read_blocks
+from arcsweep.inputs import InputFormat, read_sentences
+from arcsweep.tokeniser import Tokeniser
+from arcsweep.treebank import CHUNK_WORDS
+
+BATCH_CHARACTERS = 400_000  # Of CoNLL-U: about `CHUNK_WORDS` words.
+_LONGEST_BATCH = 10 * BATCH_CHARACTERS
+
+T = TypeVar("T")
+R = TypeVar("R")
+IsIdle = Callable[[], bool]  # Whether more input would have to be waited for.
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """Whole blocks of CoNLL-U. Reading them is a third of the work, so it is left to the core that parses them."""
+
+    lines: list[str]
+    source: str
+    first_line: int
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return read_blocks(self.lines, self.source, self.first_line)
+
+
+def read_batches(
+    lines: Iterator[str], input_format: InputFormat, source: str, tokeniser: Tokeniser, is_idle: IsIdle
+) -> Iterator[Iterable[Sentence]]:
+    if input_format != InputFormat.CONLLU:
+        yield from _grouped(read_sentences(lines, input_format, source, tokeniser), is_idle)
+        return
+    held, size, first = [], 0, 1
+    for line in lines:
+        held.append(line)
+        size += len(line)
+        if line.isspace() and (size >= BATCH_CHARACTERS or is_idle()):
+            yield _Blocks(held, source, first)
+            held, size, first = [], 0, first + len(held)
+        elif size > _LONGEST_BATCH:  # With no blank lines, only reading finds the sentences, or the fault.
+            break
+    yield from _grouped(read_blocks(chain(held, lines), source, first), is_idle)
+
+
+def _grouped(sentences: Iterable[Sentence], is_idle: IsIdle) -> Iterator[list[Sentence]]:
+    batch, size = [], 0
+    for sentence in sentences:
+        batch.append(sentence)
+        size += len(sentence.words) + len(sentence.others)
+        if size >= CHUNK_WORDS or is_idle():
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def map_on_cores(work: Callable[[T], R], items: Iterator[T], cores: int, is_idle: IsIdle) -> Iterator[R]:
+    """Like `map`. Python's lock would let threads share only the compiled loops, so cores get forks of this process."""
+    if cores == 1:
+        yield from map(work, items)
+        return
+    begun = deque[Future[R]]()
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _start_worker, (work,)) as pool:
+        for item in items:
+            begun.append(pool.submit(_work_on, item))
+            while begun and (len(begun) > 2 * cores or is_idle()):
+                yield begun.popleft().result()
+        yield from (future.result() for future in begun)
+
+
+_work: Callable[[Any], Any]  # In a worker. It is inherited, and never pickled.
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with, args=(multiprocessing.parent_process(),), daemon=True).start()
+
+
+def _end_with(parent: multiprocessing.Process) -> None:
+    parent.join()
+    os._exit(1)
+
+
+def _work_on(item: Any) -> Any:
+    return _work(item)
