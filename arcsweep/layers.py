@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import inlined, leaf
-from arcsweep.treebank import Floats, Ints
+from arcsweep.treebank import Floats
 
 
 @inlined

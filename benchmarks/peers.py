@@ -1,0 +1,184 @@
+"""The champions of `gum-ewt` beside spaCy and UDPipe 1: accuracy, speed, start-up, memory and size.
+
+    pip install -e '.[peers]'
+    python -m benchmarks.peers FOLDER --home HOME
+
+FOLDER holds the trained peers, `gum.spacy` and `gum.udpipe`. One that is missing is trained there, which takes hours.
+Every system gets the same words and the same scorer. Repeats are interleaved, each in a new process. It needs Linux.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import accumulate, cycle, takewhile
+from pathlib import Path
+from statistics import fmean, median
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from arcsweep.conllu import Sentence, to_treebank
+from arcsweep.corpora import Corpus
+from arcsweep.scoring import tally
+from arcsweep.treebank import Column
+from benchmarks.peer_training import train_spacy, train_udpipe
+from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, print_table, reporting
+from platform.home import Home, read_corpus
+from platform.registry import CHAMPION, Registry
+
+CORPUS, SOURCE = "gum-ewt", "source"
+SECONDS, MILLION = 2, 1_000_000
+COLUMNS = {
+    "arcsweep": "UPOS, XPOS, HEAD, DEPREL",
+    "spacy": "XPOS, HEAD, DEPREL",
+    "udpipe": "UPOS, XPOS, FEATS, HEAD, DEPREL",
+}
+ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+app = new_app()
+
+
+@dataclass(frozen=True)
+class Running:
+    process: "subprocess.Popen[str]"
+
+    def ask(self, sentences: list[Sentence], seconds: float = 0) -> "Running":
+        print(json.dumps([[one.forms for one in sentences], seconds]), file=self.process.stdin, flush=True)
+        return self
+
+    def reply(self) -> dict[str, Any]:
+        return dict(json.loads(next(self.process.stdout or iter(()))))
+
+
+@dataclass(frozen=True)
+class System:
+    kind: str
+    path: Path
+
+    @contextmanager
+    def running(self) -> Iterator[Running]:
+        line = [sys.executable, "-m", "benchmarks.peer_systems", self.kind, str(self.path)]
+        with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=ENVIRONMENT, text=True) as one:
+            yield Running(one)
+
+    def scores(self, tests: dict[str, list[Sentence]]) -> dict[str, dict[str, float]]:
+        found = {}
+        with self.running() as running:
+            for name, sentences in tests.items():
+                gold, (heads, labels) = (
+                    to_treebank(sentences),
+                    zip(*running.ask(sentences).reply()["arcs"], strict=True),
+                )
+                found[name] = tally(gold, replace(gold, heads=np.array(heads), labels=Column.of(labels))).scores()
+        return found
+
+    def figures(self, warming: list[Sentence], timed: list[Sentence]) -> dict[str, float]:
+        """Two cores are two processes at once, which is the most that any of these systems can make of them."""
+        started = time.monotonic()
+        with self.running() as one:
+            first, seconds = one.ask(timed[:1]).reply(), time.monotonic() - started
+            with self.running() as other:
+                for running in (one.ask(warming), other.ask(warming)):
+                    running.reply()
+                alone = one.ask(timed, SECONDS).reply()
+                both = sum(running.reply()["rate"] for running in (one.ask(timed, SECONDS), other.ask(timed, SECONDS)))
+        size = sum(file.stat().st_size for file in (self.path, *self.path.rglob("*")) if file.is_file()) / 1e6
+        return {
+            "Words/s": alone["rate"],
+            "On two cores": both,
+            "First tree, ms": 1000 * seconds,
+            "MB then": first["megabytes"],
+            "Peak MB": alone["megabytes"],
+            "MB on disk": size,
+        }
+
+
+def _peers(folder: Path, corpus: Corpus, home: Home, data: Path | None) -> dict[str, System]:
+    folder.mkdir(parents=True, exist_ok=True)
+    for kind, train in (("spacy", train_spacy), ("udpipe", train_udpipe)):
+        if not (path := folder / f"gum.{kind}").exists():
+            train(path, corpus.train, corpus.dev[SOURCE], home.vectors("glove", home.store(data)))
+    return {"spaCy": System("spacy", folder / "gum.spacy"), "UDPipe": System("udpipe", folder / "gum.udpipe")}
+
+
+def _accuracy(ours: dict[str, System], peers: dict[str, System], corpus: Corpus) -> None:
+    """A domain is parsed by its own champion. On GUM, ours is the mean of the champions."""
+    each = {domain: system.scores(corpus.test) for domain, system in ours.items()}
+    source = {metric: fmean(found[SOURCE][metric] for found in each.values()) for metric in ("uas", "las")}
+    scores = {"Arcsweep": {domain: each[domain][domain] for domain in ours} | {SOURCE: source}}
+    scores |= {name: system.scores(corpus.test) for name, system in peers.items()}
+    parts = {domain: [domain] for domain in ours} | {"Average": list(ours), "GUM": [SOURCE]}
+
+    def cell(found: dict[str, dict[str, float]], names: list[str]) -> str:
+        return " / ".join(f"{fmean(found[name][metric] for name in names):.2f}" for metric in ("uas", "las"))
+
+    rows = [[part, *(cell(found, names) for found in scores.values())] for part, names in parts.items()]
+    kinds = ["arcsweep", *(system.kind for system in peers.values())]
+    print_table(["Test UAS / LAS", *scores], [*rows, ["Predicts", *map(COLUMNS.get, kinds)]])
+
+
+def _command_rate(system: System, file: Path, words: int, threads: int) -> float:
+    line = [sys.executable, "-m", "platform.parse", str(file), "--model", str(system.path), "--threads", str(threads)]
+    started = time.monotonic()
+    with file.with_suffix(".parsed").open("wb") as parsed:
+        subprocess.run(line, stdout=parsed, check=True)
+    return words / (time.monotonic() - started)
+
+
+def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, repeats: int) -> None:
+    warming, timed = ([one for domain in ours for one in part[domain]] for part in (corpus.dev, corpus.test))
+    source = [*corpus.train, *warming, *timed]
+    counted = zip(accumulate(len(one.words) for one in cycle(source)), cycle(source), strict=False)
+    totals, million = zip(*takewhile(lambda pair: pair[0] <= MILLION, counted), strict=True)
+    runs, commands = defaultdict(list), defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, "million.conllu")).write_text("".join(map(str, million)), encoding="utf-8")
+        for _ in range(repeats):
+            for name, system in (peers | ours).items():
+                runs[name].append(system.figures(warming, timed))
+            for name, system in ours.items():
+                commands[name].append([_command_rate(system, file, totals[-1], threads) for threads in (1, 2)])
+    medians = {name: {key: median(run[key] for run in found) for key in found[0]} for name, found in runs.items()}
+    faster = max(medians[name]["Words/s"] for name in peers)
+    rows = [
+        [name, f"{found['Words/s'] / faster:.1f}", *(f"{figure:,.0f}" for figure in found.values())]
+        for name, found in medians.items()
+    ]
+    print_table(["Library", "× faster peer", *medians["spaCy"]], rows)
+    rates = {name: np.median(found, 0) for name, found in commands.items()}
+    rows = [
+        [name, f"{one / faster:.1f}", f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}"]
+        for name, (one, two) in rates.items()
+    ]
+    print_table(["platform.parse, 1M words", "× faster peer", "Words/s", "--threads 2", "× one"], rows)
+
+
+@app.command()
+@reporting
+def main(
+    folder: Path,
+    repeats: Annotated[int, typer.Option(min=1, help="Figures are medians.")] = 3,
+    data: DataOption = None,
+    home: HomeOption = DEFAULT_HOME,
+) -> None:
+    place = Home.at(home)
+    registry, corpus = Registry.open(place, None), read_corpus(CORPUS, place.store(data))
+    ours = {
+        domain: System("arcsweep", registry.folder(registry.resolve(f"models:/{model.name}@{CHAMPION}")))
+        for domain, model in sorted(registry.models(CORPUS).items())
+    }
+    peers = _peers(folder.absolute(), corpus, place, data)
+    _accuracy(ours, peers, corpus)
+    _speed(ours, peers, corpus, repeats)
+
+
+if __name__ == "__main__":
+    app()
