@@ -1,18 +1,25 @@
 """What a word's letters say of it: its form, shape, prefixes and suffixes."""
 
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import chain, groupby, repeat
+from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from arcsweep.compiled import compiled, leaf
 from arcsweep.treebank import Column, Ints
 
+KINDS = 8  # The word in lower case, its shape, its first 1 and 3 letters, and its last 1 to 4.
+SHAPE_LETTERS = 20
 
-class _Kinds(dict[int, str]):
+Codes = NDArray[np.uint32]
+Hashes = NDArray[np.int64]
+
+
+class _Classes(dict[int, str]):
     """For `str.translate`. It holds ASCII, and works the rest out."""
 
     def __missing__(self, code: int) -> str:
@@ -20,46 +27,69 @@ class _Kinds(dict[int, str]):
         return "X" if letter.isupper() else "x" if letter.isalpha() else "0" if letter.isdigit() else letter
 
 
-_KINDS = _Kinds({code: _Kinds()[code] for code in range(128)})
+_CLASSES = _Classes({code: _Classes()[code] for code in range(128)})
 
 
-@lru_cache(4096)
-def _shape(kinds: str) -> str:
-    return "s" + "".join(kind * min(len(list(run)), 2) for kind, run in groupby(kinds))
-
-
-def features_of(forms: list[str]) -> list[list[str]]:
-    """A list for each kind of feature, with an item for each word. The first kind is the word itself."""
+def features_of(forms: list[str]) -> Hashes:
+    """(len(forms), KINDS). Models store these hashes, so they must never change."""
     words = list(map(unicodedata.normalize, repeat("NFC"), forms))
     lower = list(map(str.lower, words))
-    return [
-        ["w" + word for word in lower],
-        [_shape(word[:20].translate(_KINDS)) for word in words],
-        *([name + word[:size] for word in lower] for name, size in (("p", 1), ("q", 3))),
-        *([name + word[start:] for word in lower] for name, start in (("1", -1), ("2", -2), ("3", -3), ("4", -4))),
-    ]
+    text = "".join(lower) + "".join(words).translate(_CLASSES)
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return _hashes(codes, np.fromiter(map(len, lower + words), np.int64))
+
+
+@leaf
+def _mixed(found: int, code: int) -> int:
+    """A step of FNV-1a, kept to 63 bits."""
+    return ((found ^ np.int64(code)) * 0x100000001B3) & 0x7FFF_FFFF_FFFF_FFFF
+
+
+@leaf
+def _hash(kind: int, codes: Codes, start: int, end: int) -> int:
+    found = _mixed(0x4BF29CE484222325, kind)
+    for place in range(start, end):
+        found = _mixed(found, codes[place])
+    return found
+
+
+@compiled
+def _hashes(codes: Codes, lengths: NDArray[np.int64]) -> Hashes:
+    """`codes` holds all the words in lower case, then the classes of their letters. A shape cuts runs of one to two."""
+    count, ends = len(lengths) // 2, np.cumsum(lengths)
+    found = np.empty((count, KINDS), np.int64)
+    for word in range(count):
+        start, end = ends[word] - lengths[word], ends[word]
+        found[word, 0] = _hash(0, codes, start, end)
+        found[word, 2] = _hash(2, codes, start, min(start + 1, end))
+        found[word, 3] = _hash(3, codes, start, min(start + 3, end))
+        for size in range(1, 5):
+            found[word, 3 + size] = _hash(3 + size, codes, max(end - size, start), end)
+        start, shape = ends[count + word] - lengths[count + word], _hash(1, codes, 0, 0)
+        for place in range(start, min(start + SHAPE_LETTERS, ends[count + word])):
+            if place < start + 2 or codes[place] != codes[place - 1] or codes[place] != codes[place - 2]:
+                shape = _mixed(shape, codes[place])
+        found[word, 1] = shape
+    return found
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """The features that training kept. They count from 1, and any other is 0."""
+    """The hashes of the features that training kept, in order. They count from 1, and any other is 0."""
 
-    features: list[str]
+    features: list[int]
 
     @classmethod
     def of(cls, forms: Column, min_count: int, whole_words: bool) -> Self:
-        counts, frequencies = Counter[str](), np.bincount(forms.codes).tolist()
-        for kind in features_of(forms.values)[not whole_words :]:
-            for feature, count in zip(kind, frequencies, strict=True):
-                counts[feature] += count
-        return cls(sorted(feature for feature, count in counts.items() if count >= min_count))
+        found, counts = np.unique(features_of(forms.values)[forms.codes, 0 if whole_words else 1 :], return_counts=True)
+        return cls(found[counts >= min_count].tolist())
 
     def ids(self, forms: list[str]) -> Ints:
-        """(len(forms), kinds)."""
-        kinds = features_of(forms)
-        found = np.fromiter(map(self._index.get, chain.from_iterable(kinds), repeat(0)), np.int32)
-        return found.reshape(len(kinds), len(forms)).T
+        """(len(forms), KINDS)."""
+        found, known = features_of(forms), self._known
+        places = known.searchsorted(found, "right") - 1
+        return np.where(known[places] == found, places, 0).astype(np.int32)
 
     @cached_property
-    def _index(self) -> dict[str, int]:
-        return {feature: number for number, feature in enumerate(self.features, 1)}
+    def _known(self) -> Hashes:
+        return np.array([-1, *self.features], np.int64)

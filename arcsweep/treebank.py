@@ -115,7 +115,7 @@ class Treebank:
 def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
     """The distinct codes in order, and each code's place among them. Unlike `np.unique`, it does not sort."""
     present = np.bincount(codes) > 0
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[codes]
+    return present.nonzero()[0], (present.cumsum(dtype=np.int32) - 1)[codes]
 
 
 def starts_of(lengths: Sequence[int] | NDArray[np.integer]) -> Ints:

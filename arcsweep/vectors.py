@@ -56,9 +56,12 @@ class Vectors:
     def lookup(self, keys: Sequence[str]) -> Floats:
         """(len(keys), dim), with zeros for a key that has no vector."""
         rows = self.rows(keys)
-        found = np.zeros((len(keys), self.dim), np.float32)
-        found[rows >= 0] = self.table[rows[rows >= 0]]
+        found, present = np.zeros((len(keys), self.dim), np.float32), rows >= 0
+        found[present] = self.table[rows[present]]
         return found
+
+    def of_forms(self, forms: list[str]) -> Floats:
+        return self.lookup(list(map(self.key, forms)))
 
     def coverage(self, forms: Column) -> float:
         """The share of these words that have a vector."""

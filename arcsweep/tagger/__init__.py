@@ -42,7 +42,7 @@ class Tagger:
     Class `i` is the pair `upos[i]`, `xpos[i]`, so the two tags always agree.
     """
 
-    features: list[str]
+    features: list[int]
     common: list[str]
     upos: list[str]
     xpos: list[str]
@@ -58,7 +58,7 @@ class Tagger:
         weights = self.weights
 
         def make(forms: list[str]) -> tuple[Floats, Ints]:
-            fixed = vectors.lookup(list(map(vectors.key, forms))) * weights["vector_scale"]
+            fixed = vectors.of_forms(forms) * weights["vector_scale"]
             spelt = weights["features"].take(self.spelling.ids(forms).T, 0).sum(0)
             return project(np.hstack([fixed, spelt]), self._window), np.zeros(len(forms), np.int32)
 

@@ -55,8 +55,8 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
     targets = torch.full((len(run),), _IGNORED)
     targets[places] = torch.tensor([classes.get(pair, _IGNORED) for pair in pairs])
     forms = [*bank.forms.values, ""]  # The last stands for the padding.
-    fixed = torch.from_numpy(vectors.lookup([vectors.key(form) for form in forms]))
-    features, codes = torch.from_numpy(spelling.ids(forms).copy()).long(), torch.from_numpy(run)
+    fixed = torch.from_numpy(vectors.of_forms(forms))
+    features, codes = torch.from_numpy(spelling.ids(forms)).long(), torch.from_numpy(run)
     # Each sentence's places in the run, with the padding before it.
     spans = np.split(np.arange(len(run) - MARGIN), places[bank.starts[1:-1]] - MARGIN)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -29,7 +30,7 @@ class Lexicon:
     labels: list[str]  # Of arcs between words.
     root_label: str
     common: list[str]  # Forms.
-    features: list[str]  # Of spelling, if the parser reads it.
+    features: list[int]  # Of spelling, if the parser reads it.
 
     @classmethod
     def of(cls, bank: Treebank, vectors: Vectors, min_count: int, spelling: bool = False) -> Self:
@@ -59,21 +60,24 @@ class Lexicon:
         return {word: row for row, word in enumerate(self.words, RESERVED)}
 
     def word_rows(self, keys: list[str]) -> Ints:
-        return np.array([self._word_rows.get(key, UNKNOWN) for key in keys], np.int32)
+        return np.fromiter(map(self._word_rows.get, keys, repeat(UNKNOWN)), np.int32, len(keys))
 
     def additions(self, config: TransitionConfig, vectors: Vectors, forms: list[str]) -> tuple[Floats, Ints]:
         """Each word's pretrained vector and its spelling. One that the config does not use is empty, or a 0."""
         fixed, features = np.zeros((len(forms), 0), np.float32), np.zeros((len(forms), 1), np.int32)
         return (
-            vectors.lookup(list(map(vectors.key, forms))) if config.fixed_vectors else fixed,
+            vectors.of_forms(forms) if config.fixed_vectors else fixed,
             self.spelling.ids(forms) if config.spelling else features,
         )
 
     def tag_rows(self, bank: Treebank) -> tuple[Ints, Ints]:
         """The UPOS row and the XPOS row of each node: the words, then the root and no node."""
-        return _node_rows(bank.upos, self.upos), _node_rows(bank.xpos, self.xpos)
+        return _node_rows(bank.upos, self._tag_rows[0]), _node_rows(bank.xpos, self._tag_rows[1])
+
+    @cached_property
+    def _tag_rows(self) -> list[dict[str, int]]:
+        return [{tag: row for row, tag in enumerate(known, RESERVED)} for known in (self.upos, self.xpos)]
 
 
-def _node_rows(column: Column, known: list[str]) -> Ints:
-    rows = {tag: row for row, tag in enumerate(known, RESERVED)}
-    return np.append(column.map(lambda tag: rows.get(tag, UNKNOWN)), [ROOT, NOTHING]).astype(np.int32)
+def _node_rows(column: Column, rows: dict[str, int]) -> Ints:
+    return np.concatenate([column.map(lambda tag: rows.get(tag, UNKNOWN)), [ROOT, NOTHING]], dtype=np.int32)

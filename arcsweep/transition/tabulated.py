@@ -7,7 +7,7 @@ import numpy as np
 
 from arcsweep.files import Arrays
 from arcsweep.layers import widened
-from arcsweep.spelling import features_of
+from arcsweep.spelling import KINDS
 from arcsweep.tables import project
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.lexicon import NOTHING, ROOT
@@ -21,7 +21,7 @@ class Tabulated:
         self.word_slots = np.full(NODES, -1, np.int32)
         self.word_slots[config.word_nodes] = range(len(config.word_nodes))
         fixed = np.zeros((2, len(weights.get("project_fixed", ()))), np.float32)
-        features = np.zeros((2, len(features_of([])) if config.spelling else 1), np.int32)
+        features = np.zeros((2, KINDS if config.spelling else 1), np.int32)
         root, self._no_word = self._embed(weights["words"][[ROOT, NOTHING]], fixed, features)
         self._no_tag, no_label = weights["upos"][NOTHING] + weights["xpos"][NOTHING], weights["labels"][-1]
         self.root = project((root - self._no_word)[None], weights["from_words"])[0]

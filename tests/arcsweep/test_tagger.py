@@ -1,11 +1,14 @@
 import unicodedata
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from arcsweep.spelling import features_of
+from arcsweep.spelling import Spelling, features_of
 from arcsweep.tagger import MARGIN, Tagger, fold_count, padded, training
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.training import fit_tagger, tag_fold
@@ -68,5 +71,22 @@ def test_words_that_are_not_tagged_yet_teach_nothing(sample):
     assert np.mean(np.array(tagged.upos.tolist()) == bank.upos.tolist()) > 0.8
 
 
-def test_decomposed_accents_are_spelt_as_composed_ones():
-    assert features_of([unicodedata.normalize("NFD", "Résumé")]) == features_of(["Résumé"])
+@given(st.lists(st.text("aAb1-éİ\u0301\ud800", max_size=24), max_size=12))
+def test_words_share_a_hash_exactly_when_they_share_the_feature(forms):
+    def plainly(form):
+        word = unicodedata.normalize("NFC", form)
+        classes = ("X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word[:20])
+        shape, word = "".join("".join(run)[:2] for _, run in groupby(classes)), word.lower()
+        return enumerate([word, shape, word[:1], word[:3], word[-1:], word[-2:], word[-3:], word[-4:]])
+
+    features, hashes = [one for form in forms for one in plainly(form)], features_of(forms).ravel().tolist()
+    assert len(set(features)) == len(set(hashes)) == len(set(zip(features, hashes, strict=True)))
+
+
+def test_only_frequent_features_get_a_number():
+    spelling = Spelling.of(Column.of(["Cats", "Cats", "dogs"]), min_count=2, whole_words=False)
+    assert (spelling.ids(["Cats", "dogs", "Hats"]) > 0).tolist() == [
+        [0, 1, 1, 1, 1, 1, 1, 1],
+        [0, 0, 0, 0, 1, 0, 0, 0],
+        [0, 1, 0, 0, 1, 1, 1, 0],
+    ]
