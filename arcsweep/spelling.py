@@ -3,7 +3,6 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -32,7 +31,7 @@ _CLASSES = _Classes({code: _Classes()[code] for code in range(128)})
 
 def features_of(forms: list[str]) -> Hashes:
     """(len(forms), KINDS). Models store these hashes, so they must never change."""
-    words = list(map(unicodedata.normalize, repeat("NFC"), forms))
+    words = [unicodedata.normalize("NFC", form) for form in forms]
     lower = list(map(str.lower, words))
     text = "".join(lower) + "".join(words).translate(_CLASSES)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -42,7 +41,7 @@ def features_of(forms: list[str]) -> Hashes:
 @leaf
 def _mixed(found: int, code: int) -> int:
     """A step of FNV-1a, kept to 63 bits."""
-    return ((found ^ np.int64(code)) * 0x100000001B3) & 0x7FFF_FFFF_FFFF_FFFF
+    return int((found ^ np.int64(code)) * 0x100000001B3) & 0x7FFF_FFFF_FFFF_FFFF
 
 
 @leaf

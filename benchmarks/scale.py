@@ -45,7 +45,7 @@ def _sweep(trials: int, home: Path) -> Cost:
     (home / "space.yaml").write_text(json.dumps(space))
     line = [sys.executable, "-m", "platform.sweep", "--corpus", "sample", "--domain", "email", "--task", "mapper"]
     line += ["--search", "grid", "--space", str(home / "space.yaml"), "--home", str(home), "--name", "scale"]
-    cost, others, started = Cost(), {}, time.monotonic()
+    cost, others, started = Cost(), dict[psutil.Process, float](), time.monotonic()
     with psutil.Popen(line, stdout=subprocess.DEVNULL) as driver:
         while driver.poll() is None:
             with suppress(psutil.Error):

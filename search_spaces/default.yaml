@@ -10,13 +10,19 @@ shared:
     - {method: linear, l2: [0, 10, 100]}
 optuna:
   parser:
-    activation: [cube, relu]
-    hidden: [200, 300]
-    batch_size: [512, 1024]
-    dropout: {low: 0.2, high: 0.5}
-    learning_rate: {low: 1e-3, high: 3e-3, log: true}
-    vector_scale: {low: 0.2, high: 0.6, log: true}
-    word_dropout: {low: 0.25, high: 4, log: true}
+    <<: &beyond-the-paper
+      projection: 48
+      fixed_vectors: true
+      spelling: true
+      word_slots: near
+      beam: 2
+      hidden: 192
+      input_dropout: 0.1
+      epochs: 9
+    dropout: {low: 0.15, high: 0.3}
+    learning_rate: {low: 2e-3, high: 3e-3, log: true}
+    vector_learning_rate: {low: 0.2, high: 1, log: true}
+    word_dropout: {low: 1, high: 4, log: true}
   mapper:
     alpha: {low: 0, high: 1, step: 0.1}
     l1: {low: 1e-4, high: 3, log: true}
@@ -24,7 +30,9 @@ optuna:
     residual: [false, true]
 grid:
   parser:
-    activation: [cube, relu]
+    <<: *beyond-the-paper
+    dropout: 0.2
+    word_dropout: [1, 4]
   mapper:
     alpha: [0, 0.25, 0.5, 0.75, 1]
     l1: [0, 0.3]

@@ -139,7 +139,10 @@ def _shift_like_neighbours(rows: Floats, directions: Floats, shifts: Floats, cou
     mapped = rows.copy()
     for start in range(0, len(rows), 256):
         cosines = _unit(rows[start : start + 256]) @ directions.T
-        nearest = np.argpartition(cosines, -min(count, len(shifts)), axis=1)[:, -count:]
-        weights = np.maximum(np.take_along_axis(cosines, nearest, 1), 1e-6)
-        mapped[start : start + 256] += np.einsum("wk,wkd->wd", weights / weights.sum(1, keepdims=True), shifts[nearest])
+        each, nearest, weights = np.arange(len(cosines)), [], []
+        for _ in range(min(count, len(shifts))):  # For a few neighbours, this is far quicker than a partition.
+            nearest.append(cosines.argmax(1))
+            weights.append(np.maximum(cosines[each, nearest[-1]], 1e-6))
+            cosines[each, nearest[-1]] = -np.inf
+        mapped[start : start + 256] += np.einsum("kw,kwd->wd", weights / np.sum(weights, 0), shifts[np.array(nearest)])
     return mapped

@@ -6,8 +6,8 @@ from arcsweep.config import Config
 
 
 class TaggerConfig(Config):
-    feature_dim: int = Field(default=48, ge=1, le=1024)
-    hidden: int = Field(default=256, ge=1, le=4096)
+    feature_dim: int = Field(default=32, ge=1, le=1024)
+    hidden: int = Field(default=192, ge=1, le=4096)
     dropout: float = Field(default=0.25, ge=0, le=0.95)
     feature_dropout: float = Field(default=0.15, ge=0, le=0.95)
     learning_rate: float = Field(default=5e-3, gt=0, le=1)

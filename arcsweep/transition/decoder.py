@@ -114,7 +114,7 @@ def decode(
     # For each parse in the beam, and each of its three continuations.
     moves, totals = np.zeros((width, 3), np.int32), np.zeros(3 * width, np.float32)
     gains, chances = np.zeros((width, 3), np.float32), np.zeros((width, 3), np.float32)
-    chosen, places, before = np.empty(width, np.int32), np.arange(width), np.arange(width)
+    chosen, places, before = np.empty(width, np.int32), np.arange(width).astype(np.int32), np.empty(width, np.int32)
     heirs, behind, was_behind = np.zeros(width, np.int32), np.zeros(width, np.float32), np.zeros(width, np.float32)
     for sentence in range(len(starts) - 1):
         first, size = starts[sentence], starts[sentence + 1] - starts[sentence]

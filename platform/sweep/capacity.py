@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import ray
-from ray._raylet import GcsClient
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.autoscaler.v2.utils import is_autoscaler_v2
 from ray.core.generated import autoscaler_pb2
 from ray.exceptions import RayError, RayTaskError
