@@ -6,16 +6,15 @@ import threading
 import time
 from typing import Any
 
-import ray
 from fastapi import FastAPI
 from ray import serve
-from ray.serve._private import replica as ray_replica
 
+from platform.serve import patches
 from platform.serve.api import build_api
 from platform.serve.catalogue import RegistryCatalogue, open_catalogue
 from platform.serve.metrics import Metrics
 from platform.serve.service import Service
-from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, Settings, endpoint
+from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, Settings
 
 METRICS_SECONDS = 1
 
@@ -50,7 +49,8 @@ class Parser:
     """One replica."""
 
     def __init__(self, settings: Settings) -> None:
-        _listen_on_the_node_address_only()
+        patches.listen_on_the_node_address_only()
+        patches.fetch_only_the_body()
         logger = logging.getLogger("platform.serve")
         logger.handlers, logger.propagate = [logging.StreamHandler()], False
         logger.setLevel(logging.INFO)
@@ -76,13 +76,3 @@ def _follow(catalogue: RegistryCatalogue, poll_seconds: float) -> None:
     while True:
         time.sleep(poll_seconds)
         catalogue.refresh()
-
-
-def _listen_on_the_node_address_only() -> None:
-    """Serve opens a gRPC port on every interface once a replica is built, and has no setting for it.
-
-    Other replicas call the node's address, which for a local Ray is loopback.
-    """
-    module: Any = ray_replica
-    add_port, address = module.add_port_to_grpc_server, endpoint(ray.util.get_node_ip_address(), 0)
-    module.add_port_to_grpc_server = lambda server, _: add_port(server, address)

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import ray
+from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
+from ray.autoscaler._private.util import format_readonly_node_type
 from ray.autoscaler.v2.utils import is_autoscaler_v2
 from ray.core.generated import autoscaler_pb2
 from ray.exceptions import RayError, RayTaskError
+from ray.experimental.internal_kv import _internal_kv_get
 from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -74,7 +77,7 @@ def _can_place(bundle: dict[str, float], joined: bool, if_unknown: bool) -> bool
     if is_there() or not joined:
         return is_there()
     if not is_autoscaler_v2():
-        return if_unknown
+        return if_unknown and not _is_started_by_hand()
     head = GcsClient(ray.get_runtime_context().gcs_address)
     group, deadline, asked_at = placement_group([bundle]), time.monotonic() + ANSWER_SECONDS, math.inf
     try:
@@ -89,6 +92,16 @@ def _can_place(bundle: dict[str, float], joined: bool, if_unknown: bool) -> bool
         return is_there() or if_unknown
     finally:
         remove_placement_group(group)
+
+
+def _is_started_by_hand() -> bool:
+    """Such a cluster runs autoscaler v1 only to report on itself, and there each node is a kind of its own."""
+    own_kind, deadline = format_readonly_node_type(ray.get_runtime_context().get_node_id()), time.monotonic() + 15
+    while b"autoscaler_report" not in (status := _internal_kv_get(DEBUG_AUTOSCALING_STATUS) or b""):
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.2)
+    return own_kind.encode() in status
 
 
 def check_nodes(storage: Storage) -> None:

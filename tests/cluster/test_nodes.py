@@ -67,7 +67,11 @@ def test_models_and_only_useful_checkpoints_are_in_s3(submitted, listed):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--gpus-per-trial", "0.5"], "autoscaler can launch none"), (["--storage", "{home}/private"], "does not see")],
+    [
+        (["--gpus-per-trial", "0.5"], "autoscaler can launch none"),
+        (["--storage", "{home}/private"], "does not see"),
+        (["--address", "127.0.0.1:1"], "cannot be joined"),
+    ],
 )
 def test_what_the_cluster_cannot_do_is_refused_before_any_trial(cluster, new_sweep, options, cause):
     sweep = new_sweep("refused", cluster.environment)
