@@ -12,6 +12,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from arcsweep.conllu import Sentence, read_blocks
+from arcsweep.errors import InputError
 from arcsweep.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS
@@ -73,11 +74,21 @@ def map_on_cores(work: Callable[[T], R], items: Iterator[T], cores: int, is_idle
         return
     begun = deque[Future[R]]()
     with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _start_worker, (work,)) as pool:
-        for item in items:
-            begun.append(pool.submit(_work_on, item))
+        for future in _submitted(pool, items):
+            begun.append(future)
             while begun and (len(begun) > 2 * cores or is_idle()):
                 yield begun.popleft().result()
         yield from (future.result() for future in begun)
+
+
+def _submitted(pool: ProcessPoolExecutor, items: Iterator[Any]) -> Iterator[Future[Any]]:
+    """An error in reading takes its turn, after the results of all that came before it."""
+    try:
+        for item in items:
+            yield pool.submit(_work_on, item)
+    except InputError as error:
+        (failed := Future[Any]()).set_exception(error)
+        yield failed
 
 
 _work: Callable[[Any], Any]  # In a worker. It is inherited, and never pickled.

@@ -1,12 +1,13 @@
 """A model: everything that turns words into trees, kept in one folder."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -25,7 +26,8 @@ from arcsweep.vectors import Vectors
 
 FORMAT = 1
 
-_loaded_vectors: WeakValueDictionary[str, Vectors] = WeakValueDictionary()
+Part = TypeVar("Part", Vectors, Tokeniser, Tagger)
+_loaded = WeakValueDictionary[tuple[type, str], Any]()
 
 
 class Manifest(BaseModel):
@@ -120,18 +122,24 @@ class Model:
             (partial / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
 
+def _shared(kind: type[Part], path: Path, name: str = "") -> Part:
+    """The one copy in memory of the part with this name, or with this file's content."""
+    key = kind, name or hashlib.sha256(path.read_bytes()).hexdigest()
+    part: Part = _loaded.get(key) or _loaded.setdefault(key, kind.load(path))
+    return part
+
+
 def load(path: str | PathLike[str]) -> Model:
-    """Open a model folder. Models with the same vectors share one copy in memory."""
+    """Open a model folder. Models share the vectors, tokenisers and taggers that they have in common."""
     folder = Path(path).expanduser()
     try:
         facts = json.loads((folder / "manifest.json").read_bytes())
         if facts["format"] > FORMAT:
             raise InputError(f"its format, {facts['format']}, is newer than this release reads. Upgrade Arcsweep")
         manifest = Manifest.model_validate(facts)
-        vectors = _loaded_vectors.get(manifest.vectors) or Vectors.load(folder / manifest.vectors)
-        _loaded_vectors[manifest.vectors] = vectors
+        vectors = _shared(Vectors, folder / manifest.vectors, manifest.vectors)
         parser = find_family(manifest.family).load(folder / "parser", vectors)
-        tokeniser, tagger = Tokeniser.load(folder / "tokeniser.safetensors"), Tagger.load(folder / "tagger.safetensors")
-        return Model(manifest, vectors, tokeniser, tagger, parser)
+        tokeniser = _shared(Tokeniser, folder / "tokeniser.safetensors")
+        return Model(manifest, vectors, tokeniser, _shared(Tagger, folder / "tagger.safetensors"), parser)
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error

@@ -2,7 +2,8 @@
 
     python benchmarks/measure.py -- python -m platform.sweep --domain all --home "$(mktemp -d)"
 
-Memory is the sum of proportional set sizes, so a page that processes share counts once. It needs Linux.
+Memory is the sum of proportional set sizes, so a page that processes share counts once. CPU time is the
+whole machine's, less this program's, so run nothing else. It needs Linux.
 """
 
 import subprocess
@@ -12,12 +13,16 @@ from contextlib import suppress
 
 import psutil
 
-SAMPLE_SECONDS = 1  # Reading the sizes of a whole sweep takes a fifteenth of a core at this rate.
+SAMPLE_SECONDS = 2  # Reading the sizes of a whole sweep takes a thirtieth of a core at this rate.
+
+
+def _cpu_seconds() -> float:
+    spent = psutil.cpu_times()
+    return float(spent.user + spent.nice + spent.system + spent.irq + spent.softirq - time.process_time())
 
 
 def main(command: list[str]) -> int:
-    started, peak, peak_resident = time.monotonic(), 0, 0
-    cpu: dict[psutil.Process, float] = {}
+    started, cpu, peak, peak_resident = time.monotonic(), _cpu_seconds(), 0, 0
     process = subprocess.Popen(command)
     root = psutil.Process(process.pid)
     while process.poll() is None:
@@ -25,13 +30,13 @@ def main(command: list[str]) -> int:
         with suppress(psutil.Error):
             for member in [root, *root.children(recursive=True)]:
                 with suppress(psutil.Error):
-                    memory, cpu[member] = member.memory_full_info(), sum(member.cpu_times()[:2])
+                    memory = member.memory_full_info()
                     shared, resident = shared + memory.pss, resident + memory.rss
         peak, peak_resident = max(peak, shared), max(peak_resident, resident)
         with suppress(subprocess.TimeoutExpired):
             process.wait(SAMPLE_SECONDS)
     print(
-        f"{time.monotonic() - started:.0f} s, {sum(cpu.values()):.0f} CPU s, "
+        f"{time.monotonic() - started:.0f} s, {_cpu_seconds() - cpu:.0f} CPU s, "
         f"peak {peak / 1e6:,.0f} MB ({peak_resident / 1e6:,.0f} MB counting shared pages in each process)",
         file=sys.stderr,
     )

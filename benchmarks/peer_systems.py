@@ -26,6 +26,7 @@ def _arcsweep(path: str) -> System:
 
 
 def _spacy(path: str) -> System:
+    sys.modules["torch"] = None  # type: ignore[assignment]  # spaCy would import it, only because it is installed.
     import spacy
     from spacy.tokens import Doc
 

@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, cycle, takewhile
 from pathlib import Path
 from statistics import fmean, median
+from subprocess import PIPE
 from typing import Annotated, Any
 
 import numpy as np
@@ -64,9 +65,9 @@ class System:
     path: Path
 
     @contextmanager
-    def running(self) -> Iterator[Running]:
+    def running(self, **settings: str) -> Iterator[Running]:
         line = [sys.executable, "-m", "benchmarks.peer_systems", self.kind, str(self.path)]
-        with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=ENVIRONMENT, text=True) as one:
+        with subprocess.Popen(line, stdin=PIPE, stdout=PIPE, env=ENVIRONMENT | settings, text=True) as one:
             yield Running(one)
 
     def scores(self, tests: dict[str, list[Sentence]]) -> dict[str, dict[str, float]]:
@@ -133,10 +134,16 @@ def _command_rate(system: System, file: Path, words: int, threads: int) -> float
     return words / (time.monotonic() - started)
 
 
+def _compiling_seconds(system: System, sentences: list[Sentence]) -> float:
+    with tempfile.TemporaryDirectory() as empty, system.running(NUMBA_CACHE_DIR=empty) as running:
+        started = time.monotonic()
+        running.ask(sentences).reply()
+        return time.monotonic() - started
+
+
 def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, repeats: int) -> None:
     warming, timed = ([one for domain in ours for one in part[domain]] for part in (corpus.dev, corpus.test))
-    source = [*corpus.train, *warming, *timed]
-    counted = zip(accumulate(len(one.words) for one in cycle(source)), cycle(source), strict=False)
+    counted = zip(accumulate(len(one.words) for one in cycle(timed)), cycle(timed), strict=False)
     totals, million = zip(*takewhile(lambda pair: pair[0] <= MILLION, counted), strict=True)
     runs, commands = defaultdict(list), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
@@ -159,6 +166,7 @@ def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, re
         for name, (one, two) in rates.items()
     ]
     print_table(["platform.parse, 1M words", "× faster peer", "Words/s", "--threads 2", "× one"], rows)
+    print(f"The first tree after installing, which compiles: {_compiling_seconds(ours[min(ours)], timed[:1]):.0f} s")
 
 
 @app.command()

@@ -6,6 +6,7 @@ import select
 import signal
 import sys
 from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -97,9 +98,12 @@ def parse(
     with threadpool_limits(1):
         batches = read_batches(read_lines(file, encoding), input_format, source, loaded.tokeniser, is_idle)
         results = map_on_cores(work, batches, threads, is_idle)
-        for result in [least_sure(chain.from_iterable(results), least_confident)] if least_confident else results:
-            sys.stdout.buffer.write("".join(parsed.text for parsed in result).encode())
-            sys.stdout.flush()
+        try:
+            for result in [least_sure(chain.from_iterable(results), least_confident)] if least_confident else results:
+                sys.stdout.buffer.write("".join(parsed.text for parsed in result).encode())
+                sys.stdout.flush()
+        except BrokenExecutor:
+            sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
 
 
 def _stdin_is_idle() -> bool:

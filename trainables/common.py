@@ -54,7 +54,7 @@ def run_trial(config: dict[str, Any], works: Mapping[str, Work], data: Mapping[s
         before = _restore([tune.get_checkpoint(), *map(tune.Checkpoint, config["starts"])], folder).get(job.key, {})
         place["began"] = began = before.get("progress", 0)
         is_done = began >= job.until - 1e-9
-        for outcome in [before] if is_done else _or_error(works[job.stage](job, data[job.data], folder)):
+        for outcome in [before] if is_done else _outcomes(works[job.stage](job, data[job.data], folder)):
             outcome = {"seconds": time.monotonic() - started} | outcome
             (folder / OUTCOME_FILE).write_text(json.dumps({job.key: outcome}), encoding="utf-8")
             checkpoint = None if "error" in outcome else tune.Checkpoint.from_directory(folder)
@@ -74,9 +74,10 @@ def _restore(checkpoints: list[Any], folder: Path) -> dict[str, dict[str, Any]]:
     return {}
 
 
-def _or_error(outcomes: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _outcomes(work: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    started = time.thread_time()
     try:
-        yield from outcomes
+        yield from (outcome | {"cpu_seconds": time.thread_time() - started} for outcome in work)
     except UNWRITABLE:
         raise
     except Exception as error:

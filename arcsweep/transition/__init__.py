@@ -1,1 +1,1 @@
-"""Chen and Manning's (2014) greedy arc-standard parser."""
+"""Chen and Manning's (2014) arc-standard parser."""

@@ -30,6 +30,7 @@ class Result(BaseModel):
     checkpoint: str | None = None  # Relative to the sweep's storage.
     error: str | None = None
     seconds: float = 0
+    cpu_seconds: float = 0  # Of the work itself, without Tune or the storage.
     ended: float = Field(default_factory=time.time)
     node: str = ""
     process: int = 0

@@ -47,6 +47,18 @@ def test_nothing_is_held_back_while_input_is_idle():
     assert next(items) == 1
 
 
+@pytest.mark.parametrize("cores", [1, 2])
+def test_all_that_came_before_an_error_in_reading_is_given(cores):
+    def items():
+        yield from range(20)
+        raise InputError("cut short")
+
+    results = map_on_cores(abs, items(), cores, bool)
+    assert list(islice(results, 20)) == list(range(20))
+    with pytest.raises(InputError, match="cut short"):
+        next(results)
+
+
 def test_an_error_on_another_core_names_its_line(sample):
     lines = "".join(map(str, sample.corpus.train)).splitlines(keepends=True)
     lines[500] = "astray\n"

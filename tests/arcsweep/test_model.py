@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -73,9 +74,16 @@ def test_a_model_folder_holds_only_json_and_safetensors(folder):
     assert [path.name for path in folder.parent.iterdir()] == [folder.name]
 
 
-def test_models_share_their_vectors_in_memory(folder, tmp_path):
+def test_models_share_their_common_parts_in_memory(folder, tmp_path):
     first, second = arcsweep.load(folder), arcsweep.load(shutil.copytree(folder, tmp_path / "second"))
-    assert first.vectors is second.vectors
+    assert all(getattr(first, part) is getattr(second, part) for part in ("vectors", "tokeniser", "tagger"))
+
+
+def test_threads_that_share_a_new_model_get_the_trees_that_one_would(model, copy, sample):
+    sentences = [[sentence.forms] for sentence in sample.corpus.train[:200]]
+    with ThreadPoolExecutor(8) as pool:
+        found = [trees[0].heads for trees in pool.map(arcsweep.load(copy).parse, sentences)]
+    assert found == [model.parse(one)[0].heads for one in sentences]
 
 
 @settings(max_examples=40)

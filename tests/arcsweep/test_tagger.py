@@ -1,5 +1,6 @@
 import unicodedata
 from dataclasses import replace
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +16,7 @@ from arcsweep.tagger.training import fit_tagger, tag_fold
 from arcsweep.treebank import Column, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
+FNV_START = 0xCBF29CE484222325
 SMALL = TaggerConfig(hidden=32, feature_dim=8, epochs=1, min_steps=60, learning_rate=0.03)
 
 
@@ -81,6 +83,14 @@ def test_words_share_a_hash_exactly_when_they_share_the_feature(forms):
 
     features, hashes = [one for form in forms for one in plainly(form)], features_of(forms).ravel().tolist()
     assert len(set(features)) == len(set(hashes)) == len(set(zip(features, hashes, strict=True)))
+
+
+def test_the_hashes_that_models_store_never_change():
+    def fnv(kind, text):
+        return reduce(lambda found, code: (found ^ code) * 0x100000001B3 % 2**63, [kind, *map(ord, text)], FNV_START)
+
+    features = ["zoë's", "Xxx'x", "z", "zoë", "s", "'s", "ë's", "oë's"]
+    assert features_of(["Zoë's"])[0].tolist() == [fnv(*feature) for feature in enumerate(features)]
 
 
 def test_only_frequent_features_get_a_number():

@@ -30,7 +30,7 @@ class PlainState:
 
     def __init__(self, size, label_count):
         self.stack, self.buffer, self.label_count = [0], list(range(1, size + 1)), label_count
-        self.heads, self.labels = [0] * size, [label_count] * size
+        self.heads, self.labels, self.confidence = [0] * size, [label_count] * size, [1] * size
 
     def undecided(self):
         while len(self.stack) < 3 and self.buffer:
@@ -43,6 +43,12 @@ class PlainState:
         else:
             dependent = self.stack.pop(-2 if move <= self.label_count else -1)
             self.heads[dependent - 1], self.labels[dependent - 1] = self.stack[-1], (move - 1) % self.label_count
+
+    def weigh(self, move, chances):
+        """Each of the top two words is attached by this move, or passed over."""
+        for side, word in enumerate(self.stack[-2:]):
+            moves = range(1 + side * self.label_count, 1 + (side + 1) * self.label_count)
+            self.confidence[word - 1] *= chances[moves].sum() if move in moves else 1 - chances[moves].sum()
 
     def child(self, word, side, rank):
         children = [child for child, head in enumerate(self.heads, 1) if head == word and (child - word) * side > 0]
@@ -133,6 +139,8 @@ def plain_search(log_chances, size, label_count, width):
             for gain, move in options:
                 if gain > -math.inf:
                     grown.append((total + gain, after := deepcopy(state)))
+                    if len(state.stack) > 2:
+                        after.weigh(move, np.exp(gains))
                     after.apply(move)
         grown.sort(key=lambda parse: -parse[0])
         beam = [parse for parse in grown[:width] if parse[0] > grown[0][0] - BEAM_MARGIN]
@@ -152,7 +160,7 @@ def test_the_compiled_decoder_agrees_with_the_torch_model(sample, settings):
     words = Words(config, lexicon, sample.vectors, bank.forms, "cpu")
     embedded = network.embed(*words.inputs(words.shown(np.zeros(len(bank.heads), bool))))
     upos, xpos = (torch.from_numpy(row).long() for row in lexicon.tag_rows(bank))
-    heads, labels = [], []
+    heads, labels, confidence = [], [], []
 
     def log_chances(state):
         nodes, node_labels = (torch.tensor([part]) for part in state.features(len(heads), len(bank.heads)))
@@ -161,11 +169,12 @@ def test_the_compiled_decoder_agrees_with_the_torch_model(sample, settings):
 
     for size in bank.lengths.tolist():
         state = plain_search(log_chances, size, len(lexicon.labels), config.beam)
-        heads += state.heads
+        heads, confidence = heads + state.heads, confidence + state.confidence
         labels += [[*lexicon.labels, "root"][label] for label in state.labels]
     for _ in ("with new rows", "with the rows that it kept"):
         arcs = parser.parse(bank.without_arcs())
         assert (arcs.heads.tolist(), arcs.labels.tolist()) == (heads, labels)
+        assert arcs.confidence == pytest.approx(confidence, abs=0.02)  # The decoder leaves out negligible moves.
 
 
 @pytest.mark.parametrize("value", [0, 1e30, -1e30, math.nan])
