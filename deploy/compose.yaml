@@ -3,7 +3,7 @@ name: arcsweep
 
 x-arcsweep: &arcsweep
   image: arcsweep:cpu
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  pull_policy: never
   init: true
   restart: unless-stopped
 x-s3-keys: &s3-keys
@@ -16,6 +16,7 @@ x-s3: &s3
 x-node: &node
   <<: *arcsweep
   shm_size: 4gb
+  healthcheck: {test: test -S /tmp/ray/session_latest/sockets/raylet, interval: 3s, retries: 40}
   environment:
     <<: *s3
     ARCSWEEP_STORAGE: s3://arcsweep/sweeps
@@ -41,6 +42,7 @@ services:
 
   mlflow:
     <<: *arcsweep
+    build: {context: .., dockerfile: deploy/Dockerfile}  # Only here: two builds of one tag can collide.
     command: mlflow server --host 0.0.0.0 --workers 2 --artifacts-destination s3://arcsweep/artifacts
     environment:
       <<: *s3

@@ -39,7 +39,10 @@ if [ ! -d postgres ]; then
 fi
 trap 'kill -INT $(jobs -p); wait' EXIT
 "${user[@]}" postgres -D postgres -h "$address" -k "" 2>postgres.log &
-weed server -dir=s3 -s3 -ip="$address" -volume.max=0 -master.volumeSizeLimitMB=128 -volume.preStopSeconds=0 2>s3.log &
+inner=$address # The keys guard only the S3 port, so SeaweedFS's others stay on loopback.
+[[ $inner == 127.* ]] || inner=127.0.0.1
+weed server -dir=s3 -s3 -ip="$inner" -s3.ip.bind="$address" -volume.max=0 -master.volumeSizeLimitMB=128 \
+    -volume.preStopSeconds=0 2>s3.log &
 until pg_isready --quiet --host "$address" && (: <"/dev/tcp/$address/8333") 2>/dev/null; do
     if [ "$(jobs -pr | wc -l)" -lt 2 ]; then
         echo "A service would not start. See the logs in $PWD." >&2

@@ -81,4 +81,5 @@ def _outcomes(work: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     except UNWRITABLE:
         raise
     except Exception as error:
-        yield {"error": "".join(traceback.format_exception(error)).strip()}
+        lacked_memory = type(error).__name__.endswith("MemoryError")  # Python's, NumPy's or torch's.
+        yield {"error": "".join(traceback.format_exception(error)).strip(), "transient": lacked_memory}

@@ -104,7 +104,7 @@ def _is_started_by_hand() -> bool:
     return own_kind.encode() in status
 
 
-def check_nodes(storage: Storage) -> None:
+def check_nodes(storage: Storage, is_named: bool) -> None:
     """Every node that can run a trial now must have this release, and see the storage that the driver sees."""
     storage.write(marker := f"marker-{secrets.token_hex(8)}", b"")
     looks = {
@@ -115,6 +115,10 @@ def check_nodes(storage: Storage) -> None:
         if node["Alive"] and node["Resources"].get("CPU")
     }
     try:
+        if not (looks or is_named):
+            raise InputError(
+                "the cluster has no workers yet. Give --storage an S3 URI, or a folder that they will see."
+            )
         for node, look in looks.items():
             try:
                 version, sees = ray.get(look)

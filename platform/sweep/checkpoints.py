@@ -39,6 +39,7 @@ class Checkpoints:
 
     def prune(self) -> None:
         """Delete what losers, failed and interrupted trials, and Tune itself left. No trial may be running."""
+        self.journal.check_owner()
         losers = {result.job.key for result in self.losers()}
         kept = {
             str(folder)

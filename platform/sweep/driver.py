@@ -101,7 +101,7 @@ def _run(home: Home, plan: Plan, registry: "Registry") -> dict[str, Any]:
     try:
         home.sweep(name).mkdir(parents=True, exist_ok=True)
         lock = FileLock(home.sweep(name) / "lock", blocking=False).acquire()
-        check_nodes(Storage.of(home, request.storage, name))
+        check_nodes(Storage.of(home, request.storage, name), bool(request.storage))
         capacity = Capacity.survey(request, plan.uses_gpu)
         journal = open_journal(home, request.storage, name)
         journal.start(plan.settings)

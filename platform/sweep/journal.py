@@ -29,6 +29,7 @@ class Result(BaseModel):
     history: list[dict[str, float]] = []  # The figures of each step of training.
     checkpoint: str | None = None  # Relative to the sweep's storage.
     error: str | None = None
+    transient: bool = False  # The error was the machine's, so a resumed sweep tries again.
     seconds: float = 0
     cpu_seconds: float = 0  # Of the work itself, without Tune or the storage.
     ended: float = Field(default_factory=time.time)
@@ -47,7 +48,8 @@ class Result(BaseModel):
 class Journal:
     """`results` holds each job's result by its id, and `latest` each configuration's furthest by its key.
 
-    With a `copy`, each line goes there first. So the copy has all that the folder has, and can stand in for it.
+    With a `copy`, each line goes there first. So the copy has all that the folder has, and can stand in for it. A
+    driver that finds another's line there has been replaced, and stops.
     """
 
     def __init__(self, folder: Path, copy: Storage | None = None) -> None:
@@ -60,7 +62,7 @@ class Journal:
         lines = content[: self._size].splitlines()
         copied = b"".join(copy.read(sorted(copy.names(COPY))[len(lines) :])) if copy else b""
         self._unwritten = copied[: copied.rfind(b"\n") + 1]
-        self._lines = len(lines := lines + self._unwritten.splitlines())
+        self._lines = self._inherited = len(lines := lines + self._unwritten.splitlines())
         for number, line in enumerate(lines, 1):
             try:
                 self._replay(json.loads(line))
@@ -79,21 +81,33 @@ class Journal:
         before = job.parser or job.parses
         return [*(self.chain(self.latest[before].job) if before else []), job]
 
+    def check_owner(self) -> None:
+        """Before this driver's first line, what it finds may be a write that was cut short."""
+        if self._copy and self._lines > self._inherited and self._copy.holds(f"{COPY}/{self._lines:08}"):
+            raise OSError("another driver has resumed this sweep from its storage.")
+
     def _replay(self, entry: dict[str, object]) -> None:
         if entry["format"] != FORMAT:
             raise ValueError(f"its format is {entry['format']}, and this release reads {FORMAT}. Upgrade Arcsweep.")
         if "settings" in entry:
             self.settings = Settings.model_validate(entry["settings"])
+            results, self.results, self.latest = self.results, {}, {}
+            for result in results.values():
+                if not result.transient:
+                    self._hold(result)
         else:
-            result = Result.model_validate(entry["result"])
-            self.results[result.job.id] = result
-            if result.job.until >= self.latest.get(result.job.key, result).job.until:
-                self.latest[result.job.key] = result
+            self._hold(Result.model_validate(entry["result"]))
+
+    def _hold(self, result: Result) -> None:
+        self.results[result.job.id] = result
+        if result.job.until >= self.latest.get(result.job.key, result).job.until:
+            self.latest[result.job.key] = result
 
     def _append(self, content: dict[str, object]) -> None:
         entry = {"format": FORMAT, **content}
         line = json.dumps(entry).encode() + b"\n"
         if self._copy:
+            self.check_owner()
             self._copy.write(f"{COPY}/{self._lines:08}", line)
         with self.path.open("ab") as file:
             file.truncate(self._size)

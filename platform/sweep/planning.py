@@ -61,14 +61,15 @@ def new_plan(home: Home, request: Request, cores: int | None = None, may_downloa
 def resumed_plan(home: Home, name: str, now: Request, typed: dict[str, Any]) -> Plan:
     """The plan in a sweep's journal, with the options in `typed` that may change.
 
-    What the sweep took from its environment, such as a head's address, it takes from the present one if that has it.
+    What the sweep took from its environment, and its head's address, it takes from the present one if that has it.
     """
     known = Journal(home.sweep(check_name("sweep", name))).settings
     recorded = open_journal(home, (known.request if known else now).storage, name).settings
     if recorded is None:
         missing = unknown_name("sweep", name, sorted(path.name for path in home.sweep("").glob("*")))
         raise InputError(f"{missing} If its home is lost, give its --storage.")
-    renewed = {key: getattr(now, key) for key in CHANGEABLE.intersection(now.inherited, recorded.request.inherited)}
+    movable = [*recorded.request.inherited, *["address"] * bool(recorded.request.address)]
+    renewed = {key: getattr(now, key) for key in CHANGEABLE.intersection(now.inherited, movable)}
     return _checked(_repeated(home, recorded, renewed | typed))
 
 

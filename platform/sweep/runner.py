@@ -130,7 +130,8 @@ class _Recorder(_Transient, tune.Callback):
         if isinstance(error := path and pickle.loads(Path(path).read_bytes()), RayTaskError):
             self._fault = OSError(f"a trial could not read or write its files: {error.cause}")
         else:
-            self._record(trial, error=f"its process was lost {1 + RETRIES} times, perhaps for want of memory")
+            cause = f"its process was lost or would not start {1 + RETRIES} times, perhaps for want of memory"
+            self._record(trial, error=cause, transient=True)
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         if self._fault:  # From the other two, Tune would pass on only the text of an exception.
@@ -142,4 +143,4 @@ class _Recorder(_Transient, tune.Callback):
             self._runner.checkpoints.journal.add(result)
             self._runner.on_result(result)
         except OSError as error:
-            self._fault = error
+            self._fault = self._fault or error

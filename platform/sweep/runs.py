@@ -166,7 +166,8 @@ class Runs:
         params = job.model_dump(exclude={"portion", "data", "config", "until"}, exclude_none=True)
         params |= job.portion.model_dump(exclude_none=True) | job.config
         state = "failed" if result.error else "complete" if result.complete else "stopped early"
-        tags = {"arcsweep.job": job.id, "arcsweep.state": state, "arcsweep.node": result.node}
+        tags = {"arcsweep.state": state, "arcsweep.node": result.node}
+        tags["arcsweep.job"] = "" if result.transient else job.id  # The job that need not be logged again.
         if result.error:
             tags["arcsweep.error"] = result.error[-4000:]
         self._client.log_batch(

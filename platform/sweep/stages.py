@@ -88,6 +88,8 @@ def _announce(plan: Plan, journal: Journal, runs: Runs, progress: Progress, resu
     job = result.job
     if result.error:
         log.warning("The %s trial %s failed: %s", job.stage, job.key[:6], result.error.splitlines()[-1])
+    if result.transient:
+        log.warning("--resume %s will try it again.", plan.settings.name)
     before = journal.results.get(job.but(until=FIRST_RUNG).id) if job.until > FIRST_RUNG else None
     done = (result.progress or job.until) - (before.progress if before else 0)
     progress.advance(

@@ -95,6 +95,12 @@ def test_the_tree_lstm_beats_the_bag(task):
     assert task.last.metrics["best_dev_accuracy"] > bag + 5
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+def test_training_on_cuda_is_as_good_and_gives_a_model_for_a_cpu(task):
+    *_, last = fit(SentimentConfig(**SMALL), task.train, task.dev, task.vectors, device="cuda")
+    assert 100 * last.best.correct(task.dev).mean() > task.last.metrics["best_dev_accuracy"] - 10
+
+
 def test_the_binary_task_learns_with_the_papers_optimiser(task):
     settings = {"optimiser": "adagrad", "learning_rate": 0.05, "vector_optimiser": "sgd", "vector_learning_rate": 0.1}
     correct = task.run(classes="binary", schedule="constant", epochs=3, **settings)[-1].best.correct(task.dev)

@@ -48,6 +48,9 @@ def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
             return found
 
         assert not workers()
+        homeless = new_sweep("homeless", cluster.environment | {"ARCSWEEP_STORAGE": ""})
+        homeless.end(homeless.start(), status=2)
+        assert "no workers yet" in homeless.log.read_text()
         sweep = new_sweep("autoscaled", cluster.environment)
         with sweep.start() as process:
             wait_for(lambda: len(workers()) == 2)

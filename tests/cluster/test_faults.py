@@ -11,8 +11,15 @@ pytestmark = pytest.mark.cluster
 
 
 def registering(sweep):
-    """Whether a model's files are being written."""
-    return any(sweep.home.glob("artifacts/models/*"))
+    """Whether a model's files are being written, after another has become a champion."""
+    return len(list(sweep.home.glob("artifacts/models/*"))) > 1
+
+
+def holders(sweep):
+    """The models that hold aliases, loaded."""
+    registry = sweep.registry
+    models = registry.client.search_registered_models()
+    return [registry.load(registry.holder(model.name, alias)) for model in models for alias in model.aliases]
 
 
 def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undisturbed, wait_for):
@@ -34,6 +41,7 @@ def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undist
         assert (f"--resume {sweep.name}" in sweep.log.read_text()) == (number != signal.SIGKILL)
         assert sweep.journal.results.items() >= known.items()
         known = sweep.journal.results
+    assert holders(sweep)
     assert sweep.record(sweep.end(sweep.resume())) == undisturbed
 
 
@@ -52,9 +60,7 @@ def test_a_full_disk_during_trials_and_during_registration(new_sweep, undisturbe
             assert process.wait() == 3, sweep.log.read_text()
         assert f"--resume {sweep.name}" in sweep.log.read_text()
         ballast.unlink()
-        registry = sweep.registry
-        for model in registry.client.search_registered_models():
-            assert all(registry.load(registry.holder(model.name, alias)) for alias in model.aliases)
+    assert holders(sweep)
     assert sweep.record(sweep.end(sweep.resume())) == undisturbed
 
 

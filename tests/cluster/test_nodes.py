@@ -83,9 +83,10 @@ def test_what_the_cluster_cannot_do_is_refused_before_any_trial(cluster, new_swe
 def test_trials_on_a_lost_worker_go_on_from_their_checkpoints(cluster, new_sweep, undisturbed, wait_for, listed):
     sweep = new_sweep("lost-worker", cluster.environment)
     with sweep.start(*sweep.options, "--gpus-per-trial", 0) as process:
-        prefix = f"sweeps/{sweep.name}/trials/"
-        wait_for(lambda: len({key.split("/")[4] for key in listed(prefix) if "checkpoint_000001" in key}) == 2)
-        cluster.workers.pop().lose()
+        wait_for(lambda: re.search("checkpoint_00000[1-3]", str(listed(f"sweeps/{sweep.name}/trials/"))))
+        while cluster.workers:  # Either may hold that trial.
+            cluster.workers.pop().lose()
+        cluster.add_worker()
         cluster.add_worker()
         assert sweep.record(sweep.end(process)) == undisturbed
     assert any(0 < result.began < 1 for result in sweep.journal.results.values())

@@ -127,9 +127,29 @@ def test_a_journal_is_continued_from_its_copy(tmp_path):
     assert list(Journal(tmp_path / "one").results.values()) == results
 
 
-def test_only_options_that_came_from_the_environment_follow_it_on_resume(tmp_path):
+def test_a_driver_stops_once_another_has_resumed_from_the_copy(tmp_path):
+    settings, copy = planned(tmp_path).settings, Storage(str(tmp_path / "copy"))
+    (tmp_path / "new").mkdir()
+    (old := Journal(tmp_path, copy)).start(settings)
+    (new := Journal(tmp_path / "new", copy)).start(settings)
+    with pytest.raises(OSError, match="another driver"):
+        old.start(settings)
+    new.check_owner()
+
+
+def test_a_resumed_sweep_forgets_only_the_failures_of_the_machine(tmp_path):
+    plan, journal = planned(tmp_path), Journal(tmp_path)
+    jobs = [plan.job("lowrank", plan.inputs.whole, {"steps": steps}) for steps in (1, 2)]
+    for job, transient in zip(jobs, (True, False), strict=True):
+        journal.add(Result(job=job, error="failed", transient=transient))
+    assert len(Journal(tmp_path).results) == 2
+    journal.start(plan.settings)
+    assert list(journal.results) == list(Journal(tmp_path).results) == [jobs[1].id]
+
+
+def test_the_address_follows_the_environment_on_resume_and_other_typed_options_do_not(tmp_path):
     home, old = Home.at(tmp_path), {"address": "old:1", "tracking_uri": "http://old"}
     home.sweep("mine").mkdir(parents=True)
-    Journal(home.sweep("mine")).start(planned(tmp_path, **old, inherited=["address"]).settings)
+    Journal(home.sweep("mine")).start(planned(tmp_path, **old).settings)
     now = Request(address="new:1", tracking_uri="http://new", inherited=list(old))
     assert resumed_plan(home, "mine", now, {}).request.model_dump(include=set(old)) == old | {"address": "new:1"}
