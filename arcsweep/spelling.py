@@ -40,8 +40,9 @@ def features_of(forms: list[str]) -> Hashes:
 
 @leaf
 def _mixed(found: int, code: int) -> int:
-    """A step of FNV-1a, kept to 63 bits."""
-    return int((found ^ np.int64(code)) * 0x100000001B3) & 0x7FFF_FFFF_FFFF_FFFF
+    """A step of FNV-1a, kept to 63 bits. It multiplies unsigned, because the compiler assumes no signed overflow."""
+    product = (np.uint64(found) ^ np.uint64(code)) * np.uint64(0x100000001B3)
+    return int(np.int64(product & np.uint64(0x7FFF_FFFF_FFFF_FFFF)))
 
 
 @leaf

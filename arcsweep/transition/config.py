@@ -1,8 +1,8 @@
 """The transition parser's settings."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from arcsweep.config import Config
 from arcsweep.transition.system import NEAR_NODES, NODES
@@ -31,11 +31,10 @@ class TransitionConfig(Config):
     epochs: int = Field(6, ge=1)
     min_steps: int = Field(400, ge=0)  # On a tiny corpus, an epoch passes over it several times to reach this in all.
 
-    @model_validator(mode="after")
-    def _additions_have_a_size(self) -> Self:
-        if (self.fixed_vectors or self.spelling) and not self.projection:
-            raise ValueError("fixed_vectors and spelling need a projection, such as 48")
-        return self
+    @property
+    def projected_dim(self) -> int:
+        """The additions need a projection, so they bring one if none is named."""
+        return self.projection or 48 * (self.fixed_vectors or self.spelling)
 
     @property
     def word_nodes(self) -> list[int]:

@@ -36,7 +36,7 @@ class Network(nn.Module):
         self.upos = _normal(0.2, RESERVED + len(lexicon.upos), config.tag_dim)
         self.xpos = _normal(0.2, RESERVED + len(lexicon.xpos), config.tag_dim)
         self.labels = _normal(0.3, len(lexicon.labels) + 1, config.tag_dim)
-        if size := config.projection:
+        if size := config.projected_dim:
             self.project = _normal(1 / math.sqrt(2 * dim), dim, size)
             self.project_fixed = _normal(1 / math.sqrt(2 * dim), vectors.dim * config.fixed_vectors, size)
             self.features = _normal(0.05, 1 + len(lexicon.features), size)
@@ -52,7 +52,7 @@ class Network(nn.Module):
     def embed(self, rows: torch.Tensor, fixed: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         """(words, dim), from each word's trained row, its pretrained vector and its (words, kinds) spelling."""
         trained = self.words.index_select(0, rows)
-        if not self.config.projection:
+        if not self.config.projected_dim:
             return trained
         spelt = self.features.index_select(0, features.flatten()).view(*features.shape, -1).sum(1)
         return trained @ self.project + (fixed * self.vector_scale) @ self.project_fixed + spelt
