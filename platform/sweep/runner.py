@@ -12,6 +12,7 @@ from typing import Any
 
 from ray import tune
 from ray.exceptions import RayTaskError
+from ray.tune.execution.experiment_state import _ExperimentCheckpointManager
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -39,6 +40,8 @@ class Runner:
         """Jobs that the journal already holds are not run again."""
         os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = "1000000"  # The feeder keeps count.
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+        # With `num_to_keep`, Tune would write out all its trials after every checkpoint, and has no setting against it.
+        _ExperimentCheckpointManager.on_trial_checkpoint = lambda self, trial: None  # type: ignore[method-assign]
         cursor, share = Cursor(steps, self.checkpoints.journal.results), self.capacity.gpu_share
         trainable = tune.with_resources(
             tune.with_parameters(run_trial, works=works, data=data),

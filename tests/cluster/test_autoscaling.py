@@ -23,6 +23,9 @@ def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
         config = {"cluster_name": "fake", "provider": provider, "max_workers": 2, "idle_timeout_minutes": 0.2}
         config["available_node_types"] = {"ray.head.default": kind(0, CPU=0), "cpu": kind(1, CPU=1)}
         config["available_node_types"]["gpu"] = kind(1, CPU=2, GPU=1)
+        for step in ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray"):
+            config[f"{step}_commands"] = []
+        config |= {"file_mounts": {}, "cluster_synced_files": []}
         (tmp_path / "cluster.yaml").write_text(json.dumps(config | {"head_node_type": "ray.head.default", "auth": {}}))
         cluster.start_head(
             *("--include-dashboard", "false", "--autoscaling-config", tmp_path / "cluster.yaml"),
