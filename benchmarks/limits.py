@@ -62,7 +62,7 @@ def _decoder(parser: TransitionParser, bank: Treebank) -> None:
     *given, beam = spy.call_args.args
     (decisions, rows, distinct, active), (hidden, moves) = _rows_read(*given), given[3][1].shape
     square, touched = np.ones((SIDE, SIDE), np.float32), np.ones(distinct * hidden, np.float32)
-    decoders = (partial(decode, *given, width) for width in (beam, 1))
+    decoders = (partial(cast(Any, decode), *given, width) for width in (beam, 1))
     own, greedy, product, stream = _least_seconds(20, *decoders, lambda: square @ square, lambda: touched @ touched)
     flops, read = rows * hidden + 2 * active * moves, 4 * rows * hidden
     flop_rate, byte_rate = 2 * SIDE**3 / product, touched.nbytes / stream
@@ -77,7 +77,7 @@ def _decoder(parser: TransitionParser, bank: Treebank) -> None:
 
 
 def _optimiser(initial: Floats, trained: Floats) -> None:
-    configs = [MapperConfig(l1=l1) for l1 in (0, 1e-3)]
+    configs = [MapperConfig.model_validate({"l1": l1}) for l1 in (0, 1e-3)]
     dim, units, iterations = initial.shape[1], configs[0].hidden, configs[0].iterations
     first, second, hidden = (
         np.ones(shape, np.float32) for shape in ((dim, units), (units, dim), (len(initial), units))
