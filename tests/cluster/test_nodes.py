@@ -83,6 +83,7 @@ def test_what_the_cluster_cannot_do_is_refused_before_any_trial(cluster, new_swe
 def test_trials_on_a_lost_worker_go_on_from_their_checkpoints(cluster, new_sweep, undisturbed, wait_for, listed):
     sweep = new_sweep("lost-worker", cluster.environment)
     with sweep.start(*sweep.options, "--gpus-per-trial", 0) as process:
+        wait_for(lambda: sweep.journal.settings)  # By then there is a bucket.
         wait_for(lambda: re.search("checkpoint_00000[1-3]", str(listed(f"sweeps/{sweep.name}/trials/"))))
         while cluster.workers:  # Either may hold that trial.
             cluster.workers.pop().lose()
