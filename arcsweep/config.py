@@ -49,4 +49,9 @@ def read_yaml(path: Path, encoding: str = DEFAULT_ENCODING) -> dict[Any, Any]:
         raise InputError(f"{where}: not valid YAML: {cause}.") from None
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected YAML of the form `key: value`.")
+    values: list[object] = [content]
+    for value in values:
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+        if len(values) > MAX_YAML_BYTES:
+            raise InputError(f"{path}: its aliases stand for over {MAX_YAML_BYTES:,} values. Nest them less deeply.")
     return content

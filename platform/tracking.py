@@ -1,6 +1,7 @@
 """Opens the MLflow store, and supplies what its client lacks."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from mlflow.exceptions import MlflowException
 
 from arcsweep.errors import InputError
 from platform.home import Home
+from platform.local_store import relocate, warn_if_on_network
 
 EXPERIMENT = "arcsweep"
 STORE_ERRORS = (MlflowException, OSError)
@@ -29,6 +31,8 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
         raise InputError(
             f"{home.root} holds no sweep yet. Run `python -m platform.sweep --domain all`, or correct --home."
         )
+    if create and not uri:
+        warn_if_on_network(home.root)
     logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # It logs the traceback of errors that it also raises.
     location = store_uri(home, uri)
     mlflow.set_tracking_uri(location)
@@ -36,16 +40,18 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
     try:
         home.root.mkdir(parents=True, exist_ok=True)
         with FileLock(home.root / "mlflow.lock"):  # Two processes that create one database race on its schema.
-            client = MlflowClient()
+            client, artifacts = MlflowClient(), (home.root / "artifacts").as_uri()
             if experiment := client.get_experiment_by_name(EXPERIMENT):
                 if experiment.lifecycle_stage == "deleted":
                     client.restore_experiment(experiment.experiment_id)
+                if not uri and experiment.artifact_location != artifacts:
+                    relocate(home.root / "mlflow.db", experiment.artifact_location, artifacts)
                 return client, experiment.experiment_id
-            artifacts = None if location.startswith("http") else (home.root / "artifacts").as_uri()
+            tags = {"mlflow.experimentKind": "custom_model_development"}
             return client, client.create_experiment(
-                EXPERIMENT, artifacts, {"mlflow.experimentKind": "custom_model_development"}
+                EXPERIMENT, None if location.startswith("http") else artifacts, tags
             )
-    except STORE_ERRORS as error:
+    except (*STORE_ERRORS, sqlite3.Error) as error:
         raise InputError(
             f"the MLflow store cannot be opened. Check --home and --tracking-uri. The cause: {error}"
         ) from None

@@ -66,10 +66,9 @@ def line_of(name, *arguments):
 def command():
     """Runs `python -m platform.NAME` in a new process."""
 
-    def run(*arguments, stdin=None, status=0):
-        done = subprocess.run(
-            line_of(*arguments), input=stdin, env=ENVIRONMENT, capture_output=True, encoding="utf-8", timeout=500
-        )
+    def run(*arguments, stdin=None, status=0, **settings):
+        line, environment = line_of(*arguments), ENVIRONMENT | settings
+        done = subprocess.run(line, input=stdin, env=environment, capture_output=True, encoding="utf-8", timeout=500)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done

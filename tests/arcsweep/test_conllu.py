@@ -46,6 +46,10 @@ def test_the_words_are_as_written(tmp_path):
         ("unended.conllu", CLEAN.rstrip()),
         ("unseparated.conllu", FIRST + SECOND),
         ("spreadsheet.conllu", CLEAN.replace("\t_\t_\n", "\t\t\t\n")),
+        ("spaced.conllu", FIRST + "\n" + SECOND.replace("\t", "  ")),
+        ("commented.conllu", f"# alone\n\n{FIRST}\n# alone\n\n{SECOND}\n# alone\n"),
+        ("range.conllu", CLEAN.replace("2\trang", "2-2\trang" + "\t_" * 8 + "\n2\trang")),
+        ("Noël [*].CONLLU.GZ", gzip.compress(CLEAN.encode(), mtime=0)),
         ("x.conll", CLEAN.replace("root", "ROOT")),
         ("extras.conllu", CLEAN.replace("1\tNoël", EXTRAS[0]).replace("3\t10", EXTRAS[1])),
         ("a [1].conllu.gz", gzip.compress(CLEAN.encode(), mtime=0)),
@@ -68,11 +72,12 @@ def test_a_zip_must_hold_one_file(tmp_path):
         digest(tmp_path / "a.zip")
 
 
-def test_another_encoding_is_refused_until_it_is_named(tmp_path):
-    path = saved(tmp_path, CLEAN.encode("cp1252"), "old.conllu")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
+    path = saved(tmp_path, CLEAN.encode(encoding), "old.conllu")
     with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
         digest(path)
-    assert digest(path, "cp1252") == digest(saved(tmp_path, CLEAN))
+    assert digest(path, encoding) == digest(saved(tmp_path, CLEAN))
 
 
 @pytest.mark.parametrize(

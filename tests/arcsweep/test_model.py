@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.parser import TransitionParser
 from arcsweep.trees import find_cycle
+from arcsweep.vectors import Vectors
 
 PARTS = ["manifest.json", "tagger.*", "tokeniser.*", "vectors-*", "parser/network.*", "parser/mapper.*"]
 
@@ -95,6 +97,16 @@ def test_any_words_get_one_tree_with_one_root(model, sentences):
         assert len(tree.heads) == len(tree.labels) == len(tree.upos) == len(tree.confidence) == len(tree.words)
         assert tree.heads.count(0) == bool(tree.words)
         assert not find_cycle(tree.heads)
+
+
+def test_decomposed_accents_give_the_same_trees(model, sample):
+    vectors = Vectors([key.replace("a", "á") for key in sample.vectors.keys], sample.vectors.table)
+    accented = replace(model, vectors=vectors, parser=replace(model.parser, vectors=vectors))
+    composed, decomposed = (
+        accented.parse([[form.replace("a", letter) for form in one.forms] for one in sample.corpus.dev["email"]])
+        for letter in ("á", "a\u0301")
+    )
+    assert [replace(tree, words=[]) for tree in composed] == [replace(tree, words=[]) for tree in decomposed]
 
 
 def test_the_longest_sentence_is_parsed_and_a_longer_one_refused(model):

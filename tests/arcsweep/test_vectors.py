@@ -40,6 +40,20 @@ def test_every_form_gives_the_same_vectors(tmp_path, name):
     assert rows_of(read(tmp_path, FORMS[name], name)) == ROWS
 
 
+def test_a_binary_key_that_is_cut_in_mid_character_matches_no_word(tmp_path, caplog):
+    vectors = read(tmp_path, BINARY.replace("naïve".encode(), "naï".encode()[:-1]), "cut.bin")
+    assert rows_of(vectors) == {"on": ROWS["on"], "na\ufffd": ROWS["naïve"], "2024": ROWS["2024"]}
+    assert "1 keys are cut" in caplog.text
+
+
+def test_coverage_is_reported_with_a_warning_when_it_is_low(invoke, tmp_path):
+    read(tmp_path, CLEAN)
+    (tmp_path / "bank").write_text("".join(f"1\t{word}" + "\t_" * 8 + "\n\n" for word in ["On", "a", "b", "c"]))
+    done = invoke("data", "check", tmp_path / "bank", "--vectors", tmp_path / "vectors.txt", "--home", tmp_path)
+    assert "25.0%" in done.stdout
+    assert "Only 25% of" in done.stderr
+
+
 def test_keys_may_hold_spaces(tmp_path):
     assert read(tmp_path, "a 1 2\n. . . 1 2\n\u00a0 1 2\nroute 66 1 2\n").keys == ["a", ". . .", "\u00a0", "route 66"]
 
@@ -56,8 +70,9 @@ def test_keys_may_hold_spaces(tmp_path):
         ("900000000 300\n" + CLEAN, "line 1: the vectors need over"),
         (BINARY[:-5], "vector 3: .*cut short"),
         (b"\x80\x04pickled", "a Python pickle"),
+        (b"\xba\x16\x4f\x2f\x0c\0\0\0", r"a fastText \.bin model"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

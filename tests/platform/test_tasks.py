@@ -64,7 +64,8 @@ def annotator(command, invoke, sample, write_treebank, tmp_path_factory):
     """The folder of a model from one small file, in which every sentence lacks some heads."""
     folder = tmp_path_factory.mktemp("annotator")
     train = write_treebank(folder / "small.conllu", (changed(one, HEAD, "_", 4) for one in sample.corpus.train[:60]))
-    done = command("sweep", "--train", train, "--preset", "quick", "--home", folder)
+    (scratch := folder / ("long" * 30)).mkdir()
+    done = command("sweep", "--train", train, "--preset", "quick", "--home", folder, TMPDIR=str(scratch))
     assert "training words have no head" in done.stderr
     assert "0 failed" in done.stdout
     assert "models:/small.custom/1 (champion)" in done.stdout
@@ -94,6 +95,15 @@ def test_parse_picks_the_least_confident_sentences(annotator, command, sample):
     everything = parsed(command, annotator, sample.corpus.dev["email"], "--confidence", "--threads", 2)
     picked = parsed(command, annotator, sample.corpus.dev["email"], "--confidence", "--least-confident", 3)
     assert list(map(str, picked)) == list(map(str, sorted(everything, key=sureness)[:3]))
+
+
+def test_standard_input_is_read_like_a_file(annotator, command, sample, write_treebank, tmp_path):
+    file = write_treebank(tmp_path / "clean", sample.corpus.dev["email"][:5])
+    saved = "\ufeff" + file.read_text().replace("\n", "\r\n")
+    assert (
+        command("parse", "--model", annotator, stdin=saved).stdout
+        == command("parse", "--model", annotator, file).stdout
+    )
 
 
 def test_a_family_that_cannot_keep_arcs_names_a_model_that_can(swept, invoke):

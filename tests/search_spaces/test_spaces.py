@@ -44,6 +44,7 @@ def test_a_users_sections_replace_the_presets(tmp_path):
         ("mapper: {l1: {low: 0, high: 1, points: 999}, l2: {low: 0, high: 1, points: 999}}", "the limit is 100,000"),
         ("parser: {min_count: 2}", "thresholds"),
         ("tagger: {epochs: [1, 2]}", "tagger: epochs"),
+        ("thresholds: &all [*all, *all]", "aliases stand for over"),
         ("thresholds: [t2]", "Choose from: t1"),
     ],
 )

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Writes format-N.tar.xz: a home with one small sweep, two models from it, and their parses. Never replace an archive.
+#
+#     ./run tests/stored/make.sh N
+set -euo pipefail
+archive=$(realpath "$(dirname "$0")")/format-$1.tar.xz
+[ ! -e "$archive" ]
+cd "$(mktemp -d)"
+export ARCSWEEP_HOME=$PWD/home
+cat >space.yaml <<END
+tagger: {hidden: 16, feature_dim: 8, epochs: 1}
+parser: {hidden: 16, tag_dim: 4, projection: 8, fixed_vectors: true, spelling: true, beam: 2, epochs: 2}
+mapper: {hidden: 8, iterations: 10, l2: [0.1, 10]}
+baselines: []
+lowrank: {steps: 1}
+END
+python -m platform.sweep --corpus sample --domain email --search grid --space space.yaml --trials 1 --name stored
+python -c 'from arcsweep.corpora.sample import sample_corpus as c
+for one in c().test["email"][:12]: print(*one.forms, end=". ")' >text.txt
+for alias in best-mapper keeps-arcs; do
+    python -m platform.models export --alias $alias --out $alias
+    python -m platform.parse --model $alias --input text text.txt >$alias.conllu
+done
+rm -r home/cache
+tar --create --xz --owner 0 --group 0 --file "$archive" .
