@@ -6,7 +6,8 @@ set -euo pipefail
 archive=$(realpath "$(dirname "$0")")/format-$1.tar.xz
 [ ! -e "$archive" ]
 cd "$(mktemp -d)"
-export ARCSWEEP_HOME=$PWD/home
+export ARCSWEEP_HOME=$PWD/home XZ_OPT=-9
+unset ARCSWEEP_DATA
 cat >space.yaml <<END
 tagger: {hidden: 16, feature_dim: 8, epochs: 1}
 parser: {hidden: 16, tag_dim: 4, projection: 8, fixed_vectors: true, spelling: true, beam: 2, epochs: 2}
