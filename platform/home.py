@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,8 @@ class Home:
         root = path.expanduser().resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"the home {root} is a file. Name a folder with --home or ARCSWEEP_HOME.")
+        if odd := re.search(r"\?|%[0-9A-Fa-f]{2}", str(root)):
+            raise InputError(f"the home {root} has {odd[0]!r} in its path, which MLflow reads as a URL. Name another.")
         return cls(root)
 
     @property

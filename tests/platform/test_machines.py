@@ -34,6 +34,11 @@ def test_a_port_that_is_taken_is_named(swept, invoke, name):
     assert f"{port} cannot be used: Address already in use" in refusal
 
 
+@pytest.mark.parametrize("name", ["why?", "my%20files"])
+def test_a_home_that_mlflow_would_misplace_is_refused(invoke, tmp_path, name):
+    assert "reads as a URL" in invoke("sweep", "--corpus", "sample", "--home", tmp_path / name, status=2).stderr
+
+
 @pytest.mark.parametrize(("folder", "warns"), [("shared/me", True), ("shared/scratch/me", False), ("shared2", False)])
 def test_a_home_on_a_network_file_system_gets_a_warning(tmp_path, monkeypatch, caplog, folder, warns):
     kinds = {"/": "ext4", tmp_path / "shared": "nfs4", tmp_path / "shared/scratch": "xfs"}
