@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import lzma
+import os
 import shutil
 import sys
 import tempfile
@@ -32,6 +33,10 @@ DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)  # What
 UNWRITABLE = (OSError, SafetensorError)  # What saving one raises, as on a full disk.
 
 Arrays = dict[str, NDArray[Any]]
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
 
 
 def describe(path: Path) -> str:

@@ -17,7 +17,7 @@ from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Parser, find_family, keeps_arcs
-from arcsweep.files import DAMAGED, replacing
+from arcsweep.files import DAMAGED, expanded, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
@@ -131,7 +131,7 @@ def _shared(kind: type[Part], path: Path, name: str = "") -> Part:
 
 def load(path: str | PathLike[str]) -> Model:
     """Open a model folder. Models share the vectors, tokenisers and taggers that they have in common."""
-    folder = Path(path).expanduser()
+    folder = expanded(path)
     try:
         facts = json.loads((folder / "manifest.json").read_bytes())
         if facts["format"] > FORMAT:

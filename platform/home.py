@@ -12,7 +12,7 @@ from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.published import CORPORA, GLOVE, read_published
 from arcsweep.corpora.sample import sample_corpus, sample_vectors
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, digest
+from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded
 from arcsweep.vector_files import read_vectors
 from arcsweep.vectors import Vectors
 
@@ -28,7 +28,7 @@ class Home:
 
     @classmethod
     def at(cls, path: Path) -> "Home":
-        root = path.expanduser().resolve()
+        root = expanded(path).resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"the home {root} is a file. Name a folder with --home or ARCSWEEP_HOME.")
         if odd := re.search(r"\?|%[0-9A-Fa-f]{2}", str(root)):
@@ -43,13 +43,15 @@ class Home:
         return self.root / "sweeps" / name
 
     def store(self, data: Path | None, may_download: bool = True) -> Store:
-        return Store(self.cache / "downloads", data and data.expanduser(), may_download)
+        return Store(self.cache / "downloads", data and expanded(data), may_download)
 
     def vectors(self, name: str, store: Store, encoding: str = DEFAULT_ENCODING) -> Vectors:
         """Vectors by name or path. A text file is read once, then found in the cache by its hash."""
         if name in ("sample", "none"):
             return sample_vectors() if name == "sample" else Vectors.none()
         path, encoding = (store.fetch(GLOVE), DEFAULT_ENCODING) if name == "glove" else (Path(name), encoding)
+        if path == STDIN or path.is_fifo():  # It can be read only once.
+            return read_vectors(path, encoding)
         try:
             with path.open("rb") as file:
                 content = hashlib.file_digest(file, "sha256").hexdigest()

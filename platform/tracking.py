@@ -1,7 +1,6 @@
 """Opens the MLflow store, and supplies what its client lacks."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,10 +30,11 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
         raise InputError(
             f"{home.root} holds no sweep yet. Run `python -m platform.sweep --domain all`, or correct --home."
         )
-    if create and not uri:
+    location = store_uri(home, uri)
+    is_own = location == store_uri(home, None)
+    if create and is_own:
         warn_if_on_network(home.root)
     logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # It logs the traceback of errors that it also raises.
-    location = store_uri(home, uri)
     mlflow.set_tracking_uri(location)
     mlflow.set_registry_uri(location)
     try:
@@ -44,14 +44,14 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
             if experiment := client.get_experiment_by_name(EXPERIMENT):
                 if experiment.lifecycle_stage == "deleted":
                     client.restore_experiment(experiment.experiment_id)
-                if not uri and experiment.artifact_location != artifacts:
+                if is_own and experiment.artifact_location != artifacts and (home.root / "artifacts").is_dir():
                     relocate(home.root / "mlflow.db", experiment.artifact_location, artifacts)
                 return client, experiment.experiment_id
             tags = {"mlflow.experimentKind": "custom_model_development"}
             return client, client.create_experiment(
                 EXPERIMENT, None if location.startswith("http") else artifacts, tags
             )
-    except (*STORE_ERRORS, sqlite3.Error) as error:
+    except Exception as error:  # Each kind of database fails in its own ways.
         raise InputError(
             f"the MLflow store cannot be opened. Check --home and --tracking-uri. The cause: {error}"
         ) from None

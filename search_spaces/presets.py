@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from arcsweep.config import Config, read_yaml
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.errors import unknown_name
+from arcsweep.files import DEFAULT_ENCODING, expanded
 from search_spaces.sections import listed
 
 Search = Literal["optuna", "grid"]
@@ -36,16 +37,16 @@ class Preset(Config):
             raise unknown_name("preset", name, paths)
         return cls.check(read_yaml(paths[name]), paths[name])
 
-    def sections(self, search: Search, file: Path | None) -> dict[str, Any]:
+    def sections(self, search: Search, file: Path | None, encoding: str = DEFAULT_ENCODING) -> dict[str, Any]:
         """What all presets search, then this one's, then the user's file. A later section replaces an earlier."""
         sections: dict[str, Any] = {}
         for path in sorted(FOLDER.glob("tasks/*.yaml")):
             sections |= read_yaml(path)
         sections |= self.shared | (self.optuna if search == "optuna" else self.grid)
         if file:
-            sections |= read_yaml(file)
+            sections |= read_yaml(file, encoding)
             sections["vectors"] = [
-                name if name in NAMED_VECTORS else str(file.parent / Path(name).expanduser())
+                name if name in NAMED_VECTORS else str(file.parent / expanded(name))
                 for name in map(str, listed(sections.get("vectors", [])))
             ]
         return sections

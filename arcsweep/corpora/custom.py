@@ -1,7 +1,6 @@
 """A user's own corpus, described by a YAML file or by its training, dev and test files."""
 
 import logging
-import os.path
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from arcsweep.config import Config, read_yaml
 from arcsweep.conllu import Sentence, read_gold
 from arcsweep.corpora import SOURCE, Corpus, check_name, slug, wording
 from arcsweep.errors import InputError
-from arcsweep.files import digest
+from arcsweep.files import digest, expanded
 
 HELD_OUT_SHARE = 0.1
 NAMED_VECTORS = ("glove", "sample", "none")
@@ -46,7 +45,7 @@ def read_described(path: Path, encoding: str) -> Corpus:
     """Paths in the file are relative to it. A domain called `source` is the training corpus's own."""
 
     def beside(file: str) -> Path:
-        return path.parent / os.path.expanduser(file)  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
+        return path.parent / expanded(file)
 
     def read(files: list[str]) -> list[Sentence]:
         return [sentence for file in files for sentence in read_gold(beside(file), spec.encoding or encoding)]

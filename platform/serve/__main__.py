@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arcsweep.errors import InputError
+from arcsweep.files import expanded
 from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, reporting
 from platform.cluster import local_cores
 from platform.home import Home
@@ -54,7 +55,7 @@ def serve(
             raise InputError(f"each replica takes a core, and there are {local_cores()}. Lower --min-replicas.")
     place = Home.at(home)
     given = {
-        "models": [folder.expanduser().resolve() for folder in model or []],
+        "models": [expanded(folder).resolve() for folder in model or []],
         "corpus": None if model else corpus or _latest_corpus(place, tracking_uri),
         "alias": alias,
         "home": place.root,

@@ -46,11 +46,16 @@ def sweep(
     preset: Annotated[str, Option(help="quick, default, or an experiment: paper, thresholds or variants.")] = "default",
     search: Annotated[Literal["optuna", "grid"] | None, Option(help="Default: the preset's.")] = None,
     space: Annotated[Path | None, Option(help="A YAML search space, whose sections replace the preset's.")] = None,
-    trials: Annotated[int | None, Option(min=1, help="How many mappers to try; with none, how many parsers.")] = None,
+    trials: Annotated[
+        int | None,
+        Option(min=1, help="How many mappers to try, and at most how many parsers. Without mappers, parsers."),
+    ] = None,
     sizes: Annotated[str | None, Option(help="Draw learning curves at these sizes, such as 100,200,500.")] = None,
     subsets: Annotated[int, Option(min=1, max=100, help="Average the curves over this many subsets.")] = 1,
     repeats: Annotated[int, Option(min=0, max=100, help="Refit each winner with this many new seeds.")] = 0,
-    time_budget: Annotated[str | None, Option(help="Start no search trial after this long: 90s, 20m or 2h.")] = None,
+    time_budget: Annotated[
+        str | None, Option(help="90s, 20m or 2h. Parsers stop starting at 70% of it, and mappers at its end.")
+    ] = None,
     gold_tags: Annotated[bool, Option("--gold-tags", help="Give parsers the files' tags. Moves no alias.")] = False,
     no_test: Annotated[bool, Option("--no-test/--with-test", help="Score nothing on test data.")] = False,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds training and the search.")] = 0,
@@ -65,7 +70,8 @@ def sweep(
         Option(envvar="ARCSWEEP_STORAGE", help="An S3 URI or shared folder, for checkpoints and the journal's copy."),
     ] = None,
     parallel: Annotated[
-        int | None, Option(min=1, help="Run this many trials at once. Default: as many as there are cores for.")
+        int | None,
+        Option(min=1, help="Trials at once. It also sizes Optuna's batches and the preset. Default: by cores."),
     ] = None,
     gpus_per_trial: Annotated[
         float | None, Option(min=0, max=1, help="For trials that can use one. Default: a share, if there are GPUs.")

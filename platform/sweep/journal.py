@@ -5,6 +5,7 @@ import os
 import time
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from pyarrow import ArrowException
 from pydantic import BaseModel, Field
@@ -66,7 +67,7 @@ class Journal:
         for number, line in enumerate(lines, 1):
             try:
                 self._replay(json.loads(line))
-            except (ValueError, KeyError) as error:
+            except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self.path}, line {number}: the journal cannot be read: {error}") from None
 
     def start(self, settings: Settings) -> None:
@@ -86,8 +87,8 @@ class Journal:
         if self._copy and self._lines > self._inherited and self._copy.holds(f"{COPY}/{self._lines:08}"):
             raise OSError("another driver has resumed this sweep from its storage.")
 
-    def _replay(self, entry: dict[str, object]) -> None:
-        if entry["format"] != FORMAT:
+    def _replay(self, entry: dict[str, Any]) -> None:
+        if entry["format"] > FORMAT:
             raise ValueError(f"its format is {entry['format']}, and this release reads {FORMAT}. Upgrade Arcsweep.")
         if "settings" in entry:
             self.settings = Settings.model_validate(entry["settings"])

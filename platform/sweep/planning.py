@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 def new_plan(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Plan:
     preset = Preset.named(request.preset)
     search = request.search or preset.search
-    sections = preset.sections(search, request.space)
+    sections = preset.sections(search, request.space, request.encoding)
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:

@@ -11,7 +11,7 @@ import arcsweep
 from arcsweep.config import Config
 from arcsweep.corpora import check_name
 from arcsweep.corpora.custom import NAMED_VECTORS
-from arcsweep.files import DEFAULT_ENCODING
+from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
 from platform.home import NAMED_CORPORA
 from trainables.job import Job
 
@@ -34,12 +34,18 @@ def _sizes(given: object) -> object:
     return sorted(set(map(int, given.split(","))))
 
 
-def _absolute(given: str, *names: str) -> str:
+def _file(given: str | Path) -> Path:
     """Trials and resumed sweeps have other working directories."""
-    return given if given in names or "://" in given else str(Path(given).expanduser().absolute())
+    if Path(given) == STDIN:
+        raise ValueError("a sweep reads its files again when it is resumed, so it takes no standard input. Name a file")
+    return expanded(given).absolute()
 
 
-File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+def _absolute(given: str, *names: str) -> str:
+    return given if given in names or "://" in given else str(_file(given))
+
+
+File = Annotated[Path, AfterValidator(_file)]
 
 
 class Request(Config):

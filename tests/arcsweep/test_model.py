@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arcsweep
-from arcsweep.conllu import MAX_WORDS
+from arcsweep.completion import Keep, complete
+from arcsweep.conllu import MAX_WORDS, read_blocks
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import load_arrays
@@ -107,6 +108,21 @@ def test_decomposed_accents_give_the_same_trees(model, sample):
         for letter in ("á", "a\u0301")
     )
     assert [replace(tree, words=[]) for tree in composed] == [replace(tree, words=[]) for tree in decomposed]
+
+
+def test_a_megabyte_token_gets_a_tree(model):
+    assert [(tree.words, tree.heads) for tree in model.parse_text("a" * 2**20)] == [(["a" * 2**20], [0])]
+
+
+def test_blocks_of_comments_and_blank_words_survive_a_parse(model):
+    text = "# alone\n\n1\t \tlemma\t_\t_\tA=B\t9\t_\t9:x\tC=D\n\n"
+    alone, worded = complete(model, list(read_blocks(text.splitlines(), "text")), Keep(), False, "text")
+    cells = worded.text.split("\t")
+    assert (alone.text, cells[:3], cells[5:]) == (
+        "# alone\n\n",
+        ["1", " ", "lemma"],
+        ["A=B", "0", "root", "_", "C=D\n\n"],
+    )
 
 
 def test_the_longest_sentence_is_parsed_and_a_longer_one_refused(model):

@@ -34,6 +34,11 @@ def test_a_port_that_is_taken_is_named(swept, invoke, name):
     assert f"{port} cannot be used: Address already in use" in refusal
 
 
+def test_a_damaged_store_is_named(invoke, tmp_path):
+    (tmp_path / "mlflow.db").write_text("Not a database. " * 100)
+    assert "MLflow store cannot be opened" in invoke("models", "list", "--home", tmp_path, status=2).stderr
+
+
 @pytest.mark.parametrize("name", ["why?", "my%20files"])
 def test_a_home_that_mlflow_would_misplace_is_refused(invoke, tmp_path, name):
     assert "reads as a URL" in invoke("sweep", "--corpus", "sample", "--home", tmp_path / name, status=2).stderr

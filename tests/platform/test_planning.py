@@ -27,6 +27,8 @@ def planned(folder, cores=2, **options):
         ("--corpus sample --vectors uneven.txt", "uneven.txt, line 2: found 1 values"),
         ("--corpus sample --space space.yaml", "space.yaml: mapper: unknown key 'alpah'"),
         ("--train cut.conllu", "cut.conllu, line 1: expected 10 columns"),
+        ("--train -", "takes no standard input"),
+        ("--train ~draft.conllu", "no such file"),
         ("--data nowhere", "does not exist"),
         ("--corpus sample --sizes 10", "--task lowrank"),
         ("--corpus sample --task lowrank --sizes 9000", "only 600 training sentences"),
@@ -53,6 +55,15 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(invoke, tmp_path):
     done = invoke("sweep", "--corpus", "sample", "--preset", "paper", "--dry-run", "--json", "--home", tmp_path)
     assert json.loads(done.stdout)["trials"]["mapper"] == 1100
     assert not list(tmp_path.iterdir())
+
+
+def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invoke, sample, tmp_path):
+    train = "".join(map(str, sample.corpus.train[:50]))
+    for name, text in {"train": train, "space.yaml": "vectors: [é.txt]", "é.txt": "the 1 2 3\n"}.items():
+        (tmp_path / name).write_text(text, encoding="utf-16")
+    options = "--train", tmp_path / "train", "--space", tmp_path / "space.yaml", "--dry-run", "--home", tmp_path
+    assert "--encoding" in invoke("sweep", *options, status=2).stderr
+    assert "1 of 3 dimensions" in invoke("sweep", *options, "--encoding", "utf-16").stdout
 
 
 def test_the_default_preset_grows_with_the_machine(tmp_path):

@@ -6,8 +6,9 @@ set -euo pipefail
 archive=$(realpath "$(dirname "$0")")/format-$1.tar.xz
 [ ! -e "$archive" ]
 cd "$(mktemp -d)"
+trap 'rm -r "$PWD"' EXIT
 export ARCSWEEP_HOME=$PWD/home XZ_OPT=-9
-unset ARCSWEEP_DATA
+unset ARCSWEEP_DATA ARCSWEEP_STORAGE MLFLOW_TRACKING_URI RAY_ADDRESS
 cat >space.yaml <<END
 tagger: {hidden: 16, feature_dim: 8, epochs: 1}
 parser: {hidden: 16, tag_dim: 4, projection: 8, fixed_vectors: true, spelling: true, beam: 2, epochs: 2}

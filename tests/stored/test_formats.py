@@ -26,6 +26,7 @@ def test_exported_and_registered_models_give_the_trees_that_they_gave(stored, al
     bank, uri = to_treebank(read_gold(stored / f"{alias}.conllu")), f"models:/sample.email@{alias}"
     words, *expected = (bank.split(column.tolist()) for column in (bank.forms, bank.xpos, bank.heads, bank.labels))
     registry = Registry.open(Home.at(stored / "home"), None)
+    assert registry.folder(registry.resolve(uri)).is_relative_to(stored)
     for model in (arcsweep.load(stored / alias), registry.load(registry.resolve(uri))):
         trees = model.parse_text((stored / "text.txt").read_text())
         assert [[getattr(tree, name) for tree in trees] for name in ("xpos", "heads", "labels")] == expected
