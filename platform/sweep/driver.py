@@ -4,7 +4,8 @@ import json
 import logging
 import os
 import signal
-from contextlib import ExitStack
+import sys
+from contextlib import ExitStack, redirect_stdout
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +46,8 @@ def drive(
     if resume and refit:
         raise InputError("give either --resume or --refit.")
     os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
-    with ExitStack() as stack:
+    stdout = sys.stdout
+    with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints its news, such as a node's death.
         connect = cache(lambda address: stack.enter_context(cluster.connect(address)))
         if refit:
             from platform.sweep.runs import recorded_settings  # MLflow loads slowly.
@@ -59,7 +61,7 @@ def drive(
             plan = _new_plan(home, request, dry_run)
         facts, text = describe_plan(plan)
         if dry_run:
-            print(json.dumps(facts) if as_json else text)
+            print(json.dumps(facts) if as_json else text, file=stdout)
             return
         log.info("%s", text)
         from platform.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
