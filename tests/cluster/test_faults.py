@@ -22,8 +22,12 @@ def holders(sweep):
     return [registry.load(registry.holder(model.name, alias)) for model in models for alias in model.aliases]
 
 
+def left_after(seconds, processes):
+    return [one.cmdline() for one in psutil.wait_procs(processes, seconds)[1] if one.status() != psutil.STATUS_ZOMBIE]
+
+
 def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undisturbed, wait_for):
-    sweep, known = new_sweep("signals"), {}
+    sweep, known, orphans = new_sweep("signals"), {}, []
     moments = [
         (signal.SIGINT, lambda: sweep.journal.results),
         (signal.SIGTERM, lambda: len(sweep.journal.results) > len(known)),
@@ -36,13 +40,14 @@ def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undist
             others = process.children(recursive=True)
             (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # A terminal signals the group.
             assert process.wait(60) == (-number if number == signal.SIGKILL else 130), sweep.log.read_text()
-            left = psutil.wait_procs(others, timeout=70 if number == signal.SIGKILL else 10)[1]
-            assert not [one.cmdline() for one in left if one.status() != psutil.STATUS_ZOMBIE]
+            orphans += others
+            assert number == signal.SIGKILL or not left_after(10, others)
         assert (f"--resume {sweep.name}" in sweep.log.read_text()) == (number != signal.SIGKILL)
         assert sweep.journal.results.items() >= known.items()
         known = sweep.journal.results
     assert holders(sweep)
     assert sweep.record(sweep.end(sweep.resume())) == undisturbed
+    assert not left_after(70, orphans)
 
 
 def test_a_full_disk_during_trials_and_during_registration(new_sweep, undisturbed, wait_for, small_disk):
