@@ -134,6 +134,11 @@ def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
         return {name: file.get_tensor(name) for name in file.keys()}, json.loads(file.metadata()["facts"])  # noqa: SIM118
 
 
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def digest(*parts: object) -> str:
     """A short hash of arrays and JSON values, for naming things by their content."""
     state = hashlib.sha256()

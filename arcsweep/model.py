@@ -1,6 +1,5 @@
 """A model: everything that turns words into trees, kept in one folder."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Parser, find_family, keeps_arcs
-from arcsweep.files import DAMAGED, expanded, replacing
+from arcsweep.files import DAMAGED, expanded, file_hash, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
@@ -124,7 +123,7 @@ class Model:
 
 def _shared(kind: type[Part], path: Path, name: str = "") -> Part:
     """The one copy in memory of the part with this name, or with this file's content."""
-    key = kind, name or hashlib.sha256(path.read_bytes()).hexdigest()
+    key = kind, name or file_hash(path)
     part: Part = _loaded.get(key) or _loaded.setdefault(key, kind.load(path))
     return part
 

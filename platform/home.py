@@ -1,6 +1,5 @@
 """The home folder: what is where in it, and the corpora and vectors that its cache provides."""
 
-import hashlib
 import logging
 import re
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.published import CORPORA, GLOVE, read_published
 from arcsweep.corpora.sample import sample_corpus, sample_vectors
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded
+from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded, file_hash
 from arcsweep.vector_files import read_vectors
 from arcsweep.vectors import Vectors
 
@@ -53,8 +52,7 @@ class Home:
         if path == STDIN or path.is_fifo():  # It can be read only once.
             return read_vectors(path, encoding)
         try:
-            with path.open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").hexdigest()
+            content = file_hash(path)
         except OSError as error:
             raise InputError(
                 f"{path}: cannot be read: {error.strerror}. Give a vector file, `glove` or `none`."

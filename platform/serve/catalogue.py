@@ -1,6 +1,5 @@
 """The models that a replica serves, and how they follow the registry."""
 
-import hashlib
 import json
 import logging
 import re
@@ -15,7 +14,7 @@ import arcsweep
 from arcsweep.corpora import match_domain
 from arcsweep.errors import InputError
 from arcsweep.family import WordMapping
-from arcsweep.files import digest, replacing
+from arcsweep.files import digest, file_hash, replacing
 from arcsweep.model import Model
 from platform.home import Home
 from platform.serve.settings import Settings
@@ -55,11 +54,7 @@ def _maps_words(parser: WordMapping, pretrained: list[str]) -> bool:
 
 
 def _content_hash(folder: Path) -> str:
-    hashes = []
-    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        with path.open("rb") as file:
-            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(hashes)[:12]
+    return digest([file_hash(path) for path in sorted(filter(Path.is_file, folder.rglob("*")))])[:12]
 
 
 class Catalogue:
