@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -27,7 +28,7 @@ def left_after(seconds, processes):
 
 
 def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undisturbed, wait_for):
-    sweep, known, orphans = new_sweep("signals"), {}, []
+    sweep, known, left, watchers = new_sweep("signals"), {}, [], ThreadPoolExecutor(4)
     moments = [
         (signal.SIGINT, lambda: sweep.journal.results),
         (signal.SIGTERM, lambda: len(sweep.journal.results) > len(known)),
@@ -40,14 +41,14 @@ def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undist
             others = process.children(recursive=True)
             (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # A terminal signals the group.
             assert process.wait(60) == (-number if number == signal.SIGKILL else 130), sweep.log.read_text()
-            orphans += others
-            assert number == signal.SIGKILL or not left_after(10, others)
+            left.append(watchers.submit(left_after, 70 if number == signal.SIGKILL else 10, others))
+            assert number == signal.SIGKILL or not left[-1].result()  # A killed sweep's Ray is watched meanwhile.
         assert (f"--resume {sweep.name}" in sweep.log.read_text()) == (number != signal.SIGKILL)
         assert sweep.journal.results.items() >= known.items()
         known = sweep.journal.results
     assert holders(sweep)
     assert sweep.record(sweep.end(sweep.resume())) == undisturbed
-    assert not left_after(70, orphans)
+    assert [watch.result() for watch in left] == [[]] * len(moments)
 
 
 def test_a_full_disk_during_trials_and_during_registration(new_sweep, undisturbed, wait_for, small_disk):
