@@ -27,6 +27,7 @@ class Training:
     seed: int = 0
     device: str = "cpu"
     state: Path | None = None  # A folder for what a fit needs to go on later. A fit continues from what it finds there.
+    encoder: Path | None = None  # A copy of the encoder that the config names, to be used in its place.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Arcs:
     labels: Column
     confidence: Floats
     sources: Column
+    tags: tuple[Column, Column] | None = None  # UPOS and XPOS, from a parser that tags.
 
 
 class Parser(Protocol):
@@ -108,3 +110,17 @@ def keeps_arcs(family: str) -> bool:
 def uses_gpu(family: str) -> bool:
     """Whether a family's `fit` gains from a GPU. It says so with `uses_gpu = True`."""
     return getattr(find_family(family), "uses_gpu", False)
+
+
+def uses_encoder(family: str) -> bool:
+    """Whether a family fine-tunes the `encoder` that its config names. It says so with `uses_encoder = True`.
+
+    It then needs no vectors and no tagger: it is fitted on gold tags, and its `Arcs` have tags. Its `load` takes a
+    torch device as a third argument.
+    """
+    return getattr(find_family(family), "uses_encoder", False)
+
+
+def load_parser(family: str, folder: Path, vectors: Vectors, device: str = "cpu") -> Parser:
+    """Only a family that uses an encoder parses anywhere but on the CPU."""
+    return find_family(family).load(folder, vectors, *[device] * uses_encoder(family))

@@ -139,6 +139,26 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def folder_hash(folder: Path) -> str:
+    return digest([file_hash(path) for path in sorted(filter(Path.is_file, folder.rglob("*")))])
+
+
+def read_folder(folder: Path) -> Arrays:
+    """Each file's bytes by its path within the folder. As arrays, processes can share them without copies."""
+    paths = sorted(filter(Path.is_file, folder.rglob("*")))
+    return {path.relative_to(folder).as_posix(): np.fromfile(path, np.uint8) for path in paths}
+
+
+@contextmanager
+def as_folder(files: Arrays) -> Iterator[Path]:
+    """A temporary copy of what `read_folder` read."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, content in files.items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(content.data)
+        yield Path(scratch)
+
+
 def digest(*parts: object) -> str:
     """A short hash of arrays and JSON values, for naming things by their content."""
     state = hashlib.sha256()

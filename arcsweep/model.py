@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Parser, find_family, keeps_arcs
+from arcsweep.family import Arcs, Parser, keeps_arcs, load_parser, uses_encoder
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
@@ -49,15 +49,18 @@ def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tup
     """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them."""
     parts = [parser.parse(chunk) for chunk in (bank if keep_arcs else bank.without_arcs()).chunks()]
     arcs = parts[0] if len(parts) == 1 else _joined(parts)
-    return replace(bank, heads=arcs.heads, labels=arcs.labels), arcs
+    upos, xpos = arcs.tags or (bank.upos, bank.xpos)
+    return Treebank(bank.starts, bank.forms, upos, xpos, arcs.heads, arcs.labels), arcs
 
 
 def _joined(parts: list[Arcs]) -> Arcs:
+    tags = [part.tags for part in parts if part.tags]
     return Arcs(
         np.concatenate([part.heads for part in parts]),
         Column.join([part.labels for part in parts]),
         np.concatenate([part.confidence for part in parts]),
         Column.join([part.sources for part in parts]),
+        (Column.join([upos for upos, _ in tags]), Column.join([xpos for _, xpos in tags])) if tags else None,
     )
 
 
@@ -72,7 +75,7 @@ class Model:
     manifest: Manifest
     vectors: Vectors
     tokeniser: Tokeniser
-    tagger: Tagger
+    tagger: Tagger | None  # None beside a parser that tags.
     parser: Parser
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
@@ -103,11 +106,16 @@ class Model:
         """Tag and parse from the words alone, or fill in around the tags or arcs that `bank` has."""
         if keep_arcs and not keeps_arcs(self.manifest.family):
             raise InputError(f"a {self.manifest.family} model cannot keep arcs. A lowrank model can.")
-        tagged = self.tagger.tag(bank, self.vectors)
-        if keep_tags:
-            tagged = replace(tagged, upos=bank.upos.filled(tagged.upos), xpos=bank.xpos.filled(tagged.xpos))
-        parsed, arcs = parse_tagged(self.parser, tagged, keep_arcs)
-        return parsed, replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
+
+        def kept(new: Treebank) -> Treebank:
+            return replace(new, upos=bank.upos.filled(new.upos), xpos=bank.xpos.filled(new.xpos)) if keep_tags else new
+
+        parsed, arcs = parse_tagged(self.parser, kept(self.tag(bank)), keep_arcs)
+        return kept(parsed), replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
+
+    def tag(self, bank: Treebank) -> Treebank:
+        """The sentences as the parser is to meet them."""
+        return self.tagger.tag(bank, self.vectors) if self.tagger else bank.words_alone()
 
     def save(self, folder: Path) -> None:
         """Write the model to a new folder."""
@@ -116,7 +124,8 @@ class Model:
             (partial / "parser").mkdir(parents=True)
             self.parser.save(partial / "parser")
             self.tokeniser.save(partial / "tokeniser.safetensors")
-            self.tagger.save(partial / "tagger.safetensors")
+            if self.tagger:
+                self.tagger.save(partial / "tagger.safetensors")
             self.vectors.save(partial / manifest.vectors)
             (partial / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
@@ -128,8 +137,11 @@ def _shared(kind: type[Part], path: Path, name: str = "") -> Part:
     return part
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a model folder. Models share the vectors, tokenisers and taggers that they have in common."""
+def load(path: str | PathLike[str], device: str = "cpu") -> Model:
+    """Open a model folder. Models share the large parts that they have in common.
+
+    A biaffine model parses on `device`, such as `cuda`. The others always parse on the CPU.
+    """
     folder = expanded(path)
     try:
         facts = json.loads((folder / "manifest.json").read_bytes())
@@ -137,8 +149,9 @@ def load(path: str | PathLike[str]) -> Model:
             raise InputError(f"its format, {facts['format']}, is newer than this release reads. Upgrade Arcsweep")
         manifest = Manifest.model_validate(facts)
         vectors = _shared(Vectors, folder / manifest.vectors, manifest.vectors)
-        parser = find_family(manifest.family).load(folder / "parser", vectors)
+        parser = load_parser(manifest.family, folder / "parser", vectors, device)
         tokeniser = _shared(Tokeniser, folder / "tokeniser.safetensors")
-        return Model(manifest, vectors, tokeniser, _shared(Tagger, folder / "tagger.safetensors"), parser)
+        tagger = None if uses_encoder(manifest.family) else _shared(Tagger, folder / "tagger.safetensors")
+        return Model(manifest, vectors, tokeniser, tagger, parser)
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error

@@ -1,16 +1,31 @@
-"""What the torch training loops share. Parsing never imports this."""
+"""What the torch training loops share. Only a biaffine model imports this to parse."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file, save_file
 
-from arcsweep.files import Arrays
+from arcsweep.errors import InputError
+from arcsweep.family import Training
+from arcsweep.files import Arrays, replacing
+
+STATE_FILE = "training.safetensors"
 
 
-def mixed_precision(device: str) -> torch.autocast:
+def check_device(device: str) -> str:
+    if device != "cpu" and not (device.startswith("cuda") and torch.cuda.is_available()):
+        raise InputError(f"torch cannot use the device {device!r} here. Use cpu, or cuda with a CUDA build of torch.")
+    return device
+
+
+def mixed_precision(device: str, enabled: bool = True) -> torch.autocast:
     """Run matrix products in bfloat16 where the hardware has it. Weights and updates stay in float32."""
     if device == "cpu":
-        return torch.autocast("cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16")))
-    return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
+        return torch.autocast("cpu", torch.bfloat16, enabled and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    return torch.autocast("cuda", torch.bfloat16, enabled and torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 def dropout(values: torch.Tensor, rate: float) -> torch.Tensor:
@@ -30,3 +45,49 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, rate: float) -> None:
 
 def weights_of(network: torch.nn.Module) -> Arrays:
     return {name: np.array(tensor.cpu().numpy()) for name, tensor in network.state_dict().items()}
+
+
+def epochs(
+    count: int,
+    run: Callable[[int, np.random.Generator], float],
+    training: Training,
+    network: torch.nn.Module,
+    optimiser: torch.optim.Optimizer,
+) -> Iterator[tuple[int, float]]:
+    """Call `run` for each epoch that `training.state` has not seen, and yield how many are done, and the loss.
+
+    Each epoch is seeded by its number, so a fit that is stopped and continued ends as one that ran through.
+    """
+    for epoch in range(_restore(training.state, network, optimiser), count):
+        rng = np.random.default_rng([training.seed, epoch])
+        torch.manual_seed(int(rng.integers(2**31)))
+        if not math.isfinite(loss := run(epoch, rng)):
+            raise FloatingPointError(f"training diverged in epoch {epoch + 1}. Lower the learning rate.")
+        if training.state and epoch + 1 < count:  # A finished fit, if continued, must still yield its parser.
+            _keep(training.state, network, optimiser, epoch + 1)
+        yield epoch + 1, loss
+
+
+def _keep(folder: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer, done: int) -> None:
+    """Frozen weights are left out."""
+    tensors = {name: weight.detach() for name, weight in network.named_parameters() if weight.requires_grad}
+    for number, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{number}/{name}": moment for name, moment in moments.items()}
+    with replacing(folder / STATE_FILE) as partial:
+        save_file({name: tensor.cpu() for name, tensor in tensors.items()} | {"epochs": torch.tensor(done)}, partial)
+
+
+def _restore(folder: Path | None, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    """Load what `_keep` wrote, if anything, and return the number of epochs done."""
+    if not (folder and (folder / STATE_FILE).exists()):
+        return 0
+    tensors = load_file(folder / STATE_FILE)
+    trained = {name: tensors[name] for name, weight in network.named_parameters() if weight.requires_grad}
+    network.load_state_dict(trained, strict=False)
+    state = optimiser.state_dict()
+    for key, moment in tensors.items():
+        if "/" in key:
+            number, name = key.split("/")
+            state["state"].setdefault(int(number), {})[name] = moment
+    optimiser.load_state_dict(state)
+    return int(tensors["epochs"])

@@ -106,6 +106,10 @@ class Treebank:
         blank = Column(["_"], np.zeros_like(self.heads))
         return replace(self, heads=np.full_like(self.heads, NO_HEAD), labels=blank)
 
+    def words_alone(self) -> "Treebank":
+        bare = self.without_arcs()
+        return replace(bare, upos=bare.labels, xpos=bare.labels)
+
     def digest(self) -> str:
         """A hash of the annotation, whatever file format it was read from."""
         columns = (self.forms, self.upos, self.xpos, self.labels)

@@ -100,7 +100,7 @@ def main(model: Path, treebank: Path) -> None:
     parser, bank = cast(TransitionParser, loaded.parser), next(to_treebank(read_gold(treebank)).chunks())
     words = [word for word in parser.vocabulary() if word in loaded.vectors.index]
     with threadpool_limits(1):
-        _decoder(parser, loaded.tagger.tag(bank, loaded.vectors))
+        _decoder(parser, loaded.tag(bank))
         _optimiser(parser.initial_vectors(words), parser.unmapped().embed(words)[0])
 
 

@@ -31,7 +31,7 @@ from arcsweep.corpora import Corpus
 from arcsweep.scoring import tally
 from arcsweep.treebank import Column
 from benchmarks.peer_training import train_spacy, train_udpipe
-from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, print_table, reporting
+from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting
 from platform.home import Home, read_corpus
 from platform.registry import CHAMPION, Registry
 
@@ -174,13 +174,14 @@ def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, re
 def main(
     folder: Path,
     repeats: Annotated[int, typer.Option(min=1, help="Figures are medians.")] = 3,
+    alias: AliasOption = CHAMPION,
     data: DataOption = None,
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
     place = Home.at(home)
     registry, corpus = Registry.open(place, None), read_corpus(CORPUS, place.store(data))
     ours = {
-        domain: System("arcsweep", registry.folder(registry.resolve(f"models:/{model.name}@{CHAMPION}")))
+        domain: System("arcsweep", registry.folder(registry.resolve(f"models:/{model.name}@{alias}")))
         for domain, model in sorted(registry.models(CORPUS).items())
     }
     peers = _peers(folder.absolute(), corpus, place, data)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from arcsweep.conllu import Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_described
 from arcsweep.corpora.downloads import Store
@@ -12,6 +13,7 @@ from arcsweep.corpora.published import CORPORA, GLOVE, read_published
 from arcsweep.corpora.sample import sample_corpus, sample_vectors
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded, file_hash
+from arcsweep.tokeniser import Tokeniser
 from arcsweep.vector_files import read_vectors
 from arcsweep.vectors import Vectors
 
@@ -62,6 +64,15 @@ class Home:
             log.info("Reading the vectors in %s.", path)
             read_vectors(path, encoding).save(cached)
         return Vectors.load(cached)
+
+    def tokeniser(self, sentences: list[Sentence]) -> Tokeniser:
+        """It learns from the spacing and the range lines, which the hash of the trees leaves out."""
+        from arcsweep.tokeniser.training import fit_tokeniser  # Parsing needs none of what it imports.
+
+        path = self.cache / "tokenisers" / f"{digest(CACHE_FORMAT, list(map(str, sentences)))}.safetensors"
+        if not path.exists():
+            fit_tokeniser(sentences).save(path)
+        return Tokeniser.load(path)
 
 
 def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING) -> Corpus:

@@ -28,6 +28,7 @@ from platform.home import Home
 if TYPE_CHECKING:
     from platform.registry import Registry
 
+_MARKS = {"synthetic": "synthetic", "gold_tags": "gold tags", "model_labelled": "with model-labelled trees"}
 DomainOption = Annotated[str | None, typer.Option(help="The model's domain.")]
 
 app = new_app("List, export, promote, roll back and prune registered models.")
@@ -54,9 +55,7 @@ def list_versions(
             aliases = ", ".join(
                 sorted(alias for alias, number in model.aliases.items() if str(number) == str(version.version))
             )
-            marks = (
-                f" ({key.replace('_', ' ')})" for key in ("synthetic", "gold_tags") if version.tags.get(key) == "true"
-            )
+            marks = (f" ({mark})" for key, mark in _MARKS.items() if version.tags.get(key) == "true")
             family = version.tags.get("family", "") + "".join(marks)
             rows.append(
                 [

@@ -61,6 +61,7 @@ def parse(
         int | None, typer.Option(min=1, help="Write only this many sentences: the ones to correct next, worst first.")
     ] = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="Cores to parse on.")] = 1,
+    device: Annotated[str, typer.Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
     encoding: EncodingOption = DEFAULT_ENCODING,
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
@@ -71,17 +72,19 @@ def parse(
     """
     if model and (domain or corpus):
         raise InputError("--model names the model itself. Leave out --domain and --corpus.")
+    if threads > 1 and device != "cpu":
+        raise InputError("--threads is for the CPU. Leave it out, or --device.")
     kept = Keep.named(keep)
     if kept != Keep() and input_format != InputFormat.CONLLU:
         raise InputError(f"--keep needs CoNLL-U input: {input_format} input has no tags or arcs.")
     if model and not model.startswith("models:/"):
-        loaded, remedy = arcsweep.load(model), _TRAIN_ONE
+        loaded, remedy = arcsweep.load(model, device), _TRAIN_ONE
     else:
         from platform.registry import KEEPS_ARCS, Registry, uri_of  # MLflow loads slowly.
 
         registry = Registry.open(Home.at(home), tracking_uri)
         version = registry.resolve(model or f"models:/{registry.find(corpus, domain).name}@{alias}")
-        loaded, other = registry.load(version), registry.holder(version.name, KEEPS_ARCS)
+        loaded, other = registry.load(version, device), registry.holder(version.name, KEEPS_ARCS)
         remedy = f"{uri_of(other)} can: use --alias {KEEPS_ARCS}." if other else _TRAIN_ONE
     if kept.arcs and not keeps_arcs(loaded.manifest.family):
         raise InputError(f"this {loaded.manifest.family} model cannot keep arcs. {remedy}")

@@ -26,11 +26,12 @@ from platform.home import Home
 from platform.tracking import create_model, locked, open_store
 
 CHAMPION = "champion"
+BEST_MAPPER = "best-mapper"
 KEEPS_ARCS = "keeps-arcs"
 # Each alias goes to the best model of the families that it admits.
 ALIASES: dict[str, Callable[[str], bool]] = {
     CHAMPION: lambda family: True,
-    "best-mapper": lambda family: family == "transition",
+    BEST_MAPPER: lambda family: family == "transition",
     KEEPS_ARCS: keeps_arcs,
 }
 
@@ -114,8 +115,8 @@ class Registry:
                 get_artifact_repository(location).download_artifacts("artifacts/model", str(partial))
         return cached / "artifacts" / "model"
 
-    def load(self, version: ModelVersion) -> Model:
-        return arcsweep.load(self.folder(version))
+    def load(self, version: ModelVersion, device: str = "cpu") -> Model:
+        return arcsweep.load(self.folder(version), device)
 
     def register(self, model: Model, run_id: str) -> ModelVersion:
         """Add a version that holds no alias yet. A run's model is registered again only if it has new scores."""
@@ -129,6 +130,8 @@ class Registry:
         }
         tags |= {"family": manifest.family, "synthetic": str(manifest.synthetic).lower()}
         tags["gold_tags"] = str(manifest.config.get("gold_tags", False)).lower()
+        if added := manifest.config.get("model_labelled"):
+            tags["model_labelled"] = "true"
         if earlier := [one for one in self.versions(name) if one.run_id == run_id and tags.items() <= one.tags.items()]:
             return earlier[-1]
         with tempfile.TemporaryDirectory() as scratch, mlflow.start_run(run_id):
@@ -141,6 +144,11 @@ class Registry:
             )
         terms = "; ".join(f"{source} ({licence})" for source, licence in manifest.licences.items())
         card = f"A {manifest.family} parser for {manifest.domain}. Trained on: {terms}."
+        if added:
+            card += (
+                f" {added['sentences']:,} of its training trees are model-labelled, by a biaffine parser over "
+                f"{added['encoder']}. That is outside the papers' setting."
+            )
         return self.client.create_model_version(
             name, logged.model_uri, run_id, tags, description=card, model_id=logged.model_id
         )

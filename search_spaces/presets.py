@@ -1,5 +1,6 @@
 """Presets, and a user's space file laid over one."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -20,12 +21,14 @@ class Trials(Config):
     mapper: int
     lowrank: int  # For each system of `--task lowrank`, and for the low-rank parser beside others on a tiny corpus.
     lowrank_beside_large: int  # For the low-rank parser beside others on a large corpus. It also cuts a grid short.
+    biaffine: int = 2
 
 
 class Preset(Config):
     search: Search
     trials: Trials
     grows: bool = False  # Whether a larger machine gets more trials.
+    teaches: bool = False  # Whether `--task all` includes the biaffine parser, and the corpus's own unlabelled text.
     shared: dict[str, Any]
     optuna: dict[str, Any] = {}
     grid: dict[str, Any] = {}
@@ -35,12 +38,19 @@ class Preset(Config):
         paths = {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
         if name not in paths:
             raise unknown_name("preset", name, paths)
-        return cls.check(read_yaml(paths[name]), paths[name])
+        written = read_yaml(paths[name])
+        base = dict(cls.named(written.pop("extends"))) if "extends" in written else {}
+        return cls.check(base | written, paths[name])
 
-    def sections(self, search: Search, file: Path | None, encoding: str = DEFAULT_ENCODING) -> dict[str, Any]:
-        """What all presets search, then this one's, then the user's file. A later section replaces an earlier."""
+    def sections(
+        self, search: Search, file: Path | None, encoding: str = DEFAULT_ENCODING, optional: Iterable[str] = ()
+    ) -> dict[str, Any]:
+        """What all presets search and the `optional` systems, then this one's, then the user's file.
+
+        A later section replaces an earlier.
+        """
         sections: dict[str, Any] = {}
-        for path in sorted(FOLDER.glob("tasks/*.yaml")):
+        for path in [*sorted(FOLDER.glob("tasks/*.yaml")), *(FOLDER / f"optional/{name}.yaml" for name in optional)]:
             sections |= read_yaml(path)
         sections |= self.shared | (self.optuna if search == "optuna" else self.grid)
         if file:

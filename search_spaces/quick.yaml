@@ -1,6 +1,6 @@
 # A first look: a small tagger, one short parser, and a few mappers.
 search: optuna
-trials: {parser: 1, mapper: 8, lowrank: 1, lowrank_beside_large: 1}
+trials: {parser: 1, mapper: 8, lowrank: 1, lowrank_beside_large: 1, biaffine: 1}
 shared:
   thresholds: [t3]
   tagger: {hidden: 128, epochs: 2, learning_rate: 8e-3}

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.family import family_names, find_family
+from arcsweep.family import family_names, find_family, uses_encoder
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
 from search_spaces.space import Space
 
-TRANSITION = "transition"
+TRANSITION, BIAFFINE = "transition", "biaffine"
 # A system is a family with some keys fixed. Any other installed family is a system of its own name.
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "mst": ("mst", {"labelled": False}),
@@ -26,6 +26,12 @@ _OTHER_SECTIONS = ("vectors", "tagger", "thresholds", "mapper", "baselines", "se
 class System:
     family: str
     space: Space
+
+    @property
+    def encoders(self) -> list[str]:
+        if not uses_encoder(self.family):
+            return []
+        return listed(self.space.keys.get("encoder", self.space.complete({})["encoder"]))
 
 
 @dataclass(frozen=True)

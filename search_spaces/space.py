@@ -116,7 +116,7 @@ class Space:
         for key, given in self.keys.items():
             value = self.config_type.model_fields[key].default
             if isinstance(given, Range) and not given.step:
-                inside = given.low <= value <= given.high
+                inside = value is not None and given.low <= value <= given.high
             else:
                 inside = value in (given.values() if isinstance(given, Range) else given)
             if inside:

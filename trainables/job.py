@@ -1,13 +1,15 @@
 """What a trial is given."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 from arcsweep.family import Parser, uses_gpu
-from arcsweep.files import digest
+from arcsweep.files import Arrays, digest
 from arcsweep.model import parse_tagged
 from arcsweep.scoring import tally
 from arcsweep.treebank import Treebank
@@ -24,17 +26,29 @@ class TrialData:
     dev: dict[str, Treebank]  # With the tags that parsers get.
     gold: dict[str, Treebank]
     vectors: Vectors  # Of these words only.
+    encoder: Arrays = field(default_factory=dict)  # Its files.
+    tagging_seconds: float = 0  # For all of `dev`.
 
     def score(self, parser: Parser) -> Scores:
         return {name: tally(self.gold[name], parse_tagged(parser, bank)[0]).scores() for name, bank in self.dev.items()}
 
+    def measure(self, parser: Parser, metrics: dict[str, float]) -> dict[str, Any]:
+        """The `scores` of a trial's outcome, and its `metrics` with the words a second that it tags and parses."""
+        parse_tagged(parser, next(iter(self.dev.values())).select(np.array([0])))  # The first use loads and compiles.
+        started, scores = time.thread_time(), self.score(parser)
+        seconds = time.thread_time() - started + self.tagging_seconds
+        words = sum(len(bank.heads) for bank in self.dev.values())
+        return {"scores": scores, "metrics": metrics | {"words_per_second": words / seconds}}
+
 
 class Portion(BaseModel, frozen=True):
-    """What a parser learns from: a table of vectors, and the training sentences or a seeded subset of them."""
+    """What a parser learns from: vectors or an encoder, and the training sentences or a seeded subset of them."""
 
     vectors: str
     sentences: int | None = None
     subset: int = 0
+    encoder: str | None = None
+    teacher: str | None = None  # The parser, by its key, whose trees for the unlabelled text are added.
 
 
 class Job(BaseModel, frozen=True):

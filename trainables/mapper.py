@@ -20,4 +20,4 @@ def train_mapper(job: Job, data: TrialData, folder: Path) -> Iterator[dict[str, 
         shutil.rmtree(child)
     (folder / PARSER_FOLDER).mkdir()
     mapped.save_mapping(folder / PARSER_FOLDER)
-    yield {"progress": 1.0, "scores": data.score(mapped)}
+    yield {"progress": 1.0} | data.measure(mapped, {})

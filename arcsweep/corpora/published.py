@@ -43,6 +43,7 @@ CORPORA = {
     "gum-ewt": (GUM, {"UD English GUM": "CC BY-NC-SA 4.0"}),
     "ewt": (EWT, {"UD English EWT": "CC BY-SA 4.0"}),
 }
+UNLABELLED = {"gum-ewt": "ewt"}  # Whose training words are raw text from a corpus's domains.
 
 
 def files_of(name: str) -> list[Published]:

@@ -3,24 +3,20 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
 
 from arcsweep.errors import InputError
 from arcsweep.family import Training
-from arcsweep.files import Arrays, replacing
-from arcsweep.training import mixed_precision, set_learning_rate, weights_of
+from arcsweep.files import Arrays
+from arcsweep.training import epochs, mixed_precision, set_learning_rate, weights_of
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.lexicon import FALLBACK_LABEL, RESERVED, Lexicon
 from arcsweep.transition.network import Network, Words
 from arcsweep.transition.system import oracle
 from arcsweep.treebank import Column, Treebank
 from arcsweep.trees import lift
-
-STATE_FILE = "training.safetensors"
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,6 @@ def reachable_trees(bank: Treebank) -> tuple[Treebank, dict[str, float]]:
 
 
 def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
-    """Each epoch is seeded by its number, so a fit that is stopped and continued ends as one that ran through."""
     bank, changes = reachable_trees(training.bank)
     device, vectors = training.device, training.vectors
     lexicon = Lexicon.of(bank, vectors, config.min_count, config.spelling)
@@ -79,9 +74,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     size = min(config.batch_size, max(len(moves) // 100, 64))
     passes = max(1, math.ceil(config.min_steps / (config.epochs * math.ceil(len(moves) / size))))
 
-    for epoch in range(_restore(training.state, network, optimiser), config.epochs):
-        rng = np.random.default_rng([training.seed, epoch])
-        torch.manual_seed(int(rng.integers(2**31)))
+    def run_epoch(epoch: int, rng: np.random.Generator) -> float:
         total = torch.zeros((), device=device)
         for repeat in range(passes):
             shown = words.shown(rng.random(len(rows)) < forgetting)
@@ -99,32 +92,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
                 loss.backward()
                 optimiser.step()
                 total += loss.detach() * len(batch)
-        mean_loss = float(total) / (passes * len(moves))
-        if not math.isfinite(mean_loss):
-            raise FloatingPointError(f"training diverged in epoch {epoch + 1}. Lower the learning rate.")
-        if training.state and epoch + 1 < config.epochs:  # A finished fit, if continued, must still yield its parser.
-            _keep(training.state, network, optimiser, epoch + 1)
-        yield Epoch(lexicon, weights_of(network), epoch + 1, {"loss": mean_loss, **changes})
+        return float(total) / (passes * len(moves))
 
-
-def _keep(folder: Path, network: Network, optimiser: torch.optim.Optimizer, epochs: int) -> None:
-    tensors = {"epochs": torch.tensor(epochs), **network.state_dict()}
-    for number, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"{number}/{name}": moment for name, moment in moments.items()}
-    with replacing(folder / STATE_FILE) as partial:
-        save_file(tensors, partial)
-
-
-def _restore(folder: Path | None, network: Network, optimiser: torch.optim.Optimizer) -> int:
-    """Load what `_keep` wrote, if anything, and return the number of epochs done."""
-    if not (folder and (folder / STATE_FILE).exists()):
-        return 0
-    tensors = load_file(folder / STATE_FILE)
-    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
-    state = optimiser.state_dict()
-    for key, moment in tensors.items():
-        if "/" in key:
-            number, name = key.split("/")
-            state["state"].setdefault(int(number), {})[name] = moment
-    optimiser.load_state_dict(state)
-    return int(tensors["epochs"])
+    for number, loss in epochs(config.epochs, run_epoch, training, network, optimiser):
+        yield Epoch(lexicon, weights_of(network), number, {"loss": loss, **changes})

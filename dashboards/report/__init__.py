@@ -7,20 +7,29 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import arcsweep
-from dashboards.report import curves, mappers, search, sentiment, winners, words
+from dashboards.report import curves, mappers, search, sentiment, speed, winners, words
 from dashboards.report.blocks import Block
 from dashboards.report.records import Sweep
 from dashboards.report.tables import Table
 
+Maker = Callable[[Sweep], list[Block]]
+
+
+def _papers(make: Maker) -> Maker:
+    return lambda sweep: make(sweep.as_in_the_papers)
+
+
 _ALL = "--domain all"
 _CURVES = "--task lowrank --sizes 100,200,500,1000,2000"
 # Each section's title, what makes its blocks from a sweep, and the options of a sweep that has its runs.
-SECTIONS: list[tuple[str, Callable[[Sweep], list[Block]], str]] = [
+SECTIONS: list[tuple[str, Maker, str]] = [
     ("Verdict", winners.verdict, _ALL),
-    ("Main results", winners.main_results, _ALL),
-    ("Baselines", winners.baselines, _ALL),
-    ("One mapper or one for each domain", winners.sharing, _ALL),
-    ("From dev to test", winners.survival, _ALL),
+    ("Main results", _papers(winners.main_results), _ALL),
+    ("Baselines", _papers(winners.baselines), _ALL),
+    ("One mapper or one for each domain", _papers(winners.sharing), _ALL),
+    ("From dev to test", _papers(winners.survival), _ALL),
+    ("Accuracy against speed", speed.frontier, _ALL),
+    ("Teaching", speed.teaching, "--preset best --unlabelled FILE"),
     ("Seeds", winners.seeds, "--repeats 4"),
     ("Thresholds", mappers.thresholds, "--preset thresholds"),
     ("Loss weights", mappers.loss_weights, _ALL),

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +31,7 @@ class Sweep:
     read_trials: Callable[[], list[Trial]]  # In the order in which they began. A grid has many, so they are read late.
 
     @cached_property
-    def trials(self) -> dict[str, Trial]:
+    def candidates(self) -> dict[str, Trial]:
         """The search's parsers and mappers by key, without refits on other seeds and subsets."""
         return {
             trial.key: trial
@@ -39,6 +39,20 @@ class Sweep:
             if "dev_uas" in trial.metrics
             and (trial.params["seed"], trial.params["subset"]) == (self.params["seed"], "0")
         }
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        """Those that learnt from gold trees alone."""
+        return {key: trial for key, trial in self.candidates.items() if "teacher" not in trial.params}
+
+    @cached_property
+    def as_in_the_papers(self) -> "Sweep":
+        """With the untaught transition parsers as its winners, if it also trained biaffine ones."""
+        if "untaught" not in self.result:
+            return self
+        return replace(
+            self, result=self.result | self.result["untaught"], read_trials=lambda: list(self.trials.values())
+        )
 
     @property
     def domains(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def compared(comparison: dict[str, float] | None) -> list[Cell]:
     return [*(signed(at(comparison, key)) for key in ("gain", "low", "high")), chance(at(comparison, "p_value"))]
 
 
-def _judged(comparison: dict[str, float], p_value: float) -> tuple[str, str]:
+def judged(comparison: dict[str, float], p_value: float) -> tuple[str, str]:
     """A tone, and a comparison in words."""
     tone = "unsure" if p_value >= SIGNIFICANT else "good" if comparison["gain"] > 0 else "bad"
     meaning = {"unsure": "within chance", "good": "a real gain", "bad": "a real loss"}[tone]
@@ -45,19 +45,24 @@ def verdict(sweep: Sweep) -> list[Block]:
     for domain, report in ({} if sweep.result["gold_tags"] else sweep.domains).items():
         split, tone = "Test" if report["test"] else "Dev", "unsure"
         system = " + ".join(filter(None, [report["config"]["system"], at(report, "config", "mapper", "method")]))
+        system += ", taught with model-labelled trees" * ("model_labelled" in report["config"])
         lines = [f"Ship {report['model']}: {system}."]
         if not report["promoted"]:
             lines = [f"Keep {report['champion']}. This sweep's best, scored above, was no better on dev."]
         if at(report, "config", "mapper", "method") == "unknown":
             lines.append("No mapper beat the unknown vector on dev.")
         elif comparison := at(report, "rivals", "unmapped", "bootstrap"):
-            tone, words = _judged(comparison, report["p_value"])
+            tone, words = judged(comparison, report["p_value"])
             lines.append(f"Mapping gives {words}.")
+        for fast in (at(sweep.result, group, "domains", domain) for group in ("untaught", "taught")):
+            if at(fast, "promoted") and fast["key"] != report["key"]:
+                taught = ", taught with model-labelled trees" * ("model_labelled" in fast["config"])
+                lines.append(f"For speed, the alias best-mapper: {fast[split.lower()]['uas']:.2f} UAS{taught}.")
         blocks.append(
             Card(domain, "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **report[split.lower()]), tone, lines)
         )
     if blocks and (pooled := sweep.result["pooled"]):
-        blocks.append(Note(f"Over all domains pooled, mapping gives {_judged(pooled, pooled['p_value'])[1]}."))
+        blocks.append(Note(f"Over all domains pooled, mapping gives {judged(pooled, pooled['p_value'])[1]}."))
     return blocks
 
 
@@ -132,7 +137,7 @@ def sharing(sweep: Sweep) -> list[Block]:
         for name, report in sweep.domains.items()
         if at(shared := at(report, "rivals", "shared"), "test")
     ]
-    tone, words = _judged(pooled, pooled["p_value"])
+    tone, words = judged(pooled, pooled["p_value"])
     plainly = "better than" if tone == "good" else "no better than"
     caption = (
         "The shared model is the one parser and mapper with the best mean dev UAS. The p-values are not corrected."

@@ -32,7 +32,9 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The HTTP port.")] = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 is every interface.")] = LOOPBACK[0],
     corpus: CorpusOption = None,
-    alias: Annotated[str, typer.Option(help="`champion`, the best of any family, or `best-mapper`.")] = "champion",
+    alias: Annotated[
+        str, typer.Option(help="`champion`, the best of any family, or the fast `best-mapper`.")
+    ] = "champion",
     model: Annotated[
         list[Path] | None, typer.Option(help="A model folder, in place of the registry. Give one for each domain.")
     ] = None,
@@ -40,6 +42,9 @@ def serve(
     max_replicas: Annotated[
         int | None, typer.Option(min=1, help="Default: this machine's cores, up to 4, or --min-replicas if more.")
     ] = None,
+    gpus_per_replica: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of a GPU that each replica parses biaffine models on.")
+    ] = 0,
     idle_seconds: Annotated[float, typer.Option(min=0, help="How long a spare replica is kept.")] = 120,
     poll_seconds: Annotated[float, typer.Option(min=0.1, help="How often to look for an alias that moved.")] = 5,
     address: Annotated[str | None, typer.Option(envvar="RAY_ADDRESS", help="A Ray cluster to serve on.")] = None,
@@ -53,6 +58,8 @@ def serve(
         check_port(host, port)
         if min_replicas > local_cores():
             raise InputError(f"each replica takes a core, and there are {local_cores()}. Lower --min-replicas.")
+        if gpus_per_replica:
+            _check_gpus(min_replicas, gpus_per_replica)
     place = Home.at(home)
     given = {
         "models": [expanded(folder).resolve() for folder in model or []],
@@ -62,6 +69,7 @@ def serve(
         "tracking_uri": tracking_uri,
         "poll_seconds": poll_seconds,
         "idle_seconds": idle_seconds,
+        "gpus_per_replica": gpus_per_replica,
         "min_replicas": min_replicas,
         "max_replicas": max_replicas or max(min(local_cores(), 4), min_replicas),
     }
@@ -72,7 +80,10 @@ def serve(
 
     def application() -> "Application":
         from platform.serve.application import build
+        from platform.sweep.capacity import can_place
 
+        if gpus_per_replica and not can_place({"CPU": 1, "GPU": gpus_per_replica}, bool(address), if_unknown=True):
+            raise InputError("--gpus-per-replica: no node has a GPU beside a core, and none can be launched.")
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own, which drops requests.
         return build(settings)
 
@@ -80,6 +91,14 @@ def serve(
         print(f"Serving at http://{endpoint(host, port)}/ until Ctrl-C. The API is described at /docs.", flush=True)
         while True:
             signal.pause()
+
+
+def _check_gpus(replicas: int, share: float) -> None:
+    """Serve would wait forever for a GPU."""
+    import torch
+
+    if replicas > (found := torch.cuda.device_count()) * int(1 / share):
+        raise InputError(f"--gpus-per-replica: {replicas} × {share:g} GPUs are needed, and torch finds {found}.")
 
 
 def _latest_corpus(home: Home, tracking_uri: str | None) -> str:

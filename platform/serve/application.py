@@ -28,6 +28,7 @@ def build(settings: Settings) -> serve.Application:
 
 def deployment_options(settings: Settings) -> dict[str, Any]:
     return {
+        "ray_actor_options": {"num_gpus": settings.gpus_per_replica},
         "max_ongoing_requests": MAX_ONGOING_REQUESTS,
         "max_queued_requests": MAX_QUEUED_REQUESTS,
         "autoscaling_config": {
@@ -56,7 +57,7 @@ class Parser:
         logger.setLevel(logging.INFO)
         # Serve compares the size of a batch, which we count in words, with a number of requests.
         logging.getLogger("ray.serve").addFilter(lambda record: "will never achieve" not in str(record.msg))
-        catalogue = open_catalogue(settings)
+        catalogue = open_catalogue(settings, "cuda" if settings.gpus_per_replica else "cpu")
         self._service, self._token = Service(catalogue), settings.token.get_secret_value()
         self._recording = asyncio.create_task(self._record_metrics())
         if isinstance(catalogue, RegistryCatalogue):

@@ -14,7 +14,7 @@ import arcsweep
 from arcsweep.corpora import match_domain
 from arcsweep.errors import InputError
 from arcsweep.family import WordMapping
-from arcsweep.files import digest, file_hash, replacing
+from arcsweep.files import digest, folder_hash, replacing
 from arcsweep.model import Model
 from platform.home import Home
 from platform.serve.settings import Settings
@@ -36,25 +36,21 @@ class Served:
     unmapped: Model  # The same object if there is no mapper.
 
     @classmethod
-    def load(cls, folder: Path, domain: str = "", version: str = "") -> Self:
+    def load(cls, folder: Path, domain: str = "", version: str = "", device: str = "cpu") -> Self:
         """A model from outside the registry is known by its manifest's domain, and by its folder's name and hash."""
-        model = unmapped = arcsweep.load(folder)
+        model = unmapped = arcsweep.load(folder, device)
         if isinstance(model.parser, WordMapping) and _maps_words(model.parser, model.vectors.keys):
             unmapped = replace(model, parser=model.parser.unmapped())
         for variant in (model, unmapped):
             variant.parse_text("Here is one sentence, with a comma. And it's followed by another!")
         domain = domain or model.manifest.domain or folder.name
-        return cls(domain, version or f"{folder.name}@{_content_hash(folder)}", folder, model, unmapped)
+        return cls(domain, version or f"{folder.name}@{folder_hash(folder)[:12]}", folder, model, unmapped)
 
 
 def _maps_words(parser: WordMapping, pretrained: list[str]) -> bool:
     """Whether any of the rarest pretrained words that training did not see gets a mapped vector."""
     seen = set(parser.vocabulary())
     return "mapped" in parser.embed([word for word in pretrained if word not in seen][-100:])[1].tolist()
-
-
-def _content_hash(folder: Path) -> str:
-    return digest([file_hash(path) for path in sorted(filter(Path.is_file, folder.rglob("*")))])[:12]
 
 
 class Catalogue:
@@ -77,9 +73,9 @@ class Catalogue:
 class RegistryCatalogue(Catalogue):
     """The holders of one alias. Whatever goes wrong in the registry, the last model that worked stays."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, device: str = "cpu") -> None:
         super().__init__()
-        self._settings, self._home = settings, Home.at(settings.home)
+        self._settings, self._home, self._device = settings, Home.at(settings.home), device
         # What was served last. From it a new replica serves what the others do while the registry cannot help.
         name = digest(settings.tracking_uri, settings.corpus, settings.alias)
         self._record = self._home.cache / "served" / f"{name}.json"
@@ -87,7 +83,7 @@ class RegistryCatalogue(Catalogue):
         if self.problems and self._record.exists():
             for domain, (version, folder) in json.loads(self._record.read_bytes()).items():
                 with suppress(InputError):  # The version may have been pruned since.
-                    self.served[domain] = self.served.get(domain) or Served.load(Path(folder), domain, version)
+                    self.served[domain] = self.served.get(domain) or Served.load(Path(folder), domain, version, device)
             self.served = dict(sorted(self.served.items()))
         if not self.served:
             raise InputError(
@@ -133,7 +129,8 @@ class RegistryCatalogue(Catalogue):
         for domain, uri in wanted.items():
             if domain not in served or served[domain].version != uri:
                 try:
-                    served[domain] = Served.load(self._registry.folder(self._registry.resolve(uri)), domain, uri)
+                    folder = self._registry.folder(self._registry.resolve(uri))
+                    served[domain] = Served.load(folder, domain, uri, self._device)
                 except Exception as error:  # A damaged model can raise anything.
                     problems.append(f"{uri} will not load: {_cause(error)}")
         return dict(sorted(served.items())), problems
@@ -154,5 +151,7 @@ def _kinds(problems: list[str]) -> set[str]:
     return {problem.partition(": ")[0] for problem in problems}
 
 
-def open_catalogue(settings: Settings) -> Catalogue:
-    return Catalogue(map(Served.load, settings.models)) if settings.models else RegistryCatalogue(settings)
+def open_catalogue(settings: Settings, device: str = "cpu") -> Catalogue:
+    if settings.models:
+        return Catalogue(Served.load(folder, device=device) for folder in settings.models)
+    return RegistryCatalogue(settings, device)

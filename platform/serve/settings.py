@@ -28,6 +28,7 @@ class Settings(Config):
     min_replicas: int = Field(default=1, ge=1)
     max_replicas: int = Field(default=4, ge=1)
     idle_seconds: float = Field(default=120, ge=0)
+    gpus_per_replica: float = Field(default=0, ge=0, le=1)
     token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
 
     @model_validator(mode="after")

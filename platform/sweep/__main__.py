@@ -23,7 +23,13 @@ from platform.sweep.settings import Request, Task
 _TASKS = (
     "`all`: transition parsers, their mappers and the low-rank parser. `parser`: transition parsers alone. "
     "`mapper`: mappers for one parser. `lowrank`: the low-rank parser and its baselines. "
+    "`biaffine`: parsers over a pretrained encoder. "
     "`sentiment`: transition parsers and mappers, then sentiment models on their parses."
+)
+_PRESETS = "quick, default, best (with biaffine parsers and teaching), or an experiment: paper, thresholds or variants."
+_UNLABELLED = (
+    "Raw text for the best biaffine parser to label and transition parsers to learn from: FILE, DOMAIN=FILE, "
+    "`ewt` for the words of its training split, or `none`. May be repeated."
 )
 
 app = new_app()
@@ -40,10 +46,14 @@ def sweep(
     test: Annotated[Path | None, Option(help="Its test file.")] = None,
     corpus_name: Annotated[str | None, Option(help="The name to register the corpus's models under.")] = None,
     vectors: Annotated[str | None, Option(help="A vector file, `glove` or `none`. Default: the corpus's own.")] = None,
+    encoder: Annotated[
+        str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: by the hardware.")
+    ] = None,
+    unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
     data: DataOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     task: Annotated[Task, Option(help=_TASKS)] = "all",
-    preset: Annotated[str, Option(help="quick, default, or an experiment: paper, thresholds or variants.")] = "default",
+    preset: Annotated[str, Option(help=_PRESETS)] = "default",
     search: Annotated[Literal["optuna", "grid"] | None, Option(help="Default: the preset's.")] = None,
     space: Annotated[Path | None, Option(help="A YAML search space, whose sections replace the preset's.")] = None,
     trials: Annotated[

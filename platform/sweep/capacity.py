@@ -43,12 +43,12 @@ class Capacity:
         joined, asked = bool(request.address), request.gpus_per_trial
         place = "no node of the cluster has one, and its autoscaler can launch none" if joined else "there is none here"
         share = (_natural_share() if asked is None else asked) * wants_gpu
-        if share and _can_place({"CPU": 1, "GPU": share}, joined, if_unknown=bool(asked)):
+        if share and can_place({"CPU": 1, "GPU": share}, joined, if_unknown=bool(asked)):
             log.info("Trials that can use a GPU ask for %g of one.", share)
             return cls(request, share)
         if share and asked:
             raise InputError(f"--gpus-per-trial {asked:g}: a trial needs a GPU beside a core, but {place}.")
-        if not _can_place({"CPU": 1}, joined, if_unknown=True):
+        if not can_place({"CPU": 1}, joined, if_unknown=True):
             raise InputError(f"a trial needs a core, but {place}. Start a worker, or raise its `max_workers`.")
         return cls(request, 0)
 
@@ -67,7 +67,7 @@ def _natural_share() -> float:
     return float(math.floor(10_000 / min(trials, MOST_TRIALS_A_GPU)) / 10_000)
 
 
-def _can_place(bundle: dict[str, float], joined: bool, if_unknown: bool) -> bool:
+def can_place(bundle: dict[str, float], joined: bool, if_unknown: bool) -> bool:
     """Ray does not publish the kinds of node that it can launch. So ask for the bundle, and hear if it is refused."""
 
     def is_there() -> bool:

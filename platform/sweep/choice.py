@@ -1,7 +1,7 @@
 """Chooses among finished trials, on their dev scores alone."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 from platform.sweep.journal import Journal, Result
 from platform.sweep.plan import Plan
@@ -17,6 +17,10 @@ def best(results: Iterable[Result], domains: list[str]) -> Result:
 class Choice:
     plan: Plan
     journal: Journal
+    admits: Callable[[Job], bool] = lambda job: True
+
+    def among(self, admits: Callable[[Job], bool]) -> "Choice":
+        return replace(self, admits=admits)
 
     @property
     def complete(self) -> list[Result]:
@@ -25,10 +29,14 @@ class Choice:
 
     @property
     def candidates(self) -> list[Result]:
-        """What may be chosen. Refits on other seeds and subsets measure a choice, and take no part in it."""
+        """What may be chosen. Refits on other seeds and subsets measure a choice, and take no part in it.
+
+        Nor do the pupils of a teacher that was displaced when the sweep was extended.
+        """
+        found = [r for r in self.complete if self.admits(r.job) and r.job.portion.teacher in (None, self.plan.teacher)]
         if refit := self.plan.refit:
-            return [result for result in self.complete if result.job.key == refit[-1].key]
-        return [r for r in self.complete if r.job.seed == self.plan.request.seed and not r.job.portion.subset]
+            return [result for result in found if result.job.key == refit[-1].key]
+        return [r for r in found if r.job.seed == self.plan.request.seed and not r.job.portion.subset]
 
     def parser_of(self, result: Result) -> Result:
         """The same parser without a mapper."""

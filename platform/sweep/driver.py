@@ -64,6 +64,8 @@ def drive(
             print(json.dumps(facts) if as_json else text, file=stdout)
             return
         log.info("%s", text)
+        for name in plan.encoders:
+            plan.inputs.encoder(name)
         from platform.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
 
         registry = Registry.open(home, plan.request.tracking_uri, create=True)
@@ -85,7 +87,8 @@ def _new_plan(home: Home, request: Request, dry_run: bool) -> Plan:
     except Unreachable as error:
         if not dry_run:
             raise
-        options = ["--corpus", "ewt"] * (request.corpus == "ewt") + ["--sentiment"] * (request.task == "sentiment")
+        options = ["--corpus", "ewt"] * ("en_ewt-ud-train" in str(error) or request.corpus == "ewt")
+        options += ["--sentiment"] * (request.task == "sentiment")
         fetch = command_line(home, None, "data", "fetch", *options)
         raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None
 

@@ -12,6 +12,7 @@ from arcsweep.family import Arcs, find_family
 from arcsweep.model import Manifest, Model, parse_tagged, trees_of
 from arcsweep.scoring import Convention, Tally, tally
 from arcsweep.treebank import Treebank
+from arcsweep.unlabelled import Unlabelled
 from platform.sweep.checkpoints import Checkpoints
 from platform.sweep.journal import Result
 from platform.sweep.plan import Plan
@@ -44,7 +45,7 @@ class Examiner:
 
     def model(self, result: Result, domain: str = "") -> Model:
         job, inputs, prepared = result.job, self.plan.inputs, self.prepared[result.job.portion]
-        vectors = inputs.tables[job.portion.vectors]
+        vectors = inputs.vectors(job.portion)
         with tempfile.TemporaryDirectory() as scratch:
             self.checkpoints.restore(result, Path(scratch))
             parser = find_family(job.family).load(Path(scratch, PARSER_FOLDER), vectors)
@@ -52,17 +53,29 @@ class Examiner:
         config |= {"sentences": len(prepared.data.train), "seed": job.seed}
         if job.parser:
             config |= {"parser": self.checkpoints.journal.latest[job.parser].job.config, "thresholds": job.thresholds}
+        licences = inputs.corpus.licences | (GLOVE_LICENCE if job.portion.vectors == "glove" else {})
+        hashes = {part: found for part, found in self.plan.settings.data.items() if part != "unlabelled"}
+        if encoder := job.portion.encoder:
+            licences[encoder], hashes["encoder"] = "see its model card", inputs.encoder(encoder).digest
+        if job.portion.teacher and inputs.unlabelled:
+            config["model_labelled"] = self.model_labelled(job.portion.teacher, inputs.unlabelled)
+            licences, hashes = licences | inputs.unlabelled.licences, self.plan.settings.data
         manifest = Manifest(
             family=job.family,
             config=config,
             corpus=inputs.corpus.name,
             domain=domain,
             synthetic=inputs.corpus.synthetic,
-            data=self.plan.settings.data | {"vectors": vectors.digest},
-            licences=inputs.corpus.licences | (GLOVE_LICENCE if job.portion.vectors == "glove" else {}),
+            data=hashes | {"vectors": vectors.digest},
+            licences=licences,
             scores={"dev": result.scores[domain]} if domain else {},
         )
         return Model(manifest, vectors, prepared.tokeniser, prepared.tagger, parser)
+
+    def model_labelled(self, teacher: str, text: Unlabelled) -> dict[str, Any]:
+        """What is said of the trees that a taught parser learnt from beside the gold ones."""
+        facts = {"teacher": teacher, "encoder": self.checkpoints.journal.latest[teacher].job.portion.encoder}
+        return facts | {"sentences": len(text.bank), "words": len(text.bank.heads), "kept_out": text.kept_out}
 
     def predict(self, result: Result, part: str, sentences: list[Sentence], name: str) -> Prediction:
         """Parse the test sentences known as `part`, and keep the trees in the file `predictions/NAME.conllu`."""
@@ -71,7 +84,7 @@ class Examiner:
             self._banks[part, None] = conllu.to_treebank(sentences)
         gold = self._banks[part, None]
         if (part, portion) not in self._banks:
-            self._banks[part, portion] = model.tagger.tag(gold, model.vectors)
+            self._banks[part, portion] = model.tag(gold)
         parsed, arcs = parse_tagged(model.parser, self._banks[part, portion])
         path = self.folder / "predictions" / f"{name}.conllu"
         path.parent.mkdir(parents=True, exist_ok=True)

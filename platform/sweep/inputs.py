@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,13 +13,16 @@ from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
+from arcsweep.encoders import EncoderCopy
 from arcsweep.files import digest
 from arcsweep.sentiment.sample import sample_sentiment
 from arcsweep.sentiment.sst import Rated, read_sst
 from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.unlabelled import Unlabelled
 from arcsweep.vectors import Vectors
 from platform.home import Home, read_corpus
 from platform.sweep.settings import Request
+from platform.sweep.texts import read_texts
 from trainables.job import Portion
 
 log = logging.getLogger(__name__)
@@ -30,6 +33,8 @@ class Inputs:
     corpus: Corpus
     tables: dict[str, Vectors]  # By name or path. The first serves wherever vectors are not being compared.
     rated: dict[str, list[Rated]]  # The splits of the sentiment treebank, if the task needs them.
+    unlabelled: Unlabelled | None = None
+    _encoders: dict[str, EncoderCopy] = field(default_factory=dict)
 
     @classmethod
     def read(cls, home: Home, store: Store, request: Request, searched_vectors: list[str]) -> Self:
@@ -37,6 +42,7 @@ class Inputs:
             corpus = read_files(request.train, request.dev, request.test, request.encoding)
         else:
             corpus = read_corpus(request.corpus or "gum-ewt", store, request.encoding)
+        unlabelled = read_texts(home, store, request, corpus)
         corpus = replace(corpus.narrowed(request.domain), name=request.corpus_name or corpus.name)
         if request.sizes:  # A curve is drawn for the domains alone.
             dev, test = ({d: part[d] for d in corpus.domains if d in part} for part in (corpus.dev, corpus.test))
@@ -44,9 +50,11 @@ class Inputs:
         corpus.check()
         names = [request.vectors] if request.vectors else []
         names = [*names, *searched_vectors] or [corpus.vectors or "none"]
+        if request.task == "biaffine" and not unlabelled:
+            names = ["none"]
         tables = {name: home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)}
         rated = {} if request.task != "sentiment" else sample_sentiment() if corpus.synthetic else read_sst(store)
-        return cls(corpus, tables, rated)
+        return cls(corpus, tables, rated, unlabelled)
 
     @cached_property
     def train(self) -> Treebank:
@@ -60,11 +68,22 @@ class Inputs:
     def whole(self) -> Portion:
         return Portion(vectors=next(iter(self.tables)))
 
+    def vectors(self, portion: Portion) -> Vectors:
+        return Vectors.none() if portion.encoder else self.tables[portion.vectors]
+
+    def encoder(self, name: str) -> EncoderCopy:
+        """It is downloaded on first use."""
+        if name not in self._encoders:
+            log.info("Loading the encoder %s.", name)
+            self._encoders[name] = EncoderCopy.of(name)
+        return self._encoders[name]
+
     def hashes(self) -> dict[str, str]:
         dev = digest({name: bank.digest() for name, bank in self.dev.items()})
         vectors = " ".join(table.digest for table in self.tables.values())
         rated = {"sentiment": digest(str(self.rated["train"]), str(self.rated["dev"]))} if self.rated else {}
-        return {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated
+        unlabelled = {"unlabelled": self.unlabelled.bank.digest()} if self.unlabelled else {}
+        return {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated | unlabelled
 
     def sentences(self, portion: Portion, seed: int) -> NDArray[np.int64]:
         """A portion's training sentences, in the file's order. The smaller sizes of a subset lie within the larger."""

@@ -79,7 +79,7 @@ class Journal:
 
     def chain(self, job: Job) -> list[Job]:
         """A job, after those that it builds on."""
-        before = job.parser or job.parses
+        before = job.parser or job.parses or job.portion.teacher
         return [*(self.chain(self.latest[before].job) if before else []), job]
 
     def check_owner(self) -> None:

@@ -1,7 +1,7 @@
 """What a sweep will try, as it follows from its settings and its input."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from search_spaces.sections import TRANSITION, Spaces
 from trainables.job import Job, Portion
 
 FIRST_RUNG = 1 / 3  # The share of its training after which the worse half of a batch of parsers stops.
+ENCODER_COST = 6  # Roughly, of a fit over a small encoder beside a transition parser's.
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,11 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Plan:
+    """A sweep that teaches has a second round, whose plan names the `teacher` and tries only what learns from it."""
+
     settings: Settings
     inputs: Inputs
+    teacher: str | None = None
 
     @property
     def request(self) -> Request:
@@ -41,11 +45,17 @@ class Plan:
     @property
     def refit(self) -> list[Job]:
         """The parser and the mapper to fit in place of any search."""
-        return [job for job in self.settings.refit if not job.parses]
+        return [job for job in self.settings.refit if not job.parses and job.portion.teacher == self.teacher]
+
+    @property
+    def teaches(self) -> bool:
+        refit = self.settings.refit
+        return bool(refit[-1].portion.teacher if refit else self.inputs.unlabelled)
 
     @property
     def systems(self) -> list[str]:
-        return [name for name in self.settings.trials if name in self.spaces.systems]
+        systems = [name for name in self.settings.trials if name in self.spaces.systems]
+        return [name for name in systems if name == TRANSITION] if self.teacher else systems
 
     @cached_property
     def curve(self) -> list[Portion]:
@@ -65,8 +75,10 @@ class Plan:
         for system in self.systems:
             size = self.settings.sentences.get(system)
             portions = dict.fromkeys(firsts[:1] + firsts[-1:]) or [
-                Portion(vectors=name, sentences=size) for name in self.inputs.tables
+                Portion(vectors=name, sentences=size, teacher=self.teacher) for name in self.inputs.tables
             ]
+            if encoders := self.spaces.systems[system].encoders:  # One search covers them all.
+                portions = [_over(encoders[0])]
             variants = [{"min_count": count} for count in counts] if system == TRANSITION else [{}]
             tunings += [Tuning(system, portion, fixed) for portion in portions for fixed in variants]
         return tunings
@@ -84,7 +96,12 @@ class Plan:
     @property
     def portions(self) -> list[Portion]:
         planned = [*self.curve, *(tuning.portion for tuning in self.tunings)]
-        return list(dict.fromkeys([job.portion for job in self.settings.refit] or planned))
+        planned += [_over(name) for system in self.systems for name in self.spaces.systems[system].encoders]
+        return list(dict.fromkeys([job.portion for job in self.refit] or planned))
+
+    @property
+    def encoders(self) -> list[str]:
+        return [portion.encoder for portion in self.portions if portion.encoder]
 
     @property
     def halves(self) -> bool:
@@ -99,12 +116,16 @@ class Plan:
     def data_hash(self, portion: Portion) -> str:
         """It covers all that a trial on this portion is given. The seed draws subsets and trains the tagger."""
         hashes, request = self.settings.data, self.request
-        vectors = self.inputs.tables[portion.vectors].digest
+        if portion.encoder:
+            return digest(hashes["train"], hashes["dev"], self.inputs.encoder(portion.encoder).digest)
+        vectors = self.inputs.vectors(portion).digest
+        taught = (portion.teacher, hashes["unlabelled"]) if portion.teacher else ()
         subset = portion.sentences, portion.subset, bool(request.sizes)
         tags = request.gold_tags or dict(self.spaces.tagger)
-        return digest(hashes["train"], hashes["dev"], vectors, subset, request.seed, tags)
+        return digest(hashes["train"], hashes["dev"], vectors, subset, request.seed, tags, *taught)
 
     def job(self, system: str, portion: Portion, config: dict[str, Any], until: float = 1.0) -> Job:
+        portion = _over(config["encoder"]) if portion.encoder else portion
         return Job(
             stage="parser",
             system=system,
@@ -117,7 +138,7 @@ class Plan:
         )
 
     def counts(self) -> dict[str, int]:
-        """How many configurations are tried, if one parser is the best on every domain."""
+        """How many configurations the round tries, if one parser is the best on every domain."""
         trials, mapped = self.settings.trials, len(self.mappings)
         counts = dict.fromkeys(self.systems, 0)
         for tuning in self.tunings:
@@ -129,18 +150,27 @@ class Plan:
 
     def share(self, portion: Portion) -> float:
         """Roughly what a fit on this portion costs, beside one on all the training sentences."""
-        return min((portion.sentences or math.inf) / len(self.inputs.train), 1)
+        if portion.teacher and self.inputs.unlabelled:
+            return 1 + len(self.inputs.unlabelled.bank.heads) / len(self.inputs.train.heads)
+        return ENCODER_COST if portion.encoder else min((portion.sentences or math.inf) / len(self.inputs.train), 1)
 
     def fits(self) -> dict[str, float]:
-        """Roughly how many whole fits each stage amounts to."""
+        """Roughly how many whole fits each stage amounts to, in this round and any after it."""
+        later = replace(self, teacher="unknown").fits() if self.teaches and not self.teacher else {}
         counts, trials = self.counts(), self.settings.trials
         parsers = self.request.repeats + len(self.systems) * sum(map(self.share, self.curve))
         for tuning in self.tunings:
             count = trials[tuning.system]
             stopped = count // 2 if self.halves else 0
             parsers += (count - stopped * (1 - FIRST_RUNG)) * self.share(tuning.portion)
-        return {
+        mappers = counts["mapper"] + counts["baseline"]
+        own = {
             "parser": max(parsers, 1),
-            "mapper": counts["mapper"] + counts["baseline"],
+            "mapper": mappers * self.share(Portion(vectors="", teacher=self.teacher)),
             "sentiment": counts["sentiment"],
         }
+        return {stage: fits + later.get(stage, 0) for stage, fits in own.items()}
+
+
+def _over(encoder: str) -> Portion:
+    return Portion(vectors="none", encoder=encoder)

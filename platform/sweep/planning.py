@@ -4,19 +4,22 @@ import logging
 import secrets
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from arcsweep.corpora import check_name
 from arcsweep.corpora.downloads import Unreachable
+from arcsweep.corpora.published import UNLABELLED
+from arcsweep.encoders import DEFAULT_ENCODERS, check_encoder
 from arcsweep.errors import InputError, unknown_name
 from platform.cluster import local_cores
 from platform.home import Home
 from platform.sweep.inputs import Inputs
 from platform.sweep.journal import Journal, open_journal
 from platform.sweep.plan import Plan
-from platform.sweep.settings import Request, Settings
+from platform.sweep.settings import Request, Settings, Text, encoder_at
 from search_spaces.presets import Preset, Search
-from search_spaces.sections import TRANSITION, VARIANTS, Spaces
+from search_spaces.sections import BIAFFINE, TRANSITION, VARIANTS, Spaces, listed
 from search_spaces.space import MAX_GRID
 
 MOST_GROWTH = 16  # A growing preset's trials are multiplied by half the cores, up to this.
@@ -32,16 +35,17 @@ log = logging.getLogger(__name__)
 def new_plan(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Plan:
     preset = Preset.named(request.preset)
     search = request.search or preset.search
-    sections = preset.sections(search, request.space, request.encoding)
+    given, request = request, _with_corpus_text(request, preset)
+    sections = _sections(request, preset, search)
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:
         inputs = Inputs.read(home, store, request, sections.get("vectors", []))
     except Unreachable as error:
-        if request.corpus or request.train or request.data or request.vectors or not may_download:
+        if given.corpus or given.train or given.data or given.vectors or given.texts or not may_download:
             raise
         log.warning("%s Running on the synthetic corpus `sample` instead.", error)
-        request = request.model_copy(update={"corpus": "sample"})
+        request = given.model_copy(update={"corpus": "sample"})
         inputs = Inputs.read(home, store, request, sections.get("vectors", []))
     cores = request.parallel or cores or local_cores()
     trials, sentences = _budgets(request, preset, search, spaces, inputs, cores)
@@ -56,6 +60,42 @@ def new_plan(home: Home, request: Request, cores: int | None = None, may_downloa
         data=inputs.hashes(),
     )
     return _checked(Plan(settings, inputs))
+
+
+def _with_corpus_text(request: Request, preset: Preset) -> Request:
+    """A preset that teaches takes the corpus's own unlabelled text, unless the user names some or `none`."""
+    if not preset.teaches or request.unlabelled or request.task not in ("all", "parser", "mapper"):
+        return request
+    if not request.train and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
+        return request.model_copy(update={"unlabelled": [Text(source=name)]})
+    log.info("Nothing will be taught: this corpus has no unlabelled text. Name some with --unlabelled.")
+    return request
+
+
+def _sections(request: Request, preset: Preset, search: Search) -> dict[str, Any]:
+    """The search space. It has a biaffine section only if that is asked for, and then names its encoders."""
+    asked = request.task == "biaffine" or bool(request.texts)
+    asked |= request.task == "all" and bool(preset.teaches or request.encoder)
+    if request.encoder and not asked:
+        raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
+    sections = preset.sections(search, request.space, request.encoding, [BIAFFINE] * asked)
+    if isinstance(keys := sections.get(BIAFFINE), dict):
+        names = request.encoder or keys.get("encoder") or DEFAULT_ENCODERS["cuda" if _has_gpu(request) else "cpu"]
+        base = request.space.parent if request.space and not request.encoder else Path()
+        keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
+    return sections
+
+
+def _has_gpu(request: Request) -> bool:
+    if request.gpus_per_trial is not None:
+        return request.gpus_per_trial > 0
+    if request.address:
+        from platform.sweep.capacity import can_place  # Ray is connected by now.
+
+        return can_place({"CPU": 1, "GPU": 0.01}, joined=True, if_unknown=False)
+    import torch
+
+    return torch.cuda.is_available()
 
 
 def resumed_plan(home: Home, name: str, now: Request, typed: dict[str, Any]) -> Plan:
@@ -78,6 +118,9 @@ def refit_plan(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
     fresh = {"trials": None, "repeats": 0, "time_budget": None, "name": typed.get("name")}
     recorded = recorded.model_copy(update={"request": recorded.request.model_copy(update=fresh)})
     plan = _repeated(home, recorded, typed)
+    for job in plan.refit:
+        if job.portion.encoder and job.data != plan.data_hash(job.portion):
+            raise InputError(f"the encoder {job.portion.encoder} has changed since that run. Start a new sweep.")
     name = _free_name(home, plan.request, plan.inputs.corpus.name)
     return replace(plan, settings=plan.settings.model_copy(update={"name": name, "started": time.time(), "trials": {}}))
 
@@ -97,13 +140,18 @@ def _repeated(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
     return Plan(recorded.model_copy(update={"request": request}), inputs)
 
 
-def _systems(request: Request, spaces: Spaces, has_vectors: bool) -> list[str]:
+def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
+    """The slowest comes first, so that the others fill the cores beside it."""
+    has_vectors = any(table.keys for table in inputs.tables.values())
     if request.task == "lowrank":
         without_vectors = [name for name in VARIANTS if name != "lowrank-vectors"]
         return [*[TRANSITION] * bool(request.sizes), *VARIANTS] if has_vectors else without_vectors
     if request.task == "all":
-        return [TRANSITION, "lowrank", *(name for name in spaces.systems if name not in (TRANSITION, *VARIANTS))]
-    return [TRANSITION]
+        others = [name for name in spaces.systems if name not in (TRANSITION, *VARIANTS)]
+        return sorted([TRANSITION, "lowrank", *others], key=BIAFFINE.__ne__)
+    if inputs.unlabelled:
+        return [BIAFFINE, TRANSITION]
+    return [BIAFFINE if request.task == "biaffine" else TRANSITION]
 
 
 def _budgets(
@@ -112,15 +160,16 @@ def _budgets(
     """How many trials each search gets, and how many sentences the systems get that do not get them all."""
     growth = min(max(cores // 2, 1), MOST_GROWTH) if preset.grows else 1
     trials, sentences = {}, {}
-    systems = _systems(request, spaces, any(table.keys for table in inputs.tables.values()))
+    systems = _systems(request, spaces, inputs)
     if TRANSITION in systems and not inputs.has_trees():
         cause = "the transition parser needs a training sentence of two or more words that all have heads"
-        if systems == [TRANSITION]:
+        if systems == [TRANSITION] or inputs.unlabelled:
             raise InputError(f"{cause}. Complete some, or use --task lowrank.")
         log.info("Only the other parsers will be trained: %s.", cause)
         systems.remove(TRANSITION)
     for name in systems:
         count = preset.trials.lowrank if name in VARIANTS or request.sizes else preset.trials.parser
+        count = preset.trials.biaffine if spaces.systems[name].encoders else count
         count = spaces.systems[name].space.grid_size() if search == "grid" else count * growth
         if name in VARIANTS and len(inputs.train) > TINY and not request.sizes:
             sentences[name] = BESIDE_LARGE if request.task == "all" else TINY
@@ -140,10 +189,12 @@ def _checked(plan: Plan) -> Plan:
             trials[name] = min(request.trials, space.grid_size()) if plan.settings.search == "grid" else request.trials
         plan = replace(plan, settings=plan.settings.model_copy(update={"trials": trials}))
     inputs.warn()
+    for name in plan.encoders:
+        check_encoder(name)
     if "mapper" in trials and not plan.mappings:
         some = any(table.keys for table in inputs.tables.values())
         cause = "no frequent training word has a vector" if some else "there are no vectors"
-        if request.task != "all":
+        if request.task not in ("all", "biaffine"):
             raise InputError(f"no mapper can be fitted: {cause}. Name some with --vectors.")
         log.info("No mappers will be fitted: %s. Name some with --vectors.", cause)
     for word in plan.spaces.stand_ins:

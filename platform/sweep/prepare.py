@@ -1,5 +1,6 @@
 """Prepares what trials and models share: for each portion its tagged sentences and its tagger, and the tokeniser."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,16 +8,15 @@ from typing import Any
 
 import ray
 
-from arcsweep.conllu import Sentence
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.files import digest, replacing
 from arcsweep.tagger import Tagger, fold_count
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import Treebank, concatenate
 from arcsweep.vectors import Vectors
 from platform.home import CACHE_FORMAT, Home
+from platform.sweep.inputs import Inputs
 from platform.sweep.plan import Plan
 from platform.sweep.progress import Progress
 from trainables.job import Portion, TrialData
@@ -25,7 +25,7 @@ from trainables.job import Portion, TrialData
 @dataclass(frozen=True)
 class Prepared:
     tokeniser: Tokeniser
-    tagger: Tagger
+    tagger: Tagger | None
     data: TrialData
 
 
@@ -37,35 +37,51 @@ def _tagging(bank: Treebank, vectors: Vectors, seed: int, config: TaggerConfig, 
     return fit_tagger(bank, vectors, seed, config) if fold is None else tag_fold(bank, vectors, fold, seed, config)
 
 
-def _tokeniser(home: Home, sentences: list[Sentence]) -> Tokeniser:
-    """It learns from the spacing and the range lines, which the hash of the trees leaves out."""
-    path = home.cache / "tokenisers" / f"{digest(CACHE_FORMAT, list(map(str, sentences)))}.safetensors"
-    if not path.exists():
-        fit_tokeniser(sentences).save(path)
-    return Tokeniser.load(path)
-
-
-def prepare(home: Home, plan: Plan, progress: Progress) -> dict[Portion, Prepared]:
-    """On a learning curve the tagger has only the parser's sentences. Elsewhere it has them all."""
-    inputs, request = plan.inputs, plan.request
-    tokeniser = ThreadPoolExecutor(1).submit(_tokeniser, home, inputs.corpus.train)
-    forms = [form for bank in (inputs.train, *inputs.dev.values()) for form in bank.forms.values]
+def prepare(home: Home, plan: Plan, progress: Progress, taught: Treebank | None = None) -> dict[Portion, Prepared]:
+    """On a learning curve the tagger has only the parser's sentences. Elsewhere it has them all, and any `taught`."""
+    inputs, request, added = plan.inputs, plan.request, [taught] if taught else []
+    tokeniser = ThreadPoolExecutor(1).submit(home.tokeniser, inputs.corpus.train)
+    forms = [form for bank in (inputs.train, *added, *inputs.dev.values()) for form in bank.forms.values]
     tables = {name: table.restricted([*forms, *plan.spaces.stand_ins]) for name, table in inputs.tables.items()}
-    sources = {portion: portion if request.sizes else Portion(vectors=portion.vectors) for portion in plan.portions}
-    folders = _tag(home, plan, list(dict.fromkeys(sources.values())), tables, progress)
-    prepared = {}
+    sources = {
+        portion: portion if request.sizes else portion.model_copy(update={"sentences": None})
+        for portion in plan.portions
+        if not portion.encoder
+    }
+    banks = {
+        source: concatenate([inputs.train.select(inputs.sentences(source, request.seed)), *added])
+        for source in dict.fromkeys(sources.values())
+    }
+    folders = _tag(home, plan, banks, tables, progress)
+    prepared = {
+        portion: Prepared(tokeniser.result(), None, _for_encoder(inputs, portion.encoder))
+        for portion in plan.portions
+        if portion.encoder
+    }
     for portion, source in sources.items():
         tagger, vectors = Tagger.load(folders[source] / "tagger.safetensors"), tables[portion.vectors]
-        dev = {name: bank if request.gold_tags else tagger.tag(bank, vectors) for name, bank in inputs.dev.items()}
-        data = TrialData(read_parquet(folders[source] / "train.parquet"), dev, inputs.dev, vectors)
+        dev, seconds = (inputs.dev, 0.0) if request.gold_tags else _tag_dev(tagger, inputs.dev, vectors)
+        data = TrialData(read_parquet(folders[source] / "train.parquet"), dev, inputs.dev, vectors, {}, seconds)
         if portion != source:
             data = replace(data, train=data.train.select(inputs.sentences(portion, request.seed)))
         prepared[portion] = Prepared(tokeniser.result(), tagger, data)
     return prepared
 
 
+def _for_encoder(inputs: Inputs, encoder: str) -> TrialData:
+    dev = {name: bank.words_alone() for name, bank in inputs.dev.items()}
+    return TrialData(inputs.train, dev, inputs.dev, Vectors.none(), inputs.encoder(encoder).files)
+
+
+def _tag_dev(tagger: Tagger, dev: dict[str, Treebank], vectors: Vectors) -> tuple[dict[str, Treebank], float]:
+    """Also the seconds that it took, which count towards each parser's speed."""
+    tagger.tag(Treebank.of_words([["first"]]), vectors)  # The first use loads and compiles.
+    started, tagged = time.thread_time(), {name: tagger.tag(bank, vectors) for name, bank in dev.items()}
+    return tagged, time.thread_time() - started
+
+
 def _tag(
-    home: Home, plan: Plan, portions: list[Portion], tables: dict[str, Vectors], progress: Progress
+    home: Home, plan: Plan, banks: dict[Portion, Treebank], tables: dict[str, Vectors], progress: Progress
 ) -> dict[Portion, Path]:
     """Each portion's folder in the cache, with its tagger and its jackknifed tags.
 
@@ -74,8 +90,7 @@ def _tag(
     inputs, config, seed, gold = plan.inputs, plan.spaces.tagger, plan.request.seed, plan.request.gold_tags
     shared = {name: ray.put(table) for name, table in tables.items()}
     folders, tasks = {}, {}
-    for portion in portions:
-        bank = inputs.train.select(inputs.sentences(portion, seed))
+    for portion, bank in banks.items():
         name = digest(CACHE_FORMAT, bank.digest(), inputs.tables[portion.vectors].digest, dict(config), seed, gold)
         folders[portion] = folder = home.cache / "prepared" / name
         if not folder.exists():

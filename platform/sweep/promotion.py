@@ -11,7 +11,7 @@ from arcsweep.errors import InputError
 from arcsweep.model import Model
 from arcsweep.scoring import tally
 from arcsweep.treebank import NO_HEAD, Treebank
-from platform.registry import ALIASES, CHAMPION, Registry, uri_of
+from platform.registry import ALIASES, BEST_MAPPER, CHAMPION, Registry, uri_of
 from platform.sweep.choice import Choice, best
 from platform.sweep.examiner import Examiner
 
@@ -19,24 +19,28 @@ log = logging.getLogger(__name__)
 
 
 def register_winners(
-    choice: Choice, examiner: Examiner, registry: Registry, runs: dict[str, str], reports: dict[str, dict[str, Any]]
+    choice: Choice, examiner: Examiner, registry: Registry, runs: dict[str, str], outcome: dict[str, Any]
 ) -> None:
-    """Fill in each domain's report with its `model`, `promoted` and `champion`. `runs` holds run ids by job key."""
+    """Fill in each domain's reports with `model`, `promoted` and `champion`. `runs` holds run ids by job key."""
     request = choice.plan.request
-    for domain, report in reports.items():
+    for domain, overall in outcome["domains"].items():
         dev = choice.plan.inputs.dev[domain]
+        others = [outcome[group]["domains"][domain] for group in ("untaught", "taught") if group in outcome]
         for alias, admits in ALIASES.items():
             if not (candidates := [result for result in choice.candidates if admits(result.job.family)]):
                 continue
             result = best(candidates, [domain])
             model = _calibrated(examiner.model(result, domain), dev)
-            if result.job.key == report["key"] and report["test"]:
-                model.manifest.scores["test"] = report["test"]
+            reports = [report for report in (overall, *others) if report["key"] == result.job.key]
+            if reports and reports[0]["test"]:
+                model.manifest.scores["test"] = reports[0]["test"]
             version = registry.register(model, runs[result.job.key])
             promoted = not (request.gold_tags or request.sizes) and _challenge(registry, model, version, alias, dev)
+            for report in {CHAMPION: [overall], BEST_MAPPER: others}.get(alias, []):
+                if report in reports:
+                    report |= {"model": uri_of(version), "promoted": promoted, "run": runs[result.job.key]}
             if alias == CHAMPION:
-                report |= {"model": uri_of(version), "promoted": promoted, "run": runs[result.job.key]}
-                report["champion"] = (holder := registry.holder(version.name, alias)) and uri_of(holder)
+                overall["champion"] = (holder := registry.holder(version.name, alias)) and uri_of(holder)
 
 
 def _calibrated(model: Model, dev: Treebank) -> Model:

@@ -147,6 +147,7 @@ class Runs:
             return
         if job.key not in self.ids:
             kind = job.config["method"] if job.stage == "mapper" else job.system
+            kind += "-taught" * bool(job.portion.teacher)
             tags = self._tags | {"mlflow.parentRunId": self.parent, "arcsweep.key": job.key}
             tags["arcsweep.jobs"] = json.dumps(
                 [step.model_dump(exclude={"until"}) for step in self._journal.chain(job)]

@@ -34,7 +34,7 @@ class Search:
 
     @property
     def choice(self) -> Choice:
-        return Choice(self.plan, self.journal)
+        return Choice(self.plan, self.journal, lambda job: job.portion.teacher == self.plan.teacher)
 
     def steps(self) -> Steps:
         tune = self._grid if self.plan.settings.search == "grid" else self._optuna
@@ -66,7 +66,7 @@ class Search:
     def _optuna(self, tuning: Tuning) -> Steps:
         """Train each batch to the first rung, then finish its better half."""
         settings, portion = self.plan.settings, tuning.portion
-        name = _name(tuning.system, portion.vectors, portion.sentences, *tuning.fixed.values())
+        name = self._name(tuning.system, portion.vectors, portion.sentences, *tuning.fixed.values())
         study = Study(name, self.plan.spaces.systems[tuning.system].space, settings.request.seed, self.storage)
         count = settings.trials[tuning.system]
         for first in range(0, count, settings.batch):
@@ -134,7 +134,7 @@ class Search:
         settings, space = self.plan.settings, self.plan.spaces.mapper
         studies = {
             domain: Study(
-                _name("mapper", domain, vectors, thresholds),
+                self._name("mapper", domain, vectors, thresholds),
                 space,
                 settings.request.seed + number,
                 self.storage,
@@ -161,6 +161,9 @@ class Search:
         for batch in asked:
             yield from hear(batch)
 
+    def _name(self, *parts: object) -> str:
+        return " ".join(str(part) for part in (self.plan.teacher and "taught", *parts) if part is not None)
+
     def _successes(self, jobs: list[Job]) -> list[Result]:
         return [result for job in jobs if not (result := self.journal.results[job.id]).error]
 
@@ -186,7 +189,3 @@ def interpolate(tuned: dict[int, dict[str, Any]], size: int) -> dict[str, Any]:
 
 def _mapper(parser: Job, config: dict[str, Any], thresholds: str) -> Job:
     return parser.but(stage="mapper", config=config, parser=parser.key, thresholds=thresholds, until=1.0)
-
-
-def _name(*parts: object) -> str:
-    return " ".join(str(part) for part in parts if part is not None)

@@ -1,5 +1,6 @@
 """What the user asked for, and the settings that a sweep records in order to be repeated."""
 
+import os
 import re
 import time
 from pathlib import Path
@@ -11,11 +12,12 @@ import arcsweep
 from arcsweep.config import Config
 from arcsweep.corpora import check_name
 from arcsweep.corpora.custom import NAMED_VECTORS
+from arcsweep.corpora.published import CORPORA
 from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
 from platform.home import NAMED_CORPORA
 from trainables.job import Job
 
-Task = Literal["all", "parser", "mapper", "lowrank", "sentiment"]
+Task = Literal["all", "parser", "mapper", "lowrank", "biaffine", "sentiment"]
 
 
 def _seconds(given: object) -> object:
@@ -45,7 +47,28 @@ def _absolute(given: str, *names: str) -> str:
     return given if given in names or "://" in given else str(_file(given))
 
 
+def encoder_at(name: str, base: Path = Path()) -> str:
+    """The absolute path of a folder that is there, and otherwise a model's name."""
+    folder = base / expanded(name)
+    return str(folder.resolve()) if name and os.path.isdir(folder) else name  # noqa: PTH112 (it never raises)
+
+
 File = Annotated[Path, AfterValidator(_file)]
+
+
+class Text(Config):
+    """One `--unlabelled`: a file, or a corpus whose training words serve."""
+
+    source: Annotated[str, AfterValidator(lambda name: _absolute(name, *CORPORA, "none"))]
+    domain: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_option(cls, given: object) -> object:
+        if not isinstance(given, str):
+            return given
+        named = re.fullmatch(r"([\w-]+)=(.+)", given)
+        return {"domain": named[1], "source": named[2]} if named and not os.path.isfile(given) else {"source": given}  # noqa: PTH113
 
 
 class Request(Config):
@@ -58,6 +81,8 @@ class Request(Config):
     test: File | None = None
     corpus_name: Annotated[str, AfterValidator(lambda name: check_name("corpus", name))] | None = None
     vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
+    encoder: Annotated[str, Field(min_length=1), AfterValidator(encoder_at)] | None = None
+    unlabelled: Annotated[list[Text], BeforeValidator(lambda given: given or [])] = []
     data: File | None = None
     encoding: str = DEFAULT_ENCODING
     task: Task = "all"
@@ -96,11 +121,17 @@ class Request(Config):
             raise ValueError("--sizes draws learning curves, and needs --task lowrank")
         if self.gold_tags and self.task == "sentiment":
             raise ValueError("the sentiment treebank has no tags. Leave out --gold-tags")
+        if self.texts and self.task in ("lowrank", "sentiment"):
+            raise ValueError(f"--task {self.task} teaches nothing. Leave out --unlabelled")
         if self.subsets > 1 and not self.sizes:
             raise ValueError("--subsets needs --sizes")
         if "?" in (self.storage or ""):
             raise ValueError("--storage takes no query. Name an S3 service in AWS_ENDPOINT_URL")
         return self
+
+    @property
+    def texts(self) -> list[Text]:
+        return [text for text in self.unlabelled if text.source != "none"]
 
 
 class Settings(Config):

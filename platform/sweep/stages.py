@@ -4,6 +4,7 @@ import json
 import logging
 import time
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from platform.sweep.examiner import Examiner
 from platform.sweep.exhibits import write_exhibits
 from platform.sweep.journal import Journal, Result
 from platform.sweep.plan import FIRST_RUNG, Plan
-from platform.sweep.prepare import prepare
+from platform.sweep.prepare import Prepared, prepare
 from platform.sweep.progress import Progress
 from platform.sweep.promotion import register_winners
 from platform.sweep.runner import Runner
@@ -27,7 +28,9 @@ from platform.sweep.search import Search
 from platform.sweep.sentiment import Sentiment
 from platform.sweep.storage import Storage
 from platform.sweep.study import empty_storage
-from platform.sweep.verdicts import Verdicts
+from platform.sweep.teaching import choose_teacher, labelled_by
+from platform.sweep.verdicts import Verdicts, transition_verdicts
+from trainables.job import Portion
 from trainables.mapper import train_mapper
 from trainables.parser import train_parser
 
@@ -46,10 +49,13 @@ def run_stages(home: Home, plan: Plan, journal: Journal, runs: Runs, capacity: C
         for stage, fits in plan.fits().items():
             done = (r.progress * plan.share(r.job.portion) for r in journal.latest.values() if r.job.stage == stage)
             progress.expect(stage, fits - sum(done))
-        prepared = prepare(home, plan, progress)
         runner = Runner(checkpoints, capacity, partial(_announce, plan, journal, runs, progress))
-        data = {plan.data_hash(portion): ready.data for portion, ready in prepared.items()}
-        runner.run(search.steps(), {"parser": train_parser, "mapper": train_mapper}, data)
+        prepared = _run_round(search, runner, prepare(home, plan, progress))
+        if (teacher := choose_teacher(choice)) and plan.inputs.unlabelled:
+            taught = labelled_by(teacher, plan.inputs.unlabelled.bank, home, runner)
+            plan = replace(plan, teacher=teacher.job.key)
+            prepared |= _run_round(replace(search, plan=plan), runner, prepare(home, plan, progress, taught))
+            choice = Choice(plan, journal)
         examiner = Examiner(plan, checkpoints, prepared, folder)
         if plan.inputs.rated and choice.candidates:
             outcome["sentiment"] = Sentiment(choice, examiner, runner).run()
@@ -59,17 +65,23 @@ def run_stages(home: Home, plan: Plan, journal: Journal, runs: Runs, capacity: C
     outcome["domains"] = {}
     if choice.candidates:
         log.info("Choosing on dev, testing and registering.")
-        outcome |= Verdicts(choice, examiner).reach()
-        runs.patiently(lambda: register_winners(choice, examiner, runs.registry, runs.ids, outcome["domains"]))
+        outcome |= Verdicts(choice, examiner).reach() | transition_verdicts(choice, examiner)
+        runs.patiently(lambda: register_winners(choice, examiner, runs.registry, runs.ids, outcome))
         if plan.curve:
             outcome["curve"] = score_curves(choice, examiner)
-        write_exhibits(choice, examiner)
+        write_exhibits(choice.among(lambda job: not job.portion.teacher), examiner)
     checkpoints.prune()
     outcome |= {"trials": _count(list(journal.latest.values())), "seconds": round(time.monotonic() - started, 1)}
     with replacing(folder / "result.json") as path:
         path.write_text(json.dumps(outcome, indent=2), encoding="utf-8")
     runs.patiently(lambda: runs.finish(outcome, folder))
     return outcome
+
+
+def _run_round(search: Search, runner: Runner, prepared: dict[Portion, Prepared]) -> dict[Portion, Prepared]:
+    data = {search.plan.data_hash(portion): ready.data for portion, ready in prepared.items()}
+    runner.run(search.steps(), {"parser": train_parser, "mapper": train_mapper}, data)
+    return prepared
 
 
 def _count(results: list[Result]) -> dict[str, Any]:

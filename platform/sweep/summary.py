@@ -30,6 +30,11 @@ def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
         lines.append(
             f"Vectors  {len(table.keys):,} of {table.dim} dimensions, {covered}" if table.keys else "Vectors  none"
         )
+    facts["encoders"] = plan.encoders
+    lines += [f"Encoder  {name}" for name in plan.encoders]
+    if plan.teaches and (text := inputs.unlabelled):
+        facts["unlabelled"] = {"sentences": len(text.bank), "words": len(text.bank.heads), "kept_out": text.kept_out}
+        lines.append(f"Text     {len(text.bank):,} unlabelled sentences. {text.kept_out:,} of dev or test are kept out")
     if settings.refit:
         return facts, "\n".join([*lines, f"Refit    {settings.refit[-1].stage} {settings.refit[-1].key}"])
     tried = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
@@ -37,6 +42,8 @@ def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
     if counts.get(TRANSITION, 0) > 1 and counts["baseline"]:
         repeated = "Mappers and baselines" if settings.search == "grid" else "Baselines"
         lines.append(f"         {repeated} are repeated for each parser that is the best on some domain.")
+    if plan.teaches:
+        lines.append("         Transition parsers and mappers are then tried again, with model-labelled trees added.")
     for size in set(settings.sentences.values()):
         systems = ", ".join(name for name, given in settings.sentences.items() if given == size)
         lines.append(f"         This corpus is not tiny, so only a subset of {size:,} sentences goes to {systems}.")
@@ -69,6 +76,15 @@ def print_result(outcome: dict[str, Any], home: Home, request: Request) -> None:
         _print_curves(outcome["curve"])
     else:
         _print_winners(outcome)
+    if "untaught" in outcome:
+        print("\nTransition parsers on gold trees alone, as in the papers:\n")
+        _print_winners(outcome["untaught"], "best-mapper")
+    if taught := outcome.get("taught"):
+        added = taught["model_labelled"]["sentences"]
+        print(f"\nTransition parsers taught with {added:,} model-labelled trees, outside the papers' setting:\n")
+        _print_winners(taught, "best-mapper")
+        if taught["gain"]:
+            print(f"Teaching changed test UAS by {_MARGIN.format(**taught['gain'])}, over all domains pooled.")
     if "sentiment" in outcome:
         _print_sentiment(outcome["sentiment"])
     domain, report = next(iter(reports.items()))
@@ -78,7 +94,8 @@ def print_result(outcome: dict[str, Any], home: Home, request: Request) -> None:
     print("\nNext:")
     corpus = ["--corpus", outcome["corpus"]]
     serving = [] if "--model" in choice else [["serve", *corpus]]
-    for command in (["parse", *choice, "FILE"], *serving, ["report", *corpus, "--out", "report"], ["ui"]):
+    fast = [["parse", *choice, "--alias", "best-mapper", "FILE"]] if serving and "untaught" in outcome else []
+    for command in (["parse", *choice, "FILE"], *fast, *serving, ["report", *corpus, "--out", "report"], ["ui"]):
         print(f"  {command_line(home, request.tracking_uri, *command)}")
 
 
@@ -99,9 +116,9 @@ def _print_curves(points: list[dict[str, Any]]) -> None:
         print("\nMargins have 95% intervals, from a paired bootstrap over test sentences.")
 
 
-def _print_winners(outcome: dict[str, Any]) -> None:
+def _print_winners(outcome: dict[str, Any], alias: str = "champion") -> None:
     reports, pooled = outcome["domains"], outcome["pooled"]
-    rows = [_row(domain, report) for domain, report in reports.items()]
+    rows = [_row(domain, report, alias) for domain, report in reports.items()]
     if len(reports) > 1:
         rows.append(_row("average", outcome["average"] | {"p_value": pooled and pooled["p_value"]}))
     if outcome["source"]:
@@ -139,7 +156,7 @@ def _spread(spread: dict[str, float | None] | None) -> str:
     return " ± ".join(f"{value:.2f}" for value in (spread or {}).values() if value is not None)
 
 
-def _row(name: str, report: dict[str, Any]) -> list[str]:
+def _row(name: str, report: dict[str, Any], alias: str = "") -> list[str]:
     def change(*values: float | None, digits: int = 2) -> str:
         return " → ".join(f"{value:.{digits}f}" for value in values if value is not None)
 
@@ -151,6 +168,7 @@ def _row(name: str, report: dict[str, Any]) -> list[str]:
         *(change(unmapped.get(metric), test.get(metric)) for metric in ("uas", "las")),
         change(*report.get("unseen_types", {}).values(), digits=1),
         "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
-        " + ".join(filter(None, [config.get("system"), config.get("mapper", {}).get("method")])),
-        f"{report['model']} ({'champion' if report['promoted'] else 'not promoted'})" if report.get("model") else "",
+        " + ".join(filter(None, [config.get("system"), config.get("mapper", {}).get("method")]))
+        + ", taught" * ("model_labelled" in config),
+        f"{report['model']} ({alias if report['promoted'] else 'not promoted'})" if report.get("model") else "",
     ]

@@ -12,6 +12,7 @@ from arcsweep.scoring import Convention, Tally, bootstrap, holm, pool, spread
 from platform.sweep.choice import Choice, best
 from platform.sweep.examiner import Examiner, Prediction
 from platform.sweep.journal import Result
+from search_spaces.sections import TRANSITION
 
 METRICS = ("uas", "las")
 # What a winner with a mapper is compared with, and the key of that comparison over all domains pooled.
@@ -22,6 +23,7 @@ RIVALS = {"unmapped": "pooled", "best_unmapped": "pooled_best_unmapped", "shared
 class Verdicts:
     choice: Choice
     examiner: Examiner
+    folder: str = ""  # Within `predictions`, with its slash.
     _tallies: dict[str, dict[str, Tally]] = field(default_factory=dict)  # Of each domain's `winner` and rivals.
 
     def reach(self) -> dict[str, Any]:
@@ -47,6 +49,13 @@ class Verdicts:
                 ours, theirs = (pool([one.get(name, one["winner"]) for one in tested]) for name in ("winner", rival))
                 outcome[key] = asdict(bootstrap(ours, theirs))
         return outcome
+
+    def gain_over(self, other: "Verdicts") -> dict[str, float] | None:
+        """On test, over all domains pooled. Both have been reached."""
+        if not (domains := [domain for domain in other._tallies if domain != SOURCE]):
+            return None
+        ours, theirs = (pool([one._tallies[domain]["winner"] for domain in domains]) for one in (self, other))
+        return asdict(bootstrap(ours, theirs))
 
     def _report(self, domain: str) -> dict[str, Any]:
         winner = best(self.choice.candidates, [domain])
@@ -74,7 +83,7 @@ class Verdicts:
         return rivals | self.choice.methods(winner, [domain])
 
     def _predict(self, result: Result, domain: str, name: str) -> Prediction:
-        return self.examiner.predict(result, domain, self.choice.plan.inputs.corpus.test[domain], name)
+        return self.examiner.predict(result, domain, self.choice.plan.inputs.corpus.test[domain], self.folder + name)
 
     def _test(self, winner: Result, rivals: dict[str, Result], domain: str, report: dict[str, Any]) -> None:
         won, training = self._predict(winner, domain, domain), self.examiner.prepared[winner.job.portion].data.train
@@ -84,7 +93,7 @@ class Verdicts:
         shares = breakdown(training, won.gold, won.parsed)
         report["breakdown"] = {name: {"words": share.words, "uas": share.uas} for name, share in shares.items()}
 
-        key = self.choice.plan.inputs.tables[winner.job.portion.vectors].key
+        key = self.choice.plan.inputs.vectors(winner.job.portion).key
         seen = set(map(key, training.forms.values))
         sources = dict(zip(map(key, won.gold.forms.tolist()), won.arcs.sources.tolist(), strict=True))
         unseen = [source for word, source in sources.items() if word not in seen]
@@ -120,6 +129,23 @@ class Verdicts:
             part: {metric: spread([one[metric] for one in scores]) for metric in METRICS}
             for part, scores in series.items()
         }
+
+
+def transition_verdicts(choice: Choice, examiner: Examiner) -> dict[str, Any]:
+    """Beside biaffine parsers, the transition parsers get verdicts too: `untaught`, as in the papers, and `taught`."""
+    teacher, text = choice.plan.teacher, choice.plan.inputs.unlabelled
+    untaught = choice.among(lambda job: job.system == TRANSITION and not job.portion.teacher)
+    taught = choice.among(lambda job: bool(job.portion.teacher))
+    before, after = Verdicts(untaught, examiner, "untaught/"), Verdicts(taught, examiner, "taught/")
+    found = (
+        {"untaught": before.reach()}
+        if untaught.candidates and any(portion.encoder for portion in examiner.prepared)
+        else {}
+    )
+    if taught.candidates and teacher and text:
+        found["taught"] = after.reach()
+        found["taught"] |= {"model_labelled": examiner.model_labelled(teacher, text), "gain": after.gain_over(before)}
+    return found
 
 
 def _mean(scores: list[Any]) -> dict[str, float] | None:

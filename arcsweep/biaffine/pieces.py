@@ -1,0 +1,77 @@
+"""Turns sentences into an encoder's input: word pieces, in windows that fit, in batches of like length."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.utils.rnn import pad_sequence
+
+from arcsweep.treebank import Treebank
+
+MAX_WINDOW = 512
+_LONGEST_FORM = 100  # Only a word's first pieces are used.
+
+Pieced = list[list[int]]  # The pieces of each word of a sentence.
+
+
+@dataclass(frozen=True)
+class Batch:
+    ids: torch.Tensor  # (windows, pieces)
+    attended: torch.Tensor  # Likewise. It is false for padding.
+    firsts: torch.Tensor  # (sentences, words): where each word's first piece is in the flattened `ids`.
+    is_word: torch.Tensor  # Likewise. It is false for padding.
+
+
+class Pieces:
+    def __init__(self, tokenizer: Any, encoder_config: Any, most: int) -> None:
+        self._cutter, self._most = copy.deepcopy(tokenizer.backend_tokenizer), most
+        self._cutter.no_padding()
+        self._cutter.no_truncation()
+        self._cutter.encode_special_tokens = True  # The word "[SEP]" is text like any other.
+        self.unknown, self._padding = tokenizer.unk_token_id or 0, tokenizer.pad_token_id or 0
+        probe = self._cutter.encode("a")
+        inside = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None] or [0]
+        self._before, self._after = probe.ids[: inside[0]], probe.ids[inside[-1] + 1 :]
+        positions = getattr(encoder_config, "max_position_embeddings", 0)  # RoBERTa reserves two. XLNet gives -1.
+        window = min(tokenizer.model_max_length, positions - 2 if positions > 0 else MAX_WINDOW, MAX_WINDOW)
+        self._room: int = window - len(self._before) - len(self._after)
+
+    def of(self, bank: Treebank) -> list[Pieced]:
+        """Every word gets at least one piece. Some tokenizers mark a word's start by the space before it."""
+        texts = (" " + form[:_LONGEST_FORM].encode(errors="replace").decode() for form in bank.forms.values)
+        cut = [self._cutter.encode(text, add_special_tokens=False).ids[: self._most] for text in texts]
+        return bank.split([cut[code] or [self.unknown] for code in bank.forms.codes.tolist()])
+
+    def batch(self, sentences: list[Pieced], device: torch.device) -> Batch:
+        """A long sentence gets windows that overlap by half, and each word is read where it is nearest the middle."""
+        windows: list[list[int]] = []
+        rows, columns, stride = [], [], max(self._room // 2, 1)
+        for words in sentences:
+            pieces = list(chain.from_iterable(words))
+            starts = range(0, max(len(pieces) - self._room, 0) + stride, stride)
+            firsts = torch.tensor([0, *accumulate(map(len, words[:-1]))])
+            chosen = ((firsts - stride // 2) // stride).clamp(0, len(starts) - 1)
+            rows.append(len(windows) + chosen)
+            columns.append(len(self._before) + firsts - chosen * stride)
+            windows += [[*self._before, *pieces[start : start + self._room], *self._after] for start in starts]
+        ids = pad_sequence(list(map(torch.tensor, windows)), True, self._padding)
+        places = pad_sequence(rows, True) * ids.shape[1] + pad_sequence(columns, True)
+        return Batch(*(part.to(device) for part in (ids, _filled(windows), places, _filled(sentences))))
+
+
+def _filled(rows: list[Any]) -> torch.Tensor:
+    lengths = torch.tensor(list(map(len, rows)))
+    return torch.arange(int(lengths.max())) < lengths[:, None]
+
+
+def by_length(sentences: list[Pieced], words: int, rng: np.random.Generator | None = None) -> Iterator[NDArray[Any]]:
+    """The sentences' indices, in batches of about so many words that need little padding. `rng` varies them."""
+    sizes = np.array([sum(map(len, sentence)) for sentence in sentences], float)
+    order = np.argsort(sizes * rng.uniform(0.9, 1.1, len(sizes)) if rng else sizes, kind="stable")
+    ends = np.cumsum([len(sentences[index]) for index in order])
+    return (batch for batch in np.split(order, np.flatnonzero(np.diff(ends // words)) + 1) if len(batch))

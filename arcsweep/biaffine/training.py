@@ -1,0 +1,85 @@
+"""Fine-tunes the network on heads, labels and tags together."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, nll_loss
+from torch.nn.utils.rnn import pad_sequence
+
+from arcsweep.biaffine.config import BiaffineConfig
+from arcsweep.biaffine.network import Classes, Network
+from arcsweep.biaffine.pieces import Batch, by_length
+from arcsweep.family import Fit, Training
+from arcsweep.training import epochs, mixed_precision, set_learning_rate
+from arcsweep.treebank import NO_HEAD, Treebank
+
+_IGNORED = NO_HEAD  # The target of whatever is not annotated.
+
+
+def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
+    """Yields the one network after each epoch, ready to parse."""
+    bank, device = training.bank, training.device
+    torch.manual_seed(training.seed)
+    network = Network(config, Classes.of(bank), training.encoder or config.encoder).to(device)
+    sentences, targets = network.pieces.of(bank), _targets(bank, network.classes)
+    tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
+    rate = config.encoder_rate(network.encoder.config.hidden_size)
+    optimiser = torch.optim.AdamW(network.layers.parameters(), betas=(0.9, 0.98), fused=True)
+    optimiser.add_param_group({"params": tuned, "scale": rate / config.learning_rate})
+    size = min(config.batch_words, max(len(bank.heads) // 50, 32))
+    passes = max(1, math.ceil(config.min_steps / (config.epochs * len(list(by_length(sentences, size))))))
+
+    def run_epoch(epoch: int, rng: np.random.Generator) -> float:
+        batches = [batch for _ in range(passes) for batch in by_length(sentences, size, rng)]
+        total = torch.zeros((), device=device)
+        network.train()
+        for step, number in enumerate(rng.permutation(len(batches))):
+            done = (epoch + (step + 0.5) / len(batches)) / config.epochs
+            share = min(done / config.warm_up, (1 - done) / (1 - config.warm_up))
+            set_learning_rate(optimiser, config.learning_rate * share)
+            batch = network.pieces.batch([sentences[index] for index in batches[number]], network.device)
+            wanted = pad_sequence([targets[index] for index in batches[number]], True, _IGNORED).to(device)
+            with mixed_precision(device):
+                loss = _loss(network, batch, *wanted.unbind(2))
+            optimiser.zero_grad()
+            (loss / size).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+            optimiser.step()
+            total += loss.detach()
+        return float(total) / (passes * len(bank.heads))
+
+    for number, loss in epochs(config.epochs, run_epoch, training, network, optimiser):
+        yield Fit(network.eval(), number / config.epochs, {"loss": loss})
+
+
+def _targets(bank: Treebank, classes: Classes) -> list[Tensor]:
+    """For each sentence, (words, 3): the head, the label and the tag."""
+    labels = {(number < classes.root_labels, label): number for number, label in enumerate(classes.labels)}
+    tags = {pair: number for number, pair in enumerate(zip(classes.upos, classes.xpos, strict=True))}
+    words = zip(bank.heads.tolist(), bank.labels.tolist(), bank.upos.tolist(), bank.xpos.tolist(), strict=True)
+    rows = [
+        (
+            head,
+            _IGNORED if head == NO_HEAD else labels.get((not head, label), _IGNORED),
+            tags.get((upos, xpos), _IGNORED),
+        )
+        for head, label, upos, xpos in words
+    ]
+    return list(torch.tensor(rows).split(bank.lengths.tolist()))
+
+
+def _loss(network: Network, batch: Batch, heads: Tensor, labels: Tensor, tags: Tensor) -> Tensor:
+    nodes, layers = network(batch), network.layers
+    parts = (
+        (nll_loss, layers.arcs(nodes, batch.is_word), heads),
+        (cross_entropy, layers.labels(nodes, heads.clamp(min=0)), labels),
+        (cross_entropy, layers.tags(nodes), tags),
+    )
+    of_heads, of_labels, of_tags = (
+        loss(scores.flatten(0, 1), wanted.flatten(), ignore_index=_IGNORED, reduction="sum")
+        for loss, scores, wanted in parts
+    )
+    return of_heads + of_labels + network.config.tag_weight * of_tags

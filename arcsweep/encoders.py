@@ -1,0 +1,74 @@
+"""Pretrained Hugging Face encoders, by name or folder. A repository's own code is never run."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from arcsweep.errors import InputError
+from arcsweep.files import Arrays, digest, read_folder
+
+DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}
+
+
+@contextmanager
+def _opening(name: str | Path) -> Iterator[Any]:
+    """Gives `transformers`, which loads slowly."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield transformers
+    except Exception as error:  # The hub, its HTTP client and each file format fail in their own ways.
+        cause = str(error).strip().partition("\n")[0].rstrip(" .")
+        if "trust_remote_code" in str(error):
+            cause = "it needs its repository's own code, which Arcsweep never runs"
+        raise InputError(
+            f"the encoder {name} cannot be found, downloaded or loaded: {cause}. "
+            "Name a Hugging Face model, or a folder that holds one."
+        ) from None
+
+
+def check_encoder(name: str) -> None:
+    """Refuse a wrong name quickly, from its config alone."""
+    with _opening(name) as transformers:
+        transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
+def open_encoder(name: str | Path) -> tuple[Any, Any]:
+    """The model in float32, and its tokenizer."""
+    import torch
+
+    with _opening(name) as transformers, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)  # A pooler that the files lack is drawn anew, and must hash alike.
+        model, loading = transformers.AutoModel.from_pretrained(
+            name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
+        if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+            raise ValueError(f"its files lack weights such as {missing[0]}")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if model.main_input_name != "input_ids" or not tokenizer.is_fast:
+            raise ValueError("it is not a text encoder with a fast tokenizer")
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("its tokenizer's files are missing")
+    return model, tokenizer
+
+
+@dataclass(frozen=True)
+class EncoderCopy:
+    """All that `open_encoder` needs, to be sent to machines that have neither the folder nor the network."""
+
+    files: Arrays
+    digest: str
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        with tempfile.TemporaryDirectory() as scratch:
+            for part in open_encoder(name):
+                part.save_pretrained(scratch)
+            files = read_folder(Path(scratch))
+        weights = (content for file, content in files.items() if not file.endswith("config.json"))
+        return cls(files, digest(*weights))  # The configs name the release of `transformers` that wrote them.

@@ -1,0 +1,79 @@
+"""Text with no annotation, for one parser to label and another to learn from. No dev or test sentence stays in it."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from arcsweep import conllu
+from arcsweep.corpora import Corpus
+from arcsweep.errors import InputError
+from arcsweep.files import check_size, read_lines
+from arcsweep.tokeniser import Tokeniser
+from arcsweep.treebank import Treebank
+
+MAX_BYTES = 32 * 2**20  # About five million words, which every trial holds in memory.
+LONG = 20  # A sentence of this many characters, without spaces, does not turn up inside another by chance.
+
+Words = list[str]
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    bank: Treebank
+    kept_out: int  # How many sentences were dropped for being dev or test sentences, or parts of them.
+    licences: dict[str, str]  # By source.
+
+    @classmethod
+    def of(cls, sentences: list[Words], corpus: Corpus, licences: dict[str, str]) -> Self:
+        """Repeated sentences and those of the training data are dropped too."""
+        held_out = (one.forms for split in (corpus.dev, corpus.test) for part in split.values() for one in part)
+        leaks, seen, kept = find_leaks(sentences, held_out), {_letters(one.forms) for one in corpus.train}, []
+        for words, is_leak in zip(sentences, leaks, strict=True):
+            if not is_leak and (letters := _letters(words)) not in seen:
+                seen.add(letters)
+                kept.append(words)
+        if not kept:
+            raise InputError(
+                f"--unlabelled: {', '.join(licences)} holds no sentence that is not already in the corpus's training, "
+                "dev or test data. Give other text."
+            )
+        return cls(Treebank.of_words(kept), sum(leaks), licences)
+
+
+def read_words(path: Path, encoding: str, tokeniser: Tokeniser) -> Iterator[Words]:
+    """The sentences of raw text. Of a file whose name says that it is CoNLL-U or CoNLL-X, only the words are read."""
+    check_size(path, MAX_BYTES)
+    is_treebank = any(suffix.lower().startswith(".conll") for suffix in path.suffixes)
+    sentences = conllu.read(path, encoding) if is_treebank else tokeniser.segment(read_lines(path, encoding))
+    return (sentence.forms for sentence in sentences if sentence.words)
+
+
+def _letters(words: Words) -> str:
+    """What is left of a sentence however it is tokenised and capitalised, and however its accents are stored."""
+    return "".join(unicodedata.normalize("NFKD", "".join(words)).casefold().split())
+
+
+def find_leaks(sentences: list[Words], held_out: Iterable[Words]) -> list[bool]:
+    """Whether each of a text's consecutive sentences is held out, or overlaps a long one that is.
+
+    The tokeniser may have ended sentences elsewhere than the annotators did, so those are sought in the running text.
+    """
+    known, by_opening = set(map(_letters, held_out)), defaultdict(list)
+    for letters in known:
+        if len(letters) >= LONG:
+            by_opening[letters[:LONG]].append(letters)
+    squeezed = list(map(_letters, sentences))
+    text, ends = "".join(squeezed), np.array(list(accumulate(map(len, squeezed))))
+    leaks = np.array([letters in known for letters in squeezed], np.bool_)
+    for start in range(len(text)):
+        for letters in by_opening.get(text[start : start + LONG], ()):
+            if text.startswith(letters, start):
+                first, last = ends.searchsorted([start, start + len(letters) - 1], "right")
+                leaks[first : last + 1] = True
+    return list(map(bool, leaks))
