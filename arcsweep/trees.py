@@ -31,6 +31,18 @@ def find_cycle(heads: Sequence[int]) -> list[int]:
     return []
 
 
+def has_crossing_arcs(heads: Sequence[int]) -> bool:
+    spans = sorted((min(word, head), -max(word, head)) for word, head in enumerate(heads, 1) if head >= 0)
+    open_ends: list[int] = []
+    for start, end in ((start, -end) for start, end in spans):
+        while open_ends and open_ends[-1] <= start:
+            open_ends.pop()
+        if open_ends and open_ends[-1] < end:
+            return True
+        open_ends.append(end)
+    return False
+
+
 def lift(heads: Sequence[int]) -> list[int]:
     """Make a tree with one root projective, by moving the shortest offending arc to the grandparent until none is left.
 

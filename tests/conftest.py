@@ -14,7 +14,7 @@ from urllib.request import urlopen
 import pytest
 from hypothesis import settings
 
-os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(HF_HUB_OFFLINE="1", MLFLOW_DISABLE_TELEMETRY="true", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -47,6 +47,32 @@ def sample():
     corpus = sample_corpus()
     train, dev = to_treebank(corpus.train), to_treebank(corpus.dev["email"])
     return SimpleNamespace(corpus=corpus, vectors=sample_vectors(), train=train, dev=dev)
+
+
+@pytest.fixture(scope="session")
+def small_biaffine(sample, tmp_path_factory):
+    """Settings for a quick biaffine parser. Its encoder is a BERT whose only pretraining is the sample's vectors."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder, vectors = tmp_path_factory.mktemp("encoder"), sample.vectors
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "é", "##e", *vectors.keys]
+    BertTokenizer({piece: number for number, piece in enumerate(pieces)}, do_lower_case=False).save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 64, "intermediate_size": 16}
+    encoder = BertModel(BertConfig(vocab_size=len(pieces), hidden_size=vectors.dim, **shape))
+    encoder.get_input_embeddings().weight.data[-len(vectors.keys) :] = torch.from_numpy(vectors.table)
+    encoder.save_pretrained(folder)
+    return {"encoder": str(folder), "lstm": 32, "arc_dim": 32, "label_dim": 32, "learning_rate": 2e-2, "min_steps": 120}
+
+
+@pytest.fixture(scope="session")
+def toy_package(tmp_path_factory):
+    """A folder for Python's path, in which pip has installed a package with a parser family of its own."""
+    folder, options = tmp_path_factory.mktemp("site"), ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
+    source = Path(__file__).with_name("toy_package")
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", folder, source], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

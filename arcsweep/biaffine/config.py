@@ -11,7 +11,7 @@ class BiaffineConfig(Config):
     """See docs/biaffine.md."""
 
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
-    decoder: Decoder = "chu-liu-edmonds"
+    decoder: Decoder | None = None
     pieces: int = Field(4, ge=1, le=16)
     lstm: int = Field(192, ge=1, le=2048)
     arc_dim: int = Field(256, ge=1, le=2048)

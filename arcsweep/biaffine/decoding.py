@@ -48,7 +48,7 @@ def _parse_batch(network: Network, sentences: list[Pieced]) -> list[NDArray[np.g
         blocks.append(_candidates(layers.arcs(nodes, batch.is_word, slice(first, first + _WORDS_AT_ONCE)), first))
     candidates, scores = (torch.cat(parts, 1).cpu().numpy() for parts in zip(*blocks, strict=True))
     trees = [
-        _tree(candidates[row, : len(words)], scores[row, : len(words)], network.config.decoder)
+        _tree(candidates[row, : len(words)], scores[row, : len(words)], network.config.decoder or "eisner")
         for row, words in enumerate(sentences)
     ]
     heads = pad_sequence([torch.from_numpy(tree) for tree, _ in trees], True).to(network.device, torch.int64)

@@ -1,6 +1,7 @@
 """Turns sentences into an encoder's input: word pieces, in windows that fit, in batches of like length."""
 
 import copy
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain
@@ -43,7 +44,8 @@ class Pieces:
 
     def of(self, bank: Treebank) -> list[Pieced]:
         """Every word gets at least one piece. Some tokenizers mark a word's start by the space before it."""
-        texts = (" " + form[:_LONGEST_FORM].encode(errors="replace").decode() for form in bank.forms.values)
+        forms = (unicodedata.normalize("NFC", form[:_LONGEST_FORM]) for form in bank.forms.values)
+        texts = (" " + form.encode(errors="replace").decode() for form in forms)
         cut = [self._cutter.encode(text, add_special_tokens=False).ids[: self._most] for text in texts]
         return bank.split([cut[code] or [self.unknown] for code in bank.forms.codes.tolist()])
 

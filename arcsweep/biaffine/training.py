@@ -12,16 +12,20 @@ from torch.nn.utils.rnn import pad_sequence
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.biaffine.network import Classes, Network
 from arcsweep.biaffine.pieces import Batch, by_length
+from arcsweep.decoders import Decoder
 from arcsweep.family import Fit, Training
 from arcsweep.training import epochs, mixed_precision, set_learning_rate
 from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.trees import has_crossing_arcs
 
+FEW_CROSSING = 0.1
 _IGNORED = NO_HEAD  # The target of whatever is not annotated.
 
 
 def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
     """Yields the one network after each epoch, ready to parse."""
     bank, device = training.bank, training.device
+    config = config.model_copy(update={"decoder": config.decoder or _decoder_for(bank)})
     torch.manual_seed(training.seed)
     network = Network(config, Classes.of(bank), training.encoder or config.encoder).to(device)
     sentences, targets = network.pieces.of(bank), _targets(bank, network.classes)
@@ -53,6 +57,12 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
 
     for number, loss in epochs(config.epochs, run_epoch, training, network, optimiser):
         yield Fit(network.eval(), number / config.epochs, {"loss": loss})
+
+
+def _decoder_for(bank: Treebank) -> Decoder:
+    """Projective trees are the better guess where few training sentences have crossing arcs."""
+    crossing = sum(map(has_crossing_arcs, bank.split(bank.heads.tolist())))
+    return "eisner" if crossing < FEW_CROSSING * len(bank) else "chu-liu-edmonds"
 
 
 def _targets(bank: Treebank, classes: Classes) -> list[Tensor]:

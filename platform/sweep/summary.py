@@ -19,10 +19,11 @@ def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
     corpus = inputs.corpus
     facts = {"sweep": settings.name, "corpus": corpus.name, "synthetic": corpus.synthetic, "domains": corpus.domains}
     facts |= {"search": settings.search, "trials": counts, "space": settings.sections, "data": settings.data}
+    tagged = len(plan.encoders) < len(plan.portions)
+    tags = (", gold tags" if settings.request.gold_tags else ", jackknifed tags") * tagged
     lines = [
         f"Sweep    {settings.name}, preset {settings.request.preset}, seed {settings.request.seed}",
-        f"Corpus   {corpus.name}{' (synthetic)' * corpus.synthetic}: {len(inputs.train):,} training sentences, "
-        + ("gold tags" if settings.request.gold_tags else "jackknifed tags"),
+        f"Corpus   {corpus.name}{' (synthetic)' * corpus.synthetic}: {len(inputs.train):,} training sentences{tags}",
         "Dev      " + ", ".join(f"{name} {len(bank):,}" for name, bank in inputs.dev.items()),
     ]
     for table in inputs.tables.values():
@@ -38,7 +39,8 @@ def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
     if settings.refit:
         return facts, "\n".join([*lines, f"Refit    {settings.refit[-1].stage} {settings.refit[-1].key}"])
     tried = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
-    lines.append(f"Search   {settings.search} at {', '.join(plan.spaces.thresholds)}. Trials: {tried}")
+    thresholds = f" at {', '.join(plan.spaces.thresholds)}" * tagged
+    lines.append(f"Search   {settings.search}{thresholds}. Trials: {tried}")
     if counts.get(TRANSITION, 0) > 1 and counts["baseline"]:
         repeated = "Mappers and baselines" if settings.search == "grid" else "Baselines"
         lines.append(f"         {repeated} are repeated for each parser that is the best on some domain.")

@@ -1,4 +1,4 @@
-"""The contract that every parser family keeps, with its default settings."""
+"""The contract that every parser family keeps, with its default settings unless those name an encoder."""
 
 from dataclasses import replace
 from importlib.metadata import entry_points
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 
+from arcsweep import family as families
 from arcsweep.errors import InputError
 from arcsweep.family import ENTRY_POINT, VECTOR_SOURCES, Training, find_family
 from arcsweep.model import parse_tagged
@@ -16,14 +17,6 @@ from arcsweep.trees import find_cycle
 from arcsweep.vectors import Vectors
 
 ODD_WORDS = ["", " ", "_", "#", "10 000", "\0", "\n", "\ud800", "😀", "漢字", "e\u0301", "x" * 10_000, "the"]
-
-
-def fitted(family, bank, vectors):
-    fits = list(family.fit(family.config_type(), Training(bank, vectors)))
-    progress = [fit.progress for fit in fits]
-    assert progress == sorted(progress)
-    assert progress[-1] == 1
-    return fits[-1].parser
 
 
 def parsed(parser, bank):
@@ -39,9 +32,27 @@ def parsed(parser, bank):
     return list(zip(arcs.heads.tolist(), arcs.labels.tolist(), arcs.confidence.tolist(), strict=True))
 
 
-@pytest.fixture(scope="module", params=sorted(entry_points(group=ENTRY_POINT).names))
-def family(request):
-    return find_family(request.param)
+@pytest.fixture(scope="module", params=[*sorted(entry_points(group=ENTRY_POINT).names), "toy"])
+def family(request, toy_package):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(toy_package)
+        patch.setattr(families, "_families", families._families.__wrapped__)
+        return find_family(request.param)
+
+
+@pytest.fixture(scope="module")
+def fitted(family, small_biaffine):
+    keys = small_biaffine if getattr(family, "uses_encoder", False) else {}
+    config = family.config_type(**{key: keys[key] for key in keys if key in family.config_type.model_fields})
+
+    def fit(bank, vectors):
+        fits = list(family.fit(config, Training(bank, vectors)))
+        progress = [fit.progress for fit in fits]
+        assert progress == sorted(progress)
+        assert progress[-1] == 1
+        return fits[-1].parser
+
+    return fit
 
 
 @pytest.fixture(scope="module")
@@ -50,16 +61,16 @@ def train(sample):
 
 
 @pytest.fixture(scope="module")
-def parser(family, train, sample):
-    return fitted(family, train, sample.vectors)
+def parser(fitted, train, sample):
+    return fitted(train, sample.vectors)
 
 
 def test_it_learns(parser, sample):
     assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 80
 
 
-def test_the_same_seed_gives_the_same_parser(family, parser, train, sample):
-    assert parsed(fitted(family, train, sample.vectors), sample.dev) == parsed(parser, sample.dev)
+def test_the_same_seed_gives_the_same_parser(fitted, parser, train, sample):
+    assert parsed(fitted(train, sample.vectors), sample.dev) == parsed(parser, sample.dev)
 
 
 def test_a_saved_parser_parses_alike_and_holds_no_pickle(family, parser, sample, tmp_path):
@@ -86,22 +97,22 @@ def test_a_sentence_is_parsed_alike_alone_and_among_others(parser, sample):
     assert [word[:2] for word in alone] == [word[:2] for word in parsed(parser, sample.dev)[: len(alone)]]
 
 
-def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, sample, tmp_path):
+def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, fitted, sample, tmp_path):
     trees = [[3, 4, 0, 3], [0, 0, 2], [2, 0, -1], [0], [-1, -1], [0, 1, 1, 1, 1]]
     bank = Treebank.of_words([ODD_WORDS[1 : len(tree) + 1] for tree in trees])
     heads = np.concatenate(trees).astype(np.int32)
     labels = Column.of("_" if head < 0 else "link" if head else "top" for head in heads)
-    parser = fitted(family, replace(bank, heads=heads, labels=labels), Vectors.none())
+    parser = fitted(replace(bank, heads=heads, labels=labels), Vectors.none())
     parser.save(tmp_path)
     words = parsed(family.load(tmp_path, Vectors.none()), sample.dev)
     assert words == parsed(parser, sample.dev)
     assert {label for head, label, _ in words if head == 0} == {"top"}
 
 
-def test_arcs_that_are_not_labelled_yet_teach_no_label(family, train, sample):
+def test_arcs_that_are_not_labelled_yet_teach_no_label(fitted, train, sample):
     cut = train.starts[10]
     labels = Column.of([*train.labels.tolist()[:cut], *["_"] * (len(train.heads) - cut)])
-    parser = fitted(family, replace(train, labels=labels), sample.vectors)
+    parser = fitted(replace(train, labels=labels), sample.vectors)
     assert "_" not in {label for _, label, _ in parsed(parser, sample.dev)}
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcsweep.treebank import CHUNK_WORDS, Treebank, concatenate
-from arcsweep.trees import find_cycle, lift
+from arcsweep.trees import find_cycle, has_crossing_arcs, lift
 
 
 def ancestors(heads, word):
@@ -66,3 +66,8 @@ def test_chunks_are_bounded_and_make_up_the_treebank(lengths):
     assert all(0 < len(chunk.heads) < 2 * CHUNK_WORDS for chunk in chunks)
     joined = concatenate(chunks)
     assert (joined.lengths.tolist(), joined.forms.tolist()) == (lengths, bank.forms.tolist())
+
+
+@given(trees())
+def test_arcs_cross_only_in_trees_that_are_not_projective(heads):
+    assert has_crossing_arcs(heads) == bool(offending(heads))

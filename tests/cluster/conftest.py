@@ -97,10 +97,11 @@ def mlflow_server(services, wait_for):
 
 
 @pytest.fixture(scope="session")
-def shared(services, mlflow_server):
+def shared(services, mlflow_server, toy_package):
     """What every node of a cluster is told."""
     return services | {
         "MLFLOW_TRACKING_URI": mlflow_server.uri,
+        "PYTHONPATH": str(toy_package),
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from dashboards.report import SECTIONS, build, words, write
-from dashboards.report.records import Sweep
+from dashboards.report.records import Sweep, Trial
 from dashboards.report.search import expected_best
+from dashboards.report.speed import unbeaten
 from dashboards.report.tables import Table
 from platform.home import Home
 from platform.registry import Registry
@@ -42,7 +43,7 @@ def test_the_report_shows_what_the_store_holds(swept, invoke, browser, tmp_path)
         f"{result['domains']['email']['test']['uas']:.2f} UAS, 12.34 LAS" in page.locator(".card").nth(1).inner_text()
     )
     assert float(page.locator("#expected-best tr:last-child td").nth(2).inner_text()) > 2000
-    assert page.locator("img").count() >= 5
+    assert page.locator("img").count() >= 6
     assert "synthetic" in page.locator("h2").first.inner_text()
     assert "python -m platform.sweep --corpus sample --task sentiment" in page.locator("code").all_inner_texts()
     rows = {row["Domain"]: row for row in csv.DictReader((tmp_path / "main-synthetic.csv").open(encoding="utf-8-sig"))}
@@ -89,3 +90,10 @@ def test_the_expected_best_is_the_mean_over_every_draw():
     scores = [3.0, 1.0, 4.0, 1.0]
     means = [np.mean([max(draw) for draw in product(scores, repeat=count)]) for count in range(1, 5)]
     assert expected_best(scores) == pytest.approx(means)
+
+
+def test_the_frontier_holds_the_trials_that_no_other_beats_in_both():
+    points = {tuple(point) for point in np.random.default_rng(0).integers(1, 30, (40, 2)).tolist()}
+    trials = [Trial(point, {}, {"words_per_second": point[0], "dev_uas": point[1]}) for point in points]
+    beaten = {(x, y) for x, y in points for other in points - {(x, y)} if other[0] >= x and other[1] >= y}
+    assert [trial.key for trial in unbeaten(trials)] == sorted(points - beaten, reverse=True)

@@ -1,0 +1,38 @@
+from itertools import accumulate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arcsweep import unlabelled
+from arcsweep.errors import InputError
+from arcsweep.unlabelled import Unlabelled, find_leaks
+
+WORDS = st.lists(st.sampled_from(["a" * 6, "b" * 7, "A" * 6]), min_size=1, max_size=5)
+
+
+@given(st.lists(WORDS, max_size=6), st.lists(WORDS, max_size=3))
+def test_leaks_are_those_that_brute_force_finds(sentences, held_out):
+    texts, secrets = (["".join(words).lower() for words in part] for part in (sentences, held_out))
+    whole, ends = "".join(texts), list(accumulate(map(len, texts)))
+    covered = {
+        place
+        for secret in secrets
+        for start in range(len(whole))
+        if len(secret) >= unlabelled.LONG and whole.startswith(secret, start)
+        for place in range(start, start + len(secret))
+    }
+    assert find_leaks(sentences, held_out) == [
+        text in secrets or bool(covered & set(range(end - len(text), end)))
+        for text, end in zip(texts, ends, strict=True)
+    ]
+
+
+def test_dev_and_test_sentences_are_kept_out_however_they_were_cut(sample):
+    corpus, new = sample.corpus, ["Quite", "new", "."]
+    dev, test = corpus.dev["source"][0].forms, corpus.test["weblogs"][0].forms
+    text = [new, dev[:2], [word.upper() for word in dev[2:]], new, ["So", "".join(test), "!"], corpus.train[0].forms]
+    found = Unlabelled.of(text, corpus, {"text": ""})
+    assert (found.bank.forms.tolist(), found.kept_out) == (new, 3)
+    with pytest.raises(InputError, match="mine holds no sentence that is not already"):
+        Unlabelled.of([test], corpus, {"mine": ""})

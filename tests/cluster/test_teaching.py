@@ -1,0 +1,80 @@
+"""A sweep that teaches, on workers that see neither the encoder's folder nor the text."""
+
+import csv
+import json
+import shutil
+
+import pytest
+
+from arcsweep.conllu import read_blocks, to_treebank
+from arcsweep.scoring import tally
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture(scope="module")
+def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
+    """There are few gold trees. The text is the words of the others, and of one dev and one test sentence."""
+    corpus, sweep = sample.corpus, new_sweep("taught", cluster.environment)
+    parts = {"train": corpus.train[:12], "dev": corpus.dev["source"], "test": corpus.test["source"]}
+    files = [word for name, part in parts.items() for word in (f"--{name}", write_treebank(drivers / name, part))]
+    text = [*corpus.train[12:200], parts["dev"][0], parts["test"][0]]
+    (drivers / "raw.txt").write_text("\n\n".join(" ".join(sentence.forms) for sentence in text))
+    shutil.copytree(small_biaffine["encoder"], drivers / "encoder")
+    space = {
+        "biaffine": small_biaffine | {"encoder": "encoder", "learning_rate": [1e-5, small_biaffine["learning_rate"]]},
+        "parser": {"hidden": 32, "epochs": 2, "min_steps": 100},
+        "tagger": {"hidden": 16, "epochs": 1, "min_steps": 50},
+        "mapper": {"hidden": 8, "iterations": 5},
+        "baselines": [],
+        "lowrank": {"steps": 1},
+        "toy": {"reach": 1},
+    }
+    (drivers / "taught.yaml").write_text(json.dumps(space))
+    options = "--vectors sample --preset best --trials 2 --name taught --corpus-name taught --gpus-per-trial 0"
+    given = "--space", drivers / "taught.yaml", "--unlabelled", f"custom={drivers / 'raw.txt'}"
+    sweep.result = sweep.end(sweep.start(*files, *options.split(), *given))
+    return sweep
+
+
+def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
+    results, added = taught.journal.latest, taught.result["taught"]["model_labelled"]
+    teacher = results[added["teacher"]]
+    (stopped,) = (one for one in results.values() if one.job.family == "biaffine" and one is not teacher)
+    assert (taught.result["trials"]["failed"], teacher.began, stopped.progress) == (0, 1 / 3, 1 / 3)
+    assert (added["sentences"], added["kept_out"]) == (188, 2)
+    assert {(one.job.family, one.job.stage) for one in results.values() if one.job.portion.teacher} == {
+        ("transition", "parser"),
+        ("transition", "mapper"),
+    }
+    assert taught.result["taught"]["domains"]["custom"]["config"]["sentences"] == 200
+    assert taught.result["untaught"]["domains"]["custom"]["config"]["sentences"] == 12
+    assert taught.result["taught"]["gain"]["gain"] > 0
+
+
+def test_the_aliases_give_their_reported_scores_and_cards_name_the_model_labelled_trees(
+    taught, command, drivers, sample
+):
+    gold, settings = to_treebank(sample.corpus.test["source"]), taught.environment
+    for alias, found in {"champion": taught.result, "best-mapper": taught.result["taught"]}.items():
+        done = command(
+            "parse", drivers / "test", "--corpus", "taught", "--alias", alias, "--home", taught.home, **settings
+        )
+        parsed = to_treebank(list(read_blocks(done.stdout.splitlines(), alias)))
+        assert tally(gold, parsed).scores() == found["domains"]["custom"]["test"]
+    assert (
+        "188 of its training trees are model-labelled"
+        in taught.registry.holder("taught.custom", "best-mapper").description
+    )
+
+
+def test_the_report_plots_every_family_and_keeps_taught_parsers_out_of_the_papers_tables(taught, command, tmp_path):
+    command("report", "--out", tmp_path, "--corpus", "taught", "--home", taught.home, **taught.environment)
+    main, teaching = (
+        next(csv.DictReader((tmp_path / f"{name}.csv").open(encoding="utf-8-sig"))) for name in ("main", "teaching")
+    )
+    before, after = (f"{taught.result[group]['average']['test']['uas']:.2f}" for group in ("untaught", "taught"))
+    assert (main["UAS mapped"], teaching["UAS untaught"], teaching["UAS taught"]) == (before, before, after)
+    timed = {run.data.params["family"] for run in taught.runs() if run.data.metrics.get("words_per_second", 0) > 0}
+    assert timed == {"biaffine", "lowrank", "toy", "transition"}
+    assert (tmp_path / "frontier.csv").exists()
