@@ -24,6 +24,14 @@ for _name in ("ARCSWEEP_HOME", "ARCSWEEP_STORAGE", "ARCSWEEP_TOKEN", "MLFLOW_TRA
 ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to the real one.
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two processes run the tests. Those that share a sweep or a cluster go to one, in order, and the rest to another."""
+    sharing = {item.path for item in items if {"swept", "services"} & set(item.fixturenames)}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("shared" if item.path in sharing else "own"))
+
+
 @pytest.fixture(scope="session")
 def environment():
     """For other processes, with this Python's programs on the path."""
@@ -49,13 +57,14 @@ def sample():
     return SimpleNamespace(corpus=corpus, vectors=sample_vectors(), train=train, dev=dev)
 
 
-@pytest.fixture(scope="session")
-def small_biaffine(sample, tmp_path_factory):
-    """Settings for a quick biaffine parser. Its encoder is a BERT whose only pretraining is the sample's vectors."""
+def write_encoder(folder):
+    """A BERT whose only pretraining is the sample's vectors. Returns the settings of a quick biaffine parser over it."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    folder, vectors = tmp_path_factory.mktemp("encoder"), sample.vectors
+    from arcsweep.corpora.sample import sample_vectors
+
+    vectors = sample_vectors()
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "é", "##e", *vectors.keys]
     BertTokenizer({piece: number for number, piece in enumerate(pieces)}, do_lower_case=False).save_pretrained(folder)
     torch.manual_seed(0)
@@ -64,6 +73,11 @@ def small_biaffine(sample, tmp_path_factory):
     encoder.get_input_embeddings().weight.data[-len(vectors.keys) :] = torch.from_numpy(vectors.table)
     encoder.save_pretrained(folder)
     return {"encoder": str(folder), "lstm": 32, "arc_dim": 32, "label_dim": 32, "learning_rate": 2e-2, "min_steps": 120}
+
+
+@pytest.fixture(scope="session")
+def small_biaffine(tmp_path_factory):
+    return write_encoder(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from platform.sweep.settings import Settings
 from platform.sweep.storage import Storage
 from trainables.job import Job, Scores
 
-FORMAT = 1
+FORMAT = 2  # Version 1 has no encoders or teachers, and reads as it is.
 FILE = "journal.jsonl"
 COPY = "journal"  # A folder with a file for each line, because an object store cannot append.
 

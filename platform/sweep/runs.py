@@ -25,7 +25,7 @@ from platform.sweep.plan import Plan
 from platform.sweep.settings import Request, Settings
 from platform.tracking import STORE_ERRORS, search_runs
 
-FORMAT = 1
+FORMAT = 2  # Version 1 has no encoders or teachers, and reads as it is.
 _SETTINGS = "settings.json"
 _PRIVATE = {"tracking_uri", "storage", "address", "inherited"}  # Where it ran, which can hold passwords.
 

@@ -225,7 +225,7 @@ def undisturbed(new_sweep):
     return record
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def cluster(new_cluster, undisturbed):
     """A head with no cores and with a dashboard, and two workers with one core each."""
     with new_cluster() as cluster:

@@ -166,6 +166,17 @@ def test_models_neighbours_docs_and_metrics(call, swept, tokens, wait_for):
     assert wait_for(lambda: "ray_arcsweep_words" in call("/metrics", method="GET").text)
 
 
+def test_replicas_ask_for_their_share_of_a_gpu_and_more_than_there_is_is_refused(invoke, tmp_path, monkeypatch):
+    from platform.serve.application import deployment_options
+
+    assert deployment_options(Settings(corpus="any", gpus_per_replica=0.25))["ray_actor_options"] == {"num_gpus": 0.25}
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
+    assert (
+        "torch finds 0"
+        in invoke("serve", "--gpus-per-replica", 0.25, "--port", 18765, "--home", tmp_path, status=2).stderr
+    )
+
+
 def test_only_probes_and_pages_need_no_token(server):
     statuses = {"/ready": 200, "/": 200, "/v1/models": 401, "/models": 401, "/metrics": 401}
     for headers in ({}, {"Authorization": "Bearer wrong"}):

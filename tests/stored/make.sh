@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Writes format-N.tar.xz: a home with one small sweep, two models from it, and their parses. Never replace an archive.
+# Writes format-N.tar.xz: a home with three small sweeps, models from them, and their parses. Never replace an archive.
 #
 #     ./run tests/stored/make.sh N
 set -euo pipefail
 archive=$(realpath "$(dirname "$0")")/format-$1.tar.xz
 [ ! -e "$archive" ]
+tests=$(dirname "$(dirname "$archive")")
 cd "$(mktemp -d)"
 trap 'rm -r "$PWD"' EXIT
 export ARCSWEEP_HOME=$PWD/home XZ_OPT=-9
@@ -19,9 +20,19 @@ END
 python -m platform.sweep --corpus sample --domain email --search grid --space space.yaml --trials 1 --name stored
 python -c 'from arcsweep.corpora.sample import sample_corpus as c
 for one in c().test["email"][:12]: print(*one.forms, end=". ")' >text.txt
-for alias in best-mapper keeps-arcs; do
-    python -m platform.models export --alias $alias --out $alias
-    python -m platform.parse --model $alias --input text text.txt >$alias.conllu
-done
-rm -r home/cache
+keep() {
+    python -m platform.models export --alias "$1" --out "$2"
+    python -m platform.parse --model "$2" --input text text.txt >"$2.conllu"
+}
+keep best-mapper best-mapper
+keep keeps-arcs keeps-arcs
+
+PYTHONPATH=$tests python -c 'import conftest, json, pathlib
+print("biaffine:", json.dumps(conftest.write_encoder(pathlib.Path("encoder"))))' >>space.yaml
+rev text.txt >raw.txt
+options=(--corpus sample --domain email --search grid --space space.yaml)
+python -m platform.sweep "${options[@]}" --task biaffine --corpus-name encoded --name encoded
+keep champion biaffine
+python -m platform.sweep "${options[@]}" --task parser --unlabelled raw.txt --corpus-name taught --name taught
+rm -r home/cache encoder
 tar --create --xz --owner 0 --group 0 --file "$archive" .

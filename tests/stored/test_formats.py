@@ -21,23 +21,37 @@ def stored(request, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("alias", ["best-mapper", "keeps-arcs"])
-def test_exported_and_registered_models_give_the_trees_that_they_gave(stored, alias):
-    bank, uri = to_treebank(read_gold(stored / f"{alias}.conllu")), f"models:/sample.email@{alias}"
+def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
+    models = [path.stem for path in stored.glob("*.conllu")]
+    assert len(models) > 1
+    for name in models:
+        check_model(
+            stored, name, "models:/encoded.email@champion" if name == "biaffine" else f"models:/sample.email@{name}"
+        )
+
+
+def check_model(stored, folder, uri):
+    bank = to_treebank(read_gold(stored / f"{folder}.conllu"))
     words, *expected = (bank.split(column.tolist()) for column in (bank.forms, bank.xpos, bank.heads, bank.labels))
     registry = Registry.open(Home.at(stored / "home"), None)
     assert registry.folder(registry.resolve(uri)).is_relative_to(stored)
-    for model in (arcsweep.load(stored / alias), registry.load(registry.resolve(uri))):
+    for model in (arcsweep.load(stored / folder), registry.load(registry.resolve(uri))):
         trees = model.parse_text((stored / "text.txt").read_text())
         assert [[getattr(tree, name) for tree in trees] for name in ("xpos", "heads", "labels")] == expected
     assert [tree.heads for tree in mlflow.pyfunc.load_model(uri).predict(words)] == expected[1]
 
 
-def test_the_sweep_is_reported_and_extended_from_its_checkpoints(stored, invoke, command):
+def test_every_sweep_is_read_and_reported(stored, invoke):
+    for folder in (stored / "home/sweeps").iterdir():
+        result = json.loads((folder / "result.json").read_bytes())
+        assert len(Journal(folder).latest) == result["trials"]["finished"]
+        invoke("report", "--out", stored / "report", "--sweep", folder.name, "--home", stored / "home")
+        assert f"{result['domains']['email']['test']['uas']:.2f}" in (stored / "report/index.html").read_text()
+
+
+def test_a_sweep_is_extended_from_its_checkpoints(stored, command):
     home, folder = ("--home", stored / "home"), stored / "home/sweeps/stored"
     before, result = Journal(folder).results, json.loads((folder / "result.json").read_bytes())
-    invoke("report", "--out", stored / "report", *home)
-    assert f"{result['domains']['email']['test']['uas']:.2f}" in (stored / "report/index.html").read_text()
     extended = json.loads(command("sweep", "--resume", "stored", "--trials", 2, "--json", *home).stdout)
     assert (extended["run"], extended["trials"]["failed"]) == (result["run"], 0)
     assert Journal(folder).results.items() >= before.items()
