@@ -44,8 +44,17 @@ def open_encoder(name: str | Path) -> tuple[Any, Any]:
 
     with _opening(name) as transformers, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # A pooler that the files lack is drawn anew, and must hash alike.
-        model, loading = transformers.AutoModel.from_pretrained(
-            name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if getattr(config, "quantization_config", None):
+            raise ValueError("it is quantised, and cannot be fine-tuned")
+        has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # As T5 has.
+        kind = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+        model, loading = kind.from_pretrained(
+            name,
+            trust_remote_code=False,
+            attn_implementation=None,  # A config could name a kernel, which would be downloaded and run.
+            dtype=torch.float32,
+            output_loading_info=True,
         )
         if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
             raise ValueError(f"its files lack weights such as {missing[0]}")

@@ -16,8 +16,9 @@ STATE_FILE = "training.safetensors"
 
 
 def check_device(device: str) -> str:
-    if device != "cpu" and not (device.startswith("cuda") and torch.cuda.is_available()):
-        raise InputError(f"torch cannot use the device {device!r} here. Use cpu, or cuda with a CUDA build of torch.")
+    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())] if device != "cpu" else []
+    if device not in (known := ["cpu", *["cuda"] * bool(gpus), *gpus]):
+        raise InputError(f"torch has no device {device!r} here. Choose from: {', '.join(known)}.")
     return device
 
 

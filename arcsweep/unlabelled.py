@@ -1,5 +1,6 @@
 """Text with no annotation, for one parser to label and another to learn from. No dev or test sentence stays in it."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,7 +19,8 @@ from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank
 
 MAX_BYTES = 32 * 2**20  # About five million words, which every trial holds in memory.
-LONG = 20  # A sentence of this many characters, without spaces, does not turn up inside another by chance.
+LONG = 20  # A sentence of this many letters and digits does not turn up inside another by chance.
+_NOT_LETTERS = re.compile(r"-[lr][rsc]b-|[\W_]")  # The Penn Treebank writes brackets as -LRB- and the like.
 
 Words = list[str]
 
@@ -26,7 +28,7 @@ Words = list[str]
 @dataclass(frozen=True)
 class Unlabelled:
     bank: Treebank
-    kept_out: int  # How many sentences were dropped for being dev or test sentences, or parts of them.
+    kept_out: int  # How many sentences were dropped for being, or overlapping, dev or test sentences.
     licences: dict[str, str]  # By source.
 
     @classmethod
@@ -55,8 +57,8 @@ def read_words(path: Path, encoding: str, tokeniser: Tokeniser) -> Iterator[Word
 
 
 def _letters(words: Words) -> str:
-    """What is left of a sentence however it is tokenised and capitalised, and however its accents are stored."""
-    return "".join(unicodedata.normalize("NFKD", "".join(words)).casefold().split())
+    """What is left of a sentence however it is tokenised, punctuated, accented and capitalised."""
+    return _NOT_LETTERS.sub("", unicodedata.normalize("NFKD", "".join(words)).casefold())
 
 
 def find_leaks(sentences: list[Words], held_out: Iterable[Words]) -> list[bool]:

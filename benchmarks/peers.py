@@ -174,9 +174,9 @@ def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, re
 def main(
     folder: Path,
     repeats: Annotated[int, typer.Option(min=1, help="Figures are medians.")] = 3,
-    alias: AliasOption = CHAMPION,
     data: DataOption = None,
     home: HomeOption = DEFAULT_HOME,
+    alias: AliasOption = CHAMPION,
 ) -> None:
     place = Home.at(home)
     registry, corpus = Registry.open(place, None), read_corpus(CORPUS, place.store(data))

@@ -61,10 +61,10 @@ def parse(
         int | None, typer.Option(min=1, help="Write only this many sentences: the ones to correct next, worst first.")
     ] = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="Cores to parse on.")] = 1,
-    device: Annotated[str, typer.Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
     encoding: EncodingOption = DEFAULT_ENCODING,
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
+    device: Annotated[str, typer.Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U to stdout in UTF-8.
 

@@ -26,7 +26,7 @@ ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to th
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Two processes run the tests. Those that share a sweep or a cluster go to one, in order, and the rest to another."""
+    """Two processes run the tests. Those that share a sweep or a cluster go to one, and the rest to the other."""
     sharing = {item.path for item in items if {"swept", "services"} & set(item.fixturenames)}
     for item in items:
         item.add_marker(pytest.mark.xdist_group("shared" if item.path in sharing else "own"))
@@ -58,7 +58,7 @@ def sample():
 
 
 def write_encoder(folder):
-    """A BERT whose only pretraining is the sample's vectors. Returns the settings of a quick biaffine parser over it."""
+    """A BERT whose only pretraining is the sample's vectors. Returns settings for a quick biaffine parser over it."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 

@@ -74,7 +74,8 @@ class Layers(nn.Module):
         nodes = self.drop(torch.cat([self.root.expand(len(words), 1, -1), words], 1))
         places, last = torch.arange(nodes.shape[1], device=nodes.device), is_word.sum(1, keepdim=True)
         mirrored = torch.where(places <= last, last - places, places)
-        both = self.rightward(nodes)[0], _take(self.leftward(_take(nodes, mirrored))[0], mirrored)
+        with torch.autocast("cuda", enabled=False):  # cuDNN would take float16, in which small gradients are lost.
+            both = self.rightward(nodes)[0], _take(self.leftward(_take(nodes, mirrored))[0], mirrored)
         merged: Tensor = self.drop(nodes + self.merge(torch.cat(both, 2)))
         return merged
 

@@ -10,6 +10,7 @@ import torch
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import Arrays
+from arcsweep.training import STATE_FILE as STATE_FILE
 from arcsweep.training import epochs, mixed_precision, set_learning_rate, weights_of
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.lexicon import FALLBACK_LABEL, RESERVED, Lexicon

@@ -16,7 +16,7 @@ Maker = Callable[[Sweep], list[Block]]
 
 
 def _papers(make: Maker) -> Maker:
-    return lambda sweep: make(sweep.as_in_the_papers)
+    return lambda sweep: make(sweep.as_in_the_papers) if sweep.as_in_the_papers else []
 
 
 _ALL = "--domain all"

@@ -46,10 +46,11 @@ class Sweep:
         return {key: trial for key, trial in self.candidates.items() if "teacher" not in trial.params}
 
     @cached_property
-    def as_in_the_papers(self) -> "Sweep":
-        """With the untaught transition parsers as its winners, if it also trained biaffine ones."""
+    def as_in_the_papers(self) -> "Sweep | None":
+        """With winners that had no encoder and no model-labelled trees, if it has such winners."""
         if "untaught" not in self.result:
-            return self
+            beyond = "taught" in self.result or any(report["family"] == "biaffine" for report in self.domains.values())
+            return None if beyond else self
         return replace(
             self, result=self.result | self.result["untaught"], read_trials=lambda: list(self.trials.values())
         )

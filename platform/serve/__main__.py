@@ -42,14 +42,14 @@ def serve(
     max_replicas: Annotated[
         int | None, typer.Option(min=1, help="Default: this machine's cores, up to 4, or --min-replicas if more.")
     ] = None,
-    gpus_per_replica: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of a GPU that each replica parses biaffine models on.")
-    ] = 0,
     idle_seconds: Annotated[float, typer.Option(min=0, help="How long a spare replica is kept.")] = 120,
     poll_seconds: Annotated[float, typer.Option(min=0.1, help="How often to look for an alias that moved.")] = 5,
     address: Annotated[str | None, typer.Option(envvar="RAY_ADDRESS", help="A Ray cluster to serve on.")] = None,
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
+    gpus_per_replica: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of a GPU that each replica parses biaffine models on.")
+    ] = 0,
 ) -> None:
     """Serve each domain's model until Ctrl-C, following its alias. ARCSWEEP_TOKEN turns on a bearer token."""
     if model and corpus:

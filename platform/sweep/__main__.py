@@ -46,10 +46,6 @@ def sweep(
     test: Annotated[Path | None, Option(help="Its test file.")] = None,
     corpus_name: Annotated[str | None, Option(help="The name to register the corpus's models under.")] = None,
     vectors: Annotated[str | None, Option(help="A vector file, `glove` or `none`. Default: the corpus's own.")] = None,
-    encoder: Annotated[
-        str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: by the hardware.")
-    ] = None,
-    unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
     data: DataOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     task: Annotated[Task, Option(help=_TASKS)] = "all",
@@ -90,6 +86,10 @@ def sweep(
     home: HomeOption = DEFAULT_HOME,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the input and print the plan.")] = False,
     as_json: JsonOption = False,
+    encoder: Annotated[
+        str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: by the hardware.")
+    ] = None,
+    unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
 ) -> None:
     """Tune a parser and a mapper for each domain, test the winners, and register them in MLflow."""
     from platform.sweep.driver import drive  # Optuna loads slowly.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from platform.sweep.journal import Journal, Result
 from platform.sweep.plan import Plan
+from search_spaces.sections import TRANSITION
 from trainables.job import Job, Portion
 
 
@@ -20,7 +21,13 @@ class Choice:
     admits: Callable[[Job], bool] = lambda job: True
 
     def among(self, admits: Callable[[Job], bool]) -> "Choice":
-        return replace(self, admits=admits)
+        return replace(self, admits=lambda job: self.admits(job) and admits(job))
+
+    @property
+    def untaught(self) -> "Choice":
+        """The papers' setting, where it is reported apart: in a sweep that has biaffine parsers."""
+        apart = bool(replace(self.plan, teacher=None).encoders)
+        return self.among(lambda job: apart and job.system == TRANSITION and not job.portion.teacher)
 
     @property
     def complete(self) -> list[Result]:

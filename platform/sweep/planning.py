@@ -21,6 +21,7 @@ from platform.sweep.settings import Request, Settings, Text, encoder_at
 from search_spaces.presets import Preset, Search
 from search_spaces.sections import BIAFFINE, TRANSITION, VARIANTS, Spaces, listed
 from search_spaces.space import MAX_GRID
+from trainables.job import Job
 
 MOST_GROWTH = 16  # A growing preset's trials are multiplied by half the cores, up to this.
 TINY = 2_000  # The most sentences that first-order parsers train on, unless --sizes says otherwise,
@@ -35,17 +36,17 @@ log = logging.getLogger(__name__)
 def new_plan(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Plan:
     preset = Preset.named(request.preset)
     search = request.search or preset.search
-    given, request = request, _with_corpus_text(request, preset)
+    request = _with_corpus_text(request, preset)
     sections = _sections(request, preset, search)
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:
         inputs = Inputs.read(home, store, request, sections.get("vectors", []))
     except Unreachable as error:
-        if given.corpus or given.train or given.data or given.vectors or given.texts or not may_download:
+        if request.corpus or request.train or request.data or request.vectors or request.texts or not may_download:
             raise
         log.warning("%s Running on the synthetic corpus `sample` instead.", error)
-        request = given.model_copy(update={"corpus": "sample"})
+        request = request.model_copy(update={"corpus": "sample"})
         inputs = Inputs.read(home, store, request, sections.get("vectors", []))
     cores = request.parallel or cores or local_cores()
     trials, sentences = _budgets(request, preset, search, spaces, inputs, cores)
@@ -104,13 +105,15 @@ def resumed_plan(home: Home, name: str, now: Request, typed: dict[str, Any]) -> 
     What the sweep took from its environment, and its head's address, it takes from the present one if that has it.
     """
     known = Journal(home.sweep(check_name("sweep", name))).settings
-    recorded = open_journal(home, (known.request if known else now).storage, name).settings
-    if recorded is None:
+    journal = open_journal(home, (known.request if known else now).storage, name)
+    if (recorded := journal.settings) is None:
         missing = unknown_name("sweep", name, sorted(path.name for path in home.sweep("").glob("*")))
         raise InputError(f"{missing} If its home is lost, give its --storage.")
     movable = [*recorded.request.inherited, *["address"] * bool(recorded.request.address)]
     renewed = {key: getattr(now, key) for key in CHANGEABLE.intersection(now.inherited, movable)}
-    return _checked(_repeated(home, recorded, renewed | typed))
+    plan = _checked(_repeated(home, recorded, renewed | typed))
+    _check_encoders(plan, [result.job for result in journal.latest.values()])
+    return plan
 
 
 def refit_plan(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
@@ -118,11 +121,15 @@ def refit_plan(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:
     fresh = {"trials": None, "repeats": 0, "time_budget": None, "name": typed.get("name")}
     recorded = recorded.model_copy(update={"request": recorded.request.model_copy(update=fresh)})
     plan = _repeated(home, recorded, typed)
-    for job in plan.refit:
-        if job.portion.encoder and job.data != plan.data_hash(job.portion):
-            raise InputError(f"the encoder {job.portion.encoder} has changed since that run. Start a new sweep.")
+    _check_encoders(plan, plan.refit)
     name = _free_name(home, plan.request, plan.inputs.corpus.name)
     return replace(plan, settings=plan.settings.model_copy(update={"name": name, "started": time.time(), "trials": {}}))
+
+
+def _check_encoders(plan: Plan, earlier: list[Job]) -> None:
+    for job in earlier:
+        if job.portion.encoder and job.data != plan.data_hash(job.portion):
+            raise InputError(f"the encoder {job.portion.encoder} changed since that sweep began. Start a new sweep.")
 
 
 def _repeated(home: Home, recorded: Settings, typed: dict[str, Any]) -> Plan:

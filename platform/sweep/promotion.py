@@ -1,6 +1,7 @@
 """Registers each domain's winners, and moves an alias to one that beats its holder."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,32 +16,41 @@ from platform.registry import ALIASES, BEST_MAPPER, CHAMPION, Registry, uri_of
 from platform.sweep.choice import Choice, best
 from platform.sweep.examiner import Examiner
 
+Reports = dict[str, dict[str, Any]]  # By domain.
+
 log = logging.getLogger(__name__)
 
 
 def register_winners(
-    choice: Choice, examiner: Examiner, registry: Registry, runs: dict[str, str], outcome: dict[str, Any]
+    choice: Choice,
+    examiner: Examiner,
+    registry: Registry,
+    runs: dict[str, str],
+    reports: Reports,
+    fast: Sequence[Reports] = (),
 ) -> None:
-    """Fill in each domain's reports with `model`, `promoted` and `champion`. `runs` holds run ids by job key."""
+    """Fill in each domain's report with its `model`, `promoted` and `champion`. `runs` holds run ids by job key.
+
+    `fast` are reports on transition parsers alone. One whose winner may take `best-mapper` is filled in likewise.
+    """
     request = choice.plan.request
-    for domain, overall in outcome["domains"].items():
+    for domain, overall in reports.items():
         dev = choice.plan.inputs.dev[domain]
-        others = [outcome[group]["domains"][domain] for group in ("untaught", "taught") if group in outcome]
+        about = {CHAMPION: [overall], BEST_MAPPER: [group[domain] for group in fast]}
+        tests = {report["key"]: report["test"] for report in (overall, *about[BEST_MAPPER])}
         for alias, admits in ALIASES.items():
             if not (candidates := [result for result in choice.candidates if admits(result.job.family)]):
                 continue
             result = best(candidates, [domain])
             model = _calibrated(examiner.model(result, domain), dev)
-            reports = [report for report in (overall, *others) if report["key"] == result.job.key]
-            if reports and reports[0]["test"]:
-                model.manifest.scores["test"] = reports[0]["test"]
+            if test := tests.get(result.job.key):
+                model.manifest.scores["test"] = test
             version = registry.register(model, runs[result.job.key])
             promoted = not (request.gold_tags or request.sizes) and _challenge(registry, model, version, alias, dev)
-            for report in {CHAMPION: [overall], BEST_MAPPER: others}.get(alias, []):
-                if report in reports:
+            for report in about.get(alias, []):
+                if report["key"] == result.job.key:
                     report |= {"model": uri_of(version), "promoted": promoted, "run": runs[result.job.key]}
-            if alias == CHAMPION:
-                overall["champion"] = (holder := registry.holder(version.name, alias)) and uri_of(holder)
+        overall["champion"] = (holder := registry.holder(version.name, CHAMPION)) and uri_of(holder)
 
 
 def _calibrated(model: Model, dev: Treebank) -> Model:

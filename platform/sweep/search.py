@@ -44,9 +44,9 @@ class Search:
         for vectors, thresholds in self.plan.mappings:
             yield from self._mappers(vectors, thresholds)
         yield Wait()
-        if candidates := self.choice.candidates:
-            winners = [best(candidates, [domain]) for domain in self.domains]
-            yield from together(self._chain(jobs) for winner in winners for jobs in self.choice.repeats(winner))
+        groups = filter(None, [self.choice.candidates, self.choice.untaught.candidates])
+        winners = [best(candidates, [domain]) for candidates in groups for domain in self.domains]
+        yield from together(self._chain(jobs) for winner in winners for jobs in self.choice.repeats(winner))
 
     def _chain(self, jobs: list[Job]) -> Steps:
         """Jobs of which each needs the one before."""
@@ -168,8 +168,8 @@ class Search:
         return [result for job in jobs if not (result := self.journal.results[job.id]).error]
 
     def _is_late(self, share: float = 1) -> bool:
-        budget = self.plan.request.time_budget
-        return budget is not None and time.monotonic() - self.started > share * budget
+        budget, rounds = self.plan.request.time_budget, 1 + self.plan.teaches
+        return budget is not None and time.monotonic() - self.started > share * budget / rounds
 
 
 def interpolate(tuned: dict[int, dict[str, Any]], size: int) -> dict[str, Any]:

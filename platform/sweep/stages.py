@@ -54,7 +54,7 @@ def run_stages(home: Home, plan: Plan, journal: Journal, runs: Runs, capacity: C
         if (teacher := choose_teacher(choice)) and plan.inputs.unlabelled:
             taught = labelled_by(teacher, plan.inputs.unlabelled.bank, home, runner)
             plan = replace(plan, teacher=teacher.job.key)
-            prepared |= _run_round(replace(search, plan=plan), runner, prepare(home, plan, progress, taught))
+            prepared |= _run_round(Search(plan, journal, search.storage), runner, prepare(home, plan, progress, taught))
             choice = Choice(plan, journal)
         examiner = Examiner(plan, checkpoints, prepared, folder)
         if plan.inputs.rated and choice.candidates:
@@ -65,8 +65,9 @@ def run_stages(home: Home, plan: Plan, journal: Journal, runs: Runs, capacity: C
     outcome["domains"] = {}
     if choice.candidates:
         log.info("Choosing on dev, testing and registering.")
-        outcome |= Verdicts(choice, examiner).reach() | transition_verdicts(choice, examiner)
-        runs.patiently(lambda: register_winners(choice, examiner, runs.registry, runs.ids, outcome))
+        outcome |= Verdicts(choice, examiner).reach() | (apart := transition_verdicts(choice, examiner))
+        fast = [verdicts["domains"] for verdicts in apart.values()]
+        runs.patiently(lambda: register_winners(choice, examiner, runs.registry, runs.ids, outcome["domains"], fast))
         if plan.curve:
             outcome["curve"] = score_curves(choice, examiner)
         write_exhibits(choice.among(lambda job: not job.portion.teacher), examiner)

@@ -12,7 +12,6 @@ from arcsweep.scoring import Convention, Tally, bootstrap, holm, pool, spread
 from platform.sweep.choice import Choice, best
 from platform.sweep.examiner import Examiner, Prediction
 from platform.sweep.journal import Result
-from search_spaces.sections import TRANSITION
 
 METRICS = ("uas", "las")
 # What a winner with a mapper is compared with, and the key of that comparison over all domains pooled.
@@ -134,14 +133,9 @@ class Verdicts:
 def transition_verdicts(choice: Choice, examiner: Examiner) -> dict[str, Any]:
     """Beside biaffine parsers, the transition parsers get verdicts too: `untaught`, as in the papers, and `taught`."""
     teacher, text = choice.plan.teacher, choice.plan.inputs.unlabelled
-    untaught = choice.among(lambda job: job.system == TRANSITION and not job.portion.teacher)
     taught = choice.among(lambda job: bool(job.portion.teacher))
-    before, after = Verdicts(untaught, examiner, "untaught/"), Verdicts(taught, examiner, "taught/")
-    found = (
-        {"untaught": before.reach()}
-        if untaught.candidates and any(portion.encoder for portion in examiner.prepared)
-        else {}
-    )
+    before, after = Verdicts(choice.untaught, examiner, "untaught/"), Verdicts(taught, examiner, "taught/")
+    found = {"untaught": before.reach()} if before.choice.candidates else {}
     if taught.candidates and teacher and text:
         found["taught"] = after.reach()
         found["taught"] |= {"model_labelled": examiner.model_labelled(teacher, text), "gain": after.gain_over(before)}

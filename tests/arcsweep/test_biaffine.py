@@ -146,7 +146,7 @@ def test_a_repositorys_own_code_is_never_run(small_biaffine, tmp_path):
     config = json.loads((copy / "config.json").read_text()) | {
         "auto_map": {"AutoConfig": "own.A", "AutoModel": "own.B"}
     }
-    (copy / "config.json").write_text(json.dumps(config))
+    (copy / "config.json").write_text(json.dumps(config | {"attn_implementation": "kernels-community/flash-attn2"}))
     assert "own.py" not in EncoderCopy.of(str(copy)).files
     (copy / "config.json").write_text(json.dumps(config | {"model_type": "own"}))
     for use in (check_encoder, EncoderCopy.of):

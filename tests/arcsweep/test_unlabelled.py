@@ -28,6 +28,13 @@ def test_leaks_are_those_that_brute_force_finds(sentences, held_out):
     ]
 
 
+def test_punctuation_and_its_escapes_hide_no_leak():
+    assert find_leaks([["Don’t", "(yet)"], ["Do", "now"]], [["Do", "n't", "-LRB-", "yet", "-RRB-", "."]]) == [
+        True,
+        False,
+    ]
+
+
 def test_dev_and_test_sentences_are_kept_out_however_they_were_cut(sample):
     corpus, new = sample.corpus, ["Quite", "new", "."]
     dev, test = corpus.dev["source"][0].forms, corpus.test["weblogs"][0].forms

@@ -99,6 +99,18 @@ def test_a_sweep_is_resumed_only_with_its_own_text(planned, tmp_path):
         resumed_plan(other, "mine", Request(), {})
 
 
+def test_a_sweep_is_resumed_only_with_its_own_encoder(planned, small_biaffine, tmp_path):
+    other, encoder = Home.at(tmp_path / "other"), shutil.copytree(small_biaffine["encoder"], tmp_path / "encoder")
+    other.sweep("mine").mkdir(parents=True)
+    plan, journal = planned(task="biaffine", encoder="encoder", name="mine"), Journal(other.sweep("mine"))
+    journal.start(plan.settings)
+    journal.add(Result(job=plan.job("biaffine", plan.portions[0], {"encoder": str(encoder)})))
+    assert resumed_plan(other, "mine", Request(), {}).encoders == [str(encoder)]
+    (weights := encoder / "model.safetensors").write_bytes(weights.read_bytes()[:-4] + b"1234")
+    with pytest.raises(InputError, match="encoder changed since"):
+        resumed_plan(other, "mine", Request(), {})
+
+
 def test_only_the_pupils_of_the_present_teacher_can_be_chosen(planned, tmp_path):
     plan, journal = planned(task="parser", unlabelled=["raw.txt"]), Journal(tmp_path)
     rounds = [replace(plan, teacher=teacher) for teacher in (None, "displaced", "present")]
