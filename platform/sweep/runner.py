@@ -28,6 +28,9 @@ RETRIES = 4  # For a trial whose process, node or storage failed.
 # A Tuner slows with every trial that it has seen, so a new one takes over after this many, or ten for each slot.
 TRIALS_A_TUNER = 1_000
 SLOTS_SECONDS = 2
+SLOW_SECONDS = 120  # A trial that takes this long between checkpoints says how far it is at each.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,13 @@ class _Recorder(_Transient, tune.Callback):
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._fault: OSError | None = None
+
+    def on_trial_result(
+        self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **info: Any
+    ) -> None:
+        if result["time_this_iter_s"] > SLOW_SECONDS and (progress := result["outcome"].get("progress")):
+            job = Job.model_validate_json(trial.config["job"])
+            log.info("The %s trial %s is %.0f%% trained.", job.system, job.key[:6], 100 * progress)
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         place = trial.checkpoint and "/".join(PurePosixPath(trial.checkpoint.path).parts[-4:])
