@@ -30,7 +30,7 @@ def parse(network: Network, bank: Treebank) -> Arcs:
             found = _parse_batch(network, [sentences[index] for index in indices])
         heads[words], confidence[words], labels[words], tags[words] = found
     unknown = network.pieces.unknown
-    sources = ["unknown" if word[0] == unknown else "trained" for sentence in sentences for word in sentence]
+    sources = ["unknown" if unknown in word else "trained" for sentence in sentences for word in sentence]
     return Arcs(
         heads,
         Column.of(classes.labels).take(labels),

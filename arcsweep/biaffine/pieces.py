@@ -33,7 +33,8 @@ class Pieces:
         self._cutter, self._most = copy.deepcopy(tokenizer.backend_tokenizer), most
         self._cutter.no_padding()
         self._cutter.no_truncation()
-        self._cutter.encode_special_tokens = True  # The word "[SEP]" is text like any other.
+        self._cutter.encode_special_tokens = True  # The word "[SEP]" is text like any other,
+        self._special = set(tokenizer.all_special_ids)  # even where the ordinary vocabulary holds it too.
         self.unknown, self._padding = tokenizer.unk_token_id or 0, tokenizer.pad_token_id or 0
         probe = self._cutter.encode("a")
         inside = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None] or [0]
@@ -47,7 +48,8 @@ class Pieces:
         forms = (unicodedata.normalize("NFC", form[:_LONGEST_FORM]) for form in bank.forms.values)
         texts = (" " + form.encode(errors="replace").decode() for form in forms)
         cut = [self._cutter.encode(text, add_special_tokens=False).ids[: self._most] for text in texts]
-        return bank.split([cut[code] or [self.unknown] for code in bank.forms.codes.tolist()])
+        cut = [[self.unknown if piece in self._special else piece for piece in word] or [self.unknown] for word in cut]
+        return bank.split([cut[code] for code in bank.forms.codes.tolist()])
 
     def batch(self, sentences: list[Pieced], device: torch.device) -> Batch:
         """A long sentence gets windows that overlap by half, and each word is read where it is nearest the middle."""
