@@ -4,22 +4,21 @@ import logging
 import secrets
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from arcsweep.corpora import check_name
 from arcsweep.corpora.downloads import Unreachable
-from arcsweep.corpora.published import UNLABELLED
-from arcsweep.encoders import DEFAULT_ENCODERS, check_encoder
+from arcsweep.encoders import check_encoder
 from arcsweep.errors import InputError, unknown_name
 from platform.cluster import local_cores
 from platform.home import Home
 from platform.sweep.inputs import Inputs
 from platform.sweep.journal import Journal, open_journal
 from platform.sweep.plan import Plan
-from platform.sweep.settings import Request, Settings, Text, encoder_at
+from platform.sweep.requested import sections_of, with_corpus_text
+from platform.sweep.settings import Request, Settings
 from search_spaces.presets import Preset, Search
-from search_spaces.sections import BIAFFINE, TRANSITION, VARIANTS, Spaces, listed
+from search_spaces.sections import BIAFFINE, TRANSITION, VARIANTS, Spaces
 from search_spaces.space import MAX_GRID
 from trainables.job import Job
 
@@ -36,8 +35,8 @@ log = logging.getLogger(__name__)
 def new_plan(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Plan:
     preset = Preset.named(request.preset)
     search = request.search or preset.search
-    request = _with_corpus_text(request, preset)
-    sections = _sections(request, preset, search)
+    request = with_corpus_text(request, preset)
+    sections = sections_of(request, preset, search)
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:
@@ -61,42 +60,6 @@ def new_plan(home: Home, request: Request, cores: int | None = None, may_downloa
         data=inputs.hashes(),
     )
     return _checked(Plan(settings, inputs))
-
-
-def _with_corpus_text(request: Request, preset: Preset) -> Request:
-    """A preset that teaches takes the corpus's own unlabelled text, unless the user names some or `none`."""
-    if not preset.teaches or request.unlabelled or request.task not in ("all", "parser", "mapper"):
-        return request
-    if not request.train and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
-        return request.model_copy(update={"unlabelled": [Text(source=name)]})
-    log.info("Nothing will be taught: this corpus has no unlabelled text. Name some with --unlabelled.")
-    return request
-
-
-def _sections(request: Request, preset: Preset, search: Search) -> dict[str, Any]:
-    """The search space. It has a biaffine section only if that is asked for, and then names its encoders."""
-    asked = request.task == "biaffine" or bool(request.texts)
-    asked |= request.task == "all" and bool(preset.teaches or request.encoder)
-    if request.encoder and not asked:
-        raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
-    sections = preset.sections(search, request.space, request.encoding, [BIAFFINE] * asked)
-    if isinstance(keys := sections.get(BIAFFINE), dict):
-        names = request.encoder or keys.get("encoder") or DEFAULT_ENCODERS["cuda" if _has_gpu(request) else "cpu"]
-        base = request.space.parent if request.space and not request.encoder else Path()
-        keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
-    return sections
-
-
-def _has_gpu(request: Request) -> bool:
-    if request.gpus_per_trial is not None:
-        return request.gpus_per_trial > 0
-    if request.address:
-        from platform.sweep.capacity import can_place  # Ray is connected by now.
-
-        return can_place({"CPU": 1, "GPU": 0.01}, joined=True, if_unknown=False)
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def resumed_plan(home: Home, name: str, now: Request, typed: dict[str, Any]) -> Plan:
