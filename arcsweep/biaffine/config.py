@@ -23,7 +23,7 @@ class BiaffineConfig(Config):
     warm_up: float = Field(0.08, gt=0, lt=1)
     batch_words: int = Field(400, ge=1)
     epochs: int = Field(3, ge=1)
-    min_steps: int = Field(300, ge=0)
+    min_steps: int = Field(900, ge=0)
 
     def encoder_rate(self, width: int) -> float:
         """Wider encoders need smaller steps: by default 2e-4 at a width of 384, and 5e-5 at 768."""
