@@ -102,6 +102,14 @@ class System:
         }
 
 
+def holders(home: Home, alias: str) -> dict[str, System]:
+    registry = Registry.open(home, None)
+    return {
+        domain: System("arcsweep", registry.folder(registry.resolve(f"models:/{model.name}@{alias}")))
+        for domain, model in sorted(registry.models(CORPUS).items())
+    }
+
+
 def _peers(folder: Path, corpus: Corpus, home: Home, data: Path | None) -> dict[str, System]:
     folder.mkdir(parents=True, exist_ok=True)
     for kind, train in (("spacy", train_spacy), ("udpipe", train_udpipe)):
@@ -179,11 +187,7 @@ def main(
     alias: AliasOption = CHAMPION,
 ) -> None:
     place = Home.at(home)
-    registry, corpus = Registry.open(place, None), read_corpus(CORPUS, place.store(data))
-    ours = {
-        domain: System("arcsweep", registry.folder(registry.resolve(f"models:/{model.name}@{alias}")))
-        for domain, model in sorted(registry.models(CORPUS).items())
-    }
+    ours, corpus = holders(place, alias), read_corpus(CORPUS, place.store(data))
     peers = _peers(folder.absolute(), corpus, place, data)
     _accuracy(ours, peers, corpus)
     _speed(ours, peers, corpus, repeats)

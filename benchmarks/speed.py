@@ -1,0 +1,48 @@
+"""Only the speed of an alias's `gum-ewt` models beside spaCy, with enough repeats for a noisy machine.
+
+    python -m benchmarks.speed FOLDER --alias best-mapper
+
+FOLDER is as in `benchmarks.peers`. In each repeat every system parses EWT's test words in turn, on one core.
+"""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from benchmarks.peers import CORPUS, SECONDS, System, holders
+from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting
+from platform.home import Home, read_corpus
+from platform.registry import CHAMPION
+
+app = new_app()
+
+
+@app.command()
+@reporting
+def main(
+    folder: Path,
+    repeats: Annotated[int, typer.Option(min=1)] = 7,
+    alias: AliasOption = CHAMPION,
+    data: DataOption = None,
+    home: HomeOption = DEFAULT_HOME,
+) -> None:
+    place = Home.at(home)
+    systems = {"spaCy": System("spacy", folder / "gum.spacy")} | holders(place, alias)
+    timed = read_corpus(CORPUS, place.store(data)).all_test()
+    with ExitStack() as stack:
+        running = [stack.enter_context(system.running()) for system in systems.values()]
+        for one in running:
+            one.ask(timed[:100]).reply()
+        rates = np.array([[one.ask(timed, SECONDS).reply()["rate"] for one in running] for _ in range(repeats)])
+    rows = [
+        [name, f"{np.median(own):,.0f}", *(f"{ratio:.1f}" for ratio in np.percentile(own / rates[:, 0], [50, 0, 100]))]
+        for name, own in zip(systems, rates.T, strict=True)
+    ]
+    print_table(["Medians", "Words/s", "× spaCy", "Least", "Most"], rows)
+
+
+if __name__ == "__main__":
+    app()
