@@ -15,7 +15,7 @@ DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "Fa
 
 @contextmanager
 def _opening(name: str | Path) -> Iterator[Any]:
-    """Gives `transformers`, which loads slowly."""
+    """Gives `transformers`, which loads slowly. A string is what a user named, and a path is a copy of ours."""
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -26,10 +26,8 @@ def _opening(name: str | Path) -> Iterator[Any]:
         cause = str(error).strip().partition("\n")[0].rstrip(" .")
         if "trust_remote_code" in str(error):
             cause = "it needs its repository's own code, which Arcsweep never runs"
-        raise InputError(
-            f"the encoder {name} cannot be found, downloaded or loaded: {cause}. "
-            "Name a Hugging Face model, or a folder that holds one."
-        ) from None
+        remedy = "" if isinstance(name, Path) else " Name a Hugging Face model, or a folder that holds one."
+        raise InputError(f"the encoder {name} cannot be found, downloaded or loaded: {cause}.{remedy}") from None
 
 
 def check_encoder(name: str) -> None:

@@ -45,6 +45,11 @@ class Manifest(BaseModel):
     vectors: str = ""  # The file that holds them, named by their hash.
 
 
+def system_name(config: dict[str, Any]) -> str:
+    """Such as `transition + knn`, from the config that a sweep puts in a manifest."""
+    return " + ".join(filter(None, [config.get("system"), config.get("mapper", {}).get("method")]))
+
+
 def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
     """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them."""
     parts = [parser.parse(chunk) for chunk in (bank if keep_arcs else bank.without_arcs()).chunks()]

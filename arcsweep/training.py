@@ -11,8 +11,19 @@ from safetensors.torch import load_file, save_file
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import Arrays, replacing
+from arcsweep.treebank import NO_HEAD, Treebank
 
 STATE_FILE = "training.safetensors"
+IGNORED = NO_HEAD  # The target of whatever is not annotated.
+_UNTAGGED = ("_", "_")
+
+
+def tag_classes(bank: Treebank) -> tuple[list[str], list[str], torch.Tensor]:
+    """The UPOS and the XPOS of each class, and each word's target. `_` is a class only where no word is tagged."""
+    pairs = list(zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True))
+    classes = {pair: number for number, pair in enumerate(sorted(set(pairs) - {_UNTAGGED}) or [_UNTAGGED])}
+    upos, xpos = map(list, zip(*classes, strict=True))
+    return upos, xpos, torch.tensor([classes.get(pair, IGNORED) for pair in pairs])
 
 
 def check_device(device: str) -> str:

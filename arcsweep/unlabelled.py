@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -47,12 +47,19 @@ class Unlabelled:
             )
         return cls(Treebank.of_words(kept), sum(leaks), licences)
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"sentences": len(self.bank), "words": len(self.bank.heads), "kept_out": self.kept_out}
 
-def read_words(path: Path, encoding: str, tokeniser: Tokeniser) -> Iterator[Words]:
-    """The sentences of raw text. Of a file whose name says that it is CoNLL-U or CoNLL-X, only the words are read."""
+
+def read_words(path: Path, encoding: str, tokeniser: Callable[[], Tokeniser]) -> Iterator[Words]:
+    """The sentences of raw text. Of a file whose name says that it is CoNLL-U or CoNLL-X, only the words are read.
+
+    `tokeniser` may have to train one, so it is called only for text that is within the limit.
+    """
     check_size(path, MAX_BYTES)
     is_treebank = any(suffix.lower().startswith(".conll") for suffix in path.suffixes)
-    sentences = conllu.read(path, encoding) if is_treebank else tokeniser.segment(read_lines(path, encoding))
+    sentences = conllu.read(path, encoding) if is_treebank else tokeniser().segment(read_lines(path, encoding))
     return (sentence.forms for sentence in sentences if sentence.words)
 
 

@@ -40,6 +40,14 @@ class Home:
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @property
+    def database(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
     def sweep(self, name: str) -> Path:
         return self.root / "sweeps" / name
 

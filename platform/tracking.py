@@ -21,12 +21,12 @@ STALE_LOCK_SECONDS = 30
 
 
 def store_uri(home: Home, uri: str | None) -> str:
-    return uri or f"sqlite:///{home.root / 'mlflow.db'}"
+    return uri or f"sqlite:///{home.database}"
 
 
 def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[MlflowClient, str]:
     """A client, and the id of our experiment. The store becomes the one that MLflow's own functions use."""
-    if not (uri or create or (home.root / "mlflow.db").exists()):
+    if not (uri or create or home.database.exists()):
         raise InputError(
             f"{home.root} holds no sweep yet. Run `python -m platform.sweep --domain all`, or correct --home."
         )
@@ -40,12 +40,12 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
     try:
         home.root.mkdir(parents=True, exist_ok=True)
         with FileLock(home.root / "mlflow.lock"):  # Two processes that create one database race on its schema.
-            client, artifacts = MlflowClient(), (home.root / "artifacts").as_uri()
+            client, artifacts = MlflowClient(), home.artifacts.as_uri()
             if experiment := client.get_experiment_by_name(EXPERIMENT):
                 if experiment.lifecycle_stage == "deleted":
                     client.restore_experiment(experiment.experiment_id)
-                if is_own and experiment.artifact_location != artifacts and (home.root / "artifacts").is_dir():
-                    relocate(home.root / "mlflow.db", experiment.artifact_location, artifacts)
+                if is_own and experiment.artifact_location != artifacts and home.artifacts.is_dir():
+                    relocate(home.database, experiment.artifact_location, artifacts)
                 return client, experiment.experiment_id
             tags = {"mlflow.experimentKind": "custom_model_development"}
             return client, client.create_experiment(

@@ -41,7 +41,7 @@ def ui(
     print(f"Sweeps: {address}/#/experiments/{experiment}/runs\nModels: {address}/#/models", flush=True)
     if not remote:
         options = ["--backend-store-uri", uri, "--host", HOST, "--port", str(port), "--workers", "1"]
-        options += ["--artifacts-destination", str(place.root / "artifacts")]
+        options += ["--artifacts-destination", str(place.artifacts)]
         environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)
 

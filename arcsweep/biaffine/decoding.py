@@ -47,10 +47,9 @@ def _parse_batch(network: Network, sentences: list[Pieced]) -> list[NDArray[np.g
     for first in range(0, batch.is_word.shape[1], _WORDS_AT_ONCE):
         blocks.append(_candidates(layers.arcs(nodes, batch.is_word, slice(first, first + _WORDS_AT_ONCE)), first))
     candidates, scores = (torch.cat(parts, 1).cpu().numpy() for parts in zip(*blocks, strict=True))
-    trees = [
-        _tree(candidates[row, : len(words)], scores[row, : len(words)], network.config.decoder or "eisner")
-        for row, words in enumerate(sentences)
-    ]
+    decoder = network.config.decoder
+    assert decoder, "training settles it"
+    trees = [_tree(candidates[row, :size], scores[row, :size], decoder) for row, size in enumerate(map(len, sentences))]
     heads = pad_sequence([torch.from_numpy(tree) for tree, _ in trees], True).to(network.device, torch.int64)
     classes = layers.labels(nodes, heads), layers.tags(nodes)
     return [

@@ -5,16 +5,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.biaffine.pieces import Batch, Pieces
 from arcsweep.encoders import open_encoder
-from arcsweep.training import dropout
-from arcsweep.treebank import Treebank
+from arcsweep.training import dropout, weights_of
 
 ENCODER_FOLDER, LAYERS_FILE, FACTS_FILE = "encoder", "layers.safetensors", "biaffine.json"
 _PIECES_AT_ONCE = 16_384  # It bounds the encoder's memory on a very long sentence.
@@ -28,17 +27,6 @@ class Classes:
     xpos: list[str]
     labels: list[str]
     root_labels: int
-
-    @classmethod
-    def of(cls, bank: Treebank) -> Self:
-        """`_` is a class only where nothing else was annotated."""
-        pairs = set(zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True)) - {("_", "_")}
-        upos, xpos = map(list, zip(*sorted(pairs) or [("_", "_")], strict=True))
-        at_root, others = (
-            sorted(set(bank.labels.take(np.flatnonzero(arcs)).values) - {"_"}) or ["_"]
-            for arcs in (bank.heads == 0, bank.heads > 0)
-        )
-        return cls(upos, xpos, at_root + others, len(at_root))
 
 
 class _Dropout(nn.Dropout):
@@ -135,9 +123,7 @@ class Network(nn.Module):
         """The encoder is kept as Hugging Face keeps it, so that its later releases, and other programs, open it."""
         for part in (self.encoder, self._tokenizer):
             part.save_pretrained(folder / ENCODER_FOLDER)
-        save_file(
-            {name: tensor.cpu().clone() for name, tensor in self.layers.state_dict().items()}, folder / LAYERS_FILE
-        )
+        save_file(weights_of(self.layers), folder / LAYERS_FILE)
         facts = {"config": self.config.model_dump(), "classes": asdict(self.classes)}
         (folder / FACTS_FILE).write_text(json.dumps(facts), encoding="utf-8")
 

@@ -14,12 +14,11 @@ from arcsweep.biaffine.network import Classes, Network
 from arcsweep.biaffine.pieces import Batch, by_length
 from arcsweep.decoders import Decoder
 from arcsweep.family import Fit, Training
-from arcsweep.training import epochs, mixed_precision, set_learning_rate
+from arcsweep.training import IGNORED, epochs, mixed_precision, set_learning_rate, tag_classes
 from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.trees import has_crossing_arcs
 
 FEW_CROSSING = 0.1
-_IGNORED = NO_HEAD  # The target of whatever is not annotated.
 
 
 def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
@@ -27,8 +26,9 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
     bank, device = training.bank, training.device
     config = config.model_copy(update={"decoder": config.decoder or _decoder_for(bank)})
     torch.manual_seed(training.seed)
-    network = Network(config, Classes.of(bank), training.encoder or config.encoder).to(device)
-    sentences, targets = network.pieces.of(bank), _targets(bank, network.classes)
+    classes, targets = _targets(bank)
+    network = Network(config, classes, training.encoder or config.encoder).to(device)
+    sentences = network.pieces.of(bank)
     tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
     rate = config.encoder_rate(network.encoder.config.hidden_size)
     optimiser = torch.optim.AdamW(network.layers.parameters(), betas=(0.9, 0.98), fused=True)
@@ -45,7 +45,7 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
             share = min(done / config.warm_up, (1 - done) / (1 - config.warm_up))
             set_learning_rate(optimiser, config.learning_rate * share)
             batch = network.pieces.batch([sentences[index] for index in batches[number]], network.device)
-            wanted = pad_sequence([targets[index] for index in batches[number]], True, _IGNORED).to(device)
+            wanted = pad_sequence([targets[index] for index in batches[number]], True, IGNORED).to(device)
             with mixed_precision(device):
                 loss = _loss(network, batch, *wanted.unbind(2))
             optimiser.zero_grad()
@@ -65,20 +65,20 @@ def _decoder_for(bank: Treebank) -> Decoder:
     return "eisner" if crossing < FEW_CROSSING * len(bank) else "chu-liu-edmonds"
 
 
-def _targets(bank: Treebank, classes: Classes) -> list[Tensor]:
-    """For each sentence, (words, 3): the head, the label and the tag."""
-    labels = {(number < classes.root_labels, label): number for number, label in enumerate(classes.labels)}
-    tags = {pair: number for number, pair in enumerate(zip(classes.upos, classes.xpos, strict=True))}
-    words = zip(bank.heads.tolist(), bank.labels.tolist(), bank.upos.tolist(), bank.xpos.tolist(), strict=True)
-    rows = [
-        (
-            head,
-            _IGNORED if head == NO_HEAD else labels.get((not head, label), _IGNORED),
-            tags.get((upos, xpos), _IGNORED),
-        )
-        for head, label, upos, xpos in words
+def _targets(bank: Treebank) -> tuple[Classes, list[Tensor]]:
+    """The classes, and for each sentence (words, 3): the head, the label and the tag."""
+    upos, xpos, tags = tag_classes(bank)
+    at_root, others = (
+        sorted(set(bank.labels.take(np.flatnonzero(arcs)).values) - {"_"}) or ["_"]
+        for arcs in (bank.heads == 0, bank.heads > 0)
+    )
+    numbers = {(number < len(at_root), label): number for number, label in enumerate(at_root + others)}
+    labels = [
+        IGNORED if head == NO_HEAD else numbers.get((not head, label), IGNORED)
+        for head, label in zip(bank.heads.tolist(), bank.labels.tolist(), strict=True)
     ]
-    return list(torch.tensor(rows).split(bank.lengths.tolist()))
+    rows = torch.stack([torch.tensor(bank.heads), torch.tensor(labels), tags], 1)
+    return Classes(upos, xpos, at_root + others, len(at_root)), list(rows.split(bank.lengths.tolist()))
 
 
 def _loss(network: Network, batch: Batch, heads: Tensor, labels: Tensor, tags: Tensor) -> Tensor:
@@ -89,7 +89,7 @@ def _loss(network: Network, batch: Batch, heads: Tensor, labels: Tensor, tags: T
         (cross_entropy, layers.tags(nodes), tags),
     )
     of_heads, of_labels, of_tags = (
-        loss(scores.flatten(0, 1), wanted.flatten(), ignore_index=_IGNORED, reduction="sum")
+        loss(scores.flatten(0, 1), wanted.flatten(), ignore_index=IGNORED, reduction="sum")
         for loss, scores, wanted in parts
     )
     return of_heads + of_labels + network.config.tag_weight * of_tags

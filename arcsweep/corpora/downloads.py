@@ -18,6 +18,10 @@ TIMEOUT_SECONDS = 10
 class Unreachable(InputError):
     """A file is not on this machine, and was not downloaded."""
 
+    def __init__(self, message: str, file: "Published | None" = None) -> None:
+        super().__init__(message)
+        self.file = file
+
 
 @dataclass(frozen=True)
 class Published:
@@ -58,14 +62,15 @@ class Store:
         if path := self.find(file):
             return path
         if not self.may_download:
-            raise Unreachable(f"{file.name} is not on this machine yet")
+            raise Unreachable(f"{file.name} is not on this machine yet", file)
         with replacing(self.cache / file.name) as partial:
             try:
                 _download(file.url, partial)
             except (OSError, HTTPException) as error:
                 raise Unreachable(
                     f"{file.name} is not in {self.data or 'the cache'}, and {file.url} cannot be downloaded "
-                    f"({getattr(error, 'reason', error)}). Save it as {file.places[0]} in a --data folder."
+                    f"({getattr(error, 'reason', error)}). Save it as {file.places[0]} in a --data folder.",
+                    file,
                 ) from None
             if not file.matches(partial):
                 raise InputError(f"the download of {file.url} does not have the checksum {file.checksum}. Try again.")

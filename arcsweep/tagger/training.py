@@ -10,12 +10,9 @@ from arcsweep.spelling import Spelling
 from arcsweep.tables import common_words
 from arcsweep.tagger import MARGIN, WINDOW, Tagger, fold_count, padded
 from arcsweep.tagger.config import TaggerConfig
-from arcsweep.training import dropout, mixed_precision, set_learning_rate, weights_of
+from arcsweep.training import IGNORED, dropout, mixed_precision, set_learning_rate, tag_classes, weights_of
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
-
-_IGNORED = -100  # The class that torch's cross-entropy ignores.
-_UNTAGGED = ("_", "_")
 
 
 class _Network(nn.Module):
@@ -48,19 +45,16 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     spelling = Spelling.of(bank.forms, min_count=2, whole_words=True)
-    pairs = list(zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True))
-    classes = {pair: number for number, pair in enumerate(sorted(set(pairs) - {_UNTAGGED}) or [_UNTAGGED])}
-
     run, places = padded(bank)
-    targets = torch.full((len(run),), _IGNORED)
-    targets[places] = torch.tensor([classes.get(pair, _IGNORED) for pair in pairs])
+    targets = torch.full((len(run),), IGNORED)
+    upos, xpos, targets[places] = tag_classes(bank)
     forms = [*bank.forms.values, ""]  # The last stands for the padding.
     fixed = torch.from_numpy(vectors.of_forms(forms))
     features, codes = torch.from_numpy(spelling.ids(forms)).long(), torch.from_numpy(run)
     # Each sentence's places in the run, with the padding before it.
     spans = np.split(np.arange(len(run) - MARGIN), places[bank.starts[1:-1]] - MARGIN)
 
-    network = _Network(config, len(spelling.features), len(classes), fixed)
+    network = _Network(config, len(spelling.features), len(upos), fixed)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     size = min(config.batch_words, max(len(run) // 50, config.batch_words // 4))
     batches = math.ceil((len(run) - 2 * MARGIN) / size)
@@ -72,12 +66,12 @@ def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerCo
         batch = order[start : start + size + 2 * MARGIN]
         with mixed_precision("cpu"):
             scores = network(fixed[codes[batch]], features[codes[batch]], codes[batch] == len(forms) - 1)
-        loss = nn.functional.cross_entropy(scores.float(), targets[batch[MARGIN:-MARGIN]], reduction="sum")
+        wanted = targets[batch[MARGIN:-MARGIN]]
+        loss = nn.functional.cross_entropy(scores.float(), wanted, ignore_index=IGNORED, reduction="sum")
         optimiser.zero_grad()
         (loss / size).backward()
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
-    upos, xpos = map(list, zip(*classes, strict=True))
     return Tagger(spelling.features, common_words(bank.forms), upos, xpos, weights_of(network))
 
 

@@ -49,8 +49,8 @@ class Sweep:
     def as_in_the_papers(self) -> "Sweep | None":
         """With winners that had no encoder and no model-labelled trees, if it has such winners."""
         if "untaught" not in self.result:
-            beyond = "taught" in self.result or any(report["family"] == "biaffine" for report in self.domains.values())
-            return None if beyond else self
+            encoded = any("encoder" in report["config"]["parser"] for report in self.domains.values())
+            return None if encoded or "taught" in self.result else self
         return replace(
             self, result=self.result | self.result["untaught"], read_trials=lambda: list(self.trials.values())
         )

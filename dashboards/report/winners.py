@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from arcsweep.model import system_name
 from dashboards.report.blocks import Block, Card, Note
 from dashboards.report.records import Sweep
 from dashboards.report.tables import Cell, Table, chance, signed
@@ -40,13 +41,15 @@ def _with_source(sweep: Sweep) -> dict[str, Any]:
     return sweep.domains | ({"source": sweep.result["source"]} if sweep.domains and sweep.result["source"] else {})
 
 
+def _if_taught(report: dict[str, Any]) -> str:
+    return ", taught with model-labelled trees" * ("model_labelled" in report["config"])
+
+
 def verdict(sweep: Sweep) -> list[Block]:
     blocks: list[Block] = []
     for domain, report in ({} if sweep.result["gold_tags"] else sweep.domains).items():
         split, tone = "Test" if report["test"] else "Dev", "unsure"
-        system = " + ".join(filter(None, [report["config"]["system"], at(report, "config", "mapper", "method")]))
-        system += ", taught with model-labelled trees" * ("model_labelled" in report["config"])
-        lines = [f"Ship {report['model']}: {system}."]
+        lines = [f"Ship {report['model']}: {system_name(report['config'])}{_if_taught(report)}."]
         if not report["promoted"]:
             lines = [f"Keep {report['champion']}. This sweep's best, scored above, was no better on dev."]
         if at(report, "config", "mapper", "method") == "unknown":
@@ -56,8 +59,9 @@ def verdict(sweep: Sweep) -> list[Block]:
             lines.append(f"Mapping gives {words}.")
         for fast in (at(sweep.result, group, "domains", domain) for group in ("untaught", "taught")):
             if at(fast, "promoted") and fast["key"] != report["key"]:
-                taught = ", taught with model-labelled trees" * ("model_labelled" in fast["config"])
-                lines.append(f"For speed, the alias best-mapper: {fast[split.lower()]['uas']:.2f} UAS{taught}.")
+                lines.append(
+                    f"For speed, the alias best-mapper: {fast[split.lower()]['uas']:.2f} UAS{_if_taught(fast)}."
+                )
         blocks.append(
             Card(domain, "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **report[split.lower()]), tone, lines)
         )

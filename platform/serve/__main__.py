@@ -79,8 +79,8 @@ def serve(
         log.warning("Anyone who can reach %s can use this server. Set ARCSWEEP_TOKEN to require a token.", host)
 
     def application() -> "Application":
+        from platform.placement import can_place
         from platform.serve.application import build
-        from platform.sweep.capacity import can_place
 
         if gpus_per_replica and not can_place({"CPU": 1, "GPU": gpus_per_replica}, bool(address), if_unknown=True):
             raise InputError("--gpus-per-replica: no node has a GPU beside a core, and none can be launched.")

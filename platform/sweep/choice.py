@@ -26,7 +26,7 @@ class Choice:
     @property
     def untaught(self) -> "Choice":
         """The papers' setting, where it is reported apart: in a sweep that has biaffine parsers."""
-        apart = bool(replace(self.plan, teacher=None).encoders)
+        apart = any(result.job.portion.encoder for result in self.journal.latest.values())
         return self.among(lambda job: apart and job.system == TRANSITION and not job.portion.teacher)
 
     @property

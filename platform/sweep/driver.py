@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
 from arcsweep.corpora.downloads import Unreachable
+from arcsweep.corpora.published import EWT
 from arcsweep.errors import InputError
 from arcsweep.files import UNWRITABLE
 from platform import cluster
@@ -87,7 +88,7 @@ def _new_plan(home: Home, request: Request, dry_run: bool) -> Plan:
     except Unreachable as error:
         if not dry_run:
             raise
-        options = ["--corpus", "ewt"] * ("en_ewt-ud-train" in str(error) or request.corpus == "ewt")
+        options = ["--corpus", "ewt"] * (error.file == EWT["train"] or request.corpus == "ewt")
         options += ["--sentiment"] * (request.task == "sentiment")
         fetch = command_line(home, None, "data", "fetch", *options)
         raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None

@@ -1,14 +1,16 @@
 """Builds the models of finished trials, and runs them on test data. Nothing else in a sweep parses test sentences."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from arcsweep import conllu
 from arcsweep.conllu import Sentence
 from arcsweep.corpora.published import GLOVE_LICENCE
-from arcsweep.family import Arcs, find_family
+from arcsweep.family import Arcs, Parser, load_parser
 from arcsweep.model import Manifest, Model, parse_tagged, trees_of
 from arcsweep.scoring import Convention, Tally, tally
 from arcsweep.treebank import Treebank
@@ -46,9 +48,6 @@ class Examiner:
     def model(self, result: Result, domain: str = "") -> Model:
         job, inputs, prepared = result.job, self.plan.inputs, self.prepared[result.job.portion]
         vectors = inputs.vectors(job.portion)
-        with tempfile.TemporaryDirectory() as scratch:
-            self.checkpoints.restore(result, Path(scratch))
-            parser = find_family(job.family).load(Path(scratch, PARSER_FOLDER), vectors)
         config: dict[str, Any] = {"system": job.system, job.stage: job.config, "gold_tags": self.plan.request.gold_tags}
         config |= {"sentences": len(prepared.data.train), "seed": job.seed}
         if job.parser:
@@ -70,12 +69,25 @@ class Examiner:
             licences=licences,
             scores={"dev": result.scores[domain]} if domain else {},
         )
-        return Model(manifest, vectors, prepared.tokeniser, prepared.tagger, parser)
+        return Model(manifest, vectors, prepared.tokeniser, prepared.tagger, self._parser(job.key))
+
+    @cached_property
+    def _parser(self) -> Callable[[str], Parser]:
+        """By its job's key. The last few are kept, for one with an encoder takes seconds to load and wins often."""
+
+        @lru_cache(4)
+        def load(key: str) -> Parser:
+            job = (result := self.checkpoints.journal.latest[key]).job
+            with tempfile.TemporaryDirectory() as scratch:
+                self.checkpoints.restore(result, Path(scratch))
+                return load_parser(job.family, Path(scratch, PARSER_FOLDER), self.plan.inputs.vectors(job.portion))
+
+        return load
 
     def model_labelled(self, teacher: str, text: Unlabelled) -> dict[str, Any]:
         """What is said of the trees that a taught parser learnt from beside the gold ones."""
-        facts = {"teacher": teacher, "encoder": self.checkpoints.journal.latest[teacher].job.portion.encoder}
-        return facts | {"sentences": len(text.bank), "words": len(text.bank.heads), "kept_out": text.kept_out}
+        encoder = self.checkpoints.journal.latest[teacher].job.portion.encoder
+        return {"teacher": teacher, "encoder": encoder, **text.counts}
 
     def predict(self, result: Result, part: str, sentences: list[Sentence], name: str) -> Prediction:
         """Parse the test sentences known as `part`, and keep the trees in the file `predictions/NAME.conllu`."""

@@ -42,7 +42,7 @@ def _has_gpu(request: Request) -> bool:
     if request.gpus_per_trial is not None:
         return request.gpus_per_trial > 0
     if request.address:
-        from platform.sweep.capacity import can_place  # Ray is connected by now.
+        from platform.placement import can_place  # Ray is connected by now.
 
         return can_place({"CPU": 1, "GPU": 0.01}, joined=True, if_unknown=False)
     import torch

@@ -3,6 +3,7 @@
 import shlex
 from typing import Any
 
+from arcsweep.model import system_name
 from platform.cli import DEFAULT_HOME, print_table
 from platform.home import Home
 from platform.sweep.plan import Plan
@@ -34,7 +35,7 @@ def describe_plan(plan: Plan) -> tuple[dict[str, Any], str]:
     facts["encoders"] = plan.encoders
     lines += [f"Encoder  {name}" for name in plan.encoders]
     if plan.teaches and (text := inputs.unlabelled):
-        facts["unlabelled"] = {"sentences": len(text.bank), "words": len(text.bank.heads), "kept_out": text.kept_out}
+        facts["unlabelled"] = text.counts
         lines.append(f"Text     {len(text.bank):,} unlabelled sentences. {text.kept_out:,} of dev or test are kept out")
     if settings.refit:
         return facts, "\n".join([*lines, f"Refit    {settings.refit[-1].stage} {settings.refit[-1].key}"])
@@ -170,7 +171,6 @@ def _row(name: str, report: dict[str, Any], alias: str = "") -> list[str]:
         *(change(unmapped.get(metric), test.get(metric)) for metric in ("uas", "las")),
         change(*report.get("unseen_types", {}).values(), digits=1),
         "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
-        " + ".join(filter(None, [config.get("system"), config.get("mapper", {}).get("method")]))
-        + ", taught" * ("model_labelled" in config),
+        system_name(config) + ", taught" * ("model_labelled" in config),
         f"{report['model']} ({alias if report['promoted'] else 'not promoted'})" if report.get("model") else "",
     ]

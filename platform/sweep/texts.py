@@ -8,10 +8,9 @@ from arcsweep.corpora import Corpus, match_domain
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError
-from arcsweep.files import check_size
-from arcsweep.unlabelled import MAX_BYTES, Unlabelled, Words, read_words
+from arcsweep.unlabelled import Unlabelled, Words, read_words
 from platform.home import Home
-from platform.sweep.settings import Request, Text
+from platform.sweep.settings import Request
 
 log = logging.getLogger(__name__)
 
@@ -26,14 +25,9 @@ def read_texts(home: Home, store: Store, request: Request, corpus: Corpus) -> Un
             files, licence = CORPORA[text.source]
             sentences += (one.forms for one in read(store.fetch(files["train"])) if one.words)
             licences |= {f"the words of {name}": terms for name, terms in licence.items()}
-        else:
-            sentences += _read_file(home, text, request.encoding, corpus)
+        elif found := list(read_words(Path(text.source), request.encoding, lambda: home.tokeniser(corpus.train))):
+            sentences += found
             licences[Path(text.source).name] = "not stated"
+        else:
+            raise InputError(f"--unlabelled: {text.source} holds no text.")
     return Unlabelled.of(sentences, corpus, licences) if licences else None
-
-
-def _read_file(home: Home, text: Text, encoding: str, corpus: Corpus) -> list[Words]:
-    check_size(path := Path(text.source), MAX_BYTES)
-    if not (sentences := list(read_words(path, encoding, home.tokeniser(corpus.train)))):
-        raise InputError(f"--unlabelled: {path} holds no text.")
-    return sentences

@@ -136,8 +136,9 @@ def test_special_tokens_in_text_are_text_and_accents_are_alike_however_stored(pa
 @pytest.mark.parametrize("part", ["encoder/model.safetensors", "encoder/tokenizer.json", "layers.safetensors"])
 def test_a_damaged_model_gives_a_clear_error(folder, tmp_path, part):
     (shutil.copytree(folder, tmp_path / "copy") / "parser" / part).unlink()
-    with pytest.raises(InputError, match="cannot be opened as a model folder"):
+    with pytest.raises(InputError, match="cannot be opened as a model folder") as raised:
         arcsweep.load(tmp_path / "copy")
+    assert "Name a Hugging Face model" not in str(raised.value)
 
 
 def test_a_repositorys_own_code_is_never_run(small_biaffine, tmp_path):
