@@ -32,6 +32,12 @@ def parsed(parser, bank):
     return list(zip(arcs.heads.tolist(), arcs.labels.tolist(), arcs.confidence.tolist(), strict=True))
 
 
+def assert_alike(ours, theirs):
+    """BLAS rounds a row by the shape of its matrix, and a parser may keep rows from an earlier batch."""
+    assert [word[:2] for word in ours] == [word[:2] for word in theirs]
+    assert [word[2] for word in ours] == pytest.approx([word[2] for word in theirs], abs=1e-5)
+
+
 @pytest.fixture(scope="module", params=[*sorted(entry_points(group=ENTRY_POINT).names), "toy"])
 def family(request, toy_package):
     with pytest.MonkeyPatch.context() as patch:
@@ -70,12 +76,12 @@ def test_it_learns(parser, sample):
 
 
 def test_the_same_seed_gives_the_same_parser(fitted, parser, train, sample):
-    assert parsed(fitted(train, sample.vectors), sample.dev) == parsed(parser, sample.dev)
+    assert_alike(parsed(fitted(train, sample.vectors), sample.dev), parsed(parser, sample.dev))
 
 
 def test_a_saved_parser_parses_alike_and_holds_no_pickle(family, parser, sample, tmp_path):
     parser.save(tmp_path)
-    assert parsed(family.load(tmp_path, sample.vectors), sample.dev) == parsed(parser, sample.dev)
+    assert_alike(parsed(family.load(tmp_path, sample.vectors), sample.dev), parsed(parser, sample.dev))
     assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} <= {".json", ".safetensors", ".parquet"}
     for path in tmp_path.rglob("*.safetensors"):
         with safe_open(path, "numpy") as file:
@@ -94,7 +100,7 @@ def test_no_sentences_get_no_arcs(parser):
 
 def test_a_sentence_is_parsed_alike_alone_and_among_others(parser, sample):
     alone = [word for index in range(10) for word in parsed(parser, sample.dev.select(np.array([index])))]
-    assert [word[:2] for word in alone] == [word[:2] for word in parsed(parser, sample.dev)[: len(alone)]]
+    assert_alike(alone, parsed(parser, sample.dev)[: len(alone)])
 
 
 def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, fitted, sample, tmp_path):
@@ -105,7 +111,7 @@ def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, fitted, samp
     parser = fitted(replace(bank, heads=heads, labels=labels), Vectors.none())
     parser.save(tmp_path)
     words = parsed(family.load(tmp_path, Vectors.none()), sample.dev)
-    assert words == parsed(parser, sample.dev)
+    assert_alike(words, parsed(parser, sample.dev))
     assert {label for head, label, _ in words if head == 0} == {"top"}
 
 
