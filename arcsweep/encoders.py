@@ -22,6 +22,8 @@ def _opening(name: str | Path) -> Iterator[Any]:
     transformers.logging.disable_progress_bar()
     try:
         yield transformers
+    except MemoryError:  # It says nothing of the encoder, so a resumed sweep tries again.
+        raise
     except Exception as error:  # The hub, its HTTP client and each file format fail in their own ways.
         cause = str(error).strip().partition("\n")[0].rstrip(" .")
         if "trust_remote_code" in str(error):

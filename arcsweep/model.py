@@ -147,6 +147,10 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
 
     A biaffine model parses on `device`, such as `cuda`. The others always parse on the CPU.
     """
+    if device != "cpu":
+        from arcsweep.training import check_device  # It imports torch.
+
+        check_device(device)
     folder = expanded(path)
     try:
         facts = json.loads((folder / "manifest.json").read_bytes())

@@ -26,11 +26,10 @@ def tag_classes(bank: Treebank) -> tuple[list[str], list[str], torch.Tensor]:
     return upos, xpos, torch.tensor([classes.get(pair, IGNORED) for pair in pairs])
 
 
-def check_device(device: str) -> str:
-    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())] if device != "cpu" else []
+def check_device(device: str) -> None:
+    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     if device not in (known := ["cpu", *["cuda"] * bool(gpus), *gpus]):
         raise InputError(f"torch has no device {device!r} here. Choose from: {', '.join(known)}.")
-    return device
 
 
 def mixed_precision(device: str, enabled: bool = True) -> torch.autocast:

@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from arcsweep import conllu
+from arcsweep.conllu import FORM, Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.errors import InputError
 from arcsweep.files import check_size, read_lines
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.sentences import surface_tokens
 from arcsweep.treebank import Treebank
 
 MAX_BYTES = 32 * 2**20  # About five million words, which every trial holds in memory.
@@ -25,6 +27,17 @@ _NOT_LETTERS = re.compile(r"-[lr][rsc]b-|[\W_]")  # The Penn Treebank writes bra
 Words = list[str]
 
 
+class Spelt(NamedTuple):
+    """A sentence in two spellings. The French token "des" may be the words "de les", and the tokeniser cannot tell."""
+
+    words: Words
+    tokens: Words
+
+    @classmethod
+    def of(cls, sentence: Sentence) -> Self:
+        return cls(sentence.forms, [token[FORM] for token, _ in surface_tokens(sentence)])
+
+
 @dataclass(frozen=True)
 class Unlabelled:
     bank: Treebank
@@ -32,27 +45,32 @@ class Unlabelled:
     licences: dict[str, str]  # By source.
 
     @classmethod
-    def of(cls, sentences: list[Words], corpus: Corpus, licences: dict[str, str]) -> Self:
+    def of(cls, sentences: list[Spelt], corpus: Corpus, licences: dict[str, str]) -> Self:
         """Repeated sentences and those of the training data are dropped too."""
-        held_out = (one.forms for split in (corpus.dev, corpus.test) for part in split.values() for one in part)
-        leaks, seen, kept = find_leaks(sentences, held_out), {_letters(one.forms) for one in corpus.train}, []
-        for words, is_leak in zip(sentences, leaks, strict=True):
-            if not is_leak and (letters := _letters(words)) not in seen:
+        parts = [*corpus.dev.values(), *corpus.test.values()]
+        held_out = [spelling for part in parts for one in part for spelling in Spelt.of(one)]
+        leaks = np.logical_or(
+            find_leaks([one.words for one in sentences], held_out),
+            find_leaks([one.tokens for one in sentences], held_out),
+        )
+        seen, kept = {_letters(Spelt.of(one).tokens) for one in corpus.train}, []
+        for index in np.flatnonzero(~leaks):
+            if (letters := _letters(sentences[index].tokens)) not in seen:
                 seen.add(letters)
-                kept.append(words)
+                kept.append(sentences[index].words)
         if not kept:
             raise InputError(
                 f"--unlabelled: {', '.join(licences)} holds no sentence that is not already in the corpus's training, "
                 "dev or test data. Give other text."
             )
-        return cls(Treebank.of_words(kept), sum(leaks), licences)
+        return cls(Treebank.of_words(kept), int(leaks.sum()), licences)
 
     @property
     def counts(self) -> dict[str, int]:
         return {"sentences": len(self.bank), "words": len(self.bank.heads), "kept_out": self.kept_out}
 
 
-def read_words(path: Path, encoding: str, tokeniser: Callable[[], Tokeniser]) -> Iterator[Words]:
+def read_words(path: Path, encoding: str, tokeniser: Callable[[], Tokeniser]) -> Iterator[Spelt]:
     """The sentences of raw text. Of a file whose name says that it is CoNLL-U or CoNLL-X, only the words are read.
 
     `tokeniser` may have to train one, so it is called only for text that is within the limit.
@@ -60,7 +78,7 @@ def read_words(path: Path, encoding: str, tokeniser: Callable[[], Tokeniser]) ->
     check_size(path, MAX_BYTES)
     is_treebank = any(suffix.lower().startswith(".conll") for suffix in path.suffixes)
     sentences = conllu.read(path, encoding) if is_treebank else tokeniser().segment(read_lines(path, encoding))
-    return (sentence.forms for sentence in sentences if sentence.words)
+    return (Spelt.of(sentence) for sentence in sentences if sentence.words)
 
 
 def _letters(words: Words) -> str:

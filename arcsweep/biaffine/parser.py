@@ -46,7 +46,6 @@ class BiaffineParser:
     def load(cls, folder: Path, vectors: Vectors, device: str = "cpu") -> Self:
         """The models of several domains often hold one network, which is then in memory once."""
         from arcsweep.biaffine.network import Network
-        from arcsweep.training import check_device
 
-        key = folder_hash(folder), check_device(device)
+        key = folder_hash(folder), device
         return cls(_loaded.get(key) or _loaded.setdefault(key, Network.load(folder).to(device)))

@@ -176,13 +176,16 @@ def survival(sweep: Sweep) -> list[Block]:
 
 def seeds(sweep: Sweep) -> list[Block]:
     parts = {"dev": "Dev UAS", "test": "Test UAS", "test_gain": "Test gain from mapping"}
+    reports = _with_source(sweep)
+    for group in ("untaught", "taught"):
+        reports |= {f"{name}, {group}": report for name, report in (at(sweep.result, group, "domains") or {}).items()}
     rows = [
         [
             name,
             repeats["seeds"],
             *(at(repeats, part, "uas", figure) for part in parts for figure in ("mean", "deviation")),
         ]
-        for name, report in _with_source(sweep).items()
+        for name, report in reports.items()
         if (repeats := report.get("repeats"))
     ]
     headings = ["Domain", "Seeds", *(title for part in parts.values() for title in (part, "±"))]

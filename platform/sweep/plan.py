@@ -53,6 +53,10 @@ class Plan:
         return bool(refit[-1].portion.teacher if refit else self.inputs.unlabelled)
 
     @property
+    def is_last_round(self) -> bool:
+        return bool(self.teacher) or not self.teaches
+
+    @property
     def systems(self) -> list[str]:
         systems = [name for name in self.settings.trials if name in self.spaces.systems]
         return [name for name in systems if name == TRANSITION] if self.teacher else systems
@@ -156,7 +160,7 @@ class Plan:
 
     def fits(self) -> dict[str, float]:
         """Roughly how many whole fits each stage amounts to, in this round and any after it."""
-        later = replace(self, teacher="unknown").fits() if self.teaches and not self.teacher else {}
+        later = {} if self.is_last_round else replace(self, teacher="to be chosen").fits()
         counts, trials = self.counts(), self.settings.trials
         parsers = self.request.repeats + len(self.systems) * sum(map(self.share, self.curve))
         for tuning in self.tunings:

@@ -36,7 +36,7 @@ def new_plan(home: Home, request: Request, cores: int | None = None, may_downloa
     preset = Preset.named(request.preset)
     search = request.search or preset.search
     request = with_corpus_text(request, preset)
-    sections = sections_of(request, preset, search)
+    sections = sections_of(request, preset, search, may_launch=may_download)
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:

@@ -24,7 +24,7 @@ def with_corpus_text(request: Request, preset: Preset) -> Request:
     return request
 
 
-def sections_of(request: Request, preset: Preset, search: Search) -> dict[str, Any]:
+def sections_of(request: Request, preset: Preset, search: Search, may_launch: bool) -> dict[str, Any]:
     """The search space. It has a biaffine section only if that is asked for, and then names its encoders."""
     asked = request.task == "biaffine" or bool(request.texts)
     asked |= request.task == "all" and bool(preset.teaches or request.encoder)
@@ -32,19 +32,22 @@ def sections_of(request: Request, preset: Preset, search: Search) -> dict[str, A
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
     sections = preset.sections(search, request.space, request.encoding, [BIAFFINE] * asked)
     if isinstance(keys := sections.get(BIAFFINE), dict):
-        names = request.encoder or keys.get("encoder") or DEFAULT_ENCODERS["cuda" if _has_gpu(request) else "cpu"]
+        names = request.encoder or keys.get("encoder") or DEFAULT_ENCODERS[_device(request, may_launch)]
         base = request.space.parent if request.space and not request.encoder else Path()
         keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
     return sections
 
 
-def _has_gpu(request: Request) -> bool:
+def _device(request: Request, may_launch: bool) -> str:
+    """The only way to learn whether an autoscaler has GPUs is to ask for one, which starts a node."""
     if request.gpus_per_trial is not None:
-        return request.gpus_per_trial > 0
-    if request.address:
+        has_gpu = request.gpus_per_trial > 0
+    elif request.address:
         from platform.placement import can_place  # Ray is connected by now.
 
-        return can_place({"CPU": 1, "GPU": 0.01}, joined=True, if_unknown=False)
-    import torch
+        has_gpu = can_place({"CPU": 1, "GPU": 0.01}, may_launch, if_unknown=False)
+    else:
+        import torch
 
-    return torch.cuda.is_available()
+        has_gpu = torch.cuda.is_available()
+    return "cuda" if has_gpu else "cpu"

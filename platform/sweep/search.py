@@ -1,5 +1,6 @@
 """Decides which parsers and mappers to try."""
 
+import logging
 import math
 import time
 from collections import deque
@@ -20,6 +21,8 @@ from trainables.job import Job
 
 PARSERS_SHARE_OF_TIME = 0.7
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class Search:
@@ -27,6 +30,7 @@ class Search:
     journal: Journal
     storage: JournalStorage
     started: float = field(default_factory=time.monotonic)
+    spent: float = 0  # The seconds that the sweep had taken by then.
 
     @property
     def domains(self) -> list[str]:
@@ -44,6 +48,10 @@ class Search:
         for vectors, thresholds in self.plan.mappings:
             yield from self._mappers(vectors, thresholds)
         yield Wait()
+        if self.plan.is_last_round or not self.plan.refit:  # A refit repeats the pupil, and not its teacher.
+            yield from self._repeats()
+
+    def _repeats(self) -> Steps:
         groups = filter(None, [self.choice.candidates, self.choice.untaught.candidates])
         winners = [best(candidates, [domain]) for candidates in groups for domain in self.domains]
         yield from together(self._chain(jobs) for winner in winners for jobs in self.choice.repeats(winner))
@@ -168,8 +176,12 @@ class Search:
         return [result for job in jobs if not (result := self.journal.results[job.id]).error]
 
     def _is_late(self, share: float = 1) -> bool:
-        budget, rounds = self.plan.request.time_budget, 1 + self.plan.teaches
-        return budget is not None and time.monotonic() - self.started > share * budget / rounds
+        """The first of two rounds has half the budget, and the second all that is left."""
+        budget, rounds = self.plan.request.time_budget, 1 if self.plan.is_last_round else 2
+        if budget is None or time.monotonic() - self.started <= share * (budget - self.spent) / rounds:
+            return False
+        log.info("To keep to --time-budget, a search of %s is cut short.", "mappers" if share == 1 else "parsers")
+        return True
 
 
 def interpolate(tuned: dict[int, dict[str, Any]], size: int) -> dict[str, Any]:

@@ -54,7 +54,8 @@ def run_stages(home: Home, plan: Plan, journal: Journal, runs: Runs, capacity: C
         if (teacher := choose_teacher(choice)) and plan.inputs.unlabelled:
             taught = labelled_by(teacher, plan.inputs.unlabelled.bank, home, runner)
             plan = replace(plan, teacher=teacher.job.key)
-            prepared |= _run_round(Search(plan, journal, search.storage), runner, prepare(home, plan, progress, taught))
+            search = Search(plan, journal, search.storage, spent=time.monotonic() - started)
+            prepared |= _run_round(search, runner, prepare(home, plan, progress, taught))
             choice = Choice(plan, journal)
         examiner = Examiner(plan, checkpoints, prepared, folder)
         if plan.inputs.rated and choice.candidates:

@@ -8,7 +8,7 @@ from arcsweep.corpora import Corpus, match_domain
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError
-from arcsweep.unlabelled import Unlabelled, Words, read_words
+from arcsweep.unlabelled import Spelt, Unlabelled, read_words
 from platform.home import Home
 from platform.sweep.settings import Request
 
@@ -17,13 +17,13 @@ log = logging.getLogger(__name__)
 
 def read_texts(home: Home, store: Store, request: Request, corpus: Corpus) -> Unlabelled | None:
     """`corpus` has all its domains, so that the dev and test sentences of those not swept now are kept out too."""
-    swept, sentences, licences = corpus.narrowed(request.domain).domains, list[Words](), dict[str, str]()
+    swept, sentences, licences = corpus.narrowed(request.domain).domains, list[Spelt](), dict[str, str]()
     for text in request.texts:
         if text.domain and match_domain(text.domain, corpus.domains) not in swept:
             log.info("Leaving out %s, because %s is not swept.", text.source, text.domain)
         elif text.source in CORPORA:
             files, licence = CORPORA[text.source]
-            sentences += (one.forms for one in read(store.fetch(files["train"])) if one.words)
+            sentences += (Spelt.of(one) for one in read(store.fetch(files["train"])) if one.words)
             licences |= {f"the words of {name}": terms for name, terms in licence.items()}
         elif found := list(read_words(Path(text.source), request.encoding, lambda: home.tokeniser(corpus.train))):
             sentences += found

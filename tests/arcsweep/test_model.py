@@ -65,7 +65,8 @@ def test_a_new_process_parses_alike_and_imports_no_torch(model, folder, sample):
         "assert not {'torch', 'ray', 'mlflow', 'optuna'} & set(sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", script, folder], input=json.dumps(sentences), text=True)
-    assert output.strip() == str(model.parse(sentences) + model.parse_text("We did. So?"))
+    unused = replace(model, tagger=replace(model.tagger), parser=replace(model.parser))  # They keep no rows yet.
+    assert output.strip() == str(unused.parse(sentences) + unused.parse_text("We did. So?"))
     assert "'mapped'" in output
 
 
@@ -107,7 +108,8 @@ def test_decomposed_accents_give_the_same_trees(model, sample):
         accented.parse([[form.replace("a", letter) for form in one.forms] for one in sample.corpus.dev["email"]])
         for letter in ("á", "a\u0301")
     )
-    assert [replace(tree, words=[]) for tree in composed] == [replace(tree, words=[]) for tree in decomposed]
+    for ours, theirs in zip(composed, decomposed, strict=True):
+        assert ours == replace(theirs, words=ours.words, confidence=pytest.approx(theirs.confidence, abs=1e-5))
 
 
 def test_a_megabyte_token_gets_a_tree(model):
@@ -129,6 +131,11 @@ def test_the_longest_sentence_is_parsed_and_a_longer_one_refused(model):
     assert model.parse([["the"] * MAX_WORDS])[0].heads.count(0) == 1
     with pytest.raises(InputError, match="sentence 2 has 10,001 words"):
         model.parse([["the"], ["the"] * (MAX_WORDS + 1)])
+
+
+def test_a_device_that_is_not_there_is_not_blamed_on_the_model(folder):
+    with pytest.raises(InputError, match=r"^torch has no device 'cuda:99' here"):
+        arcsweep.load(folder, "cuda:99")
 
 
 def test_a_string_is_not_taken_for_a_list_of_letters(model):

@@ -12,6 +12,7 @@ from dashboards.report.records import Sweep, Trial
 from dashboards.report.search import expected_best
 from dashboards.report.speed import unbeaten
 from dashboards.report.tables import Table
+from dashboards.report.winners import seeds
 from platform.home import Home
 from platform.registry import Registry
 
@@ -84,6 +85,15 @@ def test_corpus_text_stays_text_in_spreadsheets_and_latex():
     assert rows == [["'" * (word == "=1+1") + word, "-1.00", "+0.50"] for word in HOSTILE]
     assert r"\textbackslash{}input\{x\}\%\& & -1.00 $\to$ +0.50 \\" in table.latex().splitlines()
     assert r"\$a\_b\$" in table.latex()
+
+
+def test_the_seeds_of_transition_parsers_are_shown_beside_those_of_a_biaffine_winner():
+    def group(mean):
+        return {"domains": {"email": {"repeats": {"seeds": 3, "dev": {"uas": {"mean": mean, "deviation": 0.1}}}}}}
+
+    result = group(90) | {"source": None, "untaught": group(80), "taught": group(85)}
+    (table,) = seeds(Sweep("", {}, result, {}, list))
+    assert {row[0]: row[2] for row in table.rows} == {"email": 90, "email, untaught": 80, "email, taught": 85}
 
 
 def test_the_expected_best_is_the_mean_over_every_draw():

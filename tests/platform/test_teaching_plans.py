@@ -3,6 +3,8 @@
 import gzip
 import json
 import shutil
+import time
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -15,7 +17,10 @@ from platform.sweep import planning
 from platform.sweep.choice import Choice
 from platform.sweep.journal import Journal, Result
 from platform.sweep.planning import new_plan, resumed_plan
+from platform.sweep.search import Search
 from platform.sweep.settings import Request
+from platform.sweep.study import empty_storage
+from trainables.job import Job
 
 TEXT = "Zoë sent it.\n\nDid she?\n"
 
@@ -119,6 +124,37 @@ def test_only_the_pupils_of_the_present_teacher_can_be_chosen(planned, tmp_path)
         journal.add(Result(job=job, progress=1, scores={"email": {"uas": 1}}))
     assert [result.job for result in Choice(rounds[0], journal).candidates] == jobs[:1]
     assert [result.job for result in Choice(rounds[2], journal).candidates] == jobs[::2]
+
+
+def searched(plan, folder, **clock):
+    """The jobs of one round, each of which ends at once."""
+    journal, scores = Journal(folder), {domain: {"uas": 1, "las": 1} for domain in plan.inputs.dev}
+    for step in Search(plan, journal, empty_storage(folder), **clock).steps():
+        if isinstance(step, Job):
+            journal.add(Result(job=step, progress=step.until, scores=scores))
+    return [result.job for result in journal.latest.values()]
+
+
+@pytest.mark.parametrize(
+    ("teacher", "spent", "taken", "is_cut"),
+    [(None, 0, 400, False), (None, 0, 600, True), ("it", 100, 600, False), ("it", 700, 400, True)],
+)
+def test_the_first_round_has_half_the_time_and_the_second_what_is_left(
+    planned, small_biaffine, tmp_path, teacher, spent, taken, is_cut
+):
+    plan = planned(task="mapper", unlabelled=["raw.txt"], encoder=small_biaffine["encoder"], trials=4, time_budget=1000)
+    jobs = searched(replace(plan, teacher=teacher), tmp_path, started=time.monotonic() - taken, spent=spent)
+    methods = Counter(job.config["method"] for job in jobs if job.parser)
+    assert (methods["unknown"], methods["network"]) == (1, 0 if is_cut else 4)
+
+
+def test_a_refit_with_repeats_trains_its_teacher_once(planned, small_biaffine, tmp_path):
+    plan = planned(task="parser", unlabelled=["raw.txt"], encoder=small_biaffine["encoder"], repeats=2)
+    teacher = plan.job("biaffine", plan.portions[0], {"encoder": small_biaffine["encoder"]})
+    pupil = plan.job("transition", replace(plan, teacher=teacher.key).portions[0], {})
+    plan = replace(plan, settings=plan.settings.model_copy(update={"refit": [teacher, pupil], "trials": {}}))
+    assert searched(plan, tmp_path) == [teacher]
+    assert searched(replace(plan, teacher=teacher.key), tmp_path) == [teacher, *(pupil.but(seed=n) for n in range(3))]
 
 
 def test_the_best_preset_takes_the_words_of_ewt_for_gum_ewt(planned, invoke, home, data_folder):
