@@ -98,6 +98,24 @@ def write_treebank():
     return write
 
 
+@pytest.fixture(scope="session")
+def right_heads():
+    """Scores a file with none of the product's code: each sentence's right heads, and its words less punctuation."""
+
+    def count(gold, path):
+        import numpy as np
+
+        blocks = Path(path).read_text().strip().split("\n\n")
+        parsed = [[line.split("\t") for line in block.splitlines() if line.split()[0].isdigit()] for block in blocks]
+        right = [
+            [ours[6] == theirs[6] for ours, theirs in zip(words, sentence.words, strict=True) if theirs[3] != "PUNCT"]
+            for words, sentence in zip(parsed, gold, strict=True)
+        ]
+        return np.array([list(map(sum, right)), list(map(len, right))])
+
+    return count
+
+
 def line_of(name, *arguments):
     return [sys.executable, "-m", f"platform.{name}", *map(str, arguments)]
 

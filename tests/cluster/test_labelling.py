@@ -52,6 +52,14 @@ def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
     assert taught.result["taught"]["gain"]["gain"] > 0
 
 
+def test_the_gain_from_teaching_is_that_of_the_two_prediction_files(taught, sample, right_heads):
+    (after, words), (before, _) = (
+        right_heads(sample.corpus.test["source"], taught.result[group]["domains"]["custom"]["predictions"]).sum(1)
+        for group in ("taught", "untaught")
+    )
+    assert taught.result["taught"]["gain"]["gain"] == pytest.approx(100 * (after - before) / words)
+
+
 def test_the_aliases_give_their_reported_scores_and_cards_name_the_model_labelled_trees(
     taught, command, drivers, sample
 ):

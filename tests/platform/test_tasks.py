@@ -21,7 +21,7 @@ def changed(sentence, column, value, every=1):
     return replace(sentence, words=words)
 
 
-def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke, sample, tmp_path):
+def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke, sample, right_heads, tmp_path):
     options = "--corpus sample --domain email --task lowrank --sizes 10,20,40 --subsets 2 --gold-tags --preset quick"
     (tmp_path / "small.yaml").write_text("tagger: {epochs: 1, min_steps: 0}\nparser: {min_steps: 50, hidden: 30}")
     done = command("sweep", *options.split(), "--space", tmp_path / "small.yaml", "--home", tmp_path, "--json")
@@ -32,6 +32,17 @@ def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke
     for point in curve:
         scores = [tally(gold, to_treebank(read_gold(Path(path)))).scores()["uas"] for path in point["predictions"]]
         assert (len(scores), point["test"]["uas"]) == (2, pytest.approx(fmean(scores)))
+    sums = {
+        (point["system"], point["sentences"]): sum(
+            right_heads(sample.corpus.test["email"], path).sum(1) for path in point["predictions"]
+        )
+        for point in curve
+    }
+    for point in (point for point in curve if point["system"] == "lowrank"):
+        assert list(point["margins"]) == ["mst", "no-matrix"]
+        for rival, margin in point["margins"].items():
+            (ours, words), (theirs, _) = (sums[system, point["sentences"]] for system in ("lowrank", rival))
+            assert margin["low"] <= margin["gain"] == pytest.approx(100 * (ours - theirs) / words)
     assert not Registry.open(Home.at(tmp_path), None).find(None, None).aliases
     invoke("report", "--out", tmp_path / "report", "--home", tmp_path)
     assert f"{curve[-1]['test']['uas']:.2f}" in (tmp_path / "report/curves-synthetic.csv").read_text()
