@@ -2,7 +2,7 @@
 
 import reprlib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from ruamel.yaml import YAML
@@ -17,6 +17,19 @@ class Config(BaseModel):
     """Immutable settings that refuse a key they do not know."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # The keys that the class had when it was first released, with spaces between. Never change them: see `identity`.
+    released_keys: ClassVar[str] = ""
+
+    @classmethod
+    def identity(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Those of a config's values that a sweep hashes to name a trial.
+
+        A key that is not among its class's `released_keys` is left out while it has its default. So adding a key does
+        not rename stored trials, which would be trained again. A class that names no such keys has all of them hashed.
+        """
+        owner = cast(type[Config], next(kind for kind in cls.__mro__ if "released_keys" in vars(kind)))
+        later = {key: field for key, field in owner.model_fields.items() if key not in owner.released_keys.split()}
+        return {key: value for key, value in values.items() if key not in later or value != later[key].default}
 
     @classmethod
     def check(cls, values: object, where: object) -> Self:

@@ -149,6 +149,16 @@ def to_treebank(sentences: Sequence[Sentence]) -> Treebank:
     return Treebank(starts, forms, upos, xpos, np.fromiter(map(_head, words), np.int32), labels)
 
 
+def unannotated(sentence: Sentence) -> Sentence:
+    """A copy with only what a parser is given: its words and multiword tokens, and its id and text."""
+    words = [[word[ID], word[FORM], *"_" * 8] for word in sentence.words]
+    others = [(before, line) for before, line in sentence.others if re.match(r"# *(sent_id|text) *=", line)]
+    for before, line in sentence.others:
+        if token := re.match(r"[0-9]+-[0-9]+\t[^\t]*", line):
+            others.append((before, token[0] + "\t_" * 8))
+    return Sentence(words, others, sentence.line)
+
+
 def annotate(sentence: Sentence, tree: Tree, confidence: bool = False) -> Sentence:
     """A copy of a sentence with a tree's tags and arcs. DEPS would be stale, so it becomes `_`.
 

@@ -1,7 +1,7 @@
 """What a kind of parser provides. Sweeps, the registry and the commands know nothing else about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtim
 
 from arcsweep.config import Config
 from arcsweep.errors import unknown_name
+from arcsweep.mapper.config import MapperConfig, Thresholds
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
@@ -54,8 +55,25 @@ class Arcs:
     tags: tuple[Column, Column] | None = None  # UPOS and XPOS, from a parser that tags.
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    """What a parser family needs and can do. Sweeps and commands go by this, and not by the family's name."""
+
+    trains_on_gpu: bool = False  # Its `fit` gains from a GPU.
+    parses_on_gpu: bool = False  # Its `load` takes a torch device as a third argument.
+    needs_tags: bool = True  # If not, it is fitted on gold tags, and its `Arcs` have the UPOS and XPOS it predicts.
+    has_encoder: bool = False  # It fine-tunes the `encoder` that its config names, and gets no word vectors.
+    keeps_arcs: bool = False  # Its `parse` keeps the heads that its sentences come with.
+    takes_mapper: bool = False  # It is `Mappable`, and its config has `min_count`.
+    can_teach: bool = False  # It is accurate enough to label raw text for others,
+    can_be_taught: bool = False  # or it is worth training on such text.
+
+
 class Parser(Protocol):
-    """A parser family is a class like this, named by an entry point in the group `arcsweep.families`."""
+    """A parser family is a class like this, named by an entry point in the group `arcsweep.families`.
+
+    It may also have the attribute `capabilities`.
+    """
 
     config_type: ClassVar[type[Config]]
 
@@ -87,6 +105,16 @@ class WordMapping(Protocol):
         """The words with trained vectors."""
 
 
+class Mappable(Parser, WordMapping, Protocol):
+    """A parser that a sweep can fit mappers to."""
+
+    def fit_mapper(self, config: MapperConfig, thresholds: Thresholds, seed: int, device: str) -> Self:
+        """The same parser with a mapper."""
+
+    def save_mapping(self, folder: Path) -> None:
+        """Write only the files in which the mappers of one parser differ."""
+
+
 @cache
 def _families() -> EntryPoints:
     return entry_points(group=ENTRY_POINT)
@@ -102,25 +130,28 @@ def find_family(name: str) -> type[Parser]:
     return cast(type[Parser], _families()[name].load())
 
 
+def capabilities(family: str) -> Capabilities:
+    """A family's `capabilities`, overridden by its attributes `uses_gpu`, `keeps_arcs` and `uses_encoder`."""
+    kind = find_family(family)
+    found = getattr(kind, "capabilities", Capabilities())
+    if (encoder := getattr(kind, "uses_encoder", found.has_encoder)) != found.has_encoder:
+        found = replace(found, has_encoder=encoder, needs_tags=not encoder, parses_on_gpu=encoder, can_teach=encoder)
+    gpu, arcs = getattr(kind, "uses_gpu", found.trains_on_gpu), getattr(kind, "keeps_arcs", found.keeps_arcs)
+    return replace(found, trains_on_gpu=gpu, keeps_arcs=arcs)
+
+
 def keeps_arcs(family: str) -> bool:
-    """Whether a family's `parse` keeps the heads that its sentences come with. It says so with `keeps_arcs = True`."""
-    return getattr(find_family(family), "keeps_arcs", False)
+    return capabilities(family).keeps_arcs
 
 
 def uses_gpu(family: str) -> bool:
-    """Whether a family's `fit` gains from a GPU. It says so with `uses_gpu = True`."""
-    return getattr(find_family(family), "uses_gpu", False)
+    return capabilities(family).trains_on_gpu
 
 
 def uses_encoder(family: str) -> bool:
-    """Whether a family fine-tunes the `encoder` that its config names. It says so with `uses_encoder = True`.
-
-    It then needs no vectors and no tagger: it is fitted on gold tags, and its `Arcs` have tags. Its `load` takes a
-    torch device as a third argument.
-    """
-    return getattr(find_family(family), "uses_encoder", False)
+    return capabilities(family).has_encoder
 
 
 def load_parser(family: str, folder: Path, vectors: Vectors, device: str = "cpu") -> Parser:
-    """Only a family that uses an encoder parses anywhere but on the CPU."""
-    return find_family(family).load(folder, vectors, *[device] * uses_encoder(family))
+    """A family that cannot parse on a GPU ignores `device`."""
+    return find_family(family).load(folder, vectors, *[device] * capabilities(family).parses_on_gpu)

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Parser, keeps_arcs, load_parser, uses_encoder
+from arcsweep.family import Arcs, Parser, capabilities, keeps_arcs, load_parser
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
@@ -160,7 +160,7 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
         vectors = _shared(Vectors, folder / manifest.vectors, manifest.vectors)
         parser = load_parser(manifest.family, folder / "parser", vectors, device)
         tokeniser = _shared(Tokeniser, folder / "tokeniser.safetensors")
-        tagger = None if uses_encoder(manifest.family) else _shared(Tagger, folder / "tagger.safetensors")
+        tagger = _shared(Tagger, folder / "tagger.safetensors") if capabilities(manifest.family).needs_tags else None
         return Model(manifest, vectors, tokeniser, tagger, parser)
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error

@@ -79,6 +79,11 @@ def pool(tallies: Sequence[Tally]) -> Tally:
     )
 
 
+def added(tallies: Sequence[Tally]) -> Tally:
+    """Several analyses of the same sentences as one, whose scores are their mean."""
+    return Tally(*np.sum([(one.words, one.attached, one.labelled) for one in tallies], axis=0))
+
+
 def bootstrap(system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0) -> Comparison:
     """The paired bootstrap over sentences, for `system`'s UAS less `baseline`'s.
 

@@ -32,8 +32,8 @@ from arcsweep.scoring import tally
 from arcsweep.treebank import Column
 from benchmarks.peer_training import train_spacy, train_udpipe
 from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting
-from platform.home import Home, read_corpus
-from platform.registry import CHAMPION, Registry
+from platform.store.home import Home, read_corpus
+from platform.store.registry import CHAMPION, Registry
 
 CORPUS, SOURCE = "gum-ewt", "source"
 SECONDS, MILLION = 2, 1_000_000

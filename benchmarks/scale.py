@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 
 from platform.cli import new_app, print_table, reporting
-from platform.sweep.journal import Journal
+from platform.sweep.engine.journal import Journal
 
 FEWEST = 10
 

@@ -21,8 +21,8 @@ import psutil
 
 from benchmarks.serve_load import HOST, Load, post, replicas, send, texts_of
 from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, new_app, print_table, reporting
-from platform.home import Home
-from platform.registry import CHAMPION, Registry
+from platform.store.home import Home
+from platform.store.registry import CHAMPION, Registry
 
 CLIENTS, SETTLE_SECONDS = 16, 4
 WORDS, STAGES = 1_000_000, 4

@@ -14,8 +14,8 @@ import typer
 
 from benchmarks.peers import CORPUS, SECONDS, System, holders
 from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting
-from platform.home import Home, read_corpus
-from platform.registry import CHAMPION
+from platform.store.home import Home, read_corpus
+from platform.store.registry import CHAMPION
 
 app = new_app()
 

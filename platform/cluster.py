@@ -8,7 +8,6 @@ import os
 import secrets
 import site
 import socket
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,8 +15,8 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from arcsweep.errors import InputError
+from platform.scratch import scratch
 
-_LONGEST_TEMPORARY_PATH = 24  # Ray's socket paths start with it, and may have 103 bytes in all.
 _KNOCK_SECONDS = 10
 
 _DRIVER = {
@@ -75,13 +74,10 @@ def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
             except (AuthenticationError, OSError, ValueError) as error:
                 raise InputError(f"the Ray cluster at {address} cannot be joined: {error}") from None
         else:
-            parent = None if len(tempfile.gettempdir().encode()) <= _LONGEST_TEMPORARY_PATH else "/tmp"
-            folder = stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True)
-            )
+            folder = str(stack.enter_context(scratch()))
             # A head asks cloud metadata addresses where it is running, unless this file is in its home.
             Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-            with patch.dict(os.environ, HOME=folder, PYTHONUSERBASE=site.getuserbase()):
+            with patch.dict(os.environ, HOME=folder, TMPDIR=folder, PYTHONUSERBASE=site.getuserbase()):
                 ray.init(
                     "local",
                     num_cpus=local_cores(),

@@ -12,7 +12,7 @@ from arcsweep.files import DEFAULT_ENCODING
 from arcsweep.sentiment.sst import read_sst
 from arcsweep.treebank import NO_HEAD
 from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, new_app, print_table, reporting
-from platform.home import Home, read_corpus
+from platform.store.home import Home, read_corpus
 
 app = new_app("Fetch, list and check corpora and vectors.")
 

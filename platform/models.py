@@ -23,10 +23,10 @@ from platform.cli import (
     print_table,
     reporting,
 )
-from platform.home import Home
+from platform.store.home import Home
 
 if TYPE_CHECKING:
-    from platform.registry import Registry
+    from platform.store.registry import Registry
 
 _MARKS = {"synthetic": "synthetic", "gold_tags": "gold tags", "model_labelled": "with model-labelled trees"}
 DomainOption = Annotated[str | None, typer.Option(help="The model's domain.")]
@@ -35,7 +35,7 @@ app = new_app("List, export, promote, roll back and prune registered models.")
 
 
 def _open(home: Path, tracking_uri: str | None, alias: str = "champion") -> "Registry":
-    from platform.registry import ALIASES, Registry  # MLflow loads slowly.
+    from platform.store.registry import ALIASES, Registry  # MLflow loads slowly.
 
     if alias not in ALIASES:
         raise unknown_name("alias", alias, ALIASES)
@@ -161,7 +161,10 @@ def prune(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
 ) -> None:
-    """Delete old versions and their files. A version with an alias is never deleted."""
+    """Delete old versions and their files. A version with an alias is never deleted.
+
+    What killed sweeps left half-registered, and their temporary folders, are deleted too.
+    """
     registry = _open(home, tracking_uri)
     for model in registry.models(corpus).values():
         held = set(map(str, model.aliases.values()))
@@ -169,6 +172,8 @@ def prune(
         for version in spare[keep:]:
             registry.delete(version)
             print(f"Deleted models:/{model.name}/{version.version}.")
+    if count := registry.reclaim():
+        print(f"Deleted the files of {count} model{'s' * (count > 1)} that a killed sweep never registered.")
 
 
 if __name__ == "__main__":

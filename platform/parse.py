@@ -32,7 +32,7 @@ from platform.cli import (
     new_app,
     reporting,
 )
-from platform.home import Home
+from platform.store.home import Home
 
 log = logging.getLogger("platform.parse")
 app = new_app()
@@ -80,7 +80,7 @@ def parse(
     if model and not model.startswith("models:/"):
         loaded, remedy = arcsweep.load(model, device), _TRAIN_ONE
     else:
-        from platform.registry import KEEPS_ARCS, Registry, uri_of  # MLflow loads slowly.
+        from platform.store.registry import KEEPS_ARCS, Registry, uri_of  # MLflow loads slowly.
 
         registry = Registry.open(Home.at(home), tracking_uri)
         version = registry.resolve(model or f"models:/{registry.find(corpus, domain).name}@{alias}")

@@ -10,7 +10,7 @@ import typer
 
 from arcsweep.errors import InputError
 from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, reporting
-from platform.home import Home
+from platform.store.home import Home
 
 log = logging.getLogger("platform.report")
 app = new_app()
@@ -27,12 +27,12 @@ def report(
 ) -> None:
     """Write the report, and log it to the parent run of each sweep that it shows."""
     from dashboards.report import build, write  # Matplotlib and MLflow load slowly.
-    from platform.records import read_sweeps
-    from platform.registry import Registry
+    from platform.store.records import read_sweeps
+    from platform.store.registry import Registry
 
     registry = Registry.open(Home.at(home), tracking_uri)
     sweeps = read_sweeps(registry, corpus, sweep)
-    name, sections = sweeps[0].result["corpus"], build(sweeps)
+    name, sections = sweeps[0].result.corpus, build(sweeps)
     log.info("Reporting on the corpus %s.", name)
     with tempfile.TemporaryDirectory() as scratch:
         write(sections, name, Path(scratch))

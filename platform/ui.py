@@ -9,7 +9,7 @@ import typer
 
 from arcsweep.errors import InputError
 from platform.cli import DEFAULT_HOME, HomeOption, TrackingOption, new_app, reporting
-from platform.home import Home
+from platform.store.home import Home
 
 HOST = "127.0.0.1"
 
@@ -24,7 +24,7 @@ def ui(
     tracking_uri: TrackingOption = None,
 ) -> None:
     """Serve the MLflow UI until Ctrl-C."""
-    from platform.tracking import open_store, store_uri  # MLflow loads slowly.
+    from platform.store.tracking import open_store, store_uri  # MLflow loads slowly.
 
     place = Home.at(home)
     _, experiment = open_store(place, tracking_uri)

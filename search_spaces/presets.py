@@ -8,7 +8,7 @@ from arcsweep.config import Config, read_yaml
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.errors import unknown_name
 from arcsweep.files import DEFAULT_ENCODING, expanded
-from search_spaces.sections import listed
+from search_spaces.sections import listed, section_of
 
 Search = Literal["optuna", "grid"]
 FOLDER = Path(__file__).parent
@@ -29,6 +29,7 @@ class Preset(Config):
     trials: Trials
     grows: bool = False  # Whether a larger machine gets more trials.
     teaches: bool = False  # Whether `--task all` includes the biaffine parser, and the corpus's own unlabelled text.
+    options: dict[str, Any] = {}  # Defaults for the command's options, such as `repeats: 2`.
     shared: dict[str, Any]
     optuna: dict[str, Any] = {}
     grid: dict[str, Any] = {}
@@ -50,8 +51,11 @@ class Preset(Config):
         A later section replaces an earlier.
         """
         sections: dict[str, Any] = {}
-        for path in [*sorted(FOLDER.glob("tasks/*.yaml")), *(FOLDER / f"optional/{name}.yaml" for name in optional)]:
+        for path in sorted(FOLDER.glob("tasks/*.yaml")):
             sections |= read_yaml(path)
+        for name in optional:  # A family from another package has no file here, and starts from its defaults.
+            path = FOLDER / f"optional/{name}.yaml"
+            sections = {section_of(name): {}} | sections | (read_yaml(path) if path.exists() else {})
         sections |= self.shared | (self.optuna if search == "optuna" else self.grid)
         if file:
             sections |= read_yaml(file, encoding)

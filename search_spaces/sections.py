@@ -1,10 +1,11 @@
 """The sections of a search space, each checked against the config that it sets."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Self
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.family import family_names, find_family, uses_encoder
+from arcsweep.family import Capabilities, capabilities, family_names, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
@@ -28,8 +29,12 @@ class System:
     space: Space
 
     @property
+    def capabilities(self) -> Capabilities:
+        return capabilities(self.family)
+
+    @property
     def encoders(self) -> list[str]:
-        if not uses_encoder(self.family):
+        if not self.capabilities.has_encoder:
             return []
         return listed(self.space.keys.get("encoder", self.space.complete({})["encoder"]))
 
@@ -41,14 +46,11 @@ class Spaces:
     mapper: Space
     baselines: list[dict[str, Any]]
     sentiment: Space
-    tagger: TaggerConfig  # It is set, not searched.
+    taggers: list[TaggerConfig]  # They are set, not searched. Each gets its own parsers.
 
     @classmethod
     def check(cls, sections: dict[str, Any], where: object) -> Self:
-        """The transition parser's section is `parser`. Every other system's has the system's name."""
-        known = {"parser": (TRANSITION, dict[str, Any]())} | VARIANTS
-        known |= {name: (name, {}) for name in family_names() if name not in (TRANSITION, *known)}
-        systems = {}
+        known, systems = {section_of(name): system for name, system in known_systems().items()}, {}
         for name, written in sections.items():
             if name in known:
                 family, fixed = known[name]
@@ -69,14 +71,34 @@ class Spaces:
         sentiment = Space.check(SentimentConfig, sections["sentiment"], f"{where}: sentiment")
         if sentiment.grid_size() and {"model", "classes"} & sentiment.keys.keys():
             raise InputError(f"{where}: sentiment: both models run on both tasks. Leave out `model` and `classes`.")
-        tagger = TaggerConfig.check(sections.get("tagger", {}), f"{where}: tagger")
-        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment, tagger)
+        taggers = [TaggerConfig.check(keys, f"{where}: tagger") for keys in listed(sections.get("tagger") or {})]
+        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment, list(dict.fromkeys(taggers)))
+
+    def resolved(self, systems: Collection[str]) -> dict[str, Any]:
+        """Every key of these systems and of the mapper, as a space file would give it, with the defaults filled in."""
+        spaces = {section_of(name): self.systems[name].space for name in systems if name in self.systems}
+        spaces |= {"mapper": self.mapper} if "mapper" in systems else {}
+        shared: dict[str, Any] = {"thresholds": self.thresholds, "tagger": [dict(one) for one in self.taggers]}
+        if "mapper" in systems:
+            shared["baselines"] = [MapperConfig(**one).model_dump(exclude_defaults=True) for one in self.baselines]
+        found = {name: space.resolved() for name, space in spaces.items()}
+        found.get("parser", {}).pop("min_count", None)  # The thresholds set it.
+        return found | shared
 
     @property
     def stand_ins(self) -> list[str]:
         """The words that mappers may put in the place of unknown numbers."""
         choices = [*listed(self.mapper.keys.get("numbers", [])), *(config["numbers"] for config in self.baselines)]
         return list(filter(None, choices))
+
+
+def known_systems() -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each system's family, and the keys that it fixes."""
+    return {name: (name, dict[str, Any]()) for name in family_names()} | VARIANTS
+
+
+def section_of(system: str) -> str:
+    return "parser" if system == TRANSITION else system
 
 
 def listed(given: object) -> list[Any]:

@@ -75,18 +75,30 @@ class Space:
         """The whole config, with defaults for the keys that the space leaves out."""
         return self.config_type.check(values, self.where).model_dump()
 
+    def resolved(self) -> dict[str, Any]:
+        """Every key with its one value, its list or its range."""
+        keys = {
+            key: given.model_dump(exclude_defaults=True) if isinstance(given, Range) else given[1:] and given
+            for key, given in self.keys.items()
+        }
+        single = {key: given[0] for key, given in self.keys.items() if isinstance(given, list)}
+        return self.complete(single) | {key: given for key, given in keys.items() if given}
+
     def _is_whole(self, key: str) -> bool:
         return self.config_type.model_fields[key].annotation is int
 
+    def values(self, key: str) -> list[Any]:
+        """Those that a grid would try. A range with neither `step` nor `points` has none."""
+        values = given.values() if isinstance(given := self.keys[key], Range) else given
+        return list(dict.fromkeys(map(round, values))) if self._is_whole(key) else values
+
     def axes(self) -> dict[str, list[Any]]:
-        axes = {}
-        for key, given in self.keys.items():
-            values = given.values() if isinstance(given, Range) else given
+        axes = {key: self.values(key) for key in self.keys}
+        for key, values in axes.items():
             if not values:
                 raise InputError(
                     f"{self.where}: {key}: a grid needs `step` or `points` in a range, or a list of values."
                 )
-            axes[key] = list(dict.fromkeys(map(round, values))) if self._is_whole(key) else values
         return axes
 
     def grid_size(self) -> int:

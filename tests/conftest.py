@@ -116,6 +116,33 @@ def right_heads():
     return count
 
 
+@pytest.fixture(scope="session")
+def replay(tmp_path_factory):
+    """Walks through a sweep's experiments with no Ray. Returns the sweep, and the jobs that the journal lacked.
+
+    Each of those ends at once, after `on_job` has seen it, and scores 1 everywhere.
+    """
+    from platform.sweep.engine.journal import Result
+    from platform.sweep.engine.study import empty_storage
+    from platform.sweep.experiments import experiments_of
+    from platform.sweep.experiments.base import Sweep
+    from platform.sweep.results.choice import Choice
+    from trainables.job import TrialJob
+
+    def run(spec, journal, on_job=id):
+        studies, new = empty_storage(tmp_path_factory.mktemp("studies")), []
+        sweep = Sweep(experiments_of(spec), Choice(spec, journal), None, None, studies, spec.request.time_budget)
+        for step in sweep.steps():
+            if isinstance(step, TrialJob) and step.id not in journal.results:
+                on_job(step)
+                new.append(step)
+                scores = {domain: {"uas": 1, "las": 1} for domain in spec.inputs.dev}
+                journal.add(Result(job=step, progress=step.until, scores=scores))
+        return sweep, new
+
+    return run
+
+
 def line_of(name, *arguments):
     return [sys.executable, "-m", f"platform.{name}", *map(str, arguments)]
 

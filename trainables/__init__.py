@@ -1,1 +1,1 @@
-"""Ray Tune trainables: a job in, dev scores and a checkpoint out."""
+"""The work that a sweep sends to Ray's workers, with one file for each kind of job."""

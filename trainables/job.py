@@ -1,87 +1,143 @@
-"""What a trial is given."""
+"""The two sorts of job.
 
-import time
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+A trial trains one configuration under Ray Tune, and leaves a checkpoint, a line in the journal and an MLflow run.
+A task is any other work for the cluster, and returns its result to the driver.
+"""
 
-import numpy as np
-from pydantic import BaseModel
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
-from arcsweep.family import Parser, uses_gpu
-from arcsweep.files import Arrays, digest
-from arcsweep.model import parse_tagged
-from arcsweep.scoring import tally
-from arcsweep.treebank import Treebank
-from arcsweep.vectors import Vectors
+from pydantic import BaseModel, model_validator
 
-Scores = dict[str, dict[str, float]]  # For each domain, "uas" and "las".
+from arcsweep.config import Config
+from arcsweep.files import digest
+from trainables.dataset import Dataset, Taught
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
-class TrialData:
-    """What all trials on one portion share through Ray's object store. It holds no test data."""
-
-    train: Treebank
-    dev: dict[str, Treebank]  # With the tags that parsers get.
-    gold: dict[str, Treebank]
-    vectors: Vectors  # Of these words only.
-    encoder: Arrays = field(default_factory=dict)  # Its files.
-    tagging_seconds: float = 0  # For all of `dev`.
-
-    def score(self, parser: Parser) -> Scores:
-        return {name: tally(self.gold[name], parse_tagged(parser, bank)[0]).scores() for name, bank in self.dev.items()}
-
-    def measure(self, parser: Parser, metrics: dict[str, float]) -> dict[str, Any]:
-        """The `scores` of a trial's outcome, and its `metrics` with the words a second that it tags and parses."""
-        parse_tagged(parser, next(iter(self.dev.values())).select(np.array([0])))  # The first use loads and compiles.
-        started, scores = time.thread_time(), self.score(parser)
-        seconds = time.thread_time() - started + self.tagging_seconds
-        words = sum(len(bank.heads) for bank in self.dev.values())
-        return {"scores": scores, "metrics": metrics | {"words_per_second": words / seconds}}
+# The least share of a GPU that each kind of work asks for. `python -m benchmarks.gpu` prints what each one needs.
+GPU_SHARES = {"fit": 1 / 8, "fit with encoder": 1 / 4, "parse": 1 / 8}
 
 
-class Portion(BaseModel, frozen=True):
-    """What a parser learns from: vectors or an encoder, and the training sentences or a seeded subset of them."""
+class TrialJob(BaseModel, ABC, frozen=True):
+    """One configuration, to be trained up to the share `until` of its schedule."""
 
-    vectors: str
-    sentences: int | None = None
-    subset: int = 0
-    encoder: str | None = None
-    teacher: str | None = None  # The parser, by its key, whose trees for the unlabelled text are added.
+    cost: ClassVar[float]  # Roughly its seconds on a large treebank, for estimating the time left.
 
-
-class Job(BaseModel, frozen=True):
-    """One configuration, trained up to a share `until` of its schedule."""
-
-    stage: str  # "parser", "mapper" or "sentiment".
-    system: str  # A mapper has its parser's system, family and portion.
+    stage: str  # Which subclass it is.
+    system: str
     family: str
-    portion: Portion
-    data: str  # A hash of what the trial is given.
+    dataset: Dataset
+    data: str  # A hash of the prepared data.
     config: dict[str, Any]
     seed: int
-    parser: str | None = None  # A mapper's parser, by its key.
-    thresholds: str | None = None
-    parses: str | None = None  # The parser or mapper that parsed a sentiment model's sentences, by its key.
     until: float = 1.0
+    key: str = ""  # A hash of the inputs. It is the same for any `until`, and wherever the files lie.
 
-    @cached_property
-    def key(self) -> str:
-        """A hash of the configuration's inputs. It is the same at every rung, and wherever the files lie."""
-        return digest(self.model_dump(exclude={"until", "portion"}, exclude_defaults=True))
+    @model_validator(mode="after")
+    def _with_key(self) -> Self:
+        if not self.key:
+            config = self.config_type().identity(self.config)
+            vars(self)["key"] = digest(self.model_dump(exclude={"dataset", "until", "key"}) | {"config": config})
+        return self
+
+    @abstractmethod
+    def config_type(self) -> type[Config]: ...
+
+    @abstractmethod
+    def gpu_share(self) -> float:
+        """One of `GPU_SHARES`, or 0 for work that a GPU does not help."""
+
+    @abstractmethod
+    def train(self, data: Any, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
+        """Yield the fields of an `Outcome` whenever `folder` holds a checkpoint.
+
+        `folder` starts as the checkpoint to continue, or empty. `base` holds the checkpoint of `self.base`, if any.
+        """
+
+    @property
+    def base(self) -> str | None:
+        """The key of the trial whose files this one needs, and lays its own over to make a model."""
+        return None
+
+    @property
+    def follows(self) -> str | None:
+        """The key of the trial that must be run first."""
+        return self.base or (self.dataset.trees.teacher if isinstance(self.dataset.trees, Taught) else None)
+
+    @property
+    def variant(self) -> str:
+        """Which trials of its stage it is like, in cost and in name."""
+        return self.system
+
+    @property
+    def league(self) -> tuple[object, ...]:
+        """Trials compete for a place only with those of the same league."""
+        return self.stage, self.system, self.data, self.seed
 
     @property
     def id(self) -> str:
         return f"{self.key}@{self.until:.3f}"
 
-    @property
-    def uses_gpu(self) -> bool:
-        """The mapper's baselines, and families that do not say otherwise, are CPU work."""
-        if self.stage == "parser":
-            return uses_gpu(self.family)
-        return self.stage != "mapper" or self.config["method"] == "network"
+    def but(self, **changes: Any) -> Self:
+        return self.model_validate(dict(self) | {"key": ""} | changes)
 
-    def but(self, **changes: Any) -> "Job":
-        """A changed copy. `model_copy` would carry the cached key over."""
-        return Job(**self.model_dump() | changes)
+    def params(self) -> dict[str, Any]:
+        """What sets this trial apart, by the names that MLflow shows."""
+        dataset = {"subset": 0} | dict(self.dataset.trees) | self.dataset.model_dump(exclude={"trees"})
+        own = self.model_dump(exclude={"dataset", "data", "config", "until", "key"})
+        return own | {key: value for key, value in dataset.items() if value is not None} | self.config
+
+
+class Outcome(BaseModel, ser_json_inf_nan="constants"):
+    """What a trial reports."""
+
+    progress: float = 0  # The share of its training that the job reached,
+    began: float = 0  # and the share that it found done in a checkpoint.
+    scores: dict[str, dict[str, float]] = {}  # For each dev set, "uas" and "las".
+    metrics: dict[str, float] = {}
+    history: list[dict[str, float]] = []  # The figures of each step of training.
+    checkpoint: str | None = None  # Relative to the sweep's storage.
+    error: str | None = None
+    transient: bool = False  # The error was the machine's, so a resumed sweep tries again.
+    seconds: float = 0
+    cpu_seconds: float = 0  # Of the work itself, without Tune or the storage.
+    ended: float = 0
+    node: str = ""
+    process: int = 0
+    gpu: bool = False  # Whether Ray gave it a share of one.
+
+
+class TaskJob(ABC, Generic[T]):
+    def gpu_share(self) -> float:
+        return 0
+
+    @abstractmethod
+    def run(self, device: str) -> T: ...
+
+
+@dataclass(frozen=True)
+class Shared(Generic[T]):
+    """A large value in Ray's object store. Jobs carry this handle, and a worker keeps the last few values it read."""
+
+    reference: Any
+
+    @classmethod
+    def of(cls, value: T) -> "Shared[T]":
+        import ray  # Jobs are defined before Ray may be imported: see `platform.cluster`.
+
+        return cls(ray.put(value))
+
+    def get(self) -> T:
+        return cast(T, _read(self.reference))
+
+
+@lru_cache(8)
+def _read(reference: Any) -> Any:
+    import ray
+
+    return ray.get(reference)

@@ -3,29 +3,47 @@
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from arcsweep.family import Training, find_family
+from arcsweep.config import Config
+from arcsweep.family import Training, capabilities, find_family
 from arcsweep.files import as_folder
-from trainables.common import device
-from trainables.job import Job, TrialData
+from trainables.dataset import TrialData
+from trainables.job import GPU_SHARES, TrialJob
 
 PARSER_FOLDER, STATE_FOLDER = "parser", "state"
 
 
-def train_parser(job: Job, data: TrialData, folder: Path) -> Iterator[dict[str, Any]]:
-    family = find_family(job.family)
-    for name in (PARSER_FOLDER, STATE_FOLDER):
-        (folder / name).mkdir(exist_ok=True)
-    with as_folder(data.encoder) as copy:
-        encoder = copy if data.encoder else None
-        training = Training(data.train, data.vectors, job.seed, device(), folder / STATE_FOLDER, encoder)
-        for fit in family.fit(family.config_type(**job.config), training):
-            outcome = {"progress": fit.progress, "metrics": fit.metrics, "history": fit.history}
-            if fit.progress >= 1:  # Nothing continues it, and an optimiser's state is larger than its parser.
-                shutil.rmtree(folder / STATE_FOLDER)
-            if fit.progress >= job.until - 1e-9:
-                fit.parser.save(folder / PARSER_FOLDER)
-                yield outcome | data.measure(fit.parser, fit.metrics)
-                return
-            yield outcome
+class FitParser(TrialJob, frozen=True):
+    cost = 30
+
+    stage: Literal["parser"] = "parser"
+
+    def config_type(self) -> type[Config]:
+        return find_family(self.family).config_type
+
+    def gpu_share(self) -> float:
+        able = capabilities(self.family)
+        return able.trains_on_gpu * GPU_SHARES["fit with encoder" if able.has_encoder else "fit"]
+
+    @property
+    def league(self) -> tuple[object, ...]:
+        return *super().league, self.config.get("min_count")
+
+    def train(self, data: TrialData, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
+        family = find_family(self.family)
+        for name in (PARSER_FOLDER, STATE_FOLDER):
+            (folder / name).mkdir(exist_ok=True)
+        with as_folder(data.encoder) as copy:
+            encoder = copy if data.encoder else None
+            training = Training(data.train, data.vectors, self.seed, device, folder / STATE_FOLDER, encoder)
+            for fit in family.fit(family.config_type(**self.config), training):
+                outcome = {"progress": fit.progress, "metrics": fit.metrics, "history": fit.history}
+                if fit.progress >= 1:  # Nothing continues it, and an optimiser's state is larger than its parser.
+                    shutil.rmtree(folder / STATE_FOLDER)
+                if fit.progress >= self.until - 1e-9:
+                    fit.parser.save(folder / PARSER_FOLDER)
+                    yield outcome | data.measure(fit.parser, fit.metrics)
+                    return
+                yield outcome
+        raise ValueError(f"the {self.family} family's `fit` ended before its progress reached 1.")

@@ -1,29 +1,59 @@
-"""Trains a sentiment model on one set of parses."""
+"""Trains a sentiment model on one parser's trees, and tests it."""
 
+import tempfile
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from arcsweep.config import Config
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.vectors import Vectors
-from trainables.common import device
-from trainables.job import Job
+from trainables.job import GPU_SHARES, Shared, TaskJob, TrialJob
+from trainables.storage import Checkpoint
+
+
+class FitSentiment(TrialJob, frozen=True):
+    """Its data are the training forest, the dev forest and their words' vectors. It keeps the epoch best on dev."""
+
+    cost = 25
+
+    stage: Literal["sentiment"] = "sentiment"
+    parses: str  # The key of the parser or mapper that parsed the sentences.
+
+    def config_type(self) -> type[Config]:
+        return SentimentConfig
+
+    def gpu_share(self) -> float:
+        return GPU_SHARES["fit"]
+
+    @property
+    def follows(self) -> str:
+        return self.parses
+
+    def train(
+        self, data: tuple[Forest, Forest, Vectors], folder: Path, base: Path, device: str
+    ) -> Iterator[dict[str, Any]]:
+        from arcsweep.sentiment.training import fit  # It imports torch.
+
+        (last,) = deque(fit(SentimentConfig(**self.config), *data, self.seed, device), 1)
+        last.best.save(folder)
+        yield {"progress": 1.0, "metrics": last.metrics}
 
 
 @dataclass(frozen=True)
-class SentimentData:
-    train: Forest
-    dev: Forest
-    vectors: Vectors  # Of these words only.
+class Classify(TaskJob[Any]):
+    """Returns whether each sentence is classed rightly."""
 
+    checkpoint: Checkpoint
+    vectors: Shared[Vectors]
+    sentences: Forest
 
-def train_sentiment(job: Job, data: SentimentData, folder: Path) -> Iterator[dict[str, Any]]:
-    """The checkpoint holds the model of the epoch that was best on dev."""
-    from arcsweep.sentiment.training import fit  # It imports torch.
+    def run(self, device: str) -> Any:
+        from arcsweep.sentiment.classifier import Classifier  # It imports torch.
 
-    (last,) = deque(fit(SentimentConfig(**job.config), data.train, data.dev, data.vectors, job.seed, device()), 1)
-    last.best.save(folder)
-    yield {"progress": 1.0, "metrics": last.metrics}
+        with tempfile.TemporaryDirectory() as scratch:
+            self.checkpoint.fetch(Path(scratch))
+            return Classifier.load(Path(scratch), self.vectors.get()).correct(self.sentences)

@@ -10,6 +10,11 @@ from arcsweep.encoders import DEFAULT_ENCODERS
 class BiaffineConfig(Config):
     """See docs/biaffine.md."""
 
+    released_keys = (
+        "encoder decoder pieces lstm arc_dim label_dim dropout tag_weight learning_rate encoder_learning_rate warm_up "
+        "batch_words epochs min_steps"
+    )
+
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
     decoder: Decoder | None = None
     pieces: int = Field(4, ge=1, le=16)

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.config import Config
-from arcsweep.family import Arcs, Fit, Training
+from arcsweep.family import Arcs, Capabilities, Fit, Training
 from arcsweep.files import folder_hash
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
@@ -22,8 +22,11 @@ _loaded = WeakValueDictionary[tuple[str, str], "Network"]()
 @dataclass(frozen=True)
 class BiaffineParser:
     config_type: ClassVar[type[Config]] = BiaffineConfig
-    uses_gpu: ClassVar[bool] = True
-    uses_encoder: ClassVar[bool] = True
+    capabilities: ClassVar[Capabilities] = Capabilities(
+        trains_on_gpu=True, parses_on_gpu=True, needs_tags=False, has_encoder=True, can_teach=True
+    )
+    uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
+    uses_encoder: ClassVar[bool] = capabilities.has_encoder
 
     network: "Network"
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from arcsweep.config import Config
 from arcsweep.decoders import Decoder, decode_sparse
 from arcsweep.errors import InputError
-from arcsweep.family import VECTOR_SOURCES, Arcs, Fit, Training
+from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.lowrank.candidates import Candidates, positions_of
 from arcsweep.lowrank.features import Features
 from arcsweep.lowrank.frank_wolfe import FrankWolfe
@@ -31,6 +31,11 @@ log = logging.getLogger(__name__)
 
 class LowRankConfig(Config):
     """See docs/low-rank.md."""
+
+    released_keys = (
+        "decoder matrix_budget feature_budget vector_scale direction_scale margin tree_loss temperature steps "
+        "corrections power_iterations tolerance constraint eta_cost"
+    )
 
     decoder: Decoder = "eisner"
     matrix_budget: float = Field(1.0, ge=0)
@@ -55,6 +60,8 @@ class LowRankConfig(Config):
 class MstConfig(Config):
     """See docs/low-rank.md."""
 
+    released_keys = "decoder labelled epochs max_step label_scale temperature"
+
     decoder: Decoder = "eisner"
     labelled: bool = False
     epochs: int = Field(10, ge=1)
@@ -67,7 +74,8 @@ class MstConfig(Config):
 class FirstOrderParser:
     """Scores each arc alone, takes the tree with the most heads expected to be right, and labels it."""
 
-    keeps_arcs: ClassVar[bool] = True
+    capabilities: ClassVar[Capabilities] = Capabilities(keeps_arcs=True)
+    keeps_arcs: ClassVar[bool] = capabilities.keeps_arcs
 
     scorer: Scorer
     labeller: Labeller

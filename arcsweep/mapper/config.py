@@ -11,6 +11,8 @@ from arcsweep.config import Config
 class MapperConfig(Config):
     """`method` is the paper's network or one of its baselines. `linear` reads only `l2`, `knn` only `neighbours`."""
 
+    released_keys = "method alpha l1 l2 hidden layers activation residual dropout iterations neighbours numbers"
+
     method: Literal["network", "linear", "knn", "untouched", "unknown"] = "network"
     alpha: float = Field(0.5, ge=0, le=1)  # The weight of absolute error; squared error gets the rest.
     l1: float = Field(0.0, ge=0)

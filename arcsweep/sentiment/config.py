@@ -13,6 +13,11 @@ Optimiser = Literal["adam", "adagrad", "sgd"]
 class SentimentConfig(Config):
     """Tai, Socher and Manning used AdaGrad at a constant 0.05, batches of 25, a dropout of 0.5 and 10 epochs."""
 
+    released_keys = (
+        "model classes hidden dropout input_dropout sentence_weight word_weight optimiser learning_rate "
+        "vector_optimiser vector_learning_rate schedule l2 batch_size epochs"
+    )
+
     model: Literal["tree-lstm", "bag"] = "tree-lstm"
     classes: Classes = "fine"
     hidden: int = Field(150, ge=1, le=4096)  # The Tree-LSTM's memory, or the bag's hidden layer.

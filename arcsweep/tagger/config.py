@@ -6,6 +6,8 @@ from arcsweep.config import Config
 
 
 class TaggerConfig(Config):
+    released_keys = "feature_dim hidden dropout feature_dropout learning_rate batch_words epochs min_steps"
+
     feature_dim: int = Field(default=32, ge=1, le=1024)
     hidden: int = Field(default=192, ge=1, le=4096)
     dropout: float = Field(default=0.25, ge=0, le=0.95)
@@ -14,3 +16,4 @@ class TaggerConfig(Config):
     batch_words: int = Field(default=512, ge=4)  # A small corpus gets fewer, down to a quarter of this.
     epochs: int = Field(default=4, ge=1)
     min_steps: int = Field(default=200, ge=0)  # A tiny corpus gets more epochs.
+    vectors: bool = True  # Whether it reads the pretrained word vectors.

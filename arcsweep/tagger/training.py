@@ -21,7 +21,8 @@ class _Network(nn.Module):
         dim = fixed.shape[1] + config.feature_dim
         self.config = config
         known = fixed[fixed.any(1)]
-        self.vector_scale = nn.Buffer(0.5 / known.square().mean().sqrt().view(1) if len(known) else torch.ones(1))
+        scale = 0.5 / known.square().mean().sqrt().view(1) if len(known) else torch.ones(1)
+        self.vector_scale = nn.Buffer(scale * config.vectors)
         self.features = nn.Parameter(0.1 * torch.randn(features + 1, config.feature_dim))
         self.padding = nn.Parameter(0.5 * torch.randn(dim))
         self.window = nn.Parameter(torch.randn(WINDOW, dim, config.hidden) / math.sqrt(WINDOW * dim))

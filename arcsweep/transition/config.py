@@ -11,6 +11,12 @@ from arcsweep.transition.system import NEAR_NODES, NODES
 class TransitionConfig(Config):
     """Chen and Manning's own network has 200 hidden units, the cube activation and a dropout of 0.5."""
 
+    released_keys = (
+        "hidden activation tag_dim projection fixed_vectors spelling word_slots beam input_dropout dropout "
+        "word_dropout min_count vector_scale learning_rate vector_learning_rate weight_decay batch_size epochs "
+        "min_steps"
+    )
+
     hidden: int = Field(300, ge=1, le=4096)
     activation: Literal["cube", "relu"] = "relu"
     tag_dim: int = Field(32, ge=1, le=1024)  # Of tags and of labels. Words have their vectors' size.
@@ -21,7 +27,7 @@ class TransitionConfig(Config):
     beam: int = Field(1, ge=1, le=16)
     input_dropout: float = Field(0.0, ge=0, le=0.95)
     dropout: float = Field(0.3, ge=0, le=0.95)
-    word_dropout: float = Field(0.25, gt=0)  # A word seen n times becomes unknown with probability this / (this + n).
+    word_dropout: float = Field(0.25, ge=0)  # A word seen n times becomes unknown with probability this / (this + n).
     min_count: int = Field(3, ge=1)  # τp.
     vector_scale: float = Field(0.5, gt=0, le=100)  # The root mean square that the initial vectors are scaled to.
     learning_rate: float = Field(2e-3, gt=0, le=1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from arcsweep.config import Config
 from arcsweep.errors import InputError
-from arcsweep.family import VECTOR_SOURCES, Arcs, Fit, Training
+from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig, Thresholds
@@ -30,7 +30,8 @@ _NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")
 @dataclass(frozen=True)
 class TransitionParser:
     config_type: ClassVar[type[Config]] = TransitionConfig
-    uses_gpu: ClassVar[bool] = True
+    capabilities: ClassVar[Capabilities] = Capabilities(trains_on_gpu=True, takes_mapper=True, can_be_taught=True)
+    uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
 
     config: TransitionConfig
     lexicon: Lexicon

@@ -65,7 +65,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     )
     rows = lexicon.word_rows([vectors.key(form) for form in bank.forms.values])[bank.forms.codes]
     words = Words(config, lexicon, vectors, bank.forms, device)
-    forgetting = config.word_dropout / (config.word_dropout + np.array([0] * RESERVED + lexicon.counts)[rows])
+    forgetting = config.word_dropout / (config.word_dropout + np.array([1] * RESERVED + lexicon.counts)[rows])
 
     torch.manual_seed(training.seed)
     network = Network(config, lexicon, vectors).to(device)

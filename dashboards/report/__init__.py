@@ -7,10 +7,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 import arcsweep
-from dashboards.report import curves, mappers, search, sentiment, speed, winners, words
+from dashboards.report import ablation, curves, mappers, search, sentiment, speed, winners, words
 from dashboards.report.blocks import Block
 from dashboards.report.records import Sweep
-from dashboards.report.tables import Table
+from dashboards.tables import Table
 
 Maker = Callable[[Sweep], list[Block]]
 
@@ -31,6 +31,7 @@ SECTIONS: list[tuple[str, Maker, str]] = [
     ("Accuracy against speed", speed.frontier, _ALL),
     ("Teaching", speed.teaching, "--preset best --unlabelled FILE"),
     ("Seeds", winners.seeds, "--repeats 4"),
+    ("Ablation", ablation.ablation, "--preset ablation"),
     ("Thresholds", mappers.thresholds, "--preset thresholds"),
     ("Loss weights", mappers.loss_weights, _ALL),
     ("Variants", mappers.variants, "--preset variants"),
@@ -66,7 +67,7 @@ def write(sections: list[Section], corpus: str, folder: Path) -> None:
     page = pages.get_template("report.html").render(sections=sections, corpus=corpus, version=arcsweep.__version__)
     (folder / "index.html").write_text(page, encoding="utf-8")
     for section in sections:
-        synthetic = bool(section.sweep and section.sweep.result["synthetic"])
+        synthetic = bool(section.sweep and section.sweep.result.synthetic)
         for table in (block for block in section.blocks if isinstance(block, Table)):
             name = table.name + "-synthetic" * synthetic
             (folder / f"{name}.csv").write_text(table.csv(), encoding="utf-8-sig", newline="")

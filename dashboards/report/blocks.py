@@ -11,7 +11,7 @@ from typing import Any, Self
 import matplotlib
 from matplotlib.figure import Figure
 
-from dashboards.report.tables import Table
+from dashboards.tables import Table
 
 BLUE, ORANGE, GREY = "#1f5bc4", "#c2410c", "#7b8494"
 _STYLE: dict[Any, Any] = {

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from dashboards.report.blocks import Block, Plot
 from dashboards.report.records import Sweep, Trial
-from dashboards.report.tables import Cell, Table, signed
+from dashboards.tables import Cell, Table, signed
 
 VARIANTS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
 MOST_VALUES = 12  # A key with more was searched over a range, and has no variants to list.

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from arcsweep.files import DEFAULT_ENCODING
+from dashboards.result import SweepResult, Winner
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Trial:
 class Sweep:
     run: str
     params: dict[str, str]  # Its options.
-    result: dict[str, Any]  # What `sweep --json` printed.
+    result: SweepResult  # What `sweep --json` printed.
     exhibits: dict[str, Any]  # Empty if it fitted no mapper.
     read_trials: Callable[[], list[Trial]]  # In the order in which they began. A grid has many, so they are read late.
 
@@ -48,17 +49,16 @@ class Sweep:
     @cached_property
     def as_in_the_papers(self) -> "Sweep | None":
         """With winners that had no encoder and no model-labelled trees, if it has such winners."""
-        if "untaught" not in self.result:
-            encoded = any("encoder" in report["config"]["parser"] for report in self.domains.values())
-            return None if encoded or "taught" in self.result else self
-        return replace(
-            self, result=self.result | self.result["untaught"], read_trials=lambda: list(self.trials.values())
-        )
+        if not (untaught := self.result.untaught):
+            encoded = any("encoder" in winner.config["parser"] for winner in self.domains.values())
+            return None if encoded or self.result.taught else self
+        result = self.result.model_copy(update=dict(untaught))
+        return replace(self, result=result, read_trials=lambda: list(self.trials.values()))
 
     @property
-    def domains(self) -> dict[str, Any]:
-        """Each domain's report. A sweep of learning curves chose no model to compare or to ship."""
-        return {} if "curve" in self.result else dict(self.result["domains"])
+    def domains(self) -> dict[str, Winner]:
+        """A sweep of learning curves chose no model to compare or to ship."""
+        return {} if self.result.curve else self.result.domains
 
     @cached_property
     def networks(self) -> list[Trial]:

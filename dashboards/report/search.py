@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from dashboards.report.blocks import BLUE, GREY, ORANGE, Block, Plot
 from dashboards.report.records import Sweep, Trial
-from dashboards.report.tables import Table
+from dashboards.tables import Table
 
 NOT_SEARCHED = {"stage", "system", "family", "seed", "parser", "vectors"}
 FEWEST_TRIALS = 4  # For saying which keys matter.

@@ -2,26 +2,26 @@
 
 from dashboards.report.blocks import Block
 from dashboards.report.records import Sweep
-from dashboards.report.tables import Table
 from dashboards.report.winners import COMPARISON, at, compared
+from dashboards.tables import Table
 
 NAMES = {"bag": "Bag of vectors", "unmapped": "Tree-LSTM, unmapped parses", "mapped": "Tree-LSTM, mapped parses"}
 
 
 def sentiment(sweep: Sweep) -> list[Block]:
-    if not (found := sweep.result.get("sentiment")):
+    if not (found := sweep.result.sentiment):
         return []
     rows = [
         [
-            *(classes, NAMES[system], report["seeds"]),
-            *(at(report, split, figure) for split in ("dev", "test") for figure in ("mean", "deviation")),
-            *compared(next(iter(report["margins"].values()), None)),
+            *(classes, NAMES[system], report.seeds),
+            *(at(split, figure) for split in (report.dev, report.test) for figure in ("mean", "deviation")),
+            *compared(next(iter(report.margins.values()), None)),
         ]
-        for classes, systems in found["tasks"].items()
+        for classes, systems in found.tasks.items()
         for system, report in systems.items()
     ]
     caption = (
         "Sentence accuracy: the mean over seeds, and the standard deviation. Each gain is over the row above. "
-        f"The mapper changed the heads of {found['changed_heads']:.1f}% of the training words."
+        f"The mapper changed the heads of {found.changed_heads:.1f}% of the training words."
     )
     return [Table("sentiment", caption, ["Task", "System", "Seeds", "Dev", "±", "Test", "±", *COMPARISON], rows)]

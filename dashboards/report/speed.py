@@ -8,8 +8,8 @@ from matplotlib.ticker import NullFormatter
 
 from dashboards.report.blocks import GREY, Block, Note, Plot
 from dashboards.report.records import Sweep, Trial
-from dashboards.report.tables import Cell, Heading, Table
 from dashboards.report.winners import at, judged
+from dashboards.tables import Cell, Heading, Table
 
 
 def _speed(trial: Trial) -> float:
@@ -64,22 +64,22 @@ def _draw(trials: list[Trial], axes: Axes) -> None:
 
 
 def teaching(sweep: Sweep) -> list[Block]:
-    if not (taught := sweep.result.get("taught")):
+    if not (taught := sweep.result.taught):
         return []
-    split = "test" if taught["average"]["test"] else "dev"
-    groups = [sweep.result.get("untaught"), taught, sweep.result]
-    paths = {domain: ("domains", domain) for domain in sweep.domains} | {"average": ("average",)}
+    split = "test" if taught.average.test else "dev"
     rows: list[list[Cell]] = []
-    for name, path in paths.items():
-        uas, las = ([at(group, *path, split, metric) for group in groups] for metric in ("uas", "las"))
-        rows.append([name, (uas[0], uas[1]), (las[0], las[1]), uas[2], las[2], at(taught, *path, "model")])
+    for name in [*sweep.domains, "average"]:
+        found = [one and one.domains.get(name, one.average) for one in (sweep.result.untaught, taught, sweep.result)]
+        uas, las = ([at(getattr(one, split, None), metric) for one in found] for metric in ("uas", "las"))
+        model = taught.domains[name].model if name in taught.domains else None
+        rows.append([name, (uas[0], uas[1]), (las[0], las[1]), uas[2], las[2], model])
     text = (
         "A biaffine parser over {encoder} labelled {sentences:,} sentences of unlabelled text, and transition parsers "
         "were trained on those beside the gold ones. The added trees are model-labelled, which is outside the papers' "
         "setting, so the papers' tables leave these parsers out. {kept_out:,} dev or test sentences were kept out."
-    ).format(**taught["model_labelled"])
-    if gain := taught["gain"]:
-        text += f" Over all domains pooled, teaching gives {judged(gain, gain['p_value'])[1]}."
+    ).format(**taught.model_labelled)
+    if gain := taught.gain:
+        text += f" Over all domains pooled, teaching gives {judged(gain)[1]}."
     change = "untaught", "taught"
     headings: list[Heading] = ["Domain", ("UAS", *change), ("LAS", *change), "Best UAS", "Best LAS", "Taught model"]
     caption = f"{split.title()} scores of each domain's best transition parser, and of its best model of any family."

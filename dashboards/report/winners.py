@@ -1,11 +1,15 @@
 """The sections about each domain's winner."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from arcsweep.model import system_name
+from arcsweep.scoring import Comparison
 from dashboards.report.blocks import Block, Card, Note
 from dashboards.report.records import Sweep
-from dashboards.report.tables import Cell, Table, chance, signed
+from dashboards.result import Scored, Winner
+from dashboards.tables import Cell, Table, chance, signed
 
 SIGNIFICANT = 0.05
 METHODS = {
@@ -18,81 +22,82 @@ METHODS = {
 COMPARISON = ["Gain", "95% from", "95% to", "p"]
 
 
-def at(values: Any, *path: str) -> Any:
-    """The value at a path of keys, or None. A sweep without test data or mappers lacks many."""
-    for key in path:
-        values = (values or {}).get(key)
-    return values
+def at(values: Mapping[str, Any] | None, key: str) -> Any:
+    """A value, or None. A sweep without test data or mappers lacks many."""
+    return (values or {}).get(key)
 
 
-def compared(comparison: dict[str, float] | None) -> list[Cell]:
-    return [*(signed(at(comparison, key)) for key in ("gain", "low", "high")), chance(at(comparison, "p_value"))]
+def compared(found: Comparison | None) -> list[Cell]:
+    return [*map(signed, (found.gain, found.low, found.high)), chance(found.p_value)] if found else [""] * 4
 
 
-def judged(comparison: dict[str, float], p_value: float) -> tuple[str, str]:
+def judged(found: Comparison) -> tuple[str, str]:
     """A tone, and a comparison in words."""
-    tone = "unsure" if p_value >= SIGNIFICANT else "good" if comparison["gain"] > 0 else "bad"
+    tone = "unsure" if found.p_value >= SIGNIFICANT else "good" if found.gain > 0 else "bad"
     meaning = {"unsure": "within chance", "good": "a real gain", "bad": "a real loss"}[tone]
-    figures = "{gain:+.2f} UAS (95% interval {low:+.2f} to {high:+.2f}, p = {0})".format(chance(p_value), **comparison)
-    return tone, f"{figures}: {meaning}"
+    interval = f"95% interval {found.low:+.2f} to {found.high:+.2f}"
+    return tone, f"{found.gain:+.2f} UAS ({interval}, p = {chance(found.p_value)}): {meaning}"
 
 
-def _with_source(sweep: Sweep) -> dict[str, Any]:
-    return sweep.domains | ({"source": sweep.result["source"]} if sweep.domains and sweep.result["source"] else {})
+def _with_source(sweep: Sweep) -> dict[str, Winner]:
+    return sweep.domains | ({"source": sweep.result.source} if sweep.domains and sweep.result.source else {})
 
 
-def _if_taught(report: dict[str, Any]) -> str:
-    return ", taught with model-labelled trees" * ("model_labelled" in report["config"])
+def _if_taught(winner: Winner) -> str:
+    return ", taught with model-labelled trees" * ("model_labelled" in winner.config)
+
+
+def _mapping_gain(winner: Winner) -> Comparison | None:
+    """With the p-value that has Holm's correction."""
+    found = winner.rivals["unmapped"].bootstrap if winner.rivals else None
+    return replace(found, p_value=winner.p_value) if found and winner.p_value is not None else None
 
 
 def verdict(sweep: Sweep) -> list[Block]:
     blocks: list[Block] = []
-    for domain, report in ({} if sweep.result["gold_tags"] else sweep.domains).items():
-        split, tone = "Test" if report["test"] else "Dev", "unsure"
-        lines = [f"Ship {report['model']}: {system_name(report['config'])}{_if_taught(report)}."]
-        if not report["promoted"]:
-            lines = [f"Keep {report['champion']}. This sweep's best, scored above, was no better on dev."]
-        if at(report, "config", "mapper", "method") == "unknown":
+    for domain, winner in ({} if sweep.result.gold_tags else sweep.domains).items():
+        split, tone = "Test" if winner.test else "Dev", "unsure"
+        lines = [f"Ship {winner.model}: {system_name(winner.config)}{_if_taught(winner)}."]
+        if not winner.promoted:
+            lines = [f"Keep {winner.champion}. This sweep's best, scored above, was no better on dev."]
+        if at(winner.config.get("mapper"), "method") == "unknown":
             lines.append("No mapper beat the unknown vector on dev.")
-        elif comparison := at(report, "rivals", "unmapped", "bootstrap"):
-            tone, words = judged(comparison, report["p_value"])
+        elif comparison := _mapping_gain(winner):
+            tone, words = judged(comparison)
             lines.append(f"Mapping gives {words}.")
-        for fast in (at(sweep.result, group, "domains", domain) for group in ("untaught", "taught")):
-            if at(fast, "promoted") and fast["key"] != report["key"]:
-                lines.append(
-                    f"For speed, the alias best-mapper: {fast[split.lower()]['uas']:.2f} UAS{_if_taught(fast)}."
-                )
-        blocks.append(
-            Card(domain, "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **report[split.lower()]), tone, lines)
-        )
-    if blocks and (pooled := sweep.result["pooled"]):
-        blocks.append(Note(f"Over all domains pooled, mapping gives {judged(pooled, pooled['p_value'])[1]}."))
+        for fast in (group.domains[domain] for group in (sweep.result.untaught, sweep.result.taught) if group):
+            if fast.promoted and fast.key != winner.key:
+                uas = (fast.test or fast.dev)["uas"]
+                lines.append(f"For speed, the alias best-mapper: {uas:.2f} UAS{_if_taught(fast)}.")
+        headline = "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **winner.test or winner.dev)
+        blocks.append(Card(domain, headline, tone, lines))
+    if blocks and (pooled := sweep.result.pooled):
+        blocks.append(Note(f"Over all domains pooled, mapping gives {judged(pooled)[1]}."))
     return blocks
 
 
 def main_results(sweep: Sweep) -> list[Block]:
-    if not any(report["test"] for report in sweep.domains.values()):
+    if not any(winner.test for winner in sweep.domains.values()):
         return []
 
-    def row(name: str, report: dict[str, Any], comparison: dict[str, float] | None) -> list[Cell]:
+    def row(name: str, one: Scored, comparison: Comparison | None) -> list[Cell]:
         return [
             name,
-            *((at(report, "unmapped_test", metric), at(report, "test", metric)) for metric in ("uas", "las")),
-            (at(report, "unseen_types", "before"), at(report, "unseen_types", "after")),
-            (at(report, "unseen_sentences", "unmapped_uas"), at(report, "unseen_sentences", "uas")),
-            at(report, "unseen_sentences", "count"),
+            *((at(one.unmapped_test, metric), at(one.test, metric)) for metric in ("uas", "las")),
+            (one.unseen_types.get("before"), one.unseen_types.get("after")),
+            (one.unseen_sentences.get("unmapped_uas"), one.unseen_sentences.get("uas")),
+            one.unseen_sentences.get("count"),
             *compared(comparison),
         ]
 
-    rows, against_best = [], []
-    for name, report in _with_source(sweep).items():
-        comparison, bare = at(report, "rivals", "unmapped", "bootstrap"), at(report, "rivals", "best_unmapped")
-        rows.append(row(name, report, comparison and comparison | {"p_value": report["p_value"]}))
-        if at(bare, "test"):
-            against_best.append([name, (bare["test"]["uas"], report["test"]["uas"]), *compared(bare["bootstrap"])])
+    rows, against_best = [], list[list[Cell]]()
+    for name, winner in _with_source(sweep).items():
+        rows.append(row(name, winner, _mapping_gain(winner)))
+        if (bare := winner.rivals.get("best_unmapped")) and bare.test:
+            against_best.append([name, (bare.test["uas"], at(winner.test, "uas")), *compared(bare.bootstrap)])
     if len(sweep.domains) > 1:
-        rows.insert(len(sweep.domains), row("average", sweep.result["average"], sweep.result["pooled"]))
-        against_best.append(["pooled", (None, None), *compared(sweep.result["pooled_best_unmapped"])])
+        rows.insert(len(sweep.domains), row("average", sweep.result.average, sweep.result.pooled))
+        against_best.append(["pooled", (None, None), *compared(sweep.result.pooled_best_unmapped)])
     mapping = "unmapped", "mapped"
     main = Table(
         "main",
@@ -113,15 +118,15 @@ def main_results(sweep: Sweep) -> list[Block]:
     best = Table(
         "best-unmapped", caption, ["Domain", ("Test UAS", "best unmapped", "winner"), *COMPARISON], against_best
     )
-    return [main, best] if sweep.result["pooled_best_unmapped"] else [main]
+    return [main, best] if sweep.result.pooled_best_unmapped else [main]
 
 
 def baselines(sweep: Sweep) -> list[Block]:
-    reports = {name: report["rivals"] for name, report in sweep.domains.items() if report["rivals"]}
+    reports = {name: winner.rivals for name, winner in sweep.domains.items() if winner.rivals}
     methods = [method for method in METHODS if reports and all(method in rivals for rivals in reports.values())]
     tables: list[Block] = []
     for split in ("dev", "test"):
-        scores = {method: [at(rivals, method, split, "uas") for rivals in reports.values()] for method in methods}
+        scores = {method: [at(getattr(one[method], split), "uas") for one in reports.values()] for method in methods}
         if len(methods) > 1 and None not in scores[methods[0]]:
             rows = [[METHODS[method], *found, sum(found) / len(found)] for method, found in scores.items()]
             caption = f"{split.title()} UAS on the winner's parser. Each method is tuned on each domain's dev set."
@@ -130,18 +135,14 @@ def baselines(sweep: Sweep) -> list[Block]:
 
 
 def sharing(sweep: Sweep) -> list[Block]:
-    if not (sweep.domains and (pooled := sweep.result["pooled_shared"])):
+    if not (sweep.domains and (pooled := sweep.result.pooled_shared)):
         return []
     rows: list[list[Cell]] = [
-        [
-            name,
-            *((shared[split]["uas"], report[split]["uas"]) for split in ("dev", "test")),
-            *compared(shared["bootstrap"]),
-        ]
-        for name, report in sweep.domains.items()
-        if at(shared := at(report, "rivals", "shared"), "test")
+        [name, (shared.dev["uas"], own.dev["uas"]), (shared.test["uas"], own.test["uas"]), *compared(shared.bootstrap)]
+        for name, own in sweep.domains.items()
+        if (shared := own.rivals.get("shared")) and shared.test and own.test
     ]
-    tone, words = judged(pooled, pooled["p_value"])
+    tone, words = judged(pooled)
     plainly = "better than" if tone == "good" else "no better than"
     caption = (
         "The shared model is the one parser and mapper with the best mean dev UAS. The p-values are not corrected."
@@ -158,10 +159,11 @@ def sharing(sweep: Sweep) -> list[Block]:
 
 
 def survival(sweep: Sweep) -> list[Block]:
+    scored: dict[str, Scored] = {**sweep.domains, "average": sweep.result.average}
     gains = {
-        name: [report[split]["uas"] - report[f"unmapped_{split}"]["uas"] for split in ("dev", "test")]
-        for name, report in (sweep.domains | {"average": sweep.result["average"]}).items()
-        if report["unmapped_test"]
+        name: [one.dev["uas"] - one.unmapped_dev["uas"], one.test["uas"] - one.unmapped_test["uas"]]
+        for name, one in scored.items()
+        if one.test and one.unmapped_dev and one.unmapped_test
     }
     if not (sweep.domains and "average" in gains):
         return []
@@ -175,19 +177,22 @@ def survival(sweep: Sweep) -> list[Block]:
 
 
 def seeds(sweep: Sweep) -> list[Block]:
-    parts = {"dev": "Dev UAS", "test": "Test UAS", "test_gain": "Test gain from mapping"}
-    reports = _with_source(sweep)
-    for group in ("untaught", "taught"):
-        reports |= {f"{name}, {group}": report for name, report in (at(sweep.result, group, "domains") or {}).items()}
-    rows = [
+    winners = _with_source(sweep)
+    for title, group in {"untaught": sweep.result.untaught, "taught": sweep.result.taught}.items():
+        winners |= {f"{name}, {title}": winner for name, winner in (group.domains if group else {}).items()}
+    rows: list[list[Cell]] = [
         [
             name,
-            repeats["seeds"],
-            *(at(repeats, part, "uas", figure) for part in parts for figure in ("mean", "deviation")),
+            found.seeds,
+            *(
+                at(part.get("uas"), key)
+                for part in (found.dev, found.test, found.test_gain)
+                for key in ("mean", "deviation")
+            ),
         ]
-        for name, report in reports.items()
-        if (repeats := report.get("repeats"))
+        for name, winner in winners.items()
+        if (found := winner.repeats)
     ]
-    headings = ["Domain", "Seeds", *(title for part in parts.values() for title in (part, "±"))]
+    headings = ["Domain", "Seeds", "Dev UAS", "±", "Test UAS", "±", "Test gain from mapping", "±"]
     caption = "Each winner's parser and mapper, refitted with new seeds: the mean and the standard deviation."
     return [Table("seeds", caption, headings, rows)] if rows else []

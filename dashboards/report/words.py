@@ -12,7 +12,7 @@ from sklearn.manifold import TSNE
 
 from dashboards.report.blocks import BLUE, GREY, ORANGE, Block, Plot
 from dashboards.report.records import Sweep
-from dashboards.report.tables import Table
+from dashboards.tables import Table
 
 FEWEST_WORDS = 5
 TITLES = {"initial": "Initial", "trained": "Trained, with no mapper", "mapped": "Mapped"}

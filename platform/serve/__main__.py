@@ -12,10 +12,10 @@ from arcsweep.errors import InputError
 from arcsweep.files import expanded
 from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, reporting
 from platform.cluster import local_cores
-from platform.home import Home
 from platform.serve.catalogue import open_catalogue
 from platform.serve.running import check_port, running
 from platform.serve.settings import Settings, endpoint
+from platform.store.home import Home
 
 if TYPE_CHECKING:
     from ray.serve import Application
@@ -102,7 +102,7 @@ def _check_gpus(replicas: int, share: float) -> None:
 
 
 def _latest_corpus(home: Home, tracking_uri: str | None) -> str:
-    from platform.registry import Registry  # MLflow loads slowly.
+    from platform.store.registry import Registry  # MLflow loads slowly.
 
     return str(next(iter(Registry.open(home, tracking_uri).models(None).values())).tags["arcsweep.corpus"])
 

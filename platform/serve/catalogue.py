@@ -16,11 +16,11 @@ from arcsweep.errors import InputError
 from arcsweep.family import WordMapping
 from arcsweep.files import digest, folder_hash, replacing
 from arcsweep.model import Model
-from platform.home import Home
 from platform.serve.settings import Settings
+from platform.store.home import Home
 
 if TYPE_CHECKING:
-    from platform.registry import Registry
+    from platform.store.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class RegistryCatalogue(Catalogue):
 
     @cached_property
     def _registry(self) -> "Registry":
-        from platform.registry import Registry  # MLflow loads slowly, and folders need none of it.
+        from platform.store.registry import Registry  # MLflow loads slowly, and folders need none of it.
 
         return Registry.open(self._home, self._settings.tracking_uri)
 

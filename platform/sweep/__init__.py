@@ -1,1 +1,1 @@
-"""The sweep: prepare, search parsers, search mappers, choose on dev, test once, register."""
+"""The sweep: experiments yield jobs, the engine runs them, and the best on dev are tested and registered."""

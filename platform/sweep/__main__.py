@@ -17,16 +17,18 @@ from platform.cli import (
     new_app,
     reporting,
 )
-from platform.home import Home
-from platform.sweep.settings import Request, Task
+from platform.store.home import Home
+from platform.sweep.spec.request import Request
 
 _TASKS = (
     "`all`: transition parsers, their mappers and the low-rank parser. `parser`: transition parsers alone. "
     "`mapper`: mappers for one parser. `lowrank`: the low-rank parser and its baselines. "
-    "`biaffine`: parsers over a pretrained encoder. "
-    "`sentiment`: transition parsers and mappers, then sentiment models on their parses."
+    "`sentiment`: transition parsers and mappers, then sentiment models on their parses. "
+    "Or any one family, such as `biaffine`, `mst` or one from another package."
 )
-_PRESETS = "quick, default, best (with biaffine parsers and teaching), or an experiment: paper, thresholds or variants."
+_PRESETS = (
+    "quick, default, best (biaffine parsers and teaching), or an experiment: paper, thresholds, variants or ablation."
+)
 _UNLABELLED = (
     "Raw text for the best biaffine parser to label and transition parsers to learn from: FILE, DOMAIN=FILE, "
     "`ewt` for the words of its training split, or `none`. May be repeated."
@@ -48,7 +50,7 @@ def sweep(
     vectors: Annotated[str | None, Option(help="A vector file, `glove` or `none`. Default: the corpus's own.")] = None,
     data: DataOption = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
-    task: Annotated[Task, Option(help=_TASKS)] = "all",
+    task: Annotated[str, Option(help=_TASKS)] = "all",
     preset: Annotated[str, Option(help=_PRESETS)] = "default",
     search: Annotated[Literal["optuna", "grid"] | None, Option(help="Default: the preset's.")] = None,
     space: Annotated[Path | None, Option(help="A YAML search space, whose sections replace the preset's.")] = None,
@@ -84,20 +86,24 @@ def sweep(
     ] = None,
     tracking_uri: TrackingOption = None,
     home: HomeOption = DEFAULT_HOME,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check the input and print the plan.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the input, and print the plan and the space.")] = False,
     as_json: JsonOption = False,
     encoder: Annotated[
         str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: by the hardware.")
     ] = None,
     unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
+    arms: Annotated[
+        list[str] | None,
+        Option(help="Test the best trial at each value of a searched key, such as parser.hidden. Several are crossed."),
+    ] = None,
 ) -> None:
     """Tune a parser and a mapper for each domain, test the winners, and register them in MLflow."""
     from platform.sweep.driver import drive  # Optuna loads slowly.
 
     options = {key: value for key, value in context.params.items() if key in Request.model_fields}
     sources = {key: getattr(context.get_parameter_source(key), "name", "") for key in options}
-    typed = {key: options[key] for key in options if sources[key] == "COMMANDLINE"}
-    request = Request.check(options | {"inherited": [key for key in options if sources[key] == "ENVIRONMENT"]}, "sweep")
+    typed, inherited = ({k: options[k] for k in options if sources[k] == way} for way in ("COMMANDLINE", "ENVIRONMENT"))
+    request = Request.check(typed | inherited | {"inherited": list(inherited)}, "sweep")
     drive(Home.at(home), request, resume, refit, typed, dry_run, as_json)
 
 

@@ -5,7 +5,9 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -17,17 +19,20 @@ from arcsweep.corpora.downloads import Unreachable
 from arcsweep.corpora.published import EWT
 from arcsweep.errors import InputError
 from arcsweep.files import UNWRITABLE
+from dashboards.result import SweepResult
 from platform import cluster
-from platform.home import Home
-from platform.sweep.journal import FILE, open_journal
-from platform.sweep.plan import Plan
-from platform.sweep.planning import new_plan, refit_plan, resumed_plan
-from platform.sweep.settings import Request
-from platform.sweep.storage import Storage
-from platform.sweep.summary import command_line, describe_plan, print_result
+from platform.store.home import Home
+from platform.sweep.engine.journal import FILE, Journal, find_journal, open_journal
+from platform.sweep.experiments import experiments_of
+from platform.sweep.experiments.base import Experiment
+from platform.sweep.spec.request import Request
+from platform.sweep.spec.resolve import EXTENDING, new_spec, refit_spec, resumed_spec
+from platform.sweep.spec.settings import Spec
+from platform.sweep.summary import command_line, describe_plan, print_result, space_text
+from trainables.storage import Storage
 
-if TYPE_CHECKING:
-    from platform.registry import Registry
+if TYPE_CHECKING:  # MLflow loads slowly, and bad input should be refused quickly. Ray must wait for `cluster.connect`.
+    from platform.store.registry import Registry
 
 RESUMABLE = 3  # The exit status when a disk, the storage, MLflow or Ray has failed.
 
@@ -47,44 +52,48 @@ def drive(
     if resume and refit:
         raise InputError("give either --resume or --refit.")
     os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
-    stdout = sys.stdout
+    stdout, may_train = sys.stdout, True
     with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints its news, such as a node's death.
         connect = cache(lambda address: stack.enter_context(cluster.connect(address)))
-        if refit:
-            from platform.sweep.runs import recorded_settings  # MLflow loads slowly.
-
-            plan = refit_plan(home, recorded_settings(home, request, refit), typed)
-        elif resume:
-            plan = resumed_plan(home, resume, request, typed)
+        if resume:
+            journal, recorded = find_journal(home, request.storage, resume)
+            spec = resumed_spec(home, recorded, request, typed, [result.job for result in journal.latest.values()])
+            may_train = typed.get("no_test", True) or bool(EXTENDING & typed.keys()) or not _has_ended(journal)
         else:
-            if request.address:
-                connect(request.address)
-            plan = _new_plan(home, request, dry_run)
-        facts, text = describe_plan(plan)
+            spec = _refit(home, request, refit, typed) if refit else _new(home, request, dry_run, connect)
+            if open_journal(home, spec.request.storage, name := spec.settings.name).settings:
+                raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
+        spec.inputs.warn()
+        facts, text = describe_plan(spec, experiments := experiments_of(spec))
         if dry_run:
-            print(json.dumps(facts) if as_json else text, file=stdout)
+            print(json.dumps(facts) if as_json else f"{text}\n{space_text(facts['resolved_space'])}", file=stdout)
             return
         log.info("%s", text)
-        for name in plan.encoders:
-            plan.inputs.encoder(name)
-        from platform.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
+        for encoder in facts["encoders"]:
+            spec.inputs.encoder(encoder)
+        from platform.store.registry import Registry
 
-        registry = Registry.open(home, plan.request.tracking_uri, create=True)
+        registry = Registry.open(home, spec.request.tracking_uri, create=True)
+        if not (resume or refit):
+            spec = _named(spec, registry)
+            experiments = [replace(experiment, spec=spec) for experiment in experiments]
         stack.enter_context(threadpool_limits(1))
-        connect(plan.request.address)
-        outcome = _run(home, plan, registry)
+        connect(spec.request.address)
+        result = _run(home, spec, experiments, registry, may_train)
     if as_json:
-        print(json.dumps(outcome))
-    elif outcome["domains"]:
-        print_result(outcome, home, plan.request)
-    if not outcome["domains"]:
-        log.error("Every trial failed. Their errors are in %s.", home.sweep(plan.settings.name) / FILE)
+        print(json.dumps(result.as_json()))
+    elif result.domains:
+        print_result(result, experiments, home, spec.request)
+    if not result.domains:
+        log.error("Every trial failed. Their errors are in %s.", home.sweep(result.sweep) / FILE)
         raise typer.Exit(1)
 
 
-def _new_plan(home: Home, request: Request, dry_run: bool) -> Plan:
+def _new(home: Home, request: Request, dry_run: bool, connect: Callable[[str], None]) -> Spec:
+    if request.address:
+        connect(request.address)
     try:
-        return new_plan(home, request, cluster.cores() if request.address else None, may_download=not dry_run)
+        return new_spec(home, request, cluster.cores() if request.address else None, may_download=not dry_run)
     except Unreachable as error:
         if not dry_run:
             raise
@@ -94,23 +103,50 @@ def _new_plan(home: Home, request: Request, dry_run: bool) -> Plan:
         raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None
 
 
-def _run(home: Home, plan: Plan, registry: "Registry") -> dict[str, Any]:
+def _refit(home: Home, request: Request, run: str, typed: dict[str, Any]) -> Spec:
+    from platform.store.registry import Registry
+    from platform.sweep.results.mirror import recorded_settings
+
+    return refit_spec(home, recorded_settings(Registry.open(home, request.tracking_uri), request, run), typed)
+
+
+def _has_ended(journal: Journal) -> bool:
+    """Whether the sweep has a result that covers every trial. If so, --with-test trains nothing."""
+    path = journal.path.with_name("result.json")
+    trials = SweepResult.model_validate_json(path.read_bytes()).trials if path.exists() else None
+    return bool(trials and trials.finished + trials.failed >= len(journal.latest))
+
+
+def _named(spec: Spec, registry: "Registry") -> Spec:
+    """With a corpus name that no different corpus has, unless the user insists."""
+    from platform.store.corpora import claim_name
+
+    request, corpus, settings = spec.request, spec.inputs.corpus, spec.settings
+    source = str(request.train or request.corpus or corpus.name)
+    if (name := claim_name(registry, corpus, source, settings.data["train"], bool(request.corpus_name))) == corpus.name:
+        return spec
+    settings = settings.model_copy(update={"request": request.model_copy(update={"corpus_name": name})})
+    return Spec(settings, replace(spec.inputs, corpus=replace(corpus, name=name)))
+
+
+def _run(home: Home, spec: Spec, experiments: list[Experiment], registry: "Registry", may_train: bool) -> SweepResult:
     from ray.exceptions import RayError
 
-    from platform.sweep.capacity import Capacity, check_nodes
-    from platform.sweep.runs import Runs
-    from platform.sweep.stages import run_stages
-    from platform.tracking import STORE_ERRORS
+    from platform.store.tracking import STORE_ERRORS
+    from platform.sweep.engine.capacity import Capacity, check_nodes
+    from platform.sweep.flow import run_sweep
+    from platform.sweep.results.mirror import Mirror
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own.
-    request, name = plan.request, plan.settings.name
+    request, name = spec.request, spec.settings.name
     try:
         home.sweep(name).mkdir(parents=True, exist_ok=True)
         lock = FileLock(home.sweep(name) / "lock", blocking=False).acquire()
-        check_nodes(Storage.of(home, request.storage, name), bool(request.storage))
-        capacity = Capacity.survey(request, plan.uses_gpu)
+        check_nodes(Storage(home.storage(request.storage, name)), bool(request.storage))
+        capacity = Capacity.survey(request, spec.uses_gpu)
         journal = open_journal(home, request.storage, name)
-        journal.start(plan.settings)
+        is_resumed = bool(journal.settings)
+        journal.start(spec.settings)
     except Timeout:
         raise InputError(f"the sweep {name} is running already.") from None
     except OSError as error:
@@ -118,14 +154,16 @@ def _run(home: Home, plan: Plan, registry: "Registry") -> dict[str, Any]:
     resume = command_line(home, None, "sweep", "--resume", name)
     with lock, ExitStack() as unless_finished:
         try:
-            runs = Runs(registry, plan, journal)
-            unless_finished.callback(runs.abandon)
-            outcome = run_stages(home, plan, journal, runs, capacity)
+            mirror = Mirror(registry, spec, journal)
+            unless_finished.callback(mirror.abandon)
+            if is_resumed:
+                registry.reclaim(set(mirror.ids.values()))
+            result = run_sweep(home, spec, experiments, journal, mirror, capacity, may_train)
             unless_finished.pop_all()
         except KeyboardInterrupt:
             log.info("Stopped. To continue: %s", resume)
             raise typer.Exit(130) from None
         except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
-            log.error("%s\nThe sweep has stopped. When that is mended: %s", error, resume)
+            log.error("%s\nThe sweep has stopped. When that is mended: %s", getattr(error, "cause", error), resume)
             raise typer.Exit(RESUMABLE) from None
-    return outcome
+    return result

@@ -18,9 +18,9 @@ import psutil
 import pytest
 from ruamel.yaml import YAML
 
-from platform.home import Home
-from platform.registry import Registry
-from platform.sweep.journal import Journal
+from platform.store.home import Home
+from platform.store.registry import Registry
+from platform.sweep.engine.journal import Journal
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 COMPOSE = YAML(typ="safe").load(DEPLOY / "compose.yaml")["services"]

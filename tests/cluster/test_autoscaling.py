@@ -8,6 +8,16 @@ from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE
 
 pytestmark = pytest.mark.cluster
 
+# A job that is given a GPU that torch cannot use fails. So these workers are told to compute on the CPU.
+PRETEND = """
+import sys
+if any(word.endswith("default_worker.py") for word in sys.orig_argv[:3]):
+    sys.modules["trainables.device"] = module = type(sys)("trainables.device")
+    module.device = lambda: "cpu"
+    import trainables
+    trainables.device = module
+"""
+
 
 def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
     new_cluster, new_sweep, undisturbed, wait_for, tmp_path
@@ -16,6 +26,7 @@ def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
         resources["object_store_memory"] = 200_000_000
         return {"resources": resources, "node_config": {}, "min_workers": 0, "max_workers": most}
 
+    (tmp_path / "sitecustomize.py").write_text(PRETEND)
     with new_cluster() as cluster:
         provider = {"type": "external", "module": f"{FakeMultiNodeProvider.__module__}.FakeMultiNodeProvider"}
         provider |= {"gcs_address": cluster.environment["RAY_ADDRESS"], "launch_multiple": True}
@@ -29,6 +40,7 @@ def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
         (tmp_path / "cluster.yaml").write_text(json.dumps(config | {"head_node_type": "ray.head.default", "auth": {}}))
         cluster.start_head(
             *("--include-dashboard", "false", "--autoscaling-config", tmp_path / "cluster.yaml"),
+            PYTHONPATH=str(tmp_path),
             RAY_FAKE_CLUSTER="1",
             RAY_enable_autoscaler_v2="1",
             RAY_CLOUD_INSTANCE_ID=FAKE_HEAD_NODE_ID,

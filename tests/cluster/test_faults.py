@@ -48,6 +48,10 @@ def test_ctrl_c_sigterm_sigkill_and_a_kill_during_registration(new_sweep, undist
         known = sweep.journal.results
     assert holders(sweep)
     assert sweep.record(sweep.end(sweep.resume())) == undisturbed
+    client = sweep.registry.client
+    sources = sorted(version.source.removeprefix("models:/") for version in client.search_model_versions())
+    assert sources == sorted(model.model_id for model in client.search_logged_models([sweep.registry.experiment]))
+    assert sources == sorted(path.name for path in sweep.home.glob("artifacts/models/*"))
     assert [watch.result() for watch in left] == [[]] * len(moments)
 
 

@@ -43,7 +43,7 @@ def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
     (stopped,) = (one for one in results.values() if one.job.family == "biaffine" and one is not teacher)
     assert (taught.result["trials"]["failed"], teacher.began, stopped.progress) == (0, 1 / 3, 1 / 3)
     assert (added["sentences"], added["kept_out"]) == (188, 2)
-    assert {(one.job.family, one.job.stage) for one in results.values() if one.job.portion.teacher} == {
+    assert {(one.job.family, one.job.stage) for one in results.values() if "teacher" in one.job.params()} == {
         ("transition", "parser"),
         ("transition", "mapper"),
     }

@@ -11,10 +11,11 @@ from dashboards.report import SECTIONS, build, words, write
 from dashboards.report.records import Sweep, Trial
 from dashboards.report.search import expected_best
 from dashboards.report.speed import unbeaten
-from dashboards.report.tables import Table
 from dashboards.report.winners import seeds
-from platform.home import Home
-from platform.registry import Registry
+from dashboards.result import SweepResult
+from dashboards.tables import Table
+from platform.store.home import Home
+from platform.store.registry import Registry
 
 HOSTILE = ["<script>document.title=1</script>", "=1+1", "$a_b$", r"\input{x}%&", 'a,"b"', "\x01漢"]
 
@@ -68,7 +69,7 @@ def test_corpus_text_stays_text_in_the_page_and_its_plots(swept, browser, tmp_pa
         "neighbours": [{"word": word, "initial": near, "mapped": near} for word in HOSTILE],
         "helped": [sentence | dict.fromkeys(["gold", "mapped", "unmapped"], tree)],
     }
-    sections = build([Sweep("", {"corpus": HOSTILE[0]}, swept.result, exhibits, list)])
+    sections = build([Sweep("", {"corpus": HOSTILE[0]}, SweepResult(**swept.result), exhibits, list)])
     write(sections, HOSTILE[0], tmp_path)
     page = opened(browser, tmp_path)
     assert page.locator("section").count() == len(SECTIONS)
@@ -87,11 +88,13 @@ def test_corpus_text_stays_text_in_spreadsheets_and_latex():
     assert r"\$a\_b\$" in table.latex()
 
 
-def test_the_seeds_of_transition_parsers_are_shown_beside_those_of_a_biaffine_winner():
+def test_the_seeds_of_transition_parsers_are_shown_beside_those_of_a_biaffine_winner(swept):
     def group(mean):
-        return {"domains": {"email": {"repeats": {"seeds": 3, "dev": {"uas": {"mean": mean, "deviation": 0.1}}}}}}
+        repeats = {"seeds": 3, "dev": {"uas": {"mean": mean, "deviation": 0.1}}}
+        return {"domains": {"email": swept.result["domains"]["email"] | {"repeats": repeats}}}
 
-    result = group(90) | {"source": None, "untaught": group(80), "taught": group(85)}
+    taught = group(85) | {"model_labelled": {}, "gain": None}
+    result = SweepResult(**swept.result | group(90) | {"untaught": group(80), "taught": taught})
     (table,) = seeds(Sweep("", {}, result, {}, list))
     assert {row[0]: row[2] for row in table.rows} == {"email": 90, "email, untaught": 80, "email, taught": 85}
 

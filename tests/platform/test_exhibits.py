@@ -9,7 +9,7 @@ from arcsweep.model import Manifest, Model
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.parser import TransitionParser
 from arcsweep.treebank import Treebank
-from platform.sweep.exhibits import exhibits
+from trainables.exhibits import exhibits
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """A sweep's figures, worked out again from its journal and its prediction files, with none of the product's code."""
 
 import json
+import math
 from pathlib import Path
 from statistics import fmean
 
@@ -8,6 +9,10 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 from udtools.udeval import evaluate, load_conllu_file
+
+import arcsweep
+from platform.store.home import Home
+from platform.store.registry import Registry
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +91,20 @@ def test_conll18_scores_are_the_official_scorers(swept, sample, write_treebank, 
         official = evaluate(load_conllu_file(str(gold)), load_conllu_file(report["predictions"]))
         assert report["test_conll18"] == pytest.approx({key.lower(): 100 * official[key].f1 for key in ("UAS", "LAS")})
         assert report["test_conll18"] != report["test"]
+
+
+def test_a_registered_models_calibration_is_the_best_line_on_its_domains_dev_set(swept, sample):
+    """At the minimum, the gradient of the log loss cancels that of the pull towards slope 1 and intercept 0."""
+    registry, dev = Registry.open(Home.at(swept.home), None), sample.corpus.dev["email"]
+    model = arcsweep.load(registry.folder(registry.holder("sample.email", "champion")))
+    trees, (slope, intercept) = model.parse([sentence.forms for sentence in dev]), model.manifest.calibration
+    gold = [int(word[6]) for sentence in dev for word in sentence.words]
+    right = np.equal(gold, [head for tree in trees for head in tree.heads])
+    chances = np.concatenate([tree.confidence for tree in trees])
+    assert not math.isclose(slope, 1)
+    assert (chances - right).sum() + 2 * intercept == pytest.approx(0, abs=0.02)
+    odds = (np.log(chances / (1 - chances).clip(1e-7)) - intercept) / slope
+    assert (chances - right) @ odds + 2 * (slope - 1) == pytest.approx(0, abs=0.05)
 
 
 def test_only_the_best_of_each_kind_keep_their_checkpoints(swept, trials):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from platform.local_store import warn_if_on_network
+from platform.store.database import warn_if_on_network
 
 
 def test_loops_compile_where_numba_has_nowhere_to_write(tmp_path):

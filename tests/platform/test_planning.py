@@ -1,21 +1,38 @@
 """What a sweep settles before any trial."""
 
 import json
+from collections import Counter
 
 import pytest
 
 from arcsweep.corpora import downloads
 from arcsweep.errors import InputError
-from platform.home import Home
-from platform.sweep.journal import Journal, Result
-from platform.sweep.planning import new_plan, resumed_plan
-from platform.sweep.search import interpolate
-from platform.sweep.settings import Request
-from platform.sweep.storage import Storage
+from platform.store.home import Home
+from platform.sweep.engine.journal import Journal, Result, find_journal
+from platform.sweep.experiments import experiments_of
+from platform.sweep.experiments.curves import interpolate
+from platform.sweep.spec.request import Request
+from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.summary import describe_plan
+from trainables.dataset import Dataset
+from trainables.parser import FitParser
+from trainables.storage import Storage
 
 
 def planned(folder, cores=2, **options):
-    return new_plan(Home.at(folder), Request(**{"corpus": "sample"} | options), cores)
+    return new_spec(Home.at(folder), Request(**{"corpus": "sample"} | options), cores)
+
+
+def resumed(home, name, now, typed):
+    return resumed_spec(home, find_journal(home, None, name)[1], now, typed, [])
+
+
+def counts(spec):
+    return describe_plan(spec, experiments_of(spec))[0]["trials"]
+
+
+def job(steps):
+    return FitParser(system="lowrank", family="lowrank", dataset=Dataset(), data="", config={"steps": steps}, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +52,13 @@ def planned(folder, cores=2, **options):
         ("--corpus sample --task mapper --vectors none", "no mapper can be fitted"),
         ("--corpus sample --time-budget soon", "90s, 20m or 2h"),
         ("--corpus sample --name ../up", "sweep name"),
+        ("--corpus sample --task mts", "Did you mean 'mst'"),
+        ("--corpus sample --arms parser.dropuot", "Did you mean 'parser.dropout'"),
+        ("--corpus sample --arms parser.hidden", "unknown searched key"),
+        ("--corpus sample --arms dropout", "List some, or give a `step`"),
+        ("--corpus sample --search grid --arms word_dropout,decoder", "keys of two systems"),
+        ("--corpus sample --preset paper --arms alpha --arms l1", "110 arms"),
+        ("--corpus sample --task lowrank --sizes 10 --arms system", "Leave it out"),
         ("--resume lost", "unknown sweep"),
         ("--corpus sample --storage nowhere://bucket", "Check --home and --storage"),
     ],
@@ -57,6 +81,31 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(invoke, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("task", ["all", "mst", "transition"])
+def test_the_space_that_a_dry_run_prints_resolves_to_itself(invoke, tmp_path, task):
+    options = "sweep", "--corpus", "sample", "--task", task, "--dry-run", "--home", tmp_path
+    (tmp_path / "space.yaml").write_text(invoke(*options).stdout.partition("\n\n")[2])
+    first, second = (
+        json.loads(invoke(*options, "--json", *more).stdout) for more in ([], ["--space", tmp_path / "space.yaml"])
+    )
+    assert first["resolved_space"] == second["resolved_space"]
+    tried = {"all": {"transition", "lowrank", "mapper", "baseline"}, "transition": {"transition", "mapper", "baseline"}}
+    assert {name for name, count in first["trials"].items() if count} == tried.get(task, {task})
+    if task != "mst":
+        assert (
+            first["resolved_space"]["parser"].items() >= {"tag_dim": 32, "dropout": {"low": 0.15, "high": 0.3}}.items()
+        )
+
+
+def test_the_ablation_preset_crosses_three_factors_and_yields_to_typed_options(invoke, tmp_path):
+    options = "sweep", "--corpus", "sample", "--preset", "ablation", "--dry-run", "--home", tmp_path
+    assert (
+        "8, by parser.word_dropout, tagger.vectors, parser.vector_learning_rate. Seeds for each: 3"
+        in invoke(*options).stdout
+    )
+    assert "Seeds for each: 1" in invoke(*options, "--repeats", 0).stdout
+
+
 def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invoke, sample, tmp_path):
     train = "".join(map(str, sample.corpus.train[:50]))
     for name, text in {"train": train, "space.yaml": "vectors: [é.txt]", "é.txt": "the 1 2 3\n"}.items():
@@ -67,7 +116,7 @@ def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invo
 
 
 def test_the_default_preset_grows_with_the_machine(tmp_path):
-    small, large = (planned(tmp_path, cores).counts() for cores in (2, 8))
+    small, large = (counts(planned(tmp_path, cores)) for cores in (2, 8))
     assert (small["transition"], small["mapper"], large["transition"], large["mapper"]) == (4, 60, 16, 240)
 
 
@@ -89,12 +138,13 @@ def test_only_a_user_who_named_nothing_gets_the_sample_when_downloads_fail(tmp_p
         planned(tmp_path, corpus="ewt")
 
 
-def test_subsets_are_nested_and_differ(tmp_path):
-    plan = planned(tmp_path, task="lowrank", sizes="10,30,90", subsets=2)
-    drawn = {(one.subset, one.sentences): set(plan.inputs.sentences(one, 0)) for one in plan.curve}
-    assert all(len(sentences) == size for (_, size), sentences in drawn.items())
+def test_subsets_are_nested_and_differ_and_only_the_ends_are_tuned(tmp_path, replay):
+    _, jobs = replay(planned(tmp_path, task="lowrank", sizes="10,30,90", subsets=2), Journal(tmp_path))
+    fits = Counter(job.dataset.trees for job in jobs if job.system == "mst")
+    drawn = {(one.subset, one.sentences): set(one.select(600, 0)) for one in fits}
+    assert [len(sentences) for sentences in drawn.values()] == [size for _, size in drawn]
     assert drawn[0, 10] < drawn[0, 30] < drawn[0, 90] != drawn[1, 90]
-    assert {tuning.portion.sentences for tuning in plan.tunings} == {10, 90}
+    assert {(one.subset, one.sentences) for one in fits if fits[one] > 1} == {(0, 10), (0, 90)}
 
 
 def test_a_config_between_two_tuned_sizes_is_interpolated():
@@ -104,8 +154,7 @@ def test_a_config_between_two_tuned_sizes_is_interpolated():
 
 
 def test_a_journal_survives_a_write_that_was_cut_short_and_refuses_a_newer_format(tmp_path):
-    plan = planned(tmp_path)
-    first, second = (Result(job=plan.job("lowrank", plan.inputs.whole, {"steps": steps})) for steps in (1, 2))
+    first, second = (Result(job=job(steps)) for steps in (1, 2))
     Journal(tmp_path).add(first)
     with (path := Journal(tmp_path).path).open("a") as file:
         file.write('{"format": 1, "res')
@@ -120,17 +169,17 @@ def test_a_sweep_is_resumed_only_with_its_own_data_and_options(sample, write_tre
     home, train = Home.at(tmp_path), write_treebank(tmp_path / "train", sample.corpus.train[:50])
     home.sweep("mine").mkdir(parents=True)
     Journal(home.sweep("mine")).start(planned(tmp_path, corpus=None, train=train).settings)
-    assert resumed_plan(home, "mine", Request(), {"trials": 9}).counts()["lowrank"] == 9
+    assert counts(resumed(home, "mine", Request(), {"trials": 9}))["lowrank"] == 9
     with pytest.raises(InputError, match="--seed must stay"):
-        resumed_plan(home, "mine", Request(), {"seed": 1})
+        resumed(home, "mine", Request(), {"seed": 1})
     write_treebank(train, sample.corpus.train[:60])
     with pytest.raises(InputError, match="changed since it began"):
-        resumed_plan(home, "mine", Request(), {})
+        resumed(home, "mine", Request(), {})
 
 
 def test_a_journal_is_continued_from_its_copy(tmp_path):
-    plan, copy = planned(tmp_path), Storage(str(tmp_path / "copy"))
-    results = [Result(job=plan.job("lowrank", plan.inputs.whole, {"steps": steps})) for steps in (1, 2, 3)]
+    copy = Storage(str(tmp_path / "copy"))
+    results = [Result(job=job(steps)) for steps in (1, 2, 3)]
     for folder, result in zip(("one", "two", "one"), results, strict=True):
         (tmp_path / folder).mkdir(exist_ok=True)
         Journal(tmp_path / folder, copy).add(result)
@@ -150,9 +199,9 @@ def test_a_driver_stops_once_another_has_resumed_from_the_copy(tmp_path):
 
 def test_a_resumed_sweep_forgets_only_the_failures_of_the_machine(tmp_path):
     plan, journal = planned(tmp_path), Journal(tmp_path)
-    jobs = [plan.job("lowrank", plan.inputs.whole, {"steps": steps}) for steps in (1, 2)]
-    for job, transient in zip(jobs, (True, False), strict=True):
-        journal.add(Result(job=job, error="failed", transient=transient))
+    jobs = [job(steps) for steps in (1, 2)]
+    for one, transient in zip(jobs, (True, False), strict=True):
+        journal.add(Result(job=one, error="failed", transient=transient))
     assert len(Journal(tmp_path).results) == 2
     journal.start(plan.settings)
     assert list(journal.results) == list(Journal(tmp_path).results) == [jobs[1].id]
@@ -163,4 +212,4 @@ def test_the_address_follows_the_environment_on_resume_and_other_typed_options_d
     home.sweep("mine").mkdir(parents=True)
     Journal(home.sweep("mine")).start(planned(tmp_path, **old).settings)
     now = Request(address="new:1", tracking_uri="http://new", inherited=list(old))
-    assert resumed_plan(home, "mine", now, {}).request.model_dump(include=set(old)) == old | {"address": "new:1"}
+    assert resumed(home, "mine", now, {}).request.model_dump(include=set(old)) == old | {"address": "new:1"}

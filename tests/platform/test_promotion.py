@@ -2,10 +2,9 @@
 
 import pytest
 
-from platform import tracking
-from platform.home import Home
-from platform.registry import Registry
-from platform.sweep import promotion
+from platform.store import tracking
+from platform.store.home import Home
+from platform.store.registry import Registry
 
 ALIAS = "contested"
 
@@ -18,7 +17,7 @@ def versions(swept):
     registry.client.delete_registered_model_alias("sample.email", ALIAS)
 
 
-def test_a_worse_model_that_looked_before_a_better_one_came_does_not_displace_it(versions, sample, monkeypatch):
+def test_a_worse_model_that_looked_before_a_better_one_came_does_not_displace_it(versions, monkeypatch):
     registry, better, worse = versions
     load, waiting = Registry.load, [better]
 
@@ -27,9 +26,8 @@ def test_a_worse_model_that_looked_before_a_better_one_came_does_not_displace_it
             registry.promote(waiting.pop(), ALIAS)
         return load(self, version)
 
-    model = registry.load(worse)
     monkeypatch.setattr(Registry, "load", overtaken)
-    assert not promotion._challenge(registry, model, worse, ALIAS, sample.dev)
+    assert not registry.challenge(worse, ALIAS, beats=lambda holder: False)
     assert registry.holder(better.name, ALIAS).version == better.version != worse.version
 
 

@@ -17,10 +17,10 @@ import arcsweep
 from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks
 from arcsweep.corpora import WEB_DOMAINS
 from arcsweep.errors import InputError
-from platform.home import Home
-from platform.registry import Registry
 from platform.serve.catalogue import RegistryCatalogue, open_catalogue
 from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, Settings
+from platform.store.home import Home
+from platform.store.registry import Registry
 
 TOKEN, ALIAS = "a-secret", "best-mapper"
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}

@@ -15,9 +15,9 @@ import arcsweep
 from arcsweep.corpora import WEB_DOMAINS
 from arcsweep.vector_files import read_vectors
 from platform.cluster import local_cores
-from platform.home import Home
-from platform.registry import Registry
-from platform.sweep.journal import Journal
+from platform.store.home import Home
+from platform.store.registry import Registry
+from platform.sweep.engine.journal import Journal
 
 DIVERGES = "1e38"  # As a learning rate of the vectors.
 

@@ -9,8 +9,8 @@ import pytest
 
 from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, read_blocks, read_gold, to_treebank
 from arcsweep.scoring import tally
-from platform.home import Home
-from platform.registry import Registry
+from platform.store.home import Home
+from platform.store.registry import Registry
 from search_spaces.sections import VARIANTS
 
 

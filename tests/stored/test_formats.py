@@ -1,6 +1,7 @@
 """What each release stored opens whole. An archive is unpacked in a new place, so its home has moved too."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -9,9 +10,12 @@ import pytest
 
 import arcsweep
 from arcsweep.conllu import read_gold, to_treebank
-from platform.home import Home
-from platform.registry import Registry
-from platform.sweep.journal import Journal
+from arcsweep.encoders import EncoderCopy
+from platform.store.home import Home
+from platform.store.registry import Registry
+from platform.sweep.engine.journal import Journal
+from platform.sweep.experiments import parsers
+from platform.sweep.spec.resolve import resumed_spec
 
 
 @pytest.fixture(scope="module", params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
@@ -47,6 +51,24 @@ def test_every_sweep_is_read_and_reported(stored, invoke):
         assert len(Journal(folder).latest) == result["trials"]["finished"]
         invoke("report", "--out", stored / "report", "--sweep", folder.name, "--home", stored / "home")
         assert f"{result['domains']['email']['test']['uas']:.2f}" in (stored / "report/index.html").read_text()
+
+
+def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, monkeypatch, tmp_path):
+    """The text has moved with the archive, and the encoder is made again from its seed."""
+    monkeypatch.setattr(parsers, "check_encoder", lambda name: None)
+    monkeypatch.setattr(EncoderCopy, "of", lambda name, copy=EncoderCopy.of: copy(small_biaffine["encoder"]))
+    for folder in (stored / "home/sweeps").iterdir():
+        journal, result = Journal(shutil.copytree(folder, tmp_path / folder.name)), folder / "result.json"
+        request = journal.settings.request
+        texts = [text.model_copy(update={"source": str(stored / "raw.txt")}) for text in request.unlabelled]
+        recorded = journal.settings.model_copy(update={"request": request.model_copy(update={"unlabelled": texts})})
+        spec = resumed_spec(
+            Home.at(stored / "home"), recorded, request, {}, [one.job for one in journal.latest.values()]
+        )
+        sweep, new = replay(spec, journal)
+        assert not new
+        assert len(sweep.candidates()) == len(journal.latest)
+        assert json.loads(result.read_bytes())["domains"]["email"]["key"] in journal.latest
 
 
 def test_a_sweep_is_extended_from_its_checkpoints(stored, command):

@@ -1,0 +1,130 @@
+"""A sweep's result: what `--json` prints and `result.json` holds, and what the printed tables and the report show.
+
+A field that was never set is left out of the JSON. docs/sweeps.md describes the keys.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from arcsweep.scoring import Comparison
+
+Scores = dict[str, float]  # "uas" and "las".
+Spread = dict[str, float | None]  # The "mean" over seeds, and the standard "deviation".
+
+
+class Part(BaseModel, frozen=True, extra="allow"):
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class Rival(Part, frozen=True):
+    key: str
+    dev: Scores
+    test: Scores | None = None
+    bootstrap: Comparison | None = None  # The winner less this rival.
+
+
+class Repeats(Part, frozen=True):
+    seeds: int
+    dev: dict[str, Spread]
+    test: dict[str, Spread] = {}
+    test_gain: dict[str, Spread] = {}
+
+
+class Scored(Part, frozen=True):
+    """The unmapped scores are those of the same parser without its mapper."""
+
+    dev: Scores = {}
+    unmapped_dev: Scores | None = None
+    test: Scores | None = None
+    unmapped_test: Scores | None = None
+    unseen_types: dict[str, float] = {}  # As percentages, "before" and "after" mapping.
+    unseen_sentences: dict[str, int | float] = {}  # Their "count", "uas" and "unmapped_uas".
+
+
+class Winner(Scored, frozen=True):
+    key: str
+    family: str
+    config: dict[str, Any]
+    rivals: dict[str, Rival]
+    p_value: float | None
+    model: str | None
+    promoted: bool
+    run: str | None = None
+    champion: str | None = None
+    predictions: str | None = None
+    test_conll18: Scores | None = None
+    test_sentences: int = 0
+    breakdown: dict[str, dict[str, int | float]] = {}
+    repeats: Repeats | None = None
+
+
+class Verdicts(Part, frozen=True):
+    """Each domain's winner among some candidates, and its gain over three rivals with all domains pooled."""
+
+    domains: dict[str, Winner]
+    source: Winner | None = None
+    average: Scored = Scored()
+    pooled: Comparison | None = None
+    pooled_best_unmapped: Comparison | None = None
+    pooled_shared: Comparison | None = None
+
+
+class TaughtVerdicts(Verdicts, frozen=True):
+    model_labelled: dict[str, Any]
+    gain: Comparison | None
+
+
+class CurvePoint(Part, frozen=True):
+    system: str
+    sentences: int
+    dev: Scores
+    dev_sentences: int
+    config: dict[str, Any]
+    seconds: float
+    test: Scores | None
+    predictions: list[str]
+    margins: dict[str, Comparison]
+    subsets: list[Scores] = []
+    breakdown: dict[str, dict[str, float]] = {}
+
+
+class SentimentSystem(Part, frozen=True):
+    config: dict[str, Any]
+    seeds: int
+    dev: Spread
+    test: Spread | None
+    margins: dict[str, Comparison]
+
+
+class SentimentResult(Part, frozen=True):
+    parses: dict[str, str]
+    changed_heads: float
+    tasks: dict[str, dict[str, SentimentSystem]]
+
+
+class TrialCounts(Part, frozen=True):
+    finished: int
+    failed: int
+    stopped_early: int
+    stages: dict[str, int]
+    workers: int
+    nodes: int
+
+
+class SweepResult(Verdicts, frozen=True):
+    """The last fields are experiments' sections. An experiment may add a section under any other name too."""
+
+    sweep: str
+    corpus: str
+    synthetic: bool
+    gold_tags: bool
+    convention: str
+    run: str
+    trials: TrialCounts
+    seconds: float
+    untaught: Verdicts | None = None
+    taught: TaughtVerdicts | None = None
+    curve: list[CurvePoint] = []
+    sentiment: SentimentResult | None = None

@@ -1,0 +1,19 @@
+"""The versions of the journal and of the tracking data, and how an older record is read as the present one."""
+
+from typing import Any
+
+from arcsweep.files import digest
+
+FORMAT = 3
+
+
+def upgraded_job(job: dict[str, Any]) -> dict[str, Any]:
+    """Before format 3, a job had one flat `portion` in place of a dataset, and its key was not stored."""
+    if "portion" not in job:
+        return job
+    job, portion = ({key: value for key, value in one.items() if value is not None} for one in (job, job["portion"]))
+    names = ["sentences", "subset"] if "sentences" in portion else ["teacher"] * ("teacher" in portion)
+    dataset = {"trees": {name: portion[name] for name in names}, "vectors": portion["vectors"]}
+    dataset |= {"encoder": portion["encoder"]} if "encoder" in portion else {"tagger": 0}
+    key = digest({name: value for name, value in job.items() if name not in ("portion", "until")})
+    return job | {"dataset": dataset, "key": key}

@@ -1,0 +1,232 @@
+"""The model registry: one MLflow model for each corpus and domain, with aliases on its versions."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Container
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+from unittest.mock import patch
+
+import mlflow
+from filelock import BaseFileLock, FileLock
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
+
+import arcsweep
+from arcsweep.corpora import match_domain
+from arcsweep.errors import InputError, unknown_name
+from arcsweep.family import keeps_arcs
+from arcsweep.files import Arrays, as_folder, digest, replacing
+from arcsweep.model import Manifest, Model
+from platform.scratch import reclaim_scratch, scratch
+from platform.store.home import Home
+from platform.store.tracking import create_model, every_page, locked, open_store, store_uri
+
+CHAMPION = "champion"
+BEST_MAPPER = "best-mapper"
+KEEPS_ARCS = "keeps-arcs"
+# Each alias goes to the best model of the families that it admits.
+ALIASES: dict[str, Callable[[str], bool]] = {
+    CHAMPION: lambda family: True,
+    BEST_MAPPER: lambda family: family == "transition",
+    KEEPS_ARCS: keeps_arcs,
+}
+ABANDONED_SECONDS = 3600
+
+log = logging.getLogger(__name__)
+
+
+def model_name(corpus: str, domain: str) -> str:
+    return f"{corpus}.{domain}"
+
+
+def uri_of(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"
+
+
+@dataclass(frozen=True)
+class Registry:
+    home: Home
+    client: MlflowClient
+    experiment: str
+    database: Path | None  # The home's SQLite file, if that is the store.
+
+    @classmethod
+    def open(cls, home: Home, uri: str | None, create: bool = False) -> Self:
+        is_own = store_uri(home, uri) == store_uri(home, None)
+        return cls(home, *open_store(home, uri, create), home.database if is_own else None)
+
+    def models(self, corpus: str | None) -> dict[str, RegisteredModel]:
+        """Each domain's model, for a corpus or for the corpus of the latest sweep that registered any."""
+        found = list(every_page(partial(self.client.search_registered_models, "tags.`arcsweep.corpus` != ''")))
+        if not found:
+            raise InputError(
+                "no sweep has registered a model in this store. Run `python -m platform.sweep --domain all`."
+            )
+        if corpus is None:
+            corpus = max(found, key=self._last_swept).tags["arcsweep.corpus"]
+            log.info("Using the corpus of the latest sweep, %s.", corpus)
+        chosen = {model.tags["arcsweep.domain"]: model for model in found if model.tags["arcsweep.corpus"] == corpus}
+        if not chosen:
+            raise unknown_name("corpus", corpus, sorted({model.tags["arcsweep.corpus"] for model in found}))
+        return chosen
+
+    def _last_swept(self, model: RegisteredModel) -> int:
+        """MLflow's own time of the last update also moves when a version is deleted. Earlier releases set no tag."""
+        swept = model.tags.get("arcsweep.swept")
+        return int(swept or max((one.creation_timestamp for one in self.versions(model.name)), default=0))
+
+    def find(self, corpus: str | None, domain: str | None) -> RegisteredModel:
+        """A corpus with one domain needs none named."""
+        models = self.models(corpus)
+        if domain is None and len(models) > 1:
+            raise InputError(f"name a domain with --domain. Choose from: {', '.join(models)}.")
+        return models[match_domain(domain or next(iter(models)), models)]
+
+    def versions(self, name: str) -> list[ModelVersion]:
+        """Oldest first."""
+        return sorted(self.client.search_model_versions(f"name = '{name}'"), key=lambda version: int(version.version))
+
+    def holder(self, name: str, alias: str) -> ModelVersion | None:
+        number = self.client.get_registered_model(name).aliases.get(alias)
+        return self.client.get_model_version(name, str(number)) if number else None
+
+    def resolve(self, uri: str) -> ModelVersion:
+        """The version that `models:/NAME/NUMBER` or `models:/NAME@ALIAS` means."""
+        name, _, alias = uri.removeprefix("models:/").partition("@")
+        name, _, number = name.partition("/")
+        try:
+            return (
+                self.client.get_model_version_by_alias(name, alias)
+                if alias
+                else self.client.get_model_version(name, number)
+            )
+        except MlflowException as error:
+            raise InputError(f"{uri}: {error.message} See `python -m platform.models list`.") from None
+
+    def folder(self, version: ModelVersion) -> Path:
+        """A version's model folder on this machine. One in a remote store is downloaded to the cache."""
+        location = self.client.get_model_version_download_uri(version.name, version.version)
+        if is_local_uri(location, is_tracking_or_registry_uri=False):
+            return Path(local_file_uri_to_path(location), "artifacts", "model")
+        cached = self.home.cache / "models" / digest(location)
+        if not cached.exists():
+            with replacing(cached, shared=True) as partial:
+                partial.mkdir()
+                get_artifact_repository(location).download_artifacts("artifacts/model", str(partial))
+        return cached / "artifacts" / "model"
+
+    def load(self, version: ModelVersion, device: str = "cpu") -> Model:
+        return arcsweep.load(self.folder(version), device)
+
+    def register(self, manifest: Manifest, files: Arrays, run_id: str, card: str) -> ModelVersion:
+        """Add a version that holds no alias yet. A run's model is registered again only if it has new scores."""
+        name = model_name(manifest.corpus, manifest.domain)
+        create_model(self.client, name, {"arcsweep.corpus": manifest.corpus, "arcsweep.domain": manifest.domain})
+        self.client.set_registered_model_tag(name, "arcsweep.swept", int(time.time() * 1000))
+        tags = {
+            f"{split}_{metric}": f"{score:.2f}"
+            for split, scores in manifest.scores.items()
+            for metric, score in scores.items()
+        }
+        tags |= {"family": manifest.family, "synthetic": str(manifest.synthetic).lower()}
+        tags["gold_tags"] = str(manifest.config.get("gold_tags", False)).lower()
+        tags |= {"model_labelled": "true"} if "model_labelled" in manifest.config else {}
+        if earlier := [one for one in self.versions(name) if one.run_id == run_id and tags.items() <= one.tags.items()]:
+            return earlier[-1]
+        # MLflow makes temporary copies of its own, which must be reclaimed after a kill too.
+        with self._registering(), scratch() as temporary, patch("tempfile.tempdir", str(temporary)):
+            with as_folder(files) as folder, mlflow.start_run(run_id):
+                logged = mlflow.pyfunc.log_model(
+                    name=manifest.domain,
+                    python_model=str(Path(__file__).with_name("pyfunc.py")),
+                    artifacts={"model": str(folder.rename(temporary / "model"))},
+                    pip_requirements=[f"arcsweep=={arcsweep.__version__}"],
+                )
+            return self.client.create_model_version(
+                name, logged.model_uri, run_id, tags, description=card, model_id=logged.model_id
+            )
+
+    def _registering(self) -> BaseFileLock:
+        return FileLock(self.home.root / "registering.lock")
+
+    def reclaim(self, own_runs: Container[str] = ()) -> int:
+        """Delete the files that killed sweeps logged but never registered, and return how many models that was.
+
+        On a server another machine may be registering one now. So there it must be old, or from one of `own_runs`.
+        """
+        reclaim_scratch()
+        with self._registering():
+            models, count = list(every_page(partial(self.client.search_logged_models, [self.experiment]))), 0
+            sources = {version.source for version in every_page(self.client.search_model_versions)}
+            for model in (one for one in models if one.model_uri not in sources and one.source_run_id):
+                is_ours = f"dev/{model.name}/uas" in self.client.get_run(model.source_run_id).data.metrics
+                is_old = model.creation_timestamp / 1000 < time.time() - ABANDONED_SECONDS
+                if is_ours and (is_old or model.source_run_id in own_runs or self.database):
+                    self._delete_logged(model.model_id, model.artifact_location)
+                    count += 1
+        return count
+
+    def challenge(self, version: ModelVersion, alias: str, beats: Callable[[ModelVersion], bool]) -> bool:
+        """Move an alias to a version that `beats` its holder. If another sweep moves it first, meet the new holder."""
+        while True:
+            holder = self.holder(version.name, alias)
+            if holder and uri_of(holder) == uri_of(version):
+                return True
+            if holder and holder.run_id != version.run_id and not beats(holder):
+                return False
+            if self.promote_over(holder, version, alias):
+                return True
+
+    def earlier_holders(self, name: str, alias: str) -> list[str]:
+        """The numbers of the versions that held an alias before, the latest last."""
+        return list(json.loads(self.client.get_registered_model(name).tags.get(f"arcsweep.before.{alias}", "[]")))
+
+    def promote(self, version: ModelVersion, alias: str) -> None:
+        self.challenge(version, alias, beats=lambda holder: True)
+
+    def promote_over(self, holder: ModelVersion | None, version: ModelVersion, alias: str) -> bool:
+        """Move an alias, unless its holder is no longer this one."""
+        self.load(version)  # An alias never points to a model that will not load.
+        with locked(self.client, version.name):
+            present = self.holder(version.name, alias)
+            if (present and uri_of(present)) != (holder and uri_of(holder)):
+                return False
+            displaced = [str(holder.version)] if holder and uri_of(holder) != uri_of(version) else []
+            self._move(version, alias, self.earlier_holders(version.name, alias) + displaced)
+        return True
+
+    def roll_back(self, name: str, alias: str) -> ModelVersion:
+        """Give an alias back to the latest earlier holder that still exists."""
+        versions = {str(version.version): version for version in self.versions(name)}
+        earlier = [number for number in self.earlier_holders(name, alias) if number in versions]
+        if not earlier:
+            raise InputError(f"no earlier version of {name} held the alias {alias}. Pick one with `promote`.")
+        self.load(versions[earlier[-1]])
+        with locked(self.client, name):
+            self._move(versions[earlier[-1]], alias, earlier[:-1])
+        return versions[earlier[-1]]
+
+    def _move(self, version: ModelVersion, alias: str, earlier: list[str]) -> None:
+        self.client.set_registered_model_alias(version.name, alias, version.version)
+        self.client.set_registered_model_tag(version.name, f"arcsweep.before.{alias}", json.dumps(earlier[-100:]))
+
+    def delete(self, version: ModelVersion) -> None:
+        """Remove a version and its files."""
+        location = self.client.get_model_version_download_uri(version.name, version.version)
+        self.client.delete_model_version(version.name, version.version)
+        self._delete_logged(str(version.source).removeprefix("models:/"), location)
+
+    def _delete_logged(self, model_id: str, location: str) -> None:
+        get_artifact_repository(location).delete_artifacts()
+        with suppress(OSError):  # MLflow leaves this empty, if the files were in the home.
+            (self.home.artifacts / "models" / model_id).rmdir()
+        self.client.delete_logged_model(model_id)

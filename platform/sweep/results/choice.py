@@ -1,0 +1,76 @@
+"""Chooses among finished trials, on their dev scores alone."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.steps import Steps, Wait, together
+from platform.sweep.spec.settings import Spec
+from trainables.dataset import Dataset
+from trainables.job import TrialJob
+
+K = TypeVar("K")
+
+
+def best(results: Iterable[Result], domains: list[str]) -> Result:
+    """By mean dev UAS, then LAS. A mapper beats its own parser on a tie, and the key settles the rest."""
+    return max(results, key=lambda r: (r.mean(domains), r.mean(domains, "las"), bool(r.job.base), r.job.key))
+
+
+def grouped(results: Iterable[Result], by: Callable[[Result], K]) -> dict[K, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[by(result)].append(result)
+    return groups
+
+
+def mapping(results: Iterable[Result]) -> list[Result]:
+    """The mappers, less the baseline that leaves unseen words the unknown vector."""
+    return [result for result in results if result.job.base and result.job.variant != "unknown"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    spec: Spec
+    journal: Journal
+
+    def finished(self, datasets: Iterable[Dataset] | None = None) -> list[Result]:
+        """Parsers and mappers with the sweep's own seed. Refits with other seeds only measure a choice."""
+        seed, wanted = self.spec.request.seed, None if datasets is None else set(datasets)
+        found = (one for one in self.journal.latest.values() if one.complete and one.scores and one.job.seed == seed)
+        return [one for one in found if wanted is None or one.job.dataset in wanted]
+
+    def parser_of(self, result: Result) -> Result:
+        """The same parser without a mapper."""
+        return self.journal.latest[result.job.base or result.job.key]
+
+    def in_turn(self, jobs: Iterable[TrialJob]) -> Steps:
+        """Run jobs of which each needs the one before."""
+        for job in jobs:
+            yield job
+            yield Wait([job])
+            if not self.journal.successes([job]):
+                return
+
+    def repeat(self, results: Iterable[Result]) -> Steps:
+        """Refit trials with each of the new seeds that --repeats asks for."""
+        return together(self.in_turn(jobs) for result in results for jobs in self._refits(result))
+
+    def seeds(self, result: Result) -> list[Result]:
+        """A trial, and those of its refits that finished."""
+        return [result, *self.journal.successes(jobs[-1] for jobs in self._refits(result))]
+
+    def _refits(self, result: Result) -> Iterable[list[TrialJob]]:
+        request = self.spec.request
+        for seed in range(request.seed + 1, request.seed + 1 + request.repeats):
+            parser = self.parser_of(result).job.but(seed=seed, until=1.0)
+            yield [parser, result.job.but(seed=seed, parser=parser.key)] if result.job.base else [parser]
+
+    def losers(self, spared: Iterable[Result]) -> set[str]:
+        """The keys of trials that are the best of their league on no dev set, and so can never be chosen."""
+        finished, criteria = self.finished(), [self.spec.domains, *([name] for name in self.spec.inputs.dev)]
+        leagues = grouped(finished, lambda result: result.job.league).values()
+        kept = [*spared, *(best(league, domains) for league in leagues for domains in criteria)]
+        return {one.job.key for one in finished} - {one.job.key for one in kept} - {one.job.base for one in finished}

@@ -1,0 +1,51 @@
+"""The table of winners that a sweep prints."""
+
+from arcsweep.model import system_name
+from dashboards.result import Scored, Spread, Verdicts, Winner
+from platform.cli import print_table
+
+SIGNIFICANT = 0.05
+MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"
+
+
+def print_winners(verdicts: Verdicts, alias: str = "champion") -> None:
+    winners, pooled = verdicts.domains, verdicts.pooled
+    rows = [[domain, *_scores(one, one.p_value), *_model(one, alias)] for domain, one in winners.items()]
+    if len(winners) > 1:
+        rows.append(["average", *_scores(verdicts.average, pooled.p_value if pooled else None)])
+    if source := verdicts.source:
+        rows.append(["source", *_scores(source, source.p_value), *_model(source, alias)])
+    print_table(["Domain", "Dev UAS", "Test UAS", "Test LAS", "Unseen types %", "p", "Winner", "Model"], rows)
+    if pooled:
+        verdict = "unlikely to be chance" if pooled.p_value < SIGNIFICANT else "within chance"
+        print(
+            f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by "
+            f"{pooled.gain:+.2f} (95% interval {pooled.low:+.2f} to {pooled.high:+.2f}): {verdict}.\n"
+            "Each domain's p is from a paired bootstrap, with Holm's correction."
+        )
+    if repeats := {domain: one.repeats for domain, one in winners.items() if one.repeats}:
+        print("\nMean ± standard deviation over seeds:")
+        rows = [
+            [domain, str(one.seeds), *(with_deviation(part.get("uas")) for part in (one.dev, one.test, one.test_gain))]
+            for domain, one in repeats.items()
+        ]
+        print_table(["Domain", "Seeds", "Dev UAS", "Test UAS", "Gain from mapping"], rows)
+
+
+def with_deviation(spread: Spread | None) -> str:
+    return " ± ".join(f"{value:.2f}" for value in (spread or {}).values() if value is not None)
+
+
+def _scores(one: Scored, p_value: float | None) -> list[str]:
+    tests = list(filter(None, [one.unmapped_test, one.test]))
+    return [
+        f"{one.dev['uas']:.2f}",
+        *(" → ".join(f"{scores[metric]:.2f}" for scores in tests) for metric in ("uas", "las")),
+        " → ".join(f"{share:.1f}" for share in one.unseen_types.values()),
+        "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
+    ]
+
+
+def _model(one: Winner, alias: str) -> list[str]:
+    held = f"{one.model} ({alias if one.promoted else 'not promoted'})" if one.model else ""
+    return [system_name(one.config) + ", taught" * ("model_labelled" in one.config), held]

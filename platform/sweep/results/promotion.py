@@ -1,0 +1,87 @@
+"""Has the cluster package each domain's winners, registers them, and moves an alias to one that beats its holder."""
+
+import logging
+from concurrent.futures import Future
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
+
+from mlflow.entities.model_registry import ModelVersion
+
+from arcsweep.errors import InputError
+from arcsweep.files import read_folder
+from arcsweep.model import Manifest
+from dashboards.result import Scores, Verdicts, Winner
+from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, uri_of
+from platform.sweep.engine.journal import Result
+from platform.sweep.results.choice import best
+from platform.sweep.results.examiner import Examiner
+from platform.sweep.results.mirror import Mirror
+from trainables.model import Package, Score
+
+OVERALL = ""  # The name of the contest that all candidates enter.
+
+log = logging.getLogger(__name__)
+
+
+def register_winners(
+    candidates: list[Result], verdicts: dict[str, Verdicts], examiner: Examiner, mirror: Mirror
+) -> dict[str, Verdicts]:
+    """Returns the verdicts with their models named: the overall one's as `champion`, and others' as `best-mapper`."""
+    spec, registry, submit = examiner.spec, mirror.registry, examiner.datasets.capacity.submit
+    registered: dict[tuple[str, str, str], dict[str, Any]] = {}  # By domain, job key and alias.
+
+    def package(domain: str) -> list[tuple[Result, list[str], Manifest, Future[Any]]]:
+        admitted = {alias: [one for one in candidates if admits(one.job.family)] for alias, admits in ALIASES.items()}
+        winners = {alias: best(results, [domain]) for alias, results in admitted.items() if results}
+        tests, started = {one.domains[domain].key: one.domains[domain].test for one in verdicts.values()}, []
+        for key, result in {one.job.key: one for one in winners.values()}.items():
+            aliases, recipe = (
+                [a for a in winners if winners[a].job.key == key],
+                examiner.recipe(result, domain, tests.get(key)),
+            )
+            started.append((result, aliases, recipe.manifest, submit(Package(recipe, spec.inputs.dev[domain]))))
+        return started
+
+    def beats(ours: Scores, domain: str, holder: ModelVersion) -> bool:
+        """On this sweep's dev data, from words alone."""
+        try:
+            job = Score(holder.tags["family"], read_folder(registry.folder(holder)), spec.inputs.dev[domain])
+            if isinstance(theirs := submit(job).result(), InputError):
+                raise theirs
+        except InputError as error:
+            log.warning("%s keeps its alias, because it could not be scored: %s", uri_of(holder), error)
+            return False
+        return (ours["uas"], ours["las"]) > (theirs["uas"], theirs["las"])
+
+    # The next domain's models are packaged while this one's are registered.
+    for packages, _ in pairwise(chain(map(package, spec.domains), [[]])):
+        for result, aliases, manifest, task in packages:
+            (files, scores), run = task.result(), mirror.ids[result.job.key]
+            version = registry.register(manifest, files, run, _card(manifest))
+            for alias in aliases:
+                may_move = not (spec.request.gold_tags or spec.request.sizes)
+                promoted = may_move and registry.challenge(version, alias, partial(beats, scores, manifest.domain))
+                facts = {"model": uri_of(version), "promoted": promoted, "run": run}
+                if alias == CHAMPION:
+                    facts["champion"] = (holder := registry.holder(version.name, CHAMPION)) and uri_of(holder)
+                registered[manifest.domain, result.job.key, alias] = facts
+
+    def named(group: Verdicts, alias: str) -> dict[str, Winner]:
+        return {d: one.model_copy(update=registered.get((d, one.key, alias))) for d, one in group.domains.items()}
+
+    return {
+        name: group.model_copy(update={"domains": named(group, CHAMPION if name == OVERALL else BEST_MAPPER)})
+        for name, group in verdicts.items()
+    }
+
+
+def _card(manifest: Manifest) -> str:
+    terms = "; ".join(f"{source} ({licence})" for source, licence in manifest.licences.items())
+    card = f"A {manifest.family} parser for {manifest.domain}. Trained on: {terms}."
+    if added := manifest.config.get("model_labelled"):
+        card += (
+            f" {added['sentences']:,} of its training trees are model-labelled, by a biaffine parser over "
+            f"{added['encoder']}. That is outside the papers' setting."
+        )
+    return card

@@ -1,0 +1,155 @@
+"""What each domain's winner scores, beside the systems that it is compared with."""
+
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from arcsweep.breakdown import breakdown
+from arcsweep.corpora import SOURCE
+from arcsweep.scoring import Comparison, Convention, Tally, bootstrap, holm, pool, spread
+from dashboards.result import Repeats, Rival, Scored, Scores, Verdicts, Winner
+from platform.sweep.engine.journal import Result
+from platform.sweep.results.choice import Choice, best, grouped
+from platform.sweep.results.examiner import Examiner, Prediction
+
+METRICS = ("uas", "las")
+# What a winner with a mapper is compared with, and the key of that comparison over all domains pooled.
+POOLED = {"unmapped": "pooled", "best_unmapped": "pooled_best_unmapped", "shared": "pooled_shared"}
+
+
+class Contest:
+    """Picks each domain's winner and its rivals from some candidates on dev, and at once starts testing them."""
+
+    def __init__(self, candidates: list[Result], choice: Choice, examiner: Examiner, folder: str = "") -> None:
+        """`folder` is where its files go within `predictions`, with its slash."""
+        self._choice, self._examiner, self._folder = choice, examiner, folder
+        self._winners = {domain: best(candidates, [domain]) for domain in choice.spec.inputs.dev}
+        self._rivals = {domain: self._rivals_of(one, candidates, domain) for domain, one in self._winners.items()}
+        self._tests = {
+            domain: {"winner": self._predict(winner, domain, domain)}
+            | {name: self._predict(one, domain, f"{domain}.{name}") for name, one in self._rivals[domain].items()}
+            for domain, winner in self._winners.items()
+            if examiner.may_test(domain)
+        }
+
+    def verdicts(self) -> Verdicts:
+        winners = {domain: self._winner(domain) for domain in self._winners}
+        source = winners.pop(SOURCE, None)
+        corrected = holm({domain: one.p_value for domain, one in winners.items() if one.p_value is not None})
+        winners = {name: one.model_copy(update={"p_value": corrected.get(name)}) for name, one in winners.items()}
+        tested = {rival for domain in winners for rival in self._tests.get(domain, ())}
+        pooled: dict[str, Any] = {
+            key: bootstrap(self._pooled("winner"), self._pooled(rival)) if rival in tested else None
+            for rival, key in POOLED.items()
+        }
+        return Verdicts(domains=winners, source=source, average=_average(list(winners.values())), **pooled)
+
+    def gain_over(self, other: "Contest") -> Comparison | None:
+        """Of the winners on test, over all domains pooled."""
+        return bootstrap(self._pooled("winner"), other._pooled("winner")) if self._tests.keys() - {SOURCE} else None
+
+    def _pooled(self, name: str) -> Tally:
+        """A winner that has no mapper stands for its own rivals, and so gains nothing."""
+        return pool([one.get(name, one["winner"]).tally() for domain, one in self._tests.items() if domain != SOURCE])
+
+    def _predict(self, result: Result, domain: str, name: str) -> Prediction:
+        return self._examiner.predict(result, domain, self._folder + name)
+
+    def _rivals_of(self, winner: Result, candidates: list[Result], domain: str) -> dict[str, Result]:
+        """`shared` is the one mapper that would serve all domains best. The last are the best of each method."""
+        if not winner.job.base:
+            return {}
+        spec, mappers = self._choice.spec, [result for result in candidates if result.job.base]
+        rivals = {"unmapped": self._choice.parser_of(winner)}
+        if bare := [result for result in candidates if not result.job.base]:
+            rivals["best_unmapped"] = best(bare, [domain])
+        if len(spec.domains) > 1 and not spec.settings.refit:
+            rivals["shared"] = best(mappers, spec.domains)
+        alike = (one for one in mappers if one.job.league[:-1] == winner.job.league[:-1])  # All but the method.
+        methods = grouped(alike, lambda result: result.job.variant)
+        return rivals | {method: best(methods[method], [domain]) for method in sorted(methods)}
+
+    def _winner(self, domain: str) -> Winner:
+        winner, tests = self._winners[domain], self._tests.get(domain, {})
+        rivals = {name: self._rival(result, domain, name) for name, result in self._rivals[domain].items()}
+        unmapped, seeds = rivals.get("unmapped"), self._choice.seeds(winner)
+        details: dict[str, Any] = self._test_details(winner, tests) if tests else {}
+        details |= {"repeats": self._repeats(seeds, domain)} if len(seeds) > 1 else {}
+        return Winner(
+            key=winner.job.key,
+            family=winner.job.family,
+            config=self._examiner.recipe(winner).manifest.config,
+            dev=winner.scores[domain],
+            test=tests["winner"].tally().scores() if tests else None,
+            unmapped_dev=unmapped.dev if unmapped else None,
+            unmapped_test=unmapped.test if unmapped else None,
+            p_value=unmapped.bootstrap.p_value if unmapped and unmapped.bootstrap else None,
+            rivals=rivals,
+            model=None,
+            promoted=False,
+            **details,
+        )
+
+    def _rival(self, result: Result, domain: str, name: str) -> Rival:
+        tested: dict[str, Any] = {}
+        if tests := self._tests.get(domain):
+            tested = {"test": (theirs := tests[name].tally()).scores()}
+            tested |= {"bootstrap": bootstrap(tests["winner"].tally(), theirs)} if name in POOLED else {}
+        return Rival(key=result.job.key, dev=result.scores[domain], **tested)
+
+    def _test_details(self, winner: Result, tests: dict[str, Prediction]) -> dict[str, Any]:
+        won, training = tests["winner"], self._examiner.training(winner)
+        key = self._choice.spec.inputs.vectors(winner.job.dataset).key
+        seen = set(map(key, training.forms.values))
+        sources = dict(zip(map(key, won.gold.forms.tolist()), won.task.result()[1].sources.tolist(), strict=True))
+        unseen = [source for word, source in sources.items() if word not in seen]
+        counts = {"before": len(unseen), "after": unseen.count("unknown")}
+        has_unseen = np.add.reduceat(won.gold.forms.map(lambda form: key(form) not in seen), won.gold.starts[:-1]) > 0
+        names = {"uas": "winner", "unmapped_uas": "unmapped"}
+        shares = breakdown(training, won.gold, won.parsed)
+        return {
+            "predictions": str(won.path),
+            "test_sentences": len(won.gold),
+            "test_conll18": won.tally(Convention.CONLL18).scores(),
+            "breakdown": {name: {"words": share.words, "uas": share.uas} for name, share in shares.items()},
+            "unseen_types": {when: 100 * count / len(sources) for when, count in counts.items()},
+            "unseen_sentences": {"count": int(has_unseen.sum())}
+            | {figure: _uas_of(tests[name].tally(), has_unseen) for figure, name in names.items() if name in tests},
+        }
+
+    def _repeats(self, seeds: list[Result], domain: str) -> Repeats:
+        series = {"dev": [one.scores[domain] for one in seeds]}
+        if domain in self._tests:
+            names = {f"seeds/{domain}.{one.job.seed}": one for one in seeds}
+            names |= {f"{name}.unmapped": self._choice.parser_of(one) for name, one in names.items() if one.job.base}
+            scores = [one.tally().scores() for one in [self._predict(r, domain, name) for name, r in names.items()]]
+            series["test"] = scores[: len(seeds)]
+            pairs = zip(scores, scores[len(seeds) :], strict=False)
+            series["test_gain"] = [{metric: ours[metric] - bare[metric] for metric in METRICS} for ours, bare in pairs]
+        spreads = {
+            part: {metric: spread([one[metric] for one in scores]) for metric in METRICS}
+            for part, scores in series.items()
+            if scores
+        }
+        return Repeats(seeds=len(seeds), **spreads)
+
+
+def _average(winners: list[Winner]) -> Scored:
+    def mean(scores: list[Scores | None]) -> Any:
+        return {metric: fmean(one[metric] for one in scores if one) for metric in METRICS} if all(scores) else None
+
+    def unmapped(pairs: list[tuple[Scores | None, Scores | None]]) -> Any:
+        return mean([bare or own for bare, own in pairs]) if any(bare for bare, _ in pairs) else None
+
+    return Scored(
+        dev=mean([one.dev for one in winners]),
+        unmapped_dev=unmapped([(one.unmapped_dev, one.dev) for one in winners]),
+        test=mean([one.test for one in winners]),
+        unmapped_test=unmapped([(one.unmapped_test, one.test) for one in winners]),
+    )
+
+
+def _uas_of(tally: Tally, sentences: Any) -> float:
+    return replace(tally, words=tally.words * sentences, attached=tally.attached * sentences).scores()["uas"]

@@ -1,0 +1,132 @@
+"""The options of the sweep command, checked."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from arcsweep.config import Config
+from arcsweep.corpora import check_name
+from arcsweep.corpora.custom import NAMED_VECTORS
+from arcsweep.corpora.published import CORPORA
+from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
+from platform.store.home import NAMED_CORPORA
+
+
+def _keys(given: list[str] | None) -> list[str]:
+    return list(dict.fromkeys(key.strip() for keys in given or [] for key in keys.split(",")))
+
+
+def _seconds(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    if not (match := re.fullmatch(r"(\d+\.?\d*) ?(s|m|min|h|)", given.strip().lower())):
+        raise ValueError("expected a time such as 90s, 20m or 2h")
+    return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+
+
+def _sizes(given: object) -> object:
+    if not isinstance(given, str):
+        return given or []
+    if not re.fullmatch(r"[1-9]\d{0,8}(,[1-9]\d{0,8})*", given.replace(" ", "")):
+        raise ValueError("expected numbers of sentences with commas between, such as 100,200,1000")
+    return sorted(set(map(int, given.split(","))))
+
+
+def _file(given: str | Path) -> Path:
+    """Trials and resumed sweeps have other working directories."""
+    if Path(given) == STDIN:
+        raise ValueError("a sweep reads its files again when it is resumed, so it takes no standard input. Name a file")
+    return expanded(given).absolute()
+
+
+def _absolute(given: str, *names: str) -> str:
+    return given if given in names or "://" in given else str(_file(given))
+
+
+def encoder_at(name: str, base: Path = Path()) -> str:
+    """The absolute path of a folder that is there, and otherwise a model's name."""
+    folder = base / expanded(name)
+    return str(folder.resolve()) if name and os.path.isdir(folder) else name  # noqa: PTH112 (it never raises)
+
+
+File = Annotated[Path, AfterValidator(_file)]
+
+
+class Text(Config):
+    """One `--unlabelled`: a file, or a corpus whose training words serve."""
+
+    source: Annotated[str, AfterValidator(lambda name: _absolute(name, *CORPORA, "none"))]
+    domain: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_option(cls, given: object) -> object:
+        if not isinstance(given, str):
+            return given
+        named = re.fullmatch(r"([\w-]+)=(.+)", given)
+        return {"domain": named[1], "source": named[2]} if named and not os.path.isfile(given) else {"source": given}  # noqa: PTH113
+
+
+class Request(Config):
+    """The command's options. `--help` describes them."""
+
+    domain: str = "all"
+    corpus: str | None = None
+    train: File | None = None
+    dev: File | None = None
+    test: File | None = None
+    corpus_name: Annotated[str, AfterValidator(lambda name: check_name("corpus", name))] | None = None
+    vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
+    encoder: Annotated[str, Field(min_length=1), AfterValidator(encoder_at)] | None = None
+    unlabelled: Annotated[list[Text], BeforeValidator(lambda given: given or [])] = []
+    data: File | None = None
+    encoding: str = DEFAULT_ENCODING
+    task: str = "all"
+    preset: str = "default"
+    search: Literal["optuna", "grid"] | None = None
+    space: File | None = None
+    trials: int | None = None
+    sizes: Annotated[list[int], BeforeValidator(_sizes)] = []
+    subsets: int = 1
+    repeats: int = 0
+    arms: Annotated[list[str], BeforeValidator(_keys)] = []
+    time_budget: Annotated[float | None, BeforeValidator(_seconds)] = None
+    gold_tags: bool = False
+    no_test: bool = False
+    seed: int = 0
+    name: Annotated[str, AfterValidator(lambda name: check_name("sweep", name))] | None = None
+    address: str | None = None
+    storage: Annotated[str, AfterValidator(_absolute)] | None = None
+    tracking_uri: str | None = None
+    parallel: int | None = None
+    gpus_per_trial: float | None = None
+    inherited: list[str] = []  # The options that came from the environment.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _corpus_file_is_absolute(cls, given: dict[str, Any]) -> dict[str, Any]:
+        corpus = given.get("corpus")
+        return given | {"corpus": _absolute(corpus, *NAMED_CORPORA)} if corpus and Path(corpus).suffix else given
+
+    @model_validator(mode="after")
+    def _options_fit_together(self) -> Self:
+        if self.train and self.corpus:
+            raise ValueError("give either --corpus or --train. To name your own corpus, use --corpus-name")
+        if (self.dev or self.test) and not self.train:
+            raise ValueError("--dev and --test need --train")
+        if self.sizes and self.task != "lowrank":
+            raise ValueError("--sizes draws learning curves, and needs --task lowrank")
+        if self.gold_tags and self.task == "sentiment":
+            raise ValueError("the sentiment treebank has no tags. Leave out --gold-tags")
+        if self.subsets > 1 and not self.sizes:
+            raise ValueError("--subsets needs --sizes")
+        if "?" in (self.storage or ""):
+            raise ValueError("--storage takes no query. Name an S3 service in AWS_ENDPOINT_URL")
+        return self
+
+    @property
+    def texts(self) -> list[Text]:
+        return [text for text in self.unlabelled if text.source != "none"]

@@ -1,0 +1,107 @@
+"""Turns a request, or the settings of an earlier sweep, into a spec. All input is read and checked here."""
+
+import logging
+import secrets
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from arcsweep.corpora.downloads import Unreachable
+from arcsweep.errors import InputError
+from platform.cluster import local_cores
+from platform.store.home import Home
+from platform.sweep.spec.budgets import budgets
+from platform.sweep.spec.inputs import Inputs
+from platform.sweep.spec.request import Request
+from platform.sweep.spec.settings import Settings, Spec
+from platform.sweep.spec.space import sections_of, with_preset
+from search_spaces.presets import Preset
+from search_spaces.sections import Spaces
+from trainables.job import TrialJob
+
+# The options that a resumed sweep may be given anew: those that ask for more trials, and the rest.
+EXTENDING = {"trials", "repeats", "arms", "time_budget"}
+CHANGEABLE = EXTENDING | {"no_test", "address", "tracking_uri", "data", "parallel", "gpus_per_trial"}
+
+log = logging.getLogger(__name__)
+
+
+def new_spec(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Spec:
+    preset = Preset.named(request.preset)
+    request, search = with_preset(request, preset), request.search or preset.search
+    sections = sections_of(request, preset, search, may_launch=may_download)
+    spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
+    store = home.store(request.data, may_download)
+    try:
+        inputs = Inputs.read(home, store, request, sections)
+    except Unreachable as error:
+        if request.corpus or request.train or request.data or request.vectors or request.texts or not may_download:
+            raise
+        log.warning("%s Running on the synthetic corpus `sample` instead.", error)
+        request = request.model_copy(update={"corpus": "sample"})
+        inputs = Inputs.read(home, store, request, sections)
+    cores = request.parallel or cores or local_cores()
+    trials, sentences = budgets(request, preset, search, spaces, inputs, cores)
+    settings = Settings(
+        request=request,
+        name=_name(request, inputs),
+        search=search,
+        sections=sections,
+        trials=trials,
+        sentences=sentences,
+        batch=max(cores, 4),
+        stops_early=not request.arms,
+        data=inputs.hashes(),
+    )
+    return _with_trials(Spec(settings, inputs))
+
+
+def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, Any], done: Iterable[TrialJob]) -> Spec:
+    """`typed` holds the options that the user typed.
+
+    What the sweep took from its environment, and its head's address, it takes from the present one if that has it.
+    """
+    movable = [*recorded.request.inherited, *["address"] * bool(recorded.request.address)]
+    renewed = {key: getattr(now, key) for key in CHANGEABLE.intersection(now.inherited, movable)}
+    return _with_trials(_repeated(home, recorded, renewed | typed, done))
+
+
+def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
+    """A new sweep that runs only `recorded.refit`, on the data of the sweep that it comes from."""
+    fresh: dict[str, Any] = {"trials": None, "repeats": 0, "arms": [], "time_budget": None, "name": typed.get("name")}
+    recorded = recorded.model_copy(update={"request": recorded.request.model_copy(update=fresh)})
+    spec = _repeated(home, recorded, typed, recorded.refit)
+    changes = {"name": _name(spec.request, spec.inputs), "started": time.time(), "trials": {}}
+    return Spec(spec.settings.model_copy(update=changes), spec.inputs)
+
+
+def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Iterable[TrialJob]) -> Spec:
+    request = Request.check(recorded.request.model_dump() | typed, "sweep")
+    for key in typed:
+        if key not in CHANGEABLE and getattr(request, key) != getattr(recorded.request, key):
+            raise InputError(
+                f"--{key.replace('_', '-')} must stay as it was in sweep {recorded.name}. Or start a new sweep."
+            )
+    inputs = Inputs.read(home, home.store(request.data), request, recorded.sections)
+    if changed := [part for part, found in inputs.hashes().items() if recorded.data[part] != found]:
+        raise InputError(
+            f"the {' and '.join(changed)} data of sweep {recorded.name} changed since it began. Start a new sweep."
+        )
+    spec = Spec(recorded.model_copy(update={"request": request}), inputs)
+    for job in jobs:
+        if job.dataset.encoder and job.data != spec.data_hash(job.dataset):
+            raise InputError(f"the encoder {job.dataset.encoder} changed since that sweep began. Start a new sweep.")
+    return spec
+
+
+def _with_trials(spec: Spec) -> Spec:
+    """--trials sets the number of mappers, or of parsers if there are no mappers."""
+    trials, last = dict(spec.settings.trials), {name: system.space for name, system in spec.systems.items()}
+    if wanted := spec.request.trials:
+        for name, space in ({"mapper": spec.spaces.mapper} if spec.mappings else last).items():
+            trials[name] = min(wanted, space.grid_size()) if spec.settings.search == "grid" else wanted
+    return Spec(spec.settings.model_copy(update={"trials": trials}), spec.inputs)
+
+
+def _name(request: Request, inputs: Inputs) -> str:
+    return request.name or f"{inputs.corpus.name[:44]}-{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"

@@ -1,0 +1,93 @@
+"""The settings that a sweep records in order to be repeated, and what follows from them and its input."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+import arcsweep
+from arcsweep.config import Config
+from arcsweep.files import digest
+from arcsweep.mapper.config import THRESHOLDS
+from platform.store.formats import upgraded_job
+from platform.sweep.spec.inputs import Inputs
+from platform.sweep.spec.request import Request
+from search_spaces.presets import Search
+from search_spaces.sections import Spaces, System
+from trainables.dataset import GOLD, Dataset, Taught
+from trainables.mapper import FitMapper
+from trainables.parser import FitParser
+from trainables.sentiment import FitSentiment
+
+StoredJob = Annotated[FitParser | FitMapper | FitSentiment, Field(discriminator="stage"), BeforeValidator(upgraded_job)]
+
+
+class Settings(Config):
+    """A request, with all that would otherwise depend on the machine, the day or a file that can change."""
+
+    request: Request
+    name: str
+    version: str = arcsweep.__version__
+    started: float = Field(default_factory=time.time)
+    search: Search
+    sections: dict[str, Any]  # The search space.
+    trials: dict[str, int]  # The most that each search tries: each system's, and the mappers'.
+    sentences: dict[str, int] = {}  # For the systems that train on a subset of the corpus.
+    refit: list[StoredJob] = []  # Jobs to run in place of any search. The last is the one that the user named.
+    batch: int  # Optuna is asked for this many configurations at a time.
+    stops_early: bool = True  # Whether Optuna may stop a poor parser.
+    data: dict[str, str]  # Hashes.
+
+
+@dataclass(frozen=True)
+class Spec:
+    settings: Settings
+    inputs: Inputs
+
+    @property
+    def request(self) -> Request:
+        return self.settings.request
+
+    @property
+    def domains(self) -> list[str]:
+        return self.inputs.corpus.domains
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        return Spaces.check(self.settings.sections, "the search space")
+
+    @property
+    def systems(self) -> dict[str, System]:
+        """Those that are searched."""
+        return {name: self.spaces.systems[name] for name in self.settings.trials if name in self.spaces.systems}
+
+    @property
+    def uses_gpu(self) -> bool:
+        able = [system.capabilities for system in self.systems.values()]
+        return any(one.trains_on_gpu or one.parses_on_gpu for one in able) or any(
+            j.gpu_share() for j in self.settings.refit
+        )
+
+    @cached_property
+    def mappings(self) -> list[tuple[str, str]]:
+        """The tables of vectors and the settings of the thresholds that mappers are searched at."""
+        return [
+            (vectors, name)
+            for vectors in self.inputs.tables
+            for name in self.spaces.thresholds
+            if "mapper" in self.settings.trials and self.inputs.has_pairs(vectors, THRESHOLDS[name].training)
+        ]
+
+    def data_hash(self, dataset: Dataset) -> str:
+        """A hash of all that a trial on this dataset is given. It is part of the job's key, so it must never change."""
+        hashes, request, trees = self.settings.data, self.request, dataset.trees
+        words = self.inputs.encoder(dataset.encoder) if dataset.encoder else self.inputs.vectors(dataset)
+        if trees == GOLD and dataset.tagger is None:  # The seed neither draws its sentences nor trains its tagger.
+            return digest(hashes["train"], hashes["dev"], words.digest)
+        subset = dict(trees).get("sentences"), dict(trees).get("subset", 0), bool(request.sizes)
+        tagger = self.spaces.taggers[dataset.tagger or 0]
+        tags = request.gold_tags or tagger.identity(dict(tagger))
+        taught = (trees.teacher, hashes["unlabelled"]) if isinstance(trees, Taught) else ()
+        return digest(hashes["train"], hashes["dev"], words.digest, subset, request.seed, tags, *taught)

@@ -1,0 +1,61 @@
+"""What a request leaves to its preset and its hardware: the search space, the encoder and the unlabelled text."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from arcsweep.corpora.published import UNLABELLED
+from arcsweep.encoders import DEFAULT_ENCODERS
+from arcsweep.errors import InputError, unknown_name
+from arcsweep.family import capabilities
+from platform.sweep.spec.request import Request, Text, encoder_at
+from search_spaces.presets import Preset, Search
+from search_spaces.sections import BIAFFINE, known_systems, listed
+
+TASKS = ("all", "parser", "mapper", "lowrank", "sentiment")  # Any one family or system is a task too.
+
+log = logging.getLogger(__name__)
+
+
+def with_preset(request: Request, preset: Preset) -> Request:
+    """The preset's options fill in for those not given. One that teaches takes the corpus's own unlabelled text."""
+    request = Request.check(preset.options | request.model_dump(exclude_unset=True), "sweep")
+    if not preset.teaches or request.unlabelled or request.task not in ("all", "parser", "mapper"):
+        return request
+    if not request.train and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
+        return request.model_copy(update={"unlabelled": [Text(source=name)]})
+    log.info("Nothing will be taught: this corpus has no unlabelled text. Name some with --unlabelled.")
+    return request
+
+
+def sections_of(request: Request, preset: Preset, search: Search, may_launch: bool) -> dict[str, Any]:
+    """The search space. It has a biaffine section only if that is asked for, and then names its encoders."""
+    if request.task not in (tasks := dict.fromkeys([*TASKS, *known_systems()])):
+        raise unknown_name("task", request.task, tasks)
+    alone = [request.task] if request.task in known_systems() else []
+    encoded = [name for name in alone if capabilities(known_systems()[name][0]).has_encoder]
+    if not encoded and (request.texts or (request.task == "all" and (preset.teaches or request.encoder))):
+        encoded = [BIAFFINE]
+    if request.encoder and not encoded:
+        raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
+    sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded])
+    if isinstance(keys := sections.get(encoded[0] if encoded else BIAFFINE), dict):
+        names = request.encoder or keys.get("encoder") or DEFAULT_ENCODERS[_device(request, may_launch)]
+        base = request.space.parent if request.space and not request.encoder else Path()
+        keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
+    return sections
+
+
+def _device(request: Request, may_launch: bool) -> str:
+    """The only way to learn whether an autoscaler has GPUs is to ask for one, which starts a node."""
+    if request.gpus_per_trial is not None:
+        has_gpu = request.gpus_per_trial > 0
+    elif request.address:
+        from platform.placement import can_place  # Ray is connected by now.
+
+        has_gpu = can_place({"CPU": 1, "GPU": 0.01}, may_launch, if_unknown=False)
+    else:
+        import torch
+
+        has_gpu = torch.cuda.is_available()
+    return "cuda" if has_gpu else "cpu"

@@ -1,0 +1,59 @@
+"""A job's key never changes once released, or stored sweeps would train again. These values are the first release's."""
+
+import pytest
+
+from arcsweep.family import find_family
+from arcsweep.mapper.config import MapperConfig
+from arcsweep.sentiment.config import SentimentConfig
+from arcsweep.tagger.config import TaggerConfig
+from platform.store.home import Home
+from platform.sweep.spec.request import Request
+from platform.sweep.spec.resolve import new_spec
+from trainables.dataset import Dataset, Subset
+from trainables.mapper import FitMapper
+from trainables.parser import FitParser
+from trainables.sentiment import FitSentiment
+
+SAME = {"dataset": Dataset(), "data": "d", "seed": 1}
+
+
+def parser(family):
+    return FitParser(system=family, family=family, config=find_family(family).config_type().model_dump(), **SAME)
+
+
+def test_the_key_of_each_kind_of_job_at_its_defaults():
+    assert {family: parser(family).key for family in ("transition", "lowrank", "mst", "biaffine")} == {
+        "transition": "98c08ee573c685fe0f08",
+        "lowrank": "786f752acf373dacf9a6",
+        "mst": "137ef7168a14bf0d80a4",
+        "biaffine": "dcef3f6842286ad839c0",
+    }
+    base = parser("transition")
+    assert FitMapper.on(base, MapperConfig().model_dump(), "t3").key == "8539bab885c4fa1316d4"
+    sentiment = FitSentiment(system="bag", family="bag", config=SentimentConfig().model_dump(), parses=base.key, **SAME)
+    assert sentiment.key == "25ee61b7232a7a3f0dc8"
+    assert base.but(until=0.5).key == base.key != base.but(seed=2).key
+
+
+@pytest.mark.parametrize(
+    ("options", "trees", "expected"),
+    [
+        ({}, {}, "b22e0ef19831120e9d78"),
+        ({}, Subset(sentences=50), "3a638a12a975e7aec5b0"),
+        ({"gold_tags": True}, {}, "d56d703c7b56bd881f27"),
+        ({"task": "lowrank", "sizes": "50", "seed": 3}, Subset(sentences=50, subset=1), "1751923e7e537faa7e8f"),
+    ],
+)
+def test_the_hash_of_each_kind_of_dataset(tmp_path, options, trees, expected):
+    spec = new_spec(Home.at(tmp_path), Request(corpus="sample", **options), 2)
+    assert spec.data_hash(Dataset(trees=trees, vectors="sample", tagger=0)) == expected
+
+
+def test_a_key_added_after_release_counts_only_away_from_its_default():
+    class FromAnotherPackage(TaggerConfig):
+        own: int = 1
+
+    released = TaggerConfig.released_keys.split()
+    assert list(TaggerConfig.identity(dict(TaggerConfig()))) == released
+    assert list(TaggerConfig.identity(dict(TaggerConfig(vectors=False)))) == [*released, "vectors"]
+    assert list(FromAnotherPackage.identity(dict(FromAnotherPackage()))) == [*released, "own"]

@@ -1,0 +1,98 @@
+"""The recipe for a finished trial's model, and the tasks that start from one: parsing, packaging and scoring."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from arcsweep.calibration import fit_calibration
+from arcsweep.errors import InputError
+from arcsweep.family import Arcs, Parser, capabilities, load_parser
+from arcsweep.files import Arrays, as_folder, read_folder
+from arcsweep.model import Manifest, Model, load, parse_tagged
+from arcsweep.scoring import tally
+from arcsweep.tagger import Tagger
+from arcsweep.tokeniser import Tokeniser
+from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.vectors import Vectors
+from trainables.job import GPU_SHARES, Shared, TaskJob
+from trainables.parser import PARSER_FOLDER
+from trainables.storage import Checkpoint
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which checkpoints and parts make a model. It is small, and any worker can build the model from it."""
+
+    manifest: Manifest
+    checkpoints: tuple[Checkpoint, ...]  # The parser's, then any to lay over it.
+    vectors: Shared[Vectors]
+    tokeniser: Shared[Tokeniser]
+    tagger: Shared[Tagger] | None
+
+    def build(self, device: str) -> Model:
+        parser = _parser(self.manifest.family, self.checkpoints, self.vectors, device)
+        tagger = self.tagger.get() if self.tagger else None
+        return Model(self.manifest, self.vectors.get(), self.tokeniser.get(), tagger, parser)
+
+
+@lru_cache(1)  # One with an encoder takes seconds to load, and is often wanted for task after task.
+def _parser(family: str, checkpoints: tuple[Checkpoint, ...], vectors: Shared[Vectors], device: str) -> Parser:
+    with tempfile.TemporaryDirectory() as scratch:
+        for checkpoint in checkpoints:
+            checkpoint.fetch(Path(scratch))
+        return load_parser(family, Path(scratch, PARSER_FOLDER), vectors.get(), device)
+
+
+@dataclass(frozen=True)
+class ModelTask(TaskJob[T]):
+    recipe: Recipe
+    bank: Treebank
+
+    def gpu_share(self) -> float:
+        return GPU_SHARES["parse"] * capabilities(self.recipe.manifest.family).parses_on_gpu
+
+
+@dataclass(frozen=True)
+class Parse(ModelTask[tuple[Treebank, Arcs]]):
+    """Tags and parses test sentences or unlabelled text. With `gold_tags`, the parser gets the sentences' own tags."""
+
+    gold_tags: bool = False
+
+    def run(self, device: str) -> tuple[Treebank, Arcs]:
+        model = self.recipe.build(device)
+        return parse_tagged(model.parser, self.bank if self.gold_tags else model.tag(self.bank))
+
+
+class Package(ModelTask[tuple[Arrays, dict[str, float]]]):
+    """Calibrates a model on a dev set. Returns the files of its folder, and its scores there from words alone."""
+
+    def run(self, device: str) -> tuple[Arrays, dict[str, float]]:
+        model, dev = self.recipe.build(device), self.bank
+        (parsed, arcs), annotated = parse_tagged(model.parser, model.tag(dev)), dev.heads != NO_HEAD
+        line = fit_calibration(arcs.confidence[annotated], (arcs.heads == dev.heads)[annotated])
+        with tempfile.TemporaryDirectory() as scratch:
+            replace(model, manifest=model.manifest.model_copy(update={"calibration": line})).save(Path(scratch, "new"))
+            return read_folder(Path(scratch, "new")), tally(dev, parsed).scores()
+
+
+@dataclass(frozen=True)
+class Score(TaskJob[dict[str, float] | InputError]):
+    """Scores a packaged model from words alone, or returns why it does not load."""
+
+    family: str
+    files: Arrays
+    bank: Treebank
+
+    def gpu_share(self) -> float:
+        return GPU_SHARES["parse"] * capabilities(self.family).parses_on_gpu
+
+    def run(self, device: str) -> dict[str, float] | InputError:
+        with as_folder(self.files) as folder:
+            try:
+                return tally(self.bank, load(folder, device).analyse(self.bank)[0]).scores()
+            except InputError as error:
+                return error
