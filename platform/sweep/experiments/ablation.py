@@ -1,0 +1,211 @@
+"""`--arms KEY`: an ablation. An arm is one value of each key, and its best parser is tested with its best mapper."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from math import prod
+from statistics import fmean
+from typing import Any, cast
+
+from arcsweep.errors import InputError, unknown_name
+from arcsweep.scoring import Comparison, Tally, added, bootstrap, pool, spread
+from dashboards.result import Part, Scores, Spread, SweepResult, Verdicts
+from platform.cli import print_table
+from platform.sweep.engine.journal import Result
+from platform.sweep.engine.steps import Steps, together
+from platform.sweep.experiments.base import Experiment, Outline, Sweep
+from platform.sweep.experiments.mappers import Mappers
+from platform.sweep.results.choice import best, grouped, mapping
+from platform.sweep.results.printing import MARGIN
+from platform.sweep.results.verdicts import METRICS, Contest
+from search_spaces.sections import section_of
+from trainables.dataset import Taught
+from trainables.parser import FitParser
+
+SAMPLES = 10_000  # Enough for an interval, and there are many to draw.
+MOST_ARMS = 100
+
+log = logging.getLogger(__name__)
+
+
+class Arm(Part, frozen=True):
+    """Test scores are over all domains pooled, and all scores are means over the seeds. A gain is that of mapping."""
+
+    factors: dict[str, Any]
+    key: str
+    seeds: int
+    dev: Scores
+    test: Scores | None = None
+    unmapped_test: Scores | None = None
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    gain_over_seeds: Spread | None = None
+    against_first: Comparison | None = None  # Its test UAS less the first arm's.
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+@dataclass(frozen=True)
+class Factor:
+    section: str  # Of the search space. It is empty for a section that is a list, and for `system`.
+    key: str
+    values: list[Any]
+
+    @property
+    def is_mappers(self) -> bool:
+        return self.section == "mapper" or self.key == "thresholds"
+
+
+def _rounded(value: Any) -> Any:
+    """Optuna's third step of 0.1 is not quite 0.3."""
+    return float(f"{value:.10g}") if isinstance(value, float) else value
+
+
+def _arms(factors: Iterable[Factor]) -> Iterable[tuple[Any, ...]]:
+    return product(*(map(_rounded, factor.values) for factor in factors))
+
+
+class Ablation(Experiment):
+    order = 40
+
+    def is_wanted(self) -> bool:
+        return bool(self.spec.request.arms)
+
+    def check(self) -> None:
+        if self.spec.request.sizes or self.spec.settings.refit:
+            raise InputError("--arms compares the trials of a search. Leave it out, or --sizes and --refit.")
+        if len({factor.section for factor in self._factors.values()} - {"mapper", "tagger", ""}) > 1:
+            raise InputError("--arms: no trial has keys of two systems. Name those of one, or use --arms system.")
+        if (count := self._count) > MOST_ARMS:
+            raise InputError(f"--arms gives {count:,} arms, and the limit is {MOST_ARMS}. Name fewer keys or values.")
+
+    @property
+    def _count(self) -> int:
+        return prod(len(factor.values) for factor in self._factors.values())
+
+    @cached_property
+    def _factors(self) -> dict[str, Factor]:
+        """By the names that the user gave. One may leave out its section if no other section searches that key."""
+        spec, factors = self.spec, {}
+        known = [Factor("", "system", list(spec.systems)), Factor("", "vectors", list(spec.inputs.tables))]
+        spaces = {section_of(name): system.space for name, system in spec.systems.items()}
+        if spec.mappings:
+            known.append(Factor("", "thresholds", spec.spaces.thresholds))
+            spaces["mapper"] = spec.spaces.mapper
+        for key in dict(spec.spaces.taggers[0]):
+            known.append(Factor("tagger", key, list(dict.fromkeys(getattr(one, key) for one in spec.spaces.taggers))))
+        known += [Factor(name, key, space.values(key)) for name, space in spaces.items() for key in space.keys]
+        searched = {f"{one.section}.{one.key}".lstrip("."): one for one in known if len(one.values) != 1}
+        for name in spec.request.arms:
+            matches = [name] if name in searched else [full for full, one in searched.items() if one.key == name]
+            if len(matches) != 1:
+                raise InputError(f"--arms: {unknown_name('searched key', name, matches or searched)}")
+            if not (factor := searched[matches[0]]).values or self._is_free(factor, spaces):
+                raise InputError(f"--arms {name}: Optuna may pick any value in its range. List some, or give a `step`.")
+            factors[name] = factor
+        return factors
+
+    def _is_free(self, factor: Factor, spaces: dict[str, Any]) -> bool:
+        """Optuna ignores a range's `points`."""
+        given = spaces[factor.section].keys[factor.key] if factor.section in spaces else []
+        return self.spec.settings.search == "optuna" and not (isinstance(given, list) or given.step)
+
+    def outline(self) -> Outline:
+        count, request = self._count, self.spec.request
+        line = f"Arms\t{count}, by {', '.join(self._factors)}. Seeds for each: {1 + request.repeats}"
+        return Outline(FitParser.cost * count * request.repeats, lines=[line])
+
+    def _value(self, sweep: Sweep, result: Result, factor: Factor) -> Any:
+        """A trial's value for a factor, or `...` if it has none, as a parser has none for a mapper's key."""
+        job, tagger = result.job, result.job.dataset.tagger
+        sections = {"": job.params(), section_of(job.system): sweep.choice.parser_of(result).job.config}
+        methods = self.spec.spaces.mapper.keys.get("method", ["network"])  # A baseline ignores the network's keys.
+        sections["mapper"] = job.config if job.base and job.variant in cast(list[str], methods) else {}
+        sections["tagger"] = {} if tagger is None else dict(self.spec.spaces.taggers[tagger])
+        return _rounded(sections.get(factor.section, {}).get(factor.key, ...))
+
+    def _groups(self, sweep: Sweep, factors: list[Factor]) -> dict[tuple[Any, ...], list[Result]]:
+        """The trials on gold trees at each combination of values that has any, in the order of the space."""
+        trials = [one for one in sweep.candidates() if not isinstance(one.job.dataset.trees, Taught)]
+        found = grouped(trials, lambda result: tuple(self._value(sweep, result, factor) for factor in factors))
+        return {values: found[values] for values in _arms(factors) if values in found}
+
+    def _winners(self, sweep: Sweep) -> dict[tuple[Any, ...], Result]:
+        """An arm's best mapper is taken even if its parser is better without, so that a loss shows too."""
+        winners, domains = {}, self.spec.domains
+        for values, trials in self._groups(sweep, list(self._factors.values())).items():
+            family = best(trials, domains).job.family
+            winners[values] = best([one for one in mapping(trials) if one.job.family == family] or trials, domains)
+        return winners
+
+    def _parsers(self, sweep: Sweep) -> list[list[Result]]:
+        """For each combination of the parsers' factors, the best parser for each table of vectors and each τp."""
+        factors = [factor for factor in self._factors.values() if not factor.is_mappers]
+        groups = ([one for one in trials if not one.job.base] for trials in self._groups(sweep, factors).values())
+        kinds = (grouped(one, lambda r: (r.job.system, r.job.dataset.vectors, r.job.league[-1])) for one in groups)
+        return [[best(trials, self.spec.domains) for trials in kind.values()] for kind in kinds] if factors else []
+
+    def spared(self, sweep: Sweep) -> list[Result]:
+        return [*self._winners(sweep).values(), *(parser for group in self._parsers(sweep) for parser in group)]
+
+    def steps(self, sweep: Sweep) -> Steps:
+        groups, mappers = self._parsers(sweep), Mappers(self.spec)
+        yield from together(self._recovered(sweep, parser) for group in groups for parser in group)
+        yield from together(mappers.fit(sweep, group, f"arm {number} mapper") for number, group in enumerate(groups, 1))
+        yield from together(self._recovered(sweep, winner) for winner in self._winners(sweep).values())
+        yield from sweep.choice.repeat(self._winners(sweep).values())
+
+    def _recovered(self, sweep: Sweep, result: Result) -> Steps:
+        """A sweep that is given --arms only when it is resumed may have deleted a trial's files. It is run again."""
+        if not sweep.examiner.checkpoints.storage.holds(str(result.checkpoint)):
+            del sweep.choice.journal.results[result.job.id]
+            yield result.job
+
+    def report(self, sweep: Sweep, contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
+        winners, arms, totals = self._winners(sweep), [], list[Tally]()
+        for values in _arms(self._factors.values()):
+            if values not in winners:
+                factors = ", ".join(f"{name} = {value}" for name, value in zip(self._factors, values, strict=True))
+                log.warning("No finished trial has %s. Try more --trials, or --search grid.", factors)
+        for number, (values, winner) in enumerate(winners.items(), 1):
+            seeds = sweep.choice.seeds(winner)
+            dev = {metric: fmean(one.mean(self.spec.domains, metric) for one in seeds) for metric in METRICS}
+            figures: dict[str, Any] = {}
+            if tests := self._test(sweep, seeds, f"arms/{number}/{{}}"):
+                totals.append(added(tests))
+                figures["test"] = totals[-1].scores()
+                if number > 1 and totals[-1].words.sum() == totals[0].words.sum():  # They have as many seeds.
+                    figures["against_first"] = bootstrap(totals[-1], totals[0], SAMPLES)
+            if tests and winner.job.base:
+                bare = self._test(sweep, list(map(sweep.choice.parser_of, seeds)), f"arms/{number}/{{}}.unmapped")
+                found = bootstrap(totals[-1], added(bare), SAMPLES)
+                gains = [
+                    ours.scores()["uas"] - theirs.scores()["uas"] for ours, theirs in zip(tests, bare, strict=True)
+                ]
+                figures |= {"unmapped_test": added(bare).scores(), "gain_over_seeds": spread(gains)}
+                figures |= {"gain": found.gain, "interval": (found.low, found.high)}
+            factors_of = dict(zip(self._factors, values, strict=True))
+            arms.append(Arm(factors=factors_of, key=winner.job.key, seeds=len(seeds), dev=dev, **figures).as_json())
+        return {"ablation": arms}
+
+    def _test(self, sweep: Sweep, seeds: list[Result], name: str) -> list[Tally]:
+        """For each seed, over all domains pooled. `name` has a place for the domain and the seed."""
+        domains = list(filter(sweep.examiner.may_test, self.spec.domains))
+        tests = [[sweep.examiner.predict(r, d, name.format(f"{d}.{r.job.seed}")) for d in domains] for r in seeds]
+        return [pool([test.tally() for test in seed]) for seed in tests if seed]
+
+    def show(self, result: SweepResult) -> None:
+        def row(arm: Arm) -> list[object]:
+            tests = list(filter(None, [arm.unmapped_test, arm.test]))
+            scores = (" → ".join(f"{test[metric]:.2f}" for test in tests) for metric in METRICS)
+            gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(arm.gain, *arm.interval) if arm.interval else ""
+            first = MARGIN.format(arm.against_first) if arm.against_first else ""
+            return [*arm.factors.values(), arm.seeds, f"{arm.dev['uas']:.2f}", *scores, gain, first]
+
+        print("\nEach arm's best trial on dev. Test scores are unmapped → mapped, over all domains pooled:\n")
+        figures = ["Seeds", "Dev UAS", "Test UAS", "Test LAS", "Gain from mapping", "UAS less the first arm's"]
+        print_table([*self._factors, *figures], [row(Arm(**arm)) for arm in dict(result)["ablation"]])
+        print("\nScores are means over the seeds. Intervals are 95%, from a paired bootstrap over test sentences.")
