@@ -4,6 +4,7 @@
 
 Each count is a real grid sweep in an empty home: Tune, checkpoints, the journal and MLflow on SQLite. Its mappers have
 one hidden unit and take one step. A sweep of ten gives the fixed cost, which is taken off before dividing.
+Every trial must end up in the journal and in MLflow.
 """
 
 import json
@@ -19,6 +20,9 @@ import numpy as np
 import psutil
 
 from platform.cli import new_app, print_table, reporting
+from platform.store.home import Home
+from platform.store.registry import Registry
+from platform.store.tracking import search_runs
 from platform.sweep.engine.journal import Journal
 
 FEWEST = 10
@@ -58,6 +62,10 @@ def _sweep(trials: int, home: Path) -> Cost:
     mappers = [result for result in results if result.complete and result.job.config.get("method") == "network"]
     if driver.returncode or len(mappers) != trials:
         raise RuntimeError(f"the sweep finished {len(mappers)} of {trials} trials")
+    registry = Registry.open(Home.at(home), None)
+    logged = search_runs(registry.client, registry.experiment, "metrics.dev_uas >= 0 and status = 'FINISHED'")
+    if missing := {one.job.key for one in results} - {run.data.tags["arcsweep.key"] for run in logged}:
+        raise RuntimeError(f"MLflow lacks {len(missing)} of the trials")
     cost.in_trials = sum(result.seconds for result in mappers)
     return cost
 

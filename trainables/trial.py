@@ -24,6 +24,7 @@ from trainables.job import Outcome, Shared, TrialJob
 from trainables.storage import Checkpoint, Storage
 
 _DISK_FAULT = re.compile("No space left|quota exceeded|Read-only file system|Input/output error")
+_MACHINE_FAULT = re.compile("MemoryError:|out of memory|ALLOC_FAILED|UnusableGpu:")  # Of Python, NumPy, torch or CUDA.
 
 
 @dataclass(frozen=True)
@@ -103,5 +104,5 @@ def _train(job: TrialJob, data: Any, folder: Path, base: Path) -> Iterator[Outco
     except (Exception, SystemExit) as error:
         if isinstance(error, UNWRITABLE) and _DISK_FAULT.search(str(error)):
             raise
-        is_machines = type(error).__name__.endswith(("MemoryError", "UnusableGpu"))  # NumPy and torch have their own.
+        is_machines = bool(_MACHINE_FAULT.search(f"{type(error).__name__}: {error}"))
         yield Outcome(error="".join(traceback.format_exception(error)).strip(), transient=is_machines)

@@ -55,7 +55,7 @@ class Capacity:
         return needed and (self.request.gpus_per_trial or max(needed, self.gpu_share))
 
     def submit(self, job: TaskJob[T]) -> Future[T]:
-        task = _run_task.options(num_gpus=self.gpus_for(job), max_retries=RETRIES)
+        task = _ON_GPU.options(num_gpus=gpus) if (gpus := self.gpus_for(job)) else _ON_CPU
         return cast(Future[T], task.remote(job).future())
 
     def slots(self) -> int:
@@ -64,10 +64,13 @@ class Capacity:
         return self.request.parallel or cores + max(cores, LEAST_WAITING) * bool(self.request.address)
 
 
-@ray.remote
 def _run_task(job: TaskJob[Any]) -> Any:
     with threadpool_limits(1):
         return job.run(trainables.device.device())
+
+
+_ON_CPU = ray.remote(max_retries=RETRIES)(_run_task)
+_ON_GPU = ray.remote(max_retries=RETRIES, max_calls=1)(_run_task)  # Only a process that ends frees all its GPU memory.
 
 
 def _has_cuda() -> bool:
