@@ -19,4 +19,6 @@ WORKDIR /home/arcsweep
 RUN mkdir .arcsweep && echo '{}' > ray_bootstrap_config.yaml
 ENV RAY_USAGE_STATS_ENABLED=0 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts NVIDIA's driver here, and leaves it to the image to look there.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 CMD ["arcsweep", "--help"]

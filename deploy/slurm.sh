@@ -25,7 +25,8 @@ export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_SYMMETRI
 sweep=(--name "$SLURM_JOB_NAME")
 [ ! -f "${ARCSWEEP_HOME:-$HOME/.arcsweep}/sweeps/$SLURM_JOB_NAME/journal.jsonl" ] || sweep=(--resume "$SLURM_JOB_NAME")
 
-# Ray would count all of a node's cores and GPUs, and a share of all its memory.
+# Ray would count all of a node's cores, and a share of all its memory. It counts only the GPUs that `srun` shows it.
+# SLURM_GPUS_ON_NODE can be more than those, because an exclusive job holds every GPU of its nodes.
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" ray symmetric-run --address "$head:6379" --min-nodes "$SLURM_JOB_NUM_NODES" \
-    --num-cpus="$SLURM_CPUS_PER_TASK" --num-gpus="${SLURM_GPUS_ON_NODE:-0}" --object-store-memory=2000000000 \
+    --num-cpus="$SLURM_CPUS_PER_TASK" --object-store-memory=2000000000 \
     -- arcsweep sweep --address "$head:6379" "${sweep[@]}" "$@"

@@ -16,7 +16,7 @@ spec:
           - name: head
             image: arcsweep:cpu
             env: &env [{name: MLFLOW_TRACKING_URI, value: "http://arcsweep-mlflow:5000"}]
-            envFrom: &secrets [{secretRef: {name: arcsweep}}]
+            envFrom: &secrets [{secretRef: {name: arcsweep-settings}}]
             resources: {limits: {cpu: "2", memory: 8Gi}}
   workerGroupSpecs:
     - groupName: gpu

@@ -1,4 +1,4 @@
-# MLflow, on the database and the bucket that the secret `arcsweep` names. It has no login, so only our pods reach it.
+# MLflow, on the database and the bucket that `arcsweep-settings` names. It has no login, so only our pods reach it.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: arcsweep-mlflow}
@@ -11,7 +11,7 @@ spec:
         - name: mlflow
           image: arcsweep:cpu
           command: [mlflow, server, --host, 0.0.0.0, --workers, "2", --allowed-hosts, "arcsweep-mlflow:5000,localhost:5000"]
-          envFrom: [{secretRef: {name: arcsweep}}]
+          envFrom: [{secretRef: {name: arcsweep-settings}}]
           readinessProbe: {httpGet: {path: /health, port: 5000}}
           resources: {limits: {cpu: "2", memory: 2Gi}}
 ---

@@ -19,7 +19,8 @@ export MLFLOW_TRACKING_URI=http://$address:5000
 ulimit -n "$(ulimit -Hn)"
 ray stop
 if [ "$1" = head ]; then
-    tmux has-session -t mlflow 2>/dev/null || tmux new-session -d -s mlflow mlflow server --host "$address"
+    # It has a tmux server of its own, because `ray attach --tmux` joins any session of the default one.
+    tmux -L mlflow has-session 2>/dev/null || tmux -L mlflow new-session -d mlflow server --host "$address"
     ray start --head --port 6379 --autoscaling-config ~/ray_bootstrap_config.yaml
 else
     ray start --address "$address:6379"

@@ -5,7 +5,12 @@ import re
 import shlex
 import shutil
 import subprocess
+import threading
+from getopt import getopt
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib import resources
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import jsonschema
 import pytest
@@ -14,6 +19,9 @@ from ruamel.yaml import YAML
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 SECRETS = ["ARCSWEEP_TOKEN", "GRAFANA_PASSWORD", "POSTGRES_PASSWORD", "RAY_AUTH_TOKEN", "S3_SECRET"]
+SLURM_JOB = {"SLURM_JOB_NAME": "night", "SLURM_JOB_NODELIST": "n[1-2]", "SLURM_JOB_NUM_NODES": "2"}
+SLURM_JOB |= {"SLURM_CPUS_PER_TASK": "3", "MLFLOW_TRACKING_URI": "http://mlflow"}
+MANUAL = (ROOT / "docs/clusters.md").read_text()
 yaml = YAML(typ="safe")
 
 
@@ -66,7 +74,7 @@ def test_a_launcher_file_scales_spot_gpus_from_zero(cloud, calls, check, tmp_pat
     assert config["auth_mode"] == "token"
 
     (tmp_path / "arcsweep").symlink_to(ROOT)
-    replies = {"ray": "", "tmux": '[ "$1" != has-session ]', "hostname": "echo 10.0.0.1 172.17.0.1"}
+    replies = {"ray": "", "tmux": '[[ $* != *has-session* ]]', "hostname": "echo 10.0.0.1 172.17.0.1"}
     *_, tmux, start = calls(*config["head_start_ray_commands"], replies)
     assert check(*tmux[tmux.index("server") - 1 :])["host"] == "10.0.0.1"
     assert check(*start).items() >= {"head": True, "port": 6379}.items()
@@ -75,20 +83,73 @@ def test_a_launcher_file_scales_spot_gpus_from_zero(cloud, calls, check, tmp_pat
     )
 
 
+@pytest.mark.parametrize("cloud", ["aws", "gcp"])
+def test_attaching_to_a_head_does_not_land_in_mlflow(cloud, calls, tmp_path):
+    """`ray attach --tmux` runs `tmux attach || tmux new`, which joins any session of the server `default`."""
+    (tmp_path / "arcsweep").symlink_to(ROOT)
+    (start,) = yaml.load(DEPLOY / f"launcher/{cloud}.yaml")["head_start_ray_commands"]
+    lines = calls(start, {"ray": "", "tmux": "[[ $* != *has-session* ]]", "hostname": "echo 10.0.0.1"})
+    servers = {dict(getopt(line[1:], "L:")[0]).get("-L", "default") for line in lines if line[0] == "tmux"}
+    assert servers == {"mlflow"}
+    assert "`tmux -L mlflow attach`" in MANUAL
+
+
+def test_the_gcp_account_may_do_what_tune_does_with_a_bucket():
+    """Tune makes its folder with PyArrow. Here the bucket is on loopback, and refuses everything."""
+    from pyarrow.fs import GcsFileSystem
+
+    asked = []
+
+    class Bucket(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(urlsplit(self.path).path)
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Bucket) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        files = GcsFileSystem(anonymous=True, scheme="http", endpoint_override=f"127.0.0.1:{server.server_port}")
+        with pytest.raises(PermissionError):
+            files.create_dir("BUCKET/sweeps/night")
+        server.shutdown()
+    assert "/storage/v1/b/BUCKET" in asked  # The call `buckets.get`, which only these of the storage roles allow:
+    allowing = {f"roles/storage.{name}" for name in ("admin", "bucketViewer", "legacyBucketReader")}
+    role, member = re.search(r"add-iam-policy-binding gs://BUCKET --role (\S+) \\\s+--member (\S+)", MANUAL).groups()
+    launcher = (resources.files("ray") / "autoscaler/_private/gcp/config.py").read_text()  # It imports Google's client.
+    assert allowing & {role, *re.findall(r"roles/[\w.]+", launcher)}
+    version = re.search(r'^VERSION = "(\w+)"', launcher, re.MULTILINE)[1]
+    account = f"ray-autoscaler-sa-{version}@PROJECT.iam.gserviceaccount.com"
+    assert member == f"serviceAccount:{account}"
+    (worker,) = yaml.load(DEPLOY / "launcher/gcp.yaml")["available_node_types"]["gpu"]["node_config"]["serviceAccounts"]
+    assert worker["email"] == account.replace("PROJECT", "your-project")
+
+
+@pytest.mark.parametrize("shown", ["2", "0,1,2,3"])
+def test_under_slurm_ray_counts_the_gpus_that_its_step_is_shown(shown, calls, check, monkeypatch):
+    """The job holds all four GPUs of an exclusive node. Ray refuses to start with more than it can see."""
+    from ray._private.accelerators import NvidiaGPUAcceleratorManager as Nvidia
+    from ray._private.resource_and_label_spec import ResourceAndLabelSpec
+
+    line = calls("deploy/slurm.sh", {"scontrol": "echo n1", "srun": ""}, **SLURM_JOB, SLURM_GPUS_ON_NODE="4")[-1]
+    options = check("ray", "start", *check(*line[line.index("ray") : line.index("--")])["ray_args_and_entrypoint"])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", shown)
+    monkeypatch.setattr(Nvidia, "get_current_node_num_accelerators", lambda: 4)
+    monkeypatch.setattr("ray._private.accelerators.get_all_accelerator_resource_names", lambda: ["GPU"])
+    monkeypatch.setattr("ray._private.accelerators.get_accelerator_manager_for_resource", lambda name: Nvidia)
+    assert ResourceAndLabelSpec._get_current_node_accelerator(options["num_gpus"], {})[1] == len(shown.split(","))
+
+
 def test_the_slurm_script_stays_in_its_allocation_and_resumes(calls, check, tmp_path):
-    job = {"SLURM_JOB_NAME": "night", "SLURM_JOB_NODELIST": "n[1-2]", "SLURM_JOB_NUM_NODES": "2"}
-    job |= {"SLURM_CPUS_PER_TASK": "3", "SLURM_GPUS_ON_NODE": "1", "MLFLOW_TRACKING_URI": "http://mlflow"}
     script, replies = "deploy/slurm.sh --domain email", {"scontrol": "printf 'n1\\nn2\\n'", "srun": ""}
-    line = calls(script, replies, **job)[-1]
+    line = calls(script, replies, **SLURM_JOB)[-1]
     ray, sweep = line[line.index("ray") : line.index("--")], line[line.index("--") + 1 :]
     cluster = check(*ray)
     assert (cluster["address"], cluster["min_nodes"]) == ("n1:6379", 2)
-    assert check("ray", "start", *cluster["ray_args_and_entrypoint"]).items() >= {"num_cpus": 3, "num_gpus": 1}.items()
+    assert check("ray", "start", *cluster["ray_args_and_entrypoint"])["num_cpus"] == 3
     assert sweep[2:4] == ["--address", "n1:6379"]
     assert check(*sweep[:2], *sweep[4:])["sweep"] == "night"
     (folder := tmp_path / ".arcsweep/sweeps/night").mkdir(parents=True)
     (folder / "journal.jsonl").touch()
-    assert calls(script, replies, **job)[-1][-4:] == ["--resume", "night", "--domain", "email"]
+    assert calls(script, replies, **SLURM_JOB)[-1][-4:] == ["--resume", "night", "--domain", "email"]
 
 
 def check_serve_config(config):
@@ -151,6 +212,17 @@ def test_kuberay_files_keep_the_rules_that_their_schemas_lack(calls, check):
             assert group["template"]["metadata"]["labels"] == admitted
 
 
+def test_our_secret_is_not_one_that_kuberay_keeps_a_token_in():
+    """Such a Secret has its cluster's name. A job or a service names its clusters after itself, with a suffix."""
+    files = list(DEPLOY.glob("kuberay/*.yaml"))
+    (secret,) = {name for path in files for name in re.findall(r"secretRef: \{name: ([\w-]+)", path.read_text())}
+    assert f"kubectl create secret generic {secret} " in MANUAL
+    for resource in (one for path in files for one in yaml.load_all(path) if one["kind"].startswith("Ray")):
+        suffix = "" if resource["kind"] == "RayCluster" else "-.*"
+        assert not re.fullmatch(resource["metadata"]["name"] + suffix, secret)
+    assert "KubeRay 1.5.1 or later" in MANUAL  # The first with `authOptions`.
+
+
 @pytest.mark.cluster
 def test_compose_accepts_the_stack_only_with_secrets_and_publishes_on_loopback(environment, check):
     installed = Path(environment.get("XDG_CACHE_HOME", Path.home() / ".cache"), "arcsweep/services/bin")
@@ -174,6 +246,11 @@ def test_the_image_has_the_torch_and_the_extra_that_the_project_has():
     assert re.search(r"torch==[\d.]+", image)[0] in (ROOT / "run").read_text()
     extra = re.search(r"/source\[(\w+)", image)[1]
     assert f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text()
+
+
+def test_the_image_looks_for_the_driver_where_gke_mounts_it():
+    (folders,) = re.findall(r"^ENV .*\bLD_LIBRARY_PATH=(\S+)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
+    assert "/usr/local/nvidia/lib64" in folders.split(":")
 
 
 def test_no_file_gives_a_secret_a_value():
