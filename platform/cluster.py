@@ -43,7 +43,8 @@ def local_cores() -> int:
     """The cores that this process may use, which under Slurm or in a container can be fewer than the machine's."""
     from joblib import cpu_count
 
-    return int(cpu_count())
+    usable, granted = int(cpu_count()), os.environ.get("SLURM_CPUS_PER_TASK", "")  # Not every site sets an affinity.
+    return min(usable, int(granted) or usable) if granted.isdecimal() else usable
 
 
 def cores() -> int:

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from platform.cluster import local_cores
 from platform.store.database import warn_if_on_network
 
 
@@ -24,6 +25,13 @@ def test_only_the_cores_that_were_granted_count():
     script = "from platform.cluster import local_cores; print(local_cores())"
     line = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), sys.executable, "-c", script]
     assert subprocess.check_output(line, text=True) == "1\n"
+
+
+@pytest.mark.parametrize(("granted", "cores"), [("4", 4), ("128", 64), ("", 64), ("0", 64), ("4(x2)", 64)])
+def test_slurms_grant_counts_where_no_affinity_enforces_it(monkeypatch, granted, cores):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", granted)
+    assert local_cores() == cores
 
 
 @pytest.mark.parametrize("name", ["serve", "ui"])
