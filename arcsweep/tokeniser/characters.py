@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -16,6 +17,9 @@ NOTHING, WORD, TOKEN, SENTENCE, GAP = range(5)
 # Kinds of character. `WIDE` is the punctuation of scripts that are written without spaces.
 PARAGRAPH, SPACE, LOWER, UPPER, CASELESS, DIGIT, IDEOGRAPH, PUNCTUATION, WIDE, SYMBOL, MARK = range(11)
 MAX_MARKS = 30  # On one character. Normalising a longer run takes quadratic time.
+# Unicode's line ends, with how many each counts as. A paragraph separator is as good as a blank line.
+LINE_ENDS = dict.fromkeys("\n\v\f\r\x85\u2028", 1) | {"\u2029": 2}
+_STOP = regex.compile(r"[\p{Sentence_Terminal}…]")
 _JOINER = 0x200D
 
 
@@ -39,6 +43,16 @@ def _describe(point: int) -> tuple[int, int]:
     return PUNCTUATION if category[0] == "P" or "!" <= base <= "~" else SYMBOL, code
 
 
+@lru_cache(maxsize=2**14)
+def _ends(point: int) -> tuple[int, bool]:
+    """How many lines a character ends, and whether it can end a sentence."""
+    return LINE_ENDS.get(chr(point), 0), bool(_STOP.match(chr(point)))
+
+
+def count_line_ends(gap: str) -> int:
+    return sum(gap.count(end) * count for end, count in LINE_ENDS.items()) - gap.count("\r\n")
+
+
 def last_where(flags: Array) -> Array:
     """For each place, the last flagged place up to and including it, or 0."""
     return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), 0))
@@ -57,21 +71,23 @@ class Characters:
     kinds: Array
     codes: Array
     line_ends: Array  # How many each item holds.
+    stops: Array  # Which items are a full stop or the like, in any script.
 
     @classmethod
     def of(cls, text: str, paragraph_line_ends: int = 2) -> Self:
         points = np.frombuffer(f"\n\n{text}\n\n".encode("utf-32-le", "surrogatepass"), "<u4")
         distinct = np.unique(points)
-        kinds, codes = np.array(list(map(_describe, distinct.tolist())))[distinct.searchsorted(points)].T
+        facts = np.array([(*_describe(point), *_ends(point)) for point in distinct.tolist()])
+        kinds, codes, ends_lines, stops = facts[distinct.searchsorted(points)].T
         space, mark = kinds == SPACE, kinds == MARK
         leans = mark & ((np.arange(len(points)) - last_where(~mark)) % (MAX_MARKS + 1) > 0)
         leans[1:] |= (points[:-1] == _JOINER) & (kinds[1:] == SYMBOL)
         starts = np.flatnonzero(np.append(True, np.where(space[:-1], ~space[1:], ~leans[1:])))
-        ends_line = (points == ord("\n")) | ((points == ord("\r")) & (np.append(points[1:], 0) != ord("\n")))
-        line_ends = np.add.reduceat(ends_line, starts)
+        ends_lines[:-1] -= (points[:-1] == ord("\r")) & (points[1:] == ord("\n"))
+        line_ends = np.add.reduceat(ends_lines, starts)
         kinds = np.where(line_ends >= paragraph_line_ends, PARAGRAPH, kinds[starts])
         codes = np.where(kinds <= SPACE, kinds + 1, np.add.reduceat(codes, starts))
-        return cls(starts - 2, kinds, codes, line_ends)
+        return cls(starts - 2, kinds, codes, line_ends, stops[starts] > 0)
 
     def among(self, characters: str) -> Array:
         """Which items are one of these characters."""

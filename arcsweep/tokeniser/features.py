@@ -55,7 +55,7 @@ SENTENCE_TEMPLATES = """
 TAG, FINE_TAG, CAPITALS = range(3)  # The columns of a lexicon. All are 0 for an unknown word.
 VERB_TAGS = ("VERB", "AUX")  # They have the first numbers in a lexicon.
 _BASE = 0x2545F4914F6CDD1B
-_ENDS = ".!?…。！？؟।"
+_LATIN_STOPS = ".!?…․‼‽⁇⁈⁉"  # They are also found inside numbers, names and addresses.
 
 
 class Examples(NamedTuple):
@@ -146,9 +146,10 @@ def sentence_examples(text: Characters, labels: Array, lexicon: Array) -> Exampl
 
     # The rule ends a sentence after a full stop or the like, and the punctuation that clings to it.
     clings = (kind >= PUNCTUATION) & ~spaced
-    stop = (kind >= PUNCTUATION) & text.among(_ENDS)[starts]
+    stop = (kind >= PUNCTUATION) & text.stops[starts]
     stopped = np.roll(last_where(stop) >= last_where(~clings), 1)
-    guess = stopped & ~clings & (kind != LOWER) & (spaced | (np.roll(kind, 1) == WIDE))
+    needs_no_space = (kind == WIDE) | (stop & ~text.among(_LATIN_STOPS)[starts])
+    guess = stopped & ~clings & (kind != LOWER) & (spaced | np.roll(needs_no_space, 1))
 
     edges = guess | is_break | np.roll(is_break, 1)
     first, after = last_where(edges), next_where(edges)

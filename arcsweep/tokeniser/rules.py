@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import GAP, MARK, NOTHING, SPACE, TOKEN, Array, Characters
+from arcsweep.tokeniser.characters import GAP, LINE_ENDS, MARK, NOTHING, SPACE, TOKEN, Array, Characters
 
 _IN_URL = r"""[^\s<>"()\[\]\x00-\x1f\u2000-\U0010ffff]"""
-QUOTE_MARKS = re.compile(r"(?<![^\n\r])(?:[ \t]*+>++(?![:=\u0338]))++")
+QUOTE_MARKS = re.compile(rf"(?<![^{''.join(LINE_ENDS)}])(?:[ \t]*+>++(?![:=\u0338]))++")
 _WHOLE_TOKEN = re.compile(
     rf"""
     (?P<plain> (?<![A-Za-z]) (?:[A-Za-z]++,?[ ])++ )  # Passed over at once, for speed.

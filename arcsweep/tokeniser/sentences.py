@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from arcsweep.conllu import FORM, ID, MISC, Sentence
-from arcsweep.tokeniser.characters import GAP, SENTENCE, WORD
+from arcsweep.tokeniser.characters import GAP, SENTENCE, WORD, count_line_ends
 
 MAX_SENTENCE_WORDS = 1_000
 MAX_TOKEN_WORDS = 10
@@ -82,7 +82,7 @@ def assemble(
             misc, before = f"SpacesBefore={_escape(before)}|{misc}", ""
         if after != " ":
             misc = f"SpacesAfter={_escape(after)}|{misc}" if after else f"SpaceAfter=No|{misc}"
-            line_ends = after.count("\n") + after.count("\r") - after.count("\r\n")
+            line_ends = count_line_ends(after) if after else 0
         text.append(form + " " if after else form)
         count = len(sentence.words)
         if size == 1:
