@@ -11,9 +11,10 @@ from itertools import chain
 from threading import Thread
 from typing import Any, TypeVar
 
-from arcsweep.conllu import Sentence, read_blocks
+from arcsweep.conllu import Sentence, check_forms, read_blocks
 from arcsweep.errors import InputError
 from arcsweep.inputs import InputFormat, read_sentences
+from arcsweep.layout import STANDARD, Layout
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS
 
@@ -29,12 +30,15 @@ IsIdle = Callable[[], bool]  # Whether more input would have to be waited for.
 class _Blocks:
     """Whole blocks of CoNLL-U. Reading them is a third of the work, so it is left to the core that parses them."""
 
-    lines: list[str]
+    lines: Iterable[str]
     source: str
     first_line: int
+    layout: Layout  # As it stands at the first line.
 
     def __iter__(self) -> Iterator[Sentence]:
-        return read_blocks(self.lines, self.source, self.first_line)
+        for sentence in read_blocks(self.lines, self.source, self.first_line, self.layout):
+            check_forms(sentence, self.source)
+            yield sentence
 
 
 def read_batches(
@@ -44,15 +48,18 @@ def read_batches(
         yield from _grouped(read_sentences(lines, input_format, source, tokeniser), is_idle)
         return
     held, size, first = [], 0, 1
+    opening = layout = STANDARD
     for line in lines:
         held.append(line)
         size += len(line)
-        if line.isspace() and (size >= BATCH_CHARACTERS or is_idle()):
-            yield _Blocks(held, source, first)
-            held, size, first = [], 0, first + len(held)
-        elif size > _LONGEST_BATCH:  # With no blank lines, only reading finds the sentences, or the fault.
+        if "global.columns" in line:
+            layout = Layout.declared(line, source, first + len(held) - 1) or layout
+        elif line.isspace() and (size >= BATCH_CHARACTERS or is_idle()):
+            yield _Blocks(held, source, first, opening)
+            held, size, first, opening = [], 0, first + len(held), layout
+        if size > _LONGEST_BATCH:  # With no blank lines, only reading finds the sentences, or the fault.
             break
-    yield from _grouped(read_blocks(chain(held, lines), source, first), is_idle)
+    yield from _grouped(_Blocks(chain(held, lines), source, first, opening), is_idle)
 
 
 def _grouped(sentences: Iterable[Sentence], is_idle: IsIdle) -> Iterator[list[Sentence]]:

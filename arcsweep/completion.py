@@ -2,12 +2,14 @@
 
 import heapq
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from statistics import fmean
 from typing import Self
 
-from arcsweep.conllu import HEAD, UPOS, XPOS, Sentence, annotate, check_heads, to_treebank
+from arcsweep import conllu
+from arcsweep.conllu import HEAD, UPOS, XPOS, Sentence, check_heads, to_treebank
 from arcsweep.errors import unknown_name
+from arcsweep.layout import STANDARD, Layout, split_declaration
 from arcsweep.model import Model, trees_of
 from arcsweep.treebank import Column, Treebank
 
@@ -16,13 +18,14 @@ from arcsweep.treebank import Column, Treebank
 class Keep:
     tags: bool = False
     arcs: bool = False
+    deps: bool = False  # The enhanced graph: DEPS and the empty nodes.
 
     @classmethod
     def named(cls, typed: str) -> Self:
-        names = typed.lower().replace(",", " ").split()
+        names, known = typed.lower().replace(",", " ").split(), [field.name for field in fields(cls)]
         for name in names:
-            if name not in ("tags", "arcs"):
-                raise unknown_name("thing to keep", name, ("tags", "arcs"))
+            if name not in known:
+                raise unknown_name("thing to keep", name, known)
         return cls(**dict.fromkeys(names, True))
 
 
@@ -30,6 +33,8 @@ class Keep:
 class Completed:
     text: str
     confidence: list[float]  # Of each head that was predicted.
+    lost_graph: bool = False  # Whether the input had an enhanced graph that `text` lacks.
+    layout: Layout = STANDARD
 
 
 def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str) -> list[Completed]:
@@ -39,13 +44,17 @@ def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bo
     completed = []
     for sentence in sentences:
         if not sentence.words:
-            completed.append(Completed(str(sentence), []))
+            completed.append(Completed(str(conllu.with_columns(sentence, *conllu.parsed_columns(confidence))), []))
             continue
         tree = next(trees)
         chances = tree.confidence
         if keep.arcs:
             chances = [chance for word, chance in zip(sentence.words, chances, strict=True) if word[HEAD] == "_"]
-        completed.append(Completed(str(annotate(sentence, tree, confidence)), chances))
+        lost = not keep.deps and conllu.has_graph(sentence)
+        parsed = conllu.annotate(
+            conllu.without_empty_nodes(sentence) if lost else sentence, tree, confidence, keep.deps
+        )
+        completed.append(Completed(str(parsed), chances, lost, parsed.layout))
     return completed
 
 
@@ -63,4 +72,10 @@ def _given(sentences: list[Sentence], keep: Keep, source: str) -> Treebank:
 
 def least_sure(sentences: Iterable[Completed], count: int) -> list[Completed]:
     """Those whose predicted heads have the lowest mean confidence, and so the most errors for each word read."""
-    return heapq.nsmallest(count, (one for one in sentences if one.confidence), key=lambda one: fmean(one.confidence))
+    worst = heapq.nsmallest(count, (one for one in sentences if one.confidence), key=lambda one: fmean(one.confidence))
+    layout, chosen = STANDARD, []
+    for one in worst:  # Out of their order, they need their columns declared in other places.
+        declaration = "" if one.layout == layout else f"{one.layout}\n"
+        chosen.append(replace(one, text=declaration + split_declaration(one.text)[1]))
+        layout = one.layout
+    return chosen

@@ -1,23 +1,23 @@
-"""CoNLL-U and CoNLL-X files."""
+"""CoNLL-U, CoNLL-U Plus and CoNLL-X files."""
 
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, check_size, describe, read_lines
+from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe, read_lines
+from arcsweep.layout import STANDARD, Layout
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
 from arcsweep.trees import Tree, find_cycle
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 MAX_WORDS = 10_000
 MAX_GOLD_BYTES = 2**30  # Annotated files are held in memory. Files to parse are streamed, and have no limit.
-_PADDING = re.compile(r" (?:(?![^\t])|(?<![^\t] ))")  # A space at the end or the start of a cell.
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,10 @@ log = logging.getLogger(__name__)
 class Sentence:
     """One block of a file, with all that is needed to write it back. A block of comments alone has no words."""
 
-    words: list[list[str]] = field(default_factory=list)  # Ten columns each.
+    words: list[list[str]] = field(default_factory=list)  # The ten standard columns, then any others.
     others: list[tuple[int, str]] = field(default_factory=list)  # Comments, ranges, empty nodes: (words before, line).
     line: int = 1
+    layout: Layout = STANDARD
 
     @property
     def forms(self) -> list[str]:
@@ -45,67 +46,59 @@ class Sentence:
         return self.line + word + sum(before <= word for before, _ in self.others)
 
     def __str__(self) -> str:
-        lines = sorted([*self.others, *enumerate(map("\t".join, self.words))], key=itemgetter(0))
-        return "\n".join([line for _, line in lines]) + "\n\n"
+        placed = sorted([*self.others, *enumerate(map("\t".join, self.words))], key=itemgetter(0))
+        lines = [line for _, line in placed]
+        return "\n".join(lines if self.layout.is_standard else map(self.layout.arrange, lines)) + "\n\n"
 
 
 def read(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Sentence]:
     """Stream the blocks of a file. Heads are not looked at."""
-    return read_blocks(read_lines(path, encoding), describe(path))
+    return read_blocks(read_lines(path, encoding, allow_nul=True), describe(path))
 
 
-def read_blocks(lines: Iterable[str], source: str, first_line: int = 1) -> Iterator[Sentence]:
-    """Stream the blocks in these lines. Errors name `source`."""
-    sentence = Sentence(line=first_line)
+def read_blocks(
+    lines: Iterable[str], source: str, first_line: int = 1, layout: Layout = STANDARD
+) -> Iterator[Sentence]:
+    """Stream the blocks in these lines, which have this `layout` until one declares another. Errors name `source`."""
+    sentence = Sentence(line=first_line, layout=layout)
     for number, raw in enumerate(lines, first_line):
         line = raw.rstrip("\r\n").lstrip("\ufeff")  # Files that were joined keep their byte-order marks.
         if not line or line.isspace():
             if sentence.words or sentence.others:
                 yield sentence
-            sentence = Sentence(line=number + 1)
+            sentence = Sentence(line=number + 1, layout=layout)
             continue
-        if line[0] == "#":
+        if line[0] == "#" and layout.is_comment(line):
+            layout = Layout.declared(line, source, number) or layout
             sentence.others.append((len(sentence.words), line))
             continue
-        columns = line.split("\t")
-        if len(columns) != 10 or "" in columns or (" " in line and _PADDING.search(line)):
-            columns = _mend(columns, f"{source}, line {number}")
+        next_id = str(len(sentence.words) + 1)
+        columns = layout.read(line, next_id, source, number)
         if sentence.words and (columns[ID] == "1" or columns[ID].startswith(("1-", "0."))):
             log.warning("%s, line %d: IDs restart with no blank line before. Read as a new sentence.", source, number)
             comments, others = [], sentence.others
             while others and others[-1][0] == len(sentence.words) and others[-1][1][0] == "#":
                 comments.append((0, others.pop()[1]))
             yield sentence
-            sentence = Sentence(others=comments[::-1], line=number - len(comments))
-        if columns[ID] == str(len(sentence.words) + 1):
+            sentence, next_id = Sentence(others=comments[::-1], line=number - len(comments)), "1"
+        if sentence.layout is not layout:
+            if any(other[0] != "#" for _, other in sentence.others) or sentence.words:
+                raise InputError(f"{source}, line {number}: the columns change in mid-sentence. Move global.columns.")
+            sentence.layout = layout
+        if columns[ID] == next_id:
             sentence.words.append(columns)
         elif _RANGE_OR_EMPTY_NODE.fullmatch(columns[ID]):
             sentence.others.append((len(sentence.words), "\t".join(columns)))
         else:
+            check_no_nul(columns[ID], f"{source}, line {number}")
             raise InputError(
-                f"{source}, line {number}: expected ID {len(sentence.words) + 1}, found {columns[ID][:20]!r}. "
+                f"{source}, line {number}: expected ID {next_id}, found {columns[ID][:20]!r}. "
                 "Number each sentence's words from 1, with no blank line between them."
             )
         if len(sentence.words) > MAX_WORDS:
             raise InputError(f"{source}, line {number}: a sentence may have at most {MAX_WORDS:,} words. Split it.")
     if sentence.words or sentence.others:
         yield sentence
-
-
-def _mend(columns: list[str], where: str) -> list[str]:
-    """Ten filled columns from a line with spaces for tabs, trailing tabs, or empty or padded cells."""
-    if len(columns) == 1 and len(spaced := re.split(" +", columns[0].strip(" "))) == 10 and spaced[ID][0].isdigit():
-        return spaced
-    if len(columns) < 10 or "".join(columns[10:]).strip():
-        cause = (
-            "If it is plain text, parse it with --input text. If not, put tabs between the columns."
-            if len(columns) == 1
-            else "Is the line cut short, or a tab astray?"
-        )
-        raise InputError(f"{where}: expected 10 columns separated by tabs, found {len(columns)}. {cause}")
-    if not columns[FORM]:
-        raise InputError(f"{where}: the FORM column is empty. Write the word there, or _.")
-    return [cell.strip(" ") or (index in (FORM, LEMMA) and cell) or "_" for index, cell in enumerate(columns[:10])]
 
 
 def read_gold(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
@@ -115,8 +108,20 @@ def read_gold(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
     if not sentences:
         raise InputError(f"{describe(path)}, line 1: the file holds no sentences.")
     for sentence in sentences:
+        check_forms(sentence, describe(path))
         check_heads(sentence, describe(path))
     return sentences
+
+
+def check_forms(sentence: Sentence, source: str) -> None:
+    """Refuse a sentence whose words are withheld. Real underscores are tagged alike, and hardly ever open a file."""
+    if len(sentence.words) < 2 or any(word[FORM] != "_" for word in sentence.words):
+        return
+    if sentence.line == 1 or len({(word[UPOS], word[XPOS]) for word in sentence.words}) > 1:
+        raise InputError(
+            f"{source}, line {sentence.line_of(0)}: every FORM of this sentence is _. The words are withheld, as in "
+            "treebanks whose text needs a licence. Restore them as its README says, or remove such sentences."
+        )
 
 
 def check_heads(sentence: Sentence, source: str) -> None:
@@ -159,16 +164,46 @@ def unannotated(sentence: Sentence) -> Sentence:
     return Sentence(words, others, sentence.line)
 
 
-def annotate(sentence: Sentence, tree: Tree, confidence: bool = False) -> Sentence:
-    """A copy of a sentence with a tree's tags and arcs. DEPS would be stale, so it becomes `_`.
+def has_graph(sentence: Sentence) -> bool:
+    """Whether it has an enhanced graph, which is its DEPS column and its empty nodes."""
+    return any(":" in word[DEPS] for word in sentence.words) or any(_is_empty_node(line) for _, line in sentence.others)
+
+
+def without_empty_nodes(sentence: Sentence) -> Sentence:
+    """They are valid only beside the DEPS that attach them."""
+    others = [(before, line) for before, line in sentence.others if not _is_empty_node(line)]
+    return Sentence(sentence.words, others, sentence.line, sentence.layout)
+
+
+def _is_empty_node(line: str) -> bool:
+    return line[0] != "#" and "." in line.partition("\t")[0]
+
+
+def with_columns(sentence: Sentence, *names: str) -> Sentence:
+    """To be written with these standard columns, even if its file lacked them."""
+    if sentence.layout.is_standard and sentence.words:
+        return sentence
+
+    def widened(line: str) -> str:
+        layout = Layout.declared(line, "", 0)
+        return str(wider) if layout and (wider := layout.including(*names)) != layout else line
+
+    others = [(before, widened(line)) for before, line in sentence.others]
+    return replace(sentence, others=others, layout=sentence.layout.including(*names))
+
+
+def annotate(sentence: Sentence, tree: Tree, confidence: bool = False, keep_deps: bool = False) -> Sentence:
+    """A copy of a sentence with a tree's tags and arcs. DEPS would be stale, so it becomes `_` unless it is kept.
 
     With `confidence`, MISC also gets each word's `Confidence` and `Vector`.
     """
-    predicted = zip(sentence.words, tree.upos, tree.xpos, tree.heads, tree.labels, strict=True)
-    words = [
-        [word[ID], word[FORM], word[LEMMA], upos, xpos, word[FEATS], str(head), label, "_", word[MISC]]
-        for word, upos, xpos, head, label in predicted
-    ]
+    words = [word.copy() for word in sentence.words]
+    for word, *predicted in zip(words, tree.upos, tree.xpos, map(str, tree.heads), tree.labels, strict=True):
+        word[UPOS], word[XPOS], word[HEAD], word[DEPREL] = predicted
+        if word[DEPS].isdecimal():  # In CoNLL-X the last two columns are a second tree: PHEAD and PDEPREL.
+            word[DEPS] = word[MISC] = "_"
+        elif not keep_deps:
+            word[DEPS] = "_"
     if confidence:
         for word, chance, source in zip(words, tree.confidence, tree.vectors, strict=True):
             kept = [
@@ -177,4 +212,9 @@ def annotate(sentence: Sentence, tree: Tree, confidence: bool = False) -> Senten
                 if item != "_" and not item.startswith(("Confidence=", "Vector="))
             ]
             word[MISC] = "|".join([*kept, f"Confidence={chance:.4f}", f"Vector={source}"])
-    return Sentence(words, sentence.others, sentence.line)
+    return with_columns(Sentence(words, sentence.others, sentence.line, sentence.layout), *parsed_columns(confidence))
+
+
+def parsed_columns(confidence: bool) -> tuple[str, ...]:
+    """The columns that a parse cannot do without."""
+    return ("HEAD", "DEPREL", "MISC") if confidence else ("HEAD", "DEPREL")

@@ -7,12 +7,14 @@ import json
 import lzma
 import os
 import shutil
+import stat
 import sys
 import tempfile
+import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
 
@@ -78,28 +80,46 @@ def check_size(path: Path, limit: int) -> None:
             raise InputError(f"{path}: larger than the limit of {limit >> 20:,} MiB, unpacked. Is it the right file?")
 
 
-def _open_text(path: Path, encoding: str) -> AbstractContextManager[TextIO]:
+def _open_text(path: Path, encoding: str, errors: str) -> AbstractContextManager[TextIO]:
     if path == STDIN:
-        cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding=encoding, errors="strict", newline="")
+        cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding=encoding, errors=errors, newline="")
         return nullcontext(sys.stdin)
-    opened = fsspec.open(str(path.absolute()), "rt", compression="infer", encoding=encoding, newline="", expand=False)
+    opened = fsspec.open(
+        str(path.absolute()), "rt", compression="infer", encoding=encoding, errors=errors, newline="", expand=False
+    )
     return cast(AbstractContextManager[TextIO], opened)
 
 
-def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
-    """Stream the lines of a text file, which may be compressed, with their line ends. `-` is standard input."""
+def check_no_nul(text: str, where: str) -> None:
+    """UTF-16 and UTF-32 with no byte-order mark can decode as UTF-8, with NULs between the characters."""
+    if "\0" in text:
+        raise InputError(
+            f"{where}: found a NUL character. The file may be UTF-16 with no byte-order mark. "
+            "Name its encoding with --encoding, such as utf-16-le, or remove the character."
+        )
+
+
+def read_lines(
+    path: Path, encoding: str = DEFAULT_ENCODING, *, errors: str = "strict", allow_nul: bool = False
+) -> Iterator[str]:
+    """Stream the lines of a text file, which may be compressed, with their line ends. `-` is standard input.
+
+    `errors` names a codec error handler. A reader that allows NUL in words calls `check_no_nul` on its other fields.
+    """
     name, count = describe(path), 0
-    with _reading(path), _open_text(path, encoding) as file:
+    with _reading(path), _open_text(path, encoding, errors) as file:
         try:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 count += 1
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(f"{name}, line {count}: longer than {MAX_LINE_CHARACTERS:,} characters.")
+                if "\0" in line and not allow_nul:
+                    check_no_nul(line, f"{name}, line {count}")
                 yield line
         except UnicodeError:
             raise InputError(
                 f"{name}, line {count + 1} or later: the bytes are not {encoding.removesuffix('-sig')} text. "
-                "Name the file's encoding with --encoding, such as utf-16 or cp1252."
+                "Name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le."
             ) from None
 
 
@@ -113,6 +133,7 @@ def replacing(target: Path, shared: bool = False) -> Iterator[Path]:
     scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
     try:
         yield scratch / target.name
+        _follow_umask(scratch / target.name)
         try:
             (scratch / target.name).replace(target)
         except OSError as error:
@@ -120,6 +141,16 @@ def replacing(target: Path, shared: bool = False) -> Iterator[Path]:
                 raise
     finally:
         shutil.rmtree(scratch)
+
+
+def _follow_umask(made: Path) -> None:
+    """Give a file, or all of a folder, the modes of new ones. safetensors writes 0600, and copies keep old modes."""
+    probe = made.with_name(uuid.uuid4().hex)
+    probe.mkdir()  # Reading the umask would mean setting it, for every thread.
+    folder_mode = stat.S_IMODE(probe.stat().st_mode)
+    for path in [made, *made.rglob("*")]:
+        with suppress(OSError):  # Some file systems have no modes.
+            path.chmod(folder_mode if path.is_dir() else folder_mode & 0o666)
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], **facts: object) -> None:

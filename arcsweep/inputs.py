@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import chain
 
-from arcsweep.conllu import MAX_WORDS, Sentence, read_blocks
+from arcsweep.conllu import MAX_WORDS, Sentence, check_forms, read_blocks
 from arcsweep.errors import InputError
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.sentences import blank_word, named
@@ -33,6 +33,7 @@ def read_sentences(
         for sentence in read_blocks(lines, source):
             if len(sentence.words) > max_words:
                 raise _too_long(source, sentence.line, max_words, "Split it.")
+            check_forms(sentence, source)
             yield sentence
     else:
         read = _horizontal if input_format == InputFormat.HORIZONTAL else _vertical

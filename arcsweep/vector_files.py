@@ -1,5 +1,6 @@
 """Word vectors in GloVe's and word2vec's text formats, which fastText's `.vec` shares, and in word2vec's binary one."""
 
+import codecs
 import logging
 import re
 import unicodedata
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, describe, open_bytes, read_lines, replacing
+from arcsweep.files import DEFAULT_ENCODING, check_no_nul, describe, open_bytes, read_lines, replacing
 from arcsweep.vectors import Vectors
 
 LARGEST = float(np.finfo(np.float16).max)
@@ -28,6 +29,7 @@ _MODELS = {
     b"\xba\x16\x4f\x2f": "a fastText .bin model, not a table of vectors. Give the .vec file that goes with it",
     b"\x80": "a Python pickle, as gensim's save() writes. Export the vectors with save_word2vec_format()",
 }
+_CUT = "\ud800"  # Stands for half a character. No text decodes to it.
 
 Rows = Iterator[tuple[str, NDArray[Any], str]]  # A key, its values, and where they are.
 
@@ -110,23 +112,44 @@ def _count_numbers(line: str) -> int:
     return next((count for count, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
 
 
+def _mark_cut_key(error: UnicodeError) -> tuple[str, int]:
+    """word2vec cuts long keys at a number of bytes. Bytes that fail to decode anywhere else are still an error."""
+    if isinstance(error, UnicodeDecodeError) and error.object[error.end : error.end + 1] in (b" ", b"\t"):
+        return _CUT, error.end
+    raise error
+
+
+codecs.register_error(__name__, _mark_cut_key)
+
+
 def _text_rows(path: Path, encoding: str) -> Rows:
     name = describe(path)
-    tidied = enumerate(map(_tidy, read_lines(path, encoding)), 1)
+    tidied = enumerate(map(_tidy, read_lines(path, encoding, errors=__name__, allow_nul=True)), 1)
     lines: Iterator[tuple[int, str]] = ((number, line) for number, line in tidied if line)
     start, first = next(lines, (0, ""))
     if not (first := first.removeprefix("\ufeff")):
         return
+    check_no_nul(first.rpartition(" ")[2], f"{name}, line {start}")
     if header := _HEADER.fullmatch(first):
         promised, dim = map(int, header.groups())
     else:
         promised, dim, lines = 0, _count_numbers(first), chain([(start, first)], lines)
     _check_shape(dim, 2 * promised * dim, f"{name}, line {start}")
-    count = 0
+    count, cut = 0, []
     for number, line in lines:
         count += 1
         where = f"{name}, line {number}"
-        yield *_text_row(line, dim, where), where
+        key, row = _text_row(line, dim, where)
+        if _CUT in key:
+            cut.append(where)
+        else:
+            yield key, row, where
+    if cut:
+        log.warning(
+            "%s: the key is cut in mid-character, or needs another --encoding. Keys skipped for this: %d.",
+            cut[0],
+            len(cut),
+        )
     if count < promised:
         raise InputError(
             f"{name}, line {start}: the header promises {promised:,} vectors, but {count:,} follow. "

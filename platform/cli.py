@@ -1,11 +1,13 @@
 """What the commands share: their common options, and how they report bad input."""
 
+import errno
 import functools
 import io
 import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, ParamSpec, cast
 
@@ -22,6 +24,7 @@ os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # With the default, a dead server takes minutes to fail.
 
 P = ParamSpec("P")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 DEFAULT_HOME = Path("~/.arcsweep")
 HomeOption = Annotated[
@@ -61,7 +64,7 @@ def new_app(help: str | None = None) -> typer.Typer:
 
 
 def reporting(command: Callable[P, None]) -> Callable[P, None]:
-    """Send our log to stderr while a command runs, and turn bad input into one message and exit status 2."""
+    """Send our log to stderr while a command runs. Bad input gets one message and status 2; a full disk, status 1."""
 
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
@@ -71,12 +74,31 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
             logger.handlers, logger.propagate = [_Stderr()], False
             logger.setLevel(logging.INFO)
         try:
-            command(*args, **kwargs)
+            try:
+                command(*args, **kwargs)
+            finally:
+                _flush_stdout()
         except InputError as error:
             stderr.print(f"error: {error}")
             raise typer.Exit(2) from None
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            what = error.filename or "the output"
+            stderr.print(f"error: {what} cannot be written: {error.strerror}. Make room, or write somewhere else.")
+            raise typer.Exit(1) from None
 
     return run
+
+
+def _flush_stdout() -> None:
+    """A stream that fails is closed, or Python would try it again at exit and print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()
+        raise
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -53,9 +54,11 @@ def _read_aligned(path: Path, gold: list[Sentence], gold_path: Path, encoding: s
     sentences = read_gold(path, encoding)
     for ours, theirs in zip(sentences, gold, strict=False):
         if wording(ours) != wording(theirs):
+            pairs = enumerate(zip_longest(wording(ours), wording(theirs)))
+            first = next(index for index, (found, expected) in pairs if found != expected)
             raise InputError(
-                f"{path}, line {ours.line}: the words differ from those at {gold_path}, line {theirs.line}. "
-                "Parse the gold file itself."
+                f"the words differ, first at word {first + 1} of a sentence: {_word_at(path, ours, first)}, "
+                f"but {_word_at(gold_path, theirs, first)}. Parse the gold file itself."
             )
     if len(sentences) != len(gold):
         raise InputError(
@@ -65,6 +68,11 @@ def _read_aligned(path: Path, gold: list[Sentence], gold_path: Path, encoding: s
     if (bank.heads == NO_HEAD).all():
         raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
     return bank
+
+
+def _word_at(path: Path, sentence: Sentence, index: int) -> str:
+    found = repr(sentence.forms[index][:100]) if index < len(sentence.words) else "the end of the sentence"
+    return f"{path}, line {sentence.line_of(index)} has {found}"
 
 
 if __name__ == "__main__":

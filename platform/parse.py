@@ -5,7 +5,7 @@ import logging
 import select
 import signal
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from itertools import chain
 from pathlib import Path
@@ -51,12 +51,14 @@ def parse(
     alias: AliasOption = "champion",
     corpus: CorpusOption = None,
     input_format: Annotated[
-        InputFormat, typer.Option("--input", help="conllu also reads CoNLL-X.")
+        InputFormat, typer.Option("--input", help="conllu also reads CoNLL-U Plus and CoNLL-X.")
     ] = InputFormat.CONLLU,
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
     ] = False,
-    keep: Annotated[str, typer.Option(help="`tags`, `arcs` or `tags,arcs`: fill in around what the input has.")] = "",
+    keep: Annotated[
+        str, typer.Option(help="What to keep of the input: any of `tags`, `arcs` and `deps`, with commas between.")
+    ] = "",
     least_confident: Annotated[
         int | None, typer.Option(min=1, help="Write only this many sentences: the ones to correct next, worst first.")
     ] = None,
@@ -68,7 +70,8 @@ def parse(
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U to stdout in UTF-8.
 
-    UPOS, XPOS, HEAD and DEPREL are replaced, unless --keep says otherwise, and DEPS becomes _. Everything else is kept.
+    Unless --keep says otherwise, UPOS, XPOS, HEAD and DEPREL are replaced, and the enhanced graph (DEPS and empty
+    nodes) is left out. Everything else is kept.
     """
     if model and (domain or corpus):
         raise InputError("--model names the model itself. Leave out --domain and --corpus.")
@@ -100,13 +103,25 @@ def parse(
 
     with threadpool_limits(1):
         batches = read_batches(read_lines(file, encoding), input_format, source, loaded.tokeniser, is_idle)
-        results = map_on_cores(work, batches, threads, is_idle)
+        results = _noting_lost_graphs(map_on_cores(work, batches, threads, is_idle), source)
         try:
             for result in [least_sure(chain.from_iterable(results), least_confident)] if least_confident else results:
                 sys.stdout.buffer.write("".join(parsed.text for parsed in result).encode())
                 sys.stdout.flush()
         except BrokenExecutor:
             sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
+
+
+def _noting_lost_graphs(results: Iterable[list[Completed]], source: str) -> Iterator[list[Completed]]:
+    noted = False
+    for result in results:
+        if not noted and (noted := any(parsed.lost_graph for parsed in result)):
+            log.warning(
+                "%s: the enhanced graph (DEPS and empty nodes) is left out, as it belongs to the old trees. "
+                "Use --keep deps to keep it.",
+                source,
+            )
+        yield result
 
 
 def _stdin_is_idle() -> bool:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from arcsweep import conllu
 from arcsweep.conllu import Sentence
+from arcsweep.layout import split_declaration
 from arcsweep.tokeniser import word_offsets
 from arcsweep.tokeniser.sentences import blank_word, named
 from arcsweep.trees import Tree
@@ -77,7 +78,10 @@ def json_reply(served: Served, sentences: list[bytes]) -> bytes:
 
 def conllu_reply(served: Served, sentences: list[bytes]) -> bytes:
     """The first sentence names the model. With no sentence there is no comment, which could not stand alone."""
-    return b"".join([f"# model = {served.version}\n".encode(), *sentences]) if sentences else b""
+    if not sentences:
+        return b""
+    columns, first = split_declaration(sentences[0].decode())  # CoNLL-U Plus must open with its columns.
+    return b"".join([f"{columns}# model = {served.version}\n{first}".encode(), *sentences[1:]])
 
 
 def _rounded(confidence: float) -> float:
