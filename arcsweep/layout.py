@@ -74,6 +74,7 @@ class Layout:
                 if len(cells) == 1
                 else "Is the line cut short, or a tab astray?"
             )
+            cause += "" if self.is_standard else f" global.columns names {' '.join(self.names)[:200]}."
             raise InputError(f"{where}: expected {width} columns separated by tabs, found {len(cells)}. {cause}")
         if not cells[self.names.index("FORM")]:
             raise InputError(f"{where}: the FORM column is empty. Write the word there, or _.")

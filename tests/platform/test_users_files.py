@@ -21,6 +21,7 @@ from arcsweep.errors import InputError
 from arcsweep.files import replacing, save_arrays
 from arcsweep.tokeniser import rebuild
 from arcsweep.vector_files import read_vectors, write_vectors
+from platform.serve.formats import conllu_reply
 
 
 def table(text):
@@ -104,7 +105,10 @@ def test_declared_columns_are_read_by_name_and_written_back(saved, text):
     [
         ("# global.columns = ID UPOS; 1 X", "line 1: global.columns must name FORM"),
         ("# global.columns = ID FORM FORM; 1 a a", "line 1: .*no column twice"),
-        ("# global.columns = ID FORM UPOS; 1 a", "line 2: expected 3 columns separated by tabs, found 2"),
+        (
+            "# global.columns = ID FORM UPOS; 1 a",
+            "line 2: expected 3 columns separated by tabs, found 2.*names ID FORM UPOS",
+        ),
         ("# global.columns = ID FORM; 1 a; # global.columns = FORM ID; b 2", "line 4: the columns change"),
     ],
     ids=range(4),
@@ -133,6 +137,11 @@ def test_a_parse_adds_the_columns_that_it_needs_and_declares_them_first(parse, s
         words = [word for sentence in blocks(output) for word in sentence.words]
         assert "".join(word[10] for word in words) == order
         assert all(word[HEAD].isdigit() and word[MISC].startswith("Confidence=") for word in words)
+
+
+def test_a_reply_of_the_server_declares_its_columns_before_its_model():
+    reply = conllu_reply(SimpleNamespace(version="m/1"), [table(f"{MOVED}; {MOVED_ROWS}").encode()])
+    assert reply.decode() == table(f"{MOVED}; # model = m/1; {MOVED_ROWS}")
 
 
 def test_empty_nodes_go_with_the_graph_and_parse_says_so_once(parse, saved, monkeypatch):
