@@ -2,12 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
-
-from rich.console import Console
-from rich.progress import DownloadColumn, Progress
 
 from arcsweep.errors import InputError
 from arcsweep.files import replacing
@@ -63,25 +58,17 @@ class Store:
             return path
         if not self.may_download:
             raise Unreachable(f"{file.name} is not on this machine yet", file)
+        from arcsweep.corpora.transfer import download  # Its libraries load slowly, and are seldom needed.
+
         with replacing(self.cache / file.name) as partial:
             try:
-                _download(file.url, partial)
-            except (OSError, HTTPException) as error:
+                download(file.url, partial, TIMEOUT_SECONDS)
+            except OSError as error:
                 raise Unreachable(
                     f"{file.name} is not in {self.data or 'the cache'}, and {file.url} cannot be downloaded "
-                    f"({getattr(error, 'reason', error)}). Save it as {file.places[0]} in a --data folder.",
+                    f"({error}). Save it as {file.places[0]} in a --data folder.",
                     file,
                 ) from None
             if not file.matches(partial):
                 raise InputError(f"the download of {file.url} does not have the checksum {file.checksum}. Try again.")
         return self.cache / file.name
-
-
-def _download(url: str, path: Path) -> None:
-    progress = Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True))
-    with urlopen(url, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file, progress:
-        task = progress.add_task(path.name, total=response.length)
-        while block := response.read(2**16):
-            progress.advance(task, file.write(block))
-        if response.length:
-            raise HTTPException(f"it was cut short, with {response.length:,} bytes to go")

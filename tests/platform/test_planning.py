@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from arcsweep.corpora import downloads
+from arcsweep.corpora import transfer
 from arcsweep.errors import InputError
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
@@ -128,10 +128,10 @@ def test_beside_a_large_corpus_the_low_rank_parser_gets_a_subset(invoke, sample,
 
 
 def test_only_a_user_who_named_nothing_gets_the_sample_when_downloads_fail(tmp_path, monkeypatch, caplog):
-    def unreachable(url, timeout):
+    def unreachable(url, path, timeout):
         raise OSError("no network")
 
-    monkeypatch.setattr(downloads, "urlopen", unreachable)
+    monkeypatch.setattr(transfer, "download", unreachable)
     assert planned(tmp_path, corpus=None).inputs.corpus.synthetic
     assert "Running on the synthetic corpus" in caplog.text
     with pytest.raises(InputError, match="cannot be downloaded"):
