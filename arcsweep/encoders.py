@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from arcsweep.errors import InputError
 from arcsweep.files import Arrays, digest, read_folder
+from arcsweep.treebank import Treebank
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}
 
 
 @contextmanager
-def _opening(name: str | Path) -> Iterator[Any]:
+def _opening(name: str | Path, fault: str = "cannot be found, downloaded or loaded") -> Iterator[Any]:
     """Gives `transformers`, which loads slowly. A string is what a user named, and a path is a copy of ours."""
     import transformers
 
@@ -29,7 +33,7 @@ def _opening(name: str | Path) -> Iterator[Any]:
         if "trust_remote_code" in str(error):
             cause = "it needs its repository's own code, which Arcsweep never runs"
         remedy = "" if isinstance(name, Path) else " Name a Hugging Face model, or a folder that holds one."
-        raise InputError(f"the encoder {name} cannot be found, downloaded or loaded: {cause}.{remedy}") from None
+        raise InputError(f"the encoder {name} {fault}: {cause}.{remedy}") from None
 
 
 def check_encoder(name: str) -> None:
@@ -66,6 +70,31 @@ def open_encoder(name: str | Path) -> tuple[Any, Any]:
     return model, tokenizer
 
 
+def encode(model: Any, ids: "Tensor", attended: "Tensor") -> "Tensor":
+    """(windows, pieces, width), from two tensors of (windows, pieces). `attended` is false for padding."""
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    pieces: Tensor = encoder(input_ids=ids, attention_mask=attended.long())[0]
+    return pieces
+
+
+def _try_batch(model: Any, tokenizer: Any) -> None:
+    """Encode a short sentence beside a full window of the vocabulary's last piece, as a parser would."""
+    import torch
+
+    from arcsweep.biaffine.pieces import Pieces
+
+    pieces = Pieces(tokenizer, model.config, 4)
+    last = max(set(range(tokenizer.vocab_size)) - set(tokenizer.all_special_ids), default=pieces.unknown)
+    batch = pieces.batch([*pieces.of(Treebank.of_words([["It", "runs"]])), [[last]] * pieces.room], model.device)
+    with torch.inference_mode():
+        found, wanted = (
+            tuple(encode(model, batch.ids, batch.attended).shape),
+            (*batch.ids.shape, model.config.hidden_size),
+        )
+    if found != wanted:
+        raise ValueError(f"its output has the shape {found}, where a vector for each piece would make {wanted}")
+
+
 @dataclass(frozen=True)
 class EncoderCopy:
     """All that `open_encoder` needs, to be sent to machines that have neither the folder nor the network."""
@@ -75,9 +104,13 @@ class EncoderCopy:
 
     @classmethod
     def of(cls, name: str) -> Self:
+        """Refuses an encoder that cannot run, which would otherwise fail in every trial."""
+        parts = open_encoder(name)
         with tempfile.TemporaryDirectory() as scratch:
-            for part in open_encoder(name):
+            for part in parts:
                 part.save_pretrained(scratch)
             files = read_folder(Path(scratch))
+        with _opening(name, "loads, but cannot encode a batch of text"):
+            _try_batch(*parts)  # Only now, since running may change what would be saved.
         weights = (content for file, content in files.items() if not file.endswith("config.json"))
         return cls(files, digest(*weights))  # The configs name the release of `transformers` that wrote them.

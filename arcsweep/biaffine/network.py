@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.biaffine.pieces import Batch, Pieces
-from arcsweep.encoders import open_encoder
+from arcsweep.encoders import encode, open_encoder
 from arcsweep.training import dropout, weights_of
 
 ENCODER_FOLDER, LAYERS_FILE, FACTS_FILE = "encoder", "layers.safetensors", "biaffine.json"
@@ -111,10 +111,9 @@ class Network(nn.Module):
         return self.layers.root.device
 
     def forward(self, batch: Batch) -> Tensor:
-        encode = self.encoder.get_encoder() if self.encoder.config.is_encoder_decoder else self.encoder
         size = _PIECES_AT_ONCE // batch.ids.shape[1]
         parts = zip(batch.ids.split(size), batch.attended.split(size), strict=True)
-        pieces = torch.cat([encode(input_ids=ids, attention_mask=attended.long())[0] for ids, attended in parts])
+        pieces = torch.cat([encode(self.encoder, ids, attended) for ids, attended in parts])
         words = pieces.flatten(0, 1).index_select(0, batch.firsts.flatten()).unflatten(0, batch.firsts.shape)
         nodes: Tensor = self.layers(words.float(), batch.is_word)
         return nodes

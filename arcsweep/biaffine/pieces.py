@@ -41,7 +41,7 @@ class Pieces:
         self._before, self._after = probe.ids[: inside[0]], probe.ids[inside[-1] + 1 :]
         positions = getattr(encoder_config, "max_position_embeddings", 0)  # RoBERTa reserves two. XLNet gives -1.
         window = min(tokenizer.model_max_length, positions - 2 if positions > 0 else MAX_WINDOW, MAX_WINDOW)
-        self._room: int = window - len(self._before) - len(self._after)
+        self.room: int = window - len(self._before) - len(self._after)
 
     def of(self, bank: Treebank) -> list[Pieced]:
         """Every word gets at least one piece. Some tokenizers mark a word's start by the space before it."""
@@ -54,15 +54,15 @@ class Pieces:
     def batch(self, sentences: list[Pieced], device: torch.device) -> Batch:
         """A long sentence gets windows that overlap by half, and each word is read where it is nearest the middle."""
         windows: list[list[int]] = []
-        rows, columns, stride = [], [], max(self._room // 2, 1)
+        rows, columns, stride = [], [], max(self.room // 2, 1)
         for words in sentences:
             pieces = list(chain.from_iterable(words))
-            starts = range(0, max(len(pieces) - self._room, 0) + stride, stride)
+            starts = range(0, max(len(pieces) - self.room, 0) + stride, stride)
             firsts = torch.tensor([0, *accumulate(map(len, words[:-1]))])
             chosen = ((firsts - stride // 2) // stride).clamp(0, len(starts) - 1)
             rows.append(len(windows) + chosen)
             columns.append(len(self._before) + firsts - chosen * stride)
-            windows += [[*self._before, *pieces[start : start + self._room], *self._after] for start in starts]
+            windows += [[*self._before, *pieces[start : start + self.room], *self._after] for start in starts]
         ids = pad_sequence(list(map(torch.tensor, windows)), True, self._padding)
         places = pad_sequence(rows, True) * ids.shape[1] + pad_sequence(columns, True)
         return Batch(*(part.to(device) for part in (ids, _filled(windows), places, _filled(sentences))))

@@ -1,0 +1,59 @@
+"""Encoders as they are published: some with only a SentencePiece model, and some that load but cannot run."""
+
+import shutil
+
+import pytest
+import sentencepiece
+import transformers
+
+from arcsweep.biaffine.pieces import Pieces
+from arcsweep.encoders import EncoderCopy, open_encoder
+from arcsweep.errors import InputError
+from arcsweep.files import digest, read_folder
+from arcsweep.treebank import Treebank
+
+SHAPE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+
+
+def test_a_sentencepiece_model_is_tokenizer_enough(sample, tmp_path):
+    with (tmp_path / "spiece.model").open("wb") as file:
+        words = iter(sample.train.forms.values)
+        special = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=words, model_writer=file, vocab_size=60, minloglevel=2, **special
+        )
+    config = transformers.T5Config(vocab_size=60, d_model=8, d_kv=8, d_ff=8, num_layers=1, num_heads=1)
+    transformers.T5EncoderModel(config).save_pretrained(tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text('{"extra_ids": 0}')
+    (copy := tmp_path / "copy").mkdir()
+    for name, content in EncoderCopy.of(str(tmp_path)).files.items():
+        (copy / name).write_bytes(content)
+    model, tokenizer = open_encoder(copy)
+    words = sample.train.forms.values[:20]
+    expected = sentencepiece.SentencePieceProcessor(str(tmp_path / "spiece.model")).encode(words)
+    assert Pieces(tokenizer, model.config, 16).of(Treebank.of_words([words])) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "cause"),
+    [
+        ("bert", {"vocab_size": 50}, "index out of range"),  # It has another model's tokenizer.
+        ("roberta", {"pad_token_id": 9, "max_position_embeddings": 64}, "out of"),  # Only long sentences fail.
+        ("xmod", {}, "language"),
+    ],
+)
+def test_an_encoder_that_cannot_run_is_refused_when_it_is_copied(small_biaffine, tmp_path, kind, settings, cause):
+    folder = shutil.copytree(small_biaffine["encoder"], tmp_path / "encoder")
+    size = transformers.AutoConfig.from_pretrained(folder).vocab_size
+    config = transformers.AutoConfig.for_model(kind, **SHAPE | {"vocab_size": size} | settings)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    assert open_encoder(folder)
+    with pytest.raises(InputError, match=f"encoder {folder} loads, but cannot encode a batch of text: .*{cause}"):
+        EncoderCopy.of(str(folder))
+
+
+def test_trying_an_encoder_leaves_its_digest_alone(small_biaffine, tmp_path):
+    for part in open_encoder(small_biaffine["encoder"]):
+        part.save_pretrained(tmp_path)
+    weights = (content for name, content in read_folder(tmp_path).items() if not name.endswith("config.json"))
+    assert EncoderCopy.of(small_biaffine["encoder"]).digest == digest(*weights)
