@@ -43,21 +43,14 @@ class Labeller:
             label for label in bank.labels.take(np.flatnonzero(bank.heads == 0)).tolist() if label != "_"
         )
         root = max(sorted(at_roots), key=at_roots.__getitem__, default="root")
-        examples = np.flatnonzero((bank.heads > 0) & bank.labels.map(lambda label: label not in ("_", root), np.bool_))
+        barred = ("_",) if len(at_roots) > 1 else ("_", root)  # A label that all roots share means "root".
+        examples = np.flatnonzero((bank.heads > 0) & bank.labels.map(lambda label: label not in barred, np.bool_))
         labels = sorted(bank.labels.take(examples).values) or ["_" if root == "dep" else "dep"]
-        targets = bank.labels.map(lambda label: labels.index(label) if label in labels else -1)
-        words, keys = _keys(features, bank.heads)
-        distinct, counts = np.unique(keys, return_counts=True)
-        table = Table(distinct[counts > 1])
-        matrix = _matrix(table, words, keys, len(bank.heads))
-        order = np.random.default_rng(seed).permuted(np.tile(examples, (EPOCHS, 1)), axis=1).ravel()
-        weights = np.zeros((table.size, len(labels)), np.float32)
-        _adagrad(weights, matrix.indptr, matrix.indices, targets, order)
-        return cls(root, labels, table, weights)
+        return cls(root, labels, *fit_softmax(*_keys(features, bank.heads), bank.labels, labels, examples, seed))
 
     def label(self, features: Features, heads: Ints) -> Column:
-        """Words with head 0 get the root's label, and no others do."""
-        best = (_matrix(self.table, *_keys(features, heads), len(heads)) @ self.weights).argmax(1)
+        """Words with head 0 get the commonest label of roots."""
+        best = likeliest(self.table, self.weights, *_keys(features, heads), len(heads))
         return Column.of([self.root, *self.labels]).take(np.where(heads == 0, 0, best + 1))
 
     def save(self, path: Path) -> None:
@@ -92,6 +85,26 @@ def _keys(features: Features, heads: Ints) -> tuple[Ints, Keys]:
     children = np.hstack([mixed(children), mixed(children + upos[above[arcs.head_words], None])])
     words = np.append(np.repeat(arcs.words, own.shape[1]), np.repeat(arcs.head_words, children.shape[1]))
     return words, np.append(own, children)
+
+
+def fit_softmax(
+    words: Ints, keys: Keys, gold: Column, labels: list[str], examples: NDArray[np.intp], seed: int
+) -> tuple[Table, Floats]:
+    """Learn the labels of the words `examples`, where word `words[i]` has the feature `keys[i]`."""
+    targets = gold.map(lambda label: labels.index(label) if label in labels else -1)
+    distinct, counts = np.unique(keys, return_counts=True)
+    table = Table(distinct[counts > 1])
+    matrix = _matrix(table, words, keys, len(targets))
+    order = np.random.default_rng(seed).permuted(np.tile(examples, (EPOCHS, 1)), axis=1).ravel()
+    weights = np.zeros((table.size, len(labels)), np.float32)
+    _adagrad(weights, matrix.indptr, matrix.indices, targets, order)
+    return table, weights
+
+
+def likeliest(table: Table, weights: Floats, words: Ints, keys: Keys, n_words: int) -> NDArray[np.intp]:
+    """(n_words,): the number of each word's best label."""
+    best: NDArray[np.intp] = (_matrix(table, words, keys, n_words) @ weights).argmax(1)
+    return best
 
 
 def _matrix(table: Table, words: Ints, keys: Keys, n_words: int) -> sparse.csr_array:

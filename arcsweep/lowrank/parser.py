@@ -22,6 +22,7 @@ from arcsweep.lowrank.lexicon import Lexicon
 from arcsweep.lowrank.marginals import marginals
 from arcsweep.lowrank.mira import Mira
 from arcsweep.lowrank.objective import Objective
+from arcsweep.lowrank.roots import RootLabeller
 from arcsweep.lowrank.scorer import Scorer
 from arcsweep.treebank import NO_HEAD, Column, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -81,6 +82,7 @@ class FirstOrderParser:
     labeller: Labeller
     decoder: Decoder
     temperature: float
+    roots: RootLabeller | None = None
 
     def parse(self, bank: Treebank) -> Arcs:
         """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
@@ -98,7 +100,8 @@ class FirstOrderParser:
             ]
         )
         keeps_label = ~free & bank.labels.map("_".__ne__, np.bool_)
-        labels = Column.join([self.labeller.label(features, heads), bank.labels])
+        found = self.labeller.label(features, heads)
+        labels = Column.join([self.roots.relabel(bank, heads, found) if self.roots else found, bank.labels])
         return Arcs(
             heads,
             labels.take(np.arange(len(heads)) + len(heads) * keeps_label),
@@ -110,6 +113,9 @@ class FirstOrderParser:
         self.scorer.save(folder / "arcs.safetensors")
         self.labeller.save(folder / "labels.safetensors")
         settings = {"decoder": self.decoder, "temperature": self.temperature}
+        if self.roots:
+            self.roots.save(folder / "roots.safetensors")
+            settings["roots"] = True
         (folder / "decoding.json").write_text(json.dumps(settings), encoding="utf-8")
 
     @classmethod
@@ -118,7 +124,9 @@ class FirstOrderParser:
             Scorer.load(folder / "arcs.safetensors", vectors),
             Labeller.load(folder / "labels.safetensors"),
         )
-        return cls(scorer, labeller, **json.loads((folder / "decoding.json").read_bytes()))
+        settings = json.loads((folder / "decoding.json").read_bytes())
+        roots = RootLabeller.load(folder / "roots.safetensors") if settings.pop("roots", False) else None
+        return cls(scorer, labeller, roots=roots, **settings)
 
 
 class LowRankParser(FirstOrderParser):
@@ -142,7 +150,8 @@ class LowRankParser(FirstOrderParser):
             log.info("Step %d: loss %.1f, duality gap %.1f, rank %d.", step, *figures.values())
             if figures["gap"] <= config.tolerance * figures["loss"]:
                 break
-        parser = cls(objective.scorer(*solver.parameters), labeller, config.decoder, config.temperature)
+        roots = RootLabeller.fit(training.bank, training.seed)
+        parser = cls(objective.scorer(*solver.parameters), labeller, config.decoder, config.temperature, roots)
         yield Fit(parser, 1.0, history[-1], history)
 
 
@@ -159,7 +168,8 @@ class MstParser(FirstOrderParser):
         for _ in range(config.epochs):
             for sentence in rng.permutation(len(training.bank)).tolist():
                 mira.learn(sentence)
-        parser = cls(mira.scorer(), Labeller.fit(features, training.seed), config.decoder, config.temperature)
+        labeller, roots = Labeller.fit(features, training.seed), RootLabeller.fit(training.bank, training.seed)
+        parser = cls(mira.scorer(), labeller, config.decoder, config.temperature, roots)
         yield Fit(parser, 1.0, {"features": mira.table.size - 1})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +23,10 @@ from arcsweep.transition.tabulated import Tabulated
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
+if TYPE_CHECKING:
+    from arcsweep.lowrank.roots import RootLabeller
+
+ROOTS_FILE = "roots.safetensors"
 NETWORK_FILE, MAPPING_FILE, MAPPER_FILE = "network.safetensors", "mapping.safetensors", "mapper.safetensors"
 _NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")
 
@@ -39,13 +43,14 @@ class TransitionParser:
     vectors: Vectors
     mapper: Mapper | None = None
     mapped_below: float = 1  # τm. Words with no trained vector are always mapped.
+    roots: "RootLabeller | None" = None  # The root's arc is no move, so the network does not label it.
 
     @classmethod
     def fit(cls, config: TransitionConfig, training: Training) -> Iterator[Fit[Self]]:
         from arcsweep.transition.training import train  # It imports torch.
 
         for epoch in train(config, training):
-            parser = cls(config, epoch.lexicon, epoch.weights, training.vectors)
+            parser = cls(config, epoch.lexicon, epoch.weights, training.vectors, roots=epoch.roots)
             yield Fit(parser, epoch.number / config.epochs, epoch.metrics)
 
     def initial_vectors(self, keys: list[str]) -> Floats:
@@ -101,8 +106,10 @@ class TransitionParser:
         inputs = np.append(places[bank.forms.codes], np.int32(0)), tags, network.word_slots
         cube, tables = self.config.activation == "cube", (word_tables, tag_table, network.label_table)
         heads, labels, confidence = decode(bank.starts, inputs, tables, network.layers, cube, self.config.beam)
-        names = [*self.lexicon.labels, self.lexicon.root_label]
-        return Arcs(heads, Column(names, labels), confidence, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+        named = Column([*self.lexicon.labels, self.lexicon.root_label], labels)
+        if self.roots:
+            named = self.roots.relabel(bank, heads, named)
+        return Arcs(heads, named, confidence, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
 
     def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
         embedded, sources = self.embed(forms)
@@ -121,7 +128,11 @@ class TransitionParser:
         return np.array([0] * RESERVED + self.lexicon.counts, np.float32)
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder / NETWORK_FILE, self.weights, config=self.config.model_dump(), lexicon=asdict(self.lexicon))
+        facts: dict[str, object] = {"config": self.config.model_dump(), "lexicon": asdict(self.lexicon)}
+        if self.roots:
+            self.roots.save(folder / ROOTS_FILE)
+            facts["roots"] = True
+        save_arrays(folder / NETWORK_FILE, self.weights, **facts)
         self.save_mapping(folder)
 
     def save_mapping(self, folder: Path) -> None:
@@ -136,4 +147,11 @@ class TransitionParser:
         threshold, mapping = load_arrays(folder / MAPPING_FILE)
         mapper = Mapper.load(folder / MAPPER_FILE) if mapping["mapped"] else None
         config, lexicon = TransitionConfig(**facts["config"]), Lexicon(**facts["lexicon"])
-        return cls(config, lexicon, weights, vectors, mapper, threshold["below"].item())
+        roots = _load_roots(folder / ROOTS_FILE) if facts.get("roots") else None
+        return cls(config, lexicon, weights, vectors, mapper, threshold["below"].item(), roots)
+
+
+def _load_roots(path: Path) -> "RootLabeller":
+    from arcsweep.lowrank.roots import RootLabeller  # It imports SciPy's sparse arrays, which most models never need.
+
+    return RootLabeller.load(path)

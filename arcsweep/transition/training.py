@@ -10,6 +10,7 @@ import torch
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import Arrays
+from arcsweep.lowrank.roots import RootLabeller
 from arcsweep.training import STATE_FILE as STATE_FILE
 from arcsweep.training import epochs, mixed_precision, set_learning_rate, weights_of
 from arcsweep.transition.config import TransitionConfig
@@ -26,6 +27,7 @@ class Epoch:
     weights: Arrays
     number: int
     metrics: dict[str, float]
+    roots: RootLabeller | None = None
 
 
 def reachable_trees(bank: Treebank) -> tuple[Treebank, dict[str, float]]:
@@ -57,6 +59,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     bank, changes = reachable_trees(training.bank)
     device, vectors = training.device, training.vectors
     lexicon = Lexicon.of(bank, vectors, config.min_count, config.spelling)
+    roots = RootLabeller.fit(bank, training.seed)
     label_ids = {label: number for number, label in enumerate(lexicon.labels)}
     gold_labels = bank.labels.map(lambda label: label_ids.get(label, len(label_ids)))
     decisions = oracle(bank.starts, bank.heads, gold_labels, len(label_ids))
@@ -96,4 +99,4 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
         return float(total) / (passes * len(moves))
 
     for number, loss in epochs(config.epochs, run_epoch, training, network, optimiser):
-        yield Epoch(lexicon, weights_of(network), number, {"loss": loss, **changes})
+        yield Epoch(lexicon, weights_of(network), number, {"loss": loss, **changes}, roots)
