@@ -74,7 +74,7 @@ def test_a_launcher_file_scales_spot_gpus_from_zero(cloud, calls, check, tmp_pat
     assert config["auth_mode"] == "token"
 
     (tmp_path / "arcsweep").symlink_to(ROOT)
-    replies = {"ray": "", "tmux": '[[ $* != *has-session* ]]', "hostname": "echo 10.0.0.1 172.17.0.1"}
+    replies = {"ray": "", "tmux": "[[ $* != *has-session* ]]", "hostname": "echo 10.0.0.1 172.17.0.1"}
     *_, tmux, start = calls(*config["head_start_ray_commands"], replies)
     assert check(*tmux[tmux.index("server") - 1 :])["host"] == "10.0.0.1"
     assert check(*start).items() >= {"head": True, "port": 6379}.items()
