@@ -134,6 +134,8 @@ def capabilities(family: str) -> Capabilities:
     """A family's `capabilities`, overridden by its attributes `uses_gpu`, `keeps_arcs` and `uses_encoder`."""
     kind = find_family(family)
     found = getattr(kind, "capabilities", Capabilities())
+    if "capabilities" not in vars(kind):  # These two add trials to a sweep, so a subclass has to ask for them itself.
+        found = replace(found, takes_mapper=False, can_be_taught=False)
     if (encoder := getattr(kind, "uses_encoder", found.has_encoder)) != found.has_encoder:
         found = replace(found, has_encoder=encoder, needs_tags=not encoder, parses_on_gpu=encoder, can_teach=encoder)
     gpu, arcs = getattr(kind, "uses_gpu", found.trains_on_gpu), getattr(kind, "keeps_arcs", found.keeps_arcs)

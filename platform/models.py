@@ -166,14 +166,14 @@ def prune(
     What killed sweeps left half-registered, and their temporary folders, are deleted too.
     """
     registry = _open(home, tracking_uri)
+    if count := registry.reclaim():
+        print(f"Deleted the files of {count} model{'s' * (count > 1)} that a killed sweep never registered.")
     for model in registry.models(corpus).values():
         held = set(map(str, model.aliases.values()))
         spare = [version for version in reversed(registry.versions(model.name)) if str(version.version) not in held]
         for version in spare[keep:]:
             registry.delete(version)
             print(f"Deleted models:/{model.name}/{version.version}.")
-    if count := registry.reclaim():
-        print(f"Deleted the files of {count} model{'s' * (count > 1)} that a killed sweep never registered.")
 
 
 if __name__ == "__main__":

@@ -59,8 +59,9 @@ class Spaces:
                 systems[TRANSITION if name == "parser" else name] = System(family, space)
             elif name not in _OTHER_SECTIONS:
                 raise InputError(f"{where}: {unknown_name('section', name, [*known, *_OTHER_SECTIONS])}")
-        if "min_count" in systems[TRANSITION].space.keys:
-            raise InputError(f"{where}: parser: min_count is τp. Set it with `thresholds: [t1, t3]` or the like.")
+        for space in (one.space for one in systems.values() if one.capabilities.takes_mapper):
+            if "min_count" in space.keys:
+                raise InputError(f"{space.where}: min_count is τp. Set it with `thresholds: [t1, t3]` or the like.")
         mapper = Space.check(MapperConfig, sections["mapper"], f"{where}: mapper")
         grids = [Space.check(MapperConfig, grid, f"{where}: baselines") for grid in listed(sections["baselines"])]
         baselines = [grid.complete(point) for grid in grids if grid.grid_size() for point in grid.grid()]
@@ -75,14 +76,15 @@ class Spaces:
         return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment, list(dict.fromkeys(taggers)))
 
     def resolved(self, systems: Collection[str]) -> dict[str, Any]:
-        """Every key of these systems and of the mapper, as a space file would give it, with the defaults filled in."""
+        """Every key of these systems, which may include `mapper` and `sentiment`, with the defaults filled in."""
         spaces = {section_of(name): self.systems[name].space for name in systems if name in self.systems}
-        spaces |= {"mapper": self.mapper} if "mapper" in systems else {}
+        spaces |= {name: getattr(self, name) for name in ("mapper", "sentiment") if name in systems}
         shared: dict[str, Any] = {"thresholds": self.thresholds, "tagger": [dict(one) for one in self.taggers]}
         if "mapper" in systems:
             shared["baselines"] = [MapperConfig(**one).model_dump(exclude_defaults=True) for one in self.baselines]
         found = {name: space.resolved() for name, space in spaces.items()}
-        found.get("parser", {}).pop("min_count", None)  # The thresholds set it.
+        for section, key in [("parser", "min_count"), ("sentiment", "model"), ("sentiment", "classes")]:
+            found.get(section, {}).pop(key, None)  # The sweep sets these itself.
         return found | shared
 
     @property

@@ -131,7 +131,8 @@ def replay(tmp_path_factory):
 
     def run(spec, journal, on_job=id):
         studies, new = empty_storage(tmp_path_factory.mktemp("studies")), []
-        sweep = Sweep(experiments_of(spec), Choice(spec, journal), None, None, studies, spec.request.time_budget)
+        examiner = SimpleNamespace(checkpoints=SimpleNamespace(storage=SimpleNamespace(holds=bool)))
+        sweep = Sweep(experiments_of(spec), Choice(spec, journal), examiner, None, studies, spec.request.time_budget)
         for step in sweep.steps():
             if isinstance(step, TrialJob) and step.id not in journal.results:
                 on_job(step)

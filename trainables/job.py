@@ -71,12 +71,12 @@ class TrialJob(BaseModel, ABC, frozen=True):
 
     @property
     def variant(self) -> str:
-        """Which trials of its stage it is like, in cost and in name."""
+        """The kind of model: a parser's system, or a mapper's method. Runs are named by it, and costs measured."""
         return self.system
 
     @property
     def league(self) -> tuple[object, ...]:
-        """Trials compete for a place only with those of the same league."""
+        """Trials with equal leagues differ only in searched keys, so only the best of them need keep their files."""
         return self.stage, self.system, self.data, self.seed
 
     @property

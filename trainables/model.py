@@ -76,6 +76,7 @@ class Package(ModelTask[tuple[Arrays, dict[str, float]]]):
         line = fit_calibration(arcs.confidence[annotated], (arcs.heads == dev.heads)[annotated])
         with tempfile.TemporaryDirectory() as scratch:
             replace(model, manifest=model.manifest.model_copy(update={"calibration": line})).save(Path(scratch, "new"))
+            load(Path(scratch, "new"), device)  # An alias never points to a model that will not load.
             return read_folder(Path(scratch, "new")), tally(dev, parsed).scores()
 
 

@@ -105,4 +105,5 @@ def _train(job: TrialJob, data: Any, folder: Path, base: Path) -> Iterator[Outco
         if isinstance(error, UNWRITABLE) and _DISK_FAULT.search(str(error)):
             raise
         is_machines = bool(_MACHINE_FAULT.search(f"{type(error).__name__}: {error}"))
-        yield Outcome(error="".join(traceback.format_exception(error)).strip(), transient=is_machines)
+        text = "".join(traceback.format_exception(error)).strip()
+        yield Outcome(error=text.encode(errors="backslashreplace").decode(), transient=is_machines)

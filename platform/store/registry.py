@@ -28,7 +28,7 @@ from arcsweep.files import Arrays, as_folder, digest, replacing
 from arcsweep.model import Manifest, Model
 from platform.scratch import reclaim_scratch, scratch
 from platform.store.home import Home
-from platform.store.tracking import create_model, every_page, locked, open_store, store_uri
+from platform.store.tracking import create_model, every_page, locked, open_store, search_runs, store_uri
 
 CHAMPION = "champion"
 BEST_MAPPER = "best-mapper"
@@ -168,7 +168,8 @@ class Registry:
             models, count = list(every_page(partial(self.client.search_logged_models, [self.experiment]))), 0
             sources = {version.source for version in every_page(self.client.search_model_versions)}
             for model in (one for one in models if one.model_uri not in sources and one.source_run_id):
-                is_ours = f"dev/{model.name}/uas" in self.client.get_run(model.source_run_id).data.metrics
+                runs = search_runs(self.client, self.experiment, f"run_id = '{model.source_run_id}'")
+                is_ours = any(f"dev/{model.name}/uas" in run.data.metrics for run in runs)
                 is_old = model.creation_timestamp / 1000 < time.time() - ABANDONED_SECONDS
                 if is_ours and (is_old or model.source_run_id in own_runs or self.database):
                     self._delete_logged(model.model_id, model.artifact_location)
@@ -191,11 +192,11 @@ class Registry:
         return list(json.loads(self.client.get_registered_model(name).tags.get(f"arcsweep.before.{alias}", "[]")))
 
     def promote(self, version: ModelVersion, alias: str) -> None:
+        self.load(version)  # An alias never points to a model that will not load.
         self.challenge(version, alias, beats=lambda holder: True)
 
     def promote_over(self, holder: ModelVersion | None, version: ModelVersion, alias: str) -> bool:
         """Move an alias, unless its holder is no longer this one."""
-        self.load(version)  # An alias never points to a model that will not load.
         with locked(self.client, version.name):
             present = self.holder(version.name, alias)
             if (present and uri_of(present)) != (holder and uri_of(holder)):

@@ -22,7 +22,7 @@ from arcsweep.files import UNWRITABLE
 from dashboards.result import SweepResult
 from platform import cluster
 from platform.store.home import Home
-from platform.sweep.engine.journal import FILE, Journal, find_journal, open_journal
+from platform.sweep.engine.journal import FILE, RESULT, Journal, find_journal, open_journal
 from platform.sweep.experiments import experiments_of
 from platform.sweep.experiments.base import Experiment
 from platform.sweep.spec.request import Request
@@ -58,7 +58,9 @@ def drive(
         if resume:
             journal, recorded = find_journal(home, request.storage, resume)
             spec = resumed_spec(home, recorded, request, typed, [result.job for result in journal.latest.values()])
-            may_train = typed.get("no_test", True) or bool(EXTENDING & typed.keys()) or not _has_ended(journal)
+            may_train = (
+                typed.get("no_test", True) or bool(EXTENDING & typed.keys()) or not _has_ended(home, spec, journal)
+            )
         else:
             spec = _refit(home, request, refit, typed) if refit else _new(home, request, dry_run, connect)
             if open_journal(home, spec.request.storage, name := spec.settings.name).settings:
@@ -110,15 +112,16 @@ def _refit(home: Home, request: Request, run: str, typed: dict[str, Any]) -> Spe
     return refit_spec(home, recorded_settings(Registry.open(home, request.tracking_uri), request, run), typed)
 
 
-def _has_ended(journal: Journal) -> bool:
+def _has_ended(home: Home, spec: Spec, journal: Journal) -> bool:
     """Whether the sweep has a result that covers every trial. If so, --with-test trains nothing."""
-    path = journal.path.with_name("result.json")
-    trials = SweepResult.model_validate_json(path.read_bytes()).trials if path.exists() else None
-    return bool(trials and trials.finished + trials.failed >= len(journal.latest))
+    places = [Storage(home.storage(option, spec.settings.name)) for option in {None, spec.request.storage}]
+    files = [place.read([RESULT])[0] for place in places if place.holds(RESULT)]
+    counts = [SweepResult.model_validate_json(content).trials for content in files]
+    return any(trials.finished + trials.failed >= len(journal.latest) for trials in counts)
 
 
 def _named(spec: Spec, registry: "Registry") -> Spec:
-    """With a corpus name that no different corpus has, unless the user insists."""
+    """The spec, with its corpus renamed if a different corpus has that name and --corpus-name was not given."""
     from platform.store.corpora import claim_name
 
     request, corpus, settings = spec.request, spec.inputs.corpus, spec.settings
@@ -136,6 +139,7 @@ def _run(home: Home, spec: Spec, experiments: list[Experiment], registry: "Regis
     from platform.sweep.engine.capacity import Capacity, check_nodes
     from platform.sweep.flow import run_sweep
     from platform.sweep.results.mirror import Mirror
+    from trainables.device import UnusableGpu
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own.
     request, name = spec.request, spec.settings.name
@@ -151,7 +155,7 @@ def _run(home: Home, spec: Spec, experiments: list[Experiment], registry: "Regis
         raise InputError(f"the sweep {name} is running already.") from None
     except OSError as error:
         raise InputError(f"the sweep's files cannot be written. Check --home and --storage: {error}") from None
-    resume = command_line(home, None, "sweep", "--resume", name)
+    resume = command_line(home, None, "sweep", "--resume", name, *["--with-test"] * (not may_train))
     with lock, ExitStack() as unless_finished:
         try:
             mirror = Mirror(registry, spec, journal)
@@ -164,6 +168,8 @@ def _run(home: Home, spec: Spec, experiments: list[Experiment], registry: "Regis
             log.info("Stopped. To continue: %s", resume)
             raise typer.Exit(130) from None
         except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
-            log.error("%s\nThe sweep has stopped. When that is mended: %s", getattr(error, "cause", error), resume)
+            cause = getattr(error, "cause", None)  # A task's traceback is shown, unless the machine failed.
+            shown = cause if isinstance(cause, (*UNWRITABLE, UnusableGpu)) else error
+            log.error("%s\nThe sweep has stopped. When that is mended: %s", shown, resume)
             raise typer.Exit(RESUMABLE) from None
     return result

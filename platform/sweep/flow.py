@@ -14,7 +14,7 @@ from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
 from platform.sweep.engine.datasets import Datasets, weight
-from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.journal import RESULT, Journal, Result
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.queue import Queue
 from platform.sweep.engine.study import empty_storage
@@ -66,8 +66,10 @@ def run_sweep(
         seconds=round(time.monotonic() - started, 1),
         **sections,
     )
-    with replacing(folder / "result.json") as path:
-        path.write_text(json.dumps(result.as_json(), indent=2), encoding="utf-8")
+    with replacing(folder / RESULT) as path:
+        path.write_bytes(content := json.dumps(result.as_json(), indent=2).encode())
+    if request.storage:
+        storage.write(RESULT, content)
     mirror.catch_up()
     mirror.patiently(lambda: mirror.finish(result, folder))
     return result
@@ -75,16 +77,16 @@ def run_sweep(
 
 def _conclude(sweep: Sweep, mirror: Mirror) -> dict[str, Any]:
     log.info("Choosing on dev, testing and registering.")
-    groups = {OVERALL: sweep.candidates()} | sweep.contests()
-    contests = {
+    groups = {OVERALL: sweep.candidates()} | sweep.groups()
+    sweep.contests = {
         name: Contest(group, sweep.choice, sweep.examiner, name and f"{name}/") for name, group in groups.items()
     }
-    tested = {name: contest.verdicts() for name, contest in contests.items()}
+    tested = {name: contest.verdicts() for name, contest in sweep.contests.items()}
     mirror.catch_up()
-    verdicts = mirror.patiently(lambda: register_winners(groups[OVERALL], tested, sweep.examiner, mirror))
-    sections = dict(verdicts[OVERALL])
+    sweep.verdicts = mirror.patiently(lambda: register_winners(groups[OVERALL], tested, sweep.examiner, mirror))
+    sections = dict(sweep.verdicts[OVERALL])
     for experiment in sweep.experiments:
-        sections |= experiment.report(sweep, contests, verdicts)
+        sections |= experiment.report(sweep)
     return sections
 
 

@@ -21,9 +21,11 @@ def describe_plan(spec: Spec, experiments: list[Experiment]) -> tuple[dict[str, 
     outlines, datasets = [one.outline() for one in experiments], [d for one in experiments for d in one.datasets()]
     counts = {name: count for outline in outlines for name, count in outline.trials.items()}
     encoders = list(dict.fromkeys(dataset.encoder for dataset in datasets if dataset.encoder))
+    space = spec.spaces.resolved([name for name in counts if counts[name]])
+    space |= {"vectors": names} if (names := settings.sections.get("vectors")) else {}
     facts = {"sweep": settings.name, "corpus": corpus.name, "synthetic": corpus.synthetic, "domains": corpus.domains}
     facts |= {"search": settings.search, "trials": {"sentiment": 0} | counts, "space": settings.sections}
-    facts |= {"data": settings.data, "encoders": encoders, "resolved_space": spec.spaces.resolved(settings.trials)}
+    facts |= {"data": settings.data, "encoders": encoders, "resolved_space": space}
     tagged = any(dataset.tagger is not None for dataset in datasets)
     tags = (", gold tags" if request.gold_tags else ", jackknifed tags") * tagged
     lines = [

@@ -2,9 +2,11 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from arcsweep import family
 from arcsweep.corpora import downloads
 from arcsweep.errors import InputError
 from platform.store.home import Home
@@ -59,6 +61,7 @@ def job(steps):
         ("--corpus sample --search grid --arms word_dropout,decoder", "keys of two systems"),
         ("--corpus sample --preset paper --arms alpha --arms l1", "110 arms"),
         ("--corpus sample --task lowrank --sizes 10 --arms system", "Leave it out"),
+        ("--corpus sample --preset ablation --gold-tags", "only one tagger"),
         ("--resume lost", "unknown sweep"),
         ("--corpus sample --storage nowhere://bucket", "Check --home and --storage"),
     ],
@@ -104,6 +107,35 @@ def test_the_ablation_preset_crosses_three_factors_and_yields_to_typed_options(i
         in invoke(*options).stdout
     )
     assert "Seeds for each: 1" in invoke(*options, "--repeats", 0).stdout
+
+
+def test_every_arm_gets_a_trial_and_a_resumed_sweep_asks_for_no_more(tmp_path, replay):
+    (tmp_path / "space.yaml").write_text(
+        "parser: {hidden: [1, 2, 3, 4, 5, 6]}\nmapper: {alpha: [0, 0.5, 1]}\nbaselines: []"
+    )
+    spec = planned(tmp_path, task="transition", space=tmp_path / "space.yaml", trials=2, arms=["parser.hidden,alpha"])
+    _, jobs = replay(spec, journal := Journal(tmp_path))
+    arms = {(journal.latest[one.base].job.config["hidden"], one.config["alpha"]) for one in jobs if one.base}
+    assert len(arms) == 18
+    assert not replay(spec, journal)[1]
+
+
+def test_a_run_of_another_seed_can_be_refitted(tmp_path, replay):
+    spec = planned(tmp_path, task="mst", trials=1)
+    (first,) = replay(spec, Journal(tmp_path))[1]
+    settings = spec.settings.model_copy(update={"refit": [first.but(seed=1)], "trials": {}})
+    sweep, jobs = replay(replace(spec, settings=settings), Journal(tmp_path))
+    assert [result.job for result in sweep.candidates()] == jobs == settings.refit
+
+
+def test_a_familys_older_attributes_count_and_a_subclass_gets_no_mappers_unasked(monkeypatch):
+    class Mine(family.find_family("transition")):
+        uses_gpu, uses_encoder = False, True
+
+    monkeypatch.setattr(family, "find_family", lambda name: Mine)
+    assert family.capabilities("mine") == family.Capabilities(
+        has_encoder=True, needs_tags=False, parses_on_gpu=True, can_teach=True
+    )
 
 
 def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invoke, sample, tmp_path):

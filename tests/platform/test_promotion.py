@@ -19,14 +19,15 @@ def versions(swept):
 
 def test_a_worse_model_that_looked_before_a_better_one_came_does_not_displace_it(versions, monkeypatch):
     registry, better, worse = versions
-    load, waiting = Registry.load, [better]
+    holder, waiting = Registry.holder, [better]
 
-    def overtaken(self, version):
+    def overtaken(self, name, alias):
+        found = holder(self, name, alias)
         if waiting:
             registry.promote(waiting.pop(), ALIAS)
-        return load(self, version)
+        return found
 
-    monkeypatch.setattr(Registry, "load", overtaken)
+    monkeypatch.setattr(Registry, "holder", overtaken)
     assert not registry.challenge(worse, ALIAS, beats=lambda holder: False)
     assert registry.holder(better.name, ALIAS).version == better.version != worse.version
 

@@ -138,7 +138,7 @@ def test_only_the_students_of_the_present_teacher_can_be_chosen(teaching, replay
     sweep, (present,) = replay(spec, journal)
     assert [job.dataset.trees for job in (displaced, present)] == [Taught(teacher=one.key) for one in (teacher, better)]
     assert [result.job for result in sweep.candidates()] == [teacher, untaught, better, present]
-    assert {name: [one.job for one in group] for name, group in sweep.contests().items()} == {
+    assert {name: [one.job for one in group] for name, group in sweep.groups().items()} == {
         "untaught": [untaught],
         "taught": [present],
     }

@@ -25,7 +25,10 @@ class Checkpoints:
         return Checkpoint(self.storage, str(result.checkpoint))
 
     def needed_by(self, job: TrialJob) -> tuple[list[Checkpoint], Checkpoint | None]:
-        """Those that it may start from, which are another sweep's and its own from less training, and its base's."""
+        """The checkpoints that a job may start from, and the one that it builds on.
+
+        It may take over another sweep's result, or continue a trial of its own that was stopped early.
+        """
         before, latest = self.journal.latest.get(job.key), self.journal.latest
         starts = [self.earlier.get(job.id), self.of(before) if before and before.checkpoint else None]
         return list(filter(None, starts)), self.of(latest[job.base]) if job.base else None

@@ -21,7 +21,7 @@ from trainables.tagging import FitTagger, FitTokeniser, Tag
 if TYPE_CHECKING:
     from platform.sweep.engine.capacity import Capacity
 
-TAGGER_COST = 7  # As `TrialJob.cost`.
+TAGGER_COST = 7  # Roughly its seconds on a large treebank, for estimating the time left.
 ENCODER_WEIGHT = 6  # Roughly how much slower a small encoder makes a fit.
 
 

@@ -17,7 +17,7 @@ from platform.sweep.spec.settings import Settings, StoredJob
 from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
 
-FILE = "journal.jsonl"
+FILE, RESULT = "journal.jsonl", "result.json"
 COPY = "journal"  # A folder with a file for each line, because an object store cannot append.
 
 

@@ -11,24 +11,24 @@ from trainables.job import TrialJob
 class Queue:
     def __init__(self, steps: Steps, is_wanted: Callable[[TrialJob], bool]) -> None:
         self._steps, self._is_wanted = steps, is_wanted
-        self._step: Wait | Prepare | None = Wait()  # What stands before the search's next step. None after the last.
+        self._step: Wait | Prepare | None = Wait()  # Where the search has paused, or None once it has ended.
         self._ready, self._open = deque[TrialJob](), set[str]()  # The ids of jobs that are ready or running.
         self._seconds: dict[object, float] = {}  # The recent cost of each kind of job.
         self._alone: set[str] = set()
 
     def has_trials(self) -> bool:
-        """Whether any are ready or running, or can be before the next `Prepare`."""
+        """Whether a trial is ready or running. If not, the search has ended, or has reached a `Prepare`."""
         return bool(self._open) or self._pull()
 
     def prepare(self) -> bool:
-        """Make the calls that stand before the next trial, and say whether there is one."""
+        """Carry out each `Prepare` that the search has reached, and say whether a trial follows."""
         while not self.has_trials() and isinstance(self._step, Prepare):
             self._step.call()
             self._step = Wait()
         return self.has_trials()
 
     def take(self, seconds: float, slots: int) -> list[TrialJob]:
-        """One job, or several of a kind that take `seconds` in all and leave as much for each of the other slots."""
+        """The next pack: one job, or short ones of one kind, for at most `seconds` and a slot's fair share."""
         if not (self._ready or self._pull()):
             return []
         total = sum(min(self._cost(job), seconds) for job in self._ready)

@@ -101,7 +101,7 @@ class _Feeder(_Transient, Searcher):
         return {"pack": pack, "bundle": {"CPU": 1, "GPU": tuner.capacity.gpus_for(jobs[0])}}
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        """The recorder sees to it."""
+        """Tune requires this method. Results reach the search through `_Recorder` and the journal."""
 
     def set_search_properties(self, metric: str | None, mode: str | None, config: dict[str, Any], **spec: Any) -> bool:
         return True
@@ -149,7 +149,7 @@ class _Recorder(_Transient, tune.Callback):
             self._record(jobs, [Outcome(error=cause, transient=True, ended=time.time())])
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
-        if self._fault:  # From the other two, Tune would pass on only the text of an exception.
+        if self._fault:  # Raised where it arose, Tune would pass on only the exception's text.
             raise self._fault
         if self._unpruned >= PRUNE_EVERY:
             self._unpruned = 0

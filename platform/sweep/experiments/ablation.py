@@ -11,15 +11,16 @@ from typing import Any, cast
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.scoring import Comparison, Tally, added, bootstrap, pool, spread
-from dashboards.result import Part, Scores, Spread, SweepResult, Verdicts
+from dashboards.result import Part, Scores, Spread, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
-from platform.sweep.engine.steps import Steps, together
+from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.mappers import Mappers
+from platform.sweep.experiments.parsers import parser_job
 from platform.sweep.results.choice import best, grouped, mapping
 from platform.sweep.results.printing import MARGIN
-from platform.sweep.results.verdicts import METRICS, Contest
+from platform.sweep.results.verdicts import METRICS
 from search_spaces.sections import section_of
 from trainables.dataset import Taught
 from trainables.parser import FitParser
@@ -35,6 +36,7 @@ class Arm(Part, frozen=True):
 
     factors: dict[str, Any]
     key: str
+    method: str | None  # Of its mapper.
     seeds: int
     dev: Scores
     test: Scores | None = None
@@ -52,7 +54,7 @@ class Arm(Part, frozen=True):
 class Factor:
     section: str  # Of the search space. It is empty for a section that is a list, and for `system`.
     key: str
-    values: list[Any]
+    values: tuple[Any, ...]
 
     @property
     def is_mappers(self) -> bool:
@@ -90,14 +92,14 @@ class Ablation(Experiment):
     def _factors(self) -> dict[str, Factor]:
         """By the names that the user gave. One may leave out its section if no other section searches that key."""
         spec, factors = self.spec, {}
-        known = [Factor("", "system", list(spec.systems)), Factor("", "vectors", list(spec.inputs.tables))]
+        known = [Factor("", "system", tuple(spec.systems)), Factor("", "vectors", tuple(spec.inputs.tables))]
         spaces = {section_of(name): system.space for name, system in spec.systems.items()}
         if spec.mappings:
-            known.append(Factor("", "thresholds", spec.spaces.thresholds))
+            known.append(Factor("", "thresholds", tuple(spec.spaces.thresholds)))
             spaces["mapper"] = spec.spaces.mapper
         for key in dict(spec.spaces.taggers[0]):
-            known.append(Factor("tagger", key, list(dict.fromkeys(getattr(one, key) for one in spec.spaces.taggers))))
-        known += [Factor(name, key, space.values(key)) for name, space in spaces.items() for key in space.keys]
+            known.append(Factor("tagger", key, tuple(dict.fromkeys(getattr(one, key) for one in spec.spaces.taggers))))
+        known += [Factor(name, key, tuple(space.values(key))) for name, space in spaces.items() for key in space.keys]
         searched = {f"{one.section}.{one.key}".lstrip("."): one for one in known if len(one.values) != 1}
         for name in spec.request.arms:
             matches = [name] if name in searched else [full for full, one in searched.items() if one.key == name]
@@ -109,14 +111,16 @@ class Ablation(Experiment):
         return factors
 
     def _is_free(self, factor: Factor, spaces: dict[str, Any]) -> bool:
-        """Optuna ignores a range's `points`."""
+        """Whether Optuna may draw any value in the factor's range. It keeps to a `step`, but ignores `points`."""
         given = spaces[factor.section].keys[factor.key] if factor.section in spaces else []
         return self.spec.settings.search == "optuna" and not (isinstance(given, list) or given.step)
 
     def outline(self) -> Outline:
         count, request = self._count, self.spec.request
         line = f"Arms\t{count}, by {', '.join(self._factors)}. Seeds for each: {1 + request.repeats}"
-        return Outline(FitParser.cost * count * request.repeats, lines=[line])
+        mappers = Mappers(self.spec).outline().cost * (not all(one.is_mappers for one in self._factors.values()))
+        lines = [line, *["\tMappers are searched again on each arm's best parser."] * bool(mappers)]
+        return Outline(count * (FitParser.cost * request.repeats + mappers), lines=lines)
 
     def _value(self, sweep: Sweep, result: Result, factor: Factor) -> Any:
         """A trial's value for a factor, or `...` if it has none, as a parser has none for a mapper's key."""
@@ -145,18 +149,38 @@ class Ablation(Experiment):
         """For each combination of the parsers' factors, the best parser for each table of vectors and each τp."""
         factors = [factor for factor in self._factors.values() if not factor.is_mappers]
         groups = ([one for one in trials if not one.job.base] for trials in self._groups(sweep, factors).values())
-        kinds = (grouped(one, lambda r: (r.job.system, r.job.dataset.vectors, r.job.league[-1])) for one in groups)
+        kinds = (
+            grouped(one, lambda r: (r.job.system, r.job.dataset.vectors, r.job.config.get("min_count")))
+            for one in groups
+        )
         return [[best(trials, self.spec.domains) for trials in kind.values()] for kind in kinds] if factors else []
 
     def spared(self, sweep: Sweep) -> list[Result]:
         return [*self._winners(sweep).values(), *(parser for group in self._parsers(sweep) for parser in group)]
 
     def steps(self, sweep: Sweep) -> Steps:
+        yield from self._fill_in(sweep, [factor for factor in self._factors.values() if not factor.is_mappers], False)
         groups, mappers = self._parsers(sweep), Mappers(self.spec)
         yield from together(self._recovered(sweep, parser) for group in groups for parser in group)
         yield from together(mappers.fit(sweep, group, f"arm {number} mapper") for number, group in enumerate(groups, 1))
+        yield from self._fill_in(sweep, list(self._factors.values()), True)
         yield from together(self._recovered(sweep, winner) for winner in self._winners(sweep).values())
         yield from sweep.choice.repeat(self._winners(sweep).values())
+
+    def _fill_in(self, sweep: Sweep, factors: list[Factor], is_mapper: bool) -> Steps:
+        """An arm that the search did not try gets the config of the best parser or mapper, with the arm's values."""
+        keys = [one for one in factors if one.section not in ("", "tagger") and (one.section == "mapper") == is_mapper]
+        others = [factor for factor in factors if factor not in keys]
+        tried, near = self._groups(sweep, factors), self._groups(sweep, others)
+        for arm in (dict(zip(factors, values, strict=True)) for values in _arms(factors) if values not in tried):
+            trials = [one for one in near.get(tuple(map(arm.get, others)), []) if bool(one.job.base) == is_mapper]
+            if keys and (trials := [one for one in trials if self._value(sweep, one, keys[0]) is not ...]):
+                job = best(trials, self.spec.domains).job
+                config = job.config | {factor.key: arm[factor] for factor in keys}
+                yield (
+                    job.but(config=config) if is_mapper else parser_job(self.spec, job.system, job.dataset, {}, config)
+                )
+        yield Wait()
 
     def _recovered(self, sweep: Sweep, result: Result) -> Steps:
         """A sweep that is given --arms only when it is resumed may have deleted a trial's files. It is run again."""
@@ -164,16 +188,16 @@ class Ablation(Experiment):
             del sweep.choice.journal.results[result.job.id]
             yield result.job
 
-    def report(self, sweep: Sweep, contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
+    def report(self, sweep: Sweep) -> dict[str, Any]:
         winners, arms, totals = self._winners(sweep), [], list[Tally]()
         for values in _arms(self._factors.values()):
             if values not in winners:
                 factors = ", ".join(f"{name} = {value}" for name, value in zip(self._factors, values, strict=True))
-                log.warning("No finished trial has %s. Try more --trials, or --search grid.", factors)
+                log.warning("No finished trial has %s. Its trials failed, or were not run in time.", factors)
         for number, (values, winner) in enumerate(winners.items(), 1):
             seeds = sweep.choice.seeds(winner)
             dev = {metric: fmean(one.mean(self.spec.domains, metric) for one in seeds) for metric in METRICS}
-            figures: dict[str, Any] = {}
+            figures: dict[str, Any] = {"method": winner.job.variant if winner.job.base else None}
             if tests := self._test(sweep, seeds, f"arms/{number}/{{}}"):
                 totals.append(added(tests))
                 figures["test"] = totals[-1].scores()
@@ -201,11 +225,19 @@ class Ablation(Experiment):
         def row(arm: Arm) -> list[object]:
             tests = list(filter(None, [arm.unmapped_test, arm.test]))
             scores = (" → ".join(f"{test[metric]:.2f}" for test in tests) for metric in METRICS)
-            gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(arm.gain, *arm.interval) if arm.interval else ""
+            gain = f"{arm.gain:+.2f} ({arm.interval[0]:+.2f} to {arm.interval[1]:+.2f})" if arm.interval else ""
             first = MARGIN.format(arm.against_first) if arm.against_first else ""
-            return [*arm.factors.values(), arm.seeds, f"{arm.dev['uas']:.2f}", *scores, gain, first]
+            return [*arm.factors.values(), arm.method or "", arm.seeds, f"{arm.dev['uas']:.2f}", *scores, gain, first]
 
         print("\nEach arm's best trial on dev. Test scores are unmapped → mapped, over all domains pooled:\n")
-        figures = ["Seeds", "Dev UAS", "Test UAS", "Test LAS", "Gain from mapping", "UAS less the first arm's"]
+        figures = [
+            "Mapper",
+            "Seeds",
+            "Dev UAS",
+            "Test UAS",
+            "Test LAS",
+            "Gain from mapping",
+            "UAS less the first arm's",
+        ]
         print_table([*self._factors, *figures], [row(Arm(**arm)) for arm in dict(result)["ablation"]])
         print("\nScores are means over the seeds. Intervals are 95%, from a paired bootstrap over test sentences.")

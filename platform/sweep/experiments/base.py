@@ -16,6 +16,7 @@ from platform.sweep.results.examiner import Examiner
 from platform.sweep.results.verdicts import Contest
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import GOLD, Dataset, Gold
+from trainables.job import TrialJob
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 class Outline:
     """An experiment's part of the plan that is printed before a sweep."""
 
-    cost: float = 0  # As `TrialJob.cost`.
+    cost: float = 0  # Roughly its CPU seconds on a large treebank, for estimating the time left.
     trials: dict[str, int] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # For `--dry-run --json`.
@@ -63,7 +64,7 @@ class Experiment:
         """The trials that may win a domain."""
         return sweep.choice.finished(self.datasets())
 
-    def contests(self, sweep: "Sweep") -> dict[str, list[Result]]:
+    def groups(self, sweep: "Sweep") -> dict[str, list[Result]]:
         """Groups of candidates whose winners are tested too, by the name that each has in the result."""
         return {}
 
@@ -71,7 +72,7 @@ class Experiment:
         """Trials whose checkpoints it needs, though they may win nothing."""
         return []
 
-    def report(self, sweep: "Sweep", contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
+    def report(self, sweep: "Sweep") -> dict[str, Any]:
         """Its sections of the result. They are asked for only if there is a winner."""
         return {}
 
@@ -89,15 +90,22 @@ class Sweep:
     datasets: Datasets
     studies: JournalStorage
     budget: float | None  # In seconds.
+    asked: set[str] = field(default_factory=set)  # The keys of the jobs so far, with those that the journal had.
+    contests: dict[str, Contest] = field(default_factory=dict)  # For each group of candidates, once trials have ended,
+    verdicts: dict[str, Verdicts] = field(default_factory=dict)  # and what each found.
+    _started: float = field(default_factory=lambda: time.monotonic())
     _window: tuple[float, float] = (0, 0)  # When the present experiments began, and when they must end.
 
     def steps(self) -> Steps:
-        started = begun = time.monotonic()
+        begun = self._started
         for number, experiment in enumerate(self.experiments, 1):
             begun = time.monotonic() if experiment.time_share() else begun
             later = sum(one.time_share() for one in self.experiments[number:])
-            self._window = begun, started + (1 - later) * (self.budget or 0)
-            yield from experiment.steps(self)
+            self._window = begun, self._started + (1 - later) * (self.budget or 0)
+            for step in experiment.steps(self):
+                if isinstance(step, TrialJob):
+                    self.asked.add(step.key)
+                yield step
 
     def is_late(self, what: str, share: float = 1) -> bool:
         """Whether a search that may use this share of the present experiments' time has used it."""
@@ -118,5 +126,5 @@ class Sweep:
         spared = [result for experiment in self.experiments for result in experiment.spared(self)]
         self.examiner.checkpoints.prune(self.choice.losers(spared), is_running)
 
-    def contests(self) -> dict[str, list[Result]]:
-        return {name: group for one in self.experiments for name, group in one.contests(self).items() if group}
+    def groups(self) -> dict[str, list[Result]]:
+        return {name: group for one in self.experiments for name, group in one.groups(self).items() if group}

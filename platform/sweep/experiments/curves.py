@@ -10,7 +10,7 @@ from arcsweep.breakdown import CLASSES, Share, breakdown
 from arcsweep.errors import InputError
 from arcsweep.mapper.config import THRESHOLDS
 from arcsweep.scoring import added, bootstrap
-from dashboards.result import CurvePoint, SweepResult, Verdicts
+from dashboards.result import CurvePoint, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.datasets import weight
 from platform.sweep.engine.journal import Result
@@ -20,7 +20,7 @@ from platform.sweep.experiments.parsers import Searches, parser_job
 from platform.sweep.results.choice import best
 from platform.sweep.results.examiner import ALL, Prediction
 from platform.sweep.results.printing import MARGIN
-from platform.sweep.results.verdicts import METRICS, Contest
+from platform.sweep.results.verdicts import METRICS
 from trainables.dataset import Dataset, Subset
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
@@ -106,7 +106,7 @@ class Curves(Experiment):
     def candidates(self, sweep: Sweep) -> list[Result]:
         return sweep.choice.finished(subsets[0] for subsets in self._points.values())
 
-    def report(self, sweep: Sweep, contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
+    def report(self, sweep: Sweep) -> dict[str, Any]:
         return {"curve": [point for size in sorted(self._points) for point in self._at(sweep, size)]}
 
     def _at(self, sweep: Sweep, size: int) -> list[CurvePoint]:

@@ -10,13 +10,11 @@ from typing import Any
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities
 from arcsweep.mapper.config import THRESHOLDS
-from dashboards.result import Verdicts
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.engine.study import Study
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.results.choice import best, mapping
-from platform.sweep.results.verdicts import Contest
 from trainables.dataset import Taught
 from trainables.exhibits import Exhibit
 from trainables.job import TrialJob
@@ -53,7 +51,8 @@ class Mappers(Experiment):
         return Outline(FitMapper.cost * sum(trials.values()), trials, [note] * (several and trials["baseline"] > 0))
 
     def steps(self, sweep: Sweep) -> Steps:
-        parsers = [one for one in sweep.choice.finished() if one.job.dataset.trees == self.trees]
+        asked = (one for one in sweep.choice.finished() if one.job.key in sweep.asked)  # Not a later experiment's.
+        parsers = [one for one in asked if one.job.dataset.trees == self.trees]
         yield from self.fit(sweep, parsers, "taught " * isinstance(self.trees, Taught) + "mapper")
         yield Wait()
 
@@ -106,7 +105,7 @@ class Mappers(Experiment):
         for batch in asked:
             yield from tell(batch)
 
-    def report(self, sweep: Sweep, contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
+    def report(self, sweep: Sweep) -> dict[str, Any]:
         """Writes `exhibits.json`, of the network that is best over all domains, or of a baseline if none ran."""
         if mappers := [one for one in mapping(sweep.candidates()) if not isinstance(one.job.dataset.trees, Taught)]:
             shown = best([one for one in mappers if one.job.variant == "network"] or mappers, self.spec.domains)

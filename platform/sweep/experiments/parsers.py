@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from arcsweep.encoders import check_encoder
+from arcsweep.errors import InputError
 from arcsweep.mapper.config import THRESHOLDS
 from platform.sweep.engine.datasets import weight
 from platform.sweep.engine.search import Search
@@ -77,6 +78,8 @@ class Parsers(Experiment):
         return not self.spec.request.sizes
 
     def check(self) -> None:
+        if self.spec.request.gold_tags and len(self.spec.spaces.taggers) > 1:
+            raise InputError("with --gold-tags no parser reads a tagger's tags, so the space may have only one tagger.")
         for name in dict.fromkeys(dataset.encoder for dataset in self.datasets() if dataset.encoder):
             check_encoder(name)
 

@@ -13,5 +13,5 @@ class Repeats(Experiment):
         return Outline(FitParser.cost * self.spec.request.repeats)
 
     def steps(self, sweep: Sweep) -> Steps:
-        groups = filter(None, [sweep.candidates(), *sweep.contests().values()])
+        groups = filter(None, [sweep.candidates(), *sweep.groups().values()])
         return sweep.choice.repeat(best(group, [domain]) for group in groups for domain in self.spec.domains)

@@ -12,14 +12,13 @@ from arcsweep.scoring import Tally, bootstrap, spread
 from arcsweep.sentiment.config import Classes
 from arcsweep.sentiment.forest import Forest
 from arcsweep.treebank import Treebank
-from dashboards.result import SentimentResult, SentimentSystem, SweepResult, Verdicts
+from dashboards.result import SentimentResult, SentimentSystem, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.results.choice import best, mapping
 from platform.sweep.results.printing import MARGIN, with_deviation
-from platform.sweep.results.verdicts import Contest
 from trainables.job import Shared, TrialJob
 from trainables.model import Parse
 from trainables.sentiment import Classify, FitSentiment
@@ -103,7 +102,7 @@ class Sentiment(Experiment):
         found.sort(key=lambda result: (result.job.seed, -result.metrics["best_dev_accuracy"], result.job.key))
         return [result for result in found if result.job.config == found[0].job.config]
 
-    def report(self, sweep: Sweep, contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
+    def report(self, sweep: Sweep) -> dict[str, Any]:
         first, *others = (parses.forests["train"].heads for parses in self._parses.values())
         section = SentimentResult(
             parses={name: parses.parser.key for name, parses in self._parses.items()},

@@ -16,7 +16,7 @@ from arcsweep.family import capabilities
 from arcsweep.files import digest, replacing
 from arcsweep.treebank import concatenate
 from arcsweep.unlabelled import Unlabelled
-from dashboards.result import SweepResult, TaughtVerdicts, Verdicts
+from dashboards.result import SweepResult, TaughtVerdicts
 from platform.store.home import CACHE_FORMAT
 from platform.sweep.engine.datasets import Addition
 from platform.sweep.engine.journal import Result
@@ -27,7 +27,6 @@ from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.refit import Refit
 from platform.sweep.results.choice import best
 from platform.sweep.results.printing import MARGIN, print_winners
-from platform.sweep.results.verdicts import Contest
 from trainables.dataset import GOLD, Gold, Taught
 from trainables.model import Parse
 from trainables.parser import FitParser
@@ -95,7 +94,7 @@ class Teaching(Experiment):
         """Not the students of an earlier teacher, which was displaced when the sweep was extended."""
         return [result for result in sweep.choice.finished() if result.job.dataset.trees == self._taught]
 
-    def contests(self, sweep: Sweep) -> dict[str, list[Result]]:
+    def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
         tried = {one.job.family for one in sweep.choice.journal.latest.values() if isinstance(one.job, FitParser)}
         if not any(capabilities(family).can_teach for family in tried):
             return {}
@@ -103,12 +102,13 @@ class Teaching(Experiment):
         groups = {"untaught": GOLD, "taught": self._taught}
         return {name: [one for one in students if one.job.dataset.trees == trees] for name, trees in groups.items()}
 
-    def report(self, sweep: Sweep, contests: dict[str, Contest], verdicts: dict[str, Verdicts]) -> dict[str, Any]:
-        sections: dict[str, Any] = {name: verdicts[name] for name in ("untaught", "taught") if name in verdicts}
-        if "taught" in sections and self._taught:
+    def report(self, sweep: Sweep) -> dict[str, Any]:
+        contests = sweep.contests
+        sections: dict[str, Any] = {name: sweep.verdicts[name] for name in ("untaught", "taught") if name in contests}
+        if "taught" in contests and self._taught:
             gain = contests["taught"].gain_over(contests["untaught"]) if "untaught" in contests else None
             said = sweep.datasets.additions[self._taught].config
-            sections["taught"] = TaughtVerdicts(**dict(verdicts["taught"]), **said, gain=gain)
+            sections["taught"] = TaughtVerdicts(**dict(sections["taught"]), **said, gain=gain)
         return sections
 
     def show(self, result: SweepResult) -> None:

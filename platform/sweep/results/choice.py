@@ -37,9 +37,10 @@ class Choice:
     journal: Journal
 
     def finished(self, datasets: Iterable[Dataset] | None = None) -> list[Result]:
-        """Parsers and mappers with the sweep's own seed. Refits with other seeds only measure a choice."""
-        seed, wanted = self.spec.request.seed, None if datasets is None else set(datasets)
-        found = (one for one in self.journal.latest.values() if one.complete and one.scores and one.job.seed == seed)
+        """Parsers and mappers, but for those of --repeats, which only measure a choice."""
+        seeds = {self.spec.request.seed, *(job.seed for job in self.spec.settings.refit)}
+        wanted = None if datasets is None else set(datasets)
+        found = (one for one in self.journal.latest.values() if one.complete and one.scores and one.job.seed in seeds)
         return [one for one in found if wanted is None or one.job.dataset in wanted]
 
     def parser_of(self, result: Result) -> Result:

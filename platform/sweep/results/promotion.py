@@ -43,10 +43,12 @@ def register_winners(
             started.append((result, aliases, recipe.manifest, submit(Package(recipe, spec.inputs.dev[domain]))))
         return started
 
-    def beats(ours: Scores, domain: str, holder: ModelVersion) -> bool:
+    def beats(ours: Scores, family: str, domain: str, holder: ModelVersion) -> bool:
         """On this sweep's dev data, from words alone."""
         try:
-            job = Score(holder.tags["family"], read_folder(registry.folder(holder)), spec.inputs.dev[domain])
+            job = Score(
+                holder.tags.get("family", family), read_folder(registry.folder(holder)), spec.inputs.dev[domain]
+            )
             if isinstance(theirs := submit(job).result(), InputError):
                 raise theirs
         except InputError as error:
@@ -59,9 +61,10 @@ def register_winners(
         for result, aliases, manifest, task in packages:
             (files, scores), run = task.result(), mirror.ids[result.job.key]
             version = registry.register(manifest, files, run, _card(manifest))
+            is_better = partial(beats, scores, manifest.family, manifest.domain)
             for alias in aliases:
                 may_move = not (spec.request.gold_tags or spec.request.sizes)
-                promoted = may_move and registry.challenge(version, alias, partial(beats, scores, manifest.domain))
+                promoted = may_move and registry.challenge(version, alias, is_better)
                 facts = {"model": uri_of(version), "promoted": promoted, "run": run}
                 if alias == CHAMPION:
                     facts["champion"] = (holder := registry.holder(version.name, CHAMPION)) and uri_of(holder)

@@ -58,7 +58,7 @@ class Contest:
         return self._examiner.predict(result, domain, self._folder + name)
 
     def _rivals_of(self, winner: Result, candidates: list[Result], domain: str) -> dict[str, Result]:
-        """`shared` is the one mapper that would serve all domains best. The last are the best of each method."""
+        """`shared` is the one mapper that is best over all domains. Each mapping method's best is a rival too."""
         if not winner.job.base:
             return {}
         spec, mappers = self._choice.spec, [result for result in candidates if result.job.base]
@@ -67,7 +67,7 @@ class Contest:
             rivals["best_unmapped"] = best(bare, [domain])
         if len(spec.domains) > 1 and not spec.settings.refit:
             rivals["shared"] = best(mappers, spec.domains)
-        alike = (one for one in mappers if one.job.league[:-1] == winner.job.league[:-1])  # All but the method.
+        alike = grouped(mappers, _parser_and_thresholds)[_parser_and_thresholds(winner)]
         methods = grouped(alike, lambda result: result.job.variant)
         return rivals | {method: best(methods[method], [domain]) for method in sorted(methods)}
 
@@ -134,6 +134,10 @@ class Contest:
             if scores
         }
         return Repeats(seeds=len(seeds), **spreads)
+
+
+def _parser_and_thresholds(mapper: Result) -> tuple[object, object]:
+    return mapper.job.base, dict(mapper.job)["thresholds"]
 
 
 def _average(winners: list[Winner]) -> Scored:

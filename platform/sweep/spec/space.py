@@ -39,10 +39,11 @@ def sections_of(request: Request, preset: Preset, search: Search, may_launch: bo
     if request.encoder and not encoded:
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
     sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded])
-    if isinstance(keys := sections.get(encoded[0] if encoded else BIAFFINE), dict):
-        names = request.encoder or keys.get("encoder") or DEFAULT_ENCODERS[_device(request, may_launch)]
-        base = request.space.parent if request.space and not request.encoder else Path()
-        keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
+    if isinstance(keys := sections.get(section := encoded[0] if encoded else BIAFFINE), dict):
+        names = request.encoder or keys.get("encoder")
+        if names := names or (section == BIAFFINE and DEFAULT_ENCODERS[_device(request, may_launch)]):
+            base = request.space.parent if request.space and not request.encoder else Path()
+            keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
     return sections
 
 
