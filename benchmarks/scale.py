@@ -8,6 +8,7 @@ Every trial must end up in the journal and in MLflow.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ from platform.store.tracking import search_runs
 from platform.sweep.engine.journal import Journal
 
 FEWEST = 10
+ENVIRONMENT = dict(os.environ)  # MLflow adds each store that is opened here to the real one.
 
 app = new_app()
 
@@ -50,7 +52,7 @@ def _sweep(trials: int, home: Path) -> Cost:
     line = [sys.executable, "-m", "platform.sweep", "--corpus", "sample", "--domain", "email", "--task", "mapper"]
     line += ["--search", "grid", "--space", str(home / "space.yaml"), "--home", str(home), "--name", "scale"]
     cost, others, started = Cost(), dict[psutil.Process, float](), time.monotonic()
-    with psutil.Popen(line, stdout=subprocess.DEVNULL) as driver:
+    with psutil.Popen(line, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as driver:
         while driver.poll() is None:
             with suppress(psutil.Error):
                 cost.driver_cpu = sum(driver.cpu_times()[:2])

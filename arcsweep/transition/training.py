@@ -65,7 +65,8 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     )
     rows = lexicon.word_rows([vectors.key(form) for form in bank.forms.values])[bank.forms.codes]
     words = Words(config, lexicon, vectors, bank.forms, device)
-    forgetting = config.word_dropout / (config.word_dropout + np.array([1] * RESERVED + lexicon.counts)[rows])
+    counts = np.array([0] * RESERVED + lexicon.counts)[rows]
+    forgetting = config.word_dropout / (config.word_dropout + counts) if config.word_dropout else 0
 
     torch.manual_seed(training.seed)
     network = Network(config, lexicon, vectors).to(device)
