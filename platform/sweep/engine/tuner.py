@@ -27,7 +27,7 @@ from trainables.trial import Order, Pack, run_pack
 
 # A Tuner slows with every trial that it has seen, so a new one takes over after this many, or ten for each slot.
 TRIALS_A_TUNER = 1_000
-# A Tune trial costs the driver some 30 ms. Packs last this long for each slot, and 2 to 60 s, so that it keeps up.
+# A Tune trial costs the driver some 50 ms. Packs last this long for each slot, and 2 to 60 s, so that it keeps up.
 PACK_SECONDS_A_SLOT = 0.1
 PRUNE_EVERY = 1_000  # Results.
 SLOTS_SECONDS = 2
