@@ -48,6 +48,7 @@ def test_every_published_treebank_is_written_back_byte_for_byte(data_folder):
 
 def test_examples_of_a_clean_treebank_saved_in_other_ways_read_like_it(examples, caplog):
     paths = [examples / "treebanks/clean.conllu", *examples.glob("treebanks/same-*")]
+    paths = [path for path in paths if path.suffix != ".conllup"]  # CoNLL-U Plus may leave out columns of tags.
     assert len(paths) > 1 == len({to_treebank(read_gold(path)).digest() for path in paths})
     assert "same-missing-separator.conllu, line" in caplog.text
 
