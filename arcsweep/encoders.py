@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from arcsweep.english import knows_only_english
 from arcsweep.errors import InputError
 from arcsweep.files import Arrays, digest, read_folder
 from arcsweep.treebank import Treebank
@@ -14,7 +15,11 @@ from arcsweep.treebank import Treebank
 if TYPE_CHECKING:
     from torch import Tensor
 
-DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}
+DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}  # For English.
+MULTILINGUAL_ENCODERS = {
+    "cpu": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "cuda": "FacebookAI/xlm-roberta-base",
+}
 
 
 @contextmanager
@@ -101,6 +106,7 @@ class EncoderCopy:
 
     files: Arrays
     digest: str
+    knows_only_english: bool = False
 
     @classmethod
     def of(cls, name: str) -> Self:
@@ -113,4 +119,5 @@ class EncoderCopy:
         with _opening(name, "loads, but cannot encode a batch of text"):
             _try_batch(*parts)  # Only now, since running may change what would be saved.
         weights = (content for file, content in files.items() if not file.endswith("config.json"))
-        return cls(files, digest(*weights))  # The configs name the release of `transformers` that wrote them.
+        hashed = digest(*weights)  # The configs name the release of `transformers` that wrote them.
+        return cls(files, hashed, knows_only_english(parts[1]))

@@ -9,12 +9,13 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, ParamSpec, cast
+from typing import Annotated, Any, ParamSpec, cast
 
 import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+from typer.core import TyperCommand, TyperOption
 
 from arcsweep.errors import InputError
 
@@ -59,8 +60,24 @@ class _Stderr(logging.Handler):
         )
 
 
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one. Typer would drop the first in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in (one for one in given if isinstance(one, TyperOption)):
+            if given.count(option) > 1 and not (option.multiple or option.is_flag):
+                ctx.fail(f"{option.opts[0]} takes one value, but was given {given.count(option)}. Keep one.")
+        return super().parse_args(ctx, args)
+
+
+class _App(typer.Typer):
+    def command(self, name: str | None = None, **options: Any) -> Any:
+        return super().command(name, cls=_Command, **options)
+
+
 def new_app(help: str | None = None) -> typer.Typer:
-    return typer.Typer(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    return _App(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def reporting(command: Callable[P, None]) -> Callable[P, None]:

@@ -79,7 +79,7 @@ def export(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
 ) -> None:
-    """Copy a model into a folder that needs nothing else."""
+    """Copy a model into a folder that Arcsweep can load with no other file."""
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new or empty folder.")
     registry = _open(home, tracking_uri, alias)

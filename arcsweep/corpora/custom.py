@@ -1,6 +1,7 @@
 """A user's own corpus, described by a YAML file or by its training, dev and test files."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -65,13 +66,14 @@ def read_described(path: Path, encoding: str) -> Corpus:
     return Corpus(name, read(spec.train), dev, test, {name: spec.licence}, vectors)
 
 
-def read_files(train: Path, dev: Path | None, test: Path | None, encoding: str) -> Corpus:
-    """A corpus named after its training file, with the one domain `custom`."""
-    sentences = read_gold(train, encoding)
-    sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else _hold_out(sentences, train)
+def read_files(train: Path | Sequence[Path], dev: Path | None, test: Path | None, encoding: str) -> Corpus:
+    """A corpus named after its first training file, with the one domain `custom`."""
+    files = list(train) if isinstance(train, Sequence) else [train]
+    sentences = [sentence for file in files for sentence in read_gold(file, encoding)]
+    sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else _hold_out(sentences, files[0])
     tests = {"custom": read_gold(test, encoding)} if test else {}
-    name = slug(train.name.partition(".")[0])
-    return Corpus(name, sentences, {"custom": held_out}, tests, {train.name: "not stated"})
+    name = slug(files[0].name.partition(".")[0])
+    return Corpus(name, sentences, {"custom": held_out}, tests, {file.name: "not stated" for file in files})
 
 
 def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:

@@ -1,5 +1,6 @@
 """What the report knows of a sweep. Whoever reads the tracking store provides it."""
 
+import ast
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -78,5 +79,7 @@ class Sweep:
             if self.params.get(key) not in (None, DEFAULT_ENCODING)
         }
         corpus = {} if "train" in given else {"corpus": self.params.get("corpus_option", self.params["corpus"])}
-        data = shlex.join(word for key, value in (corpus | given).items() for word in (f"--{key}", value))
+        files = ast.literal_eval(given.pop("train")) if given.get("train", "").startswith("[") else []
+        pairs = [*(("train", file) for file in files), *(corpus | given).items()]
+        data = shlex.join(word for key, value in pairs for word in (f"--{key}", value))
         return f"python -m platform.sweep {data} {options}"

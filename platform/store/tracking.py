@@ -33,7 +33,11 @@ def open_store(home: Home, uri: str | None, create: bool = False) -> tuple[Mlflo
         raise InputError(
             f"{home.root} holds no sweep yet. Run `python -m platform.sweep --domain all`, or correct --home."
         )
-    location = store_uri(home, uri)
+    if (location := store_uri(home, uri)).startswith("databricks"):
+        raise InputError(
+            "Databricks is not supported: it names experiments and models in its own way. "
+            "Give --tracking-uri an MLflow server or a database, or unset MLFLOW_TRACKING_URI."
+        )
     is_own = location == store_uri(home, None)
     if create and is_own:
         warn_if_on_network(home.root)

@@ -43,7 +43,9 @@ def sweep(
     context: typer.Context,
     domain: Annotated[str, Option(help="`all`, or names with commas between.")] = "all",
     corpus: Annotated[str | None, Option(help="gum-ewt (the default), ewt, sample, or a corpus's YAML file.")] = None,
-    train: Annotated[Path | None, Option(help="Your own CoNLL-U or CoNLL-X training file.")] = None,
+    train: Annotated[
+        list[Path] | None, Option(help="Your own CoNLL-U or CoNLL-X training file. May be repeated.")
+    ] = None,
     dev: Annotated[Path | None, Option(help="Its dev file. Default: a tenth of the training sentences.")] = None,
     test: Annotated[Path | None, Option(help="Its test file.")] = None,
     corpus_name: Annotated[str | None, Option(help="The name to register the corpus's models under.")] = None,
@@ -89,7 +91,7 @@ def sweep(
     dry_run: Annotated[bool, Option("--dry-run", help="Check the input, and print the plan and the space.")] = False,
     as_json: JsonOption = False,
     encoder: Annotated[
-        str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: by the hardware.")
+        str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: one that suits.")
     ] = None,
     unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
     arms: Annotated[

@@ -93,8 +93,8 @@ def test_a_lost_head_with_its_disk(new_cluster, new_sweep, undisturbed, wait_for
 def test_of_two_sweeps_at_once_the_better_keeps_the_alias(new_sweep, undisturbed, drivers):
     better, worse = (new_sweep(name, home=drivers / "one-store") for name in ("better", "worse"))
     (poor := drivers / "poor.yaml").write_text("tagger: {hidden: 16, epochs: 1}\nparser: {hidden: 2, epochs: 1}")
-    options = ["--corpus-name", "better", "--space", poor, "--task", "parser"]
-    with better.start() as first, worse.start(*worse.options, *options) as second:
+    worse.options[worse.options.index("--corpus-name") + 1], worse.options[-3] = "better", poor
+    with better.start() as first, worse.start(*worse.options, "--task", "parser") as second:
         results = better.end(first), worse.end(second)
     assert better.record(results[0]) == undisturbed
     assert [run.info.status for run in worse.runs()] == ["FINISHED"] * 2

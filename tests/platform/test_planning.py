@@ -9,6 +9,7 @@ import pytest
 from arcsweep import family
 from arcsweep.corpora import transfer
 from arcsweep.errors import InputError
+from dashboards.report.records import Sweep
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
 from platform.sweep.experiments import experiments_of
@@ -62,6 +63,8 @@ def job(steps):
         ("--corpus sample --preset paper --arms alpha --arms l1", "110 arms"),
         ("--corpus sample --task lowrank --sizes 10 --arms system", "Leave it out"),
         ("--corpus sample --preset ablation --gold-tags", "only one tagger"),
+        ("--corpus sample --seed 1 --seed=2", "--seed takes one value, but was given 2"),
+        ("--corpus sample --tracking-uri databricks://team", "Databricks is not supported"),
         ("--resume lost", "unknown sweep"),
         ("--corpus sample --storage nowhere://bucket", "Check --home and --storage"),
     ],
@@ -136,6 +139,19 @@ def test_a_familys_older_attributes_count_and_a_subclass_gets_no_mappers_unasked
     assert family.capabilities("mine") == family.Capabilities(
         has_encoder=True, needs_tags=False, parses_on_gpu=True, can_teach=True
     )
+
+
+def test_several_training_files_are_all_read_and_recorded(invoke, sample, write_treebank, tmp_path):
+    files = [
+        write_treebank(tmp_path / name, sample.corpus.train[start : start + 40])
+        for name, start in [("a", 0), ("b", 40)]
+    ]
+    options = "--train", files[0], "--train", files[1], "--dev", files[0], "--dry-run", "--home", tmp_path
+    assert "a: 80 training sentences" in invoke("sweep", *options).stdout
+    request = planned(tmp_path, corpus=None, train=files).request
+    assert Request(**request.model_dump(mode="json")).train == files
+    params = {"corpus": "a", "train": str(request.model_dump(mode="json")["train"])}
+    assert f"--train {files[0]} --train {files[1]} X" in Sweep("", params, None, {}, list).command("X")
 
 
 def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invoke, sample, tmp_path):

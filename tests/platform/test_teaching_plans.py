@@ -9,7 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from arcsweep.encoders import DEFAULT_ENCODERS
+from arcsweep.conllu import read_gold, to_treebank
+from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
+from arcsweep.english import is_english
 from arcsweep.errors import InputError
 from arcsweep.treebank import NO_HEAD
 from platform.store.home import Home
@@ -52,6 +54,46 @@ def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(p
     for options in ({"preset": "best"}, {"task": "biaffine"}, {"task": "parser", "unlabelled": ["raw.txt"]}):
         assert facts(planned(gpus_per_trial=0, **options))["encoders"] == [DEFAULT_ENCODERS["cpu"]]
     assert facts(planned(task="biaffine", gpus_per_trial=0.5))["encoders"] == [DEFAULT_ENCODERS["cuda"]]
+
+
+@pytest.mark.parametrize(("text", "is_foreign"), [("They sent the letter", False), ("Ils ont envoyé la lettre", True)])
+def test_the_encoder_suits_the_language_and_an_english_one_that_does_not_gets_a_warning(
+    planned, small_biaffine, tmp_path, caplog, text, is_foreign
+):
+    from transformers import BertTokenizer
+
+    lines = (f"{n}\t{word}\t_\tX\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, word in enumerate(text.split(), 1))
+    (tmp_path / "one").write_text("".join(lines), encoding="utf-8")
+    spec = planned(corpus=None, train="one", dev="one", task="biaffine", gpus_per_trial=0)
+    assert facts(spec)["encoders"] == [(MULTILINGUAL_ENCODERS if is_foreign else DEFAULT_ENCODERS)["cpu"]]
+    spec.inputs.encoder(small_biaffine["encoder"])
+    assert "only English" not in caplog.text
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        "a",
+        "although",
+        "because",
+        "through",
+        "should",
+        "government",
+        "important",
+        "different",
+    ]
+    english = shutil.copytree(small_biaffine["encoder"], tmp_path / "english")
+    BertTokenizer({piece: number for number, piece in enumerate(pieces)}).save_pretrained(english)
+    spec.inputs.encoder(str(english))
+    assert ("knows only English" in caplog.text) == is_foreign
+
+
+def test_thirty_sentences_of_a_published_treebank_show_whether_it_is_english(data_folder):
+    for path in data_folder.glob("ud/*/*-test.conllu"):
+        sentences = read_gold(path)
+        for start in range(0, len(sentences) - 30, 200):
+            assert is_english(to_treebank(sentences[start : start + 30]).forms) == path.name.startswith("en_"), path
 
 
 def test_a_space_searches_encoders_and_finds_folders_beside_it(planned, replay, small_biaffine, tmp_path):

@@ -12,7 +12,8 @@ from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
-from arcsweep.encoders import EncoderCopy
+from arcsweep.encoders import MULTILINGUAL_ENCODERS, EncoderCopy
+from arcsweep.english import is_english
 from arcsweep.family import capabilities, family_names
 from arcsweep.files import digest
 from arcsweep.sentiment.sample import sample_sentiment
@@ -66,6 +67,11 @@ class Inputs:
     def dev(self) -> dict[str, Treebank]:
         return {name: to_treebank(sentences) for name, sentences in self.corpus.dev.items()}
 
+    @property
+    def is_english(self) -> bool:
+        """The synthetic corpus stands in for an English one."""
+        return self.corpus.synthetic or is_english(self.train.forms)
+
     def vectors(self, dataset: Dataset) -> Vectors:
         return _NO_VECTORS if dataset.encoder else self.tables[dataset.vectors]
 
@@ -73,7 +79,10 @@ class Inputs:
         """It is downloaded on first use."""
         if name not in self._encoders:
             log.info("Loading the encoder %s.", name)
-            self._encoders[name] = EncoderCopy.of(name)
+            self._encoders[name] = copy = EncoderCopy.of(name)
+            if copy.knows_only_english and not self.is_english:
+                remedy = f"Try --encoder {MULTILINGUAL_ENCODERS['cpu']}"
+                log.warning("The encoder %s knows only English, and this corpus is not English. %s.", name, remedy)
         return self._encoders[name]
 
     def hashes(self) -> dict[str, str]:

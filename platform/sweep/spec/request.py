@@ -42,6 +42,12 @@ def _file(given: str | Path) -> Path:
     return expanded(given).absolute()
 
 
+def _files(given: Any) -> object:
+    """One file stays a single path, as sweeps record it."""
+    paths = list(dict.fromkeys(map(_file, given if isinstance(given, list | tuple) else filter(None, [given]))))
+    return paths if len(paths) > 1 else next(iter(paths), None)
+
+
 def _absolute(given: str, *names: str) -> str:
     return given if given in names or "://" in given else str(_file(given))
 
@@ -75,7 +81,7 @@ class Request(Config):
 
     domain: str = "all"
     corpus: str | None = None
-    train: File | None = None
+    train: Annotated[Path | list[Path] | None, BeforeValidator(_files)] = None
     dev: File | None = None
     test: File | None = None
     corpus_name: Annotated[str, AfterValidator(lambda name: check_name("corpus", name))] | None = None

@@ -14,7 +14,7 @@ from platform.sweep.spec.budgets import budgets
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
-from platform.sweep.spec.space import sections_of, with_preset
+from platform.sweep.spec.space import sections_of, with_encoder, with_preset
 from search_spaces.presets import Preset
 from search_spaces.sections import Spaces
 from trainables.job import TrialJob
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def new_spec(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Spec:
     preset = Preset.named(request.preset)
     request, search = with_preset(request, preset), request.search or preset.search
-    sections = sections_of(request, preset, search, may_launch=may_download)
+    sections = sections_of(request, preset, search)
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:
@@ -46,7 +46,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         request=request,
         name=_name(request, inputs),
         search=search,
-        sections=sections,
+        sections=with_encoder(sections, request, inputs.is_english, may_launch=may_download),
         trials=trials,
         sentences=sentences,
         batch=max(cores, 4),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from arcsweep.corpora.published import UNLABELLED
-from arcsweep.encoders import DEFAULT_ENCODERS
+from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities
 from platform.sweep.spec.request import Request, Text, encoder_at
@@ -28,8 +28,8 @@ def with_preset(request: Request, preset: Preset) -> Request:
     return request
 
 
-def sections_of(request: Request, preset: Preset, search: Search, may_launch: bool) -> dict[str, Any]:
-    """The search space. It has a biaffine section only if that is asked for, and then names its encoders."""
+def sections_of(request: Request, preset: Preset, search: Search) -> dict[str, Any]:
+    """The search space. It has a biaffine section only if that is asked for."""
     if request.task not in (tasks := dict.fromkeys([*TASKS, *known_systems()])):
         raise unknown_name("task", request.task, tasks)
     alone = [request.task] if request.task in known_systems() else []
@@ -39,12 +39,19 @@ def sections_of(request: Request, preset: Preset, search: Search, may_launch: bo
     if request.encoder and not encoded:
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
     sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded])
-    if isinstance(keys := sections.get(section := encoded[0] if encoded else BIAFFINE), dict):
-        names = request.encoder or keys.get("encoder")
-        if names := names or (section == BIAFFINE and DEFAULT_ENCODERS[_device(request, may_launch)]):
-            base = request.space.parent if request.space and not request.encoder else Path()
-            keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
+    keys = sections.get(encoded[0] if encoded else BIAFFINE)
+    if isinstance(keys, dict) and (names := request.encoder or keys.get("encoder")):
+        base = request.space.parent if request.space and not request.encoder else Path()
+        keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
     return sections
+
+
+def with_encoder(sections: dict[str, Any], request: Request, is_english: bool, may_launch: bool) -> dict[str, Any]:
+    """A biaffine section that names no encoder gets one that suits the corpus's language and the hardware."""
+    if BIAFFINE not in sections or sections[BIAFFINE].get("encoder"):
+        return sections
+    name = (DEFAULT_ENCODERS if is_english else MULTILINGUAL_ENCODERS)[_device(request, may_launch)]
+    return sections | {BIAFFINE: sections[BIAFFINE] | {"encoder": [name]}}
 
 
 def _device(request: Request, may_launch: bool) -> str:
