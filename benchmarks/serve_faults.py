@@ -31,7 +31,7 @@ app = new_app()
 
 
 @contextmanager
-def _server(*options: object) -> Iterator[tuple[psutil.Process, int]]:
+def started_server(*options: object) -> Iterator[tuple[psutil.Process, int]]:
     """With one replica, and its port."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
@@ -80,7 +80,7 @@ def main(treebank: Path, corpus: CorpusOption = None, home: HomeOption = DEFAULT
     other = next(version for version in registry.versions(first.name) if version.version != champion.version)
     requests, memory = cycle([post("/v1/parse", text=text) for text in texts]), {}
 
-    with _server("--model", registry.folder(champion)) as (server, port):
+    with started_server("--model", registry.folder(champion)) as (server, port):
         send(port, (post("/v1/parse", text=text) for text in texts[:500]), CLIENTS)
         memory["one domain, from its folder"] = _megabytes(server)
         unseen = _unseen_words()
@@ -89,12 +89,12 @@ def main(treebank: Path, corpus: CorpusOption = None, home: HomeOption = DEFAULT
                 raise RuntimeError("the server refused some unseen words")
             memory[f"after {stage * WORDS // STAGES:,} unseen words"] = _megabytes(server)
     folders = (registry.folder(registry.resolve(f"models:/{model.name}@{CHAMPION}")) for model in models.values())
-    with _server(*(word for folder in folders for word in ("--model", folder))) as (server, port):
+    with started_server(*(word for folder in folders for word in ("--model", folder))) as (server, port):
         send(
             port, (post("/v1/parse", text=text, domain=name) for text, name in zip(texts[:500], cycle(models))), CLIENTS
         )
         memory[f"{len(models)} domains, from their folders"] = _megabytes(server)
-    with _server("--corpus", first.tags["arcsweep.corpus"], "--home", home) as (server, port):
+    with started_server("--corpus", first.tags["arcsweep.corpus"], "--home", home) as (server, port):
         swaps = (lambda: registry.promote(other, CHAMPION)), (lambda: registry.roll_back(first.name, CHAMPION))
         loads = {"two swaps": _under_load(port, requests, *swaps)}
         loads["the only replica killed"] = _under_load(port, requests, replicas(server)[0].kill, *[bool] * 4)

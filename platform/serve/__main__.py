@@ -50,6 +50,10 @@ def serve(
     gpus_per_replica: Annotated[
         float, typer.Option(min=0, max=1, help="The share of a GPU that each replica parses biaffine models on.")
     ] = 0,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(help="A site whose pages may call the server, such as https://example.org, or *. Repeatable."),
+    ] = None,
 ) -> None:
     """Serve each domain's model until Ctrl-C, following its alias. ARCSWEEP_TOKEN turns on a bearer token."""
     if model and corpus:
@@ -70,6 +74,7 @@ def serve(
         "poll_seconds": poll_seconds,
         "idle_seconds": idle_seconds,
         "gpus_per_replica": gpus_per_replica,
+        "allow_origins": allow_origin or [],
         "min_replicas": min_replicas,
         "max_replicas": max_replicas or max(min(local_cores(), 4), min_replicas),
     }

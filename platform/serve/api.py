@@ -1,11 +1,13 @@
 """The HTTP interface of one replica."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -18,7 +20,7 @@ from arcsweep.errors import InputError
 from arcsweep.neighbours import find_neighbours
 from dashboards import page
 from platform.serve import formats, metrics
-from platform.serve.guard import OPEN_FOLDER, Guard, refusal
+from platform.serve.guard import OPEN_FOLDER, Guard, Traffic, refusal
 from platform.serve.schemas import (
     Health,
     ModelCard,
@@ -29,17 +31,18 @@ from platform.serve.schemas import (
     ParseRequest,
     Refusal,
 )
-from platform.serve.service import Service, reply
+from platform.serve.service import MODEL_HEADER, Service, reply
+from platform.serve.turns import paced_text
 from platform.serve.udpipe import udpipe_routes
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"model": Refusal, "description": "Bad input"},
     413: {"model": Refusal, "description": "Over 4 MiB"},
-    503: {"description": "The queue is full"},
+    503: {"description": "The queue is full, or the server is stopping"},
 }
 
 
-def build_api(service: Service, token: str) -> FastAPI:
+def build_api(service: Service, traffic: Traffic, token: str, origins: Collection[str]) -> FastAPI:
     api = FastAPIOffline(
         title="Arcsweep",
         summary="Dependency trees for raw text or given words.",
@@ -48,7 +51,16 @@ def build_api(service: Service, token: str) -> FastAPI:
         static_url=f"{OPEN_FOLDER}docs",
         swagger_ui_parameters={"validatorUrl": None},
     )
-    api.add_middleware(Guard, token=token)
+    api.add_middleware(Guard, traffic=traffic, token=token)
+    if origins:  # Outside the guard: a preflight carries no token, and a page must be able to read a refusal.
+        api.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=[MODEL_HEADER, "Retry-After"],
+        )
     _add_parsing(api, service)
     _add_operations(api, service)
     api.include_router(udpipe_routes(service))
@@ -79,19 +91,21 @@ def _add_parsing(api: FastAPI, service: Service) -> None:
     @post("/v1/parse", response_model=ParseReply, openapi_extra=ParseRequest.openapi({"text": "Great tacos, thanks!"}))
     async def parse(request: Request) -> Response:
         """Tag and parse. The reply is as below for `json`; `conllu` is plain text, and `displacy` its manual input."""
-        asked = ParseRequest.read(await request.body())
+        body = await request.body()
+        asked, size = ParseRequest.read(body), len(body)
         served = service.catalogue.find(asked.domain)
         from_text = asked.tokens is None
         sentences = (
-            served.model.tokeniser.segment([asked.text or ""])
+            served.model.tokeniser.segment(paced_text(asked.text or ""))
             if asked.tokens is None
             else formats.given_sentences(asked.tokens)
         )
         if asked.format == "conllu":
-            written = await service.parse(served, sentences, formats.as_conllu, asked.mapper)
+            written = await service.parse(served, sentences, size, formats.as_conllu, asked.mapper)
             return reply(served, formats.conllu_reply(served, written), "text/plain")
         write = partial(formats.as_json, from_text=from_text) if asked.format == "json" else formats.as_displacy
-        return reply(served, formats.json_reply(served, await service.parse(served, sentences, write, asked.mapper)))
+        written = await service.parse(served, sentences, size, write, asked.mapper)
+        return reply(served, formats.json_reply(served, written))
 
     @post("/v1/neighbours", response_model=NeighboursReply, openapi_extra=NeighboursRequest.openapi({"word": "tacos"}))
     async def neighbours(request: Request) -> Response:
@@ -120,7 +134,7 @@ def _add_operations(api: FastAPI, service: Service) -> None:
     @api.get("/health", tags=["Operations"])
     @api.get("/ready", tags=["Operations"])
     async def health() -> Health:
-        """Answers once a replica has loaded its models and parsed with them."""
+        """Answers once a replica has loaded its models and parsed with them. `/ready` fails once it is stopping."""
         return Health(status="degraded" if service.catalogue.problems else "ok")
 
     @api.get("/metrics", tags=["Operations"], response_class=PlainTextResponse)

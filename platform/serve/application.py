@@ -12,9 +12,10 @@ from ray import serve
 from platform.serve import patches
 from platform.serve.api import build_api
 from platform.serve.catalogue import RegistryCatalogue, open_catalogue
+from platform.serve.guard import Traffic
 from platform.serve.metrics import Metrics
 from platform.serve.service import Service
-from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, Settings
+from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, STOP_SECONDS, Settings
 
 METRICS_SECONDS = 1
 
@@ -41,7 +42,7 @@ def deployment_options(settings: Settings) -> dict[str, Any]:
         },
         "health_check_period_s": 2,
         "graceful_shutdown_wait_loop_s": 0.5,
-        "graceful_shutdown_timeout_s": 60,
+        "graceful_shutdown_timeout_s": STOP_SECONDS,
         "logging_config": {"log_level": "WARNING", "enable_access_log": False},
     }
 
@@ -58,13 +59,19 @@ class Parser:
         # Serve compares the size of a batch, which we count in words, with a number of requests.
         logging.getLogger("ray.serve").addFilter(lambda record: "will never achieve" not in str(record.msg))
         catalogue = open_catalogue(settings, "cuda" if settings.gpus_per_replica else "cpu")
-        self._service, self._token = Service(catalogue), settings.token.get_secret_value()
+        self._settings, self._service, self._traffic = settings, Service(catalogue), Traffic()
         self._recording = asyncio.create_task(self._record_metrics())
         if isinstance(catalogue, RegistryCatalogue):
             threading.Thread(target=_follow, args=(catalogue, settings.poll_seconds), daemon=True).start()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return build_api(self._service, self._token)
+        token = self._settings.token.get_secret_value()
+        return build_api(self._service, self._traffic, token, self._settings.allow_origins)
+
+    async def stop_admitting(self) -> int:
+        """Refuse new requests from now on, and say how many are still under way."""
+        self._traffic.stopping = True
+        return self._traffic.requests
 
     async def _record_metrics(self) -> None:
         metrics = Metrics()

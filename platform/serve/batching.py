@@ -1,11 +1,7 @@
-"""Parses the sentences of many requests together.
-
-All the work happens on the replica's event loop, a chunk at a time. So a short request costs no change of thread, and
-waits for only one chunk of each long document ahead of it.
-"""
+"""Parses the sentences of many short requests together, on the event loop, so that none costs a change of thread."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,7 +12,7 @@ from arcsweep.model import Model
 from arcsweep.treebank import CHUNK_WORDS
 from arcsweep.trees import Tree
 
-REQUEST_CHUNK_WORDS = 4_000  # With one more sentence, it must fit in a batch.
+REQUEST_CHUNK_WORDS = 4_000  # How much of a long request is parsed at a time.
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,14 +52,13 @@ def chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
 
 
 class Batcher:
-    async def parse(self, model: Model, sentences: Iterable[Sentence]) -> AsyncIterator[list[tuple[Sentence, Tree]]]:
-        """The sentences with their trees, a chunk at a time."""
-        for chunk in chunks(sentences):
-            forms = [sentence.forms for sentence in chunk]
-            trees = await self.parse_batch(Job(model, forms, sum(map(len, forms)) or 1))
-            if isinstance(trees, Exception):
-                raise trees
-            yield list(zip(chunk, trees, strict=True))
+    async def parse(self, model: Model, sentences: list[Sentence]) -> list[Tree]:
+        """The sentences must fit in one batch."""
+        forms = [sentence.forms for sentence in sentences]
+        trees: list[Tree] | Exception = await self.parse_batch(Job(model, forms, sum(map(len, forms)) or 1))
+        if isinstance(trees, Exception):
+            raise trees
+        return trees
 
     # Nothing waits for a batch to fill: a batch is whatever arrived while the last one was being parsed.
     @serve.batch(

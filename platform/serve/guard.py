@@ -1,5 +1,6 @@
-"""What every request passes first: the bearer token, and the limits on size."""
+"""What every request passes first: the bearer token, the limits on size, and whether the server is stopping."""
 
+from dataclasses import dataclass
 from hmac import compare_digest
 
 from starlette.datastructures import Headers
@@ -13,6 +14,16 @@ from platform.serve.settings import MAX_HELD_BYTES, MAX_REQUEST_BYTES, SMALL_REQ
 OPEN_PATHS = {"/", "/health", "/ready", "/docs", "/openapi.json"}
 OPEN_FOLDER = "/static/"
 UDPIPE_PATHS = {"/models", "/process"}
+WATCHING_PATHS = {"/health", "/metrics"}  # They answer to the end, or a supervisor would kill the requests under way.
+
+
+@dataclass
+class Traffic:
+    """The requests that a replica has let in and not yet answered."""
+
+    requests: int = 0
+    held_bytes: int = 0
+    stopping: bool = False
 
 
 def refusal(path: str, status: int, message: str, headers: dict[str, str] | None = None) -> Response:
@@ -25,12 +36,24 @@ def refusal(path: str, status: int, message: str, headers: dict[str, str] | None
 class Guard:
     """ASGI middleware. It reads the whole body, so no route meets one that is too large or cut short."""
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token, self._held = app, token.encode(), 0
+    def __init__(self, app: ASGIApp, traffic: Traffic, token: str) -> None:
+        self._app, self._traffic, self._token = app, traffic, token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        if scope["path"] in WATCHING_PATHS:
+            return await self._admit(scope, receive, send)
+        if self._traffic.stopping:
+            message = "the server is stopping. Try again shortly."
+            return await refusal(scope["path"], 503, message, {"Retry-After": "1"})(scope, receive, send)
+        self._traffic.requests += 1
+        try:
+            return await self._admit(scope, receive, send)
+        finally:
+            self._traffic.requests -= 1
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, path = Request(scope, receive), scope["path"]
         if self._token and not (path in OPEN_PATHS or path.startswith(OPEN_FOLDER) or self._has_token(request.headers)):
             message = "this server needs a token. Send the header `Authorization: Bearer TOKEN`."
@@ -42,7 +65,7 @@ class Guard:
         if body is None:
             message = f"a request may have at most {MAX_REQUEST_BYTES // 2**20} MiB. Send the text in parts."
             return await refusal(path, 413, message)(scope, receive, send)
-        if len(body) > SMALL_REQUEST_BYTES and self._held + len(body) > MAX_HELD_BYTES:
+        if len(body) > SMALL_REQUEST_BYTES and self._traffic.held_bytes + len(body) > MAX_HELD_BYTES:
             message = "too many long documents are being parsed. Try again shortly."
             return await refusal(path, 503, message, {"Retry-After": "1"})(scope, receive, send)
         unread = [{"type": "http.request", "body": body}]
@@ -50,11 +73,11 @@ class Guard:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        self._held += len(body)
+        self._traffic.held_bytes += len(body)
         try:
             return await self._app(scope, replay, send)
         finally:
-            self._held -= len(body)
+            self._traffic.held_bytes -= len(body)
 
     def _has_token(self, headers: Headers) -> bool:
         scheme, _, token = headers.get("authorization", "").partition(" ")

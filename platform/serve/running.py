@@ -3,18 +3,22 @@
 import logging
 import os
 import socket
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from arcsweep.errors import InputError
 from platform.cluster import connect
-from platform.serve.settings import endpoint
+from platform.serve.settings import STOP_SECONDS, endpoint
 
 if TYPE_CHECKING:
     from ray.serve import Application
+    from ray.serve.handle import DeploymentHandle
 
 APPLICATION = "arcsweep"
+POLL_SECONDS = 0.2
+SEND_SECONDS = 1  # For the proxy to pass on the last replies.
 
 
 def check_port(host: str, port: int) -> None:
@@ -28,7 +32,7 @@ def check_port(host: str, port: int) -> None:
 
 @contextmanager
 def running(build: Callable[[], "Application"], host: str, port: int, address: str | None) -> Iterator[None]:
-    """On the way out, requests under way are finished. `build` may import Ray."""
+    """On the way out, new requests are refused and those under way are finished. `build` may import Ray."""
     os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Ray would hold back a line that resembles an earlier one.
     # Serve's controller calls a part of Ray that is deprecated, and would say so at every start.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:This API is deprecated:DeprecationWarning:ray.runtime_context")
@@ -41,7 +45,25 @@ def running(build: Callable[[], "Application"], host: str, port: int, address: s
             logging_config={"log_level": "WARNING", "enable_access_log": False},
         )
         try:
-            serve.run(build(), name=APPLICATION)
-            yield
+            replicas = serve.run(build(), name=APPLICATION)
+            try:
+                yield
+            finally:
+                _drain(replicas)
         finally:
-            serve.delete(APPLICATION)
+            if address:  # Our own Ray ends with its proxy, which would answer 404 once the application had gone.
+                serve.delete(APPLICATION)
+
+
+def _drain(replicas: "DeploymentHandle[Any]") -> None:
+    """Serve's own way drops the routes first. The replicas are asked again and again, as one may start meanwhile."""
+    from ray.serve.exceptions import DeploymentUnavailableError
+
+    deadline = time.monotonic() + STOP_SECONDS
+    with suppress(TimeoutError, DeploymentUnavailableError):
+        while (left := deadline - time.monotonic()) > 0:
+            answers = replicas.broadcast("stop_admitting").results(timeout_s=left, return_exceptions=True)
+            if not any(isinstance(requests, int) and requests for requests in answers):  # A dead replica has none.
+                break
+            time.sleep(POLL_SECONDS)
+    time.sleep(SEND_SECONDS)

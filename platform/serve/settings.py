@@ -1,10 +1,11 @@
 """What a server is told, and the limits that it keeps."""
 
 import os
+import re
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from arcsweep.config import Config
 from platform.cli import DEFAULT_HOME
@@ -14,6 +15,7 @@ MAX_ONGOING_REQUESTS = 64  # In each replica.
 MAX_QUEUED_REQUESTS = 256  # In each node's proxy, waiting for a replica.
 # A reply takes far more memory than its request. A replica that holds this much text takes only small requests.
 MAX_HELD_BYTES, SMALL_REQUEST_BYTES = 16 * 2**20, 64 * 2**10
+STOP_SECONDS = 60  # How long requests under way get to finish.
 
 
 class Settings(Config):
@@ -30,6 +32,16 @@ class Settings(Config):
     idle_seconds: float = Field(default=120, ge=0)
     gpus_per_replica: float = Field(default=0, ge=0, le=1)
     token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
+    allow_origins: list[str] = []
+
+    @field_validator("allow_origins")
+    @classmethod
+    def _check_origins(cls, origins: list[str]) -> list[str]:
+        """As a browser sends them, since any other spelling would never match."""
+        for origin in origins:
+            if not re.fullmatch(r"\*|[\w+.-]+://[^\s/*,?#]+/?", origin):
+                raise ValueError(f"{origin!r} is not an origin. Give one such as https://example.org, or *")
+        return [origin.lower().removesuffix("/") for origin in origins]
 
     @model_validator(mode="after")
     def _check(self) -> Self:

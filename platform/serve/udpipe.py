@@ -1,8 +1,8 @@
-"""UDPipe's REST API, with a domain as the model's id."""
+"""UDPipe's REST API, with a domain or a language as the model's id."""
 
-import asyncio
 import io
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from urllib.parse import parse_qsl
 
@@ -10,28 +10,35 @@ from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from arcsweep import conllu
-from arcsweep.conllu import DEPREL, DEPS, HEAD, UPOS, XPOS, Sentence
+from arcsweep.conllu import DEPREL, DEPS, HEAD, MISC, UPOS, XPOS, Sentence
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser
 from arcsweep.trees import Tree
-from platform.serve.batching import chunks
 from platform.serve.formats import conllu_reply
+from platform.serve.languages import find_model
 from platform.serve.service import Service, reply
 from platform.serve.settings import MAX_REQUEST_BYTES
+from platform.serve.turns import paced, paced_text
 
 # The columns that each step fills in.
 STEPS = {"tagger": (UPOS, XPOS), "parser": (HEAD, DEPREL, DEPS)}
 INPUTS = ("conllu", "horizontal", "vertical")
-TOKENIZER_OPTIONS = ("presegmented", "ranges")  # We always write ranges.
+# The outputs besides `conllu`. They hold the words alone.
+WORD_OUTPUTS: dict[str, Callable[[Sentence], str]] = {
+    "horizontal": lambda sentence: " ".join(form.replace(" ", "\xa0") for form in sentence.forms) + "\n",
+    "vertical": lambda sentence: "\n".join(sentence.forms) + "\n\n",
+}
+TOKENIZER_OPTIONS = ("normalized_spaces", "presegmented", "ranges")  # We always write ranges.
+_EXACT_SPACES = re.compile(r"Spaces(?:Before|After)=[^|\t]*\|(?=[^\t]*$)")  # In the last column, before TokenRange.
 PARAMETERS = {
     "data": "The input.",
-    "model": "A domain.",
-    "tokenizer": "If present, `data` is raw text. The value `presegmented` means one sentence a line.",
+    "model": "A domain, or a language such as `english` or `en`.",
+    "tokenizer": "If present, `data` is raw text. Options: `presegmented`, `normalized_spaces`, `ranges`.",
     "input": "Without `tokenizer`: `conllu` (the default), `horizontal` or `vertical`.",
     "tagger": "If present, UPOS and XPOS are filled in.",
     "parser": "If present, HEAD and DEPREL are filled in.",
-    "output": "Only `conllu`.",
+    "output": "`conllu` (the default), or the words alone as `horizontal` or `vertical`.",
 }
 
 
@@ -55,19 +62,17 @@ def udpipe_routes(service: Service) -> APIRouter:
         """Tokenise, tag and parse. A step runs if its parameter is present. No lemmas or features are predicted."""
         given = await _parameters(request)
         _check(given)
-        served = service.catalogue.find(given.get("model", "")[:255])
-        sentences = _sentences(given, served.model.tokeniser)
-        if STEPS.keys() & given:
+        served = find_model(service.catalogue, given.get("model", "")[:255])
+        sentences, size = _sentences(given, served.model.tokeniser), len(given["data"])
+        if write := WORD_OUTPUTS.get(given.get("output", "")):
+            result = b"".join(await service.write((one for one in sentences if one.words), size, write))
+        elif STEPS.keys() & given:
             kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
-            written = await service.parse(served, sentences, partial(_annotated, kept))
+            result = conllu_reply(served, await service.parse(served, sentences, size, partial(_annotated, kept)))
         else:
-            written = []
-            for chunk in chunks(sentences):
-                written += [str(sentence).encode() for sentence in chunk]
-                await asyncio.sleep(0)  # Other requests take their turn.
+            result = conllu_reply(served, await service.write(sentences, size, str))
         terms = [f"{source} ({licence})" for source, licence in served.model.manifest.licences.items()]
-        result = conllu_reply(served, written).decode()
-        return reply(served, to_json({"model": served.domain, "acknowledgements": terms, "result": result}))
+        return reply(served, to_json({"model": served.domain, "acknowledgements": terms, "result": result.decode()}))
 
     return router
 
@@ -100,7 +105,7 @@ def _check(given: dict[str, str]) -> None:
     choices: list[tuple[str, str, Collection[str]]] = [
         *(("parameter", name, PARAMETERS) for name in given),
         ("input format", given.get("input") or "conllu", INPUTS),
-        ("output format", given.get("output") or "conllu", ("conllu",)),
+        ("output format", given.get("output") or "conllu", ("conllu", *WORD_OUTPUTS)),
         *(("tokenizer option", option, TOKENIZER_OPTIONS) for option in _tokenizer_options(given)),
     ]
     for kind, value, known in choices:
@@ -118,19 +123,29 @@ def _tokenizer_options(given: dict[str, str]) -> list[str]:
 def _sentences(given: dict[str, str], tokeniser: Tokeniser) -> Iterator[Sentence]:
     """`tokenizer` overrides `input`, which the official client always sends."""
     if "tokenizer" in given:
-        segment = tokeniser.segment_lines if "presegmented" in _tokenizer_options(given) else tokeniser.segment
-        yield from segment([given["data"]])
+        options = _tokenizer_options(given)
+        segment = tokeniser.segment_lines if "presegmented" in options else tokeniser.segment
+        sentences = segment(paced_text(given["data"]))
+        yield from map(_without_exact_spaces, sentences) if "normalized_spaces" in options else sentences
         return
     lines, input_format = io.StringIO(given["data"], newline=""), InputFormat(given.get("input") or "conllu")
     try:
-        yield from read_sentences(lines, input_format, "data", tokeniser, MAX_SENTENCE_WORDS)
+        yield from read_sentences(paced(lines), input_format, "data", tokeniser, MAX_SENTENCE_WORDS)
     except InputError as error:
         raise InputError(str(error).replace("--input text", "the parameter `tokenizer`")) from None
 
 
+def _without_exact_spaces(sentence: Sentence) -> Sentence:
+    """Of what a tokeniser says about spaces, only `SpaceAfter=No` stays."""
+    for word in sentence.words:
+        word[MISC] = _EXACT_SPACES.sub("", word[MISC])
+    sentence.others = [(at, line if line[0] == "#" else _EXACT_SPACES.sub("", line)) for at, line in sentence.others]
+    return sentence
+
+
 def _annotated(kept: list[int], sentence: Sentence, tree: Tree) -> bytes:
-    """The columns of a step that was not asked for stay as they came."""
-    annotated = conllu.annotate(sentence, tree)
+    """The columns of a step that was not asked for stay as they came. Empty nodes go when DEPS does."""
+    annotated = conllu.annotate(sentence if DEPS in kept else conllu.without_empty_nodes(sentence), tree)
     for column in kept:
         for new, old in zip(annotated.words, sentence.words, strict=True):
             new[column] = old[column]

@@ -2,9 +2,13 @@
 
 import asyncio
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPConnection
 from ipaddress import ip_address
 from threading import Event
+from types import SimpleNamespace
 
 import aiohttp
 import mlflow
@@ -17,12 +21,15 @@ import arcsweep
 from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks
 from arcsweep.corpora import WEB_DOMAINS
 from arcsweep.errors import InputError
-from platform.serve.catalogue import RegistryCatalogue, open_catalogue
+from platform.serve.catalogue import Catalogue, RegistryCatalogue, Served, open_catalogue
+from platform.serve.languages import find_model
+from platform.serve.running import SEND_SECONDS
 from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, Settings
+from platform.serve.turns import TURN_CHARACTERS, Turns, paced
 from platform.store.home import Home
 from platform.store.registry import Registry
 
-TOKEN, ALIAS = "a-secret", "best-mapper"
+TOKEN, ALIAS, ORIGIN = "a-secret", "best-mapper", "https://pages.example"
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
 URI = f"models:/sample.email@{ALIAS}"
 
@@ -30,6 +37,7 @@ URI = f"models:/sample.email@{ALIAS}"
 @pytest.fixture(scope="module")
 def server(swept, listening):
     options = "--corpus", "sample", "--alias", ALIAS, "--poll-seconds", 0.5, "--max-replicas", 1
+    options += "--allow-origin", f"{ORIGIN}/", "--allow-origin", "http://localhost:3000"
     with listening("serve", *options, "--home", swept.home, ARCSWEEP_TOKEN=TOKEN) as process:
         yield process
     assert process.returncode == 0
@@ -57,6 +65,12 @@ def registry(swept):
 @pytest.fixture(scope="module")
 def tokens(sample):
     return [sentence.forms for sentence in sample.corpus.test["email"]]
+
+
+def run_apart(coroutine):
+    """The browser's event loop has this thread."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, asyncio.wait_for(coroutine, 60)).result()
 
 
 def trees_in(text):
@@ -104,6 +118,7 @@ def test_raw_text_keeps_its_offsets_and_each_word_names_its_vector(call, tokens)
 def test_bad_requests_are_refused_and_fail_no_others(call, tokens):
     cases = [
         (200, {"json": {"tokens": tokens[:2]}}, "sentences"),
+        (200, {"json": {"text": ""}}, '"sentences":[]'),
         (200, {"json": {"tokens": [["word"] * 1000]}}, "sentences"),
         (200, {"json": {"text": "word " * 2500}}, "sentences"),
         (400, {"json": {"tokens": [["word"] * 1001]}}, "1,000"),
@@ -129,8 +144,7 @@ def test_a_full_queue_is_refused_with_503(server, call):
 
             return await asyncio.gather(*(status() for _ in range(2 * (MAX_ONGOING_REQUESTS + MAX_QUEUED_REQUESTS))))
 
-    with ThreadPoolExecutor(1) as pool:  # The browser's event loop has this thread.
-        assert set(pool.submit(asyncio.run, statuses()).result()) == {200, 503}
+    assert set(run_apart(statuses())) == {200, 503}
     call("/v1/parse", json={"text": "Still here."})
 
 
@@ -151,6 +165,117 @@ def test_udpipe_clients_are_served_and_told_what_is_not(call):
     (result,) = {call("/process", **way).json()["result"] for way in ways}
     assert [[tag for tag, _, _ in tree] for tree in trees_in(result)] == [["_"] * 3, ["_"] * 2]
     assert call("/process", 400, data=form | {"output": "matxin"}).text.startswith("unknown output format")
+
+
+def test_udpipe_clients_may_name_a_language(call):
+    form = {"data": "we ran", "tokenizer": ""}
+    assert {call("/process", data=form | {"model": name}).json()["model"] for name in ("english", "en")} == {"answers"}
+    assert "no model here is for the language 'french'" in call("/process", 400, data=form | {"model": "french"}).text
+    assert "Did you mean 'email'" in call("/process", 400, data=form | {"model": "emial"}).text
+
+
+def test_a_language_never_finds_a_model_that_is_known_to_be_in_another():
+    def found(name, **corpora):
+        models = {key: SimpleNamespace(manifest=SimpleNamespace(corpus=corpus)) for key, corpus in corpora.items()}
+        return find_model(Catalogue(Served(key, "1", None, one, one) for key, one in models.items()), name).domain
+
+    corpora = {"own": "mine", "fr": "mine", "news": "fr_gsd-ud-train", "old": "grc_proiel-ud-train", "web": "gum-ewt"}
+    expected = {"English": "web", "french": "news", "fr": "fr", "grc": "old", "german": "own", "": "own"}
+    assert {name: found(name, **corpora) for name in expected} == expected
+    with pytest.raises(InputError, match=r"news \(fr\)"):
+        found("english", news="fr_gsd-ud-train")
+
+
+@pytest.mark.parametrize("repeats", [1, 200])
+def test_udpipe_clients_get_the_words_alone_or_normalised_spaces(call, repeats):
+    def result(data, **form):
+        return call("/process", data={"data": data * repeats, **form}).json()["result"]
+
+    words = "New York\nsleeps\n\nwe\nran\n\n"
+    assert result(words, input="vertical", output="vertical", parser="") == words * repeats
+    assert result(words, input="vertical", output="horizontal") == "New\xa0York sleeps\nwe ran\n" * repeats
+    exact, plain = (result("  we  ran,\tthey saw\n\n", tokenizer=how, parser="") for how in ("", "normalized_spaces"))
+    marks = "SpacesBefore=", "SpacesAfter=", "SpaceAfter=No"
+    assert [(mark in exact, mark in plain) for mark in marks] == [(True, False), (True, False), (True, True)]
+    assert trees_in(plain) == trees_in(exact)
+
+
+def test_udpipe_keeps_empty_nodes_only_beside_their_graph(call):
+    rows = "1 we _ _ _ _ 0 root 1.1:nsubj _", "1.1 ran _ _ _ _ _ _ 0:root _", "2 home _ _ _ _ 1 orphan 1.1:obl _"
+    data = "".join(row.replace(" ", "\t") + "\n" for row in rows)
+    tagged, parsed = (call("/process", data={"data": data, step: ""}).json()["result"] for step in ("tagger", "parser"))
+    assert (tagged.count("1.1"), parsed.count("1.1")) == (3, 0)
+
+
+def test_pages_of_allowed_origins_may_call_with_a_token(server):
+    def headers(method, origin, status, **more):
+        reply = requests.request(method, f"{server.url}/models", headers={"Origin": origin, **more})
+        assert reply.status_code == status
+        return {name.lower().removeprefix("access-control-"): value for name, value in reply.headers.items()}
+
+    preflight = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    allowed = headers("OPTIONS", ORIGIN, 200, **preflight)
+    assert (allowed["allow-origin"], allowed["allow-headers"]) == (ORIGIN, "authorization")
+    assert "X-Arcsweep-Model" in headers("GET", ORIGIN, 200, **AUTHORISED)["expose-headers"]
+    assert headers("GET", ORIGIN, 401)["allow-origin"] == ORIGIN
+    assert "allow-origin" not in headers("OPTIONS", "https://other.example", 400, **preflight)
+    assert "allow-origin" not in headers("GET", "https://other.example", 200, **AUTHORISED)
+    with pytest.raises(InputError, match="is not an origin"):
+        Settings.check({"corpus": "any", "allow_origins": ["pages.example"]}, "the options")
+
+
+def test_other_requests_are_answered_while_a_text_with_no_space_is_tokenised(registry, monkeypatch):
+    from platform.serve.service import Service
+    from platform.serve.turns import paced_text
+
+    monkeypatch.setattr("platform.serve.turns.TURN_SECONDS", 0)
+    served = Served.load(registry.folder(registry.resolve(URI)))
+    service, text, began, read = Service(Catalogue([served])), "a" * 4_000_000, Event(), []
+
+    def pieces():
+        for piece in paced_text(text):
+            began.set()
+            read.append(piece)
+            yield piece
+
+    def parse(lines, size):
+        return service.parse(served, served.model.tokeniser.segment(lines), size, lambda *_: b"")
+
+    async def both():
+        long = asyncio.create_task(parse(pieces(), len(text)))
+        await asyncio.to_thread(began.wait)
+        assert len(await parse(paced_text("we ran\n\n" * 500), 4_000)) == 500
+        long.cancel()
+
+    run_apart(both())
+    assert 0 < sum(map(len, read)) < len(text)
+
+
+def test_long_requests_take_turns_the_smaller_first_and_an_abandoned_one_stops(monkeypatch):
+    monkeypatch.setattr("platform.serve.turns.TURN_SECONDS", 0)
+    turns, order, release = Turns(), [], Event()
+
+    def work(name):
+        for _ in paced(range(3)):
+            order.append(name)
+
+    async def queue():
+        tasks = [asyncio.create_task(turns.run(1, release.wait))]
+        sizes = {"abandoned": TURN_CHARACTERS, "long": TURN_CHARACTERS, "longer": 10**6, "small": 1}
+        for waiting, (name, size) in enumerate(sizes.items(), 1):
+            while not turns._taken:
+                await asyncio.sleep(0.01)
+            tasks.append(asyncio.create_task(turns.run(size, lambda name=name: work(name))))
+            while len(turns._waiting) < waiting:
+                await asyncio.sleep(0.01)
+        tasks[1].cancel()
+        await asyncio.sleep(0.01)
+        release.set()
+        await asyncio.wait(tasks)
+
+    run_apart(queue())
+    assert [name for name in order if name != "small"] == ["long", "longer"] * 3
+    assert order.index("small") < order.index("longer")
 
 
 def test_models_neighbours_docs_and_metrics(call, swept, tokens, wait_for):
@@ -267,3 +392,23 @@ def test_the_page_draws_both_trees_from_this_host_and_keeps_text_as_text(server,
         expect(page.locator(".neighbours")).to_contain_text("as the parser sees it")
         assert page.locator("img").count() == 0
         assert all(url.startswith(server.url) for url in urls)
+
+
+def test_after_sigterm_new_requests_get_503_and_one_under_way_finishes(server, call, wait_for):
+    """This ends the server, so it comes last."""
+    body, statuses = b'{"text": "we ran"}', set()
+    slow = HTTPConnection(server.url.removeprefix("http://"), timeout=60)
+    slow.request("POST", "/v1/parse", body[:5], AUTHORISED | {"Content-Length": str(len(body))})
+    call("/v1/parse", data=body)
+    server.terminate()
+    wait_for(lambda: requests.get(f"{server.url}/ready").status_code == 503)
+    time.sleep(2 * SEND_SECONDS)  # A server that did not wait for the request would have gone by now.
+    assert call("/v1/parse", 503, data=body).headers["Retry-After"]
+    call("/health", method="GET")
+    slow.send(body[5:])
+    assert json.load(slow.getresponse())["sentences"][0]["text"] == "we ran"
+    while server.poll() is None:
+        with suppress(requests.RequestException):
+            statuses.add(requests.get(f"{server.url}/ready", timeout=5).status_code)
+        time.sleep(0.1)
+    assert statuses <= {503}
