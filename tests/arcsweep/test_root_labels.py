@@ -1,6 +1,8 @@
 """Treebanks such as Prague's give roots several labels, and give those to other words too."""
 
+import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +41,15 @@ def test_roots_get_their_labels_and_so_do_other_words(name, small_biaffine, samp
     for parser in (fit.parser, family.load(tmp_path, sample.vectors)):
         arcs = parser.parse(few.without_arcs())
         assert (arcs.heads.tolist(), arcs.labels.tolist()) == (few.heads.tolist(), few.labels.tolist())
+
+
+@pytest.mark.parametrize("name", ["mst", "transition"])
+def test_a_stored_parser_with_several_root_labels_still_gives_them(name, tmp_path):
+    """The archive holds each family's saved parser of `bank_of(NOUNS * 2)`. Never replace it."""
+    with tarfile.open(Path(__file__).parents[1] / "stored/root-labels.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    parser, bank = find_family(name).load(tmp_path / name, Vectors.none()), bank_of(NOUNS[:1])
+    assert parser.parse(bank.without_arcs()).labels.tolist() == bank.labels.tolist()
 
 
 def test_a_kept_root_keeps_its_label_and_one_without_gets_its_own():
