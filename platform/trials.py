@@ -39,7 +39,7 @@ def trials(
         raise InputError("give either --csv or --json.")
     journal, settings = find_journal(Home.at(home), storage, sweep or _latest(Home.at(home)))
     found = [_trial(one, [name for name in one.scores if name != SOURCE]) for one in journal.latest.values()]
-    found.sort(key=lambda trial: (trial["state"] != "complete", -(trial["dev_uas"] or 0)))
+    found.sort(key=lambda trial: (trial["state"] != "complete", -(trial["dev_uas"] or 0), -(trial["dev_las"] or 0)))
     if as_json:
         print(json.dumps(found))
     elif as_csv:
