@@ -17,8 +17,10 @@ from platform.sweep.engine.journal import Journal
 from platform.sweep.experiments import parsers
 from platform.sweep.spec.resolve import resumed_spec
 
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
-@pytest.fixture(scope="module", params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name)
 def stored(request, tmp_path_factory):
     with tarfile.open(request.param) as archive:
         archive.extractall(folder := tmp_path_factory.mktemp("Zoë's files [1]"), filter="data")
@@ -71,7 +73,13 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
         assert json.loads(result.read_bytes())["domains"]["email"]["key"] in journal.latest
 
 
+@pytest.mark.parametrize(
+    "stored",
+    [pytest.param(path, id=path.name, marks=[pytest.mark.cluster] * (path != ARCHIVES[-1])) for path in ARCHIVES],
+    indirect=True,
+)
 def test_a_sweep_is_extended_from_its_checkpoints(stored, command):
+    """Older formats run beside the cluster tests, which often wait and leave a core free."""
     home, folder = ("--home", stored / "home"), stored / "home/sweeps/stored"
     before, result = Journal(folder).results, json.loads((folder / "result.json").read_bytes())
     extended = json.loads(command("sweep", "--resume", "stored", "--trials", 2, "--json", *home).stdout)
