@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, cast
 
@@ -61,13 +62,18 @@ class _Stderr(logging.Handler):
 
 
 class _Command(TyperCommand):
-    """Refuses a second value for an option that takes one. Typer would drop the first in silence."""
+    """Refuses a second, different value for an option that takes one. Typer would drop the first in silence."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option in (one for one in given if isinstance(one, TyperOption)):
-            if given.count(option) > 1 and not (option.multiple or option.is_flag):
-                ctx.fail(f"{option.opts[0]} takes one value, but was given {given.count(option)}. Keep one.")
+        parser, options = self.make_parser(ctx), [copy(one) for one in self.params if isinstance(one, TyperOption)]
+        singles = [option for option in options if not (option.multiple or option.is_flag)]
+        for option in singles:
+            option.multiple = True  # So that this parser keeps every value.
+            option.add_to_parser(parser, ctx)
+        given = parser.parse_args(list(args))[0]
+        for option in singles:
+            if (count := len(set(given.get(str(option.name), ())))) > 1:
+                ctx.fail(f"{option.opts[0]} takes one value, but was given {count}. Keep one.")
         return super().parse_args(ctx, args)
 
 

@@ -82,7 +82,8 @@ def test_bad_input_exits_2_before_anything_starts(invoke, tmp_path, monkeypatch,
 
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(invoke, tmp_path):
-    done = invoke("sweep", "--corpus", "sample", "--preset", "paper", "--dry-run", "--json", "--home", tmp_path)
+    twice = ["--preset", "paper"] * 2  # The same value again loses nothing.
+    done = invoke("sweep", "--corpus", "sample", *twice, "--dry-run", "--json", "--home", tmp_path)
     assert json.loads(done.stdout)["trials"]["mapper"] == 1100
     assert not list(tmp_path.iterdir())
 
