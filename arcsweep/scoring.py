@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from arcsweep.treebank import NO_HEAD, Treebank
 
 BOOTSTRAP_SAMPLES = 100_000
+INTERVAL_SAMPLES = 10_000  # Enough for an interval alone, where there are many to draw.
+SIGNIFICANT = 0.05
 UNIVERSAL_TAGS = {
     *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
     *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),

@@ -32,6 +32,15 @@ def check_device(device: str) -> None:
         raise InputError(f"torch has no device {device!r} here. Choose from: {', '.join(known)}.")
 
 
+def gpu_fault() -> str | None:
+    """Why torch cannot compute on a GPU here, or None if it can."""
+    try:
+        torch.ones(1, device="cuda").item()
+    except (AssertionError, RuntimeError) as error:  # The first is from a build without CUDA.
+        return str(error).partition("\n")[0].rstrip(".")
+    return None
+
+
 def mixed_precision(device: str, enabled: bool = True) -> torch.autocast:
     """Run matrix products in bfloat16 where the hardware has it. Weights and updates stay in float32."""
     if device == "cpu":

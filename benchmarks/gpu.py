@@ -26,6 +26,7 @@ import typer
 from arcsweep.encoders import DEFAULT_ENCODERS, check_encoder
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities, family_names
+from arcsweep.training import gpu_fault
 from arcsweep.treebank import Floats, Ints
 from benchmarks import gpu_checks
 from benchmarks.gpu_checks import Timed, Work
@@ -92,14 +93,11 @@ def _checks() -> dict[str, Check | None]:
 
 
 def _check_gpu() -> None:
-    try:
-        torch.ones(1, device="cuda").item()
-    except (AssertionError, RuntimeError) as error:  # The first is from a build without CUDA.
-        cause = str(error).partition("\n")[0].rstrip(".")
+    if (cause := gpu_fault()) is not None:
         raise InputError(
             f"torch {torch.__version__} has no usable GPU here: {cause}. Install a CUDA build of torch on a machine "
             "with one, or give --device cpu to run the CPU against itself."
-        ) from None
+        )
 
 
 def _used() -> int:

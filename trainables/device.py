@@ -15,12 +15,11 @@ def device() -> str:
         return "cpu"
     import torch
 
-    try:
-        torch.ones(1, device="cuda").item()
-    except (AssertionError, RuntimeError) as error:  # The first is from a build without CUDA.
-        cause = str(error).partition("\n")[0].rstrip(".")
+    from arcsweep.training import gpu_fault
+
+    if (cause := gpu_fault()) is not None:
         raise UnusableGpu(
             f"Ray gave this job a GPU on {socket.gethostname()}, but torch {torch.__version__} cannot use it: {cause}. "
             "Install a CUDA build of torch and its driver there, or give --gpus-per-trial 0."
-        ) from None
+        )
     return "cuda"

@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from arcsweep.model import system_name
-from arcsweep.scoring import Comparison
+from arcsweep.scoring import SIGNIFICANT, Comparison
 from dashboards.report.blocks import Block, Card, Note
 from dashboards.report.records import Sweep
 from dashboards.result import Scored, Winner
 from dashboards.tables import Cell, Table, chance, signed
 
-SIGNIFICANT = 0.05
 METHODS = {
     "unknown": "Unknown vector",
     "untouched": "Untouched",

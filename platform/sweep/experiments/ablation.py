@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any, cast
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.scoring import Comparison, Tally, added, bootstrap, pool, spread
+from arcsweep.scoring import INTERVAL_SAMPLES, Comparison, Tally, added, bootstrap, pool, spread
 from dashboards.result import Part, Scores, Spread, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
@@ -25,7 +25,6 @@ from search_spaces.sections import section_of
 from trainables.dataset import Taught
 from trainables.parser import FitParser
 
-SAMPLES = 10_000  # Enough for an interval, and there are many to draw.
 MOST_ARMS = 100
 
 log = logging.getLogger(__name__)
@@ -202,10 +201,10 @@ class Ablation(Experiment):
                 totals.append(added(tests))
                 figures["test"] = totals[-1].scores()
                 if number > 1 and totals[-1].words.sum() == totals[0].words.sum():  # They have as many seeds.
-                    figures["against_first"] = bootstrap(totals[-1], totals[0], SAMPLES)
+                    figures["against_first"] = bootstrap(totals[-1], totals[0], INTERVAL_SAMPLES)
             if tests and winner.job.base:
                 bare = self._test(sweep, list(map(sweep.choice.parser_of, seeds)), f"arms/{number}/{{}}.unmapped")
-                found = bootstrap(totals[-1], added(bare), SAMPLES)
+                found = bootstrap(totals[-1], added(bare), INTERVAL_SAMPLES)
                 gains = [
                     ours.scores()["uas"] - theirs.scores()["uas"] for ours, theirs in zip(tests, bare, strict=True)
                 ]

@@ -9,7 +9,7 @@ from typing import Any
 from arcsweep.breakdown import CLASSES, Share, breakdown
 from arcsweep.errors import InputError
 from arcsweep.mapper.config import THRESHOLDS
-from arcsweep.scoring import added, bootstrap
+from arcsweep.scoring import INTERVAL_SAMPLES, added, bootstrap
 from dashboards.result import CurvePoint, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.datasets import weight
@@ -27,7 +27,6 @@ from trainables.parser import FitParser
 
 # The margins that are given with an interval.
 RIVALS = {"lowrank": ["mst", "no-matrix"], "lowrank-vectors": ["lowrank"], "mst-labelled": ["mst"]}
-SAMPLES = 10_000  # Enough for an interval, and there are many to draw.
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +128,11 @@ class Curves(Experiment):
                 seconds=fmean(parser.seconds for parser in parsers),
                 test=totals[name].scores() if tests else None,
                 predictions=[str(one.path) for one in tests.get(name, [])],
-                margins={rival: bootstrap(totals[name], totals[rival], SAMPLES) for rival in rivals if rival in totals},
+                margins={
+                    rival: bootstrap(totals[name], totals[rival], INTERVAL_SAMPLES)
+                    for rival in rivals
+                    if rival in totals
+                },
                 **_details(sweep, subsets, tests[name]) if tests else {},
             )
             points.append(point)

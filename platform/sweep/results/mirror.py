@@ -23,7 +23,7 @@ from platform.store.formats import FORMAT
 from platform.store.outbox import Outbox
 from platform.store.registry import Registry
 from platform.store.tracking import STORE_ERRORS, search_runs
-from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.journal import RESULT, Journal, Result
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
 from trainables.dataset import Taught
@@ -111,7 +111,7 @@ class Mirror:
         """Every number in the result becomes a metric of the parent run, named by its path in the JSON."""
         now = int(time.time() * 1000)
         self._log(self.parent, [Metric(key, value, now, 0) for key, value in _numbers(result.as_json())], {}, {})
-        for path in (folder / "result.json", folder / "exhibits.json", folder / "predictions"):
+        for path in (folder / RESULT, folder / "exhibits.json", folder / "predictions"):
             if path.exists():
                 self._client.log_artifact(self.parent, str(path))
         self._client.set_terminated(self.parent, "FINISHED" if result.domains else "FAILED")

@@ -1,10 +1,10 @@
 """The table of winners that a sweep prints."""
 
 from arcsweep.model import system_name
+from arcsweep.scoring import SIGNIFICANT
 from dashboards.result import Scored, Spread, Verdicts, Winner
 from platform.cli import print_table
 
-SIGNIFICANT = 0.05
 MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"
 
 
