@@ -1,20 +1,23 @@
 """What a kind of parser provides. Sweeps, the registry and the commands know nothing else about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtime_checkable
 
+import numpy as np
+
 from arcsweep.config import Config
 from arcsweep.errors import unknown_name
 from arcsweep.mapper.config import MapperConfig, Thresholds
-from arcsweep.treebank import Column, Floats, Ints, Treebank
+from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
 ENTRY_POINT = "arcsweep.families"
 VECTOR_SOURCES = ["trained", "mapped", "unknown"]
+PORTION_WORDS = 300_000  # About how many model-labelled words a student holds in memory at a time.
 
 P = TypeVar("P", covariant=True)
 
@@ -29,6 +32,31 @@ class Training:
     device: str = "cpu"
     state: Path | None = None  # A folder for what a fit needs to go on later. A fit continues from what it finds there.
     encoder: Path | None = None  # A copy of the encoder that the config names, to be used in its place.
+    labelled: Sequence[Treebank] = ()  # Model-labelled trees, in shards that may be read anew each time they are used,
+    labelled_words: int = 0  # and the words in them all.
+
+    @property
+    def words(self) -> int:
+        """Of one pass over all the trees."""
+        return len(self.bank.heads) + self.labelled_words
+
+    def sample(self) -> Treebank:
+        """The gold trees and one portion of the model-labelled ones, from which to list words, tags and labels."""
+        shards = range(0, len(self.labelled), self._portions)
+        return concatenate([self.bank, *(self.labelled[shard] for shard in shards)]) if shards else self.bank
+
+    def portions(self, rng: np.random.Generator) -> Iterator[Treebank]:
+        """One pass over all the trees, in bounded memory. Each portion has its share of the gold ones."""
+        if not self.labelled:
+            yield self.bank
+            return
+        gold, shards = (np.array_split(rng.permutation(len(one)), self._portions) for one in (self.bank, self.labelled))
+        for sentences, numbers in zip(gold, shards, strict=True):
+            yield concatenate([self.bank.select(sentences), *(self.labelled[number] for number in numbers)])
+
+    @property
+    def _portions(self) -> int:
+        return max(min(-(-self.labelled_words // PORTION_WORDS), len(self.labelled)), 1)
 
 
 @dataclass(frozen=True)
