@@ -23,6 +23,11 @@ def leaf(function: F) -> F:
     return compiled(function, _nrt=False, forceinline=True)
 
 
+def vectorised(function: F) -> F:
+    """A leaf that divides. It does not check for zero, which would keep its loops from being vectorised."""
+    return compiled(function, _nrt=False, forceinline=True, error_model="numpy")
+
+
 def inlined(function: F) -> F:
     """For one that returns a view of an array, which a leaf cannot."""
     return compiled(function, inline="always")

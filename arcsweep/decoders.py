@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled
-from arcsweep.treebank import NO_HEAD, Ints
+from arcsweep.compiled import compiled, leaf
+from arcsweep.treebank import NO_HEAD, Ints, Treebank
 
 Decoder = Literal["eisner", "chu-liu-edmonds"]
 Scores = NDArray[np.float64]
@@ -30,13 +30,37 @@ def decode_sparse(
     """
     dependents, sources, values = words.astype(np.int32) + 1, heads.astype(np.int32), scores.astype(np.float64)
     tree = np.full(dependents.max(), NO_HEAD, np.int32)
-    if decoder == "eisner" and len(tree) <= MAX_EISNER_WORDS and _eisner(dependents, sources, values, tree):
-        return tree
-    # One more arc from the root then costs more than any tree could gain by it.
-    values[sources == 0] -= 1 + len(tree) * np.ptp(values)
-    if not _chu_liu_edmonds(dependents, sources, values, tree):
-        raise ValueError("no tree can be made from these arcs: those that must be kept form a cycle.")
+    if not best_tree(dependents, sources, values, decoder == "eisner", tree):
+        raise no_tree()
     return tree
+
+
+def no_tree() -> ValueError:
+    return ValueError("no tree can be made from these arcs: those that must be kept form a cycle.")
+
+
+def anchors(bank: Treebank) -> Ints:
+    """For each word, its sentence's kept root, or else its first word with no head.
+
+    If every word may attach there from any distance, the kept arcs never leave a long sentence without a tree.
+    """
+    positions = np.arange(1, len(bank.heads) + 1, dtype=np.int32) - np.repeat(bank.starts[:-1], bank.lengths)
+    last = int(bank.lengths.max(initial=0)) + 1
+    ranks = positions + last * np.where(bank.heads == 0, 0, np.where(bank.heads == NO_HEAD, 1, 2)).astype(np.int32)
+    return np.repeat(np.minimum.reduceat(ranks, bank.starts[:-1]) % last, bank.lengths)
+
+
+@compiled
+def best_tree(dependents: Ints, heads: Ints, scores: Scores, projective: bool, tree: Ints) -> bool:
+    """`decode_sparse` for compiled loops. Dependents count from 1, and `scores` is overwritten."""
+    if projective and len(tree) <= MAX_EISNER_WORDS and _eisner(dependents, heads, scores, tree):
+        return True
+    lowest = highest = scores[0]
+    for score in scores:
+        lowest, highest = min(lowest, score), max(highest, score)
+    for arc in range(len(scores)):  # One more arc from the root then costs more than any tree could gain by it.
+        scores[arc] -= (1 + len(tree) * (highest - lowest)) if heads[arc] == 0 else 0
+    return _chu_liu_edmonds(dependents, heads, scores, tree)
 
 
 @compiled

@@ -13,6 +13,7 @@ from arcsweep.treebank import Column, Ints
 
 KINDS = 8  # The word in lower case, its shape, its first 1 and 3 letters, and its last 1 to 4.
 SHAPE_LETTERS = 20
+NGRAM_LETTERS = 30  # A longer word's n-grams are those of its end.
 
 Codes = NDArray[np.uint32]
 Hashes = NDArray[np.int64]
@@ -31,11 +32,22 @@ _CLASSES = _Classes({code: _Classes()[code] for code in range(128)})
 
 def features_of(forms: list[str]) -> Hashes:
     """(len(forms), KINDS). Models store these hashes, so they must never change."""
+    return _hashes(*_letters(forms))
+
+
+def ngrams_of(forms: list[str], longest: int) -> tuple[Hashes, Hashes]:
+    """Where each form's hashes start, and them all: its `features_of`, then its runs of 2 to `longest` letters."""
+    letters = _letters(forms)
+    return _with_ngrams(_hashes(*letters), *letters, longest)
+
+
+def _letters(forms: list[str]) -> tuple[Codes, NDArray[np.int64]]:
+    """All the words in lower case and then the classes of their letters, and the length of each."""
     words = [unicodedata.normalize("NFC", form) for form in forms]
     lower = list(map(str.lower, words))
     text = "".join(lower) + "".join(words).translate(_CLASSES)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return _hashes(codes, np.fromiter(map(len, lower + words), np.int64))
+    return codes, np.fromiter(map(len, lower + words), np.int64)
 
 
 @leaf
@@ -55,7 +67,7 @@ def _hash(kind: int, codes: Codes, start: int, end: int) -> int:
 
 @compiled
 def _hashes(codes: Codes, lengths: NDArray[np.int64]) -> Hashes:
-    """`codes` holds all the words in lower case, then the classes of their letters. A shape cuts runs of one to two."""
+    """A shape cuts runs of one class to two."""
     count, ends = len(lengths) // 2, np.cumsum(lengths)
     found = np.empty((count, KINDS), np.int64)
     for word in range(count):
@@ -73,6 +85,24 @@ def _hashes(codes: Codes, lengths: NDArray[np.int64]) -> Hashes:
     return found
 
 
+@compiled
+def _with_ngrams(kinds: Hashes, codes: Codes, lengths: NDArray[np.int64], longest: int) -> tuple[Hashes, Hashes]:
+    """An n-gram that begins or ends its word differs from the same letters inside one."""
+    found, starts = np.empty(kinds.size + len(codes) * longest, np.int64), np.zeros(len(kinds) + 1, np.int64)
+    count = end = 0
+    for word in range(len(kinds)):
+        start, end = end, end + lengths[word]
+        for kind in range(KINDS):
+            found[count + kind] = kinds[word, kind]
+        count += KINDS
+        for first in range(max(start, end - NGRAM_LETTERS), end):
+            for last in range(first + 2, min(first + longest, end) + 1):
+                found[count] = _hash(KINDS + (first == start) + 2 * (last == end), codes, first, last)
+                count += 1
+        starts[word + 1] = count
+    return starts, found[:count]
+
+
 @dataclass(frozen=True)
 class Spelling:
     """The hashes of the features that training kept, in order. They count from 1, and any other is 0."""
@@ -86,7 +116,10 @@ class Spelling:
 
     def ids(self, forms: list[str]) -> Ints:
         """(len(forms), KINDS)."""
-        found, known = features_of(forms), self._known
+        return self.numbers(features_of(forms))
+
+    def numbers(self, found: Hashes) -> Ints:
+        known = self._known
         places = known.searchsorted(found, "right") - 1
         return np.where(known[places] == found, places, 0).astype(np.int32)
 

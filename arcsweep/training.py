@@ -12,9 +12,12 @@ from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import Arrays, replacing
 from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.vectors import Vectors
+from arcsweep.vocabulary import RESERVED
 
 STATE_FILE = "training.safetensors"
 IGNORED = NO_HEAD  # The target of whatever is not annotated.
+DIM_WITHOUT_VECTORS = 50
 _UNTAGGED = ("_", "_")
 
 
@@ -24,6 +27,16 @@ def tag_classes(bank: Treebank) -> tuple[list[str], list[str], torch.Tensor]:
     classes = {pair: number for number, pair in enumerate(sorted(set(pairs) - {_UNTAGGED}) or [_UNTAGGED])}
     upos, xpos = map(list, zip(*classes, strict=True))
     return upos, xpos, torch.tensor([classes.get(pair, IGNORED) for pair in pairs])
+
+
+def initial_words(words: list[str], vectors: Vectors, size: float) -> tuple[torch.Tensor, float]:
+    """A table of vectors to train, and the factor that gave the pretrained ones in it the root mean square `size`."""
+    table, scale = 0.5 * size * torch.randn(RESERVED + len(words), vectors.dim or DIM_WITHOUT_VECTORS), 1.0
+    if len(covered := np.flatnonzero(vectors.rows(words) >= 0)):
+        initial = vectors.lookup(words)[covered]
+        scale = size / (float(np.sqrt(np.mean(initial**2))) or 1.0)
+        table[RESERVED + covered] = torch.from_numpy(scale * initial)
+    return table, scale
 
 
 def check_device(device: str) -> None:

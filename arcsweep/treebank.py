@@ -89,9 +89,7 @@ class Treebank:
 
     def select(self, sentences: NDArray[np.integer]) -> "Treebank":
         """The sentences with these indices, in this order."""
-        lengths = self.lengths[sentences]
-        starts = starts_of(lengths)
-        words = np.repeat(self.starts[sentences] - starts[:-1], lengths) + np.arange(starts[-1])
+        words, starts = spans(self.starts, sentences)
         forms, upos, xpos, labels = (column.take(words) for column in (self.forms, self.upos, self.xpos, self.labels))
         return Treebank(starts, forms, upos, xpos, self.heads[words], labels)
 
@@ -124,6 +122,13 @@ def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
 
 def starts_of(lengths: Sequence[int] | NDArray[np.integer]) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+
+
+def spans(starts: NDArray[np.integer], chosen: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
+    """Of the runs that begin at `starts`: the places that the chosen ones cover, and where each begins among those."""
+    lengths = starts[chosen + 1] - starts[chosen]
+    packed = starts_of(lengths)
+    return np.repeat(starts[chosen] - packed[:-1], lengths) + np.arange(packed[-1]), packed
 
 
 def concatenate(banks: Sequence[Treebank]) -> Treebank:

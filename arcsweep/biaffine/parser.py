@@ -23,7 +23,7 @@ _loaded = WeakValueDictionary[tuple[str, str], "Network"]()
 class BiaffineParser:
     config_type: ClassVar[type[Config]] = BiaffineConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
-        trains_on_gpu=True, parses_on_gpu=True, needs_tags=False, has_encoder=True, can_teach=True
+        trains_on_gpu=True, parses_on_gpu=True, needs_tags=False, has_encoder=True, keeps_arcs=True, can_teach=True
     )
     uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
     uses_encoder: ClassVar[bool] = capabilities.has_encoder

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
+from arcsweep.graph.training import alike
 from arcsweep.treebank import Treebank
 
 MAX_WINDOW = 512
@@ -76,6 +77,4 @@ def _filled(rows: list[Any]) -> torch.Tensor:
 def by_length(sentences: list[Pieced], words: int, rng: np.random.Generator | None = None) -> Iterator[NDArray[Any]]:
     """The sentences' indices, in batches of about so many words that need little padding. `rng` varies them."""
     sizes = np.array([sum(map(len, sentence)) for sentence in sentences], float)
-    order = np.argsort(sizes * rng.uniform(0.9, 1.1, len(sizes)) if rng else sizes, kind="stable")
-    ends = np.cumsum([len(sentences[index]) for index in order])
-    return (batch for batch in np.split(order, np.flatnonzero(np.diff(ends // words)) + 1) if len(batch))
+    return alike(sizes, np.array(list(map(len, sentences))), words, rng)

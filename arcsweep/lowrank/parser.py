@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from arcsweep.config import Config
-from arcsweep.decoders import Decoder, decode_sparse
+from arcsweep.decoders import Decoder, anchors, decode_sparse
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
-from arcsweep.lowrank.candidates import Candidates, positions_of
+from arcsweep.lowrank.candidates import Candidates
 from arcsweep.lowrank.features import Features
 from arcsweep.lowrank.frank_wolfe import FrankWolfe
 from arcsweep.lowrank.labeller import Labeller
@@ -24,7 +24,7 @@ from arcsweep.lowrank.mira import Mira
 from arcsweep.lowrank.objective import Objective
 from arcsweep.lowrank.roots import RootLabeller
 from arcsweep.lowrank.scorer import Scorer
-from arcsweep.treebank import NO_HEAD, Column, Ints, Treebank
+from arcsweep.treebank import NO_HEAD, Column, Treebank
 from arcsweep.vectors import Vectors
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ class FirstOrderParser:
         if not len(bank):
             return Arcs(bank.heads, bank.labels, np.zeros(0, np.float32), bank.labels)
         features, free = Features(bank), bank.heads == NO_HEAD
-        arcs = Candidates.within_reach(bank, free, np.where(free, _anchors(bank), bank.heads))
+        arcs = Candidates.within_reach(bank, free, np.where(free, anchors(bank), bank.heads))
         scores = self.scorer.scores(features, arcs) / self.temperature
         shares = marginals(arcs, scores, bank.starts, np.full(len(bank), self.decoder == "eisner"))[1]
         cuts = np.searchsorted(arcs.words, bank.starts).tolist()
@@ -177,13 +177,3 @@ def _features(bank: Treebank) -> Features:
     if (bank.heads == NO_HEAD).all():
         raise InputError("no word of the training data has a head. Fill in the HEAD column for some of them.")
     return Features(bank)
-
-
-def _anchors(bank: Treebank) -> Ints:
-    """For each word, its sentence's kept root, or else its first word with no head.
-
-    Every word may attach there from any distance, so the kept arcs never leave a long sentence without a tree.
-    """
-    positions, last = positions_of(bank), int(bank.lengths.max()) + 1
-    ranks = positions + last * np.select([bank.heads == 0, bank.heads == NO_HEAD], [0, 1], 2).astype(np.int32)
-    return np.repeat(np.minimum.reduceat(ranks, bank.starts[:-1]) % last, bank.lengths)

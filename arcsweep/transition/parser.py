@@ -1,8 +1,7 @@
 """The transition parser as a family: a trained network, and the mapper that gives it vectors for unseen words."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -10,15 +9,16 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from arcsweep.config import Config
-from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.mapper import Mapper
-from arcsweep.mapper.config import MapperConfig, Thresholds
+from arcsweep.mapper.mapped import MAPPER_FILE as MAPPER_FILE
+from arcsweep.mapper.mapped import MAPPING_FILE as MAPPING_FILE
+from arcsweep.mapper.mapped import MapsWords, load_mapping
 from arcsweep.tables import WordTable
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.decoder import decode
-from arcsweep.transition.lexicon import RESERVED, UNKNOWN, Lexicon
+from arcsweep.transition.lexicon import Lexicon
 from arcsweep.transition.tabulated import Tabulated
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -26,13 +26,11 @@ from arcsweep.vectors import Vectors
 if TYPE_CHECKING:
     from arcsweep.lowrank.roots import RootLabeller
 
-ROOTS_FILE = "roots.safetensors"
-NETWORK_FILE, MAPPING_FILE, MAPPER_FILE = "network.safetensors", "mapping.safetensors", "mapper.safetensors"
-_NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")
+NETWORK_FILE, ROOTS_FILE = "network.safetensors", "roots.safetensors"
 
 
 @dataclass(frozen=True)
-class TransitionParser:
+class TransitionParser(MapsWords):
     config_type: ClassVar[type[Config]] = TransitionConfig
     capabilities: ClassVar[Capabilities] = Capabilities(trains_on_gpu=True, takes_mapper=True, can_be_taught=True)
     uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
@@ -42,7 +40,7 @@ class TransitionParser:
     weights: Arrays
     vectors: Vectors
     mapper: Mapper | None = None
-    mapped_below: float = 1  # τm. Words with no trained vector are always mapped.
+    mapped_below: float = 1
     roots: "RootLabeller | None" = None  # The root's arc is no move, so the network does not label it.
 
     @classmethod
@@ -52,52 +50,6 @@ class TransitionParser:
         for epoch in train(config, training):
             parser = cls(config, epoch.lexicon, epoch.weights, training.vectors, roots=epoch.roots)
             yield Fit(parser, epoch.number / config.epochs, epoch.metrics)
-
-    def initial_vectors(self, keys: list[str]) -> Floats:
-        """Pretrained vectors, at the scale that training started from."""
-        scaled: Floats = self.vectors.lookup(keys) * self.weights["vector_scale"]
-        return scaled
-
-    def fit_mapper(self, config: MapperConfig, thresholds: Thresholds, seed: int = 0, device: str = "cpu") -> Self:
-        """This parser with a mapper, fitted to how training moved the vectors of its frequent words."""
-        if config.method == "unknown":
-            return self.unmapped()
-        counts = zip(self.lexicon.words, self.lexicon.counts, strict=True)
-        keys = [word for word, count in counts if count >= thresholds.training and word in self.vectors.index]
-        if not keys:
-            raise InputError(f"no word that training saw {thresholds.training} times or more has a pretrained vector.")
-        trained = self.weights["words"][self.lexicon.word_rows(keys)]
-        mapper = Mapper.fit(config, self.initial_vectors(keys), trained, seed, device)
-        return replace(self, mapper=mapper, mapped_below=thresholds.mapping)
-
-    def unmapped(self) -> Self:
-        """This parser with the unknown vector for every word that it has no trained vector for."""
-        return replace(self, mapper=None, mapped_below=1)
-
-    def vocabulary(self) -> list[str]:
-        return self.lexicon.words
-
-    def embed(self, forms: list[str]) -> tuple[Floats, Column]:
-        """The (len(forms), dim) vectors in the trained space, and where each came from."""
-        keys = [self.vectors.key(form) for form in forms]
-        rows, numbers = self.lexicon.word_rows(keys), []
-        if (
-            self.mapper
-            and self.mapper.config.numbers
-            and self.vectors.key(self.mapper.config.numbers) in self.vectors.index
-        ):
-            unknown = np.flatnonzero((rows == UNKNOWN) & (self.vectors.rows(keys) < 0)).tolist()
-            numbers = [index for index in unknown if _NUMBER.fullmatch(keys[index])]
-            for index in numbers:
-                keys[index] = self.vectors.key(self.mapper.config.numbers)
-            rows = self.lexicon.word_rows(keys)
-        embedded = self.weights["words"][rows]
-        sources = np.where(rows == UNKNOWN, VECTOR_SOURCES.index("unknown"), VECTOR_SOURCES.index("trained"))
-        if self.mapper:
-            rare = np.flatnonzero((self._counts[rows] < self.mapped_below) & (self.vectors.rows(keys) >= 0))
-            embedded[rare] = self.mapper(self.initial_vectors([keys[index] for index in rare.tolist()]))
-            sources[rare] = sources[numbers] = VECTOR_SOURCES.index("mapped")
-        return embedded, Column(VECTOR_SOURCES, sources.astype(np.int32))
 
     def parse(self, bank: Treebank) -> Arcs:
         network = self._network
@@ -123,10 +75,6 @@ class TransitionParser:
     def _words(self) -> WordTable:
         return WordTable(self.lexicon.common, self._network.root)
 
-    @cached_property
-    def _counts(self) -> Floats:
-        return np.array([0] * RESERVED + self.lexicon.counts, np.float32)
-
     def save(self, folder: Path) -> None:
         facts: dict[str, object] = {"config": self.config.model_dump(), "lexicon": asdict(self.lexicon)}
         if self.roots:
@@ -135,20 +83,12 @@ class TransitionParser:
         save_arrays(folder / NETWORK_FILE, self.weights, **facts)
         self.save_mapping(folder)
 
-    def save_mapping(self, folder: Path) -> None:
-        """Write only what differs between the mappers of one parser."""
-        save_arrays(folder / MAPPING_FILE, {"below": np.array([self.mapped_below])}, mapped=self.mapper is not None)
-        if self.mapper:
-            self.mapper.save(folder / MAPPER_FILE)
-
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
-        threshold, mapping = load_arrays(folder / MAPPING_FILE)
-        mapper = Mapper.load(folder / MAPPER_FILE) if mapping["mapped"] else None
         config, lexicon = TransitionConfig(**facts["config"]), Lexicon(**facts["lexicon"])
         roots = _load_roots(folder / ROOTS_FILE) if facts.get("roots") else None
-        return cls(config, lexicon, weights, vectors, mapper, threshold["below"].item(), roots)
+        return cls(config, lexicon, weights, vectors, *load_mapping(folder), roots)
 
 
 def _load_roots(path: Path) -> "RootLabeller":

@@ -1,0 +1,77 @@
+"""The compact parser as a family."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Self
+
+from arcsweep.compact.config import CompactConfig
+from arcsweep.compact.lexicon import Lexicon
+from arcsweep.compact.runner import Runner
+from arcsweep.config import Config
+from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
+from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.graph.classes import Classes
+from arcsweep.mapper import Mapper
+from arcsweep.mapper.mapped import MapsWords, load_mapping
+from arcsweep.tables import WordTable
+from arcsweep.treebank import Column, Floats, Ints, Treebank
+from arcsweep.vectors import Vectors
+
+NETWORK_FILE = "network.safetensors"
+
+
+@dataclass(frozen=True)
+class CompactParser(MapsWords):
+    config_type: ClassVar[type[Config]] = CompactConfig
+    capabilities: ClassVar[Capabilities] = Capabilities(
+        trains_on_gpu=True, needs_tags=False, keeps_arcs=True, takes_mapper=True, can_be_taught=True
+    )
+
+    config: CompactConfig
+    lexicon: Lexicon
+    classes: Classes
+    weights: Arrays
+    vectors: Vectors
+    mapper: Mapper | None = None
+    mapped_below: float = 1
+
+    @classmethod
+    def fit(cls, config: CompactConfig, training: Training) -> Iterator[Fit[Self]]:
+        from arcsweep.compact.training import train  # These import torch.
+        from arcsweep.training import weights_of
+
+        for fit in train(config, training):
+            network = fit.parser
+            parser = cls(network.config, network.lexicon, network.classes, weights_of(network), training.vectors)
+            yield Fit(parser, fit.progress, fit.metrics)
+
+    def parse(self, bank: Treebank) -> Arcs:
+        """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
+        tables, places, sources = self._words.look_up(bank.forms.values, self._word_rows)
+        found = self._runner.parse(bank, tables, places[bank.forms.codes])
+        return self.classes.arcs(bank, *found, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+
+    def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
+        trained, sources = self.embed(forms)
+        return self._runner.words(trained, self.vectors.of_forms(forms), *self.lexicon.spelt(forms)), sources.codes
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self.config, self.classes, self.weights)
+
+    @cached_property
+    def _words(self) -> WordTable:
+        return WordTable(self.lexicon.common, self._runner.root)
+
+    def save(self, folder: Path) -> None:
+        facts = {"config": self.config.model_dump(), "lexicon": asdict(self.lexicon), "classes": asdict(self.classes)}
+        save_arrays(folder / NETWORK_FILE, self.weights, **facts)
+        self.save_mapping(folder)
+
+    @classmethod
+    def load(cls, folder: Path, vectors: Vectors) -> Self:
+        weights, facts = load_arrays(folder / NETWORK_FILE)
+        parts = CompactConfig(**facts["config"]), Lexicon(**facts["lexicon"]), Classes(**facts["classes"])
+        return cls(*parts, weights, vectors, *load_mapping(folder))
