@@ -21,15 +21,25 @@ settings.load_profile("seeded")
 # Tests never use the developer's own home, cluster or tracking server.
 for _name in ("ARCSWEEP_HOME", "ARCSWEEP_STORAGE", "ARCSWEEP_TOKEN", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(_name, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of hundreds of processes would compile the project again.
 ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to the real one.
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Two processes run the tests. Those that share a sweep or a cluster go to one, and the rest to the other."""
-    sharing = {item.path for item in items if {"swept", "services"} & set(item.fixturenames)}
+    """Two processes run the tests. Those that share a sweep or a cluster go to one, and the rest are dealt out by file.
+
+    Files that start processes go first. So neither process ends long after the other, and the library's tests find
+    their loops compiled.
+    """
+
+    def is_sharing(item):
+        return bool({"swept", "again", "services"} & set(item.fixturenames))
+
+    slow = {item.path for item in items if {"command", "new_sweep"} & set(item.fixturenames) and not is_sharing(item)}
+    items.sort(key=lambda item: (not is_sharing(item), not is_sharing(item) and item.path not in slow))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("shared" if item.path in sharing else "own"))
+        item.add_marker(pytest.mark.xdist_group("shared" if is_sharing(item) else item.path.stem))
 
 
 @pytest.fixture(scope="session")
