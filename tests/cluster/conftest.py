@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import secrets
 import shlex
 import shutil
@@ -16,6 +17,7 @@ from urllib.request import urlopen
 
 import psutil
 import pytest
+from filelock import FileLock
 from ruamel.yaml import YAML
 
 from platform.store.home import Home
@@ -101,7 +103,7 @@ def shared(services, mlflow_server, toy_package):
     """What every node of a cluster is told."""
     return services | {
         "MLFLOW_TRACKING_URI": mlflow_server.uri,
-        "PYTHONPATH": str(toy_package),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(toy_package), services.get("PYTHONPATH")])),
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -204,12 +206,19 @@ class Sweep:
 
 
 @pytest.fixture(scope="session")
-def new_sweep(environment, drivers):
+def common(tmp_path_factory, worker_id):
+    """The folder in which pytest's processes keep what they share."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def new_sweep(environment, drivers, common):
     (space := drivers / "space.yaml").write_text(SPACE)
 
     def new(name, environment=environment, home=None):
         home = home or drivers / name
-        if (prepared := drivers / "undisturbed/cache").exists():
+        if (prepared := common / "prepared").exists():
             shutil.copytree(prepared, home / "cache", dirs_exist_ok=True)
         return Sweep(name, home, environment, space)
 
@@ -217,9 +226,14 @@ def new_sweep(environment, drivers):
 
 
 @pytest.fixture(scope="session")
-def undisturbed(new_sweep):
-    sweep = new_sweep("undisturbed")
-    record = sweep.record(sweep.end(sweep.start()))
+def undisturbed(new_sweep, common):
+    """The first process to need this sweep runs it."""
+    with FileLock(common / "undisturbed.lock"):
+        if not (kept := common / "undisturbed.pickle").exists():
+            sweep = new_sweep("undisturbed")
+            kept.write_bytes(pickle.dumps(sweep.record(sweep.end(sweep.start()))))
+            shutil.copytree(sweep.home / "cache", common / "prepared")
+    record = pickle.loads(kept.read_bytes())
     assert record["trials"] == (record["journal"], 0)
     assert record["runs"] == ["FINISHED"] * (1 + record["journal"])
     return record
