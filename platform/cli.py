@@ -1,7 +1,9 @@
 """What the commands share: their common options, and how they report bad input."""
 
+import atexit
 import errno
 import functools
+import gc
 import io
 import logging
 import os
@@ -24,6 +26,11 @@ from arcsweep.errors import InputError
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # With the default, a dead server takes minutes to fail.
+
+# Our libraries make a million objects that live to the end. Searching them for garbage, as they load and at exit,
+# would take a third as long as loading them.
+gc.set_threshold(10_000)
+atexit.register(gc.freeze)
 
 P = ParamSpec("P")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
