@@ -10,6 +10,7 @@ import site
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partialmethod
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -59,6 +60,7 @@ def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
     """With `worker_logs`, what workers print is printed here too."""
     os.environ.update(_DRIVER if address else _DRIVER | _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)})
     import ray
+    from ray._private.parameter import RayParams
     from ray.exceptions import AuthenticationError
 
     with ExitStack() as stack:
@@ -78,7 +80,12 @@ def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
             folder = str(stack.enter_context(scratch()))
             # A head asks cloud metadata addresses where it is running, unless this file is in its home.
             Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-            with patch.dict(os.environ, HOME=folder, TMPDIR=folder, PYTHONUSERBASE=site.getuserbase()):
+            # `ray.init` has no way to leave out these two processes: an autoscaler, and a reader of workers' logs.
+            lean = partialmethod(RayParams.__init__, no_monitor=True, include_log_monitor=worker_logs)
+            with (
+                patch.dict(os.environ, HOME=folder, TMPDIR=folder, PYTHONUSERBASE=site.getuserbase()),
+                patch.object(RayParams, "__init__", lean),
+            ):
                 ray.init(
                     "local",
                     num_cpus=local_cores(),
