@@ -27,7 +27,7 @@ app = new_app()
 @reporting
 def main(model: Path, test: Path) -> None:
     loaded, gold = arcsweep.load(model), read_gold(test)
-    sentences = list(loaded.tokeniser.segment(map(_text, gold)))
+    sentences = list(loaded.tokeniser.segment(map(text_of, gold)))
     with tempfile.TemporaryDirectory() as scratch:
         parsed = Path(scratch, "parsed.conllu")
         parsed.write_text("".join(one.text for one in complete(loaded, sentences, Keep(), True, "")), encoding="utf-8")
@@ -38,7 +38,7 @@ def main(model: Path, test: Path) -> None:
     _calibration(loaded, gold)
 
 
-def _text(sentence: Sentence) -> str:
+def text_of(sentence: Sentence) -> str:
     opens = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others)
     return ("\n\n" if opens else " ") + (sentence.comment("text") or " ".join(sentence.forms))
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # What starts at a character. The first three are the classes of the word classifier.
-NOTHING, WORD, TOKEN, SENTENCE, GAP = range(5)
+# `JOINED` goes on with the word before the gap. A `READING` is no part of the text: it gives the next token's words.
+NOTHING, WORD, TOKEN, SENTENCE, GAP, JOINED, READING = range(7)
 # Kinds of character. `WIDE` is the punctuation of scripts that are written without spaces.
 PARAGRAPH, SPACE, LOWER, UPPER, CASELESS, DIGIT, IDEOGRAPH, PUNCTUATION, WIDE, SYMBOL, MARK = range(11)
 MAX_MARKS = 30  # On one character. Normalising a longer run takes quadratic time.

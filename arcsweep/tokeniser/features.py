@@ -69,18 +69,30 @@ class Spans:
 
     def __init__(self, values: Array) -> None:
         bases = np.array([[_BASE], [pow(_BASE, -1, 2**64)]], np.uint64).view(np.int64)
-        powers, self.inverses = bases.repeat(len(values), 1).cumprod(1)
-        self.sums = np.append(0, np.cumsum(values * powers))
+        self.powers, self.inverses = bases.repeat(len(values), 1).cumprod(1)
+        self.sums = np.append(0, np.cumsum(values * self.powers))
 
     def __call__(self, starts: Array, ends: Array) -> Array:
         hashes: Array = (self.sums[np.minimum(ends, len(self.inverses))] - self.sums[starts]) * self.inverses[starts]
         return hashes
+
+    def first(self, starts: Array, ends: Array, size: Array | int) -> Array:
+        """Of each span's first items, or of all that it has."""
+        return self(starts, np.minimum(starts + size, ends))
+
+    def last(self, starts: Array, ends: Array, size: Array | int) -> Array:
+        return self(np.maximum(ends - size, starts), ends)
 
 
 def slots(hashes: Array, size: int) -> Array:
     """The rows of a lexicon that hold the words with these hashes."""
     rows: Array = ((hashes * _BASE) >> 32) & (size - 1)
     return rows
+
+
+def look_up(lexicon: Array, hashes: Array) -> Array:
+    """(columns, len(hashes)): what the lexicon holds of these words."""
+    return lexicon[slots(hashes, len(lexicon))].T.astype(np.int64)
 
 
 def word_spans(labels: Array) -> tuple[Array, Array]:
@@ -93,7 +105,7 @@ def _changes(values: Array) -> Array:
     return np.append(True, values[1:] != values[:-1])
 
 
-def _shapes(text: Characters) -> tuple[Array, Array, Spans]:
+def shapes(text: Characters) -> tuple[Array, Array, Spans]:
     """Each character's shape, the number of its run of one shape, and a hasher for spans of those runs."""
     shape = np.where(text.kinds <= IDEOGRAPH, text.kinds + 1, text.codes)
     changes = _changes(shape)
@@ -103,7 +115,7 @@ def _shapes(text: Characters) -> tuple[Array, Array, Spans]:
 def word_examples(text: Characters, lexicon: Array) -> Examples:
     """Every place between two visible characters."""
     kind, here, spans = text.kinds, np.arange(len(text.kinds)), Spans(text.codes)
-    shape, rank, shape_spans = _shapes(text)
+    shape, rank, shape_spans = shapes(text)
     space, plain = kind <= SPACE, (kind >= LOWER) & (kind <= DIGIT)
     opens, edges = _changes(np.where((kind >= LOWER) & (kind <= CASELESS), 0, shape)), _changes(space)
     opens |= kind == IDEOGRAPH
@@ -139,9 +151,9 @@ def sentence_examples(text: Characters, labels: Array, lexicon: Array) -> Exampl
     is_break = text.kinds == PARAGRAPH
     starts, ends = word_spans(np.where(is_break, TOKEN, labels))  # A break counts as a word, so features see it.
     kind, here, is_break = text.kinds[starts], np.arange(len(starts)), is_break[starts]
-    spans, (_, rank, shape_spans) = Spans(text.codes), _shapes(text)
+    spans, (_, rank, shape_spans) = Spans(text.codes), shapes(text)
     word, shape = spans(starts, ends), shape_spans(rank[starts], rank[ends - 1] + 1)
-    tag, fine, capitals = lexicon[slots(word, len(lexicon))].T.astype(np.int64)
+    tag, fine, capitals = look_up(lexicon, word)
     spaced = text.kinds[starts - 1] <= SPACE
 
     # The rule ends a sentence after a full stop or the like, and the punctuation that clings to it.
@@ -158,7 +170,7 @@ def sentence_examples(text: Characters, labels: Array, lexicon: Array) -> Exampl
     depth = np.cumsum(text.among("([（")[starts].astype(int) - text.among(")]）")[starts])
     paragraph = last_where(is_break)
     columns = {
-        "word": word, "shape": shape, "ending": spans(np.maximum(starts, ends - 3), ends), "spaced": spaced,
+        "word": word, "shape": shape, "ending": spans.last(starts, ends, 3), "spaced": spaced,
         "tag": np.where(kind >= PUNCTUATION, shape, tag), "fine": np.where(fine > 0, fine, shape),
         "case": kind * 8 + capitals, "guess": guess,
         "first": word[first], "first_shape": shape[first], "last": word[after - 1],

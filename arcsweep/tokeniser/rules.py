@@ -24,15 +24,20 @@ _WHOLE_TOKEN = re.compile(
 )
 
 
-def keep_whole(source: str, text: Characters, labels: Array) -> None:
-    """Make one token of each URL, e-mail address, emoticon, flag and run such as `!?!` or `...`."""
+def keep_whole(source: str, text: Characters, labels: Array) -> Array:
+    """Make one token of each URL, e-mail address, emoticon, flag and run such as `!?!` or `...`.
+
+    Returns which characters are in them.
+    """
+    kept = np.zeros(len(labels), bool)
     for match in _WHOLE_TOKEN.finditer(source):
         if match.lastgroup == "plain":
             continue
         start, end = text.offsets.searchsorted(match.span())
-        labels[start:end] = NOTHING
+        labels[start:end], kept[start:end] = NOTHING, True
         labels[[start, end]] = np.where(text.kinds[[start, end]] <= SPACE, GAP, TOKEN)
     labels[text.kinds == MARK] = TOKEN  # It has nothing to lean on.
+    return kept
 
 
 def after_short_line(text: Characters, places: Array) -> Array:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from arcsweep.conllu import FORM, ID, MISC, Sentence
-from arcsweep.tokeniser.characters import GAP, SENTENCE, WORD, count_line_ends
+from arcsweep.tokeniser.characters import GAP, JOINED, READING, SENTENCE, WORD, count_line_ends
 
 MAX_SENTENCE_WORDS = 1_000
-MAX_TOKEN_WORDS = 10
+MAX_TOKEN_WORDS = MAX_TOKEN_SPACES = 10
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": "\\\\"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNSAFE = re.compile(r"[^!-~]|[|\\=]")
@@ -22,7 +22,9 @@ class _Token:
     start: int
     parts: list[str]  # Its text, cut into words.
     opens_sentence: bool
+    reading: str = ""  # Its words, parted by tabs, if they do not spell it.
     after: str = ""
+    spaces: int = 0  # How many gaps are inside it.
 
 
 def _escape(text: str) -> str:
@@ -44,15 +46,21 @@ def _form(text: str) -> str:
 
 def _tokens(pieces: Iterable[tuple[int, str]]) -> Iterator[_Token]:
     """The first has no parts, and holds the spaces that open the text."""
-    token, offset = _Token(0, [], False), 0
+    token, offset, reading = _Token(0, [], False), 0, ""
     for label, text in pieces:
+        if label == READING:
+            reading = text
+            continue
         if label == GAP:
             token.after += text
         elif label == WORD and len(token.parts) < MAX_TOKEN_WORDS:
             token.parts.append(text)
+        elif label == JOINED and token.spaces < MAX_TOKEN_SPACES and not (reading or token.reading):
+            token.parts[-1] += token.after + text
+            token.after, token.spaces = "", token.spaces + 1
         else:
             yield token
-            token = _Token(offset, [text], label == SENTENCE)
+            token, reading = _Token(offset, [text], label == SENTENCE, reading), ""
         offset += len(text)
     yield token
 
@@ -66,8 +74,8 @@ def assemble(
     sentence, text, number, line_ends = Sentence(others=[(0, "# newpar")]), list[str](), 1, 0
     for token in tokens:
         source = "".join(token.parts)
-        form, end = _form(source), token.start + len(source)
-        words = contractions.get(form.lower())
+        form, end = _form(" ".join(source.split()) if token.spaces else source), token.start + len(source)
+        words = token.reading.split("\t") if token.reading else contractions.get(form.lower())
         size = len(words or token.parts)
         if sentence.words and (
             token.opens_sentence or line_ends >= sentence_line_ends or len(sentence.words) + size > MAX_SENTENCE_WORDS
@@ -100,11 +108,11 @@ def _words(token: _Token, form: str, contracted: Sequence[str] | None) -> Iterat
     start = token.start
     if contracted:
         for index, word in enumerate(contracted):
-            cased = word.upper() if form.isupper() else word.capitalize() if form[0].isupper() and not index else word
-            yield _form(cased), start, start + sum(map(len, token.parts))
+            first = word[0].title() if form[0].isupper() and not index else word[0]
+            yield _form(word.upper() if form.isupper() else first + word[1:]), start, start + sum(map(len, token.parts))
     else:
         for part in token.parts:
-            yield _form(part), start, (start := start + len(part))
+            yield _form(" ".join(part.split())), start, (start := start + len(part))
 
 
 def blank_word(index: int | str, form: str, misc: str = "_") -> list[str]:

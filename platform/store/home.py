@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from arcsweep import tokeniser
 from arcsweep.conllu import Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_described
@@ -78,7 +79,8 @@ class Home:
 
     def tokeniser_file(self, sentences: list[Sentence]) -> Path:
         """A tokeniser learns from the spacing and the range lines, which the hash of the trees leaves out."""
-        return self.cache / "tokenisers" / f"{digest(CACHE_FORMAT, list(map(str, sentences)))}.safetensors"
+        name = digest(CACHE_FORMAT, tokeniser.VERSION, list(map(str, sentences)))
+        return self.cache / "tokenisers" / f"{name}.safetensors"
 
 
 def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING) -> Corpus:

@@ -15,7 +15,8 @@ from udtools import Validator, udeval
 
 import arcsweep.tokeniser
 from arcsweep import conllu
-from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, Sentence
+from arcsweep.conllu import DEPREL, FORM, HEAD, MISC, UPOS, Sentence
+from arcsweep.files import save_arrays
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser, rebuild, word_offsets
 from arcsweep.tokeniser.sentences import blank_word
 from arcsweep.tokeniser.training import fit_tokeniser
@@ -260,3 +261,94 @@ def test_real_treebanks_by_the_official_scorer(stem, training_sentences, floors,
     (tmp_path / "gold.conllu").write_text("".join(map(str, gold)), encoding="utf-8")
     scores = udeval.evaluate(*(udeval.load_conllu_file(tmp_path / f"{name}.conllu") for name in ("gold", "cut")))
     assert {name: scores[name].f1 for name, floor in floors.items() if scores[name].f1 < floor} == {}
+
+
+NOUNS = ["lits", "pots", "sacs", "clous", "livres", "verres", "jouets", "fruits"]
+VERBS = [first + last for first in ("tom", "mir", "llev", "dej", "cant", "pint", "lav", "us") for last in ("a", "e")]
+
+
+@pytest.fixture(scope="module")
+def romance(tmp_path_factory):
+    """It has been saved and loaded. `_` in a sketch is a space inside a word."""
+    rng, sentences = random.Random(0), []
+    patterns = [
+        "Il vend des {0}+.",
+        "Le prix des=de~les {0} monte+.",
+        "Ya {verb}ndolo={verb}ndo~lo y {verb}dnos={verb}r~nos hoy+.",
+        "Il vend {number}_000 {0} en 1999 et {number} {1}+.",
+        "Il aime hoc_sinh et sinh {0}+.",
+    ]
+    for _ in range(300):
+        filled = rng.choice(patterns).format(*rng.sample(NOUNS, 2), verb=rng.choice(VERBS), number=rng.randrange(99))
+        sentences.append(annotated(filled))
+        for word in sentences[-1].words:
+            word[FORM] = word[FORM].replace("_", " ")
+    fit_tokeniser(sentences).save(path := tmp_path_factory.mktemp("romance") / "tokeniser")
+    return Tokeniser.load(path)
+
+
+def test_the_sentence_decides_whether_a_token_is_split(romance):
+    assert cut(romance, "Il vend des clés. Le prix des clés monte.") == [
+        "Il vend des clés .",
+        "Le prix de les clés monte .",
+    ]
+
+
+def test_unseen_tokens_are_split_by_learnt_edits(romance):
+    (sentence,) = romance.segment(["Ya bailandolo y Soñadnos hoy."])
+    assert sentence.forms == ["Ya", "bailando", "lo", "y", "Soñar", "nos", "hoy", "."]
+    assert word_offsets(sentence)[1:6] == [(3, 11), (11, 13), (14, 15), (16, 24), (16, 24)]
+
+
+def test_an_address_is_never_split_into_words(romance):
+    assert "www.a.org/tomandolo" in cut(romance, "Ya www.a.org/tomandolo y")[0].split()
+
+
+@pytest.mark.parametrize("gap", [" ", "\xa0", "\r\n", "  "])
+def test_words_that_hold_spaces_come_out_whole(romance, gap):
+    text = f"Il vend 100{gap}000 pots en 1999 et 7 lits. Il aime hoc{gap}sinh et sinh pots."
+    first, second = romance.segment([text])
+    assert (first.forms[2:5], second.forms[2:6]) == (["100 000", "pots", "en"], ["hoc sinh", "et", "sinh", "pots"])
+    assert text[slice(*word_offsets(second)[2])] == f"hoc{gap}sinh"
+    assert rebuild([first, second]) == text
+
+
+@pytest.mark.parametrize("gap", ["\n\n", "\n> "])
+def test_no_word_holds_a_blank_line_or_a_quote_mark(romance, gap):
+    forms = [form for sentence in romance.segment([f"Il aime hoc{gap}sinh et"]) for form in sentence.forms]
+    assert {"hoc", "sinh"} < set(forms)
+
+
+@settings(seeded, max_examples=60)
+@given(st.lists(st.sampled_from([*AWKWARD, *[" des ", "hoc sinh", " 12 000", "tomadnos", " "] * 4]), max_size=15))
+def test_split_and_joined_words_are_valid_and_rebuilt_across_windows(romance, validator, parts):
+    text = "Il " + "".join(parts)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(arcsweep.tokeniser, "WINDOW", 16)
+        patch.setattr(arcsweep.tokeniser, "MARGIN", 8)
+        sentences = list(romance.segment([text]))
+    assert rebuild(sentences) == text
+    assert validator.validate_file_handle(io.StringIO(with_trees(sentences))).passed()
+
+
+@pytest.mark.parametrize(
+    "sketch", ["x=a~b", "a+\u0301b=c~d", "ab=ab~ab", "İyi=İ~yi ΟΣΟΣ=ΟΣ~ΟΣ", "a=a~b~c~d~e~f~g~h~i~j~k"]
+)
+def test_odd_multiword_tokens_are_trained_on(sketch):
+    assert rebuild(fit_tokeniser([annotated(sketch)]).segment(["x ab İyi a"])) == "x ab İyi a"
+
+
+def test_a_tokeniser_stored_with_a_table_of_contractions_still_follows_it(tokeniser, tmp_path):
+    arrays = {name: getattr(tokeniser, name) for name in ("word_weights", "sentence_weights", "lexicon")}
+    save_arrays(tmp_path / "older", arrays, contractions={"au": ["à", "le"]})
+    assert cut(Tokeniser.load(tmp_path / "older"), "Au du Ann's AU") == ["À le du Ann 's À LE"]
+
+
+def test_french_des_is_read_from_its_sentence(data_folder):
+    if not (path := data_folder.parent / "inputs/text/french-des.txt").exists():
+        pytest.skip("there is no folder `inputs` beside ARCSWEEP_DATA")
+    french = fit_tokeniser(conllu.read_gold(data_folder / "ud/UD_French-Sequoia/fr_sequoia-ud-train.conllu"))
+    assert cut(french, path.read_text(encoding="utf-8")) == [
+        "Le médecin a prescrit des comprimés .",
+        "La couleur de les comprimés a changé .",
+    ]
