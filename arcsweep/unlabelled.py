@@ -28,7 +28,7 @@ Words = list[str]
 
 
 class Spelt(NamedTuple):
-    """A sentence in two spellings. The French token "des" may be the words "de les", and the tokeniser cannot tell."""
+    """A sentence in two spellings. The French token "des" may be the words "de les", and the tokeniser may be wrong."""
 
     words: Words
     tokens: Words

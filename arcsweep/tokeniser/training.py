@@ -67,7 +67,7 @@ def _fit_splitter(folds: Sequence[Fold], lexicons: Sequence[Array], seed: int) -
     counts, examples = Counts.of(keys), []
     for fold, answer, seen, lexicon in zip(folds, answers, counts.without_each(keys), lexicons, strict=True):
         found = open_choices(edits, fold.tokens, seen)
-        right = np.equal(found, answer.at(found.tokens)).all(0)
+        right = (found.openings == answer.openings[found.tokens]) & (found.closings == answer.closings[found.tokens])
         usable = np.isin(found.tokens, found.tokens[right])
         found = found.at(usable)
         odds = adposition_odds(expectation, fold.tokens, lexicon, found.tokens)
