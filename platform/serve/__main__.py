@@ -54,6 +54,10 @@ def serve(
         list[str] | None,
         typer.Option(help="A site whose pages may call the server, such as https://example.org, or *. Repeatable."),
     ] = None,
+    notice_seconds: Annotated[
+        float,
+        typer.Option(min=0, max=3600, help="How long requests are still served once /ready fails, on the way out."),
+    ] = 1,
 ) -> None:
     """Serve each domain's model until Ctrl-C, following its alias. ARCSWEEP_TOKEN turns on a bearer token."""
     if model and corpus:
@@ -92,7 +96,7 @@ def serve(
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own, which drops requests.
         return build(settings)
 
-    with suppress(KeyboardInterrupt), running(application, host, port, address):
+    with suppress(KeyboardInterrupt), running(application, host, port, address, notice_seconds):
         print(f"Serving at http://{endpoint(host, port)}/ until Ctrl-C. The API is described at /docs.", flush=True)
         while True:
             signal.pause()

@@ -68,6 +68,10 @@ class Parser:
         token = self._settings.token.get_secret_value()
         return build_api(self._service, self._traffic, token, self._settings.allow_origins)
 
+    async def give_notice(self) -> None:
+        """Fail `/ready` from now on, and go on serving."""
+        self._traffic.leaving = True
+
     async def stop_admitting(self) -> int:
         """Refuse new requests from now on, and say how many are still under way."""
         self._traffic.stopping = True

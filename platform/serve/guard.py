@@ -23,7 +23,8 @@ class Traffic:
 
     requests: int = 0
     held_bytes: int = 0
-    stopping: bool = False
+    leaving: bool = False  # `/ready` fails, so that a load balancer sends no more.
+    stopping: bool = False  # Other requests are refused too.
 
 
 def refusal(path: str, status: int, message: str, headers: dict[str, str] | None = None) -> Response:
@@ -44,7 +45,7 @@ class Guard:
             return await self._app(scope, receive, send)
         if scope["path"] in WATCHING_PATHS:
             return await self._admit(scope, receive, send)
-        if self._traffic.stopping:
+        if self._traffic.stopping or (self._traffic.leaving and scope["path"] == "/ready"):
             message = "the server is stopping. Try again shortly."
             return await refusal(scope["path"], 503, message, {"Retry-After": "1"})(scope, receive, send)
         self._traffic.requests += 1

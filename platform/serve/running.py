@@ -31,8 +31,13 @@ def check_port(host: str, port: int) -> None:
 
 
 @contextmanager
-def running(build: Callable[[], "Application"], host: str, port: int, address: str | None) -> Iterator[None]:
-    """On the way out, new requests are refused and those under way are finished. `build` may import Ray."""
+def running(
+    build: Callable[[], "Application"], host: str, port: int, address: str | None, notice_seconds: float = 0
+) -> Iterator[None]:
+    """On the way out, `/ready` fails. After the notice, new requests are refused and those under way are finished.
+
+    `build` may import Ray.
+    """
     os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # Ray would hold back a line that resembles an earlier one.
     # Serve's controller calls a part of Ray that is deprecated, and would say so at every start.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:This API is deprecated:DeprecationWarning:ray.runtime_context")
@@ -49,18 +54,20 @@ def running(build: Callable[[], "Application"], host: str, port: int, address: s
             try:
                 yield
             finally:
-                _drain(replicas)
+                _drain(replicas, notice_seconds)
         finally:
             if address:  # Our own Ray ends with its proxy, which would answer 404 once the application had gone.
                 serve.delete(APPLICATION)
 
 
-def _drain(replicas: "DeploymentHandle[Any]") -> None:
+def _drain(replicas: "DeploymentHandle[Any]", notice_seconds: float) -> None:
     """Serve's own way drops the routes first. The replicas are asked again and again, as one may start meanwhile."""
     from ray.serve.exceptions import DeploymentUnavailableError
 
-    deadline = time.monotonic() + STOP_SECONDS
     with suppress(TimeoutError, DeploymentUnavailableError):
+        replicas.broadcast("give_notice").results(timeout_s=STOP_SECONDS, return_exceptions=True)
+        time.sleep(notice_seconds)
+        deadline = time.monotonic() + STOP_SECONDS
         while (left := deadline - time.monotonic()) > 0:
             answers = replicas.broadcast("stop_admitting").results(timeout_s=left, return_exceptions=True)
             if not any(isinstance(requests, int) and requests for requests in answers):  # A dead replica has none.
