@@ -1,6 +1,7 @@
 """Whether the Ray cluster that is connected has, or can launch, a node with some resources."""
 
 import math
+import re
 import time
 from typing import Any, cast
 
@@ -14,17 +15,28 @@ from ray.experimental.internal_kv import _internal_kv_get
 from ray.util.placement_group import placement_group, remove_placement_group
 
 ANSWER_SECONDS = 60  # The autoscaler looks at the cluster every five.
+_APPLE_CHIP = re.compile(r"accelerator_type:M\d(-\w+)?")  # Such as M2-Pro. NVIDIA's M10 and M60 have two digits.
+
+
+def node_resources(count_apple_gpus: bool = False) -> list[dict[str, float]]:
+    """Of each live node. Ray counts Apple Silicon as a GPU, but it has no CUDA."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [
+        node | {"GPU": 0} if any(map(_APPLE_CHIP.fullmatch, node)) and not count_apple_gpus else node for node in nodes
+    ]
 
 
 def can_place(bundle: dict[str, float], joined: bool, if_unknown: bool) -> bool:
     """Ray does not publish the kinds of node that it can launch. So ask for the bundle, and hear if it is refused."""
 
-    def is_there() -> bool:
-        nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
+    def is_there(count_apple_gpus: bool = False) -> bool:
+        nodes = node_resources(count_apple_gpus)
         return any(all(node.get(name, 0) >= amount for name, amount in bundle.items()) for node in nodes)
 
     if is_there() or not joined:
         return is_there()
+    if is_there(count_apple_gpus=True):  # Ray would place the bundle there, and the autoscaler would never be asked.
+        return if_unknown
     if not is_autoscaler_v2():
         return if_unknown and not _is_started_by_hand()
     head = GcsClient(ray.get_runtime_context().gcs_address)

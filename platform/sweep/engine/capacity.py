@@ -16,7 +16,7 @@ import arcsweep
 import trainables.device
 from arcsweep.errors import InputError
 from platform import cluster
-from platform.placement import can_place
+from platform.placement import can_place, node_resources
 from platform.sweep.spec.request import Request
 from trainables.job import T, TaskJob, TrialJob
 from trainables.storage import Storage
@@ -74,7 +74,7 @@ _ON_GPU = ray.remote(max_retries=RETRIES, max_calls=1)(_run_task)  # Only a proc
 
 
 def _has_cuda() -> bool:
-    """Ray also counts Apple's GPUs, and those that the installed torch was not built for."""
+    """Ray also counts GPUs that the installed torch was not built for."""
     import torch
 
     return torch.cuda.is_available()
@@ -82,7 +82,7 @@ def _has_cuda() -> bool:
 
 def _natural_share() -> float:
     """A trial for each core of a GPU node."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+    nodes = [node for node in node_resources() if node.get("GPU")]
     if not nodes:
         return UNSEEN_GPU_SHARE
     trials = max(math.ceil(node.get("CPU", 1) / node["GPU"]) for node in nodes)
