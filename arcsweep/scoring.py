@@ -43,7 +43,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A gain in UAS points, its 95% interval, and the two-sided p-value of there being none."""
+    """A gain in points, its 95% interval, and the two-sided p-value of there being none."""
 
     gain: float
     low: float
@@ -86,20 +86,24 @@ def added(tallies: Sequence[Tally]) -> Tally:
     return Tally(*np.sum([(one.words, one.attached, one.labelled) for one in tallies], axis=0))
 
 
-def bootstrap(system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0) -> Comparison:
-    """The paired bootstrap over sentences, for `system`'s UAS less `baseline`'s.
+def bootstrap(
+    system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0, metric: str = "uas"
+) -> Comparison:
+    """The paired bootstrap over sentences, for `system`'s `uas` or `las` less `baseline`'s.
 
     Sentences with the same length and difference are interchangeable, so a resample is one multinomial draw over
-    those kinds rather than one draw a sentence.
+    those kinds rather than one draw a sentence. Parses of raw text can differ in their words, and then a sentence's
+    kind takes in both scores.
     """
-    kinds, counts = np.unique(
-        np.stack([system.attached - baseline.attached, system.words], 1), axis=0, return_counts=True
-    )
+    ours, theirs = ({"uas": one.attached, "las": one.labelled}[metric] for one in (system, baseline))
+    common = theirs * np.array_equal(system.words, baseline.words)
+    columns = [ours - common, system.words, theirs - common, baseline.words]
+    kinds, counts = np.unique(np.stack(columns, 1), axis=0, return_counts=True)
     rng = np.random.default_rng(seed)
     blocks = np.diff([*range(0, samples, 5_000), samples])
     totals = np.concatenate([rng.multinomial(counts.sum(), counts / counts.sum(), size) @ kinds for size in blocks])
-    gains = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1)
-    gain = system.scores()["uas"] - baseline.scores()["uas"]
+    gains = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1) - 100 * totals[:, 2] / np.maximum(totals[:, 3], 1)
+    gain = system.scores()[metric] - baseline.scores()[metric]
     as_extreme = int((np.abs(gains - gain) >= abs(gain) - 1e-9).sum())
     low, high = np.percentile(gains, [2.5, 97.5]).tolist()
     return Comparison(gain, low, high, (as_extreme + 1) / (samples + 1))

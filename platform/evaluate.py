@@ -1,6 +1,7 @@
 """`python -m platform.evaluate`: score a parsed file, and test it against another."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
@@ -8,13 +9,15 @@ from typing import Annotated, Any
 
 import typer
 
+from arcsweep import conll18
+from arcsweep.alignment import Text
 from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.corpora import wording
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING
-from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, bootstrap, tally
-from arcsweep.treebank import NO_HEAD, Treebank
-from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, new_app, reporting
+from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
+from arcsweep.treebank import NO_HEAD
+from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, new_app, print_table, reporting
 
 app = new_app()
 
@@ -23,51 +26,87 @@ app = new_app()
 @reporting
 def evaluate(
     gold: Annotated[Path, typer.Argument(help="The annotated file.")],
-    predicted: Annotated[Path, typer.Argument(help="A parse of the same words.")],
+    predicted: Annotated[Path, typer.Argument(help="A parse of the same words, or with conll18 of the same text.")],
     against: Annotated[Path | None, typer.Option(help="Another parse, for the paired bootstrap.")] = None,
-    convention: Annotated[Convention, typer.Option(help="conll18 counts punctuation too.")] = Convention.NO_PUNCT,
+    convention: Annotated[
+        Convention, typer.Option(help="conll18 counts punctuation, and the words may differ.")
+    ] = Convention.NO_PUNCT,
     encoding: EncodingOption = DEFAULT_ENCODING,
     as_json: JsonOption = False,
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
-    """Print UAS and LAS. Label subtypes are dropped, and words with no gold head are left out."""
+    """Print UAS and LAS, and with conll18 all of that shared task's scores. Words with no gold head are left out."""
     sentences = read_gold(gold, encoding)
-    bank = to_treebank(sentences)
-    system = tally(bank, _read_aligned(predicted, sentences, gold, encoding), convention)
-    if not (words := int(system.words.sum())):
+    if not (words := int(counted(to_treebank(sentences), convention).sum())):
         raise InputError(f"{gold}: no word that counts has a head. Is the gold file first?")
-    result: dict[str, Any] = system.scores() | {"words": words, "sentences": len(bank), "convention": convention}
-    lines = [f"UAS {result['uas']:.2f}  LAS {result['las']:.2f}  ({words:,} words, convention {convention})"]
+    tallies, results = zip(
+        *(_score(path, sentences, gold, encoding, convention) for path in filter(None, [predicted, against])),
+        strict=True,
+    )
+    result = results[0] | {"words": words, "sentences": len(sentences), "convention": convention}
+    notes = [f"{words:,} words, convention {convention}", against]
+    lines = [f"UAS {one['uas']:.2f}  LAS {one['las']:.2f}  ({note})" for one, note in zip(results, notes, strict=False)]
     if against:
-        other = tally(bank, _read_aligned(against, sentences, gold, encoding), convention)
-        scores, test = other.scores(), bootstrap(system, other)
-        result |= {"against": scores, **asdict(test)}
-        lines.append(f"UAS {scores['uas']:.2f}  LAS {scores['las']:.2f}  ({against})")
-        lines.append(
-            f"UAS gain {test.gain:+.2f}, 95% interval {test.low:+.2f} to {test.high:+.2f}, p = {test.p_value:.2g} "
-            f"(paired bootstrap over sentences, {BOOTSTRAP_SAMPLES:,} samples, two-sided)"
-        )
+        tests = {metric: bootstrap(tallies[0], tallies[1], metric=metric) for metric in ("uas", "las")}
+        result |= {"against": results[1], **asdict(tests["uas"]), "las_test": asdict(tests["las"])}
+        lines += [
+            f"{metric.upper()} gain {test.gain:+.2f}, 95% interval {test.low:+.2f} to {test.high:+.2f}, "
+            f"p = {test.p_value:.2g} (paired bootstrap over sentences, {BOOTSTRAP_SAMPLES:,} samples, two-sided)"
+            for metric, test in tests.items()
+        ]
     print(json.dumps(result) if as_json else "\n".join(lines))
+    if "conll18" in result and not as_json:
+        rows = [[name, *(f"{one['conll18'][name]:.2f}" for one in results)] for name in result["conll18"]]
+        print_table(["Metric", "F1", "Against"][: 1 + len(results)], rows)
 
 
-def _read_aligned(path: Path, gold: list[Sentence], gold_path: Path, encoding: str) -> Treebank:
+def _score(
+    path: Path, gold: list[Sentence], gold_path: Path, encoding: str, convention: Convention
+) -> tuple[Tally, dict[str, Any]]:
     sentences = read_gold(path, encoding)
+    if ((bank := to_treebank(sentences)).heads == NO_HEAD).all():
+        raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
+    if convention != Convention.CONLL18:
+        _check_words(path, sentences, gold, gold_path)
+        counts = tally(to_treebank(gold), bank, convention)
+        return counts, counts.scores()
+    ours, theirs = Text.of(sentences), Text.of(gold)
+    if ours.characters != theirs.characters:
+        if list(map(wording, sentences)) != list(map(wording, gold)):
+            place = _first_difference(ours.characters, theirs.characters)
+            raise InputError(
+                f"the texts differ: {_text_at(path, sentences, ours, place)}, "
+                f"but {_text_at(gold_path, gold, theirs, place)}. Parse the whole text of the gold file."
+            )
+        # A parse of the gold words need not have their range lines, and then the words stand for the tokens.
+        sentences, gold = ([Sentence(sentence.words) for sentence in file] for file in (sentences, gold))
+    scores = conll18.score(gold, sentences)
+    return scores.tally, scores.tally.scores() | {"conll18": scores.f1}
+
+
+def _check_words(path: Path, sentences: list[Sentence], gold: list[Sentence], gold_path: Path) -> None:
     for ours, theirs in zip(sentences, gold, strict=False):
         if wording(ours) != wording(theirs):
-            pairs = enumerate(zip_longest(wording(ours), wording(theirs)))
-            first = next(index for index, (found, expected) in pairs if found != expected)
+            first = _first_difference(wording(ours), wording(theirs))
             raise InputError(
                 f"the words differ, first at word {first + 1} of a sentence: {_word_at(path, ours, first)}, "
-                f"but {_word_at(gold_path, theirs, first)}. Parse the gold file itself."
+                f"but {_word_at(gold_path, theirs, first)}. Parse the gold file itself, or score a parse of its raw "
+                "text with --convention conll18."
             )
     if len(sentences) != len(gold):
         raise InputError(
             f"{path} has {len(sentences):,} sentences, but {gold_path} has {len(gold):,}. Parse the whole gold file."
         )
-    bank = to_treebank(sentences)
-    if (bank.heads == NO_HEAD).all():
-        raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
-    return bank
+
+
+def _first_difference(ours: Sequence[str], theirs: Sequence[str]) -> int:
+    return next(index for index, (found, expected) in enumerate(zip_longest(ours, theirs)) if found != expected)
+
+
+def _text_at(path: Path, sentences: list[Sentence], text: Text, place: int) -> str:
+    words = ((sentence, index) for sentence in sentences for index in range(len(sentence.words)))
+    later = (word for word, placed in zip(words, text.words, strict=True) if placed.end > place)
+    return _word_at(path, *word) if (word := next(later, None)) else f"{path} has ended"
 
 
 def _word_at(path: Path, sentence: Sentence, index: int) -> str:
