@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from arcsweep.compiled import compiled
 from arcsweep.tokeniser.characters import Array
+
+LOW_BITS = 16
 
 
 @dataclass(frozen=True)
 class Counts:
-    keys: Array  # In order.
+    keys: Array  # Of 32 bits, in order.
     times: Array
 
     @classmethod
@@ -22,11 +26,26 @@ class Counts:
     def without_each(self, folds: Sequence[Array]) -> Iterator["Counts"]:
         """For each of the folds that were counted, the counts of the others."""
         for fold in folds:
-            yield Counts(self.keys, self.times - np.bincount(self.keys.searchsorted(fold), minlength=len(self.keys)))
+            own, times = Counts.of([fold]), self.times.copy()
+            times[self.keys.searchsorted(own.keys)] -= own.times
+            yield Counts(self.keys, times)
 
     def __call__(self, keys: Array) -> Array:
-        rows = self.keys.searchsorted(keys) % len(self.keys)
-        return np.where(self.keys[rows] == keys, self.times[rows], 0)
+        return _find(self.keys, self.times, self._buckets, keys.ravel()).reshape(keys.shape)
+
+    @cached_property
+    def _buckets(self) -> Array:
+        """Where the keys with each value of the high bits start. A search by halves would be several times slower."""
+        return np.append(0, np.bincount(self.keys >> LOW_BITS, minlength=2 ** (32 - LOW_BITS)).cumsum())
+
+
+@compiled
+def _find(keys: Array, times: Array, buckets: Array, sought: Array) -> Array:
+    found = np.zeros(len(sought), np.int64)
+    for index, key in enumerate(sought):
+        for row in range(buckets[key >> LOW_BITS], buckets[(key >> LOW_BITS) + 1]):
+            found[index] += times[row] * (keys[row] == key)
+    return found
 
 
 def magnitude(times: Array) -> Array:
