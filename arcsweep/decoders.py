@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled, leaf
+from arcsweep.compiled import compiled
 from arcsweep.treebank import NO_HEAD, Ints, Treebank
 
 Decoder = Literal["eisner", "chu-liu-edmonds"]

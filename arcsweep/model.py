@@ -110,7 +110,7 @@ class Model:
     def analyse(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
         """Tag and parse from the words alone, or fill in around the tags or arcs that `bank` has."""
         if keep_arcs and not keeps_arcs(self.manifest.family):
-            raise InputError(f"a {self.manifest.family} model cannot keep arcs. A compact, biaffine or lowrank model can.")
+            raise InputError(f"a {self.manifest.family} model cannot keep arcs. A compact or lowrank one can.")
 
         def kept(new: Treebank) -> Treebank:
             return replace(new, upos=bank.upos.filled(new.upos), xpos=bank.xpos.filled(new.xpos)) if keep_tags else new

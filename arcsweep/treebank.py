@@ -120,7 +120,7 @@ def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
     return present.nonzero()[0], (present.cumsum(dtype=np.int32) - 1)[codes]
 
 
-def starts_of(lengths: Sequence[int] | NDArray[np.integer]) -> Ints:
+def starts_of(lengths: Sequence[int] | NDArray[np.integer | np.bool_]) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
 
 

@@ -30,7 +30,7 @@ SIDE = 768  # Of the matrices whose product gives the arithmetic limit.
 app = new_app()
 
 
-def _least_seconds(repeats: int, *calls: Callable[[], object]) -> list[float]:
+def least_seconds(repeats: int, *calls: Callable[[], object]) -> list[float]:
     times = np.empty((repeats, len(calls)))
     for repeat, number in np.ndindex(times.shape):
         started = time.perf_counter()
@@ -63,7 +63,7 @@ def _decoder(parser: TransitionParser, bank: Treebank) -> None:
     (decisions, rows, distinct, active), (hidden, moves) = _rows_read(*given), given[3][1].shape
     square, touched = np.ones((SIDE, SIDE), np.float32), np.ones(distinct * hidden, np.float32)
     decoders = (partial(cast(Any, decode), *given, width) for width in (beam, 1))
-    own, greedy, product, stream = _least_seconds(20, *decoders, lambda: square @ square, lambda: touched @ touched)
+    own, greedy, product, stream = least_seconds(20, *decoders, lambda: square @ square, lambda: touched @ touched)
     flops, read = rows * hidden + 2 * active * moves, 4 * rows * hidden
     flop_rate, byte_rate = 2 * SIDE**3 / product, touched.nbytes / stream
     times = {
@@ -87,7 +87,7 @@ def _optimiser(initial: Floats, trained: Floats) -> None:
         for _ in range(iterations):
             initial @ first, hidden @ second, hidden.T @ trained, trained @ second.T, initial.T @ hidden
 
-    bare, *fits = _least_seconds(3, products, *(partial(Mapper.fit, config, initial, trained) for config in configs))
+    bare, *fits = least_seconds(3, products, *(partial(Mapper.fit, config, initial, trained) for config in configs))
     times = {"Its five matrix products": bare} | {f"λ1 = {one.l1}": fit for one, fit in zip(configs, fits, strict=True)}
     table = [[name, f"{1000 * seconds / iterations:.1f}", f"{seconds / bare:.2f}"] for name, seconds in times.items()]
     print_table([f"An L-BFGS iteration on {len(initial):,} words", "ms", "Ratio"], table)

@@ -1,6 +1,6 @@
 # Minutes on two cores. A larger machine tries more.
 search: optuna
-trials: {parser: 4, mapper: 60, lowrank: 6, lowrank_beside_large: 2}
+trials: {parser: 4, mapper: 60, lowrank: 6, lowrank_beside_large: 2, compact: 1}
 grows: true
 shared:
   thresholds: [t3]
@@ -28,6 +28,12 @@ optuna:
     l1: {low: 1e-4, high: 3, log: true}
     l2: {low: 1e-2, high: 1000, log: true}
     residual: [false, true]
+  compact:
+    lstm: [64, 96, 128, 192]
+    layers: [1, 2, 3]
+    dropout: {low: 0.1, high: 0.35}
+    word_dropout: {low: 0.15, high: 0.5}
+    learning_rate: {low: 6e-3, high: 1.5e-2, log: true}
 grid:
   parser:
     <<: *beyond-the-paper
@@ -38,3 +44,5 @@ grid:
     l1: [0, 0.3]
     l2: [0.1, 3, 30]
     residual: [false, true]
+  compact:
+    lstm: [64, 128]

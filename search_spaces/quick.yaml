@@ -1,4 +1,4 @@
-# A first look: a small tagger, one short parser, and a few mappers.
+# A first look: a small tagger, one short parser of each kind, and a few mappers.
 search: optuna
 trials: {parser: 1, mapper: 8, lowrank: 1, lowrank_beside_large: 1, biaffine: 1}
 shared:
@@ -9,6 +9,7 @@ shared:
     hidden: 200
     batch_size: 1024
     learning_rate: {low: 2e-3, high: 4e-3, log: true, points: 2}
+  compact: {word_dim: 48, lstm: 48, layers: 1, arc_dim: 48, label_dim: 32, epochs: 3, dropout: 0.1, learning_rate: 2e-2}
   baselines:
     - {method: [unknown, untouched, knn]}
     - {method: linear, l2: 0}

@@ -11,7 +11,7 @@ from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
 from search_spaces.space import Space
 
-TRANSITION, BIAFFINE = "transition", "biaffine"
+TRANSITION, BIAFFINE, COMPACT = "transition", "biaffine", "compact"
 # A system is a family with some keys fixed. Any other installed family is a system of its own name.
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "mst": ("mst", {"labelled": False}),

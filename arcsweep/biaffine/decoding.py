@@ -26,7 +26,9 @@ def parse(network: Network, bank: Treebank) -> Arcs:
         words = np.concatenate([np.arange(*bank.starts[index : index + 2]) for index in indices])
         batch = network.pieces.batch([sentences[index] for index in indices], network.device)
         with mixed_precision(device, enabled=device != "cpu"):
-            found = parse_batch(network.layers, network(batch), batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE)
+            found = parse_batch(
+                network.layers, network(batch), batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE
+            )
         heads[words], confidence[words], labels[words], tags[words] = found
     unknown = network.pieces.unknown
     sources = Column.of("unknown" if unknown in word else "trained" for sentence in sentences for word in sentence)

@@ -45,14 +45,14 @@ def gelu(values: Floats) -> Floats:
 @vectorised
 def _advance(given: Floats, carried: Floats, cell: Floats, hidden: Floats) -> None:
     """One step of an LSTM. The two parts of its gates are in torch's order: input, forget, candidate and output."""
-    size = np.uint64(len(cell))
-    for gate in range(np.uint64(4) * size):
+    size = len(cell)
+    for gate in range(4 * size):
         carried[gate] += given[gate]
+    entering, forgetting, candidate, leaving = carried, carried[size:], carried[2 * size :], carried[3 * size :]
     for unit in range(size):
-        added = _sigmoid(carried[unit]) * _tanh(carried[size + size + unit])
-        cell[unit] = _sigmoid(carried[size + unit]) * cell[unit] + added
+        cell[unit] = _sigmoid(forgetting[unit]) * cell[unit] + _sigmoid(entering[unit]) * _tanh(candidate[unit])
     for unit in range(size):
-        hidden[unit] = _sigmoid(carried[size + size + size + unit]) * _tanh(cell[unit])
+        hidden[unit] = _sigmoid(leaving[unit]) * _tanh(cell[unit])
 
 
 @compiled

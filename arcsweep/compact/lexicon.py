@@ -14,6 +14,7 @@ from arcsweep.vectors import Vectors
 from arcsweep.vocabulary import Vocabulary, frequent_words
 
 MOST_WORDS, MOST_FEATURES = 20_000, 30_000  # They bound a step's cost and a model's size, however much text there is.
+LEAST_FORMS = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Lexicon(Vocabulary):
         words, counts = frequent_words(forms, vectors, config.min_count)
         features, sharing = np.unique(ngrams_of(forms.values, config.ngrams)[1], return_counts=True)
         most = np.argsort(-sharing, kind="stable")[:MOST_FEATURES]
-        kept = np.sort(features[most[sharing[most] >= config.least]]).tolist()
+        kept = np.sort(features[most[sharing[most] >= LEAST_FORMS]]).tolist()
         return cls(words[:MOST_WORDS], counts[:MOST_WORDS], common_words(forms), config.ngrams, kept)
 
     @cached_property

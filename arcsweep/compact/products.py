@@ -4,6 +4,7 @@ Each row of the inputs and each column of the weights has its own scale, set so 
 do not depend on their order, so a word's result does not depend on the words that share its batch.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -44,8 +45,7 @@ class Linear(NamedTuple):
         return cls(whole.transpose(0, 2, 1, 3).copy(), scales.astype(np.float32), np.pad(bias, (0, extra)))
 
 
-@intrinsic
-def _tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any, bias: Any, out: Any) -> Any:
+def _write_tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any, bias: Any, out: Any) -> Any:
     """`out = inputs @ panel * factors * scales + bias` for the first `ROWS` rows and `COLUMNS` columns of its arrays.
 
     It is written as LLVM's portable vectors. LLVM makes each product of pairs one instruction, where there is one.
@@ -53,10 +53,13 @@ def _tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any, bias
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
         inputs, panel, factors, scales, bias, out = (
-            context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args, values, strict=True)
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values, strict=True)
         )
         long, size = ir.IntType(32), cgutils.intp_t
-        sums, pairs, floats = (ir.VectorType(*one) for one in [(long, _LANES), (ir.IntType(16), 2 * _LANES), (ir.FloatType(), _LANES)])
+        sums, pairs, floats = (
+            ir.VectorType(*one) for one in [(long, _LANES), (ir.IntType(16), 2 * _LANES), (ir.FloatType(), _LANES)]
+        )
 
         def at(array: Any, kind: Any, row: Any, offset: Any) -> Any:
             start = builder.mul(size(row) if isinstance(row, int) else row, builder.extract_value(array.strides, 0))
@@ -90,9 +93,14 @@ def _tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any, bias
             for total, offset in zip(totals[row], offsets, strict=True):
                 scale = builder.fmul(factor, load(scales, floats, 0, offset))
                 scaled = builder.fmul(builder.sitofp(builder.load(total), floats), scale)
-                builder.store(builder.fadd(scaled, load(bias, floats, 0, offset)), at(out, floats, row, offset), align=4)
+                builder.store(
+                    builder.fadd(scaled, load(bias, floats, 0, offset)), at(out, floats, row, offset), align=4
+                )
 
     return types.none(inputs, panel, factors, scales, bias, out), write
+
+
+_tile: Callable[..., None] = intrinsic(_write_tile)
 
 
 @compiled
@@ -118,7 +126,14 @@ def _multiply_whole(whole: Shorts, factors: Floats, layer: Linear, out: Floats) 
     for number in range(len(layer.panels)):
         first = number * COLUMNS
         for row in range(0, len(whole), ROWS):
-            _tile(whole[row:], layer.panels[number], factors[row:], layer.scales[first:], layer.bias[first:], out[row:, first:])
+            _tile(
+                whole[row:],
+                layer.panels[number],
+                factors[row:],
+                layer.scales[first:],
+                layer.bias[first:],
+                out[row:, first:],
+            )
 
 
 _multiply_whole = compiled(_multiply_whole, _nrt=False)

@@ -73,9 +73,11 @@ class Runner:
         return flat
 
     def _labels(self, word: Floats, head: Floats, heads: Ints) -> Ints:
-        scores = multiply(np.hstack([word, head, word * head]), self._labeller)[: len(word), : len(self._classes.labels)]
+        scores = multiply(np.hstack([word, head, word * head]), self._labeller)[
+            : len(word), : len(self._classes.labels)
+        ]
         roots = self._classes.root_labels
-        return np.where(heads == 0, scores[:, :roots].argmax(1), roots + scores[:, roots:].argmax(1)).astype(np.int32)
+        return np.asarray(np.where(heads, roots + scores[:, roots:].argmax(1), scores[:, :roots].argmax(1)), np.int32)
 
 
 def _groups(firsts: list[int]) -> Iterator[tuple[int, int]]:

@@ -32,4 +32,6 @@ class Classes:
         named, is_kept = Column.of(self.labels).take(labels), given.heads != NO_HEAD
         if is_kept.any():
             named = Column.of(np.where(is_kept, given.labels.tolist(), "_").tolist()).filled(named)
-        return Arcs(heads, named, confidence, sources, (Column.of(self.upos).take(tags), Column.of(self.xpos).take(tags)))
+        return Arcs(
+            heads, named, confidence, sources, (Column.of(self.upos).take(tags), Column.of(self.xpos).take(tags))
+        )

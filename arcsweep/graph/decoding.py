@@ -17,9 +17,13 @@ def parse_batch(
     """Each word's head, its probability, its label and its tag. `words_at_once` of a sentence bounds the memory."""
     shortlist = Shortlist.empty(given)
     for first in range(0, is_word.shape[1], words_at_once):
-        for sentence, chances in enumerate(scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()):
+        for sentence, chances in enumerate(
+            scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
+        ):
             list_block(shortlist, sentence, first, chances)
     heads, confidence = shortlist.trees(decoder)
-    padded = torch.zeros_like(is_word, dtype=torch.int64).masked_scatter(is_word, torch.tensor(heads).to(nodes.device, torch.int64))
+    padded = torch.zeros_like(is_word, dtype=torch.int64).masked_scatter(
+        is_word, torch.tensor(heads).to(nodes.device, torch.int64)
+    )
     classes = scorer.labels(nodes, padded), scorer.tags(nodes)
     return [heads, confidence, *(scores.argmax(2)[is_word].cpu().numpy() for scores in classes)]

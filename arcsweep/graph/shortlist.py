@@ -54,7 +54,7 @@ def list_heads(shortlist: Shortlist, sentence: int, place: int, chances: Floats)
         free += 1
     filled = worst = free
     for node in range(len(chances)):
-        if node == anchor or node == place or node == place + 1:
+        if node == anchor or place <= node <= place + 1:
             continue
         if filled < end:
             heads[filled], kept[filled] = node, chances[node]

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -13,18 +12,18 @@ from arcsweep.tables import common_words
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
+from arcsweep.vocabulary import NOTHING as NOTHING
+from arcsweep.vocabulary import RESERVED as RESERVED
+from arcsweep.vocabulary import ROOT as ROOT
+from arcsweep.vocabulary import UNKNOWN as UNKNOWN
+from arcsweep.vocabulary import Vocabulary, frequent_words
 
-# The first rows of the word and tag embeddings.
-ROOT, NOTHING, UNKNOWN = range(3)
-RESERVED = 3
 FALLBACK_LABEL = "dep"
 _LEAST_SPELLINGS = 10
 
 
 @dataclass(frozen=True)
-class Lexicon:
-    words: list[str]  # Keys of the vectors, most frequent first.
-    counts: list[int]
+class Lexicon(Vocabulary):
     upos: list[str]
     xpos: list[str]
     labels: list[str]  # Of arcs between words.
@@ -34,15 +33,10 @@ class Lexicon:
 
     @classmethod
     def of(cls, bank: Treebank, vectors: Vectors, min_count: int, spelling: bool = False) -> Self:
-        counts: Counter[str] = Counter()
-        for form, count in zip(bank.forms.values, np.bincount(bank.forms.codes).tolist(), strict=True):
-            counts[vectors.key(form)] += count
-        kept = {word: count for word, count in counts.most_common() if count >= min_count}
         at_root = bank.labels.take(np.flatnonzero(bank.heads == 0))
         labels = bank.labels.take(np.flatnonzero(bank.heads > 0)).values
         return cls(
-            list(kept),
-            list(kept.values()),
+            *frequent_words(bank.forms, vectors, min_count),
             sorted(bank.upos.values),
             sorted(bank.xpos.values),
             sorted(labels) or [FALLBACK_LABEL],
@@ -54,13 +48,6 @@ class Lexicon:
     @cached_property
     def spelling(self) -> Spelling:
         return Spelling(self.features)
-
-    @cached_property
-    def _word_rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words, RESERVED)}
-
-    def word_rows(self, keys: list[str]) -> Ints:
-        return np.fromiter(map(self._word_rows.get, keys, repeat(UNKNOWN)), np.int32, len(keys))
 
     def additions(self, config: TransitionConfig, vectors: Vectors, forms: list[str]) -> tuple[Floats, Ints]:
         """Each word's pretrained vector and its spelling. One that the config does not use is empty, or a 0."""

@@ -7,14 +7,14 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from arcsweep.training import dropout
+from arcsweep.training import DIM_WITHOUT_VECTORS as DIM_WITHOUT_VECTORS
+from arcsweep.training import dropout, initial_words
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.transition.lexicon import NOTHING, RESERVED, ROOT, UNKNOWN, Lexicon
 from arcsweep.transition.system import LABELLED_NODES, NODES, SHIFT
 from arcsweep.treebank import Column
 from arcsweep.vectors import Vectors
 
-DIM_WITHOUT_VECTORS = 50
 _BUFFER_FRONT = 3  # Its place among the nodes.
 
 
@@ -24,15 +24,9 @@ class Network(nn.Module):
     def __init__(self, config: TransitionConfig, lexicon: Lexicon, vectors: Vectors) -> None:
         super().__init__()
         self.config = config
-        dim = vectors.dim or DIM_WITHOUT_VECTORS
-        words = _normal(0.5 * config.vector_scale, RESERVED + len(lexicon.words), dim)
-        scale = 1.0
-        if len(covered := np.flatnonzero(vectors.rows(lexicon.words) >= 0)):
-            initial = vectors.lookup(lexicon.words)[covered]
-            scale = config.vector_scale / (float(np.sqrt(np.mean(initial**2))) or 1.0)
-            words.data[RESERVED + covered] = torch.from_numpy(scale * initial)
-        self.vector_scale = nn.Buffer(torch.tensor([scale]))
-        self.words = words
+        words, scale = initial_words(lexicon.words, vectors, config.vector_scale)
+        self.vector_scale, dim = nn.Buffer(torch.tensor([scale])), words.shape[1]
+        self.words = nn.Parameter(words)
         self.upos = _normal(0.2, RESERVED + len(lexicon.upos), config.tag_dim)
         self.xpos = _normal(0.2, RESERVED + len(lexicon.xpos), config.tag_dim)
         self.labels = _normal(0.3, len(lexicon.labels) + 1, config.tag_dim)

@@ -63,8 +63,9 @@ class Sweep:
 
     @cached_property
     def networks(self) -> list[Trial]:
-        """The mappers that are not baselines."""
-        return [trial for trial in self.trials.values() if self.domains and trial.params.get("method") == "network"]
+        """The mappers that are not baselines. They are the transition parser's, as in the paper, if it has any."""
+        found = [trial for trial in self.trials.values() if self.domains and trial.params.get("method") == "network"]
+        return [trial for trial in found if trial.params["family"] == "transition"] or found
 
     def gain(self, mapper: Trial, domain: str | None = None) -> float:
         """Dev UAS less that of the same parser unmapped."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from arcsweep.biaffine.config import BiaffineConfig
+from arcsweep.compact.config import CompactConfig
 from arcsweep.lowrank.parser import LowRankConfig, MstConfig
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
@@ -20,6 +21,7 @@ CONFIGS = {
     "sentiment": SentimentConfig,
     "lowrank": LowRankConfig,
     "mst": MstConfig,
+    "compact": CompactConfig,
     "biaffine": BiaffineConfig,
 }
 # A table of keys opens with a row like "| Key of the section `parser` | Default | Meaning |".

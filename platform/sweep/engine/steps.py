@@ -28,14 +28,23 @@ Steps = Iterator[TrialJob | Wait | Prepare]
 
 
 def together(searches: Iterable[Steps]) -> Steps:
-    """Run searches side by side, so that one's jobs fill the workers that another leaves idle. They wait as one."""
-    waiting = list(searches)
-    while waiting:
-        running, waiting = waiting, []
-        for steps in running:
-            for step in steps:
-                if isinstance(step, Wait):
-                    waiting.append(steps)
-                    break
-                yield step
-        yield Wait()
+    """Run searches side by side, so that one's jobs fill the workers that another leaves idle.
+
+    Give the slowest first. It starts first and is waited for last, so that the others go on in the meantime.
+    """
+    waiting: list[tuple[Steps, Wait]] = []
+    for steps in searches:
+        yield from _until_wait(steps, waiting)
+    waiting.reverse()
+    for steps, wait in waiting:  # It grows as they come to wait again.
+        yield wait
+        yield from _until_wait(steps, waiting)
+    yield Wait()
+
+
+def _until_wait(steps: Steps, waiting: list[tuple[Steps, Wait]]) -> Steps:
+    for step in steps:
+        if isinstance(step, Wait):
+            waiting.append((steps, step))
+            return
+        yield step

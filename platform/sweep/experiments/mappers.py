@@ -14,7 +14,8 @@ from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.engine.study import Study
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from platform.sweep.results.choice import best, mapping
+from platform.sweep.results.choice import best, grouped, mapping
+from search_spaces.sections import TRANSITION
 from trainables.dataset import Taught
 from trainables.exhibits import Exhibit
 from trainables.job import TrialJob
@@ -39,15 +40,14 @@ class Mappers(Experiment):
                 log.warning("The mapper's `numbers: %s` will do nothing: it has no vector in %s.", word, lacking[0])
 
     def outline(self) -> Outline:
-        """The counts are those if one parser is the best on every domain."""
-        spec, searches = self.spec, len(self.spec.mappings)
+        """The counts are those if one parser of each system is the best on every domain."""
+        spec, mappable = self.spec, [name for name, one in self.spec.systems.items() if one.capabilities.takes_mapper]
+        searches = len(spec.mappings) * len(mappable)
         trials = {"mapper": spec.settings.trials.get("mapper", 0), "baseline": len(spec.spaces.baselines)}
         trials = {name: count * searches for name, count in trials.items()}
         repeated = "Mappers and baselines" if spec.settings.search == "grid" else "Baselines"
         note = f"\t{repeated} are repeated for each parser that is the best on some domain."
-        several = any(
-            spec.settings.trials[name] > 1 for name, one in spec.systems.items() if one.capabilities.takes_mapper
-        )
+        several = any(spec.settings.trials[name] > 1 for name in mappable)
         return Outline(FitMapper.cost * sum(trials.values()), trials, [note] * (several and trials["baseline"] > 0))
 
     def steps(self, sweep: Sweep) -> Steps:
@@ -57,9 +57,14 @@ class Mappers(Experiment):
         yield Wait()
 
     def fit(self, sweep: Sweep, results: list[Result], title: str) -> Steps:
-        """Search the mappers of each domain's best among these parsers. `title` begins the names of the studies."""
+        """Search the mappers of each system's best parsers among these. `title` is in the names of the studies."""
+        parsers = (one for one in results if not one.job.base and capabilities(one.job.family).takes_mapper)
+        systems = sorted(grouped(parsers, lambda one: one.job.system).items(), reverse=True)
+        for system, own in systems:
+            yield from self._fit_system(sweep, own, title if system == TRANSITION else f"{system} {title}")
+
+    def _fit_system(self, sweep: Sweep, parsers: list[Result], title: str) -> Steps:
         spec, space = self.spec, self.spec.spaces.mapper
-        parsers = [one for one in results if not one.job.base and capabilities(one.job.family).takes_mapper]
         for vectors, thresholds in spec.mappings:
             wanted = vectors, THRESHOLDS[thresholds].parser
             fitting = [one for one in parsers if (one.job.dataset.vectors, one.job.config["min_count"]) == wanted]
@@ -108,6 +113,7 @@ class Mappers(Experiment):
     def report(self, sweep: Sweep) -> dict[str, Any]:
         """Writes `exhibits.json`, of the network that is best over all domains, or of a baseline if none ran."""
         if mappers := [one for one in mapping(sweep.candidates()) if not isinstance(one.job.dataset.trees, Taught)]:
+            mappers = [one for one in mappers if one.job.system == TRANSITION] or mappers  # As in the paper.
             shown = best([one for one in mappers if one.job.variant == "network"] or mappers, self.spec.domains)
             job = Exhibit(sweep.examiner.recipe(shown), sweep.datasets.shared[shown.job.data], self.spec.domains)
             found = sweep.datasets.capacity.submit(job).result() | {"key": shown.job.key}

@@ -6,7 +6,7 @@ from arcsweep.errors import InputError
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from search_spaces.presets import Preset, Search
-from search_spaces.sections import BIAFFINE, TRANSITION, VARIANTS, Spaces
+from search_spaces.sections import BIAFFINE, COMPACT, TRANSITION, VARIANTS, Spaces
 from search_spaces.space import MAX_GRID
 
 MOST_GROWTH = 16  # A growing preset's trials are multiplied by half the cores, up to this.
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
-    """Those with an encoder come first. They are the slowest, and the others fill the cores beside them."""
+    """The slowest to train come first, and the others fill the cores beside them."""
     tiny = [*[TRANSITION] * bool(request.sizes), *VARIANTS]
     if not any(table.keys for table in inputs.tables.values()):
         tiny = [name for name in VARIANTS if name != "lowrank-vectors"]
@@ -36,7 +36,7 @@ def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
             raise InputError(f"{cause}. Complete some, or use --task lowrank.")
         log.info("Only the other parsers will be trained: %s.", cause)
         names.remove(TRANSITION)
-    return sorted(names, key=lambda name: not spaces.systems[name].encoders)
+    return sorted(names, key=lambda name: (not spaces.systems[name].encoders, name != COMPACT))
 
 
 def budgets(
@@ -48,6 +48,7 @@ def budgets(
     for name in _systems(request, spaces, inputs):
         system = spaces.systems[name]
         count = preset.trials.lowrank if name in VARIANTS or request.sizes else preset.trials.parser
+        count = preset.trials.compact if name == COMPACT != request.task else count
         count = preset.trials.biaffine if system.encoders else count
         count = system.space.grid_size() if search == "grid" or not system.space.keys else count * growth
         if name in VARIANTS and len(inputs.train) > TINY and not request.sizes:
@@ -55,6 +56,6 @@ def budgets(
             count = min(count, preset.trials.lowrank_beside_large) if request.task == "all" else count
         trials[name] = 1 if request.task == "mapper" else min(count, request.trials or MAX_GRID)
     is_mappable = any(spaces.systems[name].capabilities.takes_mapper for name in trials)
-    if is_mappable and request.task not in ("parser", "lowrank"):
+    if is_mappable and request.task not in ("parser", "lowrank", COMPACT):
         trials["mapper"] = spaces.mapper.grid_size() if search == "grid" else preset.trials.mapper * growth
     return trials, sentences
