@@ -42,7 +42,7 @@ class Training:
 
     def sample(self) -> Treebank:
         """The gold trees and one portion of the model-labelled ones, from which to list words, tags and labels."""
-        shards = range(0, len(self.labelled), self._portions)
+        shards = range(0, len(self.labelled), self.portion_count)
         return concatenate([self.bank, *(self.labelled[shard] for shard in shards)]) if shards else self.bank
 
     def portions(self, rng: np.random.Generator) -> Iterator[Treebank]:
@@ -50,12 +50,14 @@ class Training:
         if not self.labelled:
             yield self.bank
             return
-        gold, shards = (np.array_split(rng.permutation(len(one)), self._portions) for one in (self.bank, self.labelled))
+        gold, shards = (
+            np.array_split(rng.permutation(len(one)), self.portion_count) for one in (self.bank, self.labelled)
+        )
         for sentences, numbers in zip(gold, shards, strict=True):
             yield concatenate([self.bank.select(sentences), *(self.labelled[number] for number in numbers)])
 
     @property
-    def _portions(self) -> int:
+    def portion_count(self) -> int:
         return max(min(-(-self.labelled_words // PORTION_WORDS), len(self.labelled)), 1)
 
 

@@ -36,9 +36,15 @@ def read_sentences(
             check_forms(sentence, source)
             yield sentence
     else:
-        read = _horizontal if input_format == InputFormat.HORIZONTAL else _vertical
-        for number, sentence in enumerate(read(lines, source, max_words), 1):
+        for number, sentence in enumerate(read_words_given(lines, input_format, source, max_words), 1):
             yield named(sentence, number, " ".join(sentence.forms))
+
+
+def read_words_given(
+    lines: Iterable[str], input_format: InputFormat, source: str, max_words: int = MAX_WORDS
+) -> Iterator[Sentence]:
+    """The sentences of horizontal or vertical input, which needs no tokeniser."""
+    return (_horizontal if input_format == InputFormat.HORIZONTAL else _vertical)(lines, source, max_words)
 
 
 def _too_long(source: str, line: int, max_words: int, remedy: str) -> InputError:

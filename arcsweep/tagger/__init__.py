@@ -17,11 +17,12 @@ from arcsweep.vectors import Vectors
 
 WINDOW = 5
 MARGIN = WINDOW // 2
+MOST_FOLDS = 10
 
 
 def fold_count(bank: Treebank) -> int:
     """How many folds the jackknife has."""
-    return min(10, len(bank))
+    return min(MOST_FOLDS, len(bank))
 
 
 def padded(bank: Treebank) -> tuple[Ints, Ints]:

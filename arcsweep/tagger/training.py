@@ -1,15 +1,21 @@
 """Trains the tagger, and tags training data as if it were unseen."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import torch
 from torch import nn
 
+from arcsweep.family import Training
+from arcsweep.schedule import effort, endless
 from arcsweep.spelling import Spelling
 from arcsweep.tables import common_words
 from arcsweep.tagger import MARGIN, WINDOW, Tagger, fold_count, padded
 from arcsweep.tagger.config import TaggerConfig
+from arcsweep.tagger.jackknife import Fold
 from arcsweep.training import IGNORED, dropout, mixed_precision, set_learning_rate, tag_classes, weights_of
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
@@ -41,49 +47,66 @@ class _Network(nn.Module):
         return torch.addmm(self.output_bias, dropout(hidden, self.config.dropout), self.output)
 
 
-def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerConfig | None = None) -> Tagger:
-    config = config or TaggerConfig()
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    spelling = Spelling.of(bank.forms, min_count=2, whole_words=True)
-    run, places = padded(bank)
-    targets = torch.full((len(run),), IGNORED)
-    upos, xpos, targets[places] = tag_classes(bank)
-    forms = [*bank.forms.values, ""]  # The last stands for the padding.
-    fixed = torch.from_numpy(vectors.of_forms(forms))
-    features, codes = torch.from_numpy(spelling.ids(forms)).long(), torch.from_numpy(run)
-    # Each sentence's places in the run, with the padding before it.
-    spans = np.split(np.arange(len(run) - MARGIN), places[bank.starts[1:-1]] - MARGIN)
+class _Run:
+    """Sentences as one run of words with padding between. A pair of tags that is no class is not learnt from."""
 
+    def __init__(self, spelling: Spelling, classes: list[tuple[str, str]], vectors: Vectors, bank: Treebank) -> None:
+        run, places = padded(bank)
+        numbers = {pair: number for number, pair in enumerate(classes)}
+        pairs = zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True)
+        self._targets = torch.full((len(run),), IGNORED)
+        self._targets[places] = torch.tensor([numbers.get(pair, IGNORED) for pair in pairs])
+        forms = [*bank.forms.values, ""]  # The last stands for the padding.
+        self._fixed = torch.from_numpy(vectors.of_forms(forms))
+        self._features, self._codes = torch.from_numpy(spelling.ids(forms)).long(), torch.from_numpy(run)
+        # Each sentence's places in the run, with the padding before it.
+        self._spans = np.split(np.arange(len(run) - MARGIN), places[bank.starts[1:-1]] - MARGIN)
+
+    def batches(self, size: int, rng: np.random.Generator) -> Iterator[tuple[torch.Tensor, ...]]:
+        """One pass, in a random order of sentences: the network's three inputs, and the targets."""
+        spans = (self._spans[number] for number in rng.permutation(len(self._spans)))
+        order = torch.from_numpy(np.concatenate([*spans, range(MARGIN)]))
+        for start in range(0, len(order) - 2 * MARGIN, size):
+            batch = order[start : start + size + 2 * MARGIN]
+            codes, targets = self._codes[batch], self._targets[batch[MARGIN:-MARGIN]]
+            yield self._fixed[codes], self._features[codes], codes == len(self._fixed) - 1, targets
+
+
+def fit_tagger(bank: Treebank, vectors: Vectors, seed: int = 0, config: TaggerConfig | None = None) -> Tagger:
+    return train_tagger(config or TaggerConfig(), Training(bank, vectors, seed))
+
+
+def train_tagger(config: TaggerConfig, training: Training) -> Tagger:
+    """On the gold sentences and any model-labelled ones. The more of those, the less often each is seen."""
+    torch.manual_seed(training.seed)
+    rng, sample, vectors = np.random.default_rng(training.seed), training.sample(), training.vectors
+    spelling = Spelling.of(sample.forms, min_count=2, whole_words=True)
+    upos, xpos, _ = tag_classes(sample)
+    fixed = torch.from_numpy(vectors.of_forms(sample.forms.values))
     network = _Network(config, len(spelling.features), len(upos), fixed)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    size = min(config.batch_words, max(len(run) // 50, config.batch_words // 4))
-    batches = math.ceil((len(run) - 2 * MARGIN) / size)
-    steps = max(config.epochs * batches, config.min_steps)
-    for step in range(steps):
-        if step % batches == 0:
-            order = torch.from_numpy(np.concatenate([*(spans[i] for i in rng.permutation(len(bank))), range(MARGIN)]))
-        start = step % batches * size
-        batch = order[start : start + size + 2 * MARGIN]
+
+    places = len(sample.heads) + MARGIN * (len(sample) + 1)
+    size = min(config.batch_words, max(places // 50, config.batch_words // 4))
+    samples = effort(len(training.bank.heads), training.labelled_words) * training.words / len(sample.heads)
+    samples = samples if training.portion_count > 1 else 1  # What an epoch covers, as a multiple of the sample.
+    steps = max(config.epochs * math.ceil(samples * (places - 2 * MARGIN) / size), config.min_steps)
+    runs = endless(training, partial(_Run, spelling, list(zip(upos, xpos, strict=True)), vectors))
+    batches = chain.from_iterable(run.batches(size, rng) for run in runs)
+    for step, (*inputs, wanted) in enumerate(islice(batches, steps)):
         with mixed_precision("cpu"):
-            scores = network(fixed[codes[batch]], features[codes[batch]], codes[batch] == len(forms) - 1)
-        wanted = targets[batch[MARGIN:-MARGIN]]
+            scores = network(*inputs)
         loss = nn.functional.cross_entropy(scores.float(), wanted, ignore_index=IGNORED, reduction="sum")
         optimiser.zero_grad()
         (loss / size).backward()
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
-    return Tagger(spelling.features, common_words(bank.forms), upos, xpos, weights_of(network))
+    return Tagger(spelling.features, common_words(sample.forms), upos, xpos, weights_of(network))
 
 
 def tag_fold(
     bank: Treebank, vectors: Vectors, fold: int, seed: int = 0, config: TaggerConfig | None = None
 ) -> Treebank:
-    """One fold of the jackknife, tagged by a tagger that was trained on the others. The folds in order make up `bank`.
-
-    Folds are consecutive, so a document's own vocabulary is unseen, as it is in new text.
-    """
-    everything = np.arange(len(bank))
-    held_out = np.array_split(everything, fold_count(bank))[fold]
-    rest = np.setdiff1d(everything, held_out) if len(bank) > 1 else everything
-    return fit_tagger(bank.select(rest), vectors, seed, config).tag(bank.select(held_out), vectors)
+    """One fold of the jackknife, tagged by a tagger of the others. The folds in order make up `bank`."""
+    held_out = Fold(fold, fold_count(bank))
+    return fit_tagger(held_out.rest(bank), vectors, seed, config).tag(held_out.of(bank), vectors)

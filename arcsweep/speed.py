@@ -1,0 +1,42 @@
+"""Times a tagger or a parser in CPU time, steadily enough to choose between models by it."""
+
+import math
+import time
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from arcsweep.treebank import CHUNK_WORDS, Treebank, concatenate
+
+LEAST_REPEATS, MOST_REPEATS = 2, 9
+REPEAT_SECONDS = 1.0  # A slow model is timed on fewer words, so that a repeat takes about this long.
+PROBE_WORDS = 200
+
+
+def timing_sample(banks: Collection[Treebank]) -> Treebank:
+    """About one chunk, with a stretch of each bank in proportion. Running text repeats its words as real input does."""
+    share = min(CHUNK_WORDS / sum(len(bank.heads) for bank in banks), 1)
+    return concatenate([bank.select(np.flatnonzero(bank.starts[:-1] < share * len(bank.heads))) for bank in banks])
+
+
+def seconds_a_word(work: Callable[[Treebank], object], bank: Treebank, allowance: float) -> float:
+    """That of the fastest repeat, since other load only ever slows one. More are made for `allowance` seconds.
+
+    The work must have been done before, so that nothing is still to be loaded or compiled.
+    """
+    probe = _thinned(bank, PROBE_WORDS)
+    bank = _thinned(bank, REPEAT_SECONDS * len(probe.heads) / _seconds(work, probe))
+    times: list[float] = []
+    while len(times) < LEAST_REPEATS or (len(times) < MOST_REPEATS and sum(times) < allowance):
+        times.append(_seconds(work, bank))
+    return min(times) / len(bank.heads)
+
+
+def _thinned(bank: Treebank, words: float) -> Treebank:
+    return bank.select(np.arange(0, len(bank), math.ceil(len(bank.heads) / words)))
+
+
+def _seconds(work: Callable[[Treebank], object], bank: Treebank) -> float:
+    started = time.thread_time()
+    work(bank)
+    return max(time.thread_time() - started, 1e-6)
