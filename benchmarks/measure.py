@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -21,23 +22,38 @@ def _cpu_seconds() -> float:
     return float(spent.user + spent.nice + spent.system + spent.irq + spent.softirq - time.process_time())
 
 
-def main(command: list[str]) -> int:
-    started, cpu, peak, peak_resident = time.monotonic(), _cpu_seconds(), 0, 0
-    process = subprocess.Popen(command)
-    root = psutil.Process(process.pid)
+class Peaks(NamedTuple):
+    """In bytes."""
+
+    shared: int = 0  # Of all processes together,
+    resident: int = 0  # the same with shared pages counted in each,
+    root: int = 0  # of the command's own process,
+    child: int = 0  # and of the largest of the others.
+
+
+def watch(process: subprocess.Popen[Any], seconds: float = SAMPLE_SECONDS) -> Peaks:
+    """Samples a process and its children at this interval, until it ends."""
+    root, peaks = psutil.Process(process.pid), Peaks()
     while process.poll() is None:
-        shared = resident = 0
+        sizes = []
         with suppress(psutil.Error):
             for member in [root, *root.children(recursive=True)]:
                 with suppress(psutil.Error):
-                    memory = member.memory_full_info()
-                    shared, resident = shared + memory.pss, resident + memory.rss
-        peak, peak_resident = max(peak, shared), max(peak_resident, resident)
+                    sizes.append(member.memory_full_info())
+        own = [size.pss for size in sizes] or [0]
+        now = sum(own), sum(size.rss for size in sizes), own[0], max(own[1:], default=0)
+        peaks = Peaks(*map(max, peaks, now))
         with suppress(subprocess.TimeoutExpired):
-            process.wait(SAMPLE_SECONDS)
+            process.wait(seconds)
+    return peaks
+
+
+def main(command: list[str]) -> int:
+    started, cpu = time.monotonic(), _cpu_seconds()
+    peaks = watch(process := subprocess.Popen(command))
     print(
-        f"{time.monotonic() - started:.0f} s, {_cpu_seconds() - cpu:.0f} CPU s, "
-        f"peak {peak / 1e6:,.0f} MB ({peak_resident / 1e6:,.0f} MB counting shared pages in each process)",
+        f"{time.monotonic() - started:.0f} s, {_cpu_seconds() - cpu:.0f} CPU s, peak {peaks.shared / 1e6:,.0f} MB "
+        f"({peaks.resident / 1e6:,.0f} MB counting shared pages in each process)",
         file=sys.stderr,
     )
     return process.returncode

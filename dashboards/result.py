@@ -51,6 +51,7 @@ class Winner(Scored, frozen=True):
     p_value: float | None
     model: str | None
     promoted: bool
+    words_per_second: float | None = None
     run: str | None = None
     champion: str | None = None
     predictions: str | None = None
@@ -74,6 +75,19 @@ class Verdicts(Part, frozen=True):
 class TaughtVerdicts(Verdicts, frozen=True):
     model_labelled: dict[str, Any]
     gain: Comparison | None
+
+
+class Student(Part, frozen=True):
+    """A family's winners on gold trees alone, and with model-labelled trees too."""
+
+    untaught: Verdicts | None = None
+    taught: TaughtVerdicts | None = None
+
+
+class SpeedLimit(Part, frozen=True):
+    words_per_second: float
+    too_slow: int  # Trials.
+    fastest: float
 
 
 class CurvePoint(Part, frozen=True):
@@ -126,5 +140,18 @@ class SweepResult(Verdicts, frozen=True):
     seconds: float
     untaught: Verdicts | None = None
     taught: TaughtVerdicts | None = None
+    students: dict[str, Student] = {}  # By family, but for those that `untaught` and `taught` are about.
+    speed_limit: SpeedLimit | None = None
     curve: list[CurvePoint] = []
     sentiment: SentimentResult | None = None
+
+    @property
+    def every_student(self) -> dict[str, Student]:
+        own = [next(iter(one.domains.values())).family for one in (self.untaught, self.taught) if one]
+        return {family: Student(untaught=self.untaught, taught=self.taught) for family in own} | self.students
+
+
+def teacher_in_words(model_labelled: dict[str, Any]) -> str:
+    """Earlier releases had only one family of teacher, and did not name it."""
+    encoder = model_labelled.get("encoder")
+    return f"a {model_labelled.get('family', 'biaffine')} parser" + (f" over {encoder}" if encoder else "")

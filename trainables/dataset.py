@@ -1,19 +1,21 @@
 """What a parser learns from: the recipe for a dataset, and the arrays that it is prepared into."""
 
-import time
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.config import Config
-from arcsweep.family import Parser
+from arcsweep.family import Parser, Training
 from arcsweep.files import Arrays
 from arcsweep.model import parse_tagged
 from arcsweep.scoring import tally
+from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
+from trainables.shards import NO_SHARDS, Shards
+from trainables.shared import Shared
 
 
 class Gold(Config):
@@ -35,12 +37,14 @@ class Subset(Gold):
 
 
 class Taught(Gold):
-    """All the trees, and those that another parser, named by its job's key, gave to the unlabelled text."""
+    """All the trees, and those that another parser, named by its job's key or its files' hash, gave to a text."""
 
     teacher: str
 
 
 GOLD = Gold()
+SPEED = "words_per_second"  # The name of the metric.
+TIMING_SHARE = 0.05  # Of the time that a trial took to train, which it may spend on repeats beyond the least.
 
 
 class Dataset(Config):
@@ -57,15 +61,28 @@ class TrialData:
     train: Treebank
     dev: dict[str, Treebank]  # With the tags that parsers get.
     gold: dict[str, Treebank]
-    vectors: Vectors  # Of these words only.
+    table: Shared[Vectors]  # Of these words only, unless there are model-labelled ones.
+    labelled: Shards = NO_SHARDS
     encoder: Arrays = field(default_factory=dict)  # Its files.
-    tagging_seconds: float = 0  # For all of `dev`.
+    tagging_seconds: float = 0  # For one word.
 
-    def measure(self, parser: Parser, metrics: dict[str, float]) -> dict[str, Any]:
-        """A parser's dev `scores`, and `metrics` with the words a second that it tags and parses."""
-        parse_tagged(parser, next(iter(self.dev.values())).select(np.array([0])))  # The first use loads and compiles.
-        started = time.thread_time()
-        scores = {name: tally(self.gold[name], parse_tagged(parser, dev)[0]).scores() for name, dev in self.dev.items()}
-        seconds = time.thread_time() - started + self.tagging_seconds
-        words = sum(len(bank.heads) for bank in self.dev.values())
-        return {"scores": scores, "metrics": metrics | {"words_per_second": words / seconds}}
+    @property
+    def vectors(self) -> Vectors:
+        return self.table.get()
+
+    @cached_property
+    def seen(self) -> Treebank:
+        """The trees from which a parser lists its words."""
+        return Training(self.train, Vectors.none(), labelled=self.labelled, labelled_words=self.labelled.words).sample()
+
+    @cached_property
+    def _timed(self) -> Treebank:
+        return timing_sample(self.dev.values())
+
+    def scores(self, parser: Parser) -> dict[str, dict[str, float]]:
+        return {name: tally(self.gold[name], parse_tagged(parser, dev)[0]).scores() for name, dev in self.dev.items()}
+
+    def speed(self, parser: Parser, trained_seconds: float) -> dict[str, float]:
+        """The words a second that a parser, which must be on the CPU, tags and parses."""
+        seconds = seconds_a_word(partial(parse_tagged, parser), self._timed, TIMING_SHARE * trained_seconds)
+        return {SPEED: 1 / (seconds + self.tagging_seconds)}

@@ -12,8 +12,9 @@ from arcsweep.neighbours import find_neighbours
 from arcsweep.scoring import counted, tally
 from arcsweep.treebank import Treebank, concatenate
 from trainables.dataset import TrialData
-from trainables.job import Shared, TaskJob
+from trainables.job import TaskJob
 from trainables.model import Recipe
+from trainables.shared import Shared
 
 FORMAT = 1
 WORDS = 150  # Of each kind: seen in training, and unseen.

@@ -6,10 +6,8 @@ A task is any other work for the cluster, and returns its result to the driver.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, model_validator
 
@@ -66,7 +64,7 @@ class TrialJob(BaseModel, ABC, frozen=True):
 
     @property
     def follows(self) -> str | None:
-        """The key of the trial that must be run first."""
+        """The key of the trial that must be run first, or the hash of a model that existed already."""
         return self.base or (self.dataset.trees.teacher if isinstance(self.dataset.trees, Taught) else None)
 
     @property
@@ -118,26 +116,3 @@ class TaskJob(ABC, Generic[T]):
 
     @abstractmethod
     def run(self, device: str) -> T: ...
-
-
-@dataclass(frozen=True)
-class Shared(Generic[T]):
-    """A large value in Ray's object store. Jobs carry this handle, and a worker keeps the last few values it read."""
-
-    reference: Any
-
-    @classmethod
-    def of(cls, value: T) -> "Shared[T]":
-        import ray  # Jobs are defined before Ray may be imported: see `platform.cluster`.
-
-        return cls(ray.put(value))
-
-    def get(self) -> T:
-        return cast(T, _read(self.reference))
-
-
-@lru_cache(8)
-def _read(reference: Any) -> Any:
-    import ray
-
-    return ray.get(reference)

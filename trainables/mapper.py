@@ -1,5 +1,6 @@
 """Fits a mapper, or one of its baselines, to a trained parser."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, Self, cast
@@ -45,8 +46,10 @@ class FitMapper(TrialJob, frozen=True):
         return *super().league, self.parser, self.thresholds, self.variant
 
     def train(self, data: TrialData, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
+        started = time.thread_time()
         parser = cast(Mappable, load_parser(self.family, base / PARSER_FOLDER, data.vectors))
         mapped = parser.fit_mapper(MapperConfig(**self.config), THRESHOLDS[self.thresholds], self.seed, device)
         (folder / PARSER_FOLDER).mkdir()
         mapped.save_mapping(folder / PARSER_FOLDER)
-        yield {"progress": 1.0} | data.measure(mapped, {})
+        scores = data.scores(mapped)
+        yield {"progress": 1.0, "scores": scores, "metrics": data.speed(mapped, time.thread_time() - started)}

@@ -12,13 +12,18 @@ from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files import Arrays, as_folder, read_folder
 from arcsweep.model import Manifest, Model, load, parse_tagged
 from arcsweep.scoring import tally
+from arcsweep.speed import seconds_a_word
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors
-from trainables.job import GPU_SHARES, Shared, TaskJob
+from trainables.dataset import SPEED
+from trainables.job import GPU_SHARES, TaskJob
 from trainables.parser import PARSER_FOLDER
+from trainables.shared import Shared
 from trainables.storage import Checkpoint
+
+TIMING_SECONDS = 2
 
 T = TypeVar("T")
 
@@ -32,6 +37,10 @@ class Recipe:
     vectors: Shared[Vectors]
     tokeniser: Shared[Tokeniser]
     tagger: Shared[Tagger] | None
+
+    @property
+    def family(self) -> str:
+        return self.manifest.family
 
     def build(self, device: str) -> Model:
         parser = _parser(self.manifest.family, self.checkpoints, self.vectors, device)
@@ -48,6 +57,19 @@ def _parser(family: str, checkpoints: tuple[Checkpoint, ...], vectors: Shared[Ve
 
 
 @dataclass(frozen=True)
+class Packaged:
+    """The files of a model's folder. Like a recipe, it lets any worker build the model."""
+
+    family: str
+    files: Shared[Arrays]
+
+    @lru_cache(1)  # noqa: B019 (the latest is meant to stay)
+    def build(self, device: str) -> Model:
+        with as_folder(self.files.get()) as folder:
+            return load(folder, device)
+
+
+@dataclass(frozen=True)
 class ModelTask(TaskJob[T]):
     recipe: Recipe
     bank: Treebank
@@ -58,7 +80,7 @@ class ModelTask(TaskJob[T]):
 
 @dataclass(frozen=True)
 class Parse(ModelTask[tuple[Treebank, Arcs]]):
-    """Tags and parses test sentences or unlabelled text. With `gold_tags`, the parser gets the sentences' own tags."""
+    """Tags and parses sentences. With `gold_tags`, the parser gets the sentences' own tags."""
 
     gold_tags: bool = False
 
@@ -82,11 +104,12 @@ class Package(ModelTask[tuple[Arrays, dict[str, float]]]):
 
 @dataclass(frozen=True)
 class Score(TaskJob[dict[str, float] | InputError]):
-    """Scores a packaged model from words alone, or returns why it does not load."""
+    """Scores a packaged model from words alone, or returns why it does not load. It may be timed on the CPU too."""
 
     family: str
     files: Arrays
     bank: Treebank
+    timed: Treebank | None = None
 
     def gpu_share(self) -> float:
         return GPU_SHARES["parse"] * capabilities(self.family).parses_on_gpu
@@ -94,6 +117,10 @@ class Score(TaskJob[dict[str, float] | InputError]):
     def run(self, device: str) -> dict[str, float] | InputError:
         with as_folder(self.files) as folder:
             try:
-                return tally(self.bank, load(folder, device).analyse(self.bank)[0]).scores()
+                scores = tally(self.bank, (model := load(folder, device)).analyse(self.bank)[0]).scores()
+                if self.timed:
+                    analyse = (model if device == "cpu" else load(folder)).analyse
+                    scores[SPEED] = 1 / seconds_a_word(analyse, self.timed, TIMING_SECONDS)
+                return scores
             except InputError as error:
                 return error

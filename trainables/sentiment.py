@@ -11,7 +11,8 @@ from arcsweep.config import Config
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.vectors import Vectors
-from trainables.job import GPU_SHARES, Shared, TaskJob, TrialJob
+from trainables.job import GPU_SHARES, TaskJob, TrialJob
+from trainables.shared import Shared
 from trainables.storage import Checkpoint
 
 

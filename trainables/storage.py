@@ -1,6 +1,7 @@
-"""Files that must outlive a node, in a folder or an object store: checkpoints, and the journal's copy."""
+"""Files that must outlive a node, in a folder or an object store: checkpoints, shards and the journal's copy."""
 
 import shutil
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ _open = cache(FileSystem.from_uri)
 
 @dataclass(frozen=True)
 class Storage:
-    """A sweep's folder, by its path or URI. Names within it have slashes."""
+    """A folder, by its path or URI. Names within it have slashes."""
 
     root: str
 
@@ -42,6 +43,13 @@ class Storage:
     def write(self, name: str, content: bytes) -> None:
         with self.create(name) as file:
             file.write(content)
+
+    def publish(self, name: str, content: bytes) -> None:
+        """Write a file that is either whole or absent, as any is in an object store."""
+        files, base = _open(self.root)
+        self.write(first := f"{name}.{uuid.uuid4().hex}" if files.type_name == "local" else name, content)
+        if first != name:
+            files.move(f"{base}/{first}", f"{base}/{name}")
 
     def create(self, name: str) -> Any:
         files, base = _open(self.root)

@@ -1,48 +1,83 @@
 """Trains taggers and the tokeniser, and tags sentences for parsers to learn from and be scored on."""
 
-import time
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 from arcsweep.conllu import Sentence
+from arcsweep.family import Training
+from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
+from arcsweep.tagger.jackknife import Fold, jackknifed
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
-from trainables.job import Shared, TaskJob
+from trainables.job import TaskJob
+from trainables.shards import Shards
+from trainables.shared import Shared
+
+TIMING_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class FitTagger(TaskJob[Any]):
-    """Returns a tagger or, for a `fold` of the jackknife, that fold as tagged by a tagger of the other folds."""
+class FitTagger(TaskJob[Tagger]):
+    """For a `fold` of the jackknife, the tagger learns from the other folds."""
 
     bank: Shared[Treebank]
+    labelled: Shards
     vectors: Shared[Vectors]
     seed: int
     config: TaggerConfig
-    fold: int | None
+    fold: Fold | None
 
-    def run(self, device: str) -> Any:
-        from arcsweep.tagger.training import fit_tagger, tag_fold  # The driver needs no torch.
+    def run(self, device: str) -> Tagger:
+        from arcsweep.tagger.training import train_tagger  # The driver needs no torch.
 
-        if self.fold is None:
-            return fit_tagger(self.bank.get(), self.vectors.get(), self.seed, self.config)
-        return tag_fold(self.bank.get(), self.vectors.get(), self.fold, self.seed, self.config)
+        added = self.labelled
+        training = Training(self.bank.get(), self.vectors.get(), self.seed, labelled=added, labelled_words=added.words)
+        return train_tagger(self.config, self.fold.held_out_of(training) if self.fold else training)
+
+
+@dataclass(frozen=True)
+class Jackknife(TaskJob[Treebank]):
+    taggers: Shared[list[Tagger]]  # Of the folds.
+    vectors: Shared[Vectors]
+    bank: Shared[Treebank]
+
+    def run(self, device: str) -> Treebank:
+        return jackknifed(self.bank.get(), _fresh(self.taggers), self.vectors.get())
+
+
+@dataclass(frozen=True)
+class JackknifeShards(TaskJob[None]):
+    taggers: Shared[list[Tagger]]
+    vectors: Shared[Vectors]
+    sources: Shards
+    targets: Shards
+
+    def run(self, device: str) -> None:
+        taggers = _fresh(self.taggers)
+        for number, bank in enumerate(self.sources):
+            self.targets.write(number, jackknifed(bank, taggers, self.vectors.get()))
+
+
+def _fresh(taggers: Shared[list[Tagger]]) -> list[Tagger]:
+    """Copies, whose tables of words do not stay in the worker."""
+    return [replace(tagger) for tagger in taggers.get()]
 
 
 @dataclass(frozen=True)
 class Tag(TaskJob[tuple[dict[str, Treebank], float]]):
-    """Also returns the seconds that it took, which count towards each parser's speed."""
+    """Also returns the seconds that a word takes, which count towards each parser's speed."""
 
     tagger: Tagger
     vectors: Shared[Vectors]
     banks: dict[str, Treebank]
 
     def run(self, device: str) -> tuple[dict[str, Treebank], float]:
-        self.tagger.tag(Treebank.of_words([["first"]]), vectors := self.vectors.get())  # This loads and compiles.
-        started = time.thread_time()
-        return {name: self.tagger.tag(bank, vectors) for name, bank in self.banks.items()}, time.thread_time() - started
+        tag = partial(self.tagger.tag, vectors=self.vectors.get())
+        tagged = {name: tag(bank) for name, bank in self.banks.items()}
+        return tagged, seconds_a_word(tag, timing_sample(self.banks.values()), TIMING_SECONDS)
 
 
 @dataclass(frozen=True)

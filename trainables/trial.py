@@ -20,7 +20,8 @@ from threadpoolctl import threadpool_limits
 
 import trainables.device
 from arcsweep.files import UNWRITABLE
-from trainables.job import Outcome, Shared, TrialJob
+from trainables.job import Outcome, TrialJob
+from trainables.shared import Shared
 from trainables.storage import Checkpoint, Storage
 
 _DISK_FAULT = re.compile("No space left|quota exceeded|Read-only file system|Input/output error")

@@ -52,7 +52,7 @@ class Sweep:
         """With winners that had no encoder and no model-labelled trees, if it has such winners."""
         if not (untaught := self.result.untaught):
             encoded = any("encoder" in winner.config["parser"] for winner in self.domains.values())
-            return None if encoded or self.result.taught else self
+            return None if encoded or self.result.every_student else self
         result = self.result.model_copy(update=dict(untaught))
         return replace(self, result=result, read_trials=lambda: list(self.trials.values()))
 

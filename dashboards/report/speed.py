@@ -9,6 +9,7 @@ from matplotlib.ticker import NullFormatter
 from dashboards.report.blocks import GREY, Block, Note, Plot
 from dashboards.report.records import Sweep, Trial
 from dashboards.report.winners import at, judged
+from dashboards.result import Verdicts, teacher_in_words
 from dashboards.tables import Cell, Heading, Table
 
 
@@ -36,8 +37,10 @@ def frontier(sweep: Sweep) -> list[Block]:
         return []
     caption = (
         "Each trial's mean dev UAS against its words a second on dev, with tagging. Trials time themselves on one "
-        "core, or a biaffine one on its share of a GPU if it has one. The line joins those that no other beats in both."
+        "core. The line joins those that no other beats in both."
     )
+    if limit := sweep.result.speed_limit:
+        caption += f" The {limit.too_slow} trials under {limit.words_per_second:,.0f} words a second could not win."
     rows: list[list[Cell]] = [
         [_kind(trial), trial.params.get("method", ""), trial.key[:6], round(_speed(trial)), trial.dev()]
         for trial in unbeaten(trials)
@@ -64,23 +67,31 @@ def _draw(trials: list[Trial], axes: Axes) -> None:
 
 
 def teaching(sweep: Sweep) -> list[Block]:
-    if not (taught := sweep.result.taught):
+    students = {family: one.taught for family, one in sweep.result.every_student.items() if one.taught}
+    if not students:
         return []
-    split = "test" if taught.average.test else "dev"
+    said = next(iter(students.values())).model_labelled
+    text = (
+        f"The teacher, {teacher_in_words(said)}, labelled {said['sentences']:,} sentences of unlabelled text, and "
+        f"{' and '.join(students)} parsers were trained on those beside the gold ones. The added trees are "
+        "model-labelled, which is outside the papers' setting, so the papers' tables leave these parsers out. "
+        f"{said['kept_out']:,} dev or test sentences were kept out."
+    )
+    for family, taught in students.items():
+        if taught.gain:
+            text += f" Over all domains pooled, teaching gives the {family} parser {judged(taught.gain)[1]}."
+    return [Note(text), *(_teaching_table(sweep, family, taught) for family, taught in students.items())]
+
+
+def _teaching_table(sweep: Sweep, family: str, taught: Verdicts) -> Table:
+    split, untaught = "test" if taught.average.test else "dev", sweep.result.every_student[family].untaught
     rows: list[list[Cell]] = []
     for name in [*sweep.domains, "average"]:
-        found = [one and one.domains.get(name, one.average) for one in (sweep.result.untaught, taught, sweep.result)]
+        found = [one and one.domains.get(name, one.average) for one in (untaught, taught, sweep.result)]
         uas, las = ([at(getattr(one, split, None), metric) for one in found] for metric in ("uas", "las"))
         model = taught.domains[name].model if name in taught.domains else None
         rows.append([name, (uas[0], uas[1]), (las[0], las[1]), uas[2], las[2], model])
-    text = (
-        "A biaffine parser over {encoder} labelled {sentences:,} sentences of unlabelled text, and transition parsers "
-        "were trained on those beside the gold ones. The added trees are model-labelled, which is outside the papers' "
-        "setting, so the papers' tables leave these parsers out. {kept_out:,} dev or test sentences were kept out."
-    ).format(**taught.model_labelled)
-    if gain := taught.gain:
-        text += f" Over all domains pooled, teaching gives {judged(gain)[1]}."
     change = "untaught", "taught"
     headings: list[Heading] = ["Domain", ("UAS", *change), ("LAS", *change), "Best UAS", "Best LAS", "Taught model"]
-    caption = f"{split.title()} scores of each domain's best transition parser, and of its best model of any family."
-    return [Note(text), Table("teaching", caption, headings, rows)]
+    caption = f"{split.title()} scores of each domain's best {family} parser, and of its best model of any family."
+    return Table("teaching" + f"-{family}" * (family in sweep.result.students), caption, headings, rows)

@@ -68,6 +68,9 @@ def verdict(sweep: Sweep) -> list[Block]:
             if fast.promoted and fast.key != winner.key:
                 uas = (fast.test or fast.dev)["uas"]
                 lines.append(f"For speed, the alias best-mapper: {uas:.2f} UAS{_if_taught(fast)}.")
+        for family, student in sweep.result.students.items():
+            if student.taught and (own := student.taught.domains[domain]).model and own.key != winner.key:
+                lines.append(f"The taught {family} parser, {own.model}: {(own.test or own.dev)['uas']:.2f} UAS.")
         headline = "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **winner.test or winner.dev)
         blocks.append(Card(domain, headline, tone, lines))
     if blocks and (pooled := sweep.result.pooled):
@@ -177,7 +180,10 @@ def survival(sweep: Sweep) -> list[Block]:
 
 def seeds(sweep: Sweep) -> list[Block]:
     winners = _with_source(sweep)
-    for title, group in {"untaught": sweep.result.untaught, "taught": sweep.result.taught}.items():
+    groups = {"untaught": sweep.result.untaught, "taught": sweep.result.taught}
+    for family, student in sweep.result.students.items():
+        groups |= {f"{family}, untaught": student.untaught, f"{family}, taught": student.taught}
+    for title, group in groups.items():
         winners |= {f"{name}, {title}": winner for name, winner in (group.domains if group else {}).items()}
     rows: list[list[Cell]] = [
         [

@@ -55,6 +55,10 @@ class Home:
         """Where a sweep keeps its checkpoints, given its --storage."""
         return f"{option.rstrip('/')}/{sweep}" if option else str(self.sweep(sweep))
 
+    def shards(self, option: str | None) -> str:
+        """Where sweeps with this --storage keep their shards of text. No sweep can have that folder's name."""
+        return f"{option.rstrip('/')}/text.cache" if option else str(self.cache / "text")
+
     def store(self, data: Path | None, may_download: bool = True) -> Store:
         return Store(self.cache / "downloads", data and expanded(data), may_download)
 

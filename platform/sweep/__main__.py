@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from arcsweep.files import DEFAULT_ENCODING
+from arcsweep.inputs import InputFormat
 from platform.cli import (
     DEFAULT_HOME,
     DataOption,
@@ -30,9 +31,12 @@ _PRESETS = (
     "quick, default, best (biaffine parsers and teaching), or an experiment: paper, thresholds, variants or ablation."
 )
 _UNLABELLED = (
-    "Raw text for the best biaffine parser to label and transition parsers to learn from: FILE, DOMAIN=FILE, "
+    "Text for a teacher to label and fast parsers to learn from: a file or a folder of any size, DOMAIN=PATH, "
     "`ewt` for the words of its training split, or `none`. May be repeated."
 )
+_LAYOUT = "How that text is laid out. `horizontal` is a sentence a line, with spaces between its words."
+_TEACHER = "Label the text with this model: a folder, models:/NAME/VERSION or models:/NAME@ALIAS. Default: train one."
+_SPEED = "No slower model may win. Speed is that of tagging and parsing on one core. 0 lifts the limit."
 
 app = new_app()
 
@@ -94,6 +98,10 @@ def sweep(
         str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: one that suits.")
     ] = None,
     unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
+    unlabelled_input: Annotated[InputFormat, Option(help=_LAYOUT)] = InputFormat.TEXT,
+    unlabelled_words: Annotated[int | None, Option(min=1, help="Use only the first so many words of it.")] = None,
+    teacher: Annotated[str | None, Option(help=_TEACHER)] = None,
+    min_words_per_second: Annotated[float | None, Option(min=0, help=_SPEED)] = None,
     arms: Annotated[
         list[str] | None,
         Option(help="Test the best trial at each value of a searched key, such as parser.hidden. Several are crossed."),

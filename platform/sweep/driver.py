@@ -66,7 +66,7 @@ def drive(
             if open_journal(home, spec.request.storage, name := spec.settings.name).settings:
                 raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
         spec.inputs.warn()
-        facts, text = describe_plan(spec, experiments := experiments_of(spec))
+        facts, text = describe_plan(spec, experiments := experiments_of(spec), dry_run)
         if dry_run:
             print(json.dumps(facts) if as_json else f"{text}\n{space_text(facts['resolved_space'])}", file=stdout)
             return
@@ -87,8 +87,18 @@ def drive(
     elif result.domains:
         print_result(result, experiments, home, spec.request)
     if not result.domains:
-        log.error("Every trial failed. Their errors are in %s.", home.sweep(result.sweep) / FILE)
+        log.error("%s", _why_no_winner(home, result))
         raise typer.Exit(1)
+
+
+def _why_no_winner(home: Home, result: SweepResult) -> str:
+    if not ((limit := result.speed_limit) and limit.too_slow):
+        return f"Every trial failed. Their errors are in {home.sweep(result.sweep) / FILE}."
+    lower = command_line(home, None, "sweep", "--resume", result.sweep, "--min-words-per-second", "N")
+    return (
+        f"No finished model parses {limit.words_per_second:,.0f} words a second, so none was tested or registered. "
+        f"The fastest trial did {limit.fastest:,.0f}. Search smaller models, or lower the limit: {lower}"
+    )
 
 
 def _new(home: Home, request: Request, dry_run: bool, connect: Callable[[str], None]) -> Spec:

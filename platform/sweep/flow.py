@@ -9,7 +9,7 @@ from typing import Any
 
 from arcsweep.files import replacing
 from arcsweep.scoring import Convention
-from dashboards.result import SweepResult, TrialCounts
+from dashboards.result import SpeedLimit, SweepResult, TrialCounts
 from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
@@ -40,7 +40,7 @@ def run_sweep(
     capacity: Capacity,
     may_train: bool,
 ) -> SweepResult:
-    """The result has no domains if no trial succeeded. Unless it `may_train`, it has only the journal's trials."""
+    """The result has no domains if no trial can win. Unless it `may_train`, it has only the journal's trials."""
     request, name, started = spec.request, spec.settings.name, time.monotonic()
     folder, storage = home.sweep(name), Storage(home.storage(request.storage, name))
     done = {key: one.job.cost * one.progress * weight(spec, one.job.dataset) for key, one in journal.latest.items()}
@@ -50,10 +50,13 @@ def run_sweep(
         examiner = Examiner(spec, checkpoints, datasets, folder)
         sweep = Sweep(experiments, Choice(spec, journal), examiner, datasets, empty_storage(folder), budget)
         datasets.prepare(dataset for one in experiments for dataset in one.datasets())
+        for experiment in experiments:
+            experiment.prepare(sweep)
         tuner = Tuner(capacity, checkpoints, datasets, partial(_announce, sweep, mirror), sweep.prune)
         tuner.run(Queue(sweep.steps(), lambda job: may_train and job.id not in journal.results))
     _say_what_training_changed(journal)
-    sections = _conclude(sweep, mirror) if sweep.candidates() else {"domains": {}}
+    sections: dict[str, Any] = _conclude(sweep, mirror) if sweep.candidates() else {"domains": {}}
+    sections |= {"speed_limit": _speed_limit(journal, limit)} if (limit := request.min_words_per_second) else {}
     sweep.prune(False)
     result = SweepResult(
         sweep=name,
@@ -83,11 +86,21 @@ def _conclude(sweep: Sweep, mirror: Mirror) -> dict[str, Any]:
     }
     tested = {name: contest.verdicts() for name, contest in sweep.contests.items()}
     mirror.catch_up()
-    sweep.verdicts = mirror.patiently(lambda: register_winners(groups[OVERALL], tested, sweep.examiner, mirror))
+    shipped = [group for experiment in sweep.experiments for group in experiment.shipped(sweep) if group]
+    sweep.verdicts = mirror.patiently(
+        partial(register_winners, groups[OVERALL], shipped, tested, sweep.examiner, mirror)
+    )
     sections = dict(sweep.verdicts[OVERALL])
     for experiment in sweep.experiments:
         sections |= experiment.report(sweep)
     return sections
+
+
+def _speed_limit(journal: Journal, limit: float) -> SpeedLimit:
+    speeds = [result.speed for result in journal.latest.values() if result.speed]
+    return SpeedLimit(
+        words_per_second=limit, too_slow=sum(one < limit for one in speeds), fastest=max(speeds, default=0)
+    )
 
 
 def _count(results: list[Result]) -> TrialCounts:

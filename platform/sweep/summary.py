@@ -15,10 +15,11 @@ from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
 
 
-def describe_plan(spec: Spec, experiments: list[Experiment]) -> tuple[dict[str, Any], str]:
+def describe_plan(spec: Spec, experiments: list[Experiment], is_dry: bool = False) -> tuple[dict[str, Any], str]:
     """The plan as JSON values, and as text."""
     settings, inputs, request, corpus = spec.settings, spec.inputs, spec.request, spec.inputs.corpus
-    outlines, datasets = [one.outline() for one in experiments], [d for one in experiments for d in one.datasets()]
+    outlines = [one.preview() if is_dry else one.outline() for one in experiments]
+    datasets = [dataset for one in experiments for dataset in one.datasets()]
     counts = {name: count for outline in outlines for name, count in outline.trials.items()}
     encoders = list(dict.fromkeys(dataset.encoder for dataset in datasets if dataset.encoder))
     space = spec.spaces.resolved([name for name in counts if counts[name]])
@@ -40,6 +41,8 @@ def describe_plan(spec: Spec, experiments: list[Experiment]) -> tuple[dict[str, 
     if tried := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
         thresholds = f" at {', '.join(spec.spaces.thresholds)}" * tagged
         lines.append(f"Search\t{settings.search}{thresholds}. Trials: {tried}")
+    if limit := request.min_words_per_second:
+        lines.append(f"Speed\tonly a model that tags and parses {limit:,.0f} words a second on one core may win")
     for outline in outlines:
         facts, lines = facts | outline.facts, lines + outline.lines
     return facts, "\n".join(lines).expandtabs(9)
@@ -67,13 +70,19 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
     )
     if not result.curve:
         print_winners(result)
+    if limit := result.speed_limit:
+        slowest = min(winner.words_per_second or 0 for winner in result.domains.values())
+        print(
+            f"\n{limit.too_slow} trials were under {limit.words_per_second:,.0f} words a second, and could not win. "
+            f"The slowest winner does {slowest:,.0f}."
+        )
     for experiment in experiments:
         experiment.show(result)
     (domain, winner), corpus = next(iter(result.domains.items())), ["--corpus", result.corpus]
     commands = [["parse", *corpus, "--domain", domain, "FILE"], ["serve", *corpus]]
     if request.gold_tags or request.sizes:
         commands = [["parse", "--model", str(winner.model), "FILE"]]
-    elif result.untaught:
+    elif result.untaught or result.taught:
         commands.insert(1, [*commands[0][:-1], "--alias", "best-mapper", "FILE"])
     print("\nNext:")
     for command in (*commands, ["report", *corpus, "--out", "report"], ["ui"]):

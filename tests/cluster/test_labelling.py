@@ -19,7 +19,9 @@ def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
     parts = {"train": corpus.train[:12], "dev": corpus.dev["source"], "test": corpus.test["source"]}
     files = [word for name, part in parts.items() for word in (f"--{name}", write_treebank(drivers / name, part))]
     text = [*corpus.train[12:200], parts["dev"][0], parts["test"][0]]
-    (drivers / "raw.txt").write_text("\n\n".join(" ".join(sentence.forms) for sentence in text))
+    (drivers / "texts").mkdir()
+    for name, part in {"first": text[:100], "second": text[90:]}.items():
+        (drivers / "texts" / name).write_text("\n\n".join(" ".join(sentence.forms) for sentence in part))
     shutil.copytree(small_biaffine["encoder"], drivers / "encoder")
     space = {
         "biaffine": small_biaffine | {"encoder": "encoder", "learning_rate": [1e-5, small_biaffine["learning_rate"]]},
@@ -32,7 +34,14 @@ def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
     }
     (drivers / "taught.yaml").write_text(json.dumps(space))
     options = "--vectors sample --preset best --trials 2 --name taught --corpus-name taught --gpus-per-trial 0"
-    given = "--space", drivers / "taught.yaml", "--unlabelled", f"custom={drivers / 'raw.txt'}"
+    given = (
+        "--space",
+        drivers / "taught.yaml",
+        "--unlabelled",
+        f"custom={drivers / 'texts'}",
+        "--min-words-per-second",
+        1,
+    )
     sweep.result = sweep.end(sweep.start(*files, *options.split(), *given))
     return sweep
 
@@ -50,6 +59,8 @@ def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
     assert taught.result["taught"]["domains"]["custom"]["config"]["sentences"] == 200
     assert taught.result["untaught"]["domains"]["custom"]["config"]["sentences"] == 12
     assert taught.result["taught"]["gain"]["gain"] > 0
+    limit = taught.result["speed_limit"]
+    assert limit["too_slow"] == 0 < taught.result["domains"]["custom"]["words_per_second"] <= limit["fastest"]
 
 
 def test_the_gain_from_teaching_is_that_of_the_two_prediction_files(taught, sample, right_heads):

@@ -3,24 +3,31 @@
 import gzip
 import json
 import shutil
+import tarfile
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from arcsweep import unlabelled
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.english import is_english
 from arcsweep.errors import InputError
-from arcsweep.treebank import NO_HEAD
+from arcsweep.texts import roughly_cut, stretches
+from arcsweep.treebank import NO_HEAD, concatenate
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
+from platform.sweep.engine.texts import label, sift
 from platform.sweep.experiments import base, experiments_of, parsers
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, resumed_spec
 from platform.sweep.summary import describe_plan
+from trainables import labelling
 from trainables.dataset import GOLD, Taught
+from trainables.shared import Shared
 
 TEXT = "Zoë sent it.\n\nDid she?\n"
 
@@ -116,7 +123,12 @@ def test_a_space_searches_encoders_and_finds_folders_beside_it(planned, replay, 
         ("--task parser --encoder weightless", "Use --task biaffine"),
         ("--encoder weightless --unlabelled lost.txt", "lost.txt: cannot be read"),
         ("--encoder weightless --unlabelled empty.txt", "empty.txt holds no text"),
-        ("--encoder weightless --unlabelled huge.txt.gz", "larger than the limit of 32 MiB"),
+        ("--encoder weightless --unlabelled blank", "blank holds no text"),
+        ("--encoder weightless --unlabelled raw.txt --unlabelled-input conllu", "raw.txt, line 1"),
+        ("--unlabelled-words 5", "--unlabelled-words needs text"),
+        ("--teacher weightless", "--teacher needs text"),
+        ("--teacher weightless --unlabelled raw.txt", "cannot be opened as a model folder"),
+        ("--teacher weightless --encoder weightless", "Leave out --encoder"),
         ("--encoder weightless --unlabelled emial=empty.txt", "Did you mean 'email'"),
         ("--task lowrank --unlabelled raw.txt", "teaches nothing"),
         ("--task mst --unlabelled raw.txt", "teaches nothing"),
@@ -127,7 +139,7 @@ def test_bad_input_exits_2_before_any_trial(invoke, home, small_biaffine, tmp_pa
     shutil.copytree(small_biaffine["encoder"], "weightless", ignore=shutil.ignore_patterns("*.safetensors"))
     (tmp_path / "raw.txt").write_text(TEXT, encoding="utf-8")
     (tmp_path / "empty.txt").write_text(" \n")
-    (tmp_path / "huge.txt.gz").write_bytes(gzip.compress(b" " * 2**20) * 33)
+    (tmp_path / "blank").mkdir()
     assert cause in invoke("sweep", "--corpus", "sample", *options.split(), "--home", home.root, status=2).stderr
     assert {path.name for path in home.root.glob("*")} <= {"cache"}
 
@@ -141,8 +153,56 @@ def test_text_is_read_as_people_save_it_and_a_treebank_gives_only_its_words(plan
     start = replace(sample.corpus.train[0], words=sample.corpus.train[0].words[:3])
     write_treebank(tmp_path / "gold.conllu", [start, sample.corpus.test["reviews"][0]])
     text = planned(unlabelled=["gold.conllu", "reviews=raw.txt"], domain="email").inputs.unlabelled
-    assert (text.bank.forms.tolist(), text.kept_out) == (start.forms, 1)
-    assert (text.bank.upos.values, set(text.bank.heads)) == (["_"], {NO_HEAD})
+    (stretch,) = stretches(text.passages())
+    (cut,) = text.sieve.shards(stretch.sift(text.sieve, roughly_cut))
+    assert (cut.bank.forms.tolist(), cut.kept_out) == (start.forms, 1)
+    assert (cut.bank.upos.values, set(cut.bank.heads)) == (["_"], {NO_HEAD})
+
+
+def test_with_a_limit_only_the_start_of_a_long_text_is_read(planned, tmp_path):
+    (tmp_path / "long.gz").write_bytes(gzip.compress(TEXT.encode() * 50_000) + b"damaged")
+    assert planned(unlabelled=["long.gz"], unlabelled_words=10).inputs.unlabelled.words == 10
+    with pytest.raises(InputError, match="cannot be read"):
+        planned(unlabelled=["long.gz"])
+
+
+def test_a_teacher_that_exists_is_not_trained_and_must_not_change(planned, replay, tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "stored/format-3.tar.xz") as archive:
+        archive.extractall(tmp_path, [one for one in archive if "./best-mapper" in one.name], filter="data")
+    spec, journal = planned(task="parser", trials=1, unlabelled=["raw.txt"], teacher="best-mapper"), Journal(tmp_path)
+    _, (untaught, taught) = replay(spec, journal)
+    assert (untaught.family, taught.dataset.trees) == ("transition", Taught(teacher=spec.settings.data["teacher"]))
+    assert journal.chain(taught) == [taught]
+    with pytest.raises(InputError, match="has no student"):
+        planned(task="biaffine", unlabelled=["raw.txt"], teacher="best-mapper")
+    (tmp_path / "best-mapper/parser/more").touch()
+    with pytest.raises(InputError, match="teacher data of sweep"):
+        resumed_spec(Home.at(tmp_path), spec.settings, Request(), {}, [])
+
+
+def test_only_shards_that_no_earlier_limit_labelled_are_labelled(planned, tmp_path, monkeypatch):
+    monkeypatch.setattr(unlabelled, "SHARD_WORDS", 4)
+    monkeypatch.setattr(Shared, "of", lambda value: SimpleNamespace(get=lambda: value))
+    monkeypatch.setattr(labelling, "parse_tagged", lambda parser, bank: (labelled.append(bank) or bank, None))
+    (tmp_path / "lines").write_text("".join(f"word {number}\n" for number in range(200)))
+    model = SimpleNamespace(family="any", parser=None, tag=lambda bank: bank, build=lambda device: model)
+
+    def stream(jobs):
+        for job in jobs:
+            tasks.append(job)
+            yield job.run("cpu")
+
+    capacity = SimpleNamespace(stream=stream, gpus_for=lambda job: 0.5, at_once=lambda job: 2)
+    for limit, shards, started in [(10, 3, 1), (6, 0, 0), (1000, 97, 2)]:
+        spec, tasks, labelled = (
+            planned(unlabelled=["lines"], unlabelled_input="horizontal", unlabelled_words=limit),
+            [],
+            [],
+        )
+        datasets = SimpleNamespace(spec=spec, home=Home.at(tmp_path), capacity=capacity, tokeniser=Shared.of(None))
+        found = label(sift(spec.inputs.unlabelled, datasets).shards, model, "key", datasets)
+        assert (len(labelled), sum(isinstance(task, labelling.Label) for task in tasks)) == (shards, started)
+        assert concatenate(list(found)).forms.tolist()[1::2] == list(map(str, range(200)))[: limit // 2]
 
 
 def test_a_sweep_is_resumed_only_with_its_own_text(planned, tmp_path):

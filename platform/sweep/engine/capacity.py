@@ -3,6 +3,8 @@
 import logging
 import math
 import secrets
+from collections import deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, cast
@@ -57,6 +59,21 @@ class Capacity:
     def submit(self, job: TaskJob[T]) -> Future[T]:
         task = _ON_GPU.options(num_gpus=gpus) if (gpus := self.gpus_for(job)) else _ON_CPU
         return cast(Future[T], task.remote(job).future())
+
+    def stream(self, jobs: Iterable[TaskJob[T]]) -> Iterator[T]:
+        """Their results in order. Jobs are drawn only as fast as the cluster takes them, so memory is bounded."""
+        begun = deque[Future[T]]()
+        for job in jobs:
+            begun.append(self.submit(job))
+            while len(begun) > self.slots():
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
+
+    def at_once(self, job: TaskJob[Any]) -> int:
+        """How many such tasks the cluster can run side by side now. At least one, which makes it grow."""
+        gpus, cores = self.gpus_for(job), cluster.cores()
+        return max(min(int(ray.cluster_resources().get("GPU", 0) / gpus), cores) if gpus else cores, 1)
 
     def slots(self) -> int:
         """How many trials to have under way now. On a cluster some wait, for it is they that make it grow."""

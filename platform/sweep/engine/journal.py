@@ -14,6 +14,7 @@ from arcsweep.errors import InputError, unknown_name
 from platform.store.formats import FORMAT
 from platform.store.home import Home
 from platform.sweep.spec.settings import Settings, StoredJob
+from trainables.dataset import SPEED
 from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
 
@@ -31,6 +32,14 @@ class Result(Outcome):
     @property
     def state(self) -> str:
         return "failed" if self.error else "complete" if self.complete else "stopped early"
+
+    @property
+    def speed(self) -> float:
+        """In words a second."""
+        return self.metrics.get(SPEED, 0)
+
+    def reaches(self, speed: float | None) -> bool:
+        return self.speed >= (speed or 0)
 
     def mean(self, domains: list[str], metric: str = "uas") -> float:
         return fmean(self.scores[domain][metric] for domain in domains)
@@ -72,7 +81,8 @@ class Journal:
 
     def chain(self, job: TrialJob) -> list[TrialJob]:
         """A job, after those that it builds on."""
-        return [*(self.chain(self.latest[job.follows].job) if job.follows else []), job]
+        before = self.latest.get(job.follows or "")
+        return [*(self.chain(before.job) if before else []), job]
 
     def check_owner(self) -> None:
         """Before this driver's first line, what it finds may be a write that was cut short."""

@@ -26,6 +26,7 @@ class Search:
     count: int
     job: Callable[[dict[str, Any]], TrialJob]  # For a config.
     halves: bool
+    least_speed: float | None = None  # Slower trials are not trained on, and Optuna is steered away from them.
 
     def fits(self) -> float:
         """How many whole fits it amounts to."""
@@ -52,9 +53,10 @@ class Search:
         yield Wait(batch)
         domains = self.spec.domains
         ranked = sorted(journal.successes(batch), key=lambda result: (-result.mean(domains), result.job.key))
-        better = ranked[: math.ceil(len(batch) / 2)]
+        better = [result for result in ranked if result.reaches(self.least_speed)][: math.ceil(len(batch) / 2)]
         continued = {result.job.key: result.job.but(until=1.0) for result in better if not result.complete}
         yield from continued.values()
         yield Wait(list(continued.values()))
         for result in journal.successes(continued.get(result.job.key, result.job) for result in ranked):
-            study.tell(result.job, result.mean(domains), stopped_early=not result.complete)
+            share = min(result.speed / self.least_speed, 1) if self.least_speed else 1
+            study.tell(result.job, share * result.mean(domains), stopped_early=share < 1 or not result.complete)

@@ -49,6 +49,10 @@ class Experiment:
     def outline(self) -> Outline:
         return Outline()
 
+    def preview(self) -> Outline:
+        """Its outline in a dry run, which may take longer over it."""
+        return self.outline()
+
     def time_share(self) -> float:
         """The share of --time-budget that the experiments before it must leave."""
         return 0
@@ -56,6 +60,9 @@ class Experiment:
     def datasets(self) -> list[Dataset]:
         """What is to be prepared before the sweep's first trial."""
         return []
+
+    def prepare(self, sweep: "Sweep") -> None:
+        """Run any tasks that must come before the sweep's first trial, such as those that may find bad input."""
 
     def steps(self, sweep: "Sweep") -> Steps:
         yield from ()
@@ -67,6 +74,10 @@ class Experiment:
     def groups(self, sweep: "Sweep") -> dict[str, list[Result]]:
         """Groups of candidates whose winners are tested too, by the name that each has in the result."""
         return {}
+
+    def shipped(self, sweep: "Sweep") -> list[list[Result]]:
+        """Groups of candidates whose winners are registered, even if they win no alias."""
+        return []
 
     def spared(self, sweep: "Sweep") -> list[Result]:
         """Trials whose checkpoints it needs, though they may win nothing."""
@@ -116,8 +127,8 @@ class Sweep:
         return True
 
     def candidates(self) -> list[Result]:
-        """In a refit, the only one is the parser or mapper that the user named."""
-        found = [result for experiment in self.experiments for result in experiment.candidates(self)]
+        """Those that are fast enough. In a refit, the only one is the parser or mapper that the user named."""
+        found = self.choice.fast(result for experiment in self.experiments for result in experiment.candidates(self))
         named = [job.key for job in self.choice.spec.settings.refit if job.stage != "sentiment"][-1:]
         return [result for result in found if not named or result.job.key in named]
 

@@ -52,7 +52,7 @@ class Mappers(Experiment):
 
     def steps(self, sweep: Sweep) -> Steps:
         asked = (one for one in sweep.choice.finished() if one.job.key in sweep.asked)  # Not a later experiment's.
-        parsers = [one for one in asked if one.job.dataset.trees == self.trees]
+        parsers = sweep.choice.fast(one for one in asked if one.job.dataset.trees == self.trees)
         yield from self.fit(sweep, parsers, "taught " * isinstance(self.trees, Taught) + "mapper")
         yield Wait()
 

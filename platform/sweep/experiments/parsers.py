@@ -53,9 +53,10 @@ class Searches:
                 parts = isinstance(dataset.trees, Taught) and "taught", name, dataset.vectors, size, tagger
                 title = " ".join(map(str, filter(None, [*parts, *fixed.values()])))
                 job = partial(parser_job, spec, name, dataset, fixed)
-                found.append(
-                    (name, dataset, Search(spec, title, system.space, spec.settings.trials[name], job, self.halves))
-                )
+                may_teach = system.capabilities.can_teach and spec.inputs.unlabelled and dataset.trees == GOLD
+                speed = None if may_teach else spec.request.min_words_per_second
+                search = Search(spec, title, system.space, spec.settings.trials[name], job, self.halves, speed)
+                found.append((name, dataset, search))
         return found
 
     def outline(self) -> Outline:

@@ -19,9 +19,10 @@ from platform.sweep.engine.steps import Prepare, Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.results.choice import best, mapping
 from platform.sweep.results.printing import MARGIN, with_deviation
-from trainables.job import Shared, TrialJob
+from trainables.job import TrialJob
 from trainables.model import Parse
 from trainables.sentiment import Classify, FitSentiment
+from trainables.shared import Shared
 
 # Each system's model, and whose parses it gets.
 SYSTEMS = {"bag": ("bag", "unmapped"), "unmapped": ("tree-lstm", "unmapped"), "mapped": ("tree-lstm", "mapped")}

@@ -1,110 +1,176 @@
 """Uptraining (Petrov et al. 2010): the most accurate parser labels raw text, and fast ones learn from its trees too.
 
-Beside parsers that could teach, the students' winners are reported apart: `untaught`, as in the papers, and `taught`.
+Each family of students has its winners reported apart: `untaught`, as in the papers, and `taught`.
 """
 
 import logging
-import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.family import capabilities
-from arcsweep.files import digest, replacing
-from arcsweep.treebank import concatenate
-from arcsweep.unlabelled import Unlabelled
-from dashboards.result import SweepResult, TaughtVerdicts
-from platform.store.home import CACHE_FORMAT
-from platform.sweep.engine.datasets import Addition
+from arcsweep.files import read_folder
+from arcsweep.texts import roughly_cut, stretches
+from arcsweep.unlabelled import nothing_new
+from dashboards.result import Student, SweepResult, TaughtVerdicts
+from platform.sweep.engine.datasets import Addition, growth
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps
+from platform.sweep.engine.texts import SiftedText, label, sift
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.refit import Refit
-from platform.sweep.results.choice import best
+from platform.sweep.results.choice import best, grouped
 from platform.sweep.results.printing import MARGIN, print_winners
+from platform.sweep.spec.teacher import Teacher
+from platform.sweep.spec.texts import Texts
 from trainables.dataset import GOLD, Gold, Taught
-from trainables.model import Parse
+from trainables.model import Packaged, Recipe
 from trainables.parser import FitParser
-
-TASK_WORDS = 25_000
+from trainables.shared import Shared
 
 log = logging.getLogger(__name__)
+
+
+def _has_own_section(family: str) -> bool:
+    """The result's `untaught` and `taught` are about the families that may be `best-mapper`."""
+    from platform.store.registry import ALIASES, BEST_MAPPER  # MLflow loads slowly.
+
+    return not ALIASES[BEST_MAPPER](family)
 
 
 @dataclass
 class Teaching(Experiment):
     order = 30
 
+    _sifted: SiftedText | None = None
     _taught: Taught | None = None  # Once the teacher is chosen.
 
     @property
-    def _text(self) -> Unlabelled | None:
+    def _text(self) -> Texts | None:
         """A refit teaches only if the run that it repeats was taught."""
         refit = self.spec.settings.refit
         return None if refit and not isinstance(refit[-1].dataset.trees, Taught) else self.spec.inputs.unlabelled
 
-    def _second_round(self, trees: Gold) -> list[Experiment]:
-        students = [name for name, system in self.spec.systems.items() if system.capabilities.can_be_taught]
+    @property
+    def _students(self) -> list[str]:
+        return [name for name, system in self.spec.systems.items() if system.capabilities.can_be_taught]
+
+    def _second_round(self, trees: Gold, students: Collection[str]) -> list[Experiment]:
         return [Refit(self.spec, trees), Parsers(self.spec, trees, students), Mappers(self.spec, trees)]
 
     def outline(self) -> Outline:
         if not (text := self._text):
             return Outline()
-        growth = 1 + len(text.bank.heads) / len(self.spec.inputs.train.heads)
-        lines = [f"Text\t{len(text.bank):,} unlabelled sentences. {text.kept_out:,} of dev or test are kept out"]
-        lines += ["\tTransition parsers and mappers are tried again, with model-labelled trees added."]
-        cost = growth * sum(one.outline().cost for one in self._second_round(GOLD))
-        return Outline(cost, lines=lines[: 1 if self.spec.settings.refit else 2], facts={"unlabelled": text.counts})
+        lines = [f"Text\tabout {text.words:,} unlabelled words, less any dev, test or repeated sentences"]
+        lines += [f"Teacher\t{teacher.name}"] if (teacher := self.spec.inputs.teacher) else []
+        if students := self._students:
+            lines.append(f"\tThe {' and '.join(students)} parsers are tried again, with model-labelled trees added.")
+        cost = sum(one.outline().cost for one in self._second_round(GOLD, students))
+        return Outline(cost * growth(self.spec, text.words), lines=lines)
+
+    def preview(self) -> Outline:
+        """No tokeniser is trained for a dry run, so the counts of raw text are rough."""
+        if not (text := self._text):
+            return Outline()
+        counts = Counter[str]()
+        sifted = (one for stretch in stretches(text.passages()) for one in stretch.sift(text.sieve, roughly_cut))
+        for cut in text.sieve.shards(sifted, text.limit):
+            counts.update(sentences=cut.sentences, words=cut.words, kept_out=cut.kept_out)
+        if not counts["sentences"]:
+            raise nothing_new(text.licences, text.limit)
+        line = "Text\tabout {words:,} words in {sentences:,} new sentences. {kept_out:,} of dev or test are kept out"
+        outline = self.outline()
+        return replace(outline, lines=[line.format(**counts), *outline.lines[1:]], facts={"unlabelled": dict(counts)})
 
     def time_share(self) -> float:
         return 0.5 if self._text else 0
 
-    def steps(self, sweep: Sweep) -> Steps:
-        teachers = [one for one in sweep.choice.finished() if capabilities(one.job.family).can_teach]
-        if (text := self._text) and teachers:
-            teacher = best(teachers, self.spec.domains)
-            self._taught = Taught(teacher=teacher.job.key)
-            yield Prepare(partial(self._label, sweep, teacher, text, self._taught))
-            for experiment in self._second_round(self._taught):
-                yield from experiment.steps(sweep)
-        elif text:
-            log.warning("No biaffine trial succeeded, so nothing is taught.")
+    def prepare(self, sweep: Sweep) -> None:
+        if text := self._text:
+            self._sifted = sift(text, sweep.datasets)
 
-    def _label(self, sweep: Sweep, teacher: Result, text: Unlabelled, trees: Taught) -> None:
-        datasets, words = sweep.datasets, text.bank
-        path = datasets.home.cache / "labelled" / f"{digest(CACHE_FORMAT, teacher.job.key, words.digest())}.parquet"
-        if not path.exists():
-            log.info("The best %s parser is labelling %s words.", teacher.job.family, f"{len(words.heads):,}")
-            parts = np.array_split(np.arange(len(words)), min(math.ceil(len(words.heads) / TASK_WORDS), len(words)))
-            recipe = sweep.examiner.recipe(teacher)
-            tasks = [datasets.capacity.submit(Parse(recipe, words.select(part))) for part in parts]
-            with replacing(path) as partial:
-                write_parquet(concatenate([task.result()[0] for task in tasks]), partial)
-        said = {"model_labelled": {"teacher": teacher.job.key, "encoder": teacher.job.dataset.encoder, **text.counts}}
-        hashes = {"unlabelled": self.spec.settings.data["unlabelled"]}
-        datasets.additions[trees] = Addition(read_parquet(path), said, text.licences, hashes)
-        datasets.prepare(dataset for one in self._second_round(trees) for dataset in one.datasets())
+    def steps(self, sweep: Sweep) -> Steps:
+        if not self._text:
+            return
+        trials = [one for one in sweep.choice.finished() if capabilities(one.job.family).can_teach]
+        trials = [one for one in trials if not isinstance(one.job.dataset.trees, Taught)]
+        teacher = self.spec.inputs.teacher or (best(trials, self.spec.domains) if trials else None)
+        students = [name for name in self._students if not self._is_too_slow(sweep, name)]
+        if not teacher:
+            log.warning("No trial of a teacher succeeded, so nothing is taught.")
+        elif students or self.spec.settings.refit:
+            self._taught = Taught(teacher=teacher.digest if isinstance(teacher, Teacher) else teacher.job.key)
+            second = self._second_round(self._taught, students)
+            yield Prepare(partial(self._label, sweep, teacher, self._taught, second))
+            for experiment in second:
+                yield from experiment.steps(sweep)
+
+    def _is_too_slow(self, sweep: Sweep, system: str) -> bool:
+        """Teaching makes no parser faster."""
+        timed = [one for one in sweep.choice.journal.latest.values() if one.job.system == system and one.scores]
+        if is_slow := bool(timed) and not sweep.choice.fast(timed):
+            log.warning("No %s parser was fast enough, so none is taught.", system)
+        return is_slow
+
+    def _label(self, sweep: Sweep, teacher: Teacher | Result, trees: Taught, second: list[Experiment]) -> None:
+        assert self._text
+        assert self._sifted
+        model: Recipe | Packaged
+        if isinstance(teacher, Teacher):
+            manifest, facts = teacher.manifest, {"model": teacher.name}
+            model = Packaged(manifest.family, Shared.of(read_folder(teacher.folder)))
+        else:
+            model = sweep.examiner.recipe(teacher)
+            manifest, facts = model.manifest, {}
+        encoder = manifest.config.get("parser", {}).get("encoder")
+        said = {"teacher": trees.teacher, "family": manifest.family, "encoder": encoder} | facts | self._sifted.counts
+        hashes = {part: found for part, found in self.spec.settings.data.items() if part in ("unlabelled", "teacher")}
+        shards, licences = label(self._sifted.shards, model, trees.teacher, sweep.datasets), self._text.licences
+        for source, terms in manifest.licences.items():
+            is_own = self.spec.inputs.corpus.licences.get(source) == terms
+            licences[source if is_own else f"{source}, through the teacher"] = terms
+        sweep.datasets.additions[trees] = Addition(shards, {"model_labelled": said}, licences, hashes)
+        sweep.datasets.prepare(dataset for one in second for dataset in one.datasets())
 
     def candidates(self, sweep: Sweep) -> list[Result]:
         """Not the students of an earlier teacher, which was displaced when the sweep was extended."""
         return [result for result in sweep.choice.finished() if result.job.dataset.trees == self._taught]
 
-    def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
-        tried = {one.job.family for one in sweep.choice.journal.latest.values() if isinstance(one.job, FitParser)}
-        if not any(capabilities(family).can_teach for family in tried):
-            return {}
+    def _rounds(self, sweep: Sweep) -> dict[str, list[Result]]:
+        """The candidates that could be taught, by the start of their groups' names."""
         students = [result for result in sweep.candidates() if capabilities(result.job.family).can_be_taught]
-        groups = {"untaught": GOLD, "taught": self._taught}
-        return {name: [one for one in students if one.job.dataset.trees == trees] for name, trees in groups.items()}
+        return grouped(students, lambda one: f"{one.job.family}/" * _has_own_section(one.job.family))
+
+    def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
+        """Beside a parser that could teach, the papers' own winners are set apart even if there is no text."""
+        tried = {one.job.family for one in sweep.choice.journal.latest.values() if isinstance(one.job, FitParser)}
+        if not (self._text or any(capabilities(family).can_teach for family in tried)):
+            return {}
+        return {
+            start + name: [one for one in students if one.job.dataset.trees == trees]
+            for start, students in self._rounds(sweep).items()
+            for name, trees in {"untaught": GOLD, "taught": self._taught}.items()
+            if self._text or not start
+        }
+
+    def shipped(self, sweep: Sweep) -> list[list[Result]]:
+        """A family with no alias of its own would otherwise lose its taught model to the teacher."""
+        return [group for name, group in self.groups(sweep).items() if name.endswith("/taught")]
 
     def report(self, sweep: Sweep) -> dict[str, Any]:
-        contests = sweep.contests
-        sections: dict[str, Any] = {name: sweep.verdicts[name] for name in ("untaught", "taught") if name in contests}
+        found = {start: self._sections(sweep, start) for start in self._rounds(sweep)}
+        students = {start.rstrip("/"): Student(**sections) for start, sections in found.items() if start and sections}
+        return found.get("", {}) | ({"students": students} if students else {})
+
+    def _sections(self, sweep: Sweep, start: str) -> dict[str, Any]:
+        contests = {
+            name: sweep.contests[start + name] for name in ("untaught", "taught") if start + name in sweep.contests
+        }
+        sections: dict[str, Any] = {name: sweep.verdicts[start + name] for name in contests}
         if "taught" in contests and self._taught:
             gain = contests["taught"].gain_over(contests["untaught"]) if "untaught" in contests else None
             said = sweep.datasets.additions[self._taught].config
@@ -112,12 +178,15 @@ class Teaching(Experiment):
         return sections
 
     def show(self, result: SweepResult) -> None:
-        if result.untaught:
-            print("\nTransition parsers on gold trees alone, as in the papers:\n")
-            print_winners(result.untaught, "best-mapper")
-        if taught := result.taught:
-            added = taught.model_labelled["sentences"]
-            print(f"\nTransition parsers taught with {added:,} model-labelled trees, outside the papers' setting:\n")
-            print_winners(taught, "best-mapper")
-            if taught.gain:
-                print(f"Teaching changed test UAS by {MARGIN.format(taught.gain)}, over all domains pooled.")
+        for family, student in result.every_student.items():
+            is_other = family in result.students
+            name, alias = f"{family.capitalize()} parsers", "champion" if is_other else "best-mapper"
+            if student.untaught:
+                print(f"\n{name} on gold trees alone{', as in the papers' * (not is_other)}:\n")
+                print_winners(student.untaught, alias)
+            if taught := student.taught:
+                added = taught.model_labelled["sentences"]
+                print(f"\n{name} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
+                print_winners(taught, alias)
+                if taught.gain:
+                    print(f"Teaching changed test UAS by {MARGIN.format(taught.gain)}, over all domains pooled.")

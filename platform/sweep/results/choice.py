@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from platform.sweep.engine.journal import Journal, Result
@@ -16,7 +17,20 @@ K = TypeVar("K")
 
 def best(results: Iterable[Result], domains: list[str]) -> Result:
     """By mean dev UAS, then LAS. A mapper beats its own parser on a tie, and the key settles the rest."""
-    return max(results, key=lambda r: (r.mean(domains), r.mean(domains, "las"), bool(r.job.base), r.job.key))
+    return max(results, key=partial(_rank, domains))
+
+
+def unbeaten(results: Iterable[Result], domains: list[str]) -> list[Result]:
+    """Those that are the best under some limit on speed."""
+    found: list[Result] = []
+    for result in sorted(results, key=partial(_rank, domains), reverse=True):
+        if not found or result.speed > found[-1].speed:
+            found.append(result)
+    return found
+
+
+def _rank(domains: list[str], result: Result) -> tuple[float, float, bool, str]:
+    return result.mean(domains), result.mean(domains, "las"), bool(result.job.base), result.job.key
 
 
 def grouped(results: Iterable[Result], by: Callable[[Result], K]) -> dict[K, list[Result]]:
@@ -42,6 +56,10 @@ class Choice:
         wanted = None if datasets is None else set(datasets)
         found = (one for one in self.journal.latest.values() if one.complete and one.scores and one.job.seed in seeds)
         return [one for one in found if wanted is None or one.job.dataset in wanted]
+
+    def fast(self, results: Iterable[Result]) -> list[Result]:
+        """Those that --min-words-per-second lets win."""
+        return [result for result in results if result.reaches(self.spec.request.min_words_per_second)]
 
     def parser_of(self, result: Result) -> Result:
         """The same parser without a mapper."""
@@ -70,8 +88,8 @@ class Choice:
             yield [parser, result.job.but(seed=seed, parser=parser.key)] if result.job.base else [parser]
 
     def losers(self, spared: Iterable[Result]) -> set[str]:
-        """The keys of trials that are the best of their league on no dev set, and so can never be chosen."""
+        """The keys of trials that are the best of their league on no dev set at any speed, and so can never win."""
         finished, criteria = self.finished(), [self.spec.domains, *([name] for name in self.spec.inputs.dev)]
         leagues = grouped(finished, lambda result: result.job.league).values()
-        kept = [*spared, *(best(league, domains) for league in leagues for domains in criteria)]
+        kept = [*spared, *(one for league in leagues for domains in criteria for one in unbeaten(league, domains))]
         return {one.job.key for one in finished} - {one.job.key for one in kept} - {one.job.base for one in finished}

@@ -58,13 +58,13 @@ class Examiner:
         return domain in self.spec.inputs.corpus.test and not self.spec.request.no_test
 
     def training(self, result: Result) -> Treebank:
-        return self.datasets.prepared[result.job.dataset].data.train
+        return self.datasets.prepared[result.job.dataset].data.seen
 
     def recipe(self, result: Result, domain: str = "", test: dict[str, float] | None = None) -> Recipe:
         job, inputs, prepared = result.job, self.spec.inputs, self.datasets.prepared[result.job.dataset]
         base = [self.checkpoints.journal.latest[job.base]] if job.base else []
         config: dict[str, Any] = {"system": job.system, job.stage: job.config, "gold_tags": self.spec.request.gold_tags}
-        config |= {"sentences": len(prepared.data.train), "seed": job.seed}
+        config |= {"sentences": len(prepared.data.train) + prepared.data.labelled.sentences, "seed": job.seed}
         config |= {"parser": base[0].job.config, "thresholds": job.params()["thresholds"]} if base else {}
         licences = inputs.corpus.licences | (GLOVE_LICENCE if job.dataset.vectors == "glove" else {})
         hashes = {part: self.spec.settings.data[part] for part in ("train", "dev")}

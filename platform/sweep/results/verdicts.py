@@ -82,6 +82,7 @@ class Contest:
             family=winner.job.family,
             config=self._examiner.recipe(winner).manifest.config,
             dev=winner.scores[domain],
+            words_per_second=winner.speed,
             test=tests["winner"].tally().scores() if tests else None,
             unmapped_dev=unmapped.dev if unmapped else None,
             unmapped_test=unmapped.test if unmapped else None,

@@ -24,12 +24,7 @@ def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
     others = [name for name in spaces.systems if name not in (TRANSITION, *VARIANTS)]
     tasks = {"all": [TRANSITION, "lowrank", *others], "lowrank": tiny}
     names = tasks.get(request.task, [request.task if request.task in spaces.systems else TRANSITION])
-    if inputs.unlabelled:
-        able = [spaces.systems[name].capabilities for name in names]
-        if request.task in ("lowrank", "sentiment") or not any(one.can_teach or one.can_be_taught for one in able):
-            raise InputError(f"--task {request.task} teaches nothing. Leave out --unlabelled.")
-        names += [BIAFFINE] * (not any(one.can_teach for one in able))
-        names += [TRANSITION] * (not any(one.can_be_taught for one in able))
+    names = _with_teaching(names, request, spaces) if inputs.unlabelled else names
     if TRANSITION in names and not inputs.has_trees():
         cause = "the transition parser needs a training sentence of two or more words that all have heads"
         if names == [TRANSITION] or inputs.unlabelled:
@@ -37,6 +32,20 @@ def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
         log.info("Only the other parsers will be trained: %s.", cause)
         names.remove(TRANSITION)
     return sorted(names, key=lambda name: (not spaces.systems[name].encoders, name != COMPACT))
+
+
+def _with_teaching(names: list[str], request: Request, spaces: Spaces) -> list[str]:
+    """A task that has no teacher gets one, unless --teacher is given. One that has no student gets them all."""
+    teachers = [name for name in names if spaces.systems[name].capabilities.can_teach]
+    students = [name for name, system in spaces.systems.items() if system.capabilities.can_be_taught]
+    own = [name for name in names if name in students]
+    if request.task in ("lowrank", "sentiment") or not (own or teachers):
+        raise InputError(f"--task {request.task} teaches nothing. Leave out --unlabelled.")
+    if not request.teacher:
+        return [*names, *[BIAFFINE] * (not teachers), *students * (not own)]
+    if not own:
+        raise InputError(f"--task {request.task} has no student for --teacher. Choose from: {', '.join(students)}.")
+    return [name for name in names if name in own or name not in teachers]
 
 
 def budgets(

@@ -19,11 +19,11 @@ from arcsweep.files import digest
 from arcsweep.sentiment.sample import sample_sentiment
 from arcsweep.sentiment.sst import Rated, read_sst
 from arcsweep.treebank import NO_HEAD, Treebank
-from arcsweep.unlabelled import Unlabelled
 from arcsweep.vectors import Vectors
 from platform.store.home import Home, read_corpus
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.texts import read_texts
+from platform.sweep.spec.teacher import Teacher
+from platform.sweep.spec.texts import Texts
 from trainables.dataset import Dataset
 
 _NO_VECTORS = Vectors.none()
@@ -36,7 +36,8 @@ class Inputs:
     corpus: Corpus
     tables: dict[str, Vectors]  # By name or path. The first serves wherever vectors are not being compared.
     rated: dict[str, list[Rated]]  # The splits of the sentiment treebank, if the task needs them.
-    unlabelled: Unlabelled | None = None
+    unlabelled: Texts | None = None
+    teacher: Teacher | None = None
     _encoders: dict[str, EncoderCopy] = field(default_factory=dict)
 
     @classmethod
@@ -45,7 +46,8 @@ class Inputs:
             corpus = read_files(request.train, request.dev, request.test, request.encoding)
         else:
             corpus = read_corpus(request.corpus or "gum-ewt", store, request.encoding)
-        unlabelled = read_texts(home, store, request, corpus)
+        unlabelled = Texts.read(store, request, corpus)
+        teacher = Teacher.open(home, request) if request.teacher and unlabelled else None
         corpus = replace(corpus.narrowed(request.domain), name=request.corpus_name or corpus.name)
         if request.sizes:  # A curve is drawn for the domains alone.
             dev, test = ({d: part[d] for d in corpus.domains if d in part} for part in (corpus.dev, corpus.test))
@@ -57,7 +59,7 @@ class Inputs:
             names = ["none"]
         tables = {name: home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)}
         rated = {} if request.task != "sentiment" else sample_sentiment() if corpus.synthetic else read_sst(store)
-        return cls(corpus, tables, rated, unlabelled)
+        return cls(corpus, tables, rated, unlabelled, teacher)
 
     @cached_property
     def train(self) -> Treebank:
@@ -89,8 +91,9 @@ class Inputs:
         dev = digest({name: bank.digest() for name, bank in self.dev.items()})
         vectors = " ".join(table.digest for table in self.tables.values())
         rated = {"sentiment": digest(str(self.rated["train"]), str(self.rated["dev"]))} if self.rated else {}
-        unlabelled = {"unlabelled": self.unlabelled.bank.digest()} if self.unlabelled else {}
-        return {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated | unlabelled
+        unlabelled = {"unlabelled": self.unlabelled.digest} if self.unlabelled else {}
+        teacher = {"teacher": self.teacher.digest} if self.teacher else {}
+        return {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated | unlabelled | teacher
 
     def has_trees(self) -> bool:
         """Whether some sentence of two or more words has all its heads, as the transition parser needs."""
@@ -108,6 +111,10 @@ class Inputs:
         """Say what the user may not expect of these files."""
         for table in self.tables.values():
             table.check_coverage(self.train.forms, "training")
+        for source in self.unlabelled.horizontal if self.unlabelled else []:
+            log.warning(
+                "%s seems to be tokenised, a sentence a line. If so, give --unlabelled-input horizontal.", source
+            )
         if missing := int((self.train.heads == NO_HEAD).sum()):
             log.info(
                 "%d training words have no head. The low-rank parser learns from the %d arcs that there are.",

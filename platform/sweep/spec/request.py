@@ -12,6 +12,7 @@ from arcsweep.corpora import check_name
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.corpora.published import CORPORA
 from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
+from arcsweep.inputs import InputFormat
 from platform.store.home import NAMED_CORPORA
 
 
@@ -52,6 +53,10 @@ def _absolute(given: str, *names: str) -> str:
     return given if given in names or "://" in given else str(_file(given))
 
 
+def _model(given: str) -> str:
+    return given if given.startswith("models:/") else str(_file(given))
+
+
 def encoder_at(name: str, base: Path = Path()) -> str:
     """The absolute path of a folder that is there, and otherwise a model's name."""
     folder = base / expanded(name)
@@ -62,7 +67,7 @@ File = Annotated[Path, AfterValidator(_file)]
 
 
 class Text(Config):
-    """One `--unlabelled`: a file, or a corpus whose training words serve."""
+    """One `--unlabelled`: a file, a folder, or a corpus whose training words serve."""
 
     source: Annotated[str, AfterValidator(lambda name: _absolute(name, *CORPORA, "none"))]
     domain: str | None = None
@@ -88,6 +93,10 @@ class Request(Config):
     vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
     encoder: Annotated[str, Field(min_length=1), AfterValidator(encoder_at)] | None = None
     unlabelled: Annotated[list[Text], BeforeValidator(lambda given: given or [])] = []
+    unlabelled_input: InputFormat = InputFormat.TEXT
+    unlabelled_words: int | None = None
+    teacher: Annotated[str, Field(min_length=1), AfterValidator(_model)] | None = None
+    min_words_per_second: float | None = None
     data: File | None = None
     encoding: str = DEFAULT_ENCODING
     task: str = "all"
@@ -129,6 +138,8 @@ class Request(Config):
             raise ValueError("the sentiment treebank has no tags. Leave out --gold-tags")
         if self.subsets > 1 and not self.sizes:
             raise ValueError("--subsets needs --sizes")
+        if self.teacher and self.encoder:
+            raise ValueError("with --teacher no parser with an encoder is trained. Leave out --encoder")
         if "?" in (self.storage or ""):
             raise ValueError("--storage takes no query. Name an S3 service in AWS_ENDPOINT_URL")
         return self

@@ -20,7 +20,7 @@ from search_spaces.sections import Spaces
 from trainables.job import TrialJob
 
 # The options that a resumed sweep may be given anew: those that ask for more trials, and the rest.
-EXTENDING = {"trials", "repeats", "arms", "time_budget"}
+EXTENDING = {"trials", "repeats", "arms", "time_budget", "min_words_per_second"}
 CHANGEABLE = EXTENDING | {"no_test", "address", "tracking_uri", "data", "parallel", "gpus_per_trial"}
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,8 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         log.warning("%s Running on the synthetic corpus `sample` instead.", error)
         request = request.model_copy(update={"corpus": "sample"})
         inputs = Inputs.read(home, store, request, sections)
+    if inputs.teacher:  # An alias may move, even by this sweep.
+        request = request.model_copy(update={"teacher": inputs.teacher.name})
     cores = request.parallel or cores or local_cores()
     trials, sentences = budgets(request, preset, search, spaces, inputs, cores)
     settings = Settings(
@@ -52,6 +54,8 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         batch=max(cores, 4),
         stops_early=not request.arms,
         data=inputs.hashes(),
+        hashes_text_as_read=True,
+        keeps_fast_trials=True,
     )
     return _with_trials(Spec(settings, inputs))
 
@@ -69,6 +73,7 @@ def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, 
 def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
     """A new sweep that runs only `recorded.refit`, on the data of the sweep that it comes from."""
     fresh: dict[str, Any] = {"trials": None, "repeats": 0, "arms": [], "time_budget": None, "name": typed.get("name")}
+    fresh["min_words_per_second"] = None
     recorded = recorded.model_copy(update={"request": recorded.request.model_copy(update=fresh)})
     spec = _repeated(home, recorded, typed, recorded.refit)
     changes = {"name": _name(spec.request, spec.inputs), "started": time.time(), "trials": {}}
@@ -82,8 +87,16 @@ def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Itera
             raise InputError(
                 f"--{key.replace('_', '-')} must stay as it was in sweep {recorded.name}. Or start a new sweep."
             )
-    inputs = Inputs.read(home, home.store(request.data), request, recorded.sections)
-    if changed := [part for part, found in inputs.hashes().items() if recorded.data[part] != found]:
+    if request.min_words_per_second and not recorded.keeps_fast_trials:
+        raise InputError(
+            f"--min-words-per-second: sweep {recorded.name} is from a release that kept only its most accurate trials. "
+            "Start a new sweep."
+        )
+    hashes = (inputs := Inputs.read(home, home.store(request.data), request, recorded.sections)).hashes()
+    if not recorded.hashes_text_as_read and "unlabelled" in hashes:
+        del hashes["unlabelled"]
+        log.warning("Sweep %s is from an earlier release, so its text is taken to be unchanged.", recorded.name)
+    if changed := [part for part, found in hashes.items() if recorded.data[part] != found]:
         raise InputError(
             f"the {' and '.join(changed)} data of sweep {recorded.name} changed since it began. Start a new sweep."
         )

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 import arcsweep
 from arcsweep.config import Config
+from arcsweep.family import capabilities
 from arcsweep.files import digest
 from arcsweep.mapper.config import THRESHOLDS
 from platform.store.formats import upgraded_job
@@ -39,6 +40,8 @@ class Settings(Config):
     batch: int  # Optuna is asked for this many configurations at a time.
     stops_early: bool = True  # Whether Optuna may stop a poor parser.
     data: dict[str, str]  # Hashes.
+    hashes_text_as_read: bool = False  # Earlier releases hashed the unlabelled text after tokenising it,
+    keeps_fast_trials: bool = False  # and kept the files of only the most accurate trials.
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,9 @@ class Spec:
     @property
     def uses_gpu(self) -> bool:
         able = [system.capabilities for system in self.systems.values()]
-        return any(one.trains_on_gpu or one.parses_on_gpu for one in able) or any(
-            j.gpu_share() for j in self.settings.refit
-        )
+        uses = [one.trains_on_gpu or one.parses_on_gpu for one in able]
+        uses += [capabilities(teacher.manifest.family).parses_on_gpu] if (teacher := self.inputs.teacher) else []
+        return any(uses) or any(job.gpu_share() for job in self.settings.refit)
 
     @cached_property
     def mappings(self) -> list[tuple[str, str]]:

@@ -20,11 +20,14 @@ log = logging.getLogger(__name__)
 def with_preset(request: Request, preset: Preset) -> Request:
     """The preset's options fill in for those not given. One that teaches takes the corpus's own unlabelled text."""
     request = Request.check(preset.options | request.model_dump(exclude_unset=True), "sweep")
-    if not preset.teaches or request.unlabelled or request.task not in ("all", "parser", "mapper"):
-        return request
-    if not request.train and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
+    teaches = request.teacher or (preset.teaches and request.task in ("all", "parser", "mapper"))
+    if teaches and not (request.unlabelled or request.train) and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
         return request.model_copy(update={"unlabelled": [Text(source=name)]})
-    log.info("Nothing will be taught: this corpus has no unlabelled text. Name some with --unlabelled.")
+    for option in ("teacher", "unlabelled_words", "unlabelled_input"):
+        if not request.texts and getattr(request, option) != Request.model_fields[option].default:
+            raise InputError(f"--{option.replace('_', '-')} needs text. Name some with --unlabelled.")
+    if teaches and not request.unlabelled:
+        log.info("Nothing will be taught: this corpus has no unlabelled text. Name some with --unlabelled.")
     return request
 
 
@@ -34,7 +37,8 @@ def sections_of(request: Request, preset: Preset, search: Search) -> dict[str, A
         raise unknown_name("task", request.task, tasks)
     alone = [request.task] if request.task in known_systems() else []
     encoded = [name for name in alone if capabilities(known_systems()[name][0]).has_encoder]
-    if not encoded and (request.texts or (request.task == "all" and (preset.teaches or request.encoder))):
+    needs_teacher = request.texts or (request.task == "all" and (preset.teaches or request.encoder))
+    if needs_teacher and not (encoded or request.teacher):
         encoded = [BIAFFINE]
     if request.encoder and not encoded:
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")

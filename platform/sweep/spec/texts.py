@@ -1,42 +1,84 @@
-"""Reads what `--unlabelled` names."""
+"""What `--unlabelled` names. It is read through once to be checked and hashed, and none of it is held."""
 
 import logging
-from functools import partial
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-from arcsweep.conllu import read
 from arcsweep.corpora import Corpus, match_domain
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError
-from arcsweep.tokeniser import Tokeniser
-from arcsweep.unlabelled import Spelt, Unlabelled, read_words
-from platform.store.home import Home
+from arcsweep.files import DEFAULT_ENCODING, digest
+from arcsweep.inputs import InputFormat
+from arcsweep.texts import Passage, files_in, read_passages
+from arcsweep.unlabelled import SHARD_WORDS, Sieve
 from platform.sweep.spec.request import Request
-from trainables.tagging import FitTokeniser
+
+OVERREAD = 4  # To find N new words, at most this many times N are read, and as many shards' worth more.
 
 log = logging.getLogger(__name__)
 
 
-def read_texts(home: Home, store: Store, request: Request, corpus: Corpus) -> Unlabelled | None:
-    """`corpus` has all its domains, so that the dev and test sentences of those not swept now are kept out too."""
-    swept, sentences, licences = corpus.narrowed(request.domain).domains, list[Spelt](), dict[str, str]()
-    for text in request.texts:
-        if text.domain and match_domain(text.domain, corpus.domains) not in swept:
-            log.info("Leaving out %s, because %s is not swept.", text.source, text.domain)
-        elif text.source in CORPORA:
-            files, licence = CORPORA[text.source]
-            sentences += (Spelt.of(one) for one in read(store.fetch(files["train"])) if one.words)
-            licences |= {f"the words of {name}": terms for name, terms in licence.items()}
-        elif found := list(read_words(Path(text.source), request.encoding, partial(_tokeniser, home, corpus))):
-            sentences += found
-            licences[Path(text.source).name] = "not stated"
-        else:
-            raise InputError(f"--unlabelled: {text.source} holds no text.")
-    return Unlabelled.of(sentences, corpus, licences) if licences else None
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    input_format: InputFormat
+    encoding: str
+    licences: dict[str, str]
+
+    def passages(self) -> Iterator[Passage]:
+        is_empty = True
+        for file in files_in(self.path):
+            for passage in read_passages(file, self.input_format, self.encoding):
+                is_empty = False
+                yield passage
+        if is_empty:
+            raise InputError(f"--unlabelled: {self.path} holds no text.")
 
 
-def _tokeniser(home: Home, corpus: Corpus) -> Tokeniser:
-    if not (path := home.tokeniser_file(corpus.train)).exists():
-        FitTokeniser(corpus.train).run("cpu").save(path)
-    return Tokeniser.load(path)
+@dataclass(frozen=True)
+class Texts:
+    sources: list[Source]
+    sieve: Sieve
+    limit: int | None  # In words.
+    digest: str = ""  # Of all that decides which sentences are labelled, but for the training sentences.
+    words: int = 0  # Roughly.
+    horizontal: tuple[Path, ...] = ()  # The sources that are read as raw text, and do not look it.
+
+    @classmethod
+    def read(cls, store: Store, request: Request, corpus: Corpus) -> Self | None:
+        """`corpus` has all its domains, so that the dev and test sentences of those not swept are kept out too."""
+        swept, sources = corpus.narrowed(request.domain).domains, []
+        for text in request.texts:
+            if text.domain and match_domain(text.domain, corpus.domains) not in swept:
+                log.info("Leaving out %s, because %s is not swept.", text.source, text.domain)
+            elif text.source in CORPORA:
+                files, licence = CORPORA[text.source]
+                licences = {f"the words of {name}": terms for name, terms in licence.items()}
+                sources.append(Source(store.fetch(files["train"]), InputFormat.CONLLU, DEFAULT_ENCODING, licences))
+            else:
+                path = Path(text.source)
+                sources.append(Source(path, request.unlabelled_input, request.encoding, {path.name: "not stated"}))
+        return cls(sources, Sieve.of(corpus), request.unlabelled_words)._surveyed() if sources else None
+
+    @property
+    def licences(self) -> dict[str, str]:
+        return {name: terms for source in self.sources for name, terms in source.licences.items()}
+
+    def passages(self) -> Iterator[Passage]:
+        left = OVERREAD * (self.limit + SHARD_WORDS) if self.limit else math.inf
+        for source in self.sources:
+            for passage in source.passages():
+                yield passage
+                if (left := left - passage.words) <= 0:
+                    return
+
+    def _surveyed(self) -> Self:
+        horizontal = tuple(source.path for source in self.sources if next(source.passages()).looks_horizontal)
+        found, words = digest(self.sieve.held_out, self.limit), 0
+        for passage in self.passages():
+            found, words = digest(found, passage.content), words + passage.words
+        return replace(self, digest=found, words=min(words, self.limit or words), horizontal=horizontal)

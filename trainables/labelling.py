@@ -1,0 +1,43 @@
+"""The tasks that turn a text into model-labelled trees: sifting its passages, and labelling its shards."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import filterfalse
+
+from arcsweep.family import capabilities
+from arcsweep.model import parse_tagged
+from arcsweep.texts import Stretch, tokenised
+from arcsweep.tokeniser import Tokeniser
+from arcsweep.unlabelled import Sieve, Sifted
+from trainables.job import GPU_SHARES, TaskJob
+from trainables.model import Packaged, Recipe
+from trainables.shards import Shards
+from trainables.shared import Shared
+
+
+@dataclass(frozen=True)
+class Sift(TaskJob[list[Sifted]]):
+    stretch: Stretch
+    tokeniser: Shared[Tokeniser]
+    sieve: Shared[Sieve]
+
+    def run(self, device: str) -> list[Sifted]:
+        return self.stretch.sift(self.sieve.get(), partial(tokenised, self.tokeniser.get()))
+
+
+@dataclass(frozen=True)
+class Label(TaskJob[int]):
+    """Returns the number of words. Each file is stored as soon as it is labelled, and whole, to serve any limit."""
+
+    model: Recipe | Packaged
+    sources: Shards
+    folder: str
+
+    def gpu_share(self) -> float:
+        return GPU_SHARES["parse"] * capabilities(self.model.family).parses_on_gpu
+
+    def run(self, device: str) -> int:
+        model, targets = self.model.build(device), self.sources.within(self.folder)
+        for number in filterfalse(targets.holds, range(len(targets))):  # Another attempt may have begun.
+            targets.write(number, parse_tagged(model.parser, model.tag(self.sources.whole(number)))[0])
+        return self.sources.words
