@@ -20,11 +20,8 @@ def timing_sample(banks: Collection[Treebank]) -> Treebank:
 
 
 def seconds_a_word(work: Callable[[Treebank], object], bank: Treebank, allowance: float) -> float:
-    """That of the fastest repeat, since other load only ever slows one. More are made for `allowance` seconds.
-
-    The work must have been done before, so that nothing is still to be loaded or compiled.
-    """
-    probe = _thinned(bank, PROBE_WORDS)
+    """That of the fastest repeat, since other load only ever slows one. More are made for `allowance` seconds."""
+    work(probe := _thinned(bank, PROBE_WORDS))  # The first use loads and compiles.
     bank = _thinned(bank, REPEAT_SECONDS * len(probe.heads) / _seconds(work, probe))
     times: list[float] = []
     while len(times) < LEAST_REPEATS or (len(times) < MOST_REPEATS and sum(times) < allowance):

@@ -67,13 +67,13 @@ def test_a_sweep_that_kept_only_its_best_trials_takes_no_limit(planned, tmp_path
         resumed_spec(Home.at(tmp_path), earlier, Request(), {"min_words_per_second": 5}, [])
 
 
-@pytest.mark.parametrize(("seconds", "most"), [(1e-5, 1), (1e-2, 8)])
+@pytest.mark.parametrize(("seconds", "most"), [(1e-5, 1), (1e-2, 10)])
 def test_timing_ignores_a_disturbed_repeat_and_is_brief_for_a_slow_model(sample, monkeypatch, seconds, most):
     spent = []
     monkeypatch.setattr(speed, "time", SimpleNamespace(thread_time=lambda: sum(spent)))
 
     def work(bank):
-        spent.append(seconds * len(bank.heads) * (3 if len(spent) == 1 else 1))
+        spent.append(seconds * len(bank.heads) * (3 if len(spent) == 2 else 1))
 
     assert speed.seconds_a_word(work, speed.timing_sample([sample.train]), 0) == pytest.approx(seconds)
     assert sum(spent) < most

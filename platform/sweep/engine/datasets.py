@@ -11,7 +11,7 @@ from arcsweep.schedule import effort
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.jackknife import folds_of
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import Treebank, concatenate
+from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from platform.store.home import CACHE_FORMAT, Home
 from platform.sweep.engine.progress import Progress
@@ -84,9 +84,8 @@ class Datasets:
         small = {one: Shared.of(one.restricted(forms)) for one in tables}
         self._whole |= {one: Shared.of(one) for one in tables - self._whole.keys()}
         given = {one: (self._whole if self._added(one) else small)[inputs.vectors(one)] for one in datasets}
-        folders = self._fit_taggers(
-            {self._tagger_source(one): given[one] for one in datasets if one.tagger is not None}
-        )
+        tagged = {self._tagger_source(one): given[one] for one in datasets if one.tagger is not None}
+        folders = self._fit_taggers(tagged)
         for dataset in datasets:
             data, tagger = self._data(dataset, given[dataset], folders)
             self.prepared[dataset] = Prepared(data, tagger, self._whole[inputs.vectors(dataset)])
@@ -121,7 +120,7 @@ class Datasets:
 
     def _trees(self, dataset: Dataset) -> Treebank:
         gold = self.spec.inputs.train
-        return concatenate([gold.select(dataset.trees.select(len(gold), self.spec.request.seed))])
+        return gold.select(dataset.trees.select(len(gold), self.spec.request.seed))
 
     def _tagger_source(self, dataset: Dataset) -> Dataset:
         """With --sizes, a subset stands for a small corpus. Otherwise its tagger may learn from every sentence."""
@@ -132,11 +131,8 @@ class Datasets:
         """Each one's folder in the cache, with its tagger and its jackknifed tags. Gold tags need no jackknife."""
         seed, gold, folders, tasks = self.spec.request.seed, self.spec.request.gold_tags, {}, {}
         for dataset, vectors in sources.items():
-            bank, added, config = (
-                self._trees(dataset),
-                self._added(dataset),
-                self.spec.spaces.taggers[dataset.tagger or 0],
-            )
+            bank, added = self._trees(dataset), self._added(dataset)
+            config = self.spec.spaces.taggers[dataset.tagger or 0]
             inputs = bank.digest(), self.spec.inputs.vectors(dataset).digest, config.identity(dict(config)), seed, gold
             folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *[added.digest] * bool(added))
             folders[dataset] = folder
@@ -150,12 +146,9 @@ class Datasets:
             for number, part in enumerate(parts):
                 taggers.append(part.result())
                 self.progress.advance("tagger", f"{dataset} {number}", TAGGER_COST * self.weight(dataset))
-            bank = (
-                shared.get()
-                if gold
-                else self._jackknife(dataset, shared, taggers[1:], sources[dataset], folders[dataset])
-            )
-            with replacing(folders[dataset], shared=True) as partial:
+            folder = folders[dataset]
+            bank = shared.get() if gold else self._jackknife(dataset, shared, taggers[1:], sources[dataset], folder)
+            with replacing(folder, shared=True) as partial:
                 taggers[0].save(partial / "tagger.safetensors")
                 write_parquet(bank, partial / "train.parquet")
         return folders
@@ -167,7 +160,6 @@ class Datasets:
         taggers, added, tagged = Shared.of(folds), self._added(dataset), self._tagged(dataset, folder)
         task, missing = self.capacity.submit(Jackknife(taggers, vectors, bank)), tagged.missing()
         groups = (missing[first : first + TAGGED_SHARDS] for first in range(0, len(missing), TAGGED_SHARDS))
-        list(
-            self.capacity.stream(JackknifeShards(taggers, vectors, added.only(one), tagged.only(one)) for one in groups)
-        )
+        jobs = (JackknifeShards(taggers, vectors, added.only(group), tagged.only(group)) for group in groups)
+        list(self.capacity.stream(jobs))
         return task.result()

@@ -115,6 +115,8 @@ class Inputs:
             log.warning(
                 "%s seems to be tokenised, a sentence a line. If so, give --unlabelled-input horizontal.", source
             )
+        if self.teacher and self.teacher.manifest.synthetic and not self.corpus.synthetic:
+            log.warning("The teacher was trained on synthetic data, and knows no real language.")
         if missing := int((self.train.heads == NO_HEAD).sum()):
             log.info(
                 "%d training words have no head. The low-rank parser learns from the %d arcs that there are.",
