@@ -45,7 +45,7 @@ def test_the_best_of_those_fast_enough_wins_and_every_limit_has_its_checkpoint(p
 
 
 def test_a_search_trains_no_slow_parser_to_the_end(planned, replay, tmp_path):
-    _, jobs = replay(planned(task="parser", trials=12, min_words_per_second=30), Timed(tmp_path))
+    _, jobs = replay(planned(task="parser", trials=13, min_words_per_second=30), Timed(tmp_path))
     assert {job.config["hidden"] for job in jobs if job.until == 1} <= {10, 20} < {job.config["hidden"] for job in jobs}
 
 

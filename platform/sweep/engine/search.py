@@ -45,7 +45,8 @@ class Search:
             if first and is_late():
                 return
             jobs = [self.job(study.ask()) for _ in range(min(size, self.count - first))]
-            until = FIRST_RUNG if len(jobs) > 1 and self.halves else 1.0
+            may_stop = len(jobs) > 1 or (self.least_speed and jobs[0].id not in journal.results)
+            until = FIRST_RUNG if may_stop and self.halves else 1.0
             yield from self._batch(list({job.key: job.but(until=until) for job in jobs}.values()), study, journal)
 
     def _batch(self, batch: list[TrialJob], study: Study, journal: Journal) -> Steps:
