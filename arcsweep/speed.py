@@ -8,7 +8,8 @@ import numpy as np
 
 from arcsweep.treebank import CHUNK_WORDS, Treebank, concatenate
 
-LEAST_REPEATS, MOST_REPEATS = 2, 9
+LEAST_REPEATS, MOST_REPEATS = 2, 50
+MOST_SECONDS = 3.0  # For repeats beyond the least.
 REPEAT_SECONDS = 1.0  # A slow model is timed on fewer words, so that a repeat takes about this long.
 PROBE_WORDS = 200
 
@@ -24,7 +25,7 @@ def seconds_a_word(work: Callable[[Treebank], object], bank: Treebank, allowance
     work(probe := _thinned(bank, PROBE_WORDS))  # The first use loads and compiles.
     bank = _thinned(bank, REPEAT_SECONDS * len(probe.heads) / _seconds(work, probe))
     times: list[float] = []
-    while len(times) < LEAST_REPEATS or (len(times) < MOST_REPEATS and sum(times) < allowance):
+    while len(times) < LEAST_REPEATS or (len(times) < MOST_REPEATS and sum(times) < min(allowance, MOST_SECONDS)):
         times.append(_seconds(work, bank))
     return min(times) / len(bank.heads)
 
