@@ -33,7 +33,7 @@ optuna:
     layers: [1, 2, 3]
     dropout: {low: 0.1, high: 0.35}
     word_dropout: {low: 0.15, high: 0.5}
-    learning_rate: {low: 6e-3, high: 1.5e-2, log: true}
+    learning_rate: {low: 8e-3, high: 1.6e-2, log: true}
 grid:
   parser:
     <<: *beyond-the-paper
