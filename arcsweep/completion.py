@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Self
 
 from arcsweep import conllu
+from arcsweep.columns import MORPHOLOGY
 from arcsweep.conllu import HEAD, UPOS, XPOS, Sentence, check_heads, to_treebank
 from arcsweep.errors import unknown_name
 from arcsweep.layout import STANDARD, Layout, split_declaration
@@ -35,12 +36,19 @@ class Completed:
     confidence: list[float]  # Of each head that was predicted.
     lost_graph: bool = False  # Whether the input had an enhanced graph that `text` lacks.
     layout: Layout = STANDARD
+    kept_morphology: bool = False  # Whether it has lemmas or features of the input's in place of the model's.
 
 
-def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str) -> list[Completed]:
-    """One item for each sentence. Kept heads are checked as gold ones are, and errors name `source`."""
+def complete(
+    model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str, overwrite: bool = False
+) -> list[Completed]:
+    """One item for each sentence. Kept heads are checked as gold ones are, and errors name `source`.
+
+    A sentence keeps any lemmas and features of its own, unless told to `overwrite` them.
+    """
     worded = [sentence for sentence in sentences if sentence.words]
     trees = trees_of(*model.analyse(_given(worded, keep, source), keep.tags, keep.arcs))
+    replaced, places = MORPHOLOGY if overwrite else (), [MORPHOLOGY[name] for name in model.morphology_columns]
     completed = []
     for sentence in sentences:
         if not sentence.words:
@@ -52,9 +60,10 @@ def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bo
             chances = [chance for word, chance in zip(sentence.words, chances, strict=True) if word[HEAD] == "_"]
         lost = not keep.deps and conllu.has_graph(sentence)
         parsed = conllu.annotate(
-            conllu.without_empty_nodes(sentence) if lost else sentence, tree, confidence, keep.deps
+            conllu.without_empty_nodes(sentence) if lost else sentence, tree, confidence, keep.deps, replaced
         )
-        completed.append(Completed(str(parsed), chances, lost, parsed.layout))
+        kept = not overwrite and any(conllu.has_column(sentence, place) for place in places)
+        completed.append(Completed(str(parsed), chances, lost, parsed.layout, kept))
     return completed
 
 

@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
+from arcsweep.columns import MORPHOLOGY
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe, read_lines
 from arcsweep.layout import STANDARD, Layout
@@ -151,7 +152,13 @@ def to_treebank(sentences: Sequence[Sentence]) -> Treebank:
     forms, upos, xpos = (Column.of(word[column] for word in words) for column in (FORM, UPOS, XPOS))
     labels = Column.of("root" if word[DEPREL].lower() == "root" else word[DEPREL] for word in words)
     starts = starts_of([len(sentence.words) for sentence in sentences])
-    return Treebank(starts, forms, upos, xpos, np.fromiter(map(_head, words), np.int32), labels)
+    others = {name: Column.of(word[place] for word in words) for name, place in MORPHOLOGY.items()}
+    morphology = {name: column for name, column in others.items() if column.values not in ([], ["_"])}
+    return Treebank(starts, forms, upos, xpos, np.fromiter(map(_head, words), np.int32), labels, morphology)
+
+
+def has_column(sentence: Sentence, place: int) -> bool:
+    return any(word[place] != "_" for word in sentence.words)
 
 
 def unannotated(sentence: Sentence) -> Sentence:
@@ -192,9 +199,12 @@ def with_columns(sentence: Sentence, *names: str) -> Sentence:
     return replace(sentence, others=others, layout=sentence.layout.including(*names))
 
 
-def annotate(sentence: Sentence, tree: Tree, confidence: bool = False, keep_deps: bool = False) -> Sentence:
+def annotate(
+    sentence: Sentence, tree: Tree, confidence: bool = False, keep_deps: bool = False, overwrite: Container[str] = ()
+) -> Sentence:
     """A copy of a sentence with a tree's tags and arcs. DEPS would be stale, so it becomes `_` unless it is kept.
 
+    It gets the tree's lemmas and its features if it has none of its own, or if `overwrite` names them.
     With `confidence`, MISC also gets each word's `Confidence` and `Vector`.
     """
     words = [word.copy() for word in sentence.words]
@@ -204,6 +214,10 @@ def annotate(sentence: Sentence, tree: Tree, confidence: bool = False, keep_deps
             word[DEPS] = word[MISC] = "_"
         elif not keep_deps:
             word[DEPS] = "_"
+    for name, place in MORPHOLOGY.items():
+        if name in overwrite or not has_column(sentence, place):
+            for word, value in zip(words, getattr(tree, name), strict=True):
+                word[place] = value
     if confidence:
         for word, chance, source in zip(words, tree.confidence, tree.vectors, strict=True):
             kept = [

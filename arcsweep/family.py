@@ -1,6 +1,6 @@
 """What a kind of parser provides. Sweeps, the registry and the commands know nothing else about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
@@ -83,6 +83,7 @@ class Arcs:
     confidence: Floats
     sources: Column
     tags: tuple[Column, Column] | None = None  # UPOS and XPOS, from a parser that tags.
+    morphology: Mapping[str, Column] = field(default_factory=dict)  # Any of `lemmas` and `feats`, from such a parser.
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,18 @@ class WordMapping(Protocol):
 
     def vocabulary(self) -> list[str]:
         """The words with trained vectors."""
+
+
+@runtime_checkable
+class Inflecting(Protocol):
+    """What a parser also provides if its `Arcs` can have lemmas or features."""
+
+    @property
+    def morphology_columns(self) -> list[str]:
+        """Those of `lemmas` and `feats` that it fills."""
+
+    def without_morphology(self) -> Self:
+        """The same parser, spared that work."""
 
 
 class Mappable(Parser, WordMapping, Protocol):

@@ -13,9 +13,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from arcsweep.calibration import UNCHANGED, Calibration, calibrate
+from arcsweep.columns import MORPHOLOGY
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Parser, capabilities, keeps_arcs, load_parser
+from arcsweep.family import Arcs, Inflecting, Parser, capabilities, keeps_arcs, load_parser
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
@@ -23,7 +24,7 @@ from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
 from arcsweep.trees import Tree
 from arcsweep.vectors import Vectors
 
-FORMAT = 1
+FORMAT = 2
 
 Part = TypeVar("Part", Vectors, Tokeniser, Tagger)
 _loaded = WeakValueDictionary[tuple[type, str], Any]()
@@ -37,12 +38,14 @@ class Manifest(BaseModel):
     config: dict[str, Any] = {}
     corpus: str = ""
     domain: str = ""
+    language: str = ""  # Its code, such as `fr`.
     synthetic: bool = False
     data: dict[str, str] = {}  # Hashes of the training data, dev data and vectors.
     licences: dict[str, str] = {}
     scores: dict[str, dict[str, float]] = {}
     calibration: Calibration = UNCHANGED
     vectors: str = ""  # The file that holds them, named by their hash.
+    parts: dict[str, list[str]] = {}  # As `Model.parts`.
 
 
 def system_name(config: dict[str, Any]) -> str:
@@ -52,10 +55,12 @@ def system_name(config: dict[str, Any]) -> str:
 
 def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
     """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them."""
-    parts = [parser.parse(chunk) for chunk in (bank if keep_arcs else bank.without_arcs()).chunks()]
+    given = (bank if keep_arcs else bank.without_arcs()).without_morphology()
+    parts = [parser.parse(chunk) for chunk in given.chunks()]
     arcs = parts[0] if len(parts) == 1 else _joined(parts)
     upos, xpos = arcs.tags or (bank.upos, bank.xpos)
-    return Treebank(bank.starts, bank.forms, upos, xpos, arcs.heads, arcs.labels), arcs
+    morphology = {**bank.morphology, **arcs.morphology}
+    return Treebank(bank.starts, bank.forms, upos, xpos, arcs.heads, arcs.labels, morphology), arcs
 
 
 def _joined(parts: list[Arcs]) -> Arcs:
@@ -66,11 +71,13 @@ def _joined(parts: list[Arcs]) -> Arcs:
         np.concatenate([part.confidence for part in parts]),
         Column.join([part.sources for part in parts]),
         (Column.join([upos for upos, _ in tags]), Column.join([xpos for _, xpos in tags])) if tags else None,
+        {name: Column.join([part.morphology[name] for part in parts]) for name in parts[0].morphology},
     )
 
 
 def trees_of(bank: Treebank, arcs: Arcs) -> Iterator[Tree]:
-    columns = (bank.forms, bank.upos, bank.xpos, arcs.heads, arcs.labels, arcs.confidence, arcs.sources)
+    columns = [bank.forms, bank.upos, bank.xpos, arcs.heads, arcs.labels, arcs.confidence, arcs.sources]
+    columns += map(bank.column, MORPHOLOGY)
     spans = list(starmap(slice, pairwise(bank.starts.tolist())))
     return map(Tree, *(map(column.tolist().__getitem__, spans) for column in columns))
 
@@ -82,6 +89,24 @@ class Model:
     tokeniser: Tokeniser
     tagger: Tagger | None  # None beside a parser that tags.
     parser: Parser
+
+    @property
+    def parts(self) -> dict[str, list[str]]:
+        """Each part's name, and the columns of a `Tree` that it fills."""
+        tags, arcs = ["upos", "xpos"], ["heads", "labels", "confidence", "vectors"]
+        parts = {"tokeniser": ["words"]} | ({"tagger": tags + self.tagger.morphology_columns} if self.tagger else {})
+        own = self.parser.morphology_columns if isinstance(self.parser, Inflecting) else []
+        return parts | {"parser": [*tags * (not self.tagger), *own, *arcs]}
+
+    @property
+    def morphology_columns(self) -> list[str]:
+        """Those of `lemmas` and `feats` that it predicts."""
+        return [name for name in MORPHOLOGY if any(name in columns for columns in self.parts.values())]
+
+    def without_morphology(self) -> "Model":
+        """The same model, which leaves lemmas and features empty, and is a little faster."""
+        parser = self.parser.without_morphology() if isinstance(self.parser, Inflecting) else self.parser
+        return replace(self, tagger=self.tagger and self.tagger.without_morphology(), parser=parser)
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
         """Tag and parse sentences, each a list of words. Several threads may call it at once."""
@@ -112,19 +137,22 @@ class Model:
         if keep_arcs and not keeps_arcs(self.manifest.family):
             raise InputError(f"a {self.manifest.family} model cannot keep arcs. A compact or lowrank one can.")
 
-        def kept(new: Treebank) -> Treebank:
-            return replace(new, upos=bank.upos.filled(new.upos), xpos=bank.xpos.filled(new.xpos)) if keep_tags else new
+        parsed, arcs = parse_tagged(self.parser, self.tag(bank, keep_tags, keep_arcs), keep_arcs)
+        if keep_tags:
+            parsed = replace(parsed, upos=bank.upos.filled(parsed.upos), xpos=bank.xpos.filled(parsed.xpos))
+        return parsed, replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
 
-        parsed, arcs = parse_tagged(self.parser, kept(self.tag(bank)), keep_arcs)
-        return kept(parsed), replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
-
-    def tag(self, bank: Treebank) -> Treebank:
+    def tag(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> Treebank:
         """The sentences as the parser is to meet them."""
-        return self.tagger.tag(bank, self.vectors) if self.tagger else bank.words_alone()
+        if self.tagger:
+            return self.tagger.tag(bank, self.vectors, keep_tags)
+        kept = ["upos", "xpos"] * keep_tags + ["heads", "labels"] * keep_arcs
+        return replace(bank.words_alone(), **{name: getattr(bank, name) for name in kept})
 
     def save(self, folder: Path) -> None:
         """Write the model to a new folder."""
-        manifest = self.manifest.model_copy(update={"vectors": f"vectors-{self.vectors.digest}.safetensors"})
+        facts = {"format": FORMAT, "vectors": f"vectors-{self.vectors.digest}.safetensors", "parts": self.parts}
+        manifest = self.manifest.model_copy(update=facts)
         with replacing(folder) as partial:
             (partial / "parser").mkdir(parents=True)
             self.parser.save(partial / "parser")

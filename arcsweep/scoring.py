@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.treebank import NO_HEAD, Column, Treebank
 
 BOOTSTRAP_SAMPLES = 100_000
 INTERVAL_SAMPLES = 10_000  # Enough for an interval alone, where there are many to draw.
@@ -73,6 +73,16 @@ def tally(gold: Treebank, predicted: Treebank, convention: Convention = Conventi
     attached = words & (gold.heads == predicted.heads)
     labelled = attached & (gold.labels.map(relation) == predicted.labels.map(relation))
     return Tally(*(np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64) for flags in (words, attached, labelled)))
+
+
+def all_scores(gold: Treebank, predicted: Treebank) -> dict[str, float]:
+    """UAS and LAS, and the percentage of `lemmas` and `feats` that are right where both analyses have them."""
+    scores = tally(gold, predicted).scores()
+    for name, column in predicted.morphology.items():
+        if (annotated := gold.annotated(name)).any():
+            right = np.equal(*np.split(Column.join([gold.column(name), column]).codes, 2))
+            scores[name] = 100 * float(right[annotated].mean())
+    return scores
 
 
 def pool(tallies: Sequence[Tally]) -> Tally:

@@ -1,8 +1,8 @@
 """Sentences as flat arrays: the one form in which taggers, parsers and scorers see them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, pairwise
 from typing import Any, Self, TypeVar
 
@@ -69,6 +69,7 @@ class Treebank:
     xpos: Column
     heads: Ints
     labels: Column
+    morphology: Mapping[str, Column] = field(default_factory=dict)  # Those of `columns.MORPHOLOGY` that it has.
 
     @classmethod
     def of_words(cls, sentences: Sequence[Sequence[str]]) -> Self:
@@ -83,6 +84,15 @@ class Treebank:
     def lengths(self) -> Ints:
         return np.diff(self.starts)
 
+    def column(self, name: str) -> Column:
+        """One of the morphology's, which is `_` throughout if these sentences lack it."""
+        return self.morphology.get(name) or Column(["_"], np.zeros_like(self.heads))
+
+    def annotated(self, name: str) -> NDArray[np.bool_]:
+        """For each word, whether any word of its sentence has a value in this column of the morphology."""
+        filled = starts_of(self.column(name).map("_".__ne__))
+        return np.repeat(np.diff(filled[self.starts]) > 0, self.lengths)
+
     def split(self, values: list[T]) -> list[list[T]]:
         """Cut one value a word into one list a sentence."""
         return [values[start:end] for start, end in pairwise(self.starts.tolist())]
@@ -91,7 +101,8 @@ class Treebank:
         """The sentences with these indices, in this order."""
         words, starts = spans(self.starts, sentences)
         forms, upos, xpos, labels = (column.take(words) for column in (self.forms, self.upos, self.xpos, self.labels))
-        return Treebank(starts, forms, upos, xpos, self.heads[words], labels)
+        morphology = {name: column.take(words) for name, column in self.morphology.items()}
+        return Treebank(starts, forms, upos, xpos, self.heads[words], labels, morphology)
 
     def chunks(self) -> Iterator["Treebank"]:
         """Consecutive runs of sentences, of about `CHUNK_WORDS` words each."""
@@ -104,14 +115,20 @@ class Treebank:
         blank = Column(["_"], np.zeros_like(self.heads))
         return replace(self, heads=np.full_like(self.heads, NO_HEAD), labels=blank)
 
+    def without_morphology(self) -> "Treebank":
+        return replace(self, morphology={}) if self.morphology else self
+
     def words_alone(self) -> "Treebank":
         bare = self.without_arcs()
-        return replace(bare, upos=bare.labels, xpos=bare.labels)
+        return replace(bare, upos=bare.labels, xpos=bare.labels, morphology={})
 
     def digest(self) -> str:
-        """A hash of the annotation, whatever file format it was read from."""
+        """A hash of the words, tags and arcs, whatever file format they were read from."""
         columns = (self.forms, self.upos, self.xpos, self.labels)
         return digest(self.starts, self.heads, *(column.tolist() for column in columns))
+
+    def morphology_digest(self) -> str:
+        return digest({name: column.tolist() for name, column in self.morphology.items()})
 
 
 def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
@@ -136,4 +153,6 @@ def concatenate(banks: Sequence[Treebank]) -> Treebank:
         Column.join([getattr(bank, name) for bank in banks]) for name in ("forms", "upos", "xpos", "labels")
     )
     starts = starts_of(np.concatenate([bank.lengths for bank in banks]))
-    return Treebank(starts, forms, upos, xpos, np.concatenate([bank.heads for bank in banks]), labels)
+    names = dict.fromkeys(name for bank in banks for name in bank.morphology)
+    morphology = {name: Column.join([bank.column(name) for bank in banks]) for name in names}
+    return Treebank(starts, forms, upos, xpos, np.concatenate([bank.heads for bank in banks]), labels, morphology)

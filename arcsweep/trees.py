@@ -1,20 +1,8 @@
 """One dependency tree. `heads[i]` is the head of word `i + 1`: 0 for the root, negative for none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-
-@dataclass(frozen=True, slots=True)
-class Tree:
-    """A parsed sentence, with an item a word in each list."""
-
-    words: list[str]
-    upos: list[str]
-    xpos: list[str]
-    heads: list[int]
-    labels: list[str]
-    confidence: list[float]  # The probability that the head is right.
-    vectors: list[str]  # "trained", "mapped" or "unknown".
+from arcsweep.columns import Tree as Tree
 
 
 def find_cycle(heads: Sequence[int]) -> list[int]:

@@ -6,6 +6,7 @@
 Each time is the least of several, taken in turn with the others. The same words are parsed each way.
 """
 
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -29,6 +30,8 @@ from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
 from platform.cli import new_app, print_table, reporting
 
+_EACH_WORD = r"^(?!inflection|.*\.0\.weight_ih).*\.weight"  # The matrices that are not spent once a word type.
+
 app = new_app()
 
 
@@ -37,8 +40,8 @@ class TorchParser:
 
     def __init__(self, parser: CompactParser, in_bfloat16: bool = False) -> None:
         self.parser, self.in_bfloat16 = parser, in_bfloat16
-        self.network = Network(parser.config, parser.lexicon, parser.classes, parser.vectors).eval()
-        self.network.load_state_dict({name: torch.tensor(weights) for name, weights in parser.weights.items()})
+        self.network = Network(parser.config, parser.lexicon, parser.classes, parser.morphology, parser.vectors).eval()
+        self.network.load_state_dict({name: torch.tensor(parser.weights[name]) for name in self.network.state_dict()})
         self.context: Callable[[Tensor, Tensor], Tensor] = self.network.context
 
     @torch.inference_mode()
@@ -55,7 +58,7 @@ class TorchParser:
             with torch.autocast("cpu", torch.bfloat16, self.in_bfloat16):
                 nodes = self.context(network.embed(is_word, *rest), is_word)
                 found = parse_batch(network, nodes, is_word, bank.select(sentences), decoder, CHUNK_WORDS)
-            heads[words], confidence[words], labels[words], tags[words] = found
+            heads[words], confidence[words], labels[words], tags[words], _ = found
         return parser.classes.arcs(bank, heads, confidence, labels, tags, bank.labels)
 
 
@@ -94,7 +97,7 @@ def _annotation(parser: Any, bank: Treebank) -> list[tuple[int, str]]:
 @app.command()
 @reporting
 def main(model: Path, treebank: Path) -> None:
-    parser = cast(CompactParser, arcsweep.load(model).parser).unmapped()
+    parser = cast(CompactParser, arcsweep.load(model).without_morphology().parser).unmapped()
     bank, square = to_treebank(read_gold(treebank)).words_alone(), np.ones((SIDE, SIDE), np.float32)
     ways: dict[str, Any] = {"Arcsweep, 16-bit integers": parser, "torch, float32": TorchParser(parser)}
     ways |= {"torch, bfloat16": TorchParser(parser, True)}
@@ -118,7 +121,7 @@ def main(model: Path, treebank: Path) -> None:
         ]
         for name, time in zip(ways, seconds, strict=False)
     ]
-    each = sum(one.size for name, one in parser.weights.items() if ".weight" in name and ".0.weight_ih" not in name)
+    each = sum(one.size for name, one in parser.weights.items() if re.search(_EACH_WORD, name))
     for name, time in zip(products, seconds[len(ways) :], strict=True):
         rows.append([f"Only its {each:,} multiply-adds a word, by {name}", f"{SIDE**3 / time / each:,.0f}", ""])
     print_table(["Run by", "Words/s", "Heads and labels as in float32"], rows)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.raw_text MODEL_FOLDER TEST.conllu
 
-The text is the file's `# text` lines, joined by spaces, with a blank line wherever the file opens a paragraph.
+The text is what the file's tokens spell, with a blank line wherever the file opens a paragraph.
 """
 
 import sys
@@ -13,9 +13,9 @@ import numpy as np
 from udtools import Validator, udeval
 
 import arcsweep
-from arcsweep.completion import Keep, complete
 from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.model import Model
+from arcsweep.raw_text import score_raw_text
 from platform.cli import new_app, print_table, reporting
 
 BINS = 10
@@ -27,20 +27,15 @@ app = new_app()
 @reporting
 def main(model: Path, test: Path) -> None:
     loaded, gold = arcsweep.load(model), read_gold(test)
-    sentences = list(loaded.tokeniser.segment(map(text_of, gold)))
+    text, ours = score_raw_text(loaded, gold)
     with tempfile.TemporaryDirectory() as scratch:
-        parsed = Path(scratch, "parsed.conllu")
-        parsed.write_text("".join(one.text for one in complete(loaded, sentences, Keep(), True, "")), encoding="utf-8")
+        (parsed := Path(scratch, "parsed.conllu")).write_text(text, encoding="utf-8")
         scores = udeval.evaluate(udeval.load_conllu_file(str(test)), udeval.load_conllu_file(str(parsed)))
         valid = Validator(lang="ud", level=2, output=sys.stderr).validate_files([str(parsed)]).passed()
-    names = ["Tokens", "Words", "Sentences", "UPOS", "UAS", "LAS"]
-    print_table([*names, "Valid at level 2"], [[*(f"{100 * scores[name].f1:.2f}" for name in names), valid]])
+    assert ours, "the official scorer took the parse"
+    rows = [[name, f"{100 * scores[name].f1:.2f}", f"{f1:.2f}"] for name, f1 in ours.items()]
+    print_table(["Metric", "Official F1", "Ours"], [*rows, ["Valid at level 2", valid]])
     _calibration(loaded, gold)
-
-
-def text_of(sentence: Sentence) -> str:
-    opens = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others)
-    return ("\n\n" if opens else " ") + (sentence.comment("text") or " ".join(sentence.forms))
 
 
 def _calibration(model: Model, gold: list[Sentence]) -> None:

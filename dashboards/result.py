@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from arcsweep.scoring import Comparison
 
-Scores = dict[str, float]  # "uas" and "las".
+Scores = dict[str, float]  # "uas" and "las", and "lemmas" and "feats" if they are predicted.
 Spread = dict[str, float | None]  # The "mean" over seeds, and the standard "deviation".
 
 
@@ -55,7 +55,8 @@ class Winner(Scored, frozen=True):
     run: str | None = None
     champion: str | None = None
     predictions: str | None = None
-    test_conll18: Scores | None = None
+    test_conll18: Scores | None = None  # From gold tokens, with punctuation.
+    conll18: Scores | None = None  # From the test sentences' raw text, by the shared task's names.
     test_sentences: int = 0
     breakdown: dict[str, dict[str, int | float]] = {}
     repeats: Repeats | None = None
@@ -135,6 +136,7 @@ class SweepResult(Verdicts, frozen=True):
     synthetic: bool
     gold_tags: bool
     convention: str
+    metric: str = "uas"  # What was searched for and chosen by.
     run: str
     trials: TrialCounts
     seconds: float

@@ -7,6 +7,7 @@ import typer
 
 from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.corpora.published import CORPORA, GLOVE, files_of
+from arcsweep.corpora.ud import fetch_treebank, treebank_names
 from arcsweep.errors import unknown_name
 from arcsweep.files import DEFAULT_ENCODING
 from arcsweep.sentiment.sst import read_sst
@@ -31,16 +32,19 @@ def list_files(data: DataOption = None, home: HomeOption = DEFAULT_HOME) -> None
 @app.command()
 @reporting
 def fetch(
-    corpus: Annotated[str, typer.Option(help="gum-ewt or ewt.")] = "gum-ewt",
+    corpus: Annotated[str, typer.Option(help="gum-ewt, ewt, or UD treebanks as ud:NAME,NAME.")] = "gum-ewt",
     sentiment: Annotated[bool, typer.Option("--sentiment", help="Also the Stanford Sentiment Treebank.")] = False,
     data: DataOption = None,
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
     """Download what a corpus and its vectors lack, so that sweeps need no network."""
-    if corpus not in CORPORA:
+    if not (treebanks := treebank_names(corpus)) and corpus not in CORPORA:
         raise unknown_name("corpus", corpus, CORPORA)
     store = Home.at(home).store(data)
-    for file in [*files_of(corpus), GLOVE]:
+    for name in treebanks:
+        print(fetch_treebank(name, store))
+    is_english = any(name.lower().startswith("english-") for name in treebanks)
+    for file in [GLOVE] * is_english if treebanks else [*files_of(corpus), GLOVE]:
         print(store.fetch(file))
     if sentiment:
         print(f"{sum(map(len, read_sst(store).values())):,} rated sentences")
@@ -50,7 +54,7 @@ def fetch(
 @reporting
 def check(
     files: Annotated[list[Path] | None, typer.Argument(help="Treebank files, in place of a corpus.")] = None,
-    corpus: Annotated[str, typer.Option(help="gum-ewt, ewt, sample, or a corpus's YAML file.")] = "gum-ewt",
+    corpus: Annotated[str, typer.Option(help="gum-ewt, ewt, sample, ud:NAME, or a corpus's YAML file.")] = "gum-ewt",
     vectors: Annotated[str | None, typer.Option(help="A vector file, or `glove`. Default: the corpus's own.")] = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     data: DataOption = None,

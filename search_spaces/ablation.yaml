@@ -2,6 +2,7 @@
 search: grid
 trials: {parser: 4, mapper: 6, lowrank: 1, lowrank_beside_large: 1}
 options:
+  metric: uas
   task: transition
   arms: [parser.word_dropout, tagger.vectors, parser.vector_learning_rate]
   repeats: 2

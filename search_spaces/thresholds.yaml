@@ -1,6 +1,7 @@
 # The mapper paper's four settings of the thresholds: three parsers, and a small grid of mappers at each setting.
 search: grid
 trials: {parser: 1, mapper: 12, lowrank: 1, lowrank_beside_large: 1}
+options: {metric: uas}
 shared:
   thresholds: [t1, t3, t5, tinf]
   parser: {activation: cube, hidden: 200, dropout: 0.5, learning_rate: 1e-3, vector_scale: 0.3, batch_size: 1024}

@@ -2,6 +2,7 @@
 search: optuna
 trials: {parser: 1, mapper: 48, lowrank: 1, lowrank_beside_large: 1}
 grows: true
+options: {metric: uas}
 shared:
   thresholds: [t3]
   parser: {activation: cube, hidden: 200, dropout: 0.5, learning_rate: 1e-3, vector_scale: 0.3, batch_size: 1024}

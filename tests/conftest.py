@@ -67,6 +67,29 @@ def sample():
     return SimpleNamespace(corpus=corpus, vectors=sample_vectors(), train=train, dev=dev)
 
 
+def inflected(sentences):
+    """Copies in which a noun may end in `s`, a verb in `ed`, and the first word has a capital. Lemmas do not."""
+    import copy
+    import random
+
+    rng, sentences = random.Random(0), copy.deepcopy(sentences)
+    endings = {"NOUN": {"": "Number=Sing", "s": "Number=Plur"}, "VERB": {"": "Tense=Pres", "ed": "Tense=Past"}}
+    for sentence in sentences:
+        for word in sentence.words:
+            ending, feats = rng.choice(list(endings.get(word[3], {"": "_"}).items()))
+            word[1], word[2], word[5] = word[1] + ending, word[1], feats
+        sentence.words[0][1] = sentence.words[0][1].title()
+    return sentences
+
+
+@pytest.fixture(scope="session")
+def inflecting(sample):
+    """The sample's training sentences, and those of e-mail's dev and test sets, with lemmas and features."""
+    corpus = sample.corpus
+    parts = {"train": corpus.train, "dev": corpus.dev["email"], "test": corpus.test["email"]}
+    return SimpleNamespace(**{name: inflected(part) for name, part in parts.items()})
+
+
 def write_encoder(folder):
     """A BERT whose only pretraining is the sample's vectors. Returns settings for a quick biaffine parser over it."""
     import torch

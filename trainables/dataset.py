@@ -10,7 +10,7 @@ from arcsweep.config import Config
 from arcsweep.family import Parser, Training
 from arcsweep.files import Arrays
 from arcsweep.model import parse_tagged
-from arcsweep.scoring import tally
+from arcsweep.scoring import all_scores
 from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
@@ -80,7 +80,7 @@ class TrialData:
         return timing_sample(self.dev.values())
 
     def scores(self, parser: Parser) -> dict[str, dict[str, float]]:
-        return {name: tally(self.gold[name], parse_tagged(parser, dev)[0]).scores() for name, dev in self.dev.items()}
+        return {name: all_scores(self.gold[name], parse_tagged(parser, dev)[0]) for name, dev in self.dev.items()}
 
     def speed(self, parser: Parser, trained_seconds: float) -> dict[str, float]:
         """The words a second that a parser, which must be on the CPU, tags and parses."""

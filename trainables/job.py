@@ -96,7 +96,7 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
 
     progress: float = 0  # The share of its training that the job reached,
     began: float = 0  # and the share that it found done in a checkpoint.
-    scores: dict[str, dict[str, float]] = {}  # For each dev set, "uas" and "las".
+    scores: dict[str, dict[str, float]] = {}  # For each dev set, as `all_scores` gives them.
     metrics: dict[str, float] = {}
     history: list[dict[str, float]] = []  # The figures of each step of training.
     checkpoint: str | None = None  # Relative to the sweep's storage.

@@ -32,12 +32,14 @@ class Label(TaskJob[int]):
     model: Recipe | Packaged
     sources: Shards
     folder: str
+    morphology: bool = True  # Whether the model is to give lemmas and features, if it can.
 
     def gpu_share(self) -> float:
         return GPU_SHARES["parse"] * capabilities(self.model.family).parses_on_gpu
 
     def run(self, device: str) -> int:
         model, targets = self.model.build(device), self.sources.within(self.folder)
+        model = model if self.morphology else model.without_morphology()
         for number in filterfalse(targets.holds, range(len(targets))):  # Another attempt may have begun.
             targets.write(number, parse_tagged(model.parser, model.tag(self.sources.whole(number)))[0])
         return self.sources.words

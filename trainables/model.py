@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from arcsweep.calibration import fit_calibration
+from arcsweep.conllu import read_blocks
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files import Arrays, as_folder, read_folder
 from arcsweep.model import Manifest, Model, load, parse_tagged
+from arcsweep.raw_text import score_raw_text
 from arcsweep.scoring import tally
 from arcsweep.speed import seconds_a_word
 from arcsweep.tagger import Tagger
@@ -69,13 +71,17 @@ class Packaged:
             return load(folder, device)
 
 
+def _parsing_share(family: str) -> float:
+    return GPU_SHARES["parse"] * capabilities(family).parses_on_gpu
+
+
 @dataclass(frozen=True)
 class ModelTask(TaskJob[T]):
     recipe: Recipe
     bank: Treebank
 
     def gpu_share(self) -> float:
-        return GPU_SHARES["parse"] * capabilities(self.recipe.manifest.family).parses_on_gpu
+        return _parsing_share(self.recipe.family)
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,21 @@ class Parse(ModelTask[tuple[Treebank, Arcs]]):
 
     def run(self, device: str) -> tuple[Treebank, Arcs]:
         model = self.recipe.build(device)
-        return parse_tagged(model.parser, self.bank if self.gold_tags else model.tag(self.bank))
+        return parse_tagged(model.parser, self.bank.without_morphology() if self.gold_tags else model.tag(self.bank))
+
+
+@dataclass(frozen=True)
+class ParseText(TaskJob[tuple[str, dict[str, float] | None]]):
+    """Parses the raw text of some sentences. Returns the CoNLL-U, and its scores."""
+
+    recipe: Recipe
+    gold: str  # As CoNLL-U, which travels faster than its sentences do.
+
+    def gpu_share(self) -> float:
+        return _parsing_share(self.recipe.family)
+
+    def run(self, device: str) -> tuple[str, dict[str, float] | None]:
+        return score_raw_text(self.recipe.build(device), list(read_blocks(self.gold.split("\n"), "the test set")))
 
 
 class Package(ModelTask[tuple[Arrays, dict[str, float]]]):
@@ -112,7 +132,7 @@ class Score(TaskJob[dict[str, float] | InputError]):
     timed: Treebank | None = None
 
     def gpu_share(self) -> float:
-        return GPU_SHARES["parse"] * capabilities(self.family).parses_on_gpu
+        return _parsing_share(self.family)
 
     def run(self, device: str) -> dict[str, float] | InputError:
         with as_folder(self.files) as folder:

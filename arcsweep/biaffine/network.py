@@ -15,6 +15,7 @@ from arcsweep.biaffine.pieces import Batch, Pieces
 from arcsweep.encoders import encode, open_encoder
 from arcsweep.graph.classes import Classes as Classes
 from arcsweep.graph.scorer import Dropout, Scorer, both_ways
+from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.training import weights_of
 
 ENCODER_FOLDER, LAYERS_FILE, FACTS_FILE = "encoder", "layers.safetensors", "biaffine.json"
@@ -24,12 +25,15 @@ _PIECES_AT_ONCE = 16_384  # It bounds the encoder's memory on a very long senten
 class Layers(Scorer):
     """All that is not pretrained."""
 
-    def __init__(self, config: BiaffineConfig, classes: Classes, width: int) -> None:
+    def __init__(
+        self, config: BiaffineConfig, classes: Classes, width: int, morphology: Morphology = NO_MORPHOLOGY
+    ) -> None:
         super().__init__()
         self.root = nn.Parameter(0.1 * torch.randn(width))
         self.rightward, self.leftward = (nn.LSTM(width, config.lstm, batch_first=True) for _ in range(2))
         self.merge = nn.Linear(2 * config.lstm, width)
         self.add_scorer(classes, width, config.arc_dim, config.label_dim, 2 * config.label_dim, config.dropout)
+        self.add_morphology(morphology, width)
 
     def forward(self, words: Tensor, is_word: Tensor) -> Tensor:
         """(sentences, nodes, width)."""
@@ -39,7 +43,9 @@ class Layers(Scorer):
 
 
 class Network(nn.Module):
-    def __init__(self, config: BiaffineConfig, classes: Classes, encoder: str | Path) -> None:
+    def __init__(
+        self, config: BiaffineConfig, classes: Classes, encoder: str | Path, morphology: Morphology = NO_MORPHOLOGY
+    ) -> None:
         super().__init__()
         self.config, self.classes = config, classes
         self.encoder: Any
@@ -50,7 +56,7 @@ class Network(nn.Module):
                 if type(child) is nn.Dropout:
                     setattr(parent, name, Dropout(child.p))
         self.pieces = Pieces(self._tokenizer, self.encoder.config, config.pieces)
-        self.layers = Layers(config, classes, self.encoder.config.hidden_size)
+        self.layers = Layers(config, classes, self.encoder.config.hidden_size, morphology)
 
     @property
     def device(self) -> torch.device:
@@ -70,13 +76,13 @@ class Network(nn.Module):
             part.save_pretrained(folder / ENCODER_FOLDER)
         save_file(weights_of(self.layers), folder / LAYERS_FILE)
         facts = {"config": self.config.model_dump(), "classes": asdict(self.classes)}
+        facts["morphology"] = asdict(self.layers.known)
         (folder / FACTS_FILE).write_text(json.dumps(facts), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         facts = json.loads((folder / FACTS_FILE).read_bytes())
-        network = cls(
-            BiaffineConfig(**facts["config"]), Classes(**facts["classes"]), (folder / ENCODER_FOLDER).absolute()
-        )
+        config, classes = BiaffineConfig(**facts["config"]), Classes(**facts["classes"])
+        network = cls(config, classes, (folder / ENCODER_FOLDER).absolute(), Morphology.read(facts))
         network.layers.load_state_dict(load_file(folder / LAYERS_FILE))
         return network.eval()

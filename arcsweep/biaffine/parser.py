@@ -9,7 +9,9 @@ from weakref import WeakValueDictionary
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.config import Config
 from arcsweep.family import Arcs, Capabilities, Fit, Training
-from arcsweep.files import folder_hash
+from arcsweep.files import Arrays, folder_hash
+from arcsweep.morphology import NO_MORPHOLOGY, Morphology
+from arcsweep.morphology.prediction import Inflects
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 
@@ -20,7 +22,7 @@ _loaded = WeakValueDictionary[tuple[str, str], "Network"]()
 
 
 @dataclass(frozen=True)
-class BiaffineParser:
+class BiaffineParser(Inflects):
     config_type: ClassVar[type[Config]] = BiaffineConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
         trains_on_gpu=True, parses_on_gpu=True, needs_tags=False, has_encoder=True, keeps_arcs=True, can_teach=True
@@ -29,18 +31,27 @@ class BiaffineParser:
     uses_encoder: ClassVar[bool] = capabilities.has_encoder
 
     network: "Network"
+    morphology: Morphology = NO_MORPHOLOGY
+
+    @property
+    def weights(self) -> Arrays:
+        """Those that are not pretrained."""
+        from arcsweep.training import weights_of
+
+        return weights_of(self.network.layers)
 
     @classmethod
     def fit(cls, config: BiaffineConfig, training: Training) -> Iterator[Fit[Self]]:
         """Each parser that it yields changes as training goes on. Save one to keep it."""
         from arcsweep.biaffine.training import train
 
-        return (Fit(cls(fit.parser), fit.progress, fit.metrics) for fit in train(config, training))
+        for fit in train(config, training):
+            yield Fit(cls(fit.parser, fit.parser.layers.known), fit.progress, fit.metrics)
 
     def parse(self, bank: Treebank) -> Arcs:
-        from arcsweep.biaffine.decoding import parse
+        from arcsweep.biaffine.decoding import parse_with_states
 
-        return parse(self.network, bank)
+        return self.inflected_arcs(bank, *parse_with_states(self.network, bank))
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)
@@ -51,4 +62,5 @@ class BiaffineParser:
         from arcsweep.biaffine.network import Network
 
         key = folder_hash(folder), device
-        return cls(_loaded.get(key) or _loaded.setdefault(key, Network.load(folder).to(device)))
+        network = _loaded.get(key) or _loaded.setdefault(key, Network.load(folder).to(device))
+        return cls(network, network.layers.known)

@@ -13,6 +13,7 @@ from arcsweep.biaffine.pieces import by_length
 from arcsweep.family import Fit, Training
 from arcsweep.graph.training import FEW_CROSSING as FEW_CROSSING
 from arcsweep.graph.training import classes_of, decoder_for, descend, rate_at
+from arcsweep.morphology import Morphology
 from arcsweep.training import IGNORED, epochs, mixed_precision
 
 
@@ -21,9 +22,10 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
     bank, device = training.bank, training.device
     config = config.model_copy(update={"decoder": config.decoder or decoder_for(bank)})
     torch.manual_seed(training.seed)
-    classes = classes_of(bank)
-    targets = torch.from_numpy(classes.targets(bank)).long().split(bank.lengths.tolist())
-    network = Network(config, classes, training.encoder or config.encoder).to(device)
+    classes, morphology = classes_of(bank), Morphology.of(bank)
+    every_target = np.hstack([classes.targets(bank), morphology.targets(bank)])
+    targets = torch.from_numpy(every_target).long().split(bank.lengths.tolist())
+    network = Network(config, classes, training.encoder or config.encoder, morphology).to(device)
     sentences = network.pieces.of(bank)
     tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
     rate = config.encoder_rate(network.encoder.config.hidden_size)

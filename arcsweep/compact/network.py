@@ -13,6 +13,7 @@ from arcsweep.compact.config import CompactConfig
 from arcsweep.compact.lexicon import Lexicon
 from arcsweep.graph.classes import Classes
 from arcsweep.graph.scorer import Scorer, both_ways
+from arcsweep.morphology import Morphology
 from arcsweep.training import initial_words
 from arcsweep.treebank import Ints, Treebank, spans, starts_of
 from arcsweep.vectors import Vectors
@@ -67,7 +68,13 @@ class Words:
 
 class Network(Scorer):
     def __init__(
-        self, config: CompactConfig, lexicon: Lexicon, classes: Classes, vectors: Vectors, rate: float = 0
+        self,
+        config: CompactConfig,
+        lexicon: Lexicon,
+        classes: Classes,
+        morphology: Morphology,
+        vectors: Vectors,
+        rate: float = 0,
     ) -> None:
         super().__init__()
         self.config, self.lexicon, self.classes = config, lexicon, classes
@@ -84,6 +91,7 @@ class Network(Scorer):
         for lstm in (*self.rightward, *self.leftward):  # Forget gates start nearly open.
             lstm.get_parameter("bias_ih_l0").data[config.lstm : 2 * config.lstm] += 1
         self.add_scorer(classes, 2 * config.lstm, config.arc_dim, config.label_dim, 0, rate, REACH)
+        self.add_morphology(morphology, 2 * config.lstm)
 
     def embed(self, is_word: Tensor, rows: Tensor, fixed: Tensor, features: Tensor, firsts: Tensor) -> Tensor:
         """(sentences, nodes, word_dim). `is_word` is (sentences, words), and the others are padded at the end."""

@@ -15,6 +15,8 @@ from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.graph.classes import Classes
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.mapped import MapsWords, load_mapping
+from arcsweep.morphology import Morphology
+from arcsweep.morphology.prediction import Inflects
 from arcsweep.tables import WordTable
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -23,7 +25,7 @@ NETWORK_FILE = "network.safetensors"
 
 
 @dataclass(frozen=True)
-class CompactParser(MapsWords):
+class CompactParser(MapsWords, Inflects):
     config_type: ClassVar[type[Config]] = CompactConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
         trains_on_gpu=True, needs_tags=False, keeps_arcs=True, takes_mapper=True, can_be_taught=True
@@ -32,6 +34,7 @@ class CompactParser(MapsWords):
     config: CompactConfig
     lexicon: Lexicon
     classes: Classes
+    morphology: Morphology
     weights: Arrays
     vectors: Vectors
     mapper: Mapper | None = None
@@ -44,14 +47,15 @@ class CompactParser(MapsWords):
 
         for fit in train(config, training):
             network = fit.parser
-            parser = cls(network.config, network.lexicon, network.classes, weights_of(network), training.vectors)
-            yield Fit(parser, fit.progress, fit.metrics)
+            parts = network.config, network.lexicon, network.classes, network.known
+            yield Fit(cls(*parts, weights_of(network), training.vectors), fit.progress, fit.metrics)
 
     def parse(self, bank: Treebank) -> Arcs:
         """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
         tables, places, sources = self._words.look_up(bank.forms.values, self._word_rows)
-        found = self._runner.parse(bank, tables, places[bank.forms.codes])
-        return self.classes.arcs(bank, *found, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+        found, states = self._runner.parse(bank, tables, places[bank.forms.codes])
+        arcs = self.classes.arcs(bank, *found, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+        return self.inflected_arcs(bank, arcs, states)
 
     def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
         trained, sources = self.embed(forms)
@@ -59,7 +63,7 @@ class CompactParser(MapsWords):
 
     @cached_property
     def _runner(self) -> Runner:
-        return Runner(self.config, self.classes, self.weights)
+        return Runner(self.config, self.classes, self.weights, bool(self.morphology))
 
     @cached_property
     def _words(self) -> WordTable:
@@ -67,11 +71,11 @@ class CompactParser(MapsWords):
 
     def save(self, folder: Path) -> None:
         facts = {"config": self.config.model_dump(), "lexicon": asdict(self.lexicon), "classes": asdict(self.classes)}
-        save_arrays(folder / NETWORK_FILE, self.weights, **facts)
+        save_arrays(folder / NETWORK_FILE, self.weights, **facts, morphology=asdict(self.morphology))
         self.save_mapping(folder)
 
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
         parts = CompactConfig(**facts["config"]), Lexicon(**facts["lexicon"]), Classes(**facts["classes"])
-        return cls(*parts, weights, vectors, *load_mapping(folder))
+        return cls(*parts, Morphology.read(facts), weights, vectors, *load_mapping(folder))

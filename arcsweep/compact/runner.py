@@ -16,14 +16,17 @@ GROUP_NODES = 256  # About how many are run together. Their gates then stay in t
 _SIDES = ("rightward", "leftward")
 _VIEWS = ("arc_word", "arc_head", "label_word", "label_head")
 
+Found = tuple[Ints, Floats, Ints, Ints]  # Each word's head, its probability, its label and its tag.
+
 
 class Runner:
-    def __init__(self, config: CompactConfig, classes: Classes, weights: Arrays) -> None:
+    def __init__(self, config: CompactConfig, classes: Classes, weights: Arrays, inflects: bool) -> None:
         self._config, self._classes, self._weights = config, classes, weights
         lstms = [[f"{side}.{layer}" for side in _SIDES] for layer in range(config.layers)]
         self._entering = [[self._linear(name, "_ih_l0") for name in layer] for layer in lstms]
         self._recurrent = [[self._linear(name, "_hh_l0") for name in layer] for layer in lstms]
         self._views = [self._linear(f"{name}.0") for name in _VIEWS]
+        self._inflection = self._linear("inflection.0") if inflects else None
         self._biaffine, self._labeller, self._tagger = map(self._linear, ("biaffine", "labeller.0", "tagger"))
         self._project = Linear.of(weights["project"].T, np.zeros(config.word_dim, np.float32))
         self.root = self._gates(weights["root"][None])[0]
@@ -39,8 +42,8 @@ class Runner:
     def _gates(self, inputs: Floats) -> Floats:
         return np.stack([multiply(inputs, side)[: len(inputs)] for side in self._entering[0]], 1)
 
-    def parse(self, bank: Treebank, tables: tuple[Floats, Floats], places: Ints) -> tuple[Ints, Floats, Ints, Ints]:
-        """Each word's head, its probability, its label and its tag. `places` are the words' in the `WordTable`."""
+    def parse(self, bank: Treebank, tables: tuple[Floats, Floats], places: Ints) -> tuple[Found, Floats]:
+        """Also returns `Scorer.inflections`, a row a word. `places` are the words' in the `WordTable`."""
         assert self._config.decoder, "training settles it"
         lengths, size = bank.lengths, self._config.label_dim
         starts, shortlist = starts_of(lengths + 1), Shortlist.empty(bank)
@@ -48,6 +51,7 @@ class Runner:
         nodes, firsts = spans(starts, order)
         places = np.insert(places, bank.starts[:-1], 0)[nodes]
         tags, as_word, as_head = np.empty(len(nodes), np.int32), *np.empty((2, len(nodes), size), np.float32)
+        inflections = np.empty((len(bank.heads), len(self._inflection.bias) if self._inflection else 0), np.float32)
         for first, end in _groups(firsts.tolist()):
             own, group = slice(firsts[first], firsts[end]), firsts[first : end + 1] - firsts[first]
             states, where = self._states(tables, places[own], group), nodes[own]
@@ -56,10 +60,13 @@ class Runner:
             list_arcs(arc_word, arc_head, self._weights["distances"], group, order[first:end], shortlist)
             as_word[where], as_head[where] = (one[: len(states), :size] for one in of_labels)
             tags[where] = multiply(states, self._tagger)[: len(states), : len(self._classes.upos)].argmax(1)
+            if self._inflection:
+                rows = gelu(multiply(np.delete(states, group[:-1], 0), self._inflection))
+                inflections[spans(bank.starts, order[first:end])[0]] = rows[: len(states) - (end - first)]
         heads, confidence = shortlist.trees(self._config.decoder)
         words = np.delete(np.arange(len(nodes)), starts[:-1])
         labels = self._labels(as_word[words], as_head[np.repeat(starts[:-1], lengths) + heads], heads)
-        return heads, confidence, labels, tags[words]
+        return (heads, confidence, labels, tags[words]), inflections
 
     def _states(self, tables: tuple[Floats, Floats], places: Ints, firsts: Ints) -> Floats:
         """(nodes, 2 × lstm), from the last layer."""

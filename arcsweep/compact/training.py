@@ -14,8 +14,9 @@ from arcsweep.compact.muon import Muon
 from arcsweep.compact.network import Network, Noise, Words
 from arcsweep.family import Fit, Training
 from arcsweep.graph.training import classes_of, decoder_for, descend, rate_at
+from arcsweep.morphology import Morphology
 from arcsweep.training import IGNORED, epochs, mixed_precision
-from arcsweep.treebank import Ints
+from arcsweep.treebank import Ints, Treebank
 
 WARM_UP, CLIP = 0.03, 2.0
 LEAST_BATCHES, LEAST_WORDS = 40, 32  # In a pass over a small corpus, and in each of them.
@@ -28,22 +29,27 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[Network]]:
     count, easing = math.ceil(config.epochs * gold**0.5), gold**0.25
     config = config.model_copy(update={"decoder": config.decoder or decoder_for(training.bank)})
     lexicon, classes = Lexicon.of(sample.forms, training.vectors, config), classes_of(sample)
+    morphology = Morphology.of(sample)
     torch.manual_seed(training.seed)
-    network = Network(config, lexicon, classes, training.vectors, config.dropout * easing).to(device)
+    network = Network(config, lexicon, classes, morphology, training.vectors, config.dropout * easing).to(device)
     optimiser = _optimiser(network, config)
     size = min(config.batch_words, max(training.words // LEAST_BATCHES, LEAST_WORDS))
+
+    def prepare(bank: Treebank) -> tuple[Words, Ints]:
+        return Words.of(bank, lexicon, training.vectors), np.hstack([classes.targets(bank), morphology.targets(bank)])
+
+    whole = prepare(sample) if training.portion_count == 1 else None
 
     def run_epoch(epoch: int, rng: np.random.Generator) -> float:
         total, seen = torch.zeros((), device=device), 0
         noise = Noise(rng, config.word_dropout * easing, config.spelling_dropout * easing)
         network.train()
-        for bank in training.portions(rng):
-            inputs, targets = Words.of(bank, lexicon, training.vectors), classes.targets(bank)
-            batches = list(_batches(bank.lengths, size, rng))
+        for inputs, targets in [whole] if whole else map(prepare, training.portions(rng)):
+            batches = list(_batches(inputs.bank.lengths, size, rng))
             for number in rng.permutation(len(batches)):
                 sentences, shape = batches[number]
                 words, *batch = inputs.batch(sentences, shape, noise)
-                wanted = np.full((*batch[0].shape, 3), IGNORED)
+                wanted = np.full((*batch[0].shape, targets.shape[1]), IGNORED)
                 wanted[batch[0]] = targets[words]
                 padded, is_word, *rest = (
                     torch.from_numpy(one).to(device, non_blocking=True) for one in (wanted, *batch)
@@ -68,6 +74,7 @@ def _optimiser(network: Network, config: CompactConfig) -> Muon:
         network.arc_head,
         network.label_word,
         network.label_head,
+        *([network.inflection] if network.morphology else []),
     )
     matrices = [one for layer in inner for one in layer.parameters() if one.dim() == 2]
     apart = {network.words, *matrices}

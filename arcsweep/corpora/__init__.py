@@ -27,6 +27,7 @@ class Corpus:
     vectors: str | None = None  # The vectors that it is meant for, by name or path.
     synthetic: bool = False
     one_test_file: bool = False  # Whether the domains' test sentences were picked out of a single file.
+    language: str = ""  # Its code, such as `fr`.
 
     @property
     def domains(self) -> list[str]:
@@ -77,6 +78,17 @@ def check_name(kind: str, name: str) -> str:
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise InputError(f"the {kind} name {name!r} must be 1 to 64 letters, digits, _ or -. Try {slug(name)!r}.")
     return name
+
+
+def check_language(code: str) -> str:
+    if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8})*", code):
+        raise InputError(f"the language {code[:40]!r} is not a code. Give one such as fr, grc or pt-BR.")
+    return code
+
+
+def language_in(name: str) -> str:
+    """The code that opens a name like those of UD's files, such as `fr_sequoia-ud-train`, or nothing."""
+    return match[1] if (match := re.match(r"([a-z]{2,3})_\w+-ud\b", name)) else ""
 
 
 def slug(text: str) -> str:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from arcsweep.config import Config, read_yaml
 from arcsweep.conllu import Sentence, read_gold
-from arcsweep.corpora import SOURCE, Corpus, check_name, slug, wording
+from arcsweep.corpora import SOURCE, Corpus, check_language, check_name, language_in, slug, wording
 from arcsweep.errors import InputError
 from arcsweep.files import digest, expanded
 
@@ -38,6 +38,7 @@ class _CorpusFile(Config):
     train: Files = Field(min_length=1)
     domains: dict[str, object] = Field(min_length=1)
     vectors: str | None = None
+    language: str | None = None
     licence: str = "not stated"
     encoding: str | None = None  # Of the treebanks, where it differs from this file's.
 
@@ -63,26 +64,31 @@ def read_described(path: Path, encoding: str) -> Corpus:
     vectors = spec.vectors
     if vectors and vectors not in NAMED_VECTORS:
         vectors = str(beside(vectors))
-    return Corpus(name, read(spec.train), dev, test, {name: spec.licence}, vectors)
+    language = check_language(spec.language) if spec.language else language_in(Path(spec.train[0]).name)
+    return Corpus(name, read(spec.train), dev, test, {name: spec.licence}, vectors, language=language)
 
 
 def read_files(train: Path | Sequence[Path], dev: Path | None, test: Path | None, encoding: str) -> Corpus:
     """A corpus named after its first training file, with the one domain `custom`."""
     files = list(train) if isinstance(train, Sequence) else [train]
     sentences = [sentence for file in files for sentence in read_gold(file, encoding)]
-    sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else _hold_out(sentences, files[0])
+    sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else hold_out(sentences, files[0])
+    if not dev:
+        log.info("No --dev: holding out %d of the %d training sentences.", len(held_out), len(sentences + held_out))
     tests = {"custom": read_gold(test, encoding)} if test else {}
     name = slug(files[0].name.partition(".")[0])
-    return Corpus(name, sentences, {"custom": held_out}, tests, {file.name: "not stated" for file in files})
+    licences = {file.name: "not stated" for file in files}
+    return Corpus(name, sentences, {"custom": held_out}, tests, licences, language=language_in(name))
 
 
-def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
+def hold_out(
+    sentences: list[Sentence], path: Path, share: float = HELD_OUT_SHARE
+) -> tuple[list[Sentence], list[Sentence]]:
     """Split by a hash of each sentence's words, so that a growing file keeps its dev sentences."""
     draws = [int(digest(wording(sentence))[:8], 16) / 16**8 for sentence in sentences]
-    cut = max(HELD_OUT_SHARE, min(draws))
+    cut = max(share, min(draws))
     train = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw > cut]
     dev = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw <= cut]
     if not train:
         raise InputError(f"{path} has too few distinct sentences to hold some out. Add more, or give --dev.")
-    log.info("No --dev: holding out %d of the %d training sentences.", len(dev), len(sentences))
     return train, dev

@@ -57,7 +57,7 @@ def read_published(name: str, store: Store) -> Corpus:
         _by_domain(sentences[EWT[split]], EWT[split].name) | {SOURCE: sentences[source[split]]}
         for split in ("dev", "test")
     )
-    return Corpus(name, sentences[source["train"]], dev, test, licences, "glove", one_test_file=True)
+    return Corpus(name, sentences[source["train"]], dev, test, licences, "glove", one_test_file=True, language="en")
 
 
 def _by_domain(sentences: list[Sentence], file: str) -> dict[str, list[Sentence]]:

@@ -14,7 +14,10 @@ from arcsweep.treebank import Treebank
 def parse_batch(
     scorer: Scorer, nodes: Tensor, is_word: Tensor, given: Treebank, decoder: Decoder, words_at_once: int
 ) -> list[NDArray[np.generic]]:
-    """Each word's head, its probability, its label and its tag. `words_at_once` of a sentence bounds the memory."""
+    """Each word's head, its probability, its label, its tag and its row of `Scorer.inflections`.
+
+    `words_at_once` of a sentence bounds the memory.
+    """
     shortlist = Shortlist.empty(given)
     for first in range(0, is_word.shape[1], words_at_once):
         for sentence, chances in enumerate(
@@ -26,4 +29,5 @@ def parse_batch(
         is_word, torch.tensor(heads).to(nodes.device, torch.int64)
     )
     classes = scorer.labels(nodes, padded), scorer.tags(nodes)
-    return [heads, confidence, *(scores.argmax(2)[is_word].cpu().numpy() for scores in classes)]
+    found = *(scores.argmax(2) for scores in classes), scorer.inflections(nodes).float()
+    return [heads, confidence, *(one[is_word].cpu().numpy() for one in found)]

@@ -7,7 +7,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, nll_loss
 
 from arcsweep.graph.classes import Classes
+from arcsweep.morphology import Morphology
+from arcsweep.morphology.heads import Heads
 from arcsweep.training import IGNORED, dropout
+
+MORPHOLOGY_DIM = 128
 
 
 class Dropout(nn.Dropout):
@@ -17,6 +21,8 @@ class Dropout(nn.Dropout):
 
 class Scorer(nn.Module):
     """A sentence's nodes are the root, then its words. A subclass makes their vectors, and then calls `add_scorer`."""
+
+    morphology: Heads | None
 
     def add_scorer(
         self, classes: Classes, width: int, arc_dim: int, label_dim: int, label_hidden: int, rate: float, reach: int = 0
@@ -34,6 +40,11 @@ class Scorer(nn.Module):
         self.tagger = nn.Linear(width, len(classes.upos))
         self.distances = nn.Parameter(torch.zeros(2 * reach + 1)) if reach else None
         self.is_root_label = nn.Buffer(torch.arange(len(classes.labels)) < classes.root_labels, persistent=False)
+
+    def add_morphology(self, morphology: Morphology, width: int) -> None:
+        self.known, self.morphology = morphology, Heads(morphology, MORPHOLOGY_DIM) if morphology else None
+        if morphology:
+            self.inflection = nn.Sequential(nn.Linear(width, MORPHOLOGY_DIM), nn.GELU(), self.drop)
 
     def arcs(self, nodes: Tensor, is_word: Tensor, words: slice = slice(None)) -> Tensor:
         """(sentences, words, nodes): the log probability of each head."""
@@ -57,9 +68,14 @@ class Scorer(nn.Module):
         scores: Tensor = self.tagger(nodes[:, 1:]).float()
         return scores
 
+    def inflections(self, nodes: Tensor) -> Tensor:
+        """(sentences, words, units): the states from which lemmas and features are predicted, if they are."""
+        states: Tensor = self.inflection(nodes[:, 1:]) if self.morphology else nodes[:, 1:, :0]
+        return states
+
     def loss(self, nodes: Tensor, is_word: Tensor, targets: Tensor, tag_weight: float) -> Tensor:
-        """Summed over words. `targets` is (sentences, words, 3), as `Classes.targets` gives them."""
-        heads, labels, tags = targets.unbind(2)
+        """Summed over words. `targets` is (sentences, words, 5): `Classes.targets`, then `Morphology.targets`."""
+        heads, labels, tags = targets[..., :3].unbind(2)
         parts: list[tuple[Callable[..., Tensor], Tensor, Tensor]] = [
             (nll_loss, self.arcs(nodes, is_word), heads),
             (cross_entropy, self.labels(nodes, heads.clamp(min=0)), labels),
@@ -69,6 +85,9 @@ class Scorer(nn.Module):
             loss(scores.flatten(0, 1), wanted.flatten(), ignore_index=IGNORED, reduction="sum")
             for loss, scores, wanted in parts
         )
+        if self.morphology:
+            states, wanted = self.inflections(nodes).flatten(0, 1), targets[..., 3:].flatten(0, 1)
+            of_tags = of_tags + self.morphology.loss(states, wanted)
         return of_heads + of_labels + tag_weight * of_tags
 
 

@@ -1,6 +1,6 @@
 """A part-of-speech tagger that predicts UPOS and XPOS together from a window of five words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,9 +10,11 @@ import numpy as np
 from arcsweep.compiled import compiled
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.layers import best, copy, row_of, score, widened
+from arcsweep.morphology import NO_MORPHOLOGY, Morphology
+from arcsweep.morphology.prediction import Inflects
 from arcsweep.spelling import Spelling
 from arcsweep.tables import WordTable, project
-from arcsweep.treebank import Column, Floats, Ints, Treebank
+from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
 WINDOW = 5
@@ -37,10 +39,11 @@ def padded(bank: Treebank) -> tuple[Ints, Ints]:
 
 
 @dataclass(frozen=True)
-class Tagger:
+class Tagger(Inflects):
     """A word is its fixed vector beside the sum of its features' vectors. One ReLU layer sees the window.
 
-    Class `i` is the pair `upos[i]`, `xpos[i]`, so the two tags always agree.
+    Class `i` is the pair `upos[i]`, `xpos[i]`, so the two tags always agree. Lemmas and features are predicted from the
+    same layer.
     """
 
     features: list[int]
@@ -48,14 +51,22 @@ class Tagger:
     upos: list[str]
     xpos: list[str]
     weights: Arrays
+    morphology: Morphology = NO_MORPHOLOGY
 
-    def tag(self, bank: Treebank, vectors: Vectors) -> Treebank:
-        """The same sentences with predicted tags."""
-        classes = np.concatenate([self._classes(chunk, vectors) for chunk in bank.chunks()])
-        upos, xpos = self._columns
-        return replace(bank, upos=upos.take(classes), xpos=xpos.take(classes))
+    def tag(self, bank: Treebank, vectors: Vectors, keep_tags: bool = False) -> Treebank:
+        """The same sentences with predicted tags, lemmas and features. With `keep_tags`, only tags of `_` change."""
+        parts = [self._tag(chunk, vectors, keep_tags) for chunk in bank.without_morphology().chunks()]
+        tagged = parts[0] if len(parts) == 1 else concatenate(parts)
+        return replace(bank, upos=tagged.upos, xpos=tagged.xpos, morphology=tagged.morphology)
 
-    def _classes(self, bank: Treebank, vectors: Vectors) -> Ints:
+    def _tag(self, bank: Treebank, vectors: Vectors, keep_tags: bool) -> Treebank:
+        classes, states = self._classes(bank, vectors)
+        upos, xpos = (column.take(classes) for column in self._columns)
+        if keep_tags:
+            upos, xpos = bank.upos.filled(upos), bank.xpos.filled(xpos)
+        return replace(bank, upos=upos, xpos=xpos, morphology=self.inflected(bank.forms, upos, states))
+
+    def _classes(self, bank: Treebank, vectors: Vectors) -> tuple[Ints, Floats]:
         weights = self.weights
 
         def make(forms: list[str]) -> tuple[Floats, Ints]:
@@ -66,7 +77,8 @@ class Tagger:
         if vectors not in self._tables:
             self._tables[vectors] = WordTable(self.common, project(weights["padding"][None], self._window)[0])
         tables, places, _ = self._tables[vectors].look_up(bank.forms.values, make)
-        return _classify(bank.starts, places[bank.forms.codes], tables, self._layers, len(self.upos))
+        states = np.empty((len(bank.heads), len(weights["hidden_bias"]) * bool(self.morphology)), np.float32)
+        return _classify(bank.starts, places[bank.forms.codes], tables, self._layers, len(self.upos), states), states
 
     @cached_property
     def spelling(self) -> Spelling:
@@ -89,19 +101,25 @@ class Tagger:
         return {}
 
     def save(self, path: Path) -> None:
-        save_arrays(path, self.weights, features=self.features, common=self.common, upos=self.upos, xpos=self.xpos)
+        facts = {"features": self.features, "common": self.common, "upos": self.upos, "xpos": self.xpos}
+        save_arrays(path, self.weights, **facts, morphology=asdict(self.morphology))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         weights, facts = load_arrays(path)
-        return cls(**facts, weights=weights)
+        return cls(facts["features"], facts["common"], facts["upos"], facts["xpos"], weights, Morphology.read(facts))
 
 
 @compiled
 def _classify(
-    starts: Ints, places: Ints, tables: tuple[Floats, Floats], layers: tuple[Floats, Floats, Floats], count: int
+    starts: Ints,
+    places: Ints,
+    tables: tuple[Floats, Floats],
+    layers: tuple[Floats, Floats, Floats],
+    count: int,
+    states: Floats,
 ) -> Ints:
-    """Each word's class, of `count`. Place 0 in the tables is the padding's."""
+    """Each word's class, of `count`. Its hidden units fill its row of `states`. The tables' place 0 is padding."""
     hidden_bias, output, output_bias = layers
     hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.uint32), output_bias.copy()
     classes = np.empty(len(places), np.int32)
@@ -114,6 +132,8 @@ def _classify(
                 row = row_of(tables, places[near] if first <= near < end else 0, slot)
                 for unit in range(len(hidden)):
                     hidden[unit] += row[unit]
+            for unit in range(states.shape[1]):
+                states[word, unit] = max(hidden[unit], 0)
             score(hidden, False, output, output_bias, active, scores)
             classes[word] = best(scores, 0, count)
     return classes

@@ -25,7 +25,8 @@ class Fold:
         return bank.select(self._sentences(bank))
 
     def rest(self, bank: Treebank) -> Treebank:
-        """A lone sentence is never held out."""
+        """A lone sentence is never held out. A fold's tagger is only for tags, so it learns no morphology."""
+        bank = bank.without_morphology()
         return bank.select(np.setdiff1d(np.arange(len(bank)), self._sentences(bank))) if len(bank) > 1 else bank
 
     def held_out_of(self, training: Training) -> Training:

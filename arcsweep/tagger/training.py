@@ -8,8 +8,11 @@ from itertools import chain, islice
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.functional import cross_entropy
 
 from arcsweep.family import Training
+from arcsweep.morphology import NO_MORPHOLOGY, Morphology
+from arcsweep.morphology.heads import Heads
 from arcsweep.schedule import effort, endless
 from arcsweep.spelling import Spelling
 from arcsweep.tables import common_words
@@ -22,7 +25,14 @@ from arcsweep.vectors import Vectors
 
 
 class _Network(nn.Module):
-    def __init__(self, config: TaggerConfig, features: int, classes: int, fixed: torch.Tensor) -> None:
+    def __init__(
+        self,
+        config: TaggerConfig,
+        features: int,
+        classes: int,
+        fixed: torch.Tensor,
+        morphology: Morphology = NO_MORPHOLOGY,
+    ) -> None:
         super().__init__()
         dim = fixed.shape[1] + config.feature_dim
         self.config = config
@@ -35,27 +45,47 @@ class _Network(nn.Module):
         self.hidden_bias = nn.Parameter(torch.zeros(config.hidden))
         self.output = nn.Parameter(torch.randn(config.hidden, classes) / math.sqrt(config.hidden))
         self.output_bias = nn.Parameter(torch.zeros(classes))
+        self.morphology = Heads(morphology, config.hidden) if morphology else None
 
-    def forward(self, fixed: torch.Tensor, features: torch.Tensor, is_padding: torch.Tensor) -> torch.Tensor:
-        """Scores for all but the first and last `MARGIN` places of a run. Whole inputs are hidden at random."""
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        return self._scores(self._hidden(*inputs))
+
+    def loss(self, inputs: list[torch.Tensor], targets: torch.Tensor) -> torch.Tensor:
+        """Summed over words. `targets` is (words, 3): the tag, then `Morphology.targets`."""
+        hidden = self._hidden(*inputs)
+        loss = cross_entropy(self._scores(hidden).float(), targets[:, 0], ignore_index=IGNORED, reduction="sum")
+        return loss + self.morphology.loss(hidden, targets[:, 1:]) if self.morphology else loss
+
+    def _scores(self, hidden: torch.Tensor) -> torch.Tensor:
+        return torch.addmm(self.output_bias, hidden, self.output)
+
+    def _hidden(self, fixed: torch.Tensor, features: torch.Tensor, is_padding: torch.Tensor) -> torch.Tensor:
+        """For all but the first and last `MARGIN` places of a run. Whole inputs are hidden at random."""
         shown = torch.rand(len(features), features.shape[1] + 1) >= self.config.feature_dropout
         spelt = self.features.index_select(0, (features * shown[:, 1:]).flatten()).view(*features.shape, -1).sum(1)
         words = torch.cat([fixed * (self.vector_scale * shown[:, :1]), spelt], 1)
         words = dropout(torch.where(is_padding[:, None], self.padding, words), self.config.dropout / 2)
         windows = torch.cat([words[slot : len(words) - 2 * MARGIN + slot] for slot in range(WINDOW)], 1)
-        hidden = torch.addmm(self.hidden_bias, windows, self.window.flatten(0, 1)).relu()
-        return torch.addmm(self.output_bias, dropout(hidden, self.config.dropout), self.output)
+        return dropout(torch.addmm(self.hidden_bias, windows, self.window.flatten(0, 1)).relu(), self.config.dropout)
 
 
 class _Run:
     """Sentences as one run of words with padding between. A pair of tags that is no class is not learnt from."""
 
-    def __init__(self, spelling: Spelling, classes: list[tuple[str, str]], vectors: Vectors, bank: Treebank) -> None:
+    def __init__(
+        self,
+        spelling: Spelling,
+        classes: list[tuple[str, str]],
+        morphology: Morphology,
+        vectors: Vectors,
+        bank: Treebank,
+    ) -> None:
         run, places = padded(bank)
         numbers = {pair: number for number, pair in enumerate(classes)}
         pairs = zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True)
-        self._targets = torch.full((len(run),), IGNORED)
-        self._targets[places] = torch.tensor([numbers.get(pair, IGNORED) for pair in pairs])
+        self._targets = torch.full((len(run), 3), IGNORED)
+        self._targets[places, 0] = torch.tensor([numbers.get(pair, IGNORED) for pair in pairs])
+        self._targets[places, 1:] = torch.from_numpy(morphology.targets(bank)).long()
         forms = [*bank.forms.values, ""]  # The last stands for the padding.
         self._fixed = torch.from_numpy(vectors.of_forms(forms))
         self._features, self._codes = torch.from_numpy(spelling.ids(forms)).long(), torch.from_numpy(run)
@@ -81,9 +111,9 @@ def train_tagger(config: TaggerConfig, training: Training) -> Tagger:
     torch.manual_seed(training.seed)
     rng, sample, vectors = np.random.default_rng(training.seed), training.sample(), training.vectors
     spelling = Spelling.of(sample.forms, min_count=2, whole_words=True)
-    upos, xpos, _ = tag_classes(sample)
+    (upos, xpos, _), morphology = tag_classes(sample), Morphology.of(sample)
     fixed = torch.from_numpy(vectors.of_forms(sample.forms.values))
-    network = _Network(config, len(spelling.features), len(upos), fixed)
+    network = _Network(config, len(spelling.features), len(upos), fixed, morphology)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
 
     places = len(sample.heads) + MARGIN * (len(sample) + 1)
@@ -91,17 +121,16 @@ def train_tagger(config: TaggerConfig, training: Training) -> Tagger:
     samples = effort(len(training.bank.heads), training.labelled_words) * training.words / len(sample.heads)
     samples = samples if training.portion_count > 1 else 1  # What an epoch covers, as a multiple of the sample.
     steps = max(config.epochs * math.ceil(samples * (places - 2 * MARGIN) / size), config.min_steps)
-    runs = endless(training, partial(_Run, spelling, list(zip(upos, xpos, strict=True)), vectors))
+    runs = endless(training, partial(_Run, spelling, list(zip(upos, xpos, strict=True)), morphology, vectors))
     batches = chain.from_iterable(run.batches(size, rng) for run in runs)
     for step, (*inputs, wanted) in enumerate(islice(batches, steps)):
         with mixed_precision("cpu"):
-            scores = network(*inputs)
-        loss = nn.functional.cross_entropy(scores.float(), wanted, ignore_index=IGNORED, reduction="sum")
+            loss = network.loss(inputs, wanted)
         optimiser.zero_grad()
         (loss / size).backward()
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
-    return Tagger(spelling.features, common_words(sample.forms), upos, xpos, weights_of(network))
+    return Tagger(spelling.features, common_words(sample.forms), upos, xpos, weights_of(network), morphology)
 
 
 def tag_fold(

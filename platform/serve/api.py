@@ -35,6 +35,7 @@ from platform.serve.service import MODEL_HEADER, Service, reply
 from platform.serve.turns import paced_text
 from platform.serve.udpipe import udpipe_routes
 
+_ON_CARDS = {"family", "corpus", "language", "synthetic", "scores", "licences"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"model": Refusal, "description": "Bad input"},
     413: {"model": Refusal, "description": "Over 4 MiB"},
@@ -122,8 +123,9 @@ def _add_parsing(api: FastAPI, service: Service) -> None:
             ModelCard(
                 model=served.version,
                 domain=domain,
+                parts=served.model.parts,
                 mapper=served.unmapped is not served.model,
-                **served.model.manifest.model_dump(include={"family", "corpus", "synthetic", "scores", "licences"}),
+                **served.model.manifest.model_dump(include=_ON_CARDS),
             )
             for domain, served in service.catalogue.served.items()
         ]

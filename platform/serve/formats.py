@@ -4,11 +4,13 @@ Each chunk becomes bytes at once, and from plain dictionaries: building pydantic
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 from pydantic_core import to_json
 
 from arcsweep import conllu
+from arcsweep.columns import COLUMNS
 from arcsweep.conllu import Sentence
 from arcsweep.layout import split_declaration
 from arcsweep.tokeniser import word_offsets
@@ -26,24 +28,11 @@ def given_sentences(tokens: Iterable[list[str]]) -> Iterator[Sentence]:
 def as_json(sentence: Sentence, tree: Tree, from_text: bool) -> bytes:
     """A `schemas.ParsedSentence`."""
     offsets = word_offsets(sentence) if from_text else [(None, None)] * len(tree.words)
-    columns = (tree.words, tree.upos, tree.xpos, tree.heads, tree.labels, tree.confidence, tree.vectors, offsets)
-    words = [
-        {
-            "id": index,
-            "form": form,
-            "upos": upos,
-            "xpos": xpos,
-            "head": head,
-            "deprel": label,
-            "confidence": _rounded(confidence),
-            "vector": vector,
-            "start": start,
-            "end": end,
-        }
-        for index, (form, upos, xpos, head, label, confidence, vector, (start, end)) in enumerate(
-            zip(*columns, strict=True), 1
-        )
-    ]
+    columns = {column.key: getattr(tree, name) for name, column in COLUMNS.items()}
+    columns["confidence"] = map(_rounded, tree.confidence)
+    keys = ("id", *columns, "start", "end")
+    rows = zip(count(1), *columns.values(), *zip(*offsets, strict=True))
+    words = [dict(zip(keys, row, strict=False)) for row in rows]
     return to_json({"text": sentence.comment("text"), "words": words})
 
 

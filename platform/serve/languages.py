@@ -1,22 +1,20 @@
-"""Finds a model for a client that names a language. Models record no language, so it is told from their corpus."""
+"""Finds a model for a client that names a language."""
 
 import locale
-import re
 
+from arcsweep.corpora import language_in
 from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError
 from platform.serve.catalogue import Catalogue, Served
 
 _ENGLISH_CORPORA = {*CORPORA, "sample"}
-_UD_NAME = re.compile(r"([a-z]{2,3})_\w+-ud\b")  # Such as `fr_sequoia-ud-train`.
 
 
 def language_of(served: Served) -> str | None:
-    """Its code, if the name of the model's corpus tells it."""
-    corpus = served.model.manifest.corpus
-    if corpus in _ENGLISH_CORPORA:
-        return "en"
-    return match[1] if (match := _UD_NAME.match(corpus)) else None
+    """Its code, without a region. If the model records none, the name of its corpus may tell."""
+    manifest = served.model.manifest
+    guess = "en" if manifest.corpus in _ENGLISH_CORPORA else language_in(manifest.corpus)
+    return manifest.language.partition("-")[0] or guess or None
 
 
 def find_model(catalogue: Catalogue, name: str) -> Served:

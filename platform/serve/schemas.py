@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator, model_validator
 
+from arcsweep.columns import COLUMNS
 from arcsweep.errors import InputError
 from arcsweep.neighbours import Neighbour
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS
@@ -72,17 +73,14 @@ class _Reply(BaseModel):
     domain: str
 
 
-class Word(BaseModel):
-    id: int = Field(description="From 1 in each sentence.")
-    form: str
-    upos: str
-    xpos: str
-    head: int = Field(description="The `id` of the head, or 0 for the root.")
-    deprel: str
-    confidence: float = Field(description="The probability that the head is right.")
-    vector: VectorSource
-    start: int | None = Field(description="In code points from the start of `text`. Null for given tokens.")
-    end: int | None = Field(description="Excluded.")
+_WORD_FIELDS: dict[str, Any] = {
+    "id": (int, Field(description="From 1 in each sentence.")),
+    **{column.key: (column.kind, Field(description=column.meaning)) for column in COLUMNS.values()},
+    "vector": VectorSource,
+    "start": (int | None, Field(description="In code points from the start of `text`. Null for given tokens.")),
+    "end": (int | None, Field(description="Excluded.")),
+}
+Word: Any = create_model("Word", **_WORD_FIELDS)
 
 
 class ParsedSentence(BaseModel):
@@ -104,9 +102,13 @@ class NeighboursReply(_Reply):
 class ModelCard(_Reply):
     family: str
     corpus: str
+    language: str = Field(description="Its code, if the model records one.")
+    parts: dict[str, list[str]] = Field(description="The columns that each part of the model fills.")
     mapper: bool = Field(description="Whether unseen words get mapped vectors.")
     synthetic: bool = Field(description="If true, the model knows no real language.")
-    scores: dict[str, dict[str, float]] = Field(description="Percentages on gold tokens, punctuation left out.")
+    scores: dict[str, dict[str, float]] = Field(
+        description="Percentages. `conll18` is from raw text. Other UAS and LAS leave out punctuation."
+    )
     licences: dict[str, str] = Field(description="The terms of what the model was trained on.")
 
 

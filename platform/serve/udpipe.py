@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from arcsweep import conllu
-from arcsweep.conllu import DEPREL, DEPS, HEAD, MISC, UPOS, XPOS, Sentence
+from arcsweep.conllu import DEPREL, DEPS, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser
@@ -22,7 +22,7 @@ from platform.serve.settings import MAX_REQUEST_BYTES
 from platform.serve.turns import paced, paced_text
 
 # The columns that each step fills in.
-STEPS = {"tagger": (UPOS, XPOS), "parser": (HEAD, DEPREL, DEPS)}
+STEPS = {"tagger": (LEMMA, UPOS, XPOS, FEATS), "parser": (HEAD, DEPREL, DEPS)}
 INPUTS = ("conllu", "horizontal", "vertical")
 # The outputs besides `conllu`. They hold the words alone.
 WORD_OUTPUTS: dict[str, Callable[[Sentence], str]] = {
@@ -36,7 +36,7 @@ PARAMETERS = {
     "model": "A domain, or a language such as `english` or `en`.",
     "tokenizer": "If present, `data` is raw text. Options: `presegmented`, `normalized_spaces`, `ranges`.",
     "input": "Without `tokenizer`: `conllu` (the default), `horizontal` or `vertical`.",
-    "tagger": "If present, UPOS and XPOS are filled in.",
+    "tagger": "If present, UPOS and XPOS are filled in, and LEMMA and FEATS if the model predicts them.",
     "parser": "If present, HEAD and DEPREL are filled in.",
     "output": "`conllu` (the default), or the words alone as `horizontal` or `vertical`.",
 }
@@ -59,7 +59,7 @@ def udpipe_routes(service: Service) -> APIRouter:
     @router.post("/process", openapi_extra={"requestBody": body})
     @router.get("/process", openapi_extra={"parameters": query})
     async def process(request: Request) -> Response:
-        """Tokenise, tag and parse. A step runs if its parameter is present. No lemmas or features are predicted."""
+        """Tokenise, tag and parse. A step runs if its parameter is present."""
         given = await _parameters(request)
         _check(given)
         served = find_model(service.catalogue, given.get("model", "")[:255])
@@ -68,7 +68,8 @@ def udpipe_routes(service: Service) -> APIRouter:
             result = b"".join(await service.write((one for one in sentences if one.words), size, write))
         elif STEPS.keys() & given:
             kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
-            result = conllu_reply(served, await service.parse(served, sentences, size, partial(_annotated, kept)))
+            annotated = partial(_annotated, kept, served.model.morphology_columns)
+            result = conllu_reply(served, await service.parse(served, sentences, size, annotated))
         else:
             result = conllu_reply(served, await service.write(sentences, size, str))
         terms = [f"{source} ({licence})" for source, licence in served.model.manifest.licences.items()]
@@ -143,9 +144,10 @@ def _without_exact_spaces(sentence: Sentence) -> Sentence:
     return sentence
 
 
-def _annotated(kept: list[int], sentence: Sentence, tree: Tree) -> bytes:
+def _annotated(kept: list[int], predicted: list[str], sentence: Sentence, tree: Tree) -> bytes:
     """The columns of a step that was not asked for stay as they came. Empty nodes go when DEPS does."""
-    annotated = conllu.annotate(sentence if DEPS in kept else conllu.without_empty_nodes(sentence), tree)
+    given = sentence if DEPS in kept else conllu.without_empty_nodes(sentence)
+    annotated = conllu.annotate(given, tree, overwrite=predicted)
     for column in kept:
         for new, old in zip(annotated.words, sentence.words, strict=True):
             new[column] = old[column]

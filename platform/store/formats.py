@@ -4,7 +4,12 @@ from typing import Any
 
 from arcsweep.files import digest
 
-FORMAT = 3
+FORMAT = 4
+
+
+def upgraded_request(request: Any) -> Any:
+    """Before format 4, a sweep chose by UAS, and learnt no lemmas or features."""
+    return {"metric": "uas", "no_morphology": True} | request if isinstance(request, dict) else request
 
 
 def upgraded_job(job: dict[str, Any]) -> dict[str, Any]:

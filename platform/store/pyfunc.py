@@ -1,24 +1,18 @@
 """The MLflow wrapper of a model. MLflow keeps a copy of this file with each model, in place of a pickle."""
 
+from dataclasses import fields
 from typing import Any
 
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
-from pydantic import BaseModel
+from pydantic import create_model
 
 import arcsweep
+from arcsweep.columns import Tree as Columns
 
-
-class Tree(BaseModel):
-    """`arcsweep.trees.Tree`, in the form that MLflow derives the signature from."""
-
-    words: list[str]
-    upos: list[str]
-    xpos: list[str]
-    heads: list[int]
-    labels: list[str]
-    confidence: list[float]
-    vectors: list[str]
+# `arcsweep.trees.Tree`, in the form that MLflow derives the signature from.
+_FIELDS: dict[str, Any] = {one.name: one.type for one in fields(Columns)}
+Tree: Any = create_model("Tree", **_FIELDS)
 
 
 class ParserModel(PythonModel):

@@ -22,11 +22,13 @@ from platform.store.home import Home
 from platform.sweep.spec.request import Request
 
 _TASKS = (
-    "`all`: transition parsers, their mappers and the low-rank parser. `parser`: transition parsers alone. "
+    "`all`: compact, transition and low-rank parsers, and mappers. `parser`: transition parsers alone. "
     "`mapper`: mappers for one parser. `lowrank`: the low-rank parser and its baselines. "
     "`sentiment`: transition parsers and mappers, then sentiment models on their parses. "
-    "Or any one family, such as `biaffine`, `mst` or one from another package."
+    "Or any one family, such as `compact`, `biaffine`, `mst` or one from another package."
 )
+_CORPUS = "gum-ewt (the default), ewt, sample, a corpus's YAML file, or UD treebanks as ud:French-Sequoia,Turkish-IMST."
+_METRIC = "What to search for and choose by. Default: las, or uas for the papers' presets and learning curves."
 _PRESETS = (
     "quick, default, best (biaffine parsers and teaching), or an experiment: paper, thresholds, variants or ablation."
 )
@@ -46,7 +48,7 @@ app = new_app()
 def sweep(
     context: typer.Context,
     domain: Annotated[str, Option(help="`all`, or names with commas between.")] = "all",
-    corpus: Annotated[str | None, Option(help="gum-ewt (the default), ewt, sample, or a corpus's YAML file.")] = None,
+    corpus: Annotated[str | None, Option(help=_CORPUS)] = None,
     train: Annotated[
         list[Path] | None, Option(help="Your own CoNLL-U or CoNLL-X training file. May be repeated.")
     ] = None,
@@ -106,6 +108,11 @@ def sweep(
         list[str] | None,
         Option(help="Test the best trial at each value of a searched key, such as parser.hidden. Several are crossed."),
     ] = None,
+    metric: Annotated[Literal["las", "uas"] | None, Option(help=_METRIC)] = None,
+    language: Annotated[
+        str | None, Option(help="The corpus's language, as a code such as fr. Default: its own.")
+    ] = None,
+    no_morphology: Annotated[bool, Option("--no-morphology", help="Learn no lemmas or features.")] = False,
 ) -> None:
     """Tune a parser and a mapper for each domain, test the winners, and register them in MLflow."""
     from platform.sweep.driver import drive  # Optuna loads slowly.

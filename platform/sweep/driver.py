@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from arcsweep.corpora.downloads import Unreachable
 from arcsweep.corpora.published import EWT
+from arcsweep.corpora.ud import treebank_names
 from arcsweep.errors import InputError
 from arcsweep.files import UNWRITABLE
 from dashboards.result import SweepResult
@@ -25,6 +26,7 @@ from platform.store.home import Home
 from platform.sweep.engine.journal import FILE, RESULT, Journal, find_journal, open_journal
 from platform.sweep.experiments import experiments_of
 from platform.sweep.experiments.base import Experiment
+from platform.sweep.results.printing import print_treebanks
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import EXTENDING, new_spec, refit_spec, resumed_spec
 from platform.sweep.spec.settings import Spec
@@ -52,43 +54,65 @@ def drive(
     if resume and refit:
         raise InputError("give either --resume or --refit.")
     os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
-    stdout, may_train = sys.stdout, True
+    requests = [request] if resume or refit else request.by_treebank()
+    several, plans, ended = len(requests) > 1, [], []
     with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints its news, such as a node's death.
         connect = cache(lambda address: stack.enter_context(cluster.connect(address)))
-        if resume:
-            journal, recorded = find_journal(home, request.storage, resume)
-            spec = resumed_spec(home, recorded, request, typed, [result.job for result in journal.latest.values()])
-            may_train = (
-                typed.get("no_test", True) or bool(EXTENDING & typed.keys()) or not _has_ended(home, spec, journal)
-            )
-        else:
-            spec = _refit(home, request, refit, typed) if refit else _new(home, request, dry_run, connect)
-            if open_journal(home, spec.request.storage, name := spec.settings.name).settings:
-                raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
-        spec.inputs.warn()
-        facts, text = describe_plan(spec, experiments := experiments_of(spec), dry_run)
-        if dry_run:
-            print(json.dumps(facts) if as_json else f"{text}\n{space_text(facts['resolved_space'])}", file=stdout)
-            return
-        log.info("%s", text)
-        for encoder in facts["encoders"]:
-            spec.inputs.encoder(encoder)
-        from platform.store.registry import Registry
+        for later in requests[1:] if not dry_run else ():  # Bad input is found before the first treebank is swept.
+            _planned(home, later, None, None, typed, dry_run, connect)
+        for one in requests:
+            spec, experiments, may_train = _planned(home, one, resume, refit, typed, dry_run, connect)
+            spec.inputs.warn()
+            facts, text = describe_plan(spec, experiments, dry_run)
+            plans.append((facts, f"{text}\n{space_text(facts['resolved_space'])}"))
+            if dry_run:
+                continue
+            log.info("%s", text)
+            for encoder in facts["encoders"]:
+                spec.inputs.encoder(encoder)
+            from platform.store.registry import Registry
 
-        registry = Registry.open(home, spec.request.tracking_uri, create=True)
-        if not (resume or refit):
-            spec = _named(spec, registry)
-            experiments = [replace(experiment, spec=spec) for experiment in experiments]
-        stack.enter_context(threadpool_limits(1))
-        connect(spec.request.address)
-        result = _run(home, spec, experiments, registry, may_train)
+            registry = Registry.open(home, spec.request.tracking_uri, create=True)
+            if not (resume or refit):
+                spec = _named(spec, registry)
+                experiments = [replace(experiment, spec=spec) for experiment in experiments]
+            stack.enter_context(threadpool_limits(1))
+            connect(spec.request.address)
+            ended.append(_run(home, spec, experiments, registry, may_train))
     if as_json:
-        print(json.dumps(result.as_json()))
-    elif result.domains:
-        print_result(result, experiments, home, spec.request)
-    if not result.domains:
-        log.error("%s", _why_no_winner(home, result))
+        found = [facts for facts, _ in plans] if dry_run else [result.as_json() for result in ended]
+        print(json.dumps({"sweeps": found} if several else found[0]))
+    elif dry_run:
+        print("\n\n".join(text for _, text in plans))
+    elif several:
+        print_treebanks(ended)
+    elif ended[0].domains:
+        print_result(ended[0], experiments, home, spec.request)
+    if failed := [result for result in ended if not result.domains]:
+        for result in failed:
+            log.error("%s", _why_no_winner(home, result))
         raise typer.Exit(1)
+
+
+def _planned(
+    home: Home,
+    request: Request,
+    resume: str | None,
+    refit: str | None,
+    typed: dict[str, Any],
+    dry_run: bool,
+    connect: Callable[[str], None],
+) -> tuple[Spec, list[Experiment], bool]:
+    """All input is read and checked here. The last value is whether the sweep may train."""
+    if resume:
+        journal, recorded = find_journal(home, request.storage, resume)
+        spec = resumed_spec(home, recorded, request, typed, [result.job for result in journal.latest.values()])
+        may_train = typed.get("no_test", True) or bool(EXTENDING & typed.keys()) or not _has_ended(home, spec, journal)
+        return spec, experiments_of(spec), may_train
+    spec = _refit(home, request, refit, typed) if refit else _new(home, request, dry_run, connect)
+    if open_journal(home, spec.request.storage, name := spec.settings.name).settings:
+        raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
+    return spec, experiments_of(spec), True
 
 
 def _why_no_winner(home: Home, result: SweepResult) -> str:
@@ -109,7 +133,9 @@ def _new(home: Home, request: Request, dry_run: bool, connect: Callable[[str], N
     except Unreachable as error:
         if not dry_run:
             raise
-        options = ["--corpus", "ewt"] * (error.file == EWT["train"] or request.corpus == "ewt")
+        needs_ewt = error.file == EWT["train"] or request.corpus == "ewt"
+        corpus = "ewt" if needs_ewt else request.corpus if treebank_names(request.corpus or "") else None
+        options = ["--corpus", corpus] if corpus else []
         options += ["--sentiment"] * (request.task == "sentiment")
         fetch = command_line(home, None, "data", "fetch", *options)
         raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None

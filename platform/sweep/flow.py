@@ -44,7 +44,7 @@ def run_sweep(
     request, name, started = spec.request, spec.settings.name, time.monotonic()
     folder, storage = home.sweep(name), Storage(home.storage(request.storage, name))
     done = {key: one.job.cost * one.progress * weight(spec, one.job.dataset) for key, one in journal.latest.items()}
-    with Progress(sum(one.outline().cost for one in experiments), done) as progress:
+    with Progress(sum(one.outline().cost for one in experiments), done, request.metric) as progress:
         checkpoints = Checkpoints(journal, storage, earlier_checkpoints(home, spec.settings))
         datasets, budget = Datasets(home, spec, capacity, progress), request.time_budget if may_train else None
         examiner = Examiner(spec, checkpoints, datasets, folder)
@@ -64,6 +64,7 @@ def run_sweep(
         synthetic=spec.inputs.corpus.synthetic,
         gold_tags=request.gold_tags,
         convention=Convention.NO_PUNCT,
+        metric=request.metric,
         run=mirror.parent,
         trials=_count(list(journal.latest.values())),
         seconds=round(time.monotonic() - started, 1),
@@ -88,7 +89,7 @@ def _conclude(sweep: Sweep, mirror: Mirror) -> dict[str, Any]:
     mirror.catch_up()
     shipped = [group for experiment in sweep.experiments for group in experiment.shipped(sweep) if group]
     sweep.verdicts = mirror.patiently(
-        partial(register_winners, groups[OVERALL], shipped, tested, sweep.examiner, mirror)
+        partial(register_winners, groups[OVERALL], shipped, tested, sweep.choice, sweep.examiner, mirror)
     )
     sections = dict(sweep.verdicts[OVERALL])
     for experiment in sweep.experiments:
@@ -122,7 +123,8 @@ def _announce(sweep: Sweep, mirror: Mirror, result: Result) -> None:
     if result.transient:
         log.warning("--resume %s will try it again.", spec.settings.name)
     cost = job.cost * (result.progress or job.until) * sweep.datasets.weight(job.dataset)
-    sweep.datasets.progress.advance(job.stage, job.key, cost, result.mean(spec.domains) if result.scores else 0)
+    score = result.mean(spec.domains, spec.request.metric) if result.scores else 0
+    sweep.datasets.progress.advance(job.stage, job.key, cost, score)
     mirror.add(result)
 
 

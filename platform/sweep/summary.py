@@ -6,11 +6,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from arcsweep.corpora import SOURCE
 from dashboards.result import SweepResult
 from platform.cli import DEFAULT_HOME
 from platform.store.home import Home
 from platform.sweep.experiments.base import Experiment
-from platform.sweep.results.printing import print_winners
+from platform.sweep.results.printing import print_from_text, print_winners
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
 
@@ -40,7 +41,7 @@ def describe_plan(spec: Spec, experiments: list[Experiment], is_dry: bool = Fals
     lines += [f"Encoder\t{name}" for name in encoders]
     if tried := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
         thresholds = f" at {', '.join(spec.spaces.thresholds)}" * tagged
-        lines.append(f"Search\t{settings.search}{thresholds}. Trials: {tried}")
+        lines.append(f"Search\t{settings.search}{thresholds}, by {request.metric.upper()}. Trials: {tried}")
     if limit := request.min_words_per_second:
         lines.append(f"Speed\tonly a model that tags and parses {limit:,.0f} words a second on one core may win")
     for outline in outlines:
@@ -69,7 +70,8 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
         f"Gold tokens, {'gold' if result.gold_tags else 'predicted'} tags, punctuation left out.\n"
     )
     if not result.curve:
-        print_winners(result)
+        print_winners(result, result.metric)
+        print_from_text(result.domains | ({SOURCE: result.source} if result.source else {}))
     if limit := result.speed_limit:
         slowest = min(winner.words_per_second or 0 for winner in result.domains.values())
         print(

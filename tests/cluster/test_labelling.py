@@ -30,6 +30,7 @@ def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
         "mapper": {"hidden": 8, "iterations": 5},
         "baselines": [],
         "lowrank": {"steps": 1},
+        "compact": {"word_dim": 16, "lstm": 16, "layers": 1, "arc_dim": 16, "label_dim": 16, "epochs": 3},
         "toy": {"reach": 1},
     }
     (drivers / "taught.yaml").write_text(json.dumps(space))
@@ -55,6 +56,8 @@ def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
     assert {(one.job.family, one.job.stage) for one in results.values() if "teacher" in one.job.params()} == {
         ("transition", "parser"),
         ("transition", "mapper"),
+        ("compact", "parser"),
+        ("compact", "mapper"),
     }
     assert taught.result["taught"]["domains"]["custom"]["config"]["sentences"] == 200
     assert taught.result["untaught"]["domains"]["custom"]["config"]["sentences"] == 12
@@ -95,5 +98,5 @@ def test_the_report_plots_every_family_and_keeps_taught_parsers_out_of_the_paper
     before, after = (f"{taught.result[group]['average']['test']['uas']:.2f}" for group in ("untaught", "taught"))
     assert (main["UAS mapped"], teaching["UAS untaught"], teaching["UAS taught"]) == (before, before, after)
     timed = {run.data.params["family"] for run in taught.runs() if run.data.metrics.get("words_per_second", 0) > 0}
-    assert timed == {"biaffine", "lowrank", "toy", "transition"}
+    assert timed == {"biaffine", "compact", "lowrank", "toy", "transition"}
     assert (tmp_path / "frontier.csv").exists()

@@ -9,7 +9,6 @@ from arcsweep.errors import InputError
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal
 from platform.sweep.experiments import parsers
-from platform.sweep.results.choice import best
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, resumed_spec
 from trainables.dataset import GOLD
@@ -37,11 +36,11 @@ def test_the_best_of_those_fast_enough_wins_and_every_limit_has_its_checkpoint(p
     spec, journal = planned(search="grid", min_words_per_second=30), Timed(tmp_path)
     sweep, jobs = replay(spec, journal)
     assert [journal.latest[job.base].job.config["hidden"] for job in jobs if job.base] == [20]
-    assert (best(sweep.candidates(), spec.domains).speed, sweep.choice.losers([])) == (50, set())
+    assert (sweep.choice.best(sweep.candidates(), spec.domains).speed, sweep.choice.losers([])) == (50, set())
     for limit, found in {0: 10, 100: 100, 101: None}.items():
         again = resumed_spec(Home.at(tmp_path), spec.settings, Request(), {"min_words_per_second": limit}, [])
         candidates = replay(again, journal)[0].candidates()
-        assert (best(candidates, spec.domains).speed if candidates else None) == found
+        assert (sweep.choice.best(candidates, spec.domains).speed if candidates else None) == found
 
 
 def test_a_search_trains_no_slow_parser_to_the_end(planned, replay, tmp_path):

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes format-N.tar.xz: a home with three small sweeps, models from them, and their parses. Never replace an archive.
+# Writes format-N.tar.xz: a home with five small sweeps, models from them, and their parses. Never replace an archive.
 #
 #     ./run tests/stored/make.sh N
 set -euo pipefail
@@ -16,6 +16,7 @@ parser: {hidden: 16, tag_dim: 4, projection: 8, fixed_vectors: true, spelling: t
 mapper: {hidden: 8, iterations: 10, l2: [0.1, 10]}
 baselines: []
 lowrank: {steps: 1}
+compact: {word_dim: 16, lstm: 16, layers: 1, arc_dim: 16, label_dim: 16, epochs: 2}
 END
 python -m platform.sweep --corpus sample --domain email --search grid --space space.yaml --trials 1 --name stored
 python -c 'from arcsweep.corpora.sample import sample_corpus as c
@@ -28,11 +29,19 @@ keep best-mapper best-mapper
 keep keeps-arcs keeps-arcs
 
 PYTHONPATH=$tests python -c 'import conftest, json, pathlib
+from arcsweep.corpora.sample import sample_corpus as c
+pathlib.Path("inflected.txt").write_text("".join(map(str, conftest.inflected(c().train[:100]))))
 print("biaffine:", json.dumps(conftest.write_encoder(pathlib.Path("encoder"))))' >>space.yaml
 rev text.txt >raw.txt
 options=(--corpus sample --domain email --search grid --space space.yaml)
-python -m platform.sweep "${options[@]}" --task biaffine --corpus-name encoded --name encoded
+echo "{train: inflected.txt, language: en, domains: {email: {dev: inflected.txt, test: inflected.txt}}}" >inflected.yaml
+inflected=(--corpus inflected.yaml "${options[@]:2}")
+python -m platform.sweep "${inflected[@]}" --task biaffine --corpus-name encoded --name encoded
 keep champion biaffine
+for task in compact transition; do
+    python -m platform.sweep "${inflected[@]}" --task $task --corpus-name $task --name $task
+    keep champion $task
+done
 python -m platform.sweep "${options[@]}" --task parser --unlabelled raw.txt --corpus-name taught --name taught
 rm -r home/cache encoder
 tar --create --xz --owner 0 --group 0 --file "$archive" .

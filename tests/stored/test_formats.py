@@ -30,20 +30,22 @@ def stored(request, tmp_path_factory):
 def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
     models = [path.stem for path in stored.glob("*.conllu")]
     assert len(models) > 1
+    corpora = {"biaffine": "encoded", "compact": "compact", "transition": "transition"}
     for name in models:
-        check_model(
-            stored, name, "models:/encoded.email@champion" if name == "biaffine" else f"models:/sample.email@{name}"
-        )
+        uri = f"models:/{corpora[name]}.email@champion" if name in corpora else f"models:/sample.email@{name}"
+        check_model(stored, name, uri)
 
 
 def check_model(stored, folder, uri):
     bank = to_treebank(read_gold(stored / f"{folder}.conllu"))
-    words, *expected = (bank.split(column.tolist()) for column in (bank.forms, bank.xpos, bank.heads, bank.labels))
+    columns = bank.forms, bank.xpos, bank.heads, bank.labels, bank.column("lemmas"), bank.column("feats")
+    words, *expected = (bank.split(column.tolist()) for column in columns)
+    names = "xpos", "heads", "labels", "lemmas", "feats"  # The last two are `_` before model format 2.
     registry = Registry.open(Home.at(stored / "home"), None)
     assert registry.folder(registry.resolve(uri)).is_relative_to(stored)
     for model in (arcsweep.load(stored / folder), registry.load(registry.resolve(uri))):
         trees = model.parse_text((stored / "text.txt").read_text())
-        assert [[getattr(tree, name) for tree in trees] for name in ("xpos", "heads", "labels")] == expected
+        assert [[getattr(tree, name) for tree in trees] for name in names] == expected
     assert [tree.heads for tree in mlflow.pyfunc.load_model(uri).predict(words)] == expected[1]
 
 
@@ -56,14 +58,16 @@ def test_every_sweep_is_read_and_reported(stored, invoke):
 
 
 def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, monkeypatch, tmp_path):
-    """The text has moved with the archive, and the encoder is made again from its seed."""
+    """The files have moved with the archive, and the encoder is made again from its seed."""
     monkeypatch.setattr(parsers, "check_encoder", lambda name: None)
     monkeypatch.setattr(EncoderCopy, "of", lambda name, copy=EncoderCopy.of: copy(small_biaffine["encoder"]))
     for folder in (stored / "home/sweeps").iterdir():
         journal, result = Journal(shutil.copytree(folder, tmp_path / folder.name)), folder / "result.json"
         request = journal.settings.request
         texts = [text.model_copy(update={"source": str(stored / "raw.txt")}) for text in request.unlabelled]
-        recorded = journal.settings.model_copy(update={"request": request.model_copy(update={"unlabelled": texts})})
+        corpus = request.corpus if request.corpus == "sample" else str(stored / "inflected.yaml")
+        moved = request.model_copy(update={"unlabelled": texts, "corpus": corpus})
+        recorded = journal.settings.model_copy(update={"request": moved})
         spec = resumed_spec(
             Home.at(stored / "home"), recorded, request, {}, [one.job for one in journal.latest.values()]
         )

@@ -106,8 +106,9 @@ class Datasets:
         tagger, train = Tagger.load(folder / "tagger.safetensors"), read_parquet(folder / "train.parquet")
         if source != dataset:
             train = train.select(dataset.trees.select(len(inputs.train), request.seed))
-        tagging, added = Tag(tagger, vectors, inputs.dev), self._tagged(dataset, folder)
-        dev, seconds = (inputs.dev, 0.0) if request.gold_tags else self.capacity.submit(tagging).result()
+        dev = {name: bank.without_morphology() for name, bank in inputs.dev.items()}
+        dev, seconds = (dev, 0.0) if request.gold_tags else self.capacity.submit(Tag(tagger, vectors, dev)).result()
+        added = self._tagged(dataset, folder)
         return TrialData(train, dev, inputs.dev, vectors, added, encoder, seconds), Shared.of(tagger)
 
     def _added(self, dataset: Dataset) -> Shards:
@@ -134,7 +135,8 @@ class Datasets:
             bank, added = self._trees(dataset), self._added(dataset)
             config = self.spec.spaces.taggers[dataset.tagger or 0]
             inputs = bank.digest(), self.spec.inputs.vectors(dataset).digest, config.identity(dict(config)), seed, gold
-            folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *[added.digest] * bool(added))
+            others = [added.digest] * bool(added) + [bank.morphology_digest()] * bool(bank.morphology)
+            folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *others)
             folders[dataset] = folder
             if not folder.exists() or self._tagged(dataset, folder).missing():
                 folds, shared = [None, *([] if gold else folds_of(bank, added.words))], Shared.of(bank)

@@ -41,7 +41,7 @@ class Result(Outcome):
     def reaches(self, speed: float | None) -> bool:
         return self.speed >= (speed or 0)
 
-    def mean(self, domains: list[str], metric: str = "uas") -> float:
+    def mean(self, domains: list[str], metric: str) -> float:
         return fmean(self.scores[domain][metric] for domain in domains)
 
 

@@ -52,12 +52,12 @@ class Search:
     def _batch(self, batch: list[TrialJob], study: Study, journal: Journal) -> Steps:
         yield from batch
         yield Wait(batch)
-        domains = self.spec.domains
-        ranked = sorted(journal.successes(batch), key=lambda result: (-result.mean(domains), result.job.key))
+        goal = self.spec.domains, self.spec.request.metric
+        ranked = sorted(journal.successes(batch), key=lambda result: (-result.mean(*goal), result.job.key))
         better = [result for result in ranked if result.reaches(self.least_speed)][: math.ceil(len(batch) / 2)]
         continued = {result.job.key: result.job.but(until=1.0) for result in better if not result.complete}
         yield from continued.values()
         yield Wait(list(continued.values()))
         for result in journal.successes(continued.get(result.job.key, result.job) for result in ranked):
             share = min(result.speed / self.least_speed, 1) if self.least_speed else 1
-            study.tell(result.job, share * result.mean(domains), stopped_early=share < 1 or not result.complete)
+            study.tell(result.job, share * result.mean(*goal), stopped_early=share < 1 or not result.complete)

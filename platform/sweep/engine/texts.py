@@ -72,7 +72,8 @@ def _sift(texts: Texts, datasets: Datasets, storage: Storage) -> _Index:
 
 def label(words: Shards, model: Recipe | Packaged, key: str, datasets: Datasets) -> Shards:
     """`key` names the model's weights."""
-    capacity, folder = datasets.capacity, f"labelled/{digest(CACHE_FORMAT, key)}"
+    capacity, morphology = datasets.capacity, "morphology" in datasets.spec.settings.data
+    folder = f"labelled/{digest(CACHE_FORMAT, key, morphology)}"
     missing = words.within(folder).missing()
     whole, size = Label(model, words.only(missing), folder), 1
     if capacity.gpus_for(whole):
@@ -86,7 +87,7 @@ def label(words: Shards, model: Recipe | Packaged, key: str, datasets: Datasets)
         f"{done:,}",
     )
     groups = (missing[first : first + size] for first in range(0, len(missing), size))
-    for count in capacity.stream(Label(model, words.only(group), folder) for group in groups):
+    for count in capacity.stream(Label(model, words.only(group), folder, morphology) for group in groups):
         done += count
         if time.monotonic() > logged + LOG_SECONDS:
             logged = time.monotonic()

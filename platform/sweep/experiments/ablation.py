@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from math import prod
 from statistics import fmean
@@ -18,7 +18,7 @@ from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.parsers import parser_job
-from platform.sweep.results.choice import best, grouped, mapping
+from platform.sweep.results.choice import grouped, mapping
 from platform.sweep.results.printing import MARGIN
 from platform.sweep.results.verdicts import METRICS
 from search_spaces.sections import section_of
@@ -140,8 +140,9 @@ class Ablation(Experiment):
         """An arm's best mapper is taken even if its parser is better without, so that a loss shows too."""
         winners, domains = {}, self.spec.domains
         for values, trials in self._groups(sweep, list(self._factors.values())).items():
-            family = best(trials, domains).job.family
-            winners[values] = best([one for one in mapping(trials) if one.job.family == family] or trials, domains)
+            family = sweep.choice.best(trials, domains).job.family
+            mappers = [one for one in mapping(trials) if one.job.family == family]
+            winners[values] = sweep.choice.best(mappers or trials, domains)
         return winners
 
     def _parsers(self, sweep: Sweep) -> list[list[Result]]:
@@ -152,7 +153,8 @@ class Ablation(Experiment):
             grouped(one, lambda r: (r.job.system, r.job.dataset.vectors, r.job.config.get("min_count")))
             for one in groups
         )
-        return [[best(trials, self.spec.domains) for trials in kind.values()] for kind in kinds] if factors else []
+        best = partial(sweep.choice.best, domains=self.spec.domains)
+        return [list(map(best, kind.values())) for kind in kinds] if factors else []
 
     def spared(self, sweep: Sweep) -> list[Result]:
         return [*self._winners(sweep).values(), *(parser for group in self._parsers(sweep) for parser in group)]
@@ -174,7 +176,7 @@ class Ablation(Experiment):
         for arm in (dict(zip(factors, values, strict=True)) for values in _arms(factors) if values not in tried):
             trials = [one for one in near.get(tuple(map(arm.get, others)), []) if bool(one.job.base) == is_mapper]
             if keys and (trials := [one for one in trials if self._value(sweep, one, keys[0]) is not ...]):
-                job = best(trials, self.spec.domains).job
+                job = sweep.choice.best(trials, self.spec.domains).job
                 config = job.config | {factor.key: arm[factor] for factor in keys}
                 yield (
                     job.but(config=config) if is_mapper else parser_job(self.spec, job.system, job.dataset, {}, config)

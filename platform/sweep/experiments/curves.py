@@ -17,7 +17,6 @@ from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.parsers import Searches, parser_job
-from platform.sweep.results.choice import best
 from platform.sweep.results.examiner import ALL, Prediction
 from platform.sweep.results.printing import MARGIN
 from platform.sweep.results.verdicts import METRICS
@@ -100,7 +99,7 @@ class Curves(Experiment):
 
     def _best(self, sweep: Sweep, system: str, dataset: Dataset) -> Result | None:
         results = [result for result in sweep.choice.finished([dataset]) if result.job.system == system]
-        return best(results, self.spec.domains) if results else None
+        return sweep.choice.best(results, self.spec.domains) if results else None
 
     def candidates(self, sweep: Sweep) -> list[Result]:
         return sweep.choice.finished(subsets[0] for subsets in self._points.values())

@@ -14,7 +14,7 @@ from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.engine.study import Study
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from platform.sweep.results.choice import best, grouped, mapping
+from platform.sweep.results.choice import grouped, mapping
 from search_spaces.sections import TRANSITION
 from trainables.dataset import Taught
 from trainables.exhibits import Exhibit
@@ -68,7 +68,7 @@ class Mappers(Experiment):
         for vectors, thresholds in spec.mappings:
             wanted = vectors, THRESHOLDS[thresholds].parser
             fitting = [one for one in parsers if (one.job.dataset.vectors, one.job.config["min_count"]) == wanted]
-            chosen = {domain: best(fitting, [domain]).job for domain in spec.domains if fitting}
+            chosen = {domain: sweep.choice.best(fitting, [domain]).job for domain in spec.domains if fitting}
             distinct = {job.key: job for job in chosen.values()}.values()
             yield from (FitMapper.on(job, config, thresholds) for job in distinct for config in spec.spaces.baselines)
             if chosen and spec.settings.search == "optuna":
@@ -95,8 +95,10 @@ class Mappers(Experiment):
         def tell(batch: list[TrialJob]) -> Steps:
             yield Wait(batch)
             for result in sweep.choice.journal.successes(batch):
+                parser = sweep.choice.parser_of(result)
                 for domain, study in studies.items():
-                    study.tell(result.job, result.mean([domain]) - sweep.choice.parser_of(result).mean([domain]))
+                    mapped, bare = (one.mean([domain], settings.request.metric) for one in (result, parser))
+                    study.tell(result.job, mapped - bare)
 
         count, asked = settings.trials["mapper"], deque[list[TrialJob]]()
         for first in range(0, count, settings.batch):
@@ -114,7 +116,9 @@ class Mappers(Experiment):
         """Writes `exhibits.json`, of the network that is best over all domains, or of a baseline if none ran."""
         if mappers := [one for one in mapping(sweep.candidates()) if not isinstance(one.job.dataset.trees, Taught)]:
             mappers = [one for one in mappers if one.job.system == TRANSITION] or mappers  # As in the paper.
-            shown = best([one for one in mappers if one.job.variant == "network"] or mappers, self.spec.domains)
+            shown = sweep.choice.best(
+                [one for one in mappers if one.job.variant == "network"] or mappers, self.spec.domains
+            )
             job = Exhibit(sweep.examiner.recipe(shown), sweep.datasets.shared[shown.job.data], self.spec.domains)
             found = sweep.datasets.capacity.submit(job).result() | {"key": shown.job.key}
             (sweep.examiner.folder / "exhibits.json").write_text(json.dumps(found), encoding="utf-8")

@@ -2,7 +2,6 @@
 
 from platform.sweep.engine.steps import Steps
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from platform.sweep.results.choice import best
 from trainables.parser import FitParser
 
 
@@ -14,4 +13,6 @@ class Repeats(Experiment):
 
     def steps(self, sweep: Sweep) -> Steps:
         groups = filter(None, [sweep.candidates(), *sweep.groups().values()])
-        return sweep.choice.repeat(best(group, [domain]) for group in groups for domain in self.spec.domains)
+        return sweep.choice.repeat(
+            sweep.choice.best(group, [domain]) for group in groups for domain in self.spec.domains
+        )

@@ -17,7 +17,7 @@ from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from platform.sweep.results.choice import best, mapping
+from platform.sweep.results.choice import mapping
 from platform.sweep.results.printing import MARGIN, with_deviation
 from trainables.job import TrialJob
 from trainables.model import Parse
@@ -57,7 +57,9 @@ class Sentiment(Experiment):
         if not (candidates := sweep.candidates()):
             return
         mappers = mapping(candidates)
-        winner = best(mappers or candidates, [SOURCE] if SOURCE in self.spec.inputs.dev else self.spec.domains)
+        winner = sweep.choice.best(
+            mappers or candidates, [SOURCE] if SOURCE in self.spec.inputs.dev else self.spec.domains
+        )
         for name, result in [("unmapped", sweep.choice.parser_of(winner)), *[("mapped", winner)] * bool(mappers)]:
             yield Prepare(partial(self._parse, sweep, name, result))
         yield from (job for job in self.spec.settings.refit if isinstance(job, FitSentiment))

@@ -23,7 +23,7 @@ from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.refit import Refit
-from platform.sweep.results.choice import best, grouped
+from platform.sweep.results.choice import grouped
 from platform.sweep.results.printing import MARGIN, print_winners
 from platform.sweep.spec.teacher import Teacher
 from platform.sweep.spec.texts import Texts
@@ -98,7 +98,7 @@ class Teaching(Experiment):
             return
         trials = [one for one in sweep.choice.finished() if capabilities(one.job.family).can_teach]
         trials = [one for one in trials if not isinstance(one.job.dataset.trees, Taught)]
-        teacher = self.spec.inputs.teacher or (best(trials, self.spec.domains) if trials else None)
+        teacher = self.spec.inputs.teacher or (sweep.choice.best(trials, self.spec.domains) if trials else None)
         students = [name for name in self._students if not self._is_too_slow(sweep, name)]
         if not teacher:
             log.warning("No trial of a teacher succeeded, so nothing is taught.")
@@ -183,10 +183,10 @@ class Teaching(Experiment):
             name, alias = f"{family.capitalize()} parsers", "champion" if is_other else "best-mapper"
             if student.untaught:
                 print(f"\n{name} on gold trees alone{', as in the papers' * (not is_other)}:\n")
-                print_winners(student.untaught, alias)
+                print_winners(student.untaught, result.metric, alias)
             if taught := student.taught:
                 added = taught.model_labelled["sentences"]
                 print(f"\n{name} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
-                print_winners(taught, alias)
+                print_winners(taught, result.metric, alias)
                 if taught.gain:
                     print(f"Teaching changed test UAS by {MARGIN.format(taught.gain)}, over all domains pooled.")

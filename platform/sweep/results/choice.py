@@ -15,24 +15,6 @@ from trainables.job import TrialJob
 K = TypeVar("K")
 
 
-def best(results: Iterable[Result], domains: list[str]) -> Result:
-    """By mean dev UAS, then LAS. A mapper beats its own parser on a tie, and the key settles the rest."""
-    return max(results, key=partial(_rank, domains))
-
-
-def unbeaten(results: Iterable[Result], domains: list[str]) -> list[Result]:
-    """Those that are the best under some limit on speed."""
-    found: list[Result] = []
-    for result in sorted(results, key=partial(_rank, domains), reverse=True):
-        if not found or result.speed > found[-1].speed:
-            found.append(result)
-    return found
-
-
-def _rank(domains: list[str], result: Result) -> tuple[float, float, bool, str]:
-    return result.mean(domains), result.mean(domains, "las"), bool(result.job.base), result.job.key
-
-
 def grouped(results: Iterable[Result], by: Callable[[Result], K]) -> dict[K, list[Result]]:
     groups = defaultdict(list)
     for result in results:
@@ -56,6 +38,21 @@ class Choice:
         wanted = None if datasets is None else set(datasets)
         found = (one for one in self.journal.latest.values() if one.complete and one.scores and one.job.seed in seeds)
         return [one for one in found if wanted is None or one.job.dataset in wanted]
+
+    def best(self, results: Iterable[Result], domains: list[str]) -> Result:
+        """By the mean on dev of the sweep's metric, then of the other. On a tie a mapper beats its own parser."""
+        return max(results, key=partial(self._rank, domains))
+
+    def unbeaten(self, results: Iterable[Result], domains: list[str]) -> list[Result]:
+        """Those that are the best under some limit on speed."""
+        found: list[Result] = []
+        for result in sorted(results, key=partial(self._rank, domains), reverse=True):
+            if not found or result.speed > found[-1].speed:
+                found.append(result)
+        return found
+
+    def _rank(self, domains: list[str], result: Result) -> tuple[list[float], bool, str]:
+        return [result.mean(domains, name) for name in self.spec.request.metrics], bool(result.job.base), result.job.key
 
     def fast(self, results: Iterable[Result]) -> list[Result]:
         """Those that --min-words-per-second lets win."""
@@ -91,5 +88,5 @@ class Choice:
         """The keys of trials that are the best of their league on no dev set at any speed, and so can never win."""
         finished, criteria = self.finished(), [self.spec.domains, *([name] for name in self.spec.inputs.dev)]
         leagues = grouped(finished, lambda result: result.job.league).values()
-        kept = [*spared, *(one for league in leagues for domains in criteria for one in unbeaten(league, domains))]
+        kept = [*spared, *(one for league in leagues for names in criteria for one in self.unbeaten(league, names))]
         return {one.job.key for one in finished} - {one.job.key for one in kept} - {one.job.base for one in finished}

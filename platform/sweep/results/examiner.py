@@ -13,13 +13,15 @@ from arcsweep.family import Arcs
 from arcsweep.model import Manifest, trees_of
 from arcsweep.scoring import Convention, Tally, tally
 from arcsweep.treebank import Treebank
+from dashboards.result import Scores, Winner
 from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.journal import Result
 from platform.sweep.spec.settings import Spec
-from trainables.model import Parse, Recipe
+from trainables.model import Parse, ParseText, Recipe
 
 ALL = "all"  # The test sentences of every domain together. No domain may have this name.
+_TESTS = {"test", "conll18"}  # Those of a winner's scores that its manifest has.
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,28 @@ class Prediction:
 
 
 @dataclass(frozen=True)
+class TextPrediction:
+    """The raw text of test sentences, which the cluster is parsing."""
+
+    task: Future[tuple[str, Scores | None]]
+    path: Path
+
+    def scores(self) -> Scores | None:
+        """Waits for it, and writes the file."""
+        parsed, scores = self.task.result()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(parsed, encoding="utf-8")
+        return scores
+
+
+@dataclass(frozen=True)
 class Examiner:
     spec: Spec
     checkpoints: Checkpoints
     datasets: Datasets
     folder: Path
     _tested: dict[tuple[str, str], Prediction] = field(default_factory=dict)
+    _from_text: dict[tuple[str, str], Future[Any]] = field(default_factory=dict)
 
     def may_test(self, domain: str) -> bool:
         return domain in self.spec.inputs.corpus.test and not self.spec.request.no_test
@@ -60,7 +78,7 @@ class Examiner:
     def training(self, result: Result) -> Treebank:
         return self.datasets.prepared[result.job.dataset].data.seen
 
-    def recipe(self, result: Result, domain: str = "", test: dict[str, float] | None = None) -> Recipe:
+    def recipe(self, result: Result, domain: str = "", tested: Winner | None = None) -> Recipe:
         job, inputs, prepared = result.job, self.spec.inputs, self.datasets.prepared[result.job.dataset]
         base = [self.checkpoints.journal.latest[job.base]] if job.base else []
         config: dict[str, Any] = {"system": job.system, job.stage: job.config, "gold_tags": self.spec.request.gold_tags}
@@ -72,15 +90,17 @@ class Examiner:
             licences[encoder], hashes["encoder"] = "see its model card", inputs.encoder(encoder).digest
         if added := self.datasets.additions.get(job.dataset.trees):
             config, licences, hashes = config | added.config, licences | added.licences, hashes | added.hashes
+        scores = {"dev": domain and result.scores[domain]} | (tested.model_dump(include=_TESTS) if tested else {})
         manifest = Manifest(
             family=job.family,
             config=config,
             corpus=inputs.corpus.name,
             domain=domain,
+            language=inputs.corpus.language,
             synthetic=inputs.corpus.synthetic,
             data=hashes | {"vectors": inputs.vectors(job.dataset).digest},
             licences=licences,
-            scores=({"dev": result.scores[domain]} if domain else {}) | ({"test": test} if test else {}),
+            scores={name: found for name, found in scores.items() if found},
         )
         checkpoints = tuple(map(self.checkpoints.of, [*base, result]))
         return Recipe(manifest, checkpoints, prepared.vectors, self.datasets.tokeniser, prepared.tagger)
@@ -97,3 +117,10 @@ class Examiner:
             task = self.datasets.capacity.submit(Parse(self.recipe(result), gold, has_tags))
             self._tested[key] = Prediction(sentences, gold, task, path, has_tags)
         return replace(self._tested[key], path=path)
+
+    def predict_text(self, result: Result, domain: str, name: str) -> TextPrediction:
+        """The same from their raw text, for the file `predictions/NAME.text.conllu`."""
+        if (key := (result.job.key, domain)) not in self._from_text:
+            gold = "".join(map(str, self.spec.inputs.corpus.test[domain]))
+            self._from_text[key] = self.datasets.capacity.submit(ParseText(self.recipe(result), gold))
+        return TextPrediction(self._from_text[key], self.folder / "predictions" / f"{name}.text.conllu")

@@ -15,7 +15,7 @@ from arcsweep.speed import timing_sample
 from dashboards.result import Scores, Verdicts, Winner, teacher_in_words
 from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, uri_of
 from platform.sweep.engine.journal import Result
-from platform.sweep.results.choice import best
+from platform.sweep.results.choice import Choice
 from platform.sweep.results.examiner import Examiner
 from platform.sweep.results.mirror import Mirror
 from trainables.dataset import SPEED
@@ -30,6 +30,7 @@ def register_winners(
     candidates: list[Result],
     shipped: list[list[Result]],
     verdicts: dict[str, Verdicts],
+    choice: Choice,
     examiner: Examiner,
     mirror: Mirror,
 ) -> dict[str, Verdicts]:
@@ -44,9 +45,9 @@ def register_winners(
 
     def package(domain: str) -> list[tuple[Result, list[str], Manifest, Future[Any]]]:
         admitted = {alias: [one for one in candidates if admits(one.job.family)] for alias, admits in ALIASES.items()}
-        winners = {alias: best(results, [domain]) for alias, results in admitted.items() if results}
-        tests, started = {one.domains[domain].key: one.domains[domain].test for one in verdicts.values()}, []
-        chosen = [*winners.values(), *(best(group, [domain]) for group in shipped)]
+        winners = {alias: choice.best(results, [domain]) for alias, results in admitted.items() if results}
+        tests, started = {one.domains[domain].key: one.domains[domain] for one in verdicts.values()}, []
+        chosen = [*winners.values(), *(choice.best(group, [domain]) for group in shipped)]
         for key, result in {one.job.key: one for one in chosen}.items():
             aliases, recipe = (
                 [a for a in winners if winners[a].job.key == key],
@@ -68,7 +69,7 @@ def register_winners(
         if limit and theirs[SPEED] < limit:
             log.info("%s loses its alias, because it parses only %.0f words a second.", uri_of(holder), theirs[SPEED])
             return True
-        return (ours["uas"], ours["las"]) > (theirs["uas"], theirs["las"])
+        return [ours[name] for name in spec.request.metrics] > [theirs[name] for name in spec.request.metrics]
 
     # The next domain's models are packaged while this one's are registered.
     for packages, _ in pairwise(chain(map(package, spec.domains), [[]])):

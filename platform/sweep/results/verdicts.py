@@ -8,10 +8,10 @@ import numpy as np
 
 from arcsweep.breakdown import breakdown
 from arcsweep.corpora import SOURCE
-from arcsweep.scoring import Comparison, Convention, Tally, bootstrap, holm, pool, spread
+from arcsweep.scoring import Comparison, Convention, Tally, all_scores, bootstrap, holm, pool, spread
 from dashboards.result import Repeats, Rival, Scored, Scores, Verdicts, Winner
 from platform.sweep.engine.journal import Result
-from platform.sweep.results.choice import Choice, best, grouped
+from platform.sweep.results.choice import Choice, grouped
 from platform.sweep.results.examiner import Examiner, Prediction
 
 METRICS = ("uas", "las")
@@ -25,13 +25,18 @@ class Contest:
     def __init__(self, candidates: list[Result], choice: Choice, examiner: Examiner, folder: str = "") -> None:
         """`folder` is where its files go within `predictions`, with its slash."""
         self._choice, self._examiner, self._folder = choice, examiner, folder
-        self._winners = {domain: best(candidates, [domain]) for domain in choice.spec.inputs.dev}
+        self._winners = {domain: self._choice.best(candidates, [domain]) for domain in choice.spec.inputs.dev}
         self._rivals = {domain: self._rivals_of(one, candidates, domain) for domain, one in self._winners.items()}
         self._tests = {
             domain: {"winner": self._predict(winner, domain, domain)}
             | {name: self._predict(one, domain, f"{domain}.{name}") for name, one in self._rivals[domain].items()}
             for domain, winner in self._winners.items()
             if examiner.may_test(domain)
+        }
+        self._from_text = {
+            domain: examiner.predict_text(self._winners[domain], domain, folder + domain)
+            for domain in self._tests
+            if not choice.spec.request.gold_tags
         }
 
     def verdicts(self) -> Verdicts:
@@ -64,18 +69,19 @@ class Contest:
         spec, mappers = self._choice.spec, [result for result in candidates if result.job.base]
         rivals = {"unmapped": self._choice.parser_of(winner)}
         if bare := [result for result in candidates if not result.job.base]:
-            rivals["best_unmapped"] = best(bare, [domain])
+            rivals["best_unmapped"] = self._choice.best(bare, [domain])
         if len(spec.domains) > 1 and not spec.settings.refit:
-            rivals["shared"] = best(mappers, spec.domains)
+            rivals["shared"] = self._choice.best(mappers, spec.domains)
         alike = grouped(mappers, _parser_and_thresholds)[_parser_and_thresholds(winner)]
         methods = grouped(alike, lambda result: result.job.variant)
-        return rivals | {method: best(methods[method], [domain]) for method in sorted(methods)}
+        return rivals | {method: self._choice.best(methods[method], [domain]) for method in sorted(methods)}
 
     def _winner(self, domain: str) -> Winner:
         winner, tests = self._winners[domain], self._tests.get(domain, {})
         rivals = {name: self._rival(result, domain, name) for name, result in self._rivals[domain].items()}
         unmapped, seeds = rivals.get("unmapped"), self._choice.seeds(winner)
         details: dict[str, Any] = self._test_details(winner, tests) if tests else {}
+        details |= {"conll18": self._from_text[domain].scores()} if domain in self._from_text else {}
         details |= {"repeats": self._repeats(seeds, domain)} if len(seeds) > 1 else {}
         return Winner(
             key=winner.job.key,
@@ -83,7 +89,7 @@ class Contest:
             config=self._examiner.recipe(winner).manifest.config,
             dev=winner.scores[domain],
             words_per_second=winner.speed,
-            test=tests["winner"].tally().scores() if tests else None,
+            test=all_scores(tests["winner"].gold, tests["winner"].parsed) if tests else None,
             unmapped_dev=unmapped.dev if unmapped else None,
             unmapped_test=unmapped.test if unmapped else None,
             p_value=unmapped.bootstrap.p_value if unmapped and unmapped.bootstrap else None,

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from arcsweep.conllu import to_treebank
+from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
@@ -38,6 +38,7 @@ class Inputs:
     rated: dict[str, list[Rated]]  # The splits of the sentiment treebank, if the task needs them.
     unlabelled: Texts | None = None
     teacher: Teacher | None = None
+    morphology: bool = True  # Whether lemmas and features are learnt, where there are any.
     _encoders: dict[str, EncoderCopy] = field(default_factory=dict)
 
     @classmethod
@@ -49,6 +50,7 @@ class Inputs:
         unlabelled = Texts.read(store, request, corpus)
         teacher = Teacher.open(home, request) if request.teacher and unlabelled else None
         corpus = replace(corpus.narrowed(request.domain), name=request.corpus_name or corpus.name)
+        corpus = replace(corpus, language=request.language or corpus.language)
         if request.sizes:  # A curve is drawn for the domains alone.
             dev, test = ({d: part[d] for d in corpus.domains if d in part} for part in (corpus.dev, corpus.test))
             corpus = replace(corpus, dev=dev, test=test)
@@ -59,20 +61,25 @@ class Inputs:
             names = ["none"]
         tables = {name: home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)}
         rated = {} if request.task != "sentiment" else sample_sentiment() if corpus.synthetic else read_sst(store)
-        return cls(corpus, tables, rated, unlabelled, teacher)
+        return cls(corpus, tables, rated, unlabelled, teacher, not request.no_morphology)
 
     @cached_property
     def train(self) -> Treebank:
-        return to_treebank(self.corpus.train)
+        return self._bank(self.corpus.train)
 
     @cached_property
     def dev(self) -> dict[str, Treebank]:
-        return {name: to_treebank(sentences) for name, sentences in self.corpus.dev.items()}
+        return {name: self._bank(sentences) for name, sentences in self.corpus.dev.items()}
+
+    def _bank(self, sentences: list[Sentence]) -> Treebank:
+        bank = to_treebank(sentences)
+        return bank if self.morphology else bank.without_morphology()
 
     @property
     def is_english(self) -> bool:
         """The synthetic corpus stands in for an English one."""
-        return self.corpus.synthetic or is_english(self.train.forms)
+        language = self.corpus.language.partition("-")[0]
+        return language == "en" if language else self.corpus.synthetic or is_english(self.train.forms)
 
     def vectors(self, dataset: Dataset) -> Vectors:
         return _NO_VECTORS if dataset.encoder else self.tables[dataset.vectors]
@@ -93,7 +100,10 @@ class Inputs:
         rated = {"sentiment": digest(str(self.rated["train"]), str(self.rated["dev"]))} if self.rated else {}
         unlabelled = {"unlabelled": self.unlabelled.digest} if self.unlabelled else {}
         teacher = {"teacher": self.teacher.digest} if self.teacher else {}
-        return {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated | unlabelled | teacher
+        hashes = {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated | unlabelled | teacher
+        if self.morphology and (self.train.morphology or (self.teacher and self.teacher.inflects)):
+            hashes["morphology"] = digest([bank.morphology_digest() for bank in (self.train, *self.dev.values())])
+        return hashes
 
     def has_trees(self) -> bool:
         """Whether some sentence of two or more words has all its heads, as the transition parser needs."""

@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from arcsweep.config import Config
-from arcsweep.corpora import check_name
+from arcsweep.corpora import check_language, check_name
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.corpora.published import CORPORA
+from arcsweep.corpora.ud import PREFIX, treebank_names
+from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
 from arcsweep.inputs import InputFormat
 from platform.store.home import NAMED_CORPORA
@@ -90,6 +92,7 @@ class Request(Config):
     dev: File | None = None
     test: File | None = None
     corpus_name: Annotated[str, AfterValidator(lambda name: check_name("corpus", name))] | None = None
+    language: Annotated[str, AfterValidator(check_language)] | None = None
     vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
     encoder: Annotated[str, Field(min_length=1), AfterValidator(encoder_at)] | None = None
     unlabelled: Annotated[list[Text], BeforeValidator(lambda given: given or [])] = []
@@ -109,6 +112,8 @@ class Request(Config):
     repeats: int = 0
     arms: Annotated[list[str], BeforeValidator(_keys)] = []
     time_budget: Annotated[float | None, BeforeValidator(_seconds)] = None
+    metric: Literal["las", "uas"] = "las"
+    no_morphology: bool = False
     gold_tags: bool = False
     no_test: bool = False
     seed: int = 0
@@ -124,7 +129,8 @@ class Request(Config):
     @classmethod
     def _corpus_file_is_absolute(cls, given: dict[str, Any]) -> dict[str, Any]:
         corpus = given.get("corpus")
-        return given | {"corpus": _absolute(corpus, *NAMED_CORPORA)} if corpus and Path(corpus).suffix else given
+        is_file = corpus and Path(corpus).suffix and not treebank_names(corpus)
+        return given | {"corpus": _absolute(str(corpus), *NAMED_CORPORA)} if is_file else given
 
     @model_validator(mode="after")
     def _options_fit_together(self) -> Self:
@@ -143,6 +149,21 @@ class Request(Config):
         if "?" in (self.storage or ""):
             raise ValueError("--storage takes no query. Name an S3 service in AWS_ENDPOINT_URL")
         return self
+
+    def by_treebank(self) -> list[Self]:
+        """One request for each treebank of `--corpus ud:A,B,C`, or else this one alone."""
+        if len(names := treebank_names(self.corpus or "")) < 2:
+            return [self]
+        for option in ("corpus_name", "language"):
+            if getattr(self, option):
+                raise InputError(f"--{option.replace('_', '-')} is for one corpus. Leave it out, or name one treebank.")
+        own = [{"corpus": PREFIX + name, "name": self.name and f"{self.name}-{name}"} for name in names]
+        return [self.check(self.model_dump(exclude_unset=True) | one, "sweep") for one in own]
+
+    @property
+    def metrics(self) -> list[str]:
+        """What models are chosen by, and what breaks a tie."""
+        return sorted(["uas", "las"], key=self.metric.__ne__)
 
     @property
     def texts(self) -> list[Text]:

@@ -96,7 +96,8 @@ def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Itera
     if not recorded.hashes_text_as_read and "unlabelled" in hashes:
         del hashes["unlabelled"]
         log.warning("Sweep %s is from an earlier release, so its text is taken to be unchanged.", recorded.name)
-    if changed := [part for part, found in hashes.items() if recorded.data[part] != found]:
+    parts = hashes | {"morphology": hashes.get("morphology")}  # It may have come or gone.
+    if changed := [part for part, found in parts.items() if recorded.data.get(part) != found]:
         raise InputError(
             f"the {' and '.join(changed)} data of sweep {recorded.name} changed since it began. Start a new sweep."
         )

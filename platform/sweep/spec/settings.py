@@ -12,7 +12,7 @@ from arcsweep.config import Config
 from arcsweep.family import capabilities
 from arcsweep.files import digest
 from arcsweep.mapper.config import THRESHOLDS
-from platform.store.formats import upgraded_job
+from platform.store.formats import upgraded_job, upgraded_request
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from search_spaces.presets import Search
@@ -28,7 +28,7 @@ StoredJob = Annotated[FitParser | FitMapper | FitSentiment, Field(discriminator=
 class Settings(Config):
     """A request, with all that would otherwise depend on the machine, the day or a file that can change."""
 
-    request: Request
+    request: Annotated[Request, BeforeValidator(upgraded_request)]
     name: str
     version: str = arcsweep.__version__
     started: float = Field(default_factory=time.time)
@@ -87,10 +87,11 @@ class Spec:
         """A hash of all that a trial on this dataset is given. It is part of the job's key, so it must never change."""
         hashes, request, trees = self.settings.data, self.request, dataset.trees
         words = self.inputs.encoder(dataset.encoder) if dataset.encoder else self.inputs.vectors(dataset)
+        common = hashes["train"], hashes["dev"], *filter(None, [hashes.get("morphology")]), words.digest
         if trees == GOLD and dataset.tagger is None:  # The seed neither draws its sentences nor trains its tagger.
-            return digest(hashes["train"], hashes["dev"], words.digest)
+            return digest(*common)
         subset = dict(trees).get("sentences"), dict(trees).get("subset", 0), bool(request.sizes)
         tagger = self.spaces.taggers[dataset.tagger or 0]
         tags = request.gold_tags or tagger.identity(dict(tagger))
         taught = (trees.teacher, hashes["unlabelled"]) if isinstance(trees, Taught) else ()
-        return digest(hashes["train"], hashes["dev"], words.digest, subset, request.seed, tags, *taught)
+        return digest(*common, subset, request.seed, tags, *taught)

@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 
 def with_preset(request: Request, preset: Preset) -> Request:
     """The preset's options fill in for those not given. One that teaches takes the corpus's own unlabelled text."""
-    request = Request.check(preset.options | request.model_dump(exclude_unset=True), "sweep")
+    defaults = preset.options | ({"metric": "uas"} if request.sizes else {})  # Learning curves are the paper's.
+    request = Request.check(defaults | request.model_dump(exclude_unset=True), "sweep")
     teaches = request.teacher or (preset.teaches and request.task in ("all", "parser", "mapper"))
     if teaches and not (request.unlabelled or request.train) and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
         return request.model_copy(update={"unlabelled": [Text(source=name)]})

@@ -18,17 +18,18 @@ class Teacher:
     folder: Path
     manifest: Manifest
     digest: str  # Without the manifest, in which alone one network's models for several domains differ.
+    inflects: bool  # Whether it predicts lemmas or features.
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self:
         name = str(request.teacher)
         try:
             name, folder = _registered(home, request, name) if name.startswith("models:/") else (name, Path(name))
-            manifest = arcsweep.load(folder).manifest
+            model = arcsweep.load(folder)
         except InputError as error:
             raise InputError(f"--teacher: {error}") from None
         files = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / "manifest.json")
-        return cls(name, folder, manifest, digest(list(map(file_hash, files))))
+        return cls(name, folder, model.manifest, digest(list(map(file_hash, files))), bool(model.morphology_columns))
 
 
 def _registered(home: Home, request: Request, uri: str) -> tuple[str, Path]:

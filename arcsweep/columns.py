@@ -1,0 +1,47 @@
+"""The columns of a parse. Each field of `Tree` defines one, for CoNLL-U, JSON, MLflow and the scorer alike."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, get_args
+
+from arcsweep.layout import STANDARD_NAMES
+
+
+def _column(key: str, heading: str = "", meaning: str | None = None, **options: Any) -> Any:
+    return field(metadata={"key": key, "heading": heading, "meaning": meaning}, **options)
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """A parsed sentence, with an item a word in each list. A column that may be left out is then `_` throughout."""
+
+    words: list[str] = _column("form", "FORM")
+    upos: list[str] = _column("upos", "UPOS")
+    xpos: list[str] = _column("xpos", "XPOS")
+    heads: list[int] = _column("head", "HEAD", "The `id` of the head, or 0 for the root.")
+    labels: list[str] = _column("deprel", "DEPREL")
+    confidence: list[float] = _column("confidence", meaning="The probability that the head is right.")
+    vectors: list[str] = _column("vector", meaning="`trained`, `mapped` or `unknown`.")
+    lemmas: list[str] = _column("lemma", "LEMMA", "`_` if the model predicts none.", default=None)
+    feats: list[str] = _column("feats", "FEATS", "As in CoNLL-U, such as `Case=Nom|Number=Sing`, or `_`.", default=None)
+
+    def __post_init__(self) -> None:
+        for name in MORPHOLOGY:
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, ["_"] * len(self.words))
+
+
+class Definition(NamedTuple):
+    kind: type  # Of one word's value.
+    key: str  # In JSON.
+    heading: str  # In CoNLL-U, if it has a column there.
+    meaning: str | None
+
+    @property
+    def place(self) -> int:
+        """Among the columns of CoNLL-U."""
+        return STANDARD_NAMES.index(self.heading)
+
+
+COLUMNS = {one.name: Definition(get_args(one.type)[0], **one.metadata) for one in fields(Tree)}
+# Those that a treebank or a model need not have, with their places in CoNLL-U.
+MORPHOLOGY = {one.name: COLUMNS[one.name].place for one in fields(Tree) if one.default is None}

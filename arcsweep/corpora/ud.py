@@ -1,0 +1,102 @@
+"""Any Universal Dependencies treebank by its name, such as `ud:French-Sequoia`."""
+
+import logging
+import re
+import tarfile
+from pathlib import Path, PurePosixPath
+
+from arcsweep.conllu import Sentence, read_gold
+from arcsweep.corpora import Corpus, language_in
+from arcsweep.corpora.custom import HELD_OUT_SHARE, hold_out
+from arcsweep.corpora.downloads import Published, Store, Unreachable
+from arcsweep.errors import InputError
+from arcsweep.files import replacing
+
+PREFIX, RELEASE, DOMAIN = "ud:", "r2.16", "general"
+ORIGIN = "https://github.com/UniversalDependencies"
+_WANTED = re.compile(r"[\w-]+-ud-[\w-]+\.conllu|README\.(md|txt)|LICENSE\.txt")
+_CREATIVE_COMMONS = re.compile(
+    r"(?:Attribution|\bBY)((?:-(?:NonCommercial|NoDerivatives|ShareAlike|NC|ND|SA))*) (\d\.\d)"
+)
+_SHORT = {"NonCommercial": "NC", "NoDerivatives": "ND", "ShareAlike": "SA"}
+
+log = logging.getLogger(__name__)
+
+
+def treebank_names(corpus: str) -> list[str]:
+    """Those in `ud:A,B,C`, or none if the corpus is of another kind. Each may have the `UD_` of its repository."""
+    if not corpus.startswith(PREFIX):
+        return []
+    names = [name.strip().removeprefix(PREFIX).removeprefix("UD_") for name in corpus.split(",")]
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z_]+-\w+", name, re.ASCII):
+            raise InputError(f"{name[:64]!r} does not name a UD treebank. Write it as in ud:French-Sequoia.")
+    return list(dict.fromkeys(names))
+
+
+def fetch_treebank(name: str, store: Store) -> Path:
+    """Its folder: in the data folder whatever the capitals, or else in the cache, downloaded if need be."""
+    folder = f"UD_{name}"
+    given = [path for place in ("ud/UD_*", "UD_*") for path in sorted(store.data.glob(place))] if store.data else []
+    cached = store.cache / f"{folder}-{RELEASE}"
+    if found := next((path for path in given if path.name.lower() == folder.lower()), cached.exists() and cached):
+        return found
+    archive = Published(f"{ORIGIN}/{folder}/archive/{RELEASE}/{cached.name}.tar.gz", None, (f"ud/{folder}",))
+    try:
+        _unpack(store.fetch(archive), cached)
+    except Unreachable as error:
+        advice = " Check the name's spelling, too." * store.may_download
+        raise Unreachable(f"{error}{advice}", archive) from None
+    finally:
+        (store.cache / archive.name).unlink(missing_ok=True)
+    return cached
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    """Only the treebank's own files, which lie at the top of its repository."""
+    with replacing(folder, shared=True) as partial:
+        partial.mkdir()
+        try:
+            with tarfile.open(path) as archive:
+                for member in archive:
+                    inner = PurePosixPath(member.name).parts[1:]
+                    if member.isfile() and len(inner) == 1 and _WANTED.fullmatch(inner[0]):
+                        archive.extract(member.replace(name=inner[0]), partial, filter="data")
+        except (tarfile.TarError, EOFError) as error:
+            raise InputError(f"the download {path.name} cannot be unpacked: {error}. Try again.") from None
+
+
+def read_treebank(name: str, store: Store) -> Corpus:
+    """A corpus with the one domain `general`. The sentences of a split that it lacks are taken from another."""
+    folder = fetch_treebank(name, store)
+    name, files = folder.name.removeprefix("UD_").removesuffix(f"-{RELEASE}"), sorted(folder.glob("*-ud-*.conllu"))
+
+    def split(kind: str) -> list[Sentence]:
+        return [sentence for file in files if f"-ud-{kind}" in file.name for sentence in read_gold(file)]
+
+    train, dev, test = map(split, ("train", "dev", "test"))
+    if not (train or dev or test):
+        raise InputError(f"{folder} has no file named like fr_sequoia-ud-train.conllu. Unpack the treebank there.")
+    if not (train or dev):
+        train, held_out = hold_out(test, folder, 2 * HELD_OUT_SHARE)
+        test, dev = hold_out(held_out, folder)
+        log.warning("%s has only a test file, which is split here. Its scores compare with no published ones.", name)
+    elif not (train and dev):
+        lacking, (train, dev) = "dev" if train else "training", hold_out(train or dev, folder)
+        log.info("%s has no %s file, so %d sentences train and %d are dev.", name, lacking, len(train), len(dev))
+    language, licences = language_in(files[0].name), {f"UD {name.replace('-', ' ')}": licence_of(folder)}
+    tests, vectors = {DOMAIN: test} if test else {}, "glove" if language == "en" else None
+    return Corpus(name, train, {DOMAIN: dev}, tests, licences, vectors, language=language)
+
+
+def licence_of(folder: Path) -> str:
+    """The README's `License:` line, or the first Creative Commons licence in LICENSE.txt, or that file's first line."""
+    readme, terms = (
+        "\n".join(path.read_text("utf-8-sig", "replace") for path in sorted(folder.glob(pattern)))
+        for pattern in ("README.*", "LICENSE.txt")
+    )
+    if stated := re.findall(r"^License: *(\S.*)", readme, re.MULTILINE):
+        return str(stated[-1].strip())
+    if found := _CREATIVE_COMMONS.search(terms):
+        return f"CC BY{'-'.join(_SHORT.get(part, part) for part in found[1].split('-'))} {found[2]}"
+    return terms.strip().partition("\n")[0].strip()[:200] or "not stated"
