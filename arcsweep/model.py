@@ -76,7 +76,7 @@ def _joined(parts: list[Arcs]) -> Arcs:
 
 
 def trees_of(bank: Treebank, arcs: Arcs) -> Iterator[Tree]:
-    columns = [bank.forms, bank.upos, bank.xpos, arcs.heads, arcs.labels, arcs.confidence, arcs.sources]
+    columns: list[Any] = [bank.forms, bank.upos, bank.xpos, arcs.heads, arcs.labels, arcs.confidence, arcs.sources]
     columns += map(bank.column, MORPHOLOGY)
     spans = list(starmap(slice, pairwise(bank.starts.tolist())))
     return map(Tree, *(map(column.tolist().__getitem__, spans) for column in columns))

@@ -34,6 +34,23 @@ def train_spacy(path: Path, train: list[Sentence], dev: list[Sentence], vectors:
 
 def train_udpipe(path: Path, train: list[Sentence], dev: list[Sentence], vectors: Vectors) -> None:
     """No tokeniser or lemmas, and the default parser over the vectors."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_vectors(table := Path(scratch, "vectors.txt"), vectors.keys, vectors.table)
+        parser = f"embedding_form_file={table};embedding_form={vectors.dim}"
+        _train_udpipe(path, train, dev, "none", "iterations=10;use_lemma=0;provide_lemma=0", parser)
+
+
+def train_udpipe_tagger(path: Path, train: list[Sentence], dev: list[Sentence]) -> None:
+    """No parser. The default tokeniser, and one model for tags and features beside one for lemmas."""
+    tagger = (
+        "models=2;templates_1=tagger;use_lemma_1=1;provide_lemma_1=0;"
+        "templates_2=lemmatizer;use_lemma_2=1;provide_lemma_2=1;provide_xpostag_2=0;provide_feats_2=0"
+    )
+    _train_udpipe(path, train, dev, "", tagger, "none")
+
+
+def _train_udpipe(path: Path, train: list[Sentence], dev: list[Sentence], *options: str) -> None:
+    """The options are those of the tokeniser, the tagger and the parser."""
     from ufal import udpipe
 
     def converted(sentences: list[Sentence]) -> object:
@@ -43,12 +60,8 @@ def train_udpipe(path: Path, train: list[Sentence], dev: list[Sentence], vectors
             found.push_back(sentence)
         return found
 
-    with tempfile.TemporaryDirectory() as scratch:
-        write_vectors(table := Path(scratch, "vectors.txt"), vectors.keys, vectors.table)
-        tagger = "iterations=10;use_lemma=0;provide_lemma=0"
-        parser, error = f"embedding_form_file={table};embedding_form={vectors.dim}", udpipe.ProcessingError()
-        parts = converted(train), converted(dev)
-        model = udpipe.Trainer.train("morphodita_parsito", *parts, "none", tagger, parser, error)
+    error = udpipe.ProcessingError()
+    model = udpipe.Trainer.train("morphodita_parsito", converted(train), converted(dev), *options, error)
     if error.occurred():
         raise RuntimeError(f"UDPipe could not be trained: {error.message}")
     path.write_bytes(model)

@@ -38,7 +38,7 @@ from platform.store.registry import CHAMPION, Registry
 CORPUS, SOURCE = "gum-ewt", "source"
 SECONDS, MILLION = 2, 1_000_000
 COLUMNS = {
-    "arcsweep": "UPOS, XPOS, HEAD, DEPREL",
+    "arcsweep": "LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL",
     "spacy": "XPOS, HEAD, DEPREL",
     "udpipe": "UPOS, XPOS, FEATS, HEAD, DEPREL",
 }

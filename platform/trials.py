@@ -39,7 +39,8 @@ def trials(
         raise InputError("give either --csv or --json.")
     journal, settings = find_journal(Home.at(home), storage, sweep or _latest(Home.at(home)))
     found = [_trial(one, [name for name in one.scores if name != SOURCE]) for one in journal.latest.values()]
-    found.sort(key=lambda trial: (trial["state"] != "complete", -(trial["dev_uas"] or 0), -(trial["dev_las"] or 0)))
+    chosen_by = [f"dev_{metric}" for metric in settings.request.metrics]
+    found.sort(key=lambda trial: (trial["state"] != "complete", *(-(trial[name] or 0) for name in chosen_by)))
     if as_json:
         print(json.dumps(found))
     elif as_csv:
@@ -51,7 +52,7 @@ def trials(
         print(f"Sweep {settings.name} has {len(found):,} trials. Scores are on dev, with punctuation left out.")
         for kind in dict.fromkeys(map(_kind, found)):
             print(f"\n{kind}:")
-            _print([trial for trial in found if _kind(trial) == kind])
+            _print([trial for trial in found if _kind(trial) == kind], settings.request.metric)
 
 
 def _latest(home: Home) -> str:
@@ -89,11 +90,11 @@ def _columns(trial: dict[str, Any], keys: Iterable[str], metrics: Iterable[str])
     return first | {key: trial["params"].get(key) for key in keys} | scores | last
 
 
-def _print(trials: list[dict[str, Any]]) -> None:
+def _print(trials: list[dict[str, Any]], metric: str) -> None:
     keys = dict.fromkeys(key for trial in trials for key in trial["params"])
     varied = [key for key in keys if len({str(trial["params"].get(key)) for trial in trials}) > 1]
     own = [name for name in trials[0]["metrics"] if name.endswith("dev_accuracy")]  # Sentiment models have no UAS.
-    rows = [_columns(one, varied, ["uas"]) | {name: one["metrics"].get(name) for name in own} for one in trials]
+    rows = [_columns(one, varied, [metric]) | {name: one["metrics"].get(name) for name in own} for one in trials]
     names = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
 
     def text(name: str, value: object) -> object:

@@ -33,8 +33,9 @@ class Morphology:
             return cls()
         tags, bundled = bank.upos.tolist(), _bundles(bank)
         uses = Counter((tag, *pair) for tag, pair in zip(tags, _pairs(bank), strict=True) if pair)
-        totals, lexicon, lemmas = Counter[tuple[str, str]](), defaultdict(dict[str, str]), defaultdict(set[str])
-        counts, cuts, seen = Counter[Script](), defaultdict(set[str]), set[tuple[str, object]]()
+        totals, counts, seen = Counter[tuple[str, str]](), Counter[Script](), set[tuple[str, object]]()
+        lexicon, lemmas = defaultdict[str, dict[str, str]](dict), defaultdict[str, set[str]](set)
+        cuts = defaultdict[Script, set[str]](set)
         for (tag, form, lemma), count in uses.items():
             totals[tag, form] += count
             lemmas[tag].add(lemma)

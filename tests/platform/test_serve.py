@@ -21,6 +21,7 @@ import arcsweep
 from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks
 from arcsweep.corpora import WEB_DOMAINS
 from arcsweep.errors import InputError
+from arcsweep.model import Manifest
 from platform.serve.catalogue import Catalogue, RegistryCatalogue, Served, open_catalogue
 from platform.serve.languages import find_model
 from platform.serve.running import SEND_SECONDS
@@ -176,7 +177,7 @@ def test_udpipe_clients_may_name_a_language(call):
 
 def test_a_language_never_finds_a_model_that_is_known_to_be_in_another():
     def found(name, **corpora):
-        models = {key: SimpleNamespace(manifest=SimpleNamespace(corpus=corpus)) for key, corpus in corpora.items()}
+        models = {key: SimpleNamespace(manifest=Manifest(family="", corpus=corpus)) for key, corpus in corpora.items()}
         return find_model(Catalogue(Served(key, "1", None, one, one) for key, one in models.items()), name).domain
 
     corpora = {"own": "mine", "fr": "mine", "news": "fr_gsd-ud-train", "old": "grc_proiel-ud-train", "web": "gum-ewt"}

@@ -5,9 +5,14 @@ from types import SimpleNamespace
 
 import mlflow
 import pytest
+from fastapi.testclient import TestClient
 
-from arcsweep.conllu import read_gold
+from arcsweep.conllu import read_blocks, read_gold
 from dashboards.result import SweepResult
+from platform.serve.api import build_api
+from platform.serve.catalogue import Catalogue, Served
+from platform.serve.guard import Traffic
+from platform.serve.service import Service
 from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal, Result
@@ -74,6 +79,26 @@ def test_the_pyfunc_gives_the_lemmas_and_features_of_the_prediction_file(both):
     expected = [[(word[2], word[5]) for word in one.words] for one in sentences]
     assert [list(zip(tree.lemmas, tree.feats, strict=True)) for tree in trees] == expected
     assert "_" not in trees[0].lemmas
+
+
+def test_the_routes_give_them_and_find_a_model_by_its_recorded_language(both, inflecting):
+    folder = both.registry.folder(both.registry.resolve(both.rich["domains"]["general"]["model"]))
+    served, words = Served.load(folder), inflecting.test[0].forms
+    (tree,) = served.model.parse([words])
+    expected = list(zip(tree.lemmas, tree.feats, strict=True))
+    given = "".join(f"{n}\t{form}\tmine\t_\t_\tMy=Own\t_\t_\t_\t_\n" for n, form in enumerate(words, 1))
+
+    def process(step, language="french"):
+        reply = client.post("/process", data={"data": given, "model": language, step: ""})
+        lines = reply.json()["result"].splitlines() if reply.is_success else []
+        return [(word[2], word[5]) for sentence in read_blocks(lines, "reply") for word in sentence.words]
+
+    with TestClient(build_api(Service(Catalogue([served])), Traffic(), "", [])) as client:
+        (sentence,) = client.post("/v1/parse", json={"tokens": [words]}).json()["sentences"]
+        assert [(word["lemma"], word["feats"]) for word in sentence["words"]] == expected == process("tagger")
+        assert (set(process("parser")), process("tagger", "german")) == ({("mine", "My=Own")}, [])
+        (card,) = client.get("/v1/models").json()["models"]
+        assert (card["language"], card["parts"]) == ("fr", served.model.parts)
 
 
 def test_a_wrong_treebank_is_refused_before_any_is_swept(data, invoke, tmp_path):

@@ -146,9 +146,10 @@ class Teaching(Experiment):
         return grouped(students, lambda one: f"{one.job.family}/" * _has_own_section(one.job.family))
 
     def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
-        """Beside a parser that could teach, the papers' own winners are set apart even if there is no text."""
+        """Beside another teacher or student, the papers' own winners are set apart even if there is no text."""
         tried = {one.job.family for one in sweep.choice.journal.latest.values() if isinstance(one.job, FitParser)}
-        if not (self._text or any(capabilities(family).can_teach for family in tried)):
+        others = [capabilities(family) for family in tried if _has_own_section(family)]
+        if not (self._text or any(able.can_teach or able.can_be_taught for able in others)):
             return {}
         return {
             start + name: [one for one in students if one.job.dataset.trees == trees]

@@ -129,7 +129,7 @@ class Inputs:
             log.warning("The teacher was trained on synthetic data, and knows no real language.")
         if missing := int((self.train.heads == NO_HEAD).sum()):
             log.info(
-                "%d training words have no head. The low-rank parser learns from the %d arcs that there are.",
+                "%d training words have no head. The graph parsers learn from the %d arcs that there are.",
                 missing,
                 len(self.train.heads) - missing,
             )
