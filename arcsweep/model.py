@@ -54,7 +54,10 @@ def system_name(config: dict[str, Any]) -> str:
 
 
 def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
-    """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them."""
+    """Parse any number of tagged sentences. The parser sees the arcs that they have only if it is to keep them.
+
+    Their lemmas and features are taken to be a tagger's, and stay unless the parser predicts its own.
+    """
     given = (bank if keep_arcs else bank.without_arcs()).without_morphology()
     parts = [parser.parse(chunk) for chunk in given.chunks()]
     arcs = parts[0] if len(parts) == 1 else _joined(parts)

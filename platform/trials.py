@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora import SOURCE
 from arcsweep.errors import InputError
 from dashboards.tables import Table
@@ -44,7 +45,7 @@ def trials(
     if as_json:
         print(json.dumps(found))
     elif as_csv:
-        rows = [_columns(trial, trial["params"], ("uas", "las")) | trial["metrics"] for trial in found]
+        rows = [_columns(trial, trial["params"], ("uas", "las", *MORPHOLOGY)) | trial["metrics"] for trial in found]
         names = list(dict.fromkeys(name for row in rows for name in row))
         cells = [["" if row.get(name) is None else str(row[name]) for name in names] for row in rows]
         print(Table("", "", names, cells).csv(), end="")
@@ -85,7 +86,9 @@ def _kind(trial: dict[str, Any]) -> str:
 def _columns(trial: dict[str, Any], keys: Iterable[str], metrics: Iterable[str]) -> dict[str, Any]:
     """They have the names that MLflow gives them."""
     first = {name: trial[name] for name in ("key", "state", "dev_uas", "dev_las")}
-    scores = {f"dev/{domain}/{metric}": one[metric] for domain, one in trial["dev"].items() for metric in metrics}
+    scores = {
+        f"dev/{domain}/{name}": one[name] for domain, one in trial["dev"].items() for name in metrics if name in one
+    }
     last = {"seconds": trial["seconds"], "error": trial["error"] and trial["error"].splitlines()[-1]}
     return first | {key: trial["params"].get(key) for key in keys} | scores | last
 

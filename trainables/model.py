@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from arcsweep.calibration import fit_calibration
-from arcsweep.conllu import read_blocks
+from arcsweep.conllu import Sentence
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files import Arrays, as_folder, read_folder
@@ -100,13 +100,13 @@ class ParseText(TaskJob[tuple[str, dict[str, float] | None]]):
     """Parses the raw text of some sentences. Returns the CoNLL-U, and its scores."""
 
     recipe: Recipe
-    gold: str  # As CoNLL-U, which travels faster than its sentences do.
+    gold: list[Sentence]
 
     def gpu_share(self) -> float:
         return _parsing_share(self.recipe.family)
 
     def run(self, device: str) -> tuple[str, dict[str, float] | None]:
-        return score_raw_text(self.recipe.build(device), list(read_blocks(self.gold.split("\n"), "the test set")))
+        return score_raw_text(self.recipe.build(device), self.gold)
 
 
 class Package(ModelTask[tuple[Arrays, dict[str, float]]]):

@@ -60,8 +60,9 @@ def _unpack(path: Path, folder: Path) -> None:
             with tarfile.open(path) as archive:
                 for member in archive:
                     inner = PurePosixPath(member.name).parts[1:]
-                    if member.isfile() and len(inner) == 1 and _WANTED.fullmatch(inner[0]):
-                        archive.extract(member.replace(name=inner[0]), partial, filter="data")
+                    is_wanted = member.isfile() and len(inner) == 1 and _WANTED.fullmatch(inner[0])
+                    if is_wanted and (file := archive.extractfile(member)):
+                        (partial / inner[0]).write_bytes(file.read())
         except (tarfile.TarError, EOFError) as error:
             raise InputError(f"the download {path.name} cannot be unpacked: {error}. Try again.") from None
 
@@ -72,7 +73,9 @@ def read_treebank(name: str, store: Store) -> Corpus:
     name, files = folder.name.removeprefix("UD_").removesuffix(f"-{RELEASE}"), sorted(folder.glob("*-ud-*.conllu"))
 
     def split(kind: str) -> list[Sentence]:
-        return [sentence for file in files if f"-ud-{kind}" in file.name for sentence in read_gold(file)]
+        """From its one file, or else from parts such as `train-a` and `train-b`."""
+        whole, parts = ([file for file in files if file.match(f"*-ud-{kind}{end}.conllu")] for end in ("", "-*"))
+        return [sentence for file in whole or parts for sentence in read_gold(file)]
 
     train, dev, test = map(split, ("train", "dev", "test"))
     if not (train or dev or test):

@@ -147,7 +147,8 @@ def sharing(sweep: Sweep) -> list[Block]:
     tone, words = judged(pooled)
     plainly = "better than" if tone == "good" else "no better than"
     caption = (
-        "The shared model is the one parser and mapper with the best mean dev UAS. The p-values are not corrected."
+        f"The shared model is the one parser and mapper with the best mean dev {sweep.result.metric.upper()}. "
+        "The p-values are not corrected."
     )
     return [
         Note(f"A mapper for each domain is {plainly} one shared mapper. On test it gives {words}."),

@@ -22,6 +22,7 @@ from mlflow.utils.uri import is_local_uri
 
 import arcsweep
 from arcsweep.corpora import match_domain
+from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import keeps_arcs
 from arcsweep.files import Arrays, as_folder, digest, replacing
@@ -74,6 +75,7 @@ class Registry:
         if corpus is None:
             corpus = max(found, key=self._last_swept).tags["arcsweep.corpus"]
             log.info("Using the corpus of the latest sweep, %s.", corpus)
+        corpus = corpus.removeprefix(PREFIX)
         chosen = {model.tags["arcsweep.domain"]: model for model in found if model.tags["arcsweep.corpus"] == corpus}
         if not chosen:
             raise unknown_name("corpus", corpus, sorted({model.tags["arcsweep.corpus"] for model in found}))

@@ -35,6 +35,7 @@ def describe_plan(spec: Spec, experiments: list[Experiment], is_dry: bool = Fals
         f"Corpus\t{corpus.name}{' (synthetic)' * corpus.synthetic}: {len(inputs.train):,} training sentences{tags}",
         "Dev\t" + ", ".join(f"{name} {len(bank):,}" for name, bank in inputs.dev.items()),
     ]
+    lines += [f"Language\t{corpus.language}"] * bool(corpus.language)
     for table in inputs.tables.values():
         size = f"{len(table.keys):,} of {table.dim} dimensions, for {table.coverage(inputs.train.forms):.1%}"
         lines.append(f"Vectors\t{size} of training words" if table.keys else "Vectors\tnone")

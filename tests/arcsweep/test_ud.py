@@ -47,6 +47,12 @@ def test_a_training_file_in_parts_is_read_in_order(treebank, sample, tmp_path):
     assert corpus.licences == {"UD Old_French Toy": "CC BY-SA 4.0"}
 
 
+def test_a_users_other_files_in_the_folder_are_not_read(treebank, tmp_path):
+    treebank("train", "dev", "test", "train-small", "test.parsed")
+    corpus = ud.read_treebank("Old_French-Toy", Store(tmp_path / "cache", tmp_path / "data"))
+    assert (len(corpus.train), len(corpus.test["general"])) == (100, 100)
+
+
 @pytest.mark.parametrize("splits", [["test"], ["dev", "test"], ["train", "test"]], ids="+".join)
 def test_a_missing_split_is_taken_from_another_with_no_overlap(treebank, tmp_path, splits):
     treebank(*splits)

@@ -1,6 +1,7 @@
 """One command sweeps two UD treebanks, of which one has lemmas and features. Those must reach every outlet."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import mlflow
@@ -67,6 +68,8 @@ def test_the_raw_text_scores_are_those_of_the_file_and_are_in_mlflow(both, data,
     parsed = both.home / "sweeps/two-French-Rich/predictions/general.text.conllu"
     scores = json.loads(invoke("evaluate", gold, parsed, "--convention", "conll18", "--json").stdout)["conll18"]
     assert scores == winner["conll18"]
+    assert "dev/general/lemmas" in invoke("trials", "two-French-Rich", "--csv", "--home", both.home).stdout
+    assert list(both.registry.models("ud:French-Rich")) == ["general"]
     metrics = [both.registry.client.get_run(run).data.metrics for run in (both.rich["run"], winner["run"])]
     assert metrics[0]["domains/general/conll18/Lemmas"] == scores["Lemmas"] > 80
     assert metrics[1]["dev/general/feats"] == winner["dev"]["feats"] > 80
@@ -134,6 +137,12 @@ def test_the_metric_decides_the_winner(data, replay, tmp_path, options, metric):
     scores = {"uas": {"uas": 9, "las": 1}, "las": {"uas": 8, "las": 2}}
     results = {name: Result(job=jobs[0], scores={"general": one}) for name, one in scores.items()}
     assert sweep.choice.best(results.values(), ["general"]) is results[metric]
+
+
+def test_a_corpus_with_no_labels_is_searched_by_uas(data, tmp_path):
+    text = (data / "UD_Basque-Plain/eu_plain-ud-train.conllu").read_text()
+    (path := tmp_path / "bare.conllu").write_text(re.sub(r"[^\t\n]+(?=(\t[^\t\n]+){2}\n)", "_", text))
+    assert spec_of(data, tmp_path, corpus=None, train=path).request.metric == "uas"
 
 
 def test_a_sweep_from_before_format_4_keeps_its_metric_and_learns_no_morphology(data, tmp_path):

@@ -121,6 +121,6 @@ class Examiner:
     def predict_text(self, result: Result, domain: str, name: str) -> TextPrediction:
         """The same from their raw text, for the file `predictions/NAME.text.conllu`."""
         if (key := (result.job.key, domain)) not in self._from_text:
-            gold = "".join(map(str, self.spec.inputs.corpus.test[domain]))
+            gold = self.spec.inputs.corpus.test[domain]
             self._from_text[key] = self.datasets.capacity.submit(ParseText(self.recipe(result), gold))
         return TextPrediction(self._from_text[key], self.folder / "predictions" / f"{name}.text.conllu")

@@ -37,7 +37,8 @@ def print_winners(verdicts: Verdicts, metric: str, alias: str = "champion") -> N
 def print_from_text(winners: dict[str, Winner]) -> None:
     """A row for each winner that was tested on raw text."""
     if scores := {name: one.conll18 for name, one in winners.items() if one.conll18}:
-        print("\nTest F1 from raw text, as in the CoNLL 2018 shared task, with punctuation:\n")
+        print("\nTest F1 from raw text, as in the CoNLL 2018 shared task, with punctuation.")
+        print("A column that neither the test file nor the model fills counts as right.\n")
         rows = [[name, *(f"{f1:.2f}" for f1 in one.values())] for name, one in scores.items()]
         print_table(["Domain", *next(iter(scores.values()))], rows)
 

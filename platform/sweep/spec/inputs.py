@@ -78,8 +78,7 @@ class Inputs:
     @property
     def is_english(self) -> bool:
         """The synthetic corpus stands in for an English one."""
-        language = self.corpus.language.partition("-")[0]
-        return language == "en" if language else self.corpus.synthetic or is_english(self.train.forms)
+        return self.corpus.language.partition("-")[0] == "en" or self.corpus.synthetic or is_english(self.train.forms)
 
     def vectors(self, dataset: Dataset) -> Vectors:
         return _NO_VECTORS if dataset.encoder else self.tables[dataset.vectors]
@@ -109,6 +108,9 @@ class Inputs:
         """Whether some sentence of two or more words has all its heads, as the transition parser needs."""
         lowest = np.minimum.reduceat(self.train.heads, self.train.starts[:-1])
         return bool(((lowest != NO_HEAD) & (self.train.lengths > 1)).any())
+
+    def has_labels(self) -> bool:
+        return all(set(bank.labels.values) - {"_", "root"} for bank in (self.train, *self.dev.values()))
 
     def has_pairs(self, vectors: str, min_count: int) -> bool:
         """Whether a mapper would have any word to learn from."""

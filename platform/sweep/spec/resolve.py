@@ -42,6 +42,9 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         inputs = Inputs.read(home, store, request, sections)
     if inputs.teacher:  # An alias may move, even by this sweep.
         request = request.model_copy(update={"teacher": inputs.teacher.name})
+    if "metric" not in request.model_fields_set and not inputs.has_labels():
+        log.info("Models will be chosen by UAS, because the training or the dev sentences have no labels.")
+        request = request.model_copy(update={"metric": "uas"})
     cores = request.parallel or cores or local_cores()
     trials, sentences = budgets(request, preset, search, spaces, inputs, cores)
     settings = Settings(
