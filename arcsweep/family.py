@@ -94,7 +94,7 @@ class Capabilities:
     parses_on_gpu: bool = False  # Its `load` takes a torch device as a third argument.
     needs_tags: bool = True  # If not, it is fitted on gold tags, and its `Arcs` have the UPOS and XPOS it predicts.
     has_encoder: bool = False  # It fine-tunes the `encoder` that its config names, and gets no word vectors.
-    keeps_arcs: bool = False  # Its `parse` keeps the heads that its sentences come with.
+    keeps_arcs: bool = False  # Its `parse` keeps the heads that its sentences come with, or it is `Completing`.
     takes_mapper: bool = False  # It is `Mappable`, and its config has `min_count`.
     can_teach: bool = False  # It is accurate enough to label raw text for others,
     can_be_taught: bool = False  # or it is worth training on such text.
@@ -134,6 +134,14 @@ class WordMapping(Protocol):
 
     def vocabulary(self) -> list[str]:
         """The words with trained vectors."""
+
+
+@runtime_checkable
+class Completing(Protocol):
+    """What a parser provides if it can keep given arcs, but its `parse` ignores them."""
+
+    def parse_around_arcs(self, bank: Treebank) -> Arcs:
+        """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
 
 
 @runtime_checkable

@@ -16,7 +16,7 @@ from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Inflecting, Parser, capabilities, keeps_arcs, load_parser
+from arcsweep.family import Arcs, Completing, Inflecting, Parser, capabilities, keeps_arcs, load_parser
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
@@ -59,7 +59,8 @@ def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tup
     Their lemmas and features are taken to be a tagger's, and stay unless the parser predicts its own.
     """
     given = (bank if keep_arcs else bank.without_arcs()).without_morphology()
-    parts = [parser.parse(chunk) for chunk in given.chunks()]
+    parse = parser.parse_around_arcs if keep_arcs and isinstance(parser, Completing) else parser.parse
+    parts = list(map(parse, given.chunks()))
     arcs = parts[0] if len(parts) == 1 else _joined(parts)
     upos, xpos = arcs.tags or (bank.upos, bank.xpos)
     morphology = {**bank.morphology, **arcs.morphology}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 from arcsweep.errors import InputError, unknown_name
@@ -83,7 +84,8 @@ class Spaces:
         if "mapper" in systems:
             shared["baselines"] = [MapperConfig(**one).model_dump(exclude_defaults=True) for one in self.baselines]
         found = {name: space.resolved() for name, space in spaces.items()}
-        for section, key in [("parser", "min_count"), ("sentiment", "model"), ("sentiment", "classes")]:
+        mappable = [section_of(name) for name, one in self.systems.items() if one.capabilities.takes_mapper]
+        for section, key in [*product(mappable, ["min_count"]), *product(["sentiment"], ["model", "classes"])]:
             found.get(section, {}).pop(key, None)  # The sweep sets these itself.
         return found | shared
 

@@ -17,12 +17,12 @@ _WORDS_AT_ONCE = 500  # Of one sentence. With `CANDIDATES`, it keeps memory line
 
 
 def parse(network: Network, bank: Treebank) -> Arcs:
-    return parse_with_states(network, bank)[0]
+    return parse_with_states(network, bank.without_arcs())[0]
 
 
 @torch.inference_mode()
 def parse_with_states(network: Network, bank: Treebank) -> tuple[Arcs, Floats]:
-    """The states are `Scorer.inflections`, a row a word.
+    """Keeps any arcs that `bank` has. The states are `Scorer.inflections`, a row a word.
 
     A CPU parses in float32, so that a sentence's tree does not depend on its batch or on the processor.
     """

@@ -49,6 +49,9 @@ class BiaffineParser(Inflects):
             yield Fit(cls(fit.parser, fit.parser.layers.known), fit.progress, fit.metrics)
 
     def parse(self, bank: Treebank) -> Arcs:
+        return self.parse_around_arcs(bank.without_arcs())
+
+    def parse_around_arcs(self, bank: Treebank) -> Arcs:
         from arcsweep.biaffine.decoding import parse_with_states
 
         return self.inflected_arcs(bank, *parse_with_states(self.network, bank))

@@ -31,8 +31,10 @@ def opened(browser, folder):
 
 def test_the_report_shows_what_the_store_holds(swept, invoke, browser, tmp_path):
     client, result = Registry.open(Home.at(swept.home), None).client, swept.result
-    trial = client.search_runs(client.get_run(result["run"]).info.experiment_id, "params.method = 'network'")[-1]
+    wanted = "params.method = 'network' and params.family = 'transition'"
+    trial = client.search_runs(client.get_run(result["run"]).info.experiment_id, wanted)[-1]
     changes = {(result["run"], "domains/email/test/las"): 12.34, (trial.info.run_id, "dev/email/uas"): 4567.0}
+    changes[result["run"], "untaught/domains/email/test/las"] = 56.78
     before = {(run, key): client.get_run(run).data.metrics[key] for run, key in changes}
     for (run, key), value in changes.items():
         client.log_metric(run, key, value, step=1000)
@@ -49,8 +51,8 @@ def test_the_report_shows_what_the_store_holds(swept, invoke, browser, tmp_path)
     assert "synthetic" in page.locator("h2").first.inner_text()
     assert "python -m platform.sweep --corpus sample --task sentiment" in page.locator("code").all_inner_texts()
     rows = {row["Domain"]: row for row in csv.DictReader((tmp_path / "main-synthetic.csv").open(encoding="utf-8-sig"))}
-    assert rows["email"]["LAS mapped"] == "12.34"
-    assert "12.34" in (tmp_path / "main-synthetic.tex").read_text()
+    assert rows["email"]["LAS mapped"] == "56.78"
+    assert "56.78" in (tmp_path / "main-synthetic.tex").read_text()
 
 
 def test_an_empty_store_and_an_unknown_sweep_are_refused(swept, invoke, tmp_path):

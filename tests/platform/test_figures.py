@@ -86,7 +86,7 @@ def test_unseen_types_are_counted_before_and_after_mapping(swept, sample):
 
 
 def test_conll18_scores_are_the_official_scorers(swept, sample, write_treebank, tmp_path):
-    for domain, report in swept.result["domains"].items():
+    for domain, report in swept.result["untaught"]["domains"].items():  # The compact parser makes too few errors.
         gold = write_treebank(tmp_path / domain, sample.corpus.test[domain])
         official = evaluate(load_conllu_file(str(gold)), load_conllu_file(report["predictions"]))
         assert report["test_conll18"] == pytest.approx({key.lower(): 100 * official[key].f1 for key in ("UAS", "LAS")})

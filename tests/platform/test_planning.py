@@ -166,7 +166,7 @@ def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invo
 
 def test_the_default_preset_grows_with_the_machine(tmp_path):
     small, large = (counts(planned(tmp_path, cores)) for cores in (2, 8))
-    assert (small["transition"], small["mapper"], large["transition"], large["mapper"]) == (4, 60, 16, 240)
+    assert (small["transition"], small["mapper"], large["transition"], large["mapper"]) == (4, 120, 16, 480)
 
 
 def test_beside_a_large_corpus_the_low_rank_parser_gets_a_subset(invoke, sample, write_treebank, tmp_path):

@@ -11,9 +11,9 @@ ALIAS = "contested"
 
 @pytest.fixture
 def versions(swept):
-    """The registry, a champion, and the best model of a weaker family."""
+    """The registry, and two versions of one model."""
     registry = Registry.open(Home.at(swept.home), None)
-    yield registry, *(registry.holder("sample.email", alias) for alias in ("champion", "keeps-arcs"))
+    yield registry, *(registry.holder("sample.email", alias) for alias in ("keeps-arcs", "best-mapper"))
     registry.client.delete_registered_model_alias("sample.email", ALIAS)
 
 

@@ -114,7 +114,7 @@ def test_trials_are_listed_without_their_family_installed(own, invoke):
         "dev_las",
         "reach",
         "mood",
-        "dev/custom/uas",
+        "dev/custom/las",
         "seconds",
         "error",
     ]

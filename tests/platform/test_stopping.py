@@ -1,8 +1,8 @@
 """The order in which a server stops. `test_serve.py` sends a real one SIGTERM."""
 
-import asyncio
 from types import SimpleNamespace
 
+from anyio.from_thread import start_blocking_portal
 from starlette.responses import Response
 from starlette.testclient import TestClient
 
@@ -19,7 +19,9 @@ def test_ready_fails_for_the_whole_notice_before_other_requests_do(monkeypatch):
         return [client.get(path).status_code for path in ("/health", "/ready", "/v1/models")]
 
     def broadcast(method):
-        return SimpleNamespace(results=lambda **_: [asyncio.run(getattr(Parser, method)(replica))])
+        with start_blocking_portal() as portal:  # The browser's tests may have a loop running in this thread.
+            results = [portal.call(getattr(Parser, method), replica)]
+        return SimpleNamespace(results=lambda **_: results)
 
     assert statuses() == [200, 200, 200]
     clock = SimpleNamespace(monotonic=float, sleep=lambda seconds: waits.append((seconds, statuses())))

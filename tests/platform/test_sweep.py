@@ -19,6 +19,7 @@ from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 
+TRIALS = 3 + 2 * (8 + 4)  # Three parsers. Two of them get mappers and baselines.
 DIVERGES = "1e38"  # As a learning rate of the vectors.
 
 
@@ -43,10 +44,10 @@ def test_every_domain_gets_a_champion_from_trials_on_all_cores(swept):
     )
     assert result["pooled"]["gain"] > 0
     runs = children(registry, result)
-    assert len(runs) == result["trials"]["finished"] == 14
+    assert len(runs) == result["trials"]["finished"] == TRIALS
     assert {run.data.params.get("method") for run in runs} == {None, "network", "unknown", "untouched", "knn", "linear"}
     for domain, report in result["domains"].items():
-        assert report["dev"]["uas"] == max(run.data.metrics[f"dev/{domain}/uas"] for run in runs)
+        assert report["dev"]["las"] == max(run.data.metrics[f"dev/{domain}/las"] for run in runs)
         assert report["promoted"]
         assert report["model"] == f"models:/sample.{domain}/{registry.holder(f'sample.{domain}', 'champion').version}"
         assert registry.holder(f"sample.{domain}", "best-mapper").tags["family"] == "transition"
@@ -150,7 +151,7 @@ def test_a_resumed_sweep_runs_and_logs_no_trial_twice(again):
     journal = Journal(again.home / "sweeps/again")
     assert again.status == 130
     assert 0 < len(again.before) < len(journal.results) == journal.path.read_text().count('"result":')
-    assert len(children(opened(again.home), again.result)) == again.result["trials"]["finished"] == 14
+    assert len(children(opened(again.home), again.result)) == again.result["trials"]["finished"] == TRIALS
 
 
 def test_a_worse_sweep_leaves_the_champion_and_a_failed_trial_stops_no_other(again, command, invoke, tmp_path):
@@ -189,7 +190,7 @@ def test_a_finished_sweep_is_extended_and_a_run_refitted_exactly(again, command)
     more = "--resume", "again", "--trials", 12, "--repeats", 1, "--home", again.home, "--json"
     extended = json.loads(command("sweep", *more).stdout)
     searched = [run for run in children(opened(again.home), extended) if run.data.params["seed"] == "0"]
-    assert len(searched) == 18
+    assert len(searched) == TRIALS + 2 * 4
     assert {report["repeats"]["seeds"] for report in extended["domains"].values()} == {2}
     domain, report = next(item for item in extended["domains"].items() if item[1]["unmapped_test"])
     refitted = json.loads(command("sweep", "--refit", report["run"], "--home", again.home, "--json").stdout)

@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 
 from arcsweep.conllu import read_blocks, read_gold
 from dashboards.result import SweepResult
+from platform.serve import service
 from platform.serve.api import build_api
 from platform.serve.catalogue import Catalogue, Served
 from platform.serve.guard import Traffic
@@ -84,7 +85,8 @@ def test_the_pyfunc_gives_the_lemmas_and_features_of_the_prediction_file(both):
     assert "_" not in trees[0].lemmas
 
 
-def test_the_routes_give_them_and_find_a_model_by_its_recorded_language(both, inflecting):
+def test_the_routes_give_them_and_find_a_model_by_its_recorded_language(both, inflecting, monkeypatch):
+    monkeypatch.setattr(service, "SHORT_CHARACTERS", 0)  # Short requests are batched, which needs Ray Serve.
     folder = both.registry.folder(both.registry.resolve(both.rich["domains"]["general"]["model"]))
     served, words = Served.load(folder), inflecting.test[0].forms
     (tree,) = served.model.parse([words])

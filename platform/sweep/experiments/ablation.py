@@ -21,7 +21,7 @@ from platform.sweep.experiments.parsers import parser_job
 from platform.sweep.results.choice import grouped, mapping
 from platform.sweep.results.printing import MARGIN
 from platform.sweep.results.verdicts import METRICS
-from search_spaces.sections import section_of
+from search_spaces.sections import COMPACT, section_of
 from trainables.dataset import Taught
 from trainables.parser import FitParser
 
@@ -102,6 +102,7 @@ class Ablation(Experiment):
         searched = {f"{one.section}.{one.key}".lstrip("."): one for one in known if len(one.values) != 1}
         for name in spec.request.arms:
             matches = [name] if name in searched else [full for full, one in searched.items() if one.key == name]
+            matches = [full for full in matches if searched[full].section != COMPACT] or matches  # As scripts expect.
             if len(matches) != 1:
                 raise InputError(f"--arms: {unknown_name('searched key', name, matches or searched)}")
             if not (factor := searched[matches[0]]).values or self._is_free(factor, spaces):
