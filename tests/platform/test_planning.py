@@ -96,7 +96,10 @@ def test_the_space_that_a_dry_run_prints_resolves_to_itself(invoke, tmp_path, ta
         json.loads(invoke(*options, "--json", *more).stdout) for more in ([], ["--space", tmp_path / "space.yaml"])
     )
     assert first["resolved_space"] == second["resolved_space"]
-    tried = {"all": {"transition", "lowrank", "mapper", "baseline"}, "transition": {"transition", "mapper", "baseline"}}
+    tried = {
+        "all": {"compact", "transition", "lowrank", "mapper", "baseline"},
+        "transition": {"transition", "mapper", "baseline"},
+    }
     assert {name for name, count in first["trials"].items() if count} == tried.get(task, {task})
     if task != "mst":
         assert (
@@ -166,7 +169,7 @@ def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invo
 
 def test_the_default_preset_grows_with_the_machine(tmp_path):
     small, large = (counts(planned(tmp_path, cores)) for cores in (2, 8))
-    assert (small["transition"], small["mapper"], large["transition"], large["mapper"]) == (4, 120, 16, 480)
+    assert (small["transition"], small["mapper"], large["transition"], large["mapper"]) == (4, 60 + 12, 16, 240 + 48)
 
 
 def test_beside_a_large_corpus_the_low_rank_parser_gets_a_subset(invoke, sample, write_treebank, tmp_path):

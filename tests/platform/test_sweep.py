@@ -19,7 +19,7 @@ from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 
-TRIALS = 3 + 2 * (8 + 4)  # Three parsers. Two of them get mappers and baselines.
+TRIALS = 3 + (8 + 4) + (2 + 4)  # Three parsers, and the mappers and baselines of two of them.
 DIVERGES = "1e38"  # As a learning rate of the vectors.
 
 
@@ -190,7 +190,7 @@ def test_a_finished_sweep_is_extended_and_a_run_refitted_exactly(again, command)
     more = "--resume", "again", "--trials", 12, "--repeats", 1, "--home", again.home, "--json"
     extended = json.loads(command("sweep", *more).stdout)
     searched = [run for run in children(opened(again.home), extended) if run.data.params["seed"] == "0"]
-    assert len(searched) == TRIALS + 2 * 4
+    assert len(searched) == TRIALS + 4 + 1
     assert {report["repeats"]["seeds"] for report in extended["domains"].values()} == {2}
     domain, report = next(item for item in extended["domains"].items() if item[1]["unmapped_test"])
     refitted = json.loads(command("sweep", "--refit", report["run"], "--home", again.home, "--json").stdout)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections import deque
 from collections.abc import Mapping
 from itertools import islice
@@ -20,6 +21,8 @@ from trainables.dataset import Taught
 from trainables.exhibits import Exhibit
 from trainables.job import TrialJob
 from trainables.mapper import FitMapper
+
+FEWER_BESIDE = 5  # Beside the transition parser, for which mappers were made, another gets one in so many.
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +45,18 @@ class Mappers(Experiment):
     def outline(self) -> Outline:
         """The counts are those if one parser of each system is the best on every domain."""
         spec, mappable = self.spec, [name for name, one in self.spec.systems.items() if one.capabilities.takes_mapper]
-        searches = len(spec.mappings) * len(mappable)
-        trials = {"mapper": spec.settings.trials.get("mapper", 0), "baseline": len(spec.spaces.baselines)}
-        trials = {name: count * searches for name, count in trials.items()}
+        trials = {"mapper": sum(map(self._count, mappable)), "baseline": len(spec.spaces.baselines) * len(mappable)}
+        trials = {name: count * len(spec.mappings) for name, count in trials.items()}
         repeated = "Mappers and baselines" if spec.settings.search == "grid" else "Baselines"
         note = f"\t{repeated} are repeated for each parser that is the best on some domain."
         several = any(spec.settings.trials[name] > 1 for name in mappable)
         return Outline(FitMapper.cost * sum(trials.values()), trials, [note] * (several and trials["baseline"] > 0))
+
+    def _count(self, system: str) -> int:
+        """Of one search."""
+        count = self.spec.settings.trials.get("mapper", 0)
+        is_beside = system != TRANSITION and TRANSITION in self.spec.systems
+        return math.ceil(count / FEWER_BESIDE) if is_beside and self.spec.settings.search == "optuna" else count
 
     def steps(self, sweep: Sweep) -> Steps:
         asked = (one for one in sweep.choice.finished() if one.job.key in sweep.asked)  # Not a later experiment's.
@@ -61,9 +69,9 @@ class Mappers(Experiment):
         parsers = (one for one in results if not one.job.base and capabilities(one.job.family).takes_mapper)
         systems = sorted(grouped(parsers, lambda one: one.job.system).items(), reverse=True)
         for system, own in systems:
-            yield from self._fit_system(sweep, own, title if system == TRANSITION else f"{system} {title}")
+            yield from self._fit_system(sweep, system, own, title if system == TRANSITION else f"{system} {title}")
 
-    def _fit_system(self, sweep: Sweep, parsers: list[Result], title: str) -> Steps:
+    def _fit_system(self, sweep: Sweep, system: str, parsers: list[Result], title: str) -> Steps:
         spec, space = self.spec, self.spec.spaces.mapper
         for vectors, thresholds in spec.mappings:
             wanted = vectors, THRESHOLDS[thresholds].parser
@@ -73,14 +81,16 @@ class Mappers(Experiment):
             yield from (FitMapper.on(job, config, thresholds) for job in distinct for config in spec.spaces.baselines)
             if chosen and spec.settings.search == "optuna":
                 names = [f"{title} {domain} {vectors} {thresholds}" for domain in chosen]
-                yield from self._optuna(sweep, chosen, thresholds, names)
+                yield from self._optuna(sweep, chosen, thresholds, names, self._count(system))
             elif chosen:
-                for point in islice(space.grid(), spec.settings.trials["mapper"]):
+                for point in islice(space.grid(), self._count(system)):
                     if sweep.is_late("mappers"):
                         break
                     yield from (FitMapper.on(job, space.complete(point), thresholds) for job in distinct)
 
-    def _optuna(self, sweep: Sweep, parsers: Mapping[str, TrialJob], thresholds: str, names: list[str]) -> Steps:
+    def _optuna(
+        self, sweep: Sweep, parsers: Mapping[str, TrialJob], thresholds: str, names: list[str], count: int
+    ) -> Steps:
         """Each domain has a study. They propose in turn, each for its own best parser, and all are told every result.
 
         They are told the gain over the same parser unmapped, which compares across parsers. One batch is asked for
@@ -100,7 +110,7 @@ class Mappers(Experiment):
                     mapped, bare = (one.mean([domain], settings.request.metric) for one in (result, parser))
                     study.tell(result.job, mapped - bare)
 
-        count, asked = settings.trials["mapper"], deque[list[TrialJob]]()
+        asked = deque[list[TrialJob]]()
         for first in range(0, count, settings.batch):
             if len(asked) == 2:
                 yield from tell(asked.popleft())
