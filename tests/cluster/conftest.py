@@ -33,6 +33,7 @@ parser: {hidden: [48, 64], epochs: 6, min_steps: 900, batch_size: 128}
 mapper: {alpha: [0, 0.5], l2: [0.1, 10], hidden: 50, iterations: 20}
 baselines: [{method: unknown}]
 lowrank: {steps: 1, tree_loss: false}
+compact: {word_dim: 8, ngrams: 0, lstm: 8, layers: 1, arc_dim: 8, label_dim: 8, epochs: 1}
 """
 # The setting that keeps Ray on loopback also makes `ray start` refuse to be a worker. Only the latter is undone.
 RAY_ON_LOOPBACK = """

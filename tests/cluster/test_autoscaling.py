@@ -73,6 +73,6 @@ def test_a_cluster_grows_from_nothing_under_a_sweep_and_shrinks_back(
             assert sweep.record(sweep.end(process)) == undisturbed
         for result in sweep.journal.results.values():
             job = result.job
-            assert result.gpu == (job.family == "transition" and job.config.get("method") != "unknown")
+            assert result.gpu == (job.family != "lowrank" and job.config.get("method") != "unknown")
             assert seen[result.node[-8:]] or not result.gpu
         wait_for(lambda: not workers())
