@@ -1,9 +1,13 @@
 """The compact parser's settings."""
 
+import math
+
 from pydantic import Field
 
 from arcsweep.config import Config
 from arcsweep.decoders import Decoder
+
+SMALL_WORDS, SMALL_EPOCHS = 90_000, 22  # A corpus of up to so many words gets so many epochs by default.
 
 
 class CompactConfig(Config):
@@ -30,4 +34,9 @@ class CompactConfig(Config):
     vector_learning_rate: float = Field(0.2, ge=0)
     weight_decay: float = Field(0.12, ge=0)
     batch_words: int = Field(2_000, ge=1)
-    epochs: int = Field(22, ge=1)
+    epochs: int | None = Field(None, ge=1)
+
+    def passes(self, gold_words: int, words: int) -> int:
+        """Over all the words. Their number falls with the root of a large corpus's size, and of the gold share."""
+        epochs = self.epochs or SMALL_EPOCHS * min(SMALL_WORDS / gold_words, 1) ** 0.5
+        return math.ceil(epochs * (gold_words / words) ** 0.5)

@@ -1,6 +1,5 @@
 """Trains the compact parser on heads, labels and tags together."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,7 +25,7 @@ WIDTH_STEP = 1.2
 def train(config: CompactConfig, training: Training) -> Iterator[Fit[Network]]:
     """Yields the one network after each pass over the trees. Model-labelled ones mean fewer passes and less dropout."""
     device, gold, sample = training.device, len(training.bank.heads) / training.words, training.sample()
-    count, easing = math.ceil(config.epochs * gold**0.5), gold**0.25
+    count, easing = config.passes(len(training.bank.heads), training.words), gold**0.25
     config = config.model_copy(update={"decoder": config.decoder or decoder_for(training.bank)})
     lexicon, classes = Lexicon.of(sample.forms, training.vectors, config), classes_of(sample)
     morphology = Morphology.of(sample)
