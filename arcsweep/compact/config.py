@@ -20,7 +20,7 @@ class CompactConfig(Config):
 
     word_dim: int = Field(96, ge=1, le=1024)
     ngrams: int = Field(5, ge=0, le=8)
-    lstm: int = Field(128, ge=1, le=1024)
+    lstm: int = Field(96, ge=1, le=1024)
     layers: int = Field(2, ge=1, le=8)
     arc_dim: int = Field(96, ge=1, le=1024)
     label_dim: int = Field(48, ge=1, le=1024)
