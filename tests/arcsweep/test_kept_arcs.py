@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from arcsweep.family import Training, capabilities, find_family
 from arcsweep.graph.shortlist import CANDIDATES, Shortlist, list_block
+from arcsweep.model import parse_tagged
 from arcsweep.treebank import NO_HEAD, Column, Treebank
 from arcsweep.trees import find_cycle, has_crossing_arcs
 
@@ -59,7 +60,7 @@ def test_given_heads_and_labels_stay_and_the_rest_are_filled_in(name, sample, sm
     given = replace(
         bank, heads=np.where(is_kept, bank.heads, NO_HEAD), labels=Column.of(np.where(is_named, "mine", "_").tolist())
     )
-    arcs = fit.parser.parse(given)
+    arcs = parse_tagged(fit.parser, given, keep_arcs=True)[1]
     assert capabilities(name).keeps_arcs
     assert (arcs.heads == bank.heads)[is_kept].all()
     assert not (fit.parser.parse(bank.words_alone()).heads == bank.heads)[is_kept].all()

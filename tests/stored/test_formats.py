@@ -89,4 +89,5 @@ def test_a_sweep_is_extended_from_its_checkpoints(stored, command):
     extended = json.loads(command("sweep", "--resume", "stored", "--trials", 2, "--json", *home).stdout)
     assert (extended["run"], extended["trials"]["failed"]) == (result["run"], 0)
     assert Journal(folder).results.items() >= before.items()
-    assert len(Journal(folder).results) == len(before) + 1
+    mapped = {one.job.base for one in before.values() if one.job.base}
+    assert len(Journal(folder).results) == len(before) + len(mapped) > len(before)
