@@ -38,5 +38,5 @@ class CompactConfig(Config):
 
     def passes(self, gold_words: int, words: int) -> int:
         """Over all the words. Their number falls with the root of a large corpus's size, and of the gold share."""
-        epochs = self.epochs or SMALL_EPOCHS * min(SMALL_WORDS / gold_words, 1) ** 0.5
-        return math.ceil(epochs * (gold_words / words) ** 0.5)
+        epochs = self.epochs or SMALL_EPOCHS * math.sqrt(min(SMALL_WORDS / gold_words, 1))
+        return math.ceil(epochs * math.sqrt(gold_words / words))
