@@ -45,7 +45,7 @@ def read_batches(
     lines: Iterator[str], input_format: InputFormat, source: str, tokeniser: Tokeniser, is_idle: IsIdle
 ) -> Iterator[Iterable[Sentence]]:
     if input_format != InputFormat.CONLLU:
-        yield from _grouped(read_sentences(lines, input_format, source, tokeniser), is_idle)
+        yield from grouped(read_sentences(lines, input_format, source, tokeniser), size_of, is_idle)
         return
     held, size, first = [], 0, 1
     opening = layout = STANDARD
@@ -59,14 +59,18 @@ def read_batches(
             held, size, first, opening = [], 0, first + len(held), layout
         if size > _LONGEST_BATCH:  # With no blank lines, only reading finds the sentences, or the fault.
             break
-    yield from _grouped(_Blocks(chain(held, lines), source, first, opening), is_idle)
+    yield from grouped(_Blocks(chain(held, lines), source, first, opening), size_of, is_idle)
 
 
-def _grouped(sentences: Iterable[Sentence], is_idle: IsIdle) -> Iterator[list[Sentence]]:
+def size_of(sentence: Sentence) -> int:
+    return len(sentence.words) + len(sentence.others)
+
+
+def grouped(items: Iterable[T], words: Callable[[T], int], is_idle: IsIdle) -> Iterator[list[T]]:
     batch, size = [], 0
-    for sentence in sentences:
-        batch.append(sentence)
-        size += len(sentence.words) + len(sentence.others)
+    for item in items:
+        batch.append(item)
+        size += words(item)
         if size >= CHUNK_WORDS or is_idle():
             yield batch
             batch, size = [], 0

@@ -29,6 +29,14 @@ class Tree:
             if getattr(self, name) is None:
                 object.__setattr__(self, name, ["_"] * len(self.words))
 
+    def to_conllu(self) -> str:
+        """The sentence's lines, and the blank one that ends it."""
+        rows = [[str(number), *"_" * 9] for number in range(1, len(self.words) + 1)]
+        for name, column in COLUMNS.items():
+            for row, value in zip(rows, getattr(self, name), strict=True) if column.heading else ():
+                row[column.place] = " ".join(str(value).split()) or "_"
+        return "".join("\t".join(row) + "\n" for row in rows) + "\n" * bool(rows)
+
 
 class Definition(NamedTuple):
     kind: type  # Of one word's value.

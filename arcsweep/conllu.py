@@ -103,15 +103,31 @@ def read_blocks(
 
 
 def read_gold(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
-    """Read the annotated sentences of a file, checking that their heads could belong to trees."""
+    """Read the annotated sentences of a file, checking that their heads could belong to trees.
+
+    A sentence with the comment `# checked = no` is a guess or is half corrected, and so is not gold.
+    """
     check_size(path, MAX_GOLD_BYTES)
     sentences = [sentence for sentence in read(path, encoding) if sentence.words]
     if not sentences:
         raise InputError(f"{describe(path)}, line 1: the file holds no sentences.")
+    sentences = _without_unchecked(sentences, describe(path))
     for sentence in sentences:
         check_forms(sentence, describe(path))
         check_heads(sentence, describe(path))
     return sentences
+
+
+def _without_unchecked(sentences: list[Sentence], source: str) -> list[Sentence]:
+    kept = [sentence for sentence in sentences if sentence.comment("checked") != "no"]
+    if not kept:
+        raise InputError(
+            f"{source}, line 1: every sentence is marked `# checked = no`, so none is gold. "
+            "Check some in the server's page, or remove those comments."
+        )
+    if unchecked := len(sentences) - len(kept):
+        log.warning("%s: leaving out %d of %d sentences, marked `# checked = no`.", source, unchecked, len(sentences))
+    return kept
 
 
 def check_forms(sentence: Sentence, source: str) -> None:

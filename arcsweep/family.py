@@ -34,6 +34,7 @@ class Training:
     encoder: Path | None = None  # A copy of the encoder that the config names, to be used in its place.
     labelled: Sequence[Treebank] = ()  # Model-labelled trees, in shards that may be read anew each time they are used,
     labelled_words: int = 0  # and the words in them all.
+    start: Any = None  # One of the same kind, with the same shape and vectors, to fine-tune. It must not be changed.
 
     @property
     def words(self) -> int:
@@ -98,6 +99,7 @@ class Capabilities:
     takes_mapper: bool = False  # It is `Mappable`, and its config has `min_count`.
     can_teach: bool = False  # It is accurate enough to label raw text for others,
     can_be_taught: bool = False  # or it is worth training on such text.
+    can_be_tuned: bool = False  # It has a `config` with a `learning_rate`, and its `fit` goes on from `training.start`.
 
 
 class Parser(Protocol):
@@ -185,8 +187,8 @@ def capabilities(family: str) -> Capabilities:
     """A family's `capabilities`, overridden by its attributes `uses_gpu`, `keeps_arcs` and `uses_encoder`."""
     kind = find_family(family)
     found = getattr(kind, "capabilities", Capabilities())
-    if "capabilities" not in vars(kind):  # These two add trials to a sweep, so a subclass has to ask for them itself.
-        found = replace(found, takes_mapper=False, can_be_taught=False)
+    if "capabilities" not in vars(kind):  # These add trials to a sweep, so a subclass has to ask for them itself.
+        found = replace(found, takes_mapper=False, can_be_taught=False, can_be_tuned=False)
     if (encoder := getattr(kind, "uses_encoder", found.has_encoder)) != found.has_encoder:
         found = replace(found, has_encoder=encoder, needs_tags=not encoder, parses_on_gpu=encoder, can_teach=encoder)
     gpu, arcs = getattr(kind, "uses_gpu", found.trains_on_gpu), getattr(kind, "keeps_arcs", found.keeps_arcs)

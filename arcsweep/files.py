@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import os
+import select
 import shutil
 import stat
 import sys
@@ -43,6 +44,11 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 def describe(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
+
+
+def is_idle(path: Path) -> bool:
+    """Whether it is standard input, and more of it would have to be waited for."""
+    return path == STDIN and not select.select([sys.stdin], [], [], 0)[0]
 
 
 @contextmanager
@@ -171,7 +177,8 @@ def file_hash(path: Path) -> str:
 
 
 def folder_hash(folder: Path) -> str:
-    return digest([file_hash(path) for path in sorted(filter(Path.is_file, folder.rglob("*")))])
+    """Notes in Markdown, such as a model's card, do not count."""
+    return digest([file_hash(path) for path in sorted(folder.rglob("*")) if path.is_file() and path.suffix != ".md"])
 
 
 def read_folder(folder: Path) -> Arrays:

@@ -16,6 +16,7 @@ _HORIZONTAL_WORD = re.compile(r"[^ \t\r\n]+")
 class InputFormat(StrEnum):
     CONLLU = "conllu"
     TEXT = "text"
+    LINES = "lines"
     HORIZONTAL = "horizontal"
     VERTICAL = "vertical"
 
@@ -29,6 +30,8 @@ def read_sentences(
     """
     if input_format == InputFormat.TEXT:
         yield from tokeniser.segment(lines)
+    elif input_format == InputFormat.LINES:
+        yield from tokeniser.segment_lines(lines)
     elif input_format == InputFormat.CONLLU:
         for sentence in read_blocks(lines, source):
             if len(sentence.words) > max_words:

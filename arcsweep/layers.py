@@ -3,7 +3,13 @@
 numba's cache does not notice a change here in the loops that call these. After one, delete `__pycache__`.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from arcsweep.compiled import inlined, leaf
@@ -18,10 +24,23 @@ def row_of(tables: tuple[Floats, Floats], place: int, slot: int) -> Floats:
     return row
 
 
-@leaf
-def copy(target: Floats, source: Floats) -> None:
-    for unit in range(len(target)):
-        target[unit] = source[unit]
+def _write_copy(context: Any, target: Any, source: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        to, of = (context.make_array(kind)(context, builder, value) for kind, value in zip(kinds, values, strict=True))
+        cgutils.raw_memcpy(builder, to.data, of.data, to.nitems, to.itemsize)
+
+    kinds = target, source
+    is_alike = target.dtype == source.dtype and target.layout == source.layout == "C"
+    return (types.none(*kinds), write) if is_alike else None
+
+
+_copy: Callable[..., None] = intrinsic(_write_copy)
+
+
+@inlined
+def copy(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """Between contiguous arrays of one type. A loop would be vectorised wherever it is used, which compiles slowly."""
+    _copy(target, source)
 
 
 @leaf

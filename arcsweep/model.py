@@ -1,7 +1,7 @@
 """A model: everything that turns words into trees, kept in one folder."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 from os import PathLike
@@ -16,15 +16,19 @@ from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
+from arcsweep.extras import naming_what_to_install
 from arcsweep.family import Arcs, Completing, Inflecting, Parser, capabilities, keeps_arcs, load_parser
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
+from arcsweep.seen import Seen
 from arcsweep.tagger import Tagger
+from arcsweep.text_trees import TextTree
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
 from arcsweep.trees import Tree
 from arcsweep.vectors import Vectors
 
-FORMAT = 2
+FORMAT = 3
+SEEN_FILE = "seen.json"
 
 Part = TypeVar("Part", Vectors, Tokeniser, Tagger)
 _loaded = WeakValueDictionary[tuple[type, str], Any]()
@@ -43,6 +47,8 @@ class Manifest(BaseModel):
     data: dict[str, str] = {}  # Hashes of the training data, dev data and vectors.
     licences: dict[str, str] = {}
     scores: dict[str, dict[str, float]] = {}
+    margins: dict[str, dict[str, float]] = {}  # Of the scores on dev and test, as `Tally.margins` gives them.
+    parent: dict[str, str] = {}  # The model that it was fine-tuned from.
     calibration: Calibration = UNCHANGED
     vectors: str = ""  # The file that holds them, named by their hash.
     parts: dict[str, list[str]] = {}  # As `Model.parts`.
@@ -93,6 +99,7 @@ class Model:
     tokeniser: Tokeniser
     tagger: Tagger | None  # None beside a parser that tags.
     parser: Parser
+    seen: Seen | None = None  # Before format 3, models did not record it.
 
     @property
     def parts(self) -> dict[str, list[str]]:
@@ -132,9 +139,21 @@ class Model:
         trees = trees_of(bank, arcs)
         return [next(trees) if len(words) else Tree([], [], [], [], [], [], []) for words in sentences]
 
-    def parse_text(self, text: str) -> list[Tree]:
+    def parse_text(self, text: str) -> list[TextTree]:
         """Cut raw text into sentences and words, then tag and parse them."""
-        return self.parse([sentence.forms for sentence in self.tokeniser.segment([text])])
+        return self.parse_texts([text])[0]
+
+    def parse_texts(self, texts: Iterable[str]) -> list[list[TextTree]]:
+        """What `parse_text` gives for each text. Short texts are much faster together."""
+        if isinstance(texts, str):
+            raise InputError("`parse_texts` takes a list of texts. Give one text to `parse_text`.")
+        texts = list(texts)
+        for number, text in enumerate(texts, 1):
+            if not isinstance(text, str):
+                raise InputError(f"text {number} is {text!r:.40}, which is not a string.")
+        cut = list(self.tokeniser.segment_texts(texts))
+        trees = iter(self.parse([sentence.forms for sentences in cut for sentence in sentences]))
+        return [[TextTree.of(next(trees), sentence) for sentence in sentences] for sentences in cut]
 
     def analyse(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
         """Tag and parse from the words alone, or fill in around the tags or arcs that `bank` has."""
@@ -163,6 +182,8 @@ class Model:
             self.tokeniser.save(partial / "tokeniser.safetensors")
             if self.tagger:
                 self.tagger.save(partial / "tagger.safetensors")
+            if self.seen:
+                (partial / SEEN_FILE).write_text(self.seen.model_dump_json(), encoding="utf-8")
             self.vectors.save(partial / manifest.vectors)
             (partial / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
@@ -174,6 +195,7 @@ def _shared(kind: type[Part], path: Path, name: str = "") -> Part:
     return part
 
 
+@naming_what_to_install()
 def load(path: str | PathLike[str], device: str = "cpu") -> Model:
     """Open a model folder. Models share the large parts that they have in common.
 
@@ -193,6 +215,7 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
         parser = load_parser(manifest.family, folder / "parser", vectors, device)
         tokeniser = _shared(Tokeniser, folder / "tokeniser.safetensors")
         tagger = _shared(Tagger, folder / "tagger.safetensors") if capabilities(manifest.family).needs_tags else None
-        return Model(manifest, vectors, tokeniser, tagger, parser)
+        seen = Seen.model_validate_json(file.read_bytes()) if (file := folder / SEEN_FILE).exists() else None
+        return Model(manifest, vectors, tokeniser, tagger, parser, seen)
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error

@@ -7,6 +7,7 @@ from arcsweep.alignment import Text
 from arcsweep.completion import Keep, complete
 from arcsweep.conllu import FORM, MISC, Sentence, read_blocks
 from arcsweep.model import Model
+from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.sentences import surface_tokens
 
 
@@ -21,5 +22,14 @@ def score_raw_text(model: Model, gold: Sequence[Sentence]) -> tuple[str, dict[st
     """The parse as CoNLL-U, and its F1 scores. It has none if gold words hold characters that no token can."""
     sentences = list(model.tokeniser.segment(map(text_of, gold)))
     parsed = "".join(one.text for one in complete(model, sentences, Keep(), False, "the raw text"))
-    system = list(read_blocks(parsed.split("\n"), "the parse"))
-    return parsed, conll18.score(gold, system).f1 if Text.of(gold).characters == Text.of(system).characters else None
+    return parsed, _scores(gold, list(read_blocks(parsed.split("\n"), "the parse")))
+
+
+def segmentation_score(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> float:
+    """The F1 of words, and a tenth of that of sentences, whose errors cost a parser about so much less."""
+    scores = _scores(gold, list(tokeniser.segment(map(text_of, gold))))
+    return scores["Words"] + scores["Sentences"] / 10 if scores else 0
+
+
+def _scores(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float] | None:
+    return conll18.score(gold, system).f1 if Text.of(gold).characters == Text.of(system).characters else None

@@ -1,5 +1,6 @@
 """Attachment scores, and whether the difference between two systems is real."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,6 +40,26 @@ class Tally:
         """UAS and LAS, as percentages."""
         total = max(int(self.words.sum()), 1)
         return {"uas": 100 * int(self.attached.sum()) / total, "las": 100 * int(self.labelled.sum()) / total}
+
+    def margins(self) -> dict[str, float]:
+        """Half the width of the 95% interval of `uas` and of `las`, and the number of `sentences` that count.
+
+        A sentence's errors come together, so the standard error is that of a ratio over sentences, with Student's t.
+        """
+        from scipy.special import stdtrit  # Parsing needs none of SciPy's special functions.
+
+        count, total = int((self.words > 0).sum()), self.words.sum()
+
+        def margin(right: NDArray[np.int64]) -> float:
+            squares = np.square(right - self.words * right.sum() / total).sum() * count / (count - 1)
+            return min(100 * float(stdtrit(count - 1, 1 - SIGNIFICANT / 2) * math.sqrt(squares) / total), 100)
+
+        parts = {"uas": self.attached, "las": self.labelled}
+        return {name: margin(right) if count > 1 else 100 for name, right in parts.items()} | {"sentences": count}
+
+    def only(self, sentences: NDArray[np.bool_]) -> "Tally":
+        """The others stay in their places, and count for nothing."""
+        return Tally(self.words * sentences, self.attached * sentences, self.labelled * sentences)
 
 
 @dataclass(frozen=True)
@@ -83,6 +104,13 @@ def all_scores(gold: Treebank, predicted: Treebank) -> dict[str, float]:
             right = np.equal(*np.split(Column.join([gold.column(name), column]).codes, 2))
             scores[name] = 100 * float(right[annotated].mean())
     return scores
+
+
+def margins_of_mean(margins: Sequence[Mapping[str, float]], weights: Sequence[float]) -> dict[str, float]:
+    """`Tally.margins` for a weighted mean of scores on different sentences."""
+    pairs, total = list(zip(margins, weights, strict=True)), sum(weights)
+    found = {name: math.hypot(*(one[name] * weight for one, weight in pairs)) / total for name in ("uas", "las")}
+    return found | {"sentences": sum(one["sentences"] for one in margins)}
 
 
 def pool(tallies: Sequence[Tally]) -> Tally:

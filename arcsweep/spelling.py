@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled, leaf
+from arcsweep.compiled import in_place, leaf
 from arcsweep.treebank import Column, Ints
 
 KINDS = 8  # The word in lower case, its shape, its first 1 and 3 letters, and its last 1 to 4.
@@ -37,17 +37,19 @@ def features_of(forms: list[str]) -> Hashes:
 
 def ngrams_of(forms: list[str], longest: int) -> tuple[Hashes, Hashes]:
     """Where each form's hashes start, and them all: its `features_of`, then its runs of 2 to `longest` letters."""
-    letters = _letters(forms)
-    return _with_ngrams(_hashes(*letters), *letters, longest)
+    codes, edges = _letters(forms)
+    starts, found = np.zeros(len(forms) + 1, np.int64), np.empty(len(forms) * KINDS + len(codes) * longest, np.int64)
+    _with_ngrams(_hashes(codes, edges), codes, edges, longest, starts, found)
+    return starts, found[: starts[-1]]
 
 
 def _letters(forms: list[str]) -> tuple[Codes, NDArray[np.int64]]:
-    """All the words in lower case and then the classes of their letters, and the length of each."""
+    """All the words in lower case and then the classes of their letters, and where each starts, and the last ends."""
     words = [unicodedata.normalize("NFC", form) for form in forms]
     lower = list(map(str.lower, words))
     text = "".join(lower) + "".join(words).translate(_CLASSES)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, np.fromiter(map(len, lower + words), np.int64)
+    return codes, np.fromiter(map(len, ["", *lower, *words]), np.int64).cumsum()
 
 
 @leaf
@@ -65,33 +67,37 @@ def _hash(kind: int, codes: Codes, start: int, end: int) -> int:
     return found
 
 
-@compiled
-def _hashes(codes: Codes, lengths: NDArray[np.int64]) -> Hashes:
+def _hashes(codes: Codes, edges: NDArray[np.int64]) -> Hashes:
+    _fill_hashes(codes, edges, found := np.empty((len(edges) // 2, KINDS), np.int64))
+    return found
+
+
+@in_place
+def _fill_hashes(codes: Codes, edges: NDArray[np.int64], found: Hashes) -> None:
     """A shape cuts runs of one class to two."""
-    count, ends = len(lengths) // 2, np.cumsum(lengths)
-    found = np.empty((count, KINDS), np.int64)
+    count = len(found)
     for word in range(count):
-        start, end = ends[word] - lengths[word], ends[word]
+        start, end = edges[word], edges[word + 1]
         found[word, 0] = _hash(0, codes, start, end)
         found[word, 2] = _hash(2, codes, start, min(start + 1, end))
         found[word, 3] = _hash(3, codes, start, min(start + 3, end))
         for size in range(1, 5):
             found[word, 3 + size] = _hash(3 + size, codes, max(end - size, start), end)
-        start, shape = ends[count + word] - lengths[count + word], _hash(1, codes, 0, 0)
-        for place in range(start, min(start + SHAPE_LETTERS, ends[count + word])):
+        start, shape = edges[count + word], _hash(1, codes, 0, 0)
+        for place in range(start, min(start + SHAPE_LETTERS, edges[count + word + 1])):
             if place < start + 2 or codes[place] != codes[place - 1] or codes[place] != codes[place - 2]:
                 shape = _mixed(shape, codes[place])
         found[word, 1] = shape
-    return found
 
 
-@compiled
-def _with_ngrams(kinds: Hashes, codes: Codes, lengths: NDArray[np.int64], longest: int) -> tuple[Hashes, Hashes]:
+@in_place
+def _with_ngrams(
+    kinds: Hashes, codes: Codes, edges: NDArray[np.int64], longest: int, starts: Hashes, found: Hashes
+) -> None:
     """An n-gram that begins or ends its word differs from the same letters inside one."""
-    found, starts = np.empty(kinds.size + len(codes) * longest, np.int64), np.zeros(len(kinds) + 1, np.int64)
-    count = end = 0
+    count = 0
     for word in range(len(kinds)):
-        start, end = end, end + lengths[word]
+        start, end = edges[word], edges[word + 1]
         for kind in range(KINDS):
             found[count + kind] = kinds[word, kind]
         count += KINDS
@@ -100,7 +106,6 @@ def _with_ngrams(kinds: Hashes, codes: Codes, lengths: NDArray[np.int64], longes
                 found[count] = _hash(KINDS + (first == start) + 2 * (last == end), codes, first, last)
                 count += 1
         starts[word + 1] = count
-    return starts, found[:count]
 
 
 @dataclass(frozen=True)

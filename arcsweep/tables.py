@@ -17,6 +17,11 @@ def common_words(forms: Column) -> list[str]:
     return [forms.values[code] for code in np.argsort(-np.bincount(forms.codes), kind="stable")[:COMMON_WORDS]]
 
 
+def common_to_both(old: list[str], new: list[str]) -> list[str]:
+    """The common words of a fine-tuned model: those of the new corpus, and then as many old ones as fit."""
+    return list(dict.fromkeys([*new, *old]))[:COMMON_WORDS]
+
+
 def project(embedded: Floats, weights: Floats) -> Floats:
     """(items, dim) and (dim, slots, hidden) give what each item adds from each slot: (items, slots, hidden)."""
     return (embedded @ weights.reshape(len(weights), -1)).reshape(len(embedded), *weights.shape[1:])

@@ -95,6 +95,8 @@ def read_passages(
     lines = read_lines(path, encoding)
     if input_format == InputFormat.TEXT:
         return _of_text(lines)
+    if input_format == InputFormat.LINES:
+        return _of_text(part for line in lines for part in (line, "\n"))
     return _of_sentences(read_words_given(lines, input_format, str(path)))
 
 

@@ -48,6 +48,8 @@ class Column:
 
     def filled(self, other: "Column") -> "Column":
         """With the other column's value wherever this one has `_`."""
+        if self.values == ["_"]:
+            return other
         words = np.arange(len(self.codes))
         return Column.join([self, other]).take(words + len(words) * self.map("_".__eq__))
 
@@ -82,7 +84,7 @@ class Treebank:
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def column(self, name: str) -> Column:
         """One of the morphology's, which is `_` throughout if these sentences lack it."""
@@ -138,14 +140,14 @@ def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
 
 
 def starts_of(lengths: Sequence[int] | NDArray[np.integer | np.bool_]) -> Ints:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    return np.concatenate([[0], lengths]).cumsum(dtype=np.int32)
 
 
 def spans(starts: NDArray[np.integer], chosen: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
     """Of the runs that begin at `starts`: the places that the chosen ones cover, and where each begins among those."""
     lengths = starts[chosen + 1] - starts[chosen]
     packed = starts_of(lengths)
-    return np.repeat(starts[chosen] - packed[:-1], lengths) + np.arange(packed[-1]), packed
+    return (starts[chosen] - packed[:-1]).repeat(lengths) + np.arange(packed[-1]), packed
 
 
 def concatenate(banks: Sequence[Treebank]) -> Treebank:

@@ -27,6 +27,12 @@ class Vocabulary:
     def word_rows(self, keys: list[str]) -> Ints:
         return np.fromiter(map(self._word_rows.get, keys, repeat(UNKNOWN)), np.int32, len(keys))
 
+    def words_with(self, other: "Vocabulary") -> tuple[list[str], list[int]]:
+        """The fields of a vocabulary that has the words of both."""
+        ours, theirs = (Counter(dict(zip(one.words, one.counts, strict=True))) for one in (self, other))
+        both = dict((ours + theirs).most_common())
+        return list(both), list(both.values())
+
 
 def frequent_words(forms: Column, vectors: Vectors, min_count: int) -> tuple[list[str], list[int]]:
     """The fields of a `Vocabulary`."""

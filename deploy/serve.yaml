@@ -3,4 +3,4 @@ http_options: {host: 127.0.0.1, port: 8000}  # Without this, Serve listens on ev
 applications:
   - name: arcsweep
     import_path: platform.serve.application:build
-    args: {corpus: gum-ewt, min_replicas: 1, max_replicas: 8}
+    args: {corpus: gum-ewt, min_replicas: 1, max_replicas: 8}  # `alias: [champion, keeps-arcs]` serves both.

@@ -5,8 +5,10 @@ import signal
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import urlopen
@@ -114,6 +116,15 @@ def small_biaffine(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """A folder with the stored models `compact`, which predicts lemmas and features, `transition` and `biaffine`."""
+    with tarfile.open(Path(__file__).parent / "stored/format-5.tar.xz") as archive:
+        wanted = [one for one in archive if {"biaffine", "compact", "transition"} & set(Path(one.name).parts[:1])]
+        archive.extractall(folder := tmp_path_factory.mktemp("exported"), wanted, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def toy_package(tmp_path_factory):
     """A folder for Python's path, in which pip has installed a package with a parser family of its own."""
     folder, options = tmp_path_factory.mktemp("site"), ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
@@ -214,6 +225,14 @@ def invoke():
         return done
 
     return run
+
+
+@pytest.fixture
+def parse_here(invoke, monkeypatch):
+    """`parse` in this process, which keeps its own signals and garbage collector."""
+    monkeypatch.setattr("platform.parse.gc", SimpleNamespace(disable=bool))
+    monkeypatch.setattr("platform.parse.signal", SimpleNamespace(signal=max, SIGPIPE=0, SIG_DFL=0))
+    return partial(invoke, "parse")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """The biaffine parser's settings."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from arcsweep.config import Config
@@ -18,6 +20,7 @@ class BiaffineConfig(Config):
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
     decoder: Decoder | None = None
     pieces: int = Field(4, ge=1, le=16)
+    pooling: Literal["first", "ends"] = "first"
     lstm: int = Field(192, ge=1, le=2048)
     arc_dim: int = Field(256, ge=1, le=2048)
     label_dim: int = Field(128, ge=1, le=2048)

@@ -24,7 +24,8 @@ def parse(network: Network, bank: Treebank) -> Arcs:
 def parse_with_states(network: Network, bank: Treebank) -> tuple[Arcs, Floats]:
     """Keeps any arcs that `bank` has. The states are `Scorer.inflections`, a row a word.
 
-    A CPU parses in float32, so that a sentence's tree does not depend on its batch or on the processor.
+    A CPU parses in float32, so that a sentence's tree does not depend on its batch or on the processor. A caller that
+    prefers speed may call this under `mixed_precision`.
     """
     sentences, device, decoder = network.pieces.of(bank), network.device.type, network.config.decoder
     assert decoder, "training settles it"
@@ -34,7 +35,7 @@ def parse_with_states(network: Network, bank: Treebank) -> tuple[Arcs, Floats]:
     for indices in by_length(sentences, BATCH_WORDS[device]):
         words = np.concatenate([np.arange(*bank.starts[index : index + 2]) for index in indices])
         batch = network.pieces.batch([sentences[index] for index in indices], network.device)
-        with mixed_precision(device, enabled=device != "cpu"):
+        with mixed_precision(device, enabled=device != "cpu" or torch.is_autocast_enabled("cpu")):
             found = parse_batch(
                 network.layers, network(batch), batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE
             )

@@ -1,5 +1,6 @@
 """The encoder, and one residual BiLSTM between it and the scorer."""
 
+import copy
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -55,7 +56,7 @@ class Network(nn.Module):
             for name, child in parent.named_children():
                 if type(child) is nn.Dropout:
                     setattr(parent, name, Dropout(child.p))
-        self.pieces = Pieces(self._tokenizer, self.encoder.config, config.pieces)
+        self.pieces = Pieces(self._tokenizer, self.encoder.config, config.pieces, config.pooling == "ends")
         self.layers = Layers(config, classes, self.encoder.config.hidden_size, morphology)
 
     @property
@@ -66,9 +67,17 @@ class Network(nn.Module):
         size = _PIECES_AT_ONCE // batch.ids.shape[1]
         parts = zip(batch.ids.split(size), batch.attended.split(size), strict=True)
         pieces = torch.cat([encode(self.encoder, ids, attended) for ids, attended in parts])
-        words = pieces.flatten(0, 1).index_select(0, batch.firsts.flatten()).unflatten(0, batch.firsts.shape)
-        nodes: Tensor = self.layers(words.float(), batch.is_word)
+        places = torch.stack([one for one in (batch.firsts, batch.lasts) if one is not None])
+        words = pieces.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
+        nodes: Tensor = self.layers(words.float().mean(0), batch.is_word)
         return nodes
+
+    def with_new_layers(self, config: BiaffineConfig, classes: Classes, morphology: Morphology) -> Self:
+        """A network over a copy of this one's encoder."""
+        network = copy.deepcopy(self)
+        network.config, network.classes = config, classes
+        network.layers = Layers(config, classes, self.encoder.config.hidden_size, morphology)
+        return network
 
     def save(self, folder: Path) -> None:
         """The encoder is kept as Hugging Face keeps it, so that its later releases, and other programs, open it."""

@@ -10,6 +10,7 @@ from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.config import Config
 from arcsweep.family import Arcs, Capabilities, Fit, Training
 from arcsweep.files import Arrays, folder_hash
+from arcsweep.graph.classes import Classes
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
 from arcsweep.treebank import Treebank
@@ -25,13 +26,27 @@ _loaded = WeakValueDictionary[tuple[str, str], "Network"]()
 class BiaffineParser(Inflects):
     config_type: ClassVar[type[Config]] = BiaffineConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
-        trains_on_gpu=True, parses_on_gpu=True, needs_tags=False, has_encoder=True, keeps_arcs=True, can_teach=True
+        trains_on_gpu=True,
+        parses_on_gpu=True,
+        needs_tags=False,
+        has_encoder=True,
+        keeps_arcs=True,
+        can_teach=True,
+        can_be_tuned=True,
     )
     uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
     uses_encoder: ClassVar[bool] = capabilities.has_encoder
 
     network: "Network"
     morphology: Morphology = NO_MORPHOLOGY
+
+    @property
+    def config(self) -> BiaffineConfig:
+        return self.network.config
+
+    @property
+    def classes(self) -> Classes:
+        return self.network.classes
 
     @property
     def weights(self) -> Arrays:

@@ -16,7 +16,7 @@ from arcsweep.graph.training import alike
 from arcsweep.treebank import Treebank
 
 MAX_WINDOW = 512
-_LONGEST_FORM = 100  # Only a word's first pieces are used.
+_LONGEST_FORM = 100  # Only a few of a word's pieces are used.
 
 Pieced = list[list[int]]  # The pieces of each word of a sentence.
 
@@ -27,11 +27,13 @@ class Batch:
     attended: torch.Tensor  # Likewise. It is false for padding.
     firsts: torch.Tensor  # (sentences, words): where each word's first piece is in the flattened `ids`.
     is_word: torch.Tensor  # Likewise. It is false for padding.
+    lasts: torch.Tensor | None = None  # Likewise, where each word's last piece is, if words are read at both ends.
 
 
 class Pieces:
-    def __init__(self, tokenizer: Any, encoder_config: Any, most: int) -> None:
-        self._cutter, self._most = copy.deepcopy(tokenizer.backend_tokenizer), most
+    def __init__(self, tokenizer: Any, encoder_config: Any, most: int, both_ends: bool = False) -> None:
+        """A word keeps its first `most` pieces. With `both_ends` the last of those gives way to its very last."""
+        self._cutter, self._most, self._both_ends = copy.deepcopy(tokenizer.backend_tokenizer), most, both_ends
         self._cutter.no_padding()
         self._cutter.no_truncation()
         self._cutter.encode_special_tokens = True  # The word "[SEP]" is text like any other,
@@ -48,25 +50,30 @@ class Pieces:
         """Every word gets at least one piece. Some tokenizers mark a word's start by the space before it."""
         forms = (unicodedata.normalize("NFC", form[:_LONGEST_FORM]) for form in bank.forms.values)
         texts = (" " + form.encode(errors="replace").decode() for form in forms)
-        cut = [self._cutter.encode(text, add_special_tokens=False).ids[: self._most] for text in texts]
+        cut = [self._kept(self._cutter.encode(text, add_special_tokens=False).ids) for text in texts]
         cut = [[self.unknown if piece in self._special else piece for piece in word] or [self.unknown] for word in cut]
         return bank.split([cut[code] for code in bank.forms.codes.tolist()])
 
+    def _kept(self, word: list[int]) -> list[int]:
+        return word[:-1][: self._most - 1] + word[-1:] if self._both_ends else word[: self._most]
+
     def batch(self, sentences: list[Pieced], device: torch.device) -> Batch:
-        """A long sentence gets windows that overlap by half, and each word is read where it is nearest the middle."""
+        """A long sentence gets windows that overlap by half, and each piece is read where it is nearest the middle."""
         windows: list[list[int]] = []
         rows, columns, stride = [], [], max(self.room // 2, 1)
         for words in sentences:
             pieces = list(chain.from_iterable(words))
             starts = range(0, max(len(pieces) - self.room, 0) + stride, stride)
-            firsts = torch.tensor([0, *accumulate(map(len, words[:-1]))])
-            chosen = ((firsts - stride // 2) // stride).clamp(0, len(starts) - 1)
+            bounds = torch.tensor([0, *accumulate(map(len, words))])
+            ends = torch.stack([bounds[:-1], bounds[1:] - 1], 1)
+            chosen = ((ends - stride // 2) // stride).clamp(0, len(starts) - 1)
             rows.append(len(windows) + chosen)
-            columns.append(len(self._before) + firsts - chosen * stride)
+            columns.append(len(self._before) + ends - chosen * stride)
             windows += [[*self._before, *pieces[start : start + self.room], *self._after] for start in starts]
         ids = pad_sequence(list(map(torch.tensor, windows)), True, self._padding)
-        places = pad_sequence(rows, True) * ids.shape[1] + pad_sequence(columns, True)
-        return Batch(*(part.to(device) for part in (ids, _filled(windows), places, _filled(sentences))))
+        firsts, lasts = (pad_sequence(rows, True) * ids.shape[1] + pad_sequence(columns, True)).unbind(2)
+        parts = [ids, _filled(windows), firsts, _filled(sentences), *[lasts] * self._both_ends]
+        return Batch(*(part.to(device) for part in parts))
 
 
 def _filled(rows: list[Any]) -> torch.Tensor:

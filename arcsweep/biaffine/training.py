@@ -12,20 +12,25 @@ from arcsweep.biaffine.network import Network
 from arcsweep.biaffine.pieces import by_length
 from arcsweep.family import Fit, Training
 from arcsweep.graph.training import FEW_CROSSING as FEW_CROSSING
-from arcsweep.graph.training import classes_of, decoder_for, descend, rate_at
-from arcsweep.morphology import Morphology
+from arcsweep.graph.training import classes_of as classes_of
+from arcsweep.graph.training import decoder_for, descend, output_rows, outputs_of, rate_at
+from arcsweep.inheritance import inherit
 from arcsweep.training import IGNORED, epochs, mixed_precision
 
 
 def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
     """Yields the one network after each epoch, ready to parse."""
-    bank, device = training.bank, training.device
+    bank, device, start = training.bank, training.device, training.start
     config = config.model_copy(update={"decoder": config.decoder or decoder_for(bank)})
     torch.manual_seed(training.seed)
-    classes, morphology = classes_of(bank), Morphology.of(bank)
+    classes, morphology = outputs_of(bank, start)
     every_target = np.hstack([classes.targets(bank), morphology.targets(bank)])
     targets = torch.from_numpy(every_target).long().split(bank.lengths.tolist())
-    network = Network(config, classes, training.encoder or config.encoder, morphology).to(device)
+    if start:
+        network: Network = start.network.with_new_layers(config, classes, morphology).to(device)
+        inherit(network.layers, start.weights, output_rows(start, network.layers, classes))
+    else:
+        network = Network(config, classes, training.encoder or config.encoder, morphology).to(device)
     sentences = network.pieces.of(bank)
     tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
     rate = config.encoder_rate(network.encoder.config.hidden_size)

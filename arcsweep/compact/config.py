@@ -7,7 +7,7 @@ from pydantic import Field
 from arcsweep.config import Config
 from arcsweep.decoders import Decoder
 
-SMALL_WORDS, SMALL_EPOCHS = 90_000, 22  # A corpus of up to so many words gets so many epochs by default.
+SMALL_WORDS, SMALL_EPOCHS = 48_400, 30  # A corpus of up to so many words gets so many epochs by default.
 
 
 class CompactConfig(Config):

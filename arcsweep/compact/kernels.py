@@ -7,10 +7,10 @@ holds where each sentence's nodes start.
 import numpy as np
 from numpy import float32
 
-from arcsweep.compact.products import Linear, multiply
-from arcsweep.compiled import compiled, leaf, vectorised
+from arcsweep.compact.products import Linear, Room, multiply_into, room_for
+from arcsweep.compiled import in_place, leaf, vectorised
 from arcsweep.graph.shortlist import Shortlist, list_heads
-from arcsweep.layers import copy, row_of
+from arcsweep.layers import row_of
 from arcsweep.treebank import Floats, Ints
 
 _HALF = float32(0.5)
@@ -31,15 +31,18 @@ def _sigmoid(value: float32) -> float32:
     return _HALF + _HALF * _tanh(_HALF * value)
 
 
-@compiled
 def gelu(values: Floats) -> Floats:
     """In place. The error function is fitted by a tanh, to within 3e-5."""
-    flat = values.ravel()
+    _gelu(values.ravel())
+    return values
+
+
+@in_place
+def _gelu(flat: Floats) -> None:
     for place in range(len(flat)):
         x = flat[place]
         s = min(x * x, float32(36))
         flat[place] = x * _sigmoid(x * (float32(1.594987) + s * (float32(0.0740375) - s * float32(0.0007072949))))
-    return values
 
 
 @vectorised
@@ -55,7 +58,6 @@ def _advance(given: Floats, carried: Floats, cell: Floats, hidden: Floats) -> No
         hidden[unit] = _sigmoid(leaving[unit]) * _tanh(cell[unit])
 
 
-@compiled
 def run_lstm(
     tables: tuple[Floats, Floats], places: Ints, slot: int, firsts: Ints, recurrent: Linear, side: int, states: Floats
 ) -> None:
@@ -63,12 +65,28 @@ def run_lstm(
 
     What each node adds to the gates is at its place in the tables. Each step is one product for all the sentences.
     """
-    count, size = len(firsts) - 1, states.shape[2]
-    cells, hidden = np.zeros((count, size), float32), np.zeros((count, size), float32)
+    cells, hidden = np.zeros((2, len(firsts) - 1, states.shape[2]), float32)
+    _run_lstm(tables, places, slot, firsts, recurrent, side, states, cells, hidden, room_for(len(cells), recurrent))
+
+
+@in_place
+def _run_lstm(
+    tables: tuple[Floats, Floats],
+    places: Ints,
+    slot: int,
+    firsts: Ints,
+    recurrent: Linear,
+    side: int,
+    states: Floats,
+    cells: Floats,
+    hidden: Floats,
+    room: Room,
+) -> None:
+    (count, size), (whole, factors, carried) = cells.shape, room
     for step in range(firsts[1] - firsts[0]):
         while firsts[count] - firsts[count - 1] <= step:
             count -= 1
-        carried = multiply(hidden[:count], recurrent)
+        multiply_into(hidden[:count], recurrent, whole, factors, carried)
         for row in range(count):
             node = firsts[row + 1] - 1 - step if side else firsts[row] + step
             _advance(row_of(tables, places[node], slot), carried[row], cells[row], hidden[row])
@@ -90,10 +108,16 @@ def _normalise(scores: Floats) -> None:
         scores[node] -= shift
 
 
-@compiled
 def list_arcs(as_word: Floats, as_head: Floats, distances: Floats, firsts: Ints, group: Ints, into: Shortlist) -> None:
     """Score every arc as `Scorer.arcs` does, and list each word's best heads. `group` holds the sentences' numbers."""
-    reach, scratch = len(distances) // 2, np.empty(firsts[1] - firsts[0], float32)
+    _list_arcs(as_word, as_head, distances, firsts, group, into, np.empty(firsts[1] - firsts[0], float32))
+
+
+@in_place
+def _list_arcs(
+    as_word: Floats, as_head: Floats, distances: Floats, firsts: Ints, group: Ints, into: Shortlist, scratch: Floats
+) -> None:
+    reach = len(distances) // 2
     for row in range(len(group)):
         heads, scores = as_head[firsts[row] : firsts[row + 1]], scratch[: firsts[row + 1] - firsts[row]]
         for word in range(1, len(heads)):
@@ -108,13 +132,16 @@ def list_arcs(as_word: Floats, as_head: Floats, distances: Floats, firsts: Ints,
             list_heads(into, group[row], word - 1, scores)
 
 
-@compiled
 def spell(projected: Floats, table: Floats, firsts: Ints, features: Ints) -> Floats:
     """Add each word's features' rows of `table` to its projected vectors, and normalise it as a layer norm does."""
-    words = np.empty((len(firsts) - 1, table.shape[1]), float32)
+    _spell(words := projected[: len(firsts) - 1, : table.shape[1]].copy(), table, firsts, features)
+    return words
+
+
+@in_place
+def _spell(words: Floats, table: Floats, firsts: Ints, features: Ints) -> None:
     for number in range(len(words)):
         word, total, squares = words[number], float32(0), float32(0)
-        copy(word, projected[number])
         for feature in features[firsts[number] : firsts[number + 1]]:
             for unit in range(len(word)):
                 word[unit] += table[feature, unit]
@@ -126,4 +153,3 @@ def spell(projected: Floats, table: Floats, firsts: Ints, features: Ints) -> Flo
         scale = float32(1 / np.sqrt(squares / len(word) + 1e-5))
         for unit in range(len(word)):
             word[unit] *= scale
-    return words

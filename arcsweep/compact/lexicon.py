@@ -8,7 +8,7 @@ import numpy as np
 
 from arcsweep.compact.config import CompactConfig
 from arcsweep.spelling import Spelling, ngrams_of
-from arcsweep.tables import common_words
+from arcsweep.tables import common_to_both, common_words
 from arcsweep.treebank import Column, Ints, starts_of
 from arcsweep.vectors import Vectors
 from arcsweep.vocabulary import Vocabulary, frequent_words
@@ -31,6 +31,10 @@ class Lexicon(Vocabulary):
         most = np.argsort(-sharing, kind="stable")[:MOST_FEATURES]
         kept = np.sort(features[most[sharing[most] >= LEAST_FORMS]]).tolist()
         return cls(words[:MOST_WORDS], counts[:MOST_WORDS], common_words(forms), config.ngrams, kept)
+
+    def extended(self, new: "Lexicon") -> "Lexicon":
+        features = sorted({*self.features, *new.features})
+        return Lexicon(*self.words_with(new), common_to_both(self.common, new.common), self.ngrams, features)
 
     @cached_property
     def _spelling(self) -> Spelling:

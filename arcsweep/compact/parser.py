@@ -28,7 +28,7 @@ NETWORK_FILE = "network.safetensors"
 class CompactParser(MapsWords, Inflects):
     config_type: ClassVar[type[Config]] = CompactConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
-        trains_on_gpu=True, needs_tags=False, keeps_arcs=True, takes_mapper=True, can_be_taught=True
+        trains_on_gpu=True, needs_tags=False, keeps_arcs=True, takes_mapper=True, can_be_taught=True, can_be_tuned=True
     )
 
     config: CompactConfig

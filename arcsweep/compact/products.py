@@ -15,7 +15,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import in_place
 from arcsweep.treebank import Floats
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
@@ -25,6 +25,7 @@ ROWS, COLUMNS = 4, _LANES * _VECTORS
 _INPUT_LIMIT, _COLUMN_LIMIT = 2**12, 2**19  # Of an input, and of a column's absolute values together.
 
 Shorts = NDArray[np.int16]
+Room = tuple[Shorts, Floats, Floats]  # For the inputs in integers, the scale of each row, and the outputs.
 
 
 class Linear(NamedTuple):
@@ -103,29 +104,34 @@ def _write_tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any
 _tile: Callable[..., None] = intrinsic(_write_tile)
 
 
-@compiled
 def multiply(inputs: Floats, layer: Linear) -> Floats:
     """The layer's outputs for each row of `inputs`. Padding follows them, and may follow the inputs' columns."""
-    count, size = len(inputs), min(inputs.shape[1], 2 * layer.panels.shape[1])
+    room = room_for(len(inputs), layer)
+    multiply_into(inputs, layer, *room)
+    return room[2]
+
+
+def room_for(count: int, layer: Linear) -> Room:
+    """For the product of up to `count` rows."""
     rows = count + -count % ROWS
-    whole, factors = np.zeros((rows, size + size % 2), np.int16), np.zeros(rows, np.float32)
-    for row in range(count):
-        bits, largest = inputs[row].view(np.uint32), np.uint32(0)
+    whole = np.zeros((rows, 2 * layer.panels.shape[1]), np.int16)
+    return whole, np.zeros(rows, np.float32), np.empty((rows, len(layer.bias)), np.float32)
+
+
+@in_place
+def multiply_into(inputs: Floats, layer: Linear, whole: Shorts, factors: Floats, out: Floats) -> None:
+    size = min(inputs.shape[1], whole.shape[1])
+    for row in range(len(inputs)):
+        largest = np.uint32(0)
         for place in range(size):  # Positive floats are in the order of their bits, and integers' maxima vectorise.
-            largest = max(largest, np.uint32(bits[place] & 0x7FFF_FFFF))
+            largest = max(largest, np.uint32(np.float32(inputs[row, place]).view(np.uint32) & 0x7FFF_FFFF))
         factors[row] = np.uint32(largest).view(np.float32) / _INPUT_LIMIT + 1e-30
         inverse = np.float32(1) / factors[row]
         for place in range(size):
             whole[row, place] = np.int32(np.rint(inputs[row, place] * inverse))
-    out = np.empty((rows, len(layer.bias)), np.float32)
-    _multiply_whole(whole, factors, layer, out)
-    return out
-
-
-def _multiply_whole(whole: Shorts, factors: Floats, layer: Linear, out: Floats) -> None:
     for number in range(len(layer.panels)):
         first = number * COLUMNS
-        for row in range(0, len(whole), ROWS):
+        for row in range(0, len(inputs), ROWS):
             _tile(
                 whole[row:],
                 layer.panels[number],
@@ -134,6 +140,3 @@ def _multiply_whole(whole: Shorts, factors: Floats, layer: Linear, out: Floats) 
                 layer.bias[first:],
                 out[row:, first:],
             )
-
-
-_multiply_whole = compiled(_multiply_whole, _nrt=False)

@@ -49,7 +49,10 @@ class Runner:
         starts, shortlist = starts_of(lengths + 1), Shortlist.empty(bank)
         order = np.argsort(-lengths, kind="stable").astype(np.int32)
         nodes, firsts = spans(starts, order)
-        places = np.insert(places, bank.starts[:-1], 0)[nodes]
+        words = np.arange(len(places)) + np.arange(1, len(bank) + 1).repeat(lengths)  # The nodes that are not roots.
+        of_nodes = np.zeros(len(nodes), places.dtype)
+        of_nodes[words] = places
+        places = of_nodes[nodes]
         tags, as_word, as_head = np.empty(len(nodes), np.int32), *np.empty((2, len(nodes), size), np.float32)
         inflections = np.empty((len(bank.heads), len(self._inflection.bias) if self._inflection else 0), np.float32)
         for first, end in _groups(firsts.tolist()):
@@ -64,7 +67,6 @@ class Runner:
                 rows = gelu(multiply(np.delete(states, group[:-1], 0), self._inflection))
                 inflections[spans(bank.starts, order[first:end])[0]] = rows[: len(states) - (end - first)]
         heads, confidence = shortlist.trees(self._config.decoder)
-        words = np.delete(np.arange(len(nodes)), starts[:-1])
         labels = self._labels(as_word[words], as_head[np.repeat(starts[:-1], lengths) + heads], heads)
         return (heads, confidence, labels, tags[words]), inflections
 

@@ -12,8 +12,8 @@ from arcsweep.compact.lexicon import Lexicon
 from arcsweep.compact.muon import Muon
 from arcsweep.compact.network import Network, Noise, Words
 from arcsweep.family import Fit, Training
-from arcsweep.graph.training import classes_of, decoder_for, descend, rate_at
-from arcsweep.morphology import Morphology
+from arcsweep.graph.training import decoder_for, descend, output_rows, outputs_of, rate_at
+from arcsweep.inheritance import Rows, inherit, word_rows
 from arcsweep.training import IGNORED, epochs, mixed_precision
 from arcsweep.treebank import Ints, Treebank
 
@@ -27,10 +27,13 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[Network]]:
     device, gold, sample = training.device, len(training.bank.heads) / training.words, training.sample()
     count, easing = config.passes(len(training.bank.heads), training.words), gold**0.25
     config = config.model_copy(update={"decoder": config.decoder or decoder_for(training.bank)})
-    lexicon, classes = Lexicon.of(sample.forms, training.vectors, config), classes_of(sample)
-    morphology = Morphology.of(sample)
+    lexicon, start = Lexicon.of(sample.forms, training.vectors, config), training.start
+    lexicon, (classes, morphology) = start.lexicon.extended(lexicon) if start else lexicon, outputs_of(sample, start)
     torch.manual_seed(training.seed)
     network = Network(config, lexicon, classes, morphology, training.vectors, config.dropout * easing).to(device)
+    if start:
+        rows = word_rows(start.lexicon, lexicon) | {"features": Rows(start.lexicon.features, lexicon.features)}
+        inherit(network, start.weights, rows | output_rows(start, network, classes))
     optimiser = _optimiser(network, config)
     size = min(config.batch_words, max(training.words // LEAST_BATCHES, LEAST_WORDS))
 

@@ -28,6 +28,8 @@ class Corpus:
     synthetic: bool = False
     one_test_file: bool = False  # Whether the domains' test sentences were picked out of a single file.
     language: str = ""  # Its code, such as `fr`.
+    held_out: bool = False  # Whether it came with no dev sentences, so that some were taken from training.
+    folds: int = 1  # If more, it is cross-validated, and its dev sentences are among those for training.
 
     @property
     def domains(self) -> list[str]:
@@ -55,6 +57,7 @@ class Corpus:
                 raise InputError(f"corpus {self.name}: no word of the {name} sentences has a head. Annotate some.")
         seen = set(map(wording, self.train))
         shared = {name: sum(wording(sentence) in seen for sentence in part) for name, part in parts.items()}
+        shared |= {f"{name} dev": 0 for name in self.dev if self.folds > 1}
         if found := [f"{name} {count} of {len(parts[name])}" for name, count in shared.items() if count]:
             log.warning("Some sentences are also in training, which flatters their scores: %s.", ", ".join(found))
 

@@ -1,6 +1,5 @@
 """A user's own corpus, described by a YAML file or by its training, dev and test files."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +8,13 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from arcsweep.config import Config, read_yaml
 from arcsweep.conllu import Sentence, read_gold
-from arcsweep.corpora import SOURCE, Corpus, check_language, check_name, language_in, slug, wording
+from arcsweep.corpora import SOURCE, Corpus, check_language, check_name, language_in, slug
 from arcsweep.errors import InputError
-from arcsweep.files import digest, expanded
+from arcsweep.files import expanded
+from arcsweep.seen import draw, sentence_key
 
 HELD_OUT_SHARE = 0.1
 NAMED_VECTORS = ("glove", "sample", "none")
-
-log = logging.getLogger(__name__)
 
 
 def _listed(given: object) -> object:
@@ -73,19 +71,17 @@ def read_files(train: Path | Sequence[Path], dev: Path | None, test: Path | None
     files = list(train) if isinstance(train, Sequence) else [train]
     sentences = [sentence for file in files for sentence in read_gold(file, encoding)]
     sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else hold_out(sentences, files[0])
-    if not dev:
-        log.info("No --dev: holding out %d of the %d training sentences.", len(held_out), len(sentences + held_out))
     tests = {"custom": read_gold(test, encoding)} if test else {}
     name = slug(files[0].name.partition(".")[0])
     licences = {file.name: "not stated" for file in files}
-    return Corpus(name, sentences, {"custom": held_out}, tests, licences, language=language_in(name))
+    return Corpus(name, sentences, {"custom": held_out}, tests, licences, language=language_in(name), held_out=not dev)
 
 
 def hold_out(
     sentences: list[Sentence], path: Path, share: float = HELD_OUT_SHARE
 ) -> tuple[list[Sentence], list[Sentence]]:
     """Split by a hash of each sentence's words, so that a growing file keeps its dev sentences."""
-    draws = [int(digest(wording(sentence))[:8], 16) / 16**8 for sentence in sentences]
+    draws = [draw(sentence_key(sentence.forms)) for sentence in sentences]
     cut = max(share, min(draws))
     train = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw > cut]
     dev = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw <= cut]

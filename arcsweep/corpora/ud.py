@@ -80,16 +80,17 @@ def read_treebank(name: str, store: Store) -> Corpus:
     train, dev, test = map(split, ("train", "dev", "test"))
     if not (train or dev or test):
         raise InputError(f"{folder} has no file named like fr_sequoia-ud-train.conllu. Unpack the treebank there.")
+    has_both = bool(train and dev)
     if not (train or dev):
         train, held_out = hold_out(test, folder, 2 * HELD_OUT_SHARE)
         test, dev = hold_out(held_out, folder)
         log.warning("%s has only a test file, which is split here. Its scores compare with no published ones.", name)
-    elif not (train and dev):
-        lacking, (train, dev) = "dev" if train else "training", hold_out(train or dev, folder)
-        log.info("%s has no %s file, so %d sentences train and %d are dev.", name, lacking, len(train), len(dev))
+    elif not has_both:
+        log.info("%s has no %s file, so one file serves for both.", name, "dev" if train else "training")
+        train, dev = hold_out(train or dev, folder)
     language, licences = language_in(files[0].name), {f"UD {name.replace('-', ' ')}": licence_of(folder)}
     tests, vectors = {DOMAIN: test} if test else {}, "glove" if language == "en" else None
-    return Corpus(name, train, {DOMAIN: dev}, tests, licences, vectors, language=language)
+    return Corpus(name, train, {DOMAIN: dev}, tests, licences, vectors, language=language, held_out=not has_both)
 
 
 def licence_of(folder: Path) -> str:

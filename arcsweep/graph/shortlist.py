@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from arcsweep.compiled import compiled, leaf
-from arcsweep.decoders import Decoder, anchors, best_tree, no_tree
+from arcsweep.compiled import in_place, leaf
+from arcsweep.decoders import Decoder, anchors, best_trees
 from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank, starts_of
 
 CANDIDATES = 32  # The most heads that a word's tree may choose from. It keeps memory linear in a sentence's length.
@@ -33,9 +33,11 @@ class Shortlist(NamedTuple):
 
     def trees(self, decoder: Decoder) -> tuple[Ints, Floats]:
         """Each word's head and its probability, once every word is listed. That of a given head is 1."""
-        heads, confidence = np.empty_like(self.anchors), np.empty(len(self.anchors), np.float32)
-        if not _fill_trees(self, decoder == "eisner", heads, confidence):
-            raise no_tree()
+        confidence = np.empty(len(self.anchors), np.float32)
+        dependents, scores = np.empty_like(self.heads), self.chances.astype(np.float64)
+        _number_words(self.starts, self.firsts, dependents)
+        heads = best_trees(self.starts, self.firsts[self.starts], (dependents, self.heads, scores), decoder)
+        _find_chances(self, heads, confidence)
         return heads, confidence
 
 
@@ -66,7 +68,7 @@ def list_heads(shortlist: Shortlist, sentence: int, place: int, chances: Floats)
                 worst = other if kept[other] < kept[worst] else worst
 
 
-@compiled
+@in_place
 def list_block(shortlist: Shortlist, sentence: int, first: int, chances: Floats) -> None:
     """`list_heads` for each row of a (words, nodes) array, which starts at the place `first` and may be padded."""
     length = shortlist.starts[sentence + 1] - shortlist.starts[sentence]
@@ -74,20 +76,17 @@ def list_block(shortlist: Shortlist, sentence: int, first: int, chances: Floats)
         list_heads(shortlist, sentence, first + row, chances[row, : length + 1])
 
 
-@compiled
-def _fill_trees(shortlist: Shortlist, projective: bool, heads: Ints, confidence: Floats) -> bool:
-    starts, _, firsts, listed, chances = shortlist
+@in_place
+def _number_words(starts: Ints, firsts: Ints, dependents: Ints) -> None:
     for sentence in range(len(starts) - 1):
-        start, end = starts[sentence], starts[sentence + 1]
-        arcs = slice(firsts[start], firsts[end])
-        dependents, scores = np.empty(arcs.stop - arcs.start, np.int32), np.empty(arcs.stop - arcs.start)
-        for word in range(start, end):
+        for word in range(starts[sentence], starts[sentence + 1]):
             for arc in range(firsts[word], firsts[word + 1]):
-                dependents[arc - arcs.start], scores[arc - arcs.start] = word - start + 1, chances[arc]
-        if not best_tree(dependents, listed[arcs], scores, projective, heads[start:end]):
-            return False
-        for word in range(start, end):
-            for arc in range(firsts[word], firsts[word + 1]):
-                if listed[arc] == heads[word]:
-                    confidence[word] = np.exp(chances[arc])
-    return True
+                dependents[arc] = word - starts[sentence] + 1
+
+
+@in_place
+def _find_chances(shortlist: Shortlist, heads: Ints, confidence: Floats) -> None:
+    for word in range(len(heads)):
+        for arc in range(shortlist.firsts[word], shortlist.firsts[word + 1]):
+            if shortlist.heads[arc] == heads[word]:
+                confidence[word] = np.exp(shortlist.chances[arc])

@@ -1,7 +1,7 @@
 """What the graph parsers' training loops share."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from arcsweep.decoders import Decoder
 from arcsweep.graph.classes import Classes
+from arcsweep.graph.scorer import Scorer
+from arcsweep.inheritance import Rows, morphology_rows
+from arcsweep.morphology import Morphology
 from arcsweep.training import set_learning_rate, tag_classes
 from arcsweep.treebank import Treebank
 from arcsweep.trees import has_crossing_arcs
@@ -23,6 +26,27 @@ def classes_of(bank: Treebank) -> Classes:
         for arcs in (bank.heads == 0, bank.heads > 0)
     )
     return Classes(upos, xpos, at_root + others, len(at_root))
+
+
+class Start(Protocol):
+    """A graph parser to fine-tune."""
+
+    classes: Classes
+    morphology: Morphology
+
+
+def outputs_of(bank: Treebank, start: Start | None) -> tuple[Classes, Morphology]:
+    """What a network is to predict: all that these trees have, and all that it could before."""
+    classes, morphology = classes_of(bank), Morphology.of(bank)
+    return (start.classes.extended(classes), start.morphology.extended(morphology)) if start else (classes, morphology)
+
+
+def output_rows(start: Start, scorer: Scorer, classes: Classes) -> dict[str, Rows]:
+    """How the rows of a scorer's last layers follow from those of the parser that it starts from."""
+    return morphology_rows(start.morphology, scorer.known) | {
+        "tagger": Rows(start.classes.tag_names, classes.tag_names),
+        f"labeller.{len(scorer.labeller) - 1}": Rows(start.classes.label_names, classes.label_names),
+    }
 
 
 def decoder_for(bank: Treebank) -> Decoder:

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from arcsweep.compiled import compiled
 from arcsweep.files import load_arrays, save_arrays
 from arcsweep.lowrank.candidates import Candidates
 from arcsweep.lowrank.features import Features, for_both_tags, mixed
+from arcsweep.lowrank.sparse import Sparse
 from arcsweep.lowrank.table import Keys, Table
 from arcsweep.treebank import Column, Floats, Ints
 
@@ -97,21 +97,20 @@ def fit_softmax(
     matrix = _matrix(table, words, keys, len(targets))
     order = np.random.default_rng(seed).permuted(np.tile(examples, (EPOCHS, 1)), axis=1).ravel()
     weights = np.zeros((table.size, len(labels)), np.float32)
-    _adagrad(weights, matrix.indptr, matrix.indices, targets, order)
+    _adagrad(weights, matrix.starts, matrix.columns, targets, order)
     return table, weights
 
 
 def likeliest(table: Table, weights: Floats, words: Ints, keys: Keys, n_words: int) -> NDArray[np.intp]:
     """(n_words,): the number of each word's best label."""
-    best: NDArray[np.intp] = (_matrix(table, words, keys, n_words) @ weights).argmax(1)
+    best: NDArray[np.intp] = _matrix(table, words, keys, n_words).times(weights).argmax(1)
     return best
 
 
-def _matrix(table: Table, words: Ints, keys: Keys, n_words: int) -> sparse.csr_array:
+def _matrix(table: Table, words: Ints, keys: Keys, n_words: int) -> Sparse:
     """(n_words, table.size), with a one for each known feature of each word."""
     rows = table.find(keys)
-    places = words[rows > 0], rows[rows > 0]
-    return sparse.csr_array((np.ones(len(places[0]), np.bool_), places), (n_words, table.size))
+    return Sparse.of_ones(words[rows > 0], rows[rows > 0], n_words, table.size)
 
 
 @compiled

@@ -1,12 +1,13 @@
 """Each word's feature vector, `w`."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from arcsweep.lowrank.features import WORD_TEMPLATES, WORD_VALUES, Features
+from arcsweep.lowrank.sparse import Sparse
 from arcsweep.lowrank.table import Table
 from arcsweep.treebank import Floats, Ints
 from arcsweep.vectors import Vectors
@@ -16,8 +17,16 @@ from arcsweep.vectors import Vectors
 class Words:
     """The matrix with `w` in each row, (n_words + 1, size), as its sparse columns and its dense ones."""
 
-    indicators: sparse.csr_array
+    sparse: Sparse
     vectors: Floats
+
+    @cached_property
+    def indicators(self) -> Any:
+        """The sparse columns as SciPy's, for training."""
+        from scipy.sparse import csr_array
+
+        starts, columns, values, width = self.sparse
+        return csr_array((values, columns, starts), (len(starts) - 1, width))
 
     @property
     def squares(self) -> Floats:
@@ -26,8 +35,8 @@ class Words:
 
     def project(self, weights: Floats) -> Floats:
         """Multiply weights of shape (size, …), giving (n_words + 1, …)."""
-        flat, cut = weights.reshape(len(weights), -1), self.indicators.shape[1]
-        projected: Floats = self.indicators @ flat[:cut]
+        flat, cut = weights.reshape(len(weights), -1), self.sparse.width
+        projected = self.sparse.times(flat[:cut])
         if self.vectors.size:
             projected += self.vectors @ flat[cut:]
         return projected.reshape(len(projected), *weights.shape[1:])
@@ -62,7 +71,7 @@ class Lexicon:
         rows, forms = self.rows(features), features.bank.forms
         starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
         values = (rows > 0) * WORD_VALUES
-        indicators = sparse.csr_array((values.ravel(), rows.ravel(), starts), (len(rows), self.table.size))
+        indicators = Sparse(starts, rows.ravel(), values.ravel(), self.table.size)
         found = self.vectors.lookup([self.vectors.key(form) for form in forms.values])
         found -= self.centre * found.any(1, keepdims=True)
         found *= self.scale / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1e-6)

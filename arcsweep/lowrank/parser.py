@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from arcsweep.config import Config
-from arcsweep.decoders import Decoder, anchors, decode_sparse
+from arcsweep.decoders import Decoder, anchors, best_trees
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
+from arcsweep.graph.classes import Classes
 from arcsweep.lowrank.candidates import Candidates
 from arcsweep.lowrank.features import Features
 from arcsweep.lowrank.frank_wolfe import FrankWolfe
@@ -92,13 +93,10 @@ class FirstOrderParser:
         arcs = Candidates.within_reach(bank, free, np.where(free, anchors(bank), bank.heads))
         scores = self.scorer.scores(features, arcs) / self.temperature
         shares = marginals(arcs, scores, bank.starts, np.full(len(bank), self.decoder == "eisner"))[1]
-        cuts = np.searchsorted(arcs.words, bank.starts).tolist()
-        heads = np.concatenate(
-            [
-                decode_sparse(arcs.words[start:end] - first, arcs.heads[start:end], shares[start:end], self.decoder)
-                for first, start, end in zip(bank.starts, cuts, cuts[1:], strict=False)
-            ]
-        )
+        cuts = np.searchsorted(arcs.words, bank.starts).astype(np.int32)
+        dependents = (arcs.words + 1 - np.repeat(bank.starts[:-1], np.diff(cuts))).astype(np.int32)
+        listed = dependents, arcs.heads.astype(np.int32), shares.astype(np.float64)
+        heads = best_trees(bank.starts, cuts, listed, self.decoder)
         keeps_label = ~free & bank.labels.map("_".__ne__, np.bool_)
         found = self.labeller.label(features, heads)
         labels = Column.join([self.roots.relabel(bank, heads, found) if self.roots else found, bank.labels])
@@ -108,6 +106,11 @@ class FirstOrderParser:
             np.minimum(shares[arcs.heads == heads[arcs.words]], 1),
             Column(VECTOR_SOURCES, self.scorer.lexicon.sources(features)),
         )
+
+    @property
+    def classes(self) -> Classes:
+        roots = self.roots.labels if self.roots else [self.labeller.root]
+        return Classes([], [], [*roots, *self.labeller.labels], len(roots))
 
     def save(self, folder: Path) -> None:
         self.scorer.save(folder / "arcs.safetensors")

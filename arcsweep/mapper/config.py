@@ -26,6 +26,12 @@ class MapperConfig(Config):
     neighbours: int = Field(3, ge=1)
     numbers: str = ""  # A word, such as `ten`, that a parser reads in place of any number that has no vector.
 
+    @classmethod
+    def unused_by(cls, method: str) -> set[str]:
+        """The keys that a method does not read."""
+        baselines = {"linear": {"l2", "numbers"}, "knn": {"neighbours", "numbers"}, "untouched": {"numbers"}}
+        return {"neighbours"} if method == "network" else {*cls.model_fields} - {"method", *baselines.get(method, ())}
+
 
 class Thresholds(NamedTuple):
     """Counts in the training data: τp, τt and τm."""

@@ -58,6 +58,24 @@ class Morphology:
             {tag: sorted(found) for tag, found in lemmas.items()},
         )
 
+    def extended(self, new: "Morphology") -> "Morphology":
+        """What both saw. Where their lexicons differ, the new one's lemma holds."""
+        both, cuts = (self, new), defaultdict[Script, set[str]](set)
+        for one in both:
+            for script, letters in zip(one.scripts, one.cuts, strict=True):
+                cuts[Script._make(script)].update(letters)
+        bundles = sorted({*self.bundles, *new.bundles})
+        numbers, tags = _numbered([*bundles, *cuts]), dict.fromkeys([*self.lemmas, *new.lemmas])
+        uses = ((tag, one.class_names[at]) for one in both for tag, own in one.classes.items() for at in own)
+        return Morphology(
+            bundles,
+            list(cuts),
+            list(map(sorted, cuts.values())),
+            _by_tag({(tag, numbers[name]) for tag, name in uses}),
+            {tag: self.lexicon.get(tag, {}) | new.lexicon.get(tag, {}) for tag in tags},
+            {tag: sorted({*self.lemmas.get(tag, ()), *new.lemmas.get(tag, ())}) for tag in tags},
+        )
+
     def __bool__(self) -> bool:
         return bool(self.columns)
 
@@ -72,11 +90,22 @@ class Morphology:
         return [*["lemmas"] * bool(self.lemmas), *["feats"] * bool(self.bundles)]
 
     @cached_property
+    def class_names(self) -> list[str | Script]:
+        return [*self.bundles, *map(Script._make, self.scripts)]
+
+    @cached_property
+    def _traits_by_class(self) -> list[list[str]]:
+        named = [bundle.split("|") for bundle in self.bundles]
+        return named + [[f"{place} {value}" for place, value in enumerate(script)] for script in self.scripts]
+
+    @property
+    def trait_names(self) -> list[str]:
+        return sorted({name for names in self._traits_by_class for name in names})
+
+    @cached_property
     def traits(self) -> Floats:
         """(classes, traits). Classes share weights by their traits, such as `Case=Dat` or cutting two letters."""
-        named = [bundle.split("|") for bundle in self.bundles]
-        named += [[f"{place} {value}" for place, value in enumerate(script)] for script in self.scripts]
-        numbers = _numbered(sorted({name for names in named for name in names}))
+        named, numbers = self._traits_by_class, _numbered(self.trait_names)
         table = np.zeros((len(named), len(numbers)), np.float32)
         for row, names in zip(table, named, strict=True):
             row[[numbers[name] for name in names]] = 1

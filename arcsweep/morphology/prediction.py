@@ -3,33 +3,37 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import in_place
 from arcsweep.family import Arcs
 from arcsweep.files import Arrays
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.scripts import Script, lower
-from arcsweep.treebank import Column, Floats, Ints, Treebank, starts_of
+from arcsweep.treebank import Column, Floats, Ints, Treebank
 
 SCRIPTS = 12  # How many of a word's likeliest are tried.
 KNOWN_LEMMA, KNOWN_CUT = 5.0, 3.0  # What a script gains if training saw its result, or saw it cut the same letters.
 
 
-class _Choices(NamedTuple):
-    """The tag with number `i` allows `classes[firsts[i]:firsts[i + 1]]`. One that training never saw allows all."""
+class _Choices:
+    """Ranks the classes that a word's tag allows. A tag that training never saw allows all."""
 
-    firsts: Ints
-    classes: Ints
+    def __init__(self, by_tag: Iterable[list[int]], every: range, weights: Floats, bias: Floats) -> None:
+        self._classes = [np.array([one for one in own if one in every] or every, np.int32) for own in [*by_tag, []]]
+        self._layers = [(weights[own].T.copy(), bias[own]) for own in self._classes]
 
-    @classmethod
-    def of(cls, by_tag: Iterable[list[int]], every: range) -> Self:
-        allowed = [[number for number in own if number in every] or list(every) for own in [*by_tag, []]]
-        return cls(starts_of(list(map(len, allowed))), np.array([one for own in allowed for one in own], np.int32))
+    def best(self, states: Floats, words: NDArray[Any], tags: Ints, count: int) -> tuple[Ints, Floats]:
+        """The best `count` classes of each of these words, in order, and their scores. If it has fewer, -1 follows."""
+        classes, scores = np.full((len(words), count), -1, np.int32), np.full((len(words), count), -np.inf, np.float32)
+        for tag in np.unique(tags := tags[words]).tolist():
+            rows, (weights, bias) = np.flatnonzero(tags == tag), self._layers[tag]
+            _rank(states[words[rows]] @ weights, bias, self._classes[tag], rows, classes, scores)
+        return classes, scores
 
 
 class Inflects:
@@ -68,9 +72,10 @@ class _Predictor:
     def __init__(self, morphology: Morphology, weights: Arrays) -> None:
         self._morphology, self._tags = morphology, {tag: number for number, tag in enumerate(morphology.classes)}
         own, shared, bias = (weights[f"morphology.{name}"] for name in ("own", "shared", "bias"))
-        self._layer, first = (own + morphology.traits @ shared, bias.copy()), len(morphology.bundles)
+        layer, first = own + morphology.traits @ shared, len(morphology.bundles)
         self._of_bundles, self._of_scripts = (
-            _Choices.of(morphology.classes.values(), every) for every in (range(first), range(first, len(own)))
+            _Choices(morphology.classes.values(), every, layer, bias)
+            for every in (range(first), range(first, len(own)))
         )
         scripts = zip(map(Script._make, morphology.scripts), map(frozenset, morphology.cuts), strict=True)
         self._scripts = dict(enumerate(scripts, first))
@@ -81,7 +86,7 @@ class _Predictor:
         if self._morphology.lemmas:
             found["lemmas"] = self._lemmatised(forms, upos, tags, states)
         if bundles := self._morphology.bundles:
-            best = _likeliest(states, np.arange(len(tags)), tags, self._of_bundles, self._layer, 1)[0]
+            best = self._of_bundles.best(states, np.arange(len(tags)), tags, 1)[0]
             found["feats"] = Column(bundles, best[:, 0]).take(np.arange(len(tags)))
         return found
 
@@ -96,40 +101,31 @@ class _Predictor:
         ]
         words = np.flatnonzero(~np.fromiter(map(bool, lemmas), np.bool_, len(lemmas))[places])
         places[words] = len(lemmas) + np.arange(len(words))
-        ranked = _likeliest(states, words, tags, self._of_scripts, self._layer, SCRIPTS)
-        rows = zip(*(part.tolist() for part in (forms.codes[words], upos.codes[words], *ranked)), strict=True)
-        lemmas += [self._edited(composed[form], upos.values[tag], *scripts) for form, tag, *scripts in rows]
+        scripts, scores = self._of_scripts.best(states, words, tags, SCRIPTS)
+        rows = zip(forms.codes[words].tolist(), upos.codes[words].tolist(), scripts, scores, strict=True)
+        lemmas += [self._edited(composed[form], upos.values[tag], one, other) for form, tag, one, other in rows]
         return Column.of(lemmas).take(places)
 
-    def _edited(self, form: str, tag: str, scripts: list[int], scores: list[float]) -> str:
-        best, highest, known = form, -np.inf, self._lemmas.get(tag, ())
-        for number, score in zip(scripts, scores, strict=True):
+    def _edited(self, form: str, tag: str, scripts: Ints, scores: Floats) -> str:
+        best, highest, known, lowered = form, -np.inf, self._lemmas.get(tag, ()), lower(form)
+        for number, score in zip(scripts.tolist(), scores.tolist(), strict=True):
             if score + KNOWN_LEMMA + KNOWN_CUT <= highest or number < 0:
                 break
             script, cuts = self._scripts[number]
-            lemma, cut = script.apply(form)
+            lemma, cut = script.edit(lowered) if script.case == "lower" else script.apply(form)
             if lemma and (score := score + KNOWN_LEMMA * (lemma in known) + KNOWN_CUT * (cut in cuts)) > highest:
                 best, highest = lemma, score
         return normalize("NFC", best)
 
 
-@compiled
-def _likeliest(
-    states: Floats, words: NDArray[Any], tags: Ints, choices: _Choices, layer: tuple[Floats, Floats], count: int
-) -> tuple[Ints, Floats]:
-    """The best `count` classes of each of these words, in order, and their scores. If it has fewer, -1 follows them."""
-    weights, bias = layer
-    classes, scores = np.full((len(words), count), -1, np.int32), np.full((len(words), count), -np.inf, np.float32)
-    for row in range(len(words)):
-        word = words[row]
-        for choice in range(choices.firsts[tags[word]], choices.firsts[tags[word] + 1]):
-            number = choices.classes[choice]
-            score, place = bias[number], count - 1
-            for unit in range(states.shape[1]):
-                score += states[word, unit] * weights[number, unit]
+@in_place
+def _rank(products: Floats, bias: Floats, allowed: Ints, rows: NDArray[Any], classes: Ints, scores: Floats) -> None:
+    for number in range(len(rows)):
+        row = rows[number]
+        for choice in range(len(allowed)):
+            score, place = products[number, choice] + bias[choice], classes.shape[1] - 1
             if score > scores[row, place] or classes[row, place] < 0:
                 while place and (score > scores[row, place - 1] or classes[row, place - 1] < 0):
                     classes[row, place], scores[row, place] = classes[row, place - 1], scores[row, place - 1]
                     place -= 1
-                classes[row, place], scores[row, place] = number, score
-    return classes, scores
+                classes[row, place], scores[row, place] = allowed[choice], score

@@ -48,7 +48,11 @@ class Script(NamedTuple):
 
     def apply(self, form: str) -> tuple[str, str]:
         """The lemma, which is empty if the form is too short, and the letters that were cut."""
-        cased = CASES[self.case](form)
-        if (end := len(cased) - self.back) < self.front:
+        return self.edit(CASES[self.case](form))
+
+    def edit(self, cased: str) -> tuple[str, str]:
+        """The same, for a form that is in the script's case already."""
+        _, front, prefix, back, suffix = self
+        if (end := len(cased) - back) < front:
             return "", ""
-        return (self.prefix + cased[self.front : end] + self.suffix).strip(), f"{cased[: self.front]} {cased[end:]}"
+        return f"{prefix}{cased[front:end]}{suffix}".strip(), f"{cased[:front]} {cased[end:]}"

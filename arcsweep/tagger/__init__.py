@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import in_place
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.layers import best, copy, row_of, score, widened
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
@@ -78,7 +79,10 @@ class Tagger(Inflects):
             self._tables[vectors] = WordTable(self.common, project(weights["padding"][None], self._window)[0])
         tables, places, _ = self._tables[vectors].look_up(bank.forms.values, make)
         states = np.empty((len(bank.heads), len(weights["hidden_bias"]) * bool(self.morphology)), np.float32)
-        return _classify(bank.starts, places[bank.forms.codes], tables, self._layers, len(self.upos), states), states
+        classes, (hidden_bias, _, output_bias) = np.empty(len(bank.heads), np.int32), self._layers
+        room = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.uint32), np.empty_like(output_bias)
+        _classify(bank.starts, places[bank.forms.codes], tables, self._layers, len(self.upos), states, classes, room)
+        return classes, states
 
     @cached_property
     def spelling(self) -> Spelling:
@@ -110,7 +114,7 @@ class Tagger(Inflects):
         return cls(facts["features"], facts["common"], facts["upos"], facts["xpos"], weights, Morphology.read(facts))
 
 
-@compiled
+@in_place
 def _classify(
     starts: Ints,
     places: Ints,
@@ -118,11 +122,11 @@ def _classify(
     layers: tuple[Floats, Floats, Floats],
     count: int,
     states: Floats,
-) -> Ints:
-    """Each word's class, of `count`. Its hidden units fill its row of `states`. The tables' place 0 is padding."""
-    hidden_bias, output, output_bias = layers
-    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.uint32), output_bias.copy()
-    classes = np.empty(len(places), np.int32)
+    classes: Ints,
+    room: tuple[Floats, NDArray[np.uint32], Floats],
+) -> None:
+    """Fill in each word's class, of `count`, and its hidden units in `states`. The tables' place 0 is padding."""
+    (hidden_bias, output, output_bias), (hidden, active, scores) = layers, room
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
         for word in range(first, end):
@@ -136,4 +140,3 @@ def _classify(
                 states[word, unit] = max(hidden[unit], 0)
             score(hidden, False, output, output_bias, active, scores)
             classes[word] = best(scores, 0, count)
-    return classes

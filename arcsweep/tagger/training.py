@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
@@ -11,17 +12,20 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from arcsweep.family import Training
+from arcsweep.inheritance import Rows, inherit, morphology_rows, spelling_rows
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.heads import Heads
 from arcsweep.schedule import effort, endless
 from arcsweep.spelling import Spelling
-from arcsweep.tables import common_words
+from arcsweep.tables import common_to_both, common_words
 from arcsweep.tagger import MARGIN, WINDOW, Tagger, fold_count, padded
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.jackknife import Fold
 from arcsweep.training import IGNORED, dropout, mixed_precision, set_learning_rate, tag_classes, weights_of
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
+
+TUNING_RATE = 0.3  # A tagger that is fine-tuned gets this share of the learning rate.
 
 
 class _Network(nn.Module):
@@ -110,10 +114,16 @@ def train_tagger(config: TaggerConfig, training: Training) -> Tagger:
     """On the gold sentences and any model-labelled ones. The more of those, the less often each is seen."""
     torch.manual_seed(training.seed)
     rng, sample, vectors = np.random.default_rng(training.seed), training.sample(), training.vectors
-    spelling = Spelling.of(sample.forms, min_count=2, whole_words=True)
-    (upos, xpos, _), morphology = tag_classes(sample), Morphology.of(sample)
+    features = Spelling.of(sample.forms, min_count=2, whole_words=True).features
+    tagger = Tagger(features, common_words(sample.forms), *tag_classes(sample)[:2], {}, Morphology.of(sample))
+    if start := training.start:
+        sizes = {"feature_dim": start.weights["features"].shape[1], "hidden": len(start.weights["hidden_bias"])}
+        config = config.model_copy(update=sizes | {"learning_rate": TUNING_RATE * config.learning_rate})
+        tagger = _extended(start, tagger)
     fixed = torch.from_numpy(vectors.of_forms(sample.forms.values))
-    network = _Network(config, len(spelling.features), len(upos), fixed, morphology)
+    network = _Network(config, len(tagger.features), len(tagger.upos), fixed, tagger.morphology)
+    if start:
+        inherit(network, start.weights, _rows(start, tagger))
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
 
     places = len(sample.heads) + MARGIN * (len(sample) + 1)
@@ -121,7 +131,7 @@ def train_tagger(config: TaggerConfig, training: Training) -> Tagger:
     samples = effort(len(training.bank.heads), training.labelled_words) * training.words / len(sample.heads)
     samples = samples if training.portion_count > 1 else 1  # What an epoch covers, as a multiple of the sample.
     steps = max(config.epochs * math.ceil(samples * (places - 2 * MARGIN) / size), config.min_steps)
-    runs = endless(training, partial(_Run, spelling, list(zip(upos, xpos, strict=True)), morphology, vectors))
+    runs = endless(training, partial(_Run, tagger.spelling, _classes(tagger), tagger.morphology, vectors))
     batches = chain.from_iterable(run.batches(size, rng) for run in runs)
     for step, (*inputs, wanted) in enumerate(islice(batches, steps)):
         with mixed_precision("cpu"):
@@ -130,7 +140,23 @@ def train_tagger(config: TaggerConfig, training: Training) -> Tagger:
         (loss / size).backward()
         set_learning_rate(optimiser, config.learning_rate * (1 - step / steps))
         optimiser.step()
-    return Tagger(spelling.features, common_words(sample.forms), upos, xpos, weights_of(network), morphology)
+    return replace(tagger, weights=weights_of(network))
+
+
+def _classes(tagger: Tagger) -> list[tuple[str, str]]:
+    return list(zip(tagger.upos, tagger.xpos, strict=True))
+
+
+def _extended(old: Tagger, new: Tagger) -> Tagger:
+    """One with no weights yet, which knows all that either does."""
+    upos, xpos = map(list, zip(*sorted({*_classes(old), *_classes(new)} - {("_", "_")}) or [("_", "_")], strict=True))
+    features, common = sorted({*old.features, *new.features}), common_to_both(old.common, new.common)
+    return Tagger(features, common, upos, xpos, {}, old.morphology.extended(new.morphology))
+
+
+def _rows(old: Tagger, new: Tagger) -> dict[str, Rows]:
+    rows = dict.fromkeys(["output", "output_bias"], Rows(_classes(old), _classes(new), axis=-1))
+    return rows | spelling_rows(old.features, new.features) | morphology_rows(old.morphology, new.morphology)
 
 
 def tag_fold(

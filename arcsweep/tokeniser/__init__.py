@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +13,11 @@ import numpy as np
 from arcsweep.conllu import Sentence
 from arcsweep.files import load_arrays, save_arrays
 from arcsweep.tokeniser.characters import (
+    EDGE_BREAKS,
     GAP,
     JOINED,
     NOTHING,
     PARAGRAPH,
-    READING,
     SENTENCE,
     SPACE,
     TOKEN,
@@ -30,12 +31,11 @@ from arcsweep.tokeniser.rules import QUOTE_MARKS, after_short_line, keep_whole
 from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS, assemble, rebuild, word_offsets
 from arcsweep.tokeniser.splitting import Splitter
 from arcsweep.tokeniser.tokens import Tokens
+from arcsweep.tokeniser.windows import MARGIN, WINDOW, Batch, pieces, window_batches
 
-__all__ = ["MAX_SENTENCE_WORDS", "Tokeniser", "rebuild", "word_offsets"]
+__all__ = ["MARGIN", "MAX_SENTENCE_WORDS", "WINDOW", "Tokeniser", "rebuild", "word_offsets"]
 
 VERSION = 2  # Raise it when training gives another tokeniser, so that cached ones are trained again.
-WINDOW = 2**15  # Characters labelled at a time,
-MARGIN = 2**11  # and the context that is read on each side of them.
 # Logits in favour of ending a sentence. The classifier alone ends too few, and has never seen a line end.
 END_BONUS, SHORT_LINE_BONUS = 0.7, 4.0
 
@@ -56,34 +56,29 @@ class Tokeniser:
 
     def segment(self, lines: Iterable[str]) -> Iterator[Sentence]:
         """Stream the sentences of a text, given in pieces of any size that keep their line ends."""
-        return assemble(self._pieces(lines, presegmented=False), self.contractions, sentence_line_ends=2)
+        return chain.from_iterable(self.segment_streams([lines]))
 
     def segment_lines(self, lines: Iterable[str]) -> Iterator[Sentence]:
         """As `segment`, for a text with one sentence a line."""
-        return assemble(self._pieces(lines, presegmented=True), self.contractions, sentence_line_ends=1)
+        return chain.from_iterable(self.segment_streams([lines], presegmented=True))
 
-    def _pieces(self, lines: Iterable[str], presegmented: bool) -> Iterator[tuple[int, str]]:
-        """The text, cut before each labelled character. A piece may span windows."""
-        label, held = GAP, list[str]()
-        for window, start, end in _windows(lines):
-            labels, readings = self._label(window, presegmented)
-            labels, text = labels[start:end], window[start:end]
-            cuts = np.flatnonzero(labels)
-            first, *rest = (text[a:b] for a, b in pairwise([0, *cuts.tolist(), len(text)]))
-            held.append(first)
-            if rest:
-                yield label, "".join(held)
-                found = list(zip(labels[cuts].tolist(), rest, strict=True))
-                for offset in sorted((offset for offset in readings if start <= offset < end), reverse=True):
-                    found.insert(cuts.searchsorted(offset - start), (READING, readings[offset]))
-                label, *held = found.pop()
-                yield from found
-        yield label, "".join(held)
+    def segment_texts(self, texts: Iterable[str], presegmented: bool = False) -> Iterator[list[Sentence]]:
+        """The sentences of each text, the same as if it came alone. Short texts are cut many at a time."""
+        return map(list, self.segment_streams(([text] for text in texts), presegmented))
 
-    def _label(self, window: str, presegmented: bool) -> tuple[Array, dict[int, str]]:
+    def segment_streams(
+        self, texts: Iterable[Iterable[str]], presegmented: bool = False
+    ) -> Iterator[Iterator[Sentence]]:
+        """The same for texts that come in pieces. Read each text's sentences before those of the next."""
+        labelled = (one for batch in window_batches(texts) for one in batch.cut(*self._label(batch, presegmented)))
+        for _, stretches in groupby(labelled, attrgetter("number")):
+            yield assemble(pieces(stretches), self.contractions, sentence_line_ends=1 if presegmented else 2)
+
+    def _label(self, batch: Batch, presegmented: bool) -> tuple[Array, dict[int, str]]:
         """What starts at each character, and the words of tokens that they do not spell, by the token's offset."""
+        window = batch.text
         unquoted = QUOTE_MARKS.sub(lambda match: " " * len(match[0]), window) if ">" in window else window
-        text = Characters.of(unquoted, paragraph_line_ends=1 if presegmented else 2)
+        text = Characters.of(unquoted, paragraph_line_ends=1 if presegmented else 2).parted(batch.edges)
         labels = np.where(text.kinds <= SPACE, GAP, TOKEN)
         places, features, guesses = word_examples(text, self.lexicon)
         labels[places] = score(self.word_weights, features, guesses).argmax(1)
@@ -95,12 +90,13 @@ class Tokeniser:
             stay, cut = score(self.sentence_weights, features, guesses).T
             labels[places[cut + END_BONUS + SHORT_LINE_BONUS * after_short_line(text, places) > stay]] = SENTENCE
             # `assemble` sees blank lines for itself, but not those that hold quote marks.
-            labels[np.flatnonzero(text.kinds[1:-1] == PARAGRAPH) + 2] = SENTENCE
+            breaks = text.kinds == PARAGRAPH
+            labels[2:][~breaks[:-2] & breaks[1:-1] & ~breaks[2:]] = SENTENCE
         if self.joiner:
             places = self.joiner.joins(tokens, self.lexicon)
             labels[places[(labels[places] == TOKEN) & ~kept[places] & ~kept[places - 2]]] = JOINED
         spread = np.full(len(window) + 1, NOTHING)
-        spread[text.offsets[1:]] = labels[1:]
+        spread[text.offsets[EDGE_BREAKS:]] = labels[EDGE_BREAKS:]
         if unquoted != window:
             _restore_quote_marks(window, text, spread)
         return spread, readings
@@ -135,19 +131,3 @@ def _restore_quote_marks(window: str, text: Characters, labels: Array) -> None:
             labels[run.end()] = labels[run.end()] or GAP
         if labels[following] == JOINED:
             labels[following] = TOKEN
-
-
-def _windows(lines: Iterable[str]) -> Iterator[tuple[str, int, int]]:
-    """Overlapping windows, with the part of each to label. They are the same however the text was cut into `lines`."""
-    held, size, start = list[str](), 0, 0
-    for line in lines:
-        held.append(line)
-        size += len(line)
-        if size >= start + WINDOW + MARGIN:
-            text = "".join(held)
-            while start + WINDOW + MARGIN <= size:
-                left = max(start - MARGIN, 0)
-                yield text[left : start + WINDOW + MARGIN], start - left, start - left + WINDOW
-                start += WINDOW
-            held, size, start = [text[start - MARGIN :]], size - start + MARGIN, MARGIN
-    yield "".join(held), start, size

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from arcsweep.tokeniser.characters import Array, Characters
-from arcsweep.tokeniser.features import Spans
+from arcsweep.tokeniser.characters import Array, Characters, Spans
 
 MIN_STEM = 2  # Letters that a word must share with its token, for the edits around it to be tried on other tokens.
 
@@ -35,6 +34,7 @@ class Affixes:
     def __init__(self, items: Sequence[Affix]) -> None:
         self.items = items
         self.lengths, self.hashes = np.array([_measure(affix.written) for affix in items]).T
+        self._sizes, self._order = np.unique(self.lengths), self.hashes.argsort(kind="stable")
         self.stemless = np.array([affix.stemless for affix in items])
         self.spells = np.array([affix.spells for affix in items])
         # The word that touches the stem is part of the stem's word: an opening's last, and a closing's first.
@@ -47,10 +47,9 @@ class Affixes:
 
     def find(self, edge: Callable[[Array, Array], Array], sizes: Array) -> tuple[Array, Array]:
         """(token, affix) pairs. `edge` hashes so many letters at this end of the tokens, whose lengths are `sizes`."""
-        lengths, order = np.unique(self.lengths), self.hashes.argsort(kind="stable")
-        tokens, fitting = np.nonzero(sizes[:, None] >= lengths)
-        found, rows = equal_pairs(edge(tokens, lengths[fitting]), self.hashes[order])
-        return tokens[found], order[rows]
+        tokens, fitting = (sizes[:, None] >= self._sizes).nonzero()
+        found, rows = equal_pairs(edge(tokens, self._sizes[fitting]), self.hashes[self._order])
+        return tokens[found], self._order[rows]
 
 
 def equal_pairs(values: Array, ordered: Array) -> tuple[Array, Array]:

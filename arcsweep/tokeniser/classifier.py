@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import compiled, in_place
 from arcsweep.tokeniser.characters import Array
 
 TRUST = 3.0  # Added to the score of the rule's guess. It decides whatever the training data did not show.
@@ -18,7 +18,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def hash_features(columns: dict[str, Array], templates: str, places: Array) -> Array:
     """(templates, len(places)) hashes. `a-1,b0` joins column `a` one place back with column `b` here."""
     table = np.array(list(columns.values()), np.int64).view(np.uint64)
-    return _hash(table, _parts(tuple(columns), templates), places)
+    parts = _parts(tuple(columns), templates)
+    features = np.empty((parts[-1, 0] + 1, len(places)), np.uint32)
+    _hash(table, parts, places, np.empty(len(places), np.uint64), features)
+    return features
 
 
 @cache
@@ -28,10 +31,9 @@ def _parts(names: tuple[str, ...], templates: str) -> Array:
     return np.array([(number, names.index(name), int(offset)) for number, parts in found for name, offset in parts])
 
 
-@compiled
-def _hash(table: Array, parts: Array, places: Array) -> Array:
-    features = np.empty((parts[-1, 0] + 1, len(places)), np.uint32)
-    states, last = np.empty(len(places), np.uint64), table.shape[1] - 1
+@in_place
+def _hash(table: Array, parts: Array, places: Array, states: Array, features: Array) -> None:
+    last = table.shape[1] - 1
     for part in range(len(parts)):
         template, values, offset = parts[part, 0], table[parts[part, 1]], parts[part, 2]
         if part == 0 or template != parts[part - 1, 0]:
@@ -40,13 +42,17 @@ def _hash(table: Array, parts: Array, places: Array) -> Array:
             value = values[np.uint64(min(max(places[example] + offset, 0), last))]
             states[example] = (states[example] ^ (states[example] >> np.uint64(29)) ^ value) * _MIXER
             features[template, example] = states[example] >> np.uint64(32)
-    return features
 
 
-@compiled
 def score(weights: Array, features: Array, guesses: Array) -> Array:
     """(examples, classes) logits. `weights` is (a power of two, classes), and a feature's low bits pick its row."""
     scores = np.zeros((len(guesses), weights.shape[1]), np.float32)
+    _add_scores(weights, features, guesses, scores)
+    return scores
+
+
+@in_place
+def _add_scores(weights: Array, features: Array, guesses: Array, scores: Array) -> None:
     for example in range(len(guesses)):
         scores[example, guesses[example]] = TRUST
         for label in range(weights.shape[1]):
@@ -54,7 +60,6 @@ def score(weights: Array, features: Array, guesses: Array) -> Array:
             for template in range(len(features)):
                 total += weights[np.uint64(features[template, example] & (len(weights) - 1)), label]
             scores[example, label] += total
-    return scores
 
 
 def fit_weights(examples: Sequence[tuple[Array, Array, Array]], classes: int, seed: int) -> Array:
@@ -85,7 +90,8 @@ def _descend(
 ) -> None:
     for step, example in enumerate(order):
         rows = features[example][shown[step % len(shown)]]
-        scores = score(weights, rows.reshape(-1, 1), guesses[example : example + 1])[0]
+        scores = np.zeros(weights.shape[1], np.float32)
+        _add_scores(weights, rows.reshape(-1, 1), guesses[example : example + 1], scores.reshape(1, -1))
         gradient = np.exp(scores - scores.max())
         gradient /= gradient.sum()
         error = 1 - gradient[targets[example]]

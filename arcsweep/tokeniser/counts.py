@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import in_place
 from arcsweep.tokeniser.characters import Array
 
 LOW_BITS = 16
@@ -31,7 +31,8 @@ class Counts:
             yield Counts(self.keys, times)
 
     def __call__(self, keys: Array) -> Array:
-        return _find(self.keys, self.times, self._buckets, keys.ravel()).reshape(keys.shape)
+        _find(self.keys, self.times, self._buckets, keys.ravel(), found := np.zeros(keys.size, np.int64))
+        return found.reshape(keys.shape)
 
     @cached_property
     def _buckets(self) -> Array:
@@ -39,13 +40,11 @@ class Counts:
         return np.append(0, np.bincount(self.keys >> LOW_BITS, minlength=2 ** (32 - LOW_BITS)).cumsum())
 
 
-@compiled
-def _find(keys: Array, times: Array, buckets: Array, sought: Array) -> Array:
-    found = np.zeros(len(sought), np.int64)
+@in_place
+def _find(keys: Array, times: Array, buckets: Array, sought: Array, found: Array) -> None:
     for index, key in enumerate(sought):
         for row in range(buckets[key >> LOW_BITS], buckets[(key >> LOW_BITS) + 1]):
             found[index] += times[row] * (keys[row] == key)
-    return found
 
 
 def magnitude(times: Array) -> Array:

@@ -5,11 +5,11 @@ Saved weights and counts are indexed by these hashes, so a change to a column or
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import Array
+from arcsweep.tokeniser.characters import Array, Spans
 from arcsweep.tokeniser.classifier import hash_features
 from arcsweep.tokeniser.counts import Counts, magnitude, share
 from arcsweep.tokeniser.edits import Candidates, Edits
-from arcsweep.tokeniser.features import FINE_TAG, TAG, Spans, look_up
+from arcsweep.tokeniser.features import FINE_TAG, TAG, look_up
 from arcsweep.tokeniser.tokens import Tokens
 
 # The main word is the stem with the ending that the closing gives it. The rest is the token after its opening.
@@ -54,10 +54,10 @@ _SIZES = {"": 1, "_two": 2, "_three": 3, "_four": 4}
 def open_choices(edits: Edits, tokens: Tokens, counts: Counts) -> Candidates:
     """The candidates, but for those of common tokens that training never split. That spares most of the work."""
     found = edits.candidates(tokens)
-    here = np.unique(found.tokens)
+    here = np.arange(len(tokens.forms))
     whole = {"form": tokens.forms, "opening": tokens.forms * 0, "closing": tokens.forms * 0}
     times, unsplit = counts(hash_features(whole, f"{COUNTED['form']} {COUNTED['reading']}", here))
-    return found.at(np.isin(found.tokens, here[(times < SETTLED) | (unsplit < times)]))
+    return found.at(((times < SETTLED) | (unsplit < times))[found.tokens])
 
 
 class Evidence:

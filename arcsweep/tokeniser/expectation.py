@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import Array, last_where
+from arcsweep.tokeniser.characters import PARAGRAPH, Array, last_where
 from arcsweep.tokeniser.classifier import hash_features
 from arcsweep.tokeniser.features import TAG, VERB_TAGS, look_up
 from arcsweep.tokeniser.ranker import fit_ranker, total
@@ -27,7 +27,9 @@ TEMPLATES = """
 def _features(tokens: Tokens, lexicon: Array, here: Array) -> Array:
     """(templates, len(here), 2), for an adposition and for a determiner. All of the second share one weight."""
     every, tag = np.arange(len(tokens.starts)), look_up(lexicon, tokens.forms)[TAG]
-    link = last_where((tag > 0) & (tag <= len(LINK_TAGS)))
+    is_link, is_break = (tag > 0) & (tag <= len(LINK_TAGS)), tokens.text.kinds[tokens.starts] == PARAGRAPH
+    is_link[1:] |= is_break[1:] & is_break[:-1]  # There a text starts, and the links of the one before do not count.
+    link = last_where(is_link)
     tag = np.where(tag > 0, tag, tokens.shapes)
     columns = {
         "form": tokens.forms, "tag": tag, "start": tokens.begin(every, 5),
@@ -35,7 +37,7 @@ def _features(tokens: Tokens, lexicon: Array, here: Array) -> Array:
         "link": tokens.forms[link], "link_tag": tag[link], "before_link": tag[link - 1],
     }  # fmt: skip
     features = hash_features(columns, TEMPLATES, here)
-    return np.stack([features, np.zeros_like(features)], 2)
+    return np.asarray(features[..., None] * np.array([1, 0], features.dtype))
 
 
 def adposition_odds(weights: Array, tokens: Tokens, lexicon: Array, here: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arcsweep.tokeniser.characters import (
+    BASE,
     CASELESS,
     DIGIT,
     GAP,
@@ -21,9 +22,12 @@ from arcsweep.tokeniser.characters import (
     WIDE,
     Array,
     Characters,
+    changes,
     last_where,
     next_where,
+    rolled,
 )
+from arcsweep.tokeniser.characters import Spans as Spans
 from arcsweep.tokeniser.classifier import hash_features
 
 # A run is letters, digits, or one other character repeated. A chunk is what lies between spaces.
@@ -54,7 +58,6 @@ SENTENCE_TEMPLATES = """
 """
 TAG, FINE_TAG, CAPITALS = range(3)  # The columns of a lexicon. All are 0 for an unknown word.
 VERB_TAGS = ("VERB", "AUX")  # They have the first numbers in a lexicon.
-_BASE = 0x2545F4914F6CDD1B
 _LATIN_STOPS = ".!?…․‼‽⁇⁈⁉"  # They are also found inside numbers, names and addresses.
 
 
@@ -64,29 +67,9 @@ class Examples(NamedTuple):
     guesses: Array
 
 
-class Spans:
-    """Hashes any span of a sequence in constant time."""
-
-    def __init__(self, values: Array) -> None:
-        bases = np.array([[_BASE], [pow(_BASE, -1, 2**64)]], np.uint64).view(np.int64)
-        self.powers, self.inverses = bases.repeat(len(values), 1).cumprod(1)
-        self.sums = np.append(0, np.cumsum(values * self.powers))
-
-    def __call__(self, starts: Array, ends: Array) -> Array:
-        hashes: Array = (self.sums[np.minimum(ends, len(self.inverses))] - self.sums[starts]) * self.inverses[starts]
-        return hashes
-
-    def first(self, starts: Array, ends: Array, size: Array | int) -> Array:
-        """Of each span's first items, or of all that it has."""
-        return self(starts, np.minimum(starts + size, ends))
-
-    def last(self, starts: Array, ends: Array, size: Array | int) -> Array:
-        return self(np.maximum(ends - size, starts), ends)
-
-
 def slots(hashes: Array, size: int) -> Array:
     """The rows of a lexicon that hold the words with these hashes."""
-    rows: Array = ((hashes * _BASE) >> 32) & (size - 1)
+    rows: Array = ((hashes * BASE) >> 32) & (size - 1)
     return rows
 
 
@@ -101,31 +84,21 @@ def word_spans(labels: Array) -> tuple[Array, Array]:
     return starts, next_where(labels != NOTHING)[starts]
 
 
-def _changes(values: Array) -> Array:
-    return np.append(True, values[1:] != values[:-1])
-
-
-def shapes(text: Characters) -> tuple[Array, Array, Spans]:
-    """Each character's shape, the number of its run of one shape, and a hasher for spans of those runs."""
-    shape = np.where(text.kinds <= IDEOGRAPH, text.kinds + 1, text.codes)
-    changes = _changes(shape)
-    return shape, np.cumsum(changes) - 1, Spans(shape[changes])
-
-
 def word_examples(text: Characters, lexicon: Array) -> Examples:
     """Every place between two visible characters."""
-    kind, here, spans = text.kinds, np.arange(len(text.kinds)), Spans(text.codes)
-    shape, rank, shape_spans = shapes(text)
+    kind, here, spans = text.kinds, np.arange(len(text.kinds)), text.spans
+    shape, rank, shape_spans = text.shapes
     space, plain = kind <= SPACE, (kind >= LOWER) & (kind <= DIGIT)
-    opens, edges = _changes(np.where((kind >= LOWER) & (kind <= CASELESS), 0, shape)), _changes(space)
-    opens |= kind == IDEOGRAPH
+    opens, edges = changes(np.where((kind >= LOWER) & (kind <= CASELESS), 0, shape)), changes(space)
+    opens |= (kind == IDEOGRAPH) | (kind == PARAGRAPH)
+    edges |= kind == PARAGRAPH
     start, end, chunk_start, chunk_end = last_where(opens), next_where(opens), last_where(edges), next_where(edges)
     head, tail, run = spans(start, here + 1), spans(here, end), spans(start, end)
 
     # The rule splits off symbols, and punctuation that is not inside a word or number.
-    inner = text.among(".,:'-_/&@") & np.roll(plain, 1) & np.roll(plain, -1)
+    inner = text.among(".,:'-_/&@") & rolled(plain, 1) & rolled(plain, -1)
     apart = ~plain & ~inner
-    guess = np.where(opens & (apart | np.roll(apart, 1)), TOKEN, NOTHING)
+    guess = np.where(opens & (apart | rolled(apart, 1)), TOKEN, NOTHING)
 
     def tag(hashes: Array) -> Array:
         tags: Array = lexicon[slots(hashes, len(lexicon)), TAG]
@@ -151,7 +124,7 @@ def sentence_examples(text: Characters, labels: Array, lexicon: Array) -> Exampl
     is_break = text.kinds == PARAGRAPH
     starts, ends = word_spans(np.where(is_break, TOKEN, labels))  # A break counts as a word, so features see it.
     kind, here, is_break = text.kinds[starts], np.arange(len(starts)), is_break[starts]
-    spans, (_, rank, shape_spans) = Spans(text.codes), shapes(text)
+    spans, (_, rank, shape_spans) = text.spans, text.shapes
     word, shape = spans(starts, ends), shape_spans(rank[starts], rank[ends - 1] + 1)
     tag, fine, capitals = look_up(lexicon, word)
     spaced = text.kinds[starts - 1] <= SPACE
@@ -159,25 +132,25 @@ def sentence_examples(text: Characters, labels: Array, lexicon: Array) -> Exampl
     # The rule ends a sentence after a full stop or the like, and the punctuation that clings to it.
     clings = (kind >= PUNCTUATION) & ~spaced
     stop = (kind >= PUNCTUATION) & text.stops[starts]
-    stopped = np.roll(last_where(stop) >= last_where(~clings), 1)
+    stopped = rolled(last_where(stop) >= last_where(~clings), 1)
     needs_no_space = (kind == WIDE) | (stop & ~text.among(_LATIN_STOPS)[starts])
-    guess = stopped & ~clings & (kind != LOWER) & (spaced | np.roll(needs_no_space, 1))
+    guess = stopped & ~clings & (kind != LOWER) & (spaced | rolled(needs_no_space, 1))
 
-    edges = guess | is_break | np.roll(is_break, 1)
+    edges = guess | is_break | rolled(is_break, 1)
     first, after = last_where(edges), next_where(edges)
-    verbs = np.append(0, np.cumsum((tag > 0) & (tag <= len(VERB_TAGS))))
-    quotes = np.cumsum(text.among('"“”')[starts])
-    depth = np.cumsum(text.among("([（")[starts].astype(int) - text.among(")]）")[starts])
+    verbs = np.concatenate([[0], (tag > 0) & (tag <= len(VERB_TAGS))]).cumsum()
+    quotes = text.among('"“”')[starts].cumsum()
+    depth = (text.among("([（")[starts].astype(int) - text.among(")]）")[starts]).cumsum()
     paragraph = last_where(is_break)
     columns = {
         "word": word, "shape": shape, "ending": spans.last(starts, ends, 3), "spaced": spaced,
         "tag": np.where(kind >= PUNCTUATION, shape, tag), "fine": np.where(fine > 0, fine, shape),
         "case": kind * 8 + capitals, "guess": guess,
         "first": word[first], "first_shape": shape[first], "last": word[after - 1],
-        "behind": np.frexp(here - np.roll(first, 1))[1], "ahead": np.frexp(after - here)[1],
+        "behind": np.frexp(here - rolled(first, 1))[1], "ahead": np.frexp(after - here)[1],
         "verbs_behind": np.minimum(verbs[1:] - verbs[first], 2),
         "verbs_ahead": np.minimum(verbs[after] - verbs[:-1], 2),
         "opened": (quotes - quotes[paragraph]) % 2 + 2 * (depth > depth[paragraph]),
     }  # fmt: skip
-    places = np.flatnonzero((labels[starts] >= TOKEN) & ~is_break & ~np.roll(is_break, 1))
+    places = np.flatnonzero((labels[starts] >= TOKEN) & ~is_break & ~rolled(is_break, 1))
     return Examples(starts[places], hash_features(columns, SENTENCE_TEMPLATES, places), guess[places].astype(np.int64))

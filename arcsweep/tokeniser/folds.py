@@ -10,7 +10,7 @@ import numpy as np
 from arcsweep.conllu import FORM, MISC, UPOS, XPOS, Sentence
 from arcsweep.tokeniser.affixes import Reading
 from arcsweep.tokeniser.characters import GAP, NOTHING, SENTENCE, SPACE, TOKEN, UPPER, WORD, Characters
-from arcsweep.tokeniser.features import Spans, word_spans
+from arcsweep.tokeniser.features import word_spans
 from arcsweep.tokeniser.sentences import MAX_TOKEN_WORDS, surface_tokens
 from arcsweep.tokeniser.tokens import Tokens
 
@@ -61,7 +61,7 @@ class Fold:
         self.labels = np.where(space, GAP, np.maximum(gold[:, 0], TOKEN * np.roll(space, 1)))
         starts, ends = word_spans(self.labels)
         inner, upper = self.labels[starts] != SENTENCE, self.text.kinds[starts] == UPPER
-        self.words = Spans(self.text.codes)(starts, ends), gold[starts, 1:], inner, upper
+        self.words = self.text.spans(starts, ends), gold[starts, 1:], inner, upper
         self.joined = (self.labels == TOKEN) & (gold[:, 0] == NOTHING)  # What follows a space inside a word.
         self.tokens = Tokens(self.text, self.labels)
         self.tags = gold[self.tokens.starts, 1]  # Of each token's first word.

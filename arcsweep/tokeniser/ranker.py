@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arcsweep.compiled import compiled
-from arcsweep.tokeniser.characters import Array
+from arcsweep.tokeniser.characters import Array, changes
 from arcsweep.tokeniser.classifier import MAX_ROWS
 
 EPOCHS, RATE, DROPOUT = 12, 0.1, 0.3
@@ -19,7 +19,7 @@ def total(weights: Array, features: Array) -> Array:
 
 def best(scores: Array, groups: Array) -> Array:
     """The index of each group's best candidate, or of its first in a tie. `groups` numbers them, in order."""
-    return np.lexsort((-scores, groups))[np.flatnonzero(np.diff(groups, prepend=-1))]
+    return np.lexsort((-scores, groups))[changes(groups)[: len(groups)]]
 
 
 def fit_ranker(examples: Sequence[tuple[Array, Array, Array]], seed: int) -> Array:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import GAP, LINE_ENDS, MARK, NOTHING, SPACE, TOKEN, Array, Characters
+from arcsweep.tokeniser.characters import GAP, LINE_ENDS, MARK, NOTHING, SPACE, TOKEN, Array, Characters, rolled
 
 _IN_URL = r"""[^\s<>"()\[\]\x00-\x1f\u2000-\U0010ffff]"""
 QUOTE_MARKS = re.compile(rf"(?<![^{''.join(LINE_ENDS)}])(?:[ \t]*+>++(?![:=\u0338]))++")
@@ -43,9 +43,9 @@ def keep_whole(source: str, text: Characters, labels: Array) -> Array:
 def after_short_line(text: Characters, places: Array) -> Array:
     """Which places follow a line end that was not made by wrapping: the line is much shorter than one beside it."""
     ends = np.flatnonzero(text.line_ends)
-    widths = np.diff(ends)
-    above = np.where(text.line_ends[ends[:-1]] == 1, np.roll(widths, 1), 0)
+    widths = ends[1:] - ends[:-1]
+    above = np.where(text.line_ends[ends[:-1]] == 1, rolled(widths, 1), 0)
     short = np.zeros(len(text.kinds), bool)
-    short[ends[1:]] = widths + 20 < np.maximum(above, np.roll(widths, -1))
+    short[ends[1:]] = widths + 20 < np.maximum(above, rolled(widths, -1))
     found: Array = short[places - 1]
     return found

@@ -14,6 +14,7 @@ _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\":
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNSAFE = re.compile(r"[^!-~]|[|\\=]")
 _ESCAPED = re.compile(r"\\(?:[strnp\\]|u[0-9A-F]{4}|U[0-9A-F]{8})")
+_RANGE = re.compile(r"TokenRange=([0-9]+):([0-9]+)")  # No value in MISC holds `=`, which is escaped.
 _BROKEN = re.compile(r"[\ud800-\udfff\ufffd]")
 
 
@@ -157,5 +158,5 @@ def rebuild(sentences: Iterable[Sentence]) -> str:
 
 def word_offsets(sentence: Sentence) -> list[tuple[int, int]]:
     """Each word's (start, end) in the text that a tokeniser cut the sentence from, counted in code points."""
-    ranges = (_misc(word)["TokenRange"].split(":") for word in sentence.words)
+    ranges = _RANGE.findall("|".join([word[MISC] for word in sentence.words]))
     return [(int(start), int(end)) for start, end in ranges]

@@ -31,13 +31,15 @@ class Splitter:
         edits, openings, closings = self.edits, self.edits.openings, self.edits.closings
         found = open_choices(edits, tokens, self.counts)
         found = found.at(~kept[tokens.starts[found.tokens]])
+        labels[labels == WORD] = NOTHING
+        if not len(found.tokens):
+            return {}
         odds = adposition_odds(self.expectation, tokens, lexicon, found.tokens)
         features, unseen = Evidence(edits, tokens, found).features(self.counts, lexicon, odds)
         splits = edits.words(found) > 1
         chosen = best(total(self.weights, features) + UNSEEN_BONUS * (unseen & splits), found.tokens)
         found = found.at(chosen[splits[chosen]])
 
-        labels[labels == WORD] = NOTHING
         readings = {}
         for token, opening, closing, left, right in zip(*found, *edits.stems(tokens, found), strict=True):
             if openings.spells[opening] and closings.spells[closing]:

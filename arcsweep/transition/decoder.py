@@ -1,8 +1,11 @@
 """The compiled decoder: a beam search that is greedy wherever the network is sure."""
 
-import numpy as np
+from typing import NamedTuple, Self
 
-from arcsweep.compiled import compiled, leaf
+import numpy as np
+from numpy.typing import NDArray
+
+from arcsweep.compiled import in_place, inlined, leaf
 from arcsweep.layers import add, best, copy, row_of, score
 from arcsweep.transition.system import (
     CURSORS,
@@ -15,7 +18,7 @@ from arcsweep.transition.system import (
     apply,
     can_shift,
     describe,
-    new_state,
+    reset,
     top_two,
 )
 from arcsweep.treebank import Floats, Ints
@@ -24,7 +27,39 @@ BEAM_MARGIN = 2.0  # A parse is dropped when its log probability is this far beh
 _NEGLIGIBLE = -8.0  # Likewise for a move, in the softmax.
 
 
-@leaf
+class _Room(NamedTuple):
+    """The search's working arrays."""
+
+    nodes: Ints
+    node_labels: Ints
+    hidden: Floats
+    active: NDArray[np.uint32]
+    scores: Floats
+    moves: Ints  # For each parse in the beam, and each of its three continuations.
+    weighed: Floats  # Their gains, chances and totals.
+    beam: Ints  # For each parse: `chosen`, `places`, `before` and `heirs`,
+    behind: Floats  # and how far it is behind the best, now and a move ago.
+    states: Ints  # Flat, and long enough for the longest sentence.
+    sure: Floats  # Likewise.
+
+    @classmethod
+    def of(cls, units: int, classes: int, width: int, longest: int) -> Self:
+        return cls(
+            nodes=np.empty(NODES, np.int32),
+            node_labels=np.empty(LABELLED_NODES, np.int32),
+            hidden=np.empty(units, np.float32),
+            active=np.empty(units, np.uint32),
+            scores=np.empty(classes, np.float32),
+            moves=np.empty((width, 3), np.int32),
+            weighed=np.empty((3, width, 3), np.float32),
+            beam=np.empty((4, width), np.int32),
+            behind=np.empty((2, width), np.float32),
+            states=np.empty(width * (CURSORS + 1) * (longest + 2), np.int32),
+            sure=np.empty(width * (longest + 2), np.float32),
+        )
+
+
+@inlined
 def _first_layer(
     hidden: Floats,
     nodes: Ints,
@@ -85,7 +120,6 @@ def _choose(totals: Floats, live: int, chosen: Ints) -> int:
     return count
 
 
-@compiled
 def decode(
     starts: Ints,
     inputs: tuple[Ints, Ints, Ints],
@@ -105,21 +139,39 @@ def decode(
     Returns:
         Each word's head, label and confidence: the chance of its arc, times that of not making each earlier arc to it.
     """
+    count, longest = len(inputs[0]) - 1, int((starts[1:] - starts[:-1]).max(initial=0))
+    room = _Room.of(len(layers[0]), len(layers[2]), width, longest)
+    found = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
+    _search(starts, inputs, tables, layers, cube, room, *found)
+    return found
+
+
+@in_place
+def _search(
+    starts: Ints,
+    inputs: tuple[Ints, Ints, Ints],
+    tables: tuple[tuple[Floats, Floats], Floats, Floats],
+    layers: tuple[Floats, Floats, Floats],
+    cube: bool,
+    room: _Room,
+    heads: Ints,
+    labels: Ints,
+    confidence: Floats,
+) -> None:
     hidden_bias, output, output_bias = layers
-    word_count, label_count = len(inputs[0]) - 1, len(tables[2])
-    heads, labels = np.empty(word_count, np.int32), np.empty(word_count, np.int32)
-    confidence = np.empty(word_count, np.float32)
-    nodes, node_labels = np.empty(NODES, np.int32), np.empty(LABELLED_NODES, np.int32)
-    hidden, active, scores = np.empty_like(hidden_bias), np.empty(len(hidden_bias), np.uint32), output_bias.copy()
-    # For each parse in the beam, and each of its three continuations.
-    moves, totals = np.zeros((width, 3), np.int32), np.zeros(3 * width, np.float32)
-    gains, chances = np.zeros((width, 3), np.float32), np.zeros((width, 3), np.float32)
-    chosen, places, before = np.empty(width, np.int32), np.arange(width).astype(np.int32), np.empty(width, np.int32)
-    heirs, behind, was_behind = np.zeros(width, np.int32), np.zeros(width, np.float32), np.zeros(width, np.float32)
+    nodes, node_labels, hidden, active, scores, moves, weighed, beam, _, _, _ = room
+    word_count, label_count, width = len(heads), len(tables[2]), len(moves)
+    gains, chances, totals = weighed[0], weighed[1], weighed[2].reshape(3 * width)
+    chosen, places, before, heirs = beam[0], beam[1], beam[2], beam[3]
+    behind, was_behind = room.behind[0], room.behind[1]
+    for parse in range(width):
+        places[parse] = parse
     for sentence in range(len(starts) - 1):
         first, size = starts[sentence], starts[sentence + 1] - starts[sentence]
-        states, sure = np.empty((width, CURSORS + 1, size + 2), np.int32), np.ones((width, size + 2), np.float32)
-        live, behind[0], states[places[0]] = 1, 0, new_state(size, label_count)
+        states = room.states[: width * (CURSORS + 1) * (size + 2)].reshape(width, CURSORS + 1, size + 2)
+        sure = room.sure[: width * (size + 2)].reshape(width, size + 2)
+        live, behind[0], sure[places[0]] = 1, 0, 1
+        reset(states[places[0]], label_count)
         for _ in range(2 * size - 1):
             for parse in range(live):
                 state = states[places[parse]]
@@ -152,10 +204,9 @@ def decode(
             heads[first + word] = states[places[0], HEAD, 1 + word]
             labels[first + word] = states[places[0], LABEL, 1 + word]
             confidence[first + word] = sure[places[0], 1 + word]
-    return heads, labels, confidence
 
 
-@leaf
+@inlined
 def _inherit(chosen: Ints, live: int, states: Ints, sure: Floats, places: Ints, before: Ints, heirs: Ints) -> None:
     """Give each continuation a state. A parse's first takes over its place, and others get a copy in a free one."""
     for parse in range(len(places)):
@@ -172,6 +223,5 @@ def _inherit(chosen: Ints, live: int, states: Ints, sure: Floats, places: Ints, 
             free += 1
         places[parse], free = before[free], free + 1
         if parent >= 0:
-            for row in range(CURSORS + 1):
-                copy(states[places[parse], row], states[before[parent], row])
+            copy(states[places[parse]], states[before[parent]])
             copy(sure[places[parse]], sure[before[parent]])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from arcsweep.spelling import Spelling
-from arcsweep.tables import common_words
+from arcsweep.tables import common_to_both, common_words
 from arcsweep.transition.config import TransitionConfig
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -44,6 +44,18 @@ class Lexicon(Vocabulary):
             common_words(bank.forms),
             Spelling.of(bank.forms, _LEAST_SPELLINGS, whole_words=False).features if spelling else [],
         )
+
+    def extended(self, new: "Lexicon") -> "Lexicon":
+        upos, xpos, labels, features = (
+            sorted({*getattr(self, name), *getattr(new, name)}) for name in ("upos", "xpos", "labels", "features")
+        )
+        common = common_to_both(self.common, new.common)
+        return Lexicon(*self.words_with(new), upos, xpos, labels, new.root_label, common, features)
+
+    @property
+    def moves(self) -> list[tuple[str, str]]:
+        """In the order of the network's scores."""
+        return [("shift", ""), *((side, label) for side in ("left", "right") for label in self.labels)]
 
     @cached_property
     def spelling(self) -> Spelling:

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from arcsweep.config import Config
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.graph.classes import Classes
+from arcsweep.lowrank.roots import RootLabeller
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.mapped import MAPPER_FILE as MAPPER_FILE
 from arcsweep.mapper.mapped import MAPPING_FILE as MAPPING_FILE
@@ -23,16 +25,15 @@ from arcsweep.transition.tabulated import Tabulated
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
-if TYPE_CHECKING:
-    from arcsweep.lowrank.roots import RootLabeller
-
 NETWORK_FILE, ROOTS_FILE = "network.safetensors", "roots.safetensors"
 
 
 @dataclass(frozen=True)
 class TransitionParser(MapsWords):
     config_type: ClassVar[type[Config]] = TransitionConfig
-    capabilities: ClassVar[Capabilities] = Capabilities(trains_on_gpu=True, takes_mapper=True, can_be_taught=True)
+    capabilities: ClassVar[Capabilities] = Capabilities(
+        trains_on_gpu=True, takes_mapper=True, can_be_taught=True, can_be_tuned=True
+    )
     uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
 
     config: TransitionConfig
@@ -41,7 +42,7 @@ class TransitionParser(MapsWords):
     vectors: Vectors
     mapper: Mapper | None = None
     mapped_below: float = 1
-    roots: "RootLabeller | None" = None  # The root's arc is no move, so the network does not label it.
+    roots: RootLabeller | None = None  # The root's arc is no move, so the network does not label it.
 
     @classmethod
     def fit(cls, config: TransitionConfig, training: Training) -> Iterator[Fit[Self]]:
@@ -62,6 +63,11 @@ class TransitionParser(MapsWords):
         if self.roots:
             named = self.roots.relabel(bank, heads, named)
         return Arcs(heads, named, confidence, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+
+    @property
+    def classes(self) -> Classes:
+        roots = self.roots.labels if self.roots else [self.lexicon.root_label]
+        return Classes([], [], [*roots, *self.lexicon.labels], len(roots))
 
     def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
         embedded, sources = self.embed(forms)
@@ -87,11 +93,5 @@ class TransitionParser(MapsWords):
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
         config, lexicon = TransitionConfig(**facts["config"]), Lexicon(**facts["lexicon"])
-        roots = _load_roots(folder / ROOTS_FILE) if facts.get("roots") else None
+        roots = RootLabeller.load(folder / ROOTS_FILE) if facts.get("roots") else None
         return cls(config, lexicon, weights, vectors, *load_mapping(folder), roots)
-
-
-def _load_roots(path: Path) -> "RootLabeller":
-    from arcsweep.lowrank.roots import RootLabeller  # It imports SciPy's sparse arrays, which most models never need.
-
-    return RootLabeller.load(path)

@@ -26,11 +26,18 @@ DEPTH, FRONT = 0, 1
 
 @compiled
 def new_state(size: int, label_count: int) -> Ints:
-    state = np.full((CURSORS + 1, size + 2), size + 1, np.int32)
-    state[LABEL] = label_count
-    state[HEAD] = 0
-    state[STACK, 0], state[CURSORS, DEPTH], state[CURSORS, FRONT] = 0, 1, 1
+    state = np.empty((CURSORS + 1, size + 2), np.int32)
+    reset(state, label_count)
     return state
+
+
+@leaf
+def reset(state: Ints, label_count: int) -> None:
+    """To the start of a sentence."""
+    for row in range(CURSORS + 1):
+        for node in range(state.shape[1]):
+            state[row, node] = label_count if row == LABEL else 0 if row == HEAD else state.shape[1] - 1
+    state[STACK, 0], state[CURSORS, DEPTH], state[CURSORS, FRONT] = 0, 1, 1
 
 
 @leaf

@@ -11,6 +11,7 @@ import torch
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import Arrays
+from arcsweep.inheritance import Rows, inherit, reserved_rows, spelling_rows, word_rows
 from arcsweep.lowrank.roots import RootLabeller
 from arcsweep.schedule import effort, endless
 from arcsweep.training import STATE_FILE as STATE_FILE
@@ -77,17 +78,27 @@ class _Decisions:
         self.forgetting = config.word_dropout / (config.word_dropout + counts) if config.word_dropout else 0 * counts
 
 
+def _rows(old: Lexicon, new: Lexicon) -> dict[str, Rows]:
+    rows = {name: reserved_rows(getattr(old, name), getattr(new, name)) for name in ("upos", "xpos")}
+    rows |= dict.fromkeys(["output", "output_bias"], Rows(old.moves, new.moves))
+    rows["labels"] = Rows([*old.labels, None], [*new.labels, None])
+    return rows | word_rows(old, new) | spelling_rows(old.features, new.features)
+
+
 def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     """The more model-labelled trees there are, the less often each is seen, and the less dropout is needed."""
     sample, changes = reachable_trees(training.sample())
-    device, vectors = training.device, training.vectors
+    device, vectors, start = training.device, training.vectors, training.start
     lexicon = Lexicon.of(sample, vectors, config.min_count, config.spelling)
+    lexicon = start.lexicon.extended(lexicon) if start else lexicon
     roots = RootLabeller.fit(sample, training.seed)
     share = effort(len(training.bank.heads), training.labelled_words)
     rates = {"dropout": config.dropout * share, "input_dropout": config.input_dropout * share}
 
     torch.manual_seed(training.seed)
     network = Network(config.model_copy(update=rates), lexicon, vectors).to(device)
+    if start:
+        inherit(network, start.weights, _rows(start.lexicon, lexicon))
     others = [parameter for parameter in network.parameters() if parameter is not network.words]
     optimiser = torch.optim.AdamW(others, weight_decay=config.weight_decay, fused=True)
     optimiser.add_param_group({"params": [network.words], "scale": config.vector_learning_rate, "weight_decay": 0})

@@ -15,7 +15,7 @@ import arcsweep
 from arcsweep.biaffine import decoding
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.biaffine.parser import BiaffineParser
-from arcsweep.biaffine.pieces import by_length
+from arcsweep.biaffine.pieces import Pieces, by_length
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.decoders import decode_sparse
 from arcsweep.encoders import EncoderCopy, check_encoder
@@ -71,6 +71,28 @@ def test_every_word_is_read_in_a_window_that_fits_with_its_context_around_it(par
             assert (window[column], window[0], window[-1]) == (word[0], 2, 3)  # Between [CLS] and [SEP].
             reach = limit // 5
             assert set(range(max(word[0] - reach, 10), min(word[0] + reach, words[-1][-1]) + 1)) <= set(window)
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_a_word_that_is_read_at_both_ends_keeps_its_last_piece_in_any_window(parser, most):
+    tokenizer, config = parser.network._tokenizer, parser.network.encoder.config
+    bank = Treebank.of_words([["the", "éeeee,the", "ée", "é"] * 30, ["éee"]])
+    whole, pieces = Pieces(tokenizer, config, 100).of(bank), Pieces(tokenizer, config, most, both_ends=True)
+    words, batch = [word for sentence in whole for word in sentence], pieces.batch(pieces.of(bank), CPU)
+    assert len(batch.ids) > len(bank)
+    assert max(map(len, words)) > most == max(len(word) for word in pieces.of(bank)[0])
+    firsts, lasts = (batch.ids.flatten()[places[batch.is_word]].tolist() for places in (batch.firsts, batch.lasts))
+    assert (firsts, lasts) == ([word[0 if most > 1 else -1] for word in words], [word[-1] for word in words])
+
+
+def test_a_saved_parser_goes_on_reading_words_as_it_was_trained_to(fit, tmp_path):
+    trained = next(fit(pooling="ends", min_steps=0)).parser
+    trained.save(tmp_path)
+    bank = Treebank.of_words([["the", "éee", "ée"]])
+    chances = pytest.approx(BiaffineParser.load(tmp_path, Vectors.none()).parse(bank).confidence, abs=1e-6)
+    assert trained.parse(bank).confidence == chances
+    trained.network.pieces = Pieces(trained.network._tokenizer, trained.network.encoder.config, trained.config.pieces)
+    assert trained.parse(bank).confidence != chances
 
 
 def test_batches_hold_every_sentence_once_and_need_little_padding():

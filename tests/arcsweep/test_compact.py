@@ -171,7 +171,7 @@ def test_muons_steps_are_near_the_orthogonal_factor_of_the_gradient(shape):
 
 @pytest.mark.parametrize(
     ("epochs", "gold", "words", "passes"),
-    [(None, 5_000, 5_000, 22), (None, 360_000, 360_000, 11), (8, 360_000, 360_000, 8), (8, 5_000, 20_000, 4)],
+    [(None, 5_000, 5_000, 30), (None, 360_000, 360_000, 11), (8, 360_000, 360_000, 8), (8, 5_000, 20_000, 4)],
 )
 def test_more_words_get_fewer_passes_unless_they_are_gold_and_epochs_is_set(epochs, gold, words, passes):
     assert CompactConfig(epochs=epochs).passes(gold, words) == passes

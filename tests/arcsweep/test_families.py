@@ -48,10 +48,9 @@ def family(request, toy_package):
 
 @pytest.fixture(scope="module")
 def fitted(family, small_biaffine):
-    keys = small_biaffine if getattr(family, "uses_encoder", False) else {}
-    config = family.config_type(**{key: keys[key] for key in keys if key in family.config_type.model_fields})
-
-    def fit(bank, vectors):
+    def fit(bank, vectors, **given):
+        keys = (small_biaffine if getattr(family, "uses_encoder", False) else {}) | given
+        config = family.config_type(**{key: keys[key] for key in keys if key in family.config_type.model_fields})
         fits = list(family.fit(config, Training(bank, vectors)))
         progress = [fit.progress for fit in fits]
         assert progress == sorted(progress)
@@ -75,8 +74,8 @@ def test_it_learns(parser, sample):
     assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 80
 
 
-def test_the_same_seed_gives_the_same_parser(fitted, parser, train, sample):
-    assert_alike(parsed(fitted(train, sample.vectors), sample.dev), parsed(parser, sample.dev))
+def test_the_same_seed_gives_the_same_parser(fitted, train, sample):
+    assert_alike(*(parsed(fitted(train, sample.vectors, epochs=2), sample.dev) for _ in range(2)))
 
 
 def test_a_saved_parser_parses_alike_and_holds_no_pickle(family, parser, sample, tmp_path):
@@ -118,7 +117,7 @@ def test_it_trains_on_odd_trees_with_no_tags_and_no_vectors(family, fitted, samp
 def test_arcs_that_are_not_labelled_yet_teach_no_label(fitted, train, sample):
     cut = train.starts[10]
     labels = Column.of([*train.labels.tolist()[:cut], *["_"] * (len(train.heads) - cut)])
-    parser = fitted(replace(train, labels=labels), sample.vectors)
+    parser = fitted(replace(train, labels=labels), sample.vectors, epochs=2)
     assert "_" not in {label for _, label, _ in parsed(parser, sample.dev)}
 
 

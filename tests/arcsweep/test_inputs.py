@@ -15,6 +15,7 @@ CONLLU = "".join(str(Sentence([blank_word(*word) for word in enumerate(words, 1)
 TEXTS = {
     InputFormat.CONLLU: CONLLU,
     InputFormat.TEXT: "Dogs bark. Cats\ndo not.\n",
+    InputFormat.LINES: "Dogs bark.\nCats do not.\n",
     InputFormat.HORIZONTAL: "Dogs bark .\n Cats\tdo  not . \n",
     InputFormat.VERTICAL: "Dogs\nbark\tVERB\n.\n\nCats\ndo\nnot\n.",
 }

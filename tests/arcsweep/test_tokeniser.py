@@ -5,9 +5,11 @@ import subprocess
 import sys
 import time
 import unicodedata
+from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -17,7 +19,7 @@ import arcsweep.tokeniser
 from arcsweep import conllu
 from arcsweep.conllu import DEPREL, FORM, HEAD, MISC, UPOS, Sentence
 from arcsweep.files import save_arrays
-from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser, rebuild, word_offsets
+from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser, rebuild, windows, word_offsets
 from arcsweep.tokeniser.sentences import blank_word
 from arcsweep.tokeniser.training import fit_tokeniser
 
@@ -202,8 +204,8 @@ def test_any_text_is_rebuilt_from_valid_conllu(tokeniser, validator, text, prese
 @given(texts, st.lists(st.integers(0, 80), max_size=5))
 def test_windows_lose_nothing_and_ignore_how_the_text_arrives(tokeniser, text, cuts):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(arcsweep.tokeniser, "WINDOW", 8)
-        patch.setattr(arcsweep.tokeniser, "MARGIN", 3)
+        patch.setattr(windows, "WINDOW", 8)
+        patch.setattr(windows, "MARGIN", 3)
         whole = list(tokeniser.segment([text]))
         assert list(tokeniser.segment(text[a:b] for a, b in pairwise([0, *sorted(cuts), None]))) == whole
     assert rebuild(whole) == ("" if text.isspace() else text)
@@ -324,11 +326,29 @@ def test_no_word_holds_a_blank_line_or_a_quote_mark(romance, gap):
 def test_split_and_joined_words_are_valid_and_rebuilt_across_windows(romance, validator, parts):
     text = "Il " + "".join(parts)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(arcsweep.tokeniser, "WINDOW", 16)
-        patch.setattr(arcsweep.tokeniser, "MARGIN", 8)
+        patch.setattr(windows, "WINDOW", 16)
+        patch.setattr(windows, "MARGIN", 8)
         sentences = list(romance.segment([text]))
     assert rebuild(sentences) == text
     assert validator.validate_file_handle(io.StringIO(with_trees(sentences))).passed()
+
+
+@seeded
+@given(
+    st.lists(st.lists(st.sampled_from([*AWKWARD, *["Il vend ", "des ", "hoc sinh", "prix "] * 4])).map("".join)),
+    st.booleans(),
+)
+def test_a_text_among_others_is_cut_as_if_it_came_alone(romance, texts, presegmented):
+    """A random classifier hears every feature, so one that reached into another text would show."""
+    rng = np.random.default_rng(0)
+    words, sentences, splits = (
+        rng.normal(size=(64, *weights.shape[1:])).astype(np.float32)
+        for weights in (romance.word_weights, romance.sentence_weights, romance.splitter.weights)
+    )
+    splitter = replace(romance.splitter, weights=splits, expectation=splits)
+    erratic = replace(romance, word_weights=words / 3, sentence_weights=sentences, splitter=splitter)
+    alone = erratic.segment_lines if presegmented else erratic.segment
+    assert list(erratic.segment_texts(texts, presegmented)) == [list(alone([text])) for text in texts]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,156 @@
+"""A model as a component of a spaCy pipeline, and its tokeniser as the pipeline's. spaCy finds both by entry points."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.parts_of_speech import IDS as UPOS_TAGS
+from spacy.tokens import Doc, Span, Token
+from spacy.util import DummyTokenizer, filter_spans, minibatch
+
+from arcsweep.columns import Tree
+from arcsweep.conllu import Sentence
+from arcsweep.model import load
+from arcsweep.tokeniser import word_offsets
+
+_NOMINALS = {"NOUN", "PROPN", "PRON"}
+_BEFORE = {"det", "amod", "nummod", "compound", "clf", "flat", "nmod:poss", "nmod:desc"}  # Within a noun chunk.
+_AFTER = _BEFORE | {"fixed", "goeswith"}
+
+Words = tuple[int, list[str]]  # A token's index in its `Doc`, and the words that it stands for.
+
+
+@Language.factory(  # type: ignore[untyped-decorator]
+    "arcsweep",
+    default_config={"device": "cpu"},
+    assigns=[
+        *(f"token.{name}" for name in ("pos", "tag", "lemma", "morph", "head", "dep", "is_sent_start")),
+        "doc.sents",
+    ],
+)
+def make_component(nlp: Language, name: str, model: str, device: str) -> "Component":
+    """`model` is an exported folder."""
+    nlp.vocab.get_noun_chunks = noun_chunks  # For documents that are read back from bytes, as other processes' are.
+    return Component(model, device)
+
+
+def make_tokenizer(model: str) -> Callable[[Language], "Tokenizer"]:
+    return lambda nlp: Tokenizer(nlp.vocab, model)
+
+
+class Tokenizer(DummyTokenizer):  # type: ignore[misc]
+    """A `Doc` must spell its text, so a contraction whose words do not, such as French `du`, is one token."""
+
+    def __init__(self, vocab: Any, model: str) -> None:
+        self.vocab, self._tokeniser = vocab, load(model).tokeniser
+
+    def __call__(self, text: str) -> Doc:
+        words, spaces, done = list[str](), list[bool](), 0
+        spans = dict.fromkeys(span for one in self._tokeniser.segment([text]) for span in word_offsets(one))
+        for start, end in [*spans, (len(text), len(text))]:
+            if words and text.startswith(" ", done, start):
+                spaces[-1], done = True, done + 1
+            for word in filter(None, (text[done:start], text[start:end])):  # Any other space is a token in spaCy.
+                words.append(word)
+                spaces.append(False)
+            done = end
+        return Doc(self.vocab, words, spaces)
+
+
+class Component:
+    def __init__(self, model: str, device: str = "cpu") -> None:
+        self.model = load(model, device)
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            cut = self.model.tokeniser.segment_texts(doc.text for doc in batch)
+            sentences = list(map(_sentences, batch, cut))
+            words = [[word for _, own in sentence for word in own] for some in sentences for sentence in some]
+            trees = iter(self.model.parse(words))
+            for doc, some in zip(batch, sentences, strict=True):
+                self._fill(doc, some, islice(trees, len(some)))
+                yield doc
+
+    def _fill(self, doc: Doc, sentences: list[list[Words]], trees: Iterable[Tree]) -> None:
+        """A token of spaces depends on the word before it, or else on the first."""
+        doc.noun_chunks_iterator = noun_chunks
+        if not len(doc):
+            return
+        rows = {index: row for pair in zip(sentences, trees, strict=True) for index, row in _annotation(*pair)}
+        host, add, table = min(rows, default=0), doc.vocab.strings.add, []
+        for index in range(len(doc)):
+            host = index if index in rows else host
+            head, label, upos, xpos, lemma, feats = rows.get(index) or (
+                host,
+                "dep",
+                "SPACE",
+                "_SP",
+                doc[index].text,
+                "_",
+            )
+            tags = UPOS_TAGS.get(upos, 0), add("" if xpos == "_" else xpos), add(lemma), doc.vocab.morphology.add(feats)
+            table.append(((head - index) % 2**64, add("ROOT" if head == index else label), *tags))
+        predicted = [True] * 4 + [name in self.model.morphology_columns for name in ("lemmas", "feats")]
+        names = np.array(["HEAD", "DEP", "POS", "TAG", "LEMMA", "MORPH"])[predicted].tolist()
+        doc.from_array(names, np.array(table, np.uint64)[:, predicted])
+
+
+def _sentences(doc: Doc, cut: list[Sentence]) -> list[list[Words]]:
+    """The tokens that are not spaces. The tokeniser's `cut` decides where no earlier component set a boundary."""
+    words, firsts = dict[tuple[int, int], list[str]](), set[int]()
+    for sentence in cut:
+        offsets = word_offsets(sentence)
+        firsts.add(offsets[0][0])
+        for span, form in zip(offsets, sentence.forms, strict=True):
+            words.setdefault(span, []).append(form)
+    sentences, is_due = list[list[Words]](), True
+    for token in doc:
+        is_due |= token.idx in firsts if token.is_sent_start is None else token.is_sent_start
+        if not token.is_space:
+            if is_due:
+                sentences.append([])
+            sentences[-1].append((token.i, words.get((token.idx, token.idx + len(token))) or [token.text]))
+            is_due = False
+    return sentences
+
+
+def _annotation(sentence: list[Words], tree: Tree) -> Iterator[tuple[int, tuple[int, str, str, str, str, str]]]:
+    """Each token's head, label, tags, lemma and features. Of several words, it has those of the nearest to the root."""
+    owners, first = [index for index, words in sentence for _ in words], 0
+
+    def depth(word: int) -> int:
+        steps = 0
+        while head := tree.heads[word]:
+            word, steps = head - 1, steps + 1
+        return steps
+
+    for index, words in sentence:
+        top = min(range(first, first + len(words)), key=depth) if words[1:] else first
+        head = owners[tree.heads[top] - 1] if tree.heads[top] else index
+        lemma = " ".join(tree.lemmas[first : first + len(words)])
+        yield index, (head, tree.labels[top], tree.upos[top], tree.xpos[top], lemma, tree.feats[top])
+        first += len(words)
+
+
+def _is_one_of(token: Token, labels: set[str]) -> bool:
+    return token.dep_ in labels or token.dep_.partition(":")[0] in labels
+
+
+def noun_chunks(doclike: Doc | Span) -> Iterator[tuple[int, int, int]]:
+    """Base noun phrases by UD's labels: each nominal with its determiners, adjectives, numbers and compounds."""
+    doc, spans = doclike.doc, []
+    for noun in (token for token in doclike if token.pos_ in _NOMINALS):
+        start = min((child.left_edge.i for child in noun.lefts if _is_one_of(child, _BEFORE)), default=noun.i)
+        end = noun.i + 1
+        for child in noun.rights:
+            if not _is_one_of(child, _AFTER) or child.left_edge.i != end or child.left_edge.pos_ == "ADP":
+                break
+            end = child.i + 1
+        spans.append(doc[start:end])
+    label = doc.vocab.strings.add("NP")
+    return ((span.start, span.end, label) for span in filter_spans(spans))
