@@ -21,6 +21,7 @@ from rich.text import Text
 from typer.core import TyperCommand, TyperOption
 
 from arcsweep.errors import InputError
+from arcsweep.extras import NotInstalledError, naming_what_to_install
 
 # Every command imports this module before MLflow.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
@@ -94,7 +95,10 @@ def new_app(help: str | None = None) -> typer.Typer:
 
 
 def reporting(command: Callable[P, None]) -> Callable[P, None]:
-    """Send our log to stderr while a command runs. Bad input gets one message and status 2; a full disk, status 1."""
+    """Send our log to stderr while a command runs.
+
+    Bad input, or a package that the runtime lacks, gets one message and status 2. A full disk gets status 1.
+    """
 
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
@@ -105,10 +109,11 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
             logger.setLevel(logging.INFO)
         try:
             try:
-                command(*args, **kwargs)
+                with naming_what_to_install():
+                    command(*args, **kwargs)
             finally:
                 _flush_stdout()
-        except InputError as error:
+        except (InputError, NotInstalledError) as error:
             stderr.print(f"error: {error}")
             raise typer.Exit(2) from None
         except OSError as error:

@@ -1,8 +1,9 @@
 """`python -m platform.evaluate`: score a parsed file, and test it against another."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,13 +12,19 @@ import typer
 
 from arcsweep import conll18
 from arcsweep.alignment import Text
+from arcsweep.analysis import Errors, Example, analyse, in_training
+from arcsweep.analysis.pairing import Paired
 from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.corpora import wording
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING
 from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
 from arcsweep.treebank import NO_HEAD
+from dashboards.error_tables import KINDS
+from dashboards.tables import Table
 from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, new_app, print_table, reporting
+
+CONTEXT = 3  # The words shown on each side of an example.
 
 app = new_app()
 
@@ -31,21 +38,32 @@ def evaluate(
     convention: Annotated[
         Convention, typer.Option(help="conll18 counts punctuation, and the words may differ.")
     ] = Convention.NO_PUNCT,
+    errors: Annotated[
+        bool, typer.Option("--errors", help="Also count the errors by label, length, tag, feature and lemma.")
+    ] = False,
+    train: Annotated[
+        Path | None, typer.Option(help="The training file, for --errors to tell seen words from unseen ones.")
+    ] = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     as_json: JsonOption = False,
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
     """Print UAS and LAS, and with conll18 all of that shared task's scores. Words with no gold head are left out."""
-    sentences = read_gold(gold, encoding)
-    if not (words := int(counted(to_treebank(sentences), convention).sum())):
+    if train and not errors:
+        raise InputError("--train serves only the error analysis. Add --errors.")
+    bank = to_treebank(sentences := read_gold(gold, encoding))
+    if not (words := int(counted(bank, convention).sum())):
         raise InputError(f"{gold}: no word that counts has a head. Is the gold file first?")
-    tallies, results = zip(
+    tallies, results, pairings = zip(
         *(_score(path, sentences, gold, encoding, convention) for path in filter(None, [predicted, against])),
         strict=True,
     )
     result = results[0] | {"words": words, "sentences": len(sentences), "convention": convention}
-    notes = [f"{words:,} words, convention {convention}", against]
+    notes, margins = [f"{words:,} words, convention {convention}", against], [one.margins() for one in tallies]
     lines = [f"UAS {one['uas']:.2f}  LAS {one['las']:.2f}  ({note})" for one, note in zip(results, notes, strict=False)]
+    widths = "; ".join(f"UAS ± {one['uas']:.2f}, LAS ± {one['las']:.2f}" for one in margins)
+    lines.append(f"95% intervals, from {margins[0]['sentences']:,.0f} sentences: {widths}")
+    result["margins"] = margins[0]
     if against:
         tests = {metric: bootstrap(tallies[0], tallies[1], metric=metric) for metric in ("uas", "las")}
         result |= {"against": results[1], **asdict(tests["uas"]), "las_test": asdict(tests["las"])}
@@ -54,22 +72,45 @@ def evaluate(
             f"p = {test.p_value:.2g} (paired bootstrap over sentences, {BOOTSTRAP_SAMPLES:,} samples, two-sided)"
             for metric, test in tests.items()
         ]
+    found = None
+    if errors:
+        seen = in_training(bank, to_treebank(read_gold(train, encoding))) if train else None
+        found = analyse(bank, [pair() for pair in pairings], convention, seen)
+        result["errors"] = found.model_dump(mode="json")
     print(json.dumps(result) if as_json else "\n".join(lines))
     if "conll18" in result and not as_json:
         rows = [[name, *(f"{one['conll18'][name]:.2f}" for one in results)] for name in result["conll18"]]
         print_table(["Metric", "F1", "Against"][: 1 + len(results)], rows)
+    if found and not as_json:
+        _print_errors(found, ["", "(against)"][: len(results)], sentences)
+
+
+def _print_errors(errors: Errors, systems: list[str], gold: list[Sentence]) -> None:
+    def cited(example: Example) -> str:
+        sentence, index = gold[example.sentence - 1], example.word - 1
+        before, after = sentence.forms[max(index - CONTEXT, 0) : index], sentence.forms[index + 1 :][:CONTEXT]
+        return f"line {sentence.line_of(index)}: " + " ".join([*before, f"[{sentence.forms[index]}]", *after])
+
+    for name, rows in errors.tables.items():
+        kind = KINDS[name]
+        cells = [[*kind.cells(row), cited(row.examples[0]) if row.examples else None] for row in rows]
+        headings, *texts = Table(name, "", [*kind.headings(systems), "Example in the gold file"], cells).texts()
+        print(f"\n{kind.title}. {kind.meaning}")
+        print_table(headings, texts)
+    if "vocabulary" not in errors.tables:
+        print("\nFor seen and unseen words, give the training file with --train.")
 
 
 def _score(
     path: Path, gold: list[Sentence], gold_path: Path, encoding: str, convention: Convention
-) -> tuple[Tally, dict[str, Any]]:
+) -> tuple[Tally, dict[str, Any], Callable[[], Paired]]:
     sentences = read_gold(path, encoding)
     if ((bank := to_treebank(sentences)).heads == NO_HEAD).all():
         raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
     if convention != Convention.CONLL18:
         _check_words(path, sentences, gold, gold_path)
         counts = tally(to_treebank(gold), bank, convention)
-        return counts, counts.scores()
+        return counts, counts.scores(), partial(Paired, bank)
     ours, theirs = Text.of(sentences), Text.of(gold)
     if ours.characters != theirs.characters:
         if list(map(wording, sentences)) != list(map(wording, gold)):
@@ -81,7 +122,7 @@ def _score(
         # A parse of the gold words need not have their range lines, and then the words stand for the tokens.
         sentences, gold = ([Sentence(sentence.words) for sentence in file] for file in (sentences, gold))
     scores = conll18.score(gold, sentences)
-    return scores.tally, scores.tally.scores() | {"conll18": scores.f1}
+    return scores.tally, scores.tally.scores() | {"conll18": scores.f1}, partial(Paired.of, gold, sentences)
 
 
 def _check_words(path: Path, sentences: list[Sentence], gold: list[Sentence], gold_path: Path) -> None:

@@ -11,8 +11,10 @@ import typer
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import WordMapping
 from arcsweep.files import replacing
+from arcsweep.model import Manifest
 from arcsweep.treebank import CHUNK_WORDS
 from arcsweep.vector_files import write_vectors
+from platform.card import CARD_FILE, model_card
 from platform.cli import (
     DEFAULT_HOME,
     AliasOption,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from platform.store.registry import Registry
 
 _MARKS = {"synthetic": "synthetic", "gold_tags": "gold tags", "model_labelled": "with model-labelled trees"}
+_SPLITS = "dev", "test"
 DomainOption = Annotated[str | None, typer.Option(help="The model's domain.")]
 
 app = new_app("List, export, promote, roll back and prune registered models.")
@@ -48,24 +51,39 @@ def list_versions(
     corpus: CorpusOption = None, home: HomeOption = DEFAULT_HOME, tracking_uri: TrackingOption = None
 ) -> None:
     """Show every version of a corpus's models, with its aliases and scores (punctuation left out)."""
-    registry, rows = _open(home, tracking_uri), []
-    scores = ("dev_uas", "dev_las", "test_uas", "test_las")
+    registry, rows, is_mixed = _open(home, tracking_uri), [], False
     for model in registry.models(corpus).values():
-        for version in registry.versions(model.name):
-            aliases = ", ".join(
-                sorted(alias for alias, number in model.aliases.items() if str(number) == str(version.version))
-            )
+        versions = registry.versions(model.name)
+        sets = [_numbered([one.tags.get(f"{split}_set") for one in versions]) for split in _SPLITS]
+        for version, *numbers in zip(versions, *sets, strict=True):
+            aliases = sorted(alias for alias, number in model.aliases.items() if str(number) == str(version.version))
             marks = (f" ({mark})" for key, mark in _MARKS.items() if version.tags.get(key) == "true")
             family = version.tags.get("family", "") + "".join(marks)
-            rows.append(
-                [
-                    f"models:/{model.name}/{version.version}",
-                    aliases,
-                    family,
-                    *(version.tags.get(key, "") for key in scores),
-                ]
-            )
-    print_table(["Model", "Aliases", "Family", "Dev UAS", "Dev LAS", "Test UAS", "Test LAS"], rows)
+            cells = [
+                cell for split, n in zip(_SPLITS, numbers, strict=True) for cell in _scores(version.tags, split, n)
+            ]
+            rows.append([f"models:/{model.name}/{version.version}", ", ".join(aliases), family, *cells])
+        is_mixed |= len(versions) > 1 and (set(sets[0]) != {"1"} or "2" in sets[1])
+    names = [f"{split.title()} {name}" for split in _SPLITS for name in ("set", "sentences", "UAS", "LAS")]
+    print_table(["Model", "Aliases", "Family", *names], rows)
+    print("\n± is a 95% interval.")
+    if is_mixed:
+        print(
+            "Some of a model's scores are from different sentences. Compare only those whose sets have one number, "
+            "and none marked ?.\nA sweep compares its winner with the champion on the same sentences."
+        )
+
+
+def _numbered(hashes: list[str | None]) -> list[str]:
+    """Earlier releases did not record which sentences a version was scored on."""
+    known = list(dict.fromkeys(filter(None, hashes)))
+    return [str(known.index(one) + 1) if one else "?" for one in hashes]
+
+
+def _scores(tags: dict[str, str], split: str, number: str) -> list[str]:
+    names = f"{split}_uas", f"{split}_las"
+    scores = [" ± ".join(filter(None, [tags.get(name), tags.get(f"{name}_margin")])) for name in names]
+    return [number * any(scores), tags.get(f"{split}_sentences", ""), *scores]
 
 
 @app.command()
@@ -79,14 +97,26 @@ def export(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
 ) -> None:
-    """Copy a model into a folder that Arcsweep can load with no other file."""
+    """Copy a model into a folder that Arcsweep can load with no other file, and describe it in MODEL_CARD.md."""
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new or empty folder.")
     registry = _open(home, tracking_uri, alias)
     uri = f"models:/{registry.find(corpus, domain).name}" + (f"@{alias}" if version is None else f"/{version}")
+    found = registry.resolve(uri)
     with replacing(out.resolve()) as partial:
-        shutil.copytree(registry.folder(registry.resolve(uri)), partial)
+        shutil.copytree(registry.folder(found), partial)
+        manifest = Manifest.model_validate_json((partial / "manifest.json").read_bytes())
+        card = model_card(manifest, int(found.version), partial.name, _speed(registry, found.run_id))
+        (partial / CARD_FILE).write_text(card, encoding="utf-8", errors="replace")
     print(f"Exported {uri} to {out}.")
+
+
+def _speed(registry: "Registry", run_id: str | None) -> float | None:
+    """Earlier releases did not time their trials, and a run can be deleted while its model is kept."""
+    from platform.store.tracking import search_runs
+
+    runs = search_runs(registry.client, registry.experiment, f"run_id = '{run_id}'")
+    return next((run.data.metrics.get("words_per_second") for run in runs), None)
 
 
 @app.command()

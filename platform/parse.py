@@ -1,28 +1,36 @@
-"""`python -m platform.parse`: parse a file or standard input to CoNLL-U."""
+"""`python -m platform.parse`: parse files or standard input to CoNLL-U or a table."""
 
 import gc
 import logging
-import select
+import os
 import signal
 import sys
-from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
+from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from threadpoolctl import threadpool_limits
+from typer import Option
 
 import arcsweep
-from arcsweep.batches import map_on_cores, read_batches
 from arcsweep.columns import COLUMNS, MORPHOLOGY
-from arcsweep.completion import Completed, Keep, complete, least_sure
-from arcsweep.conllu import Sentence
+from arcsweep.completion import Keep
+from arcsweep.conllu import read
+from arcsweep.corpora import match_domain
+from arcsweep.documents import DEFAULT, File
 from arcsweep.errors import InputError
 from arcsweep.family import keeps_arcs
-from arcsweep.files import DEFAULT_ENCODING, STDIN, describe, read_lines
+from arcsweep.files import DEFAULT_ENCODING, expanded
 from arcsweep.inputs import InputFormat
+from arcsweep.model import Model
+from arcsweep.parsing import Parsing, write_conllu
+from arcsweep.picking import pick
+from arcsweep.rows import RowFormat, RowReader
+from arcsweep.seen import sentence_key
+from platform.bulk.sources import sources_of
 from platform.cli import (
     DEFAULT_HOME,
     AliasOption,
@@ -38,108 +46,170 @@ from platform.store.home import Home
 log = logging.getLogger("platform.parse")
 app = new_app()
 
+Input = StrEnum("Input", [one.value for one in (*InputFormat, *RowFormat)])  # type: ignore[misc]
+Output = StrEnum("Output", ["conllu", *(one.value for one in RowFormat)])  # type: ignore[misc]
+_FORMATS = (
+    "conllu also reads CoNLL-U Plus and CoNLL-X. text is raw text, and lines is raw text with a sentence a line. "
+    "In csv, jsonl and parquet, each row has a raw text."
+)
 _TRAIN_ONE = "A compact or lowrank model can: train one with `python -m platform.sweep --task compact`."
-# What the user is told once, by the field of `Completed` that calls for it.
-_NOTES = {
-    "lost_graph": "the enhanced graph (DEPS and empty nodes) is left out, as it belongs to the old trees. "
-    "Use --keep deps to keep it.",
-    "kept_morphology": "its own lemmas and features are kept. Use --overwrite to predict them all.",
-}
 
 
 @app.command()
 @reporting
 def parse(
-    file: Annotated[Path, typer.Argument(help="Default: standard input.", show_default=False)] = STDIN,
-    domain: Annotated[str | None, typer.Option(help="Use this domain's registered model.")] = None,
-    model: Annotated[
-        str | None, typer.Option(help="A model folder, models:/NAME/VERSION or models:/NAME@ALIAS.")
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Files or folders. Default: standard input.", show_default=False)
     ] = None,
+    domain: Annotated[str | None, Option(help="Use this domain's registered model.")] = None,
+    model: Annotated[str | None, Option(help="A model folder, models:/NAME/VERSION or models:/NAME@ALIAS.")] = None,
     alias: AliasOption = "champion",
     corpus: CorpusOption = None,
-    input_format: Annotated[
-        InputFormat, typer.Option("--input", help="conllu also reads CoNLL-U Plus and CoNLL-X.")
-    ] = InputFormat.CONLLU,
+    input_format: Annotated[Input, Option("--input", help=_FORMATS)] = Input["conllu"],
     confidence: Annotated[
-        bool, typer.Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
+        bool, Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
     ] = False,
     keep: Annotated[
-        str, typer.Option(help="What to keep of the input: any of `tags`, `arcs` and `deps`, with commas between.")
+        str, Option(help="What to keep of the input: any of `tags`, `arcs` and `deps`, with commas between.")
     ] = "",
     least_confident: Annotated[
-        int | None, typer.Option(min=1, help="Write only this many sentences: the ones to correct next, worst first.")
+        int | None, Option(min=1, help="Write only this many sentences: the ones to annotate next, best first.")
     ] = None,
-    threads: Annotated[int, typer.Option(min=1, max=256, help="Cores to parse on.")] = 1,
+    threads: Annotated[int, Option(min=1, max=256, help="Cores to parse on.")] = 1,
     encoding: EncodingOption = DEFAULT_ENCODING,
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
-    device: Annotated[str, typer.Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
+    device: Annotated[str, Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Predict all lemmas and features, even where the input has its own.")
+        bool, Option("--overwrite", help="Predict all lemmas and features, even where the input has its own.")
     ] = False,
-    no_morphology: Annotated[bool, typer.Option("--no-morphology", help="Predict no lemmas or features.")] = False,
+    no_morphology: Annotated[bool, Option("--no-morphology", help="Predict no lemmas or features.")] = False,
+    exclude: Annotated[
+        list[Path] | None, Option(help="A CoNLL-U file of sentences not to pick. May be repeated.")
+    ] = None,
+    output: Annotated[Output, Option(help="CoNLL-U, or a table with a row for each word.")] = Output["conllu"],
+    text_column: Annotated[str | None, Option(help="The column that holds each row's text. Default: text.")] = None,
+    id_column: Annotated[str | None, Option(help="The column that names each row. Default: its number.")] = None,
+    domain_column: Annotated[str | None, Option(help="The column that names the domain of each row's model.")] = None,
+    delimiter: Annotated[str | None, Option(help="Between a CSV input's cells, such as ';' or tab. Default: ,")] = None,
+    out: Annotated[
+        str | None, Option(help="A folder or S3 URI, which gets a file for each input. Those that it has are skipped.")
+    ] = None,
+    address: Annotated[
+        str | None, Option(help="The Ray cluster that fills --out: HOST:PORT, or auto. Default: RAY_ADDRESS, if set.")
+    ] = None,
 ) -> None:
-    """Tag and parse from the words alone, streaming CoNLL-U to stdout in UTF-8.
+    """Tag and parse from the words alone, streaming CoNLL-U or a table to stdout in UTF-8.
 
     Unless --keep says otherwise, UPOS, XPOS, HEAD and DEPREL are replaced, and the enhanced graph (DEPS and empty
     nodes) is left out. LEMMA and FEATS are filled in where a sentence has none. Everything else is kept.
     """
-    if model and (domain or corpus):
-        raise InputError("--model names the model itself. Leave out --domain and --corpus.")
-    if threads > 1 and device != "cpu":
-        raise InputError("--threads is for the CPU. Leave it out, or --device.")
-    if overwrite and no_morphology:
-        raise InputError("give either --overwrite or --no-morphology.")
-    kept = Keep.named(keep)
-    if kept != Keep() and input_format != InputFormat.CONLLU:
-        raise InputError(f"--keep needs CoNLL-U input: {input_format} input has no tags or arcs.")
+    address = address or (os.environ.get("RAY_ADDRESS") if out else None)
+    reader = _reader(input_format, delimiter, text=text_column, id=id_column, domain=domain_column)
+    table = None if output == "conllu" else RowFormat(output)
+    parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, overwrite, not no_morphology)
+    for is_wrong, message in [
+        (model and (domain or corpus), "--model names the model itself. Leave out --domain and --corpus."),
+        (model and domain_column, "--domain-column picks among a corpus's registered models. Leave out --model."),
+        (threads > 1 and device != "cpu", "--threads is for the CPU. Leave it out, or --device."),
+        (overwrite and no_morphology, "give either --overwrite or --no-morphology."),
+        (exclude and not least_confident, "--exclude needs --least-confident."),
+        (
+            least_confident and (table or out),
+            "--least-confident writes CoNLL-U to stdout. Leave out --output and --out.",
+        ),
+        (
+            parsing.keep != Keep() and reader != InputFormat.CONLLU,
+            f"--keep needs CoNLL-U input: {input_format} input has no tags or arcs.",
+        ),
+        (address and not out, "--address needs --out: a folder or S3 URI that every node can write to."),
+        (
+            address and (threads > 1 or device != "cpu"),
+            "a cluster picks its own cores and GPUs. Leave out --threads and --device, or --address and RAY_ADDRESS.",
+        ),
+        (
+            table == RowFormat.PARQUET and not out and sys.stdout.isatty(),
+            "Parquet cannot be shown in a terminal. Send it to a file, with > words.parquet.",
+        ),
+    ]:
+        if is_wrong:
+            raise InputError(message)
+    sources = sources_of(files := files or ["-"], out, input_format == "parquet")
+    excluded = {sentence_key(sentence.forms) for path in exclude or [] for sentence in read(path, encoding)}
     if model and not model.startswith("models:/"):
-        loaded, remedy = arcsweep.load(model, device), _TRAIN_ONE
+        folders, remedy = {DEFAULT: expanded(model)}, _TRAIN_ONE
     else:
-        from platform.store.registry import KEEPS_ARCS, Registry, uri_of  # MLflow loads slowly.
-
-        registry = Registry.open(Home.at(home), tracking_uri)
-        version = registry.resolve(model or f"models:/{registry.find(corpus, domain).name}@{alias}")
-        loaded, other = registry.load(version, device), registry.holder(version.name, KEEPS_ARCS)
-        remedy = f"{uri_of(other)} can: use --alias {KEEPS_ARCS}." if other else _TRAIN_ONE
-    if kept.arcs and not keeps_arcs(loaded.manifest.family):
-        raise InputError(f"this {loaded.manifest.family} model cannot keep arcs. {remedy}")
-    if overwrite and (
-        lacking := [COLUMNS[name].heading for name in MORPHOLOGY if name not in loaded.morphology_columns]
-    ):
-        log.warning("This model predicts no %s, so --overwrite writes _ there.", " or ".join(lacking))
-    loaded = loaded.without_morphology() if no_morphology else loaded
-    if loaded.manifest.synthetic:
+        folders, remedy = _registered(Home.at(home), tracking_uri, model, corpus, domain, alias, bool(domain_column))
+    loaded = {folder: _open(folder, device, parsing, remedy) for folder in dict.fromkeys(folders.values())}
+    models = {name: loaded[folder] for name, folder in folders.items()}
+    if any(one.manifest.synthetic for one in loaded.values()):
         log.warning("This model was trained on synthetic data, and knows no real language.")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly when the reader does, as `head` will.
-    gc.disable()  # Sentences form no reference cycles, so look for some only between batches.
-    source, is_idle = describe(file), _stdin_is_idle if file == STDIN else bool
+    for one in loaded.values() if least_confident else []:
+        excluded.update(one.seen.trained_on if one.seen else [])
+        if not one.seen:
+            log.warning("This model does not record its training sentences. Name their file with --exclude.")
+    try:
+        with threadpool_limits(1):
+            if out:
+                from platform.bulk.job import fill_folder
 
-    def work(batch: Iterable[Sentence]) -> list[Completed]:
-        gc.collect(0)
-        return complete(loaded, list(batch), kept, confidence, source, overwrite)
-
-    with threadpool_limits(1):
-        batches = read_batches(read_lines(file, encoding), input_format, source, loaded.tokeniser, is_idle)
-        results = _with_notes(map_on_cores(work, batches, threads, is_idle), source)
-        try:
-            for result in [least_sure(chain.from_iterable(results), least_confident)] if least_confident else results:
-                sys.stdout.buffer.write("".join(parsed.text for parsed in result).encode())
-                sys.stdout.flush()
-        except BrokenExecutor:
-            sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
-
-
-def _with_notes(results: Iterable[list[Completed]], source: str) -> Iterator[list[Completed]]:
-    unsaid = dict(_NOTES)
-    for result in results:
-        for field in [field for field in unsaid if any(getattr(parsed, field) for parsed in result)]:
-            log.warning("%s: %s", source, unsaid.pop(field))
-        yield result
+                fill_folder(out, sources, parsing, folders, models, address, threads)
+                return
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly when the reader does, as `head` will.
+            gc.disable()  # `Parsing` collects between batches.
+            # A file that comes alone gets no `# newdoc`, and its rows are named by their numbers alone.
+            is_alone = [one.location for one in sources] == files and len(files) == 1
+            is_named = not is_alone or (table and isinstance(reader, InputFormat))
+            given = [File(Path(one.location), one.name if is_named else "") for one in sources]
+            if least_confident:
+                sentences = chain.from_iterable(parsing.completed(models, given, threads))
+                write_conllu([pick(sentences, least_confident, excluded)], sys.stdout.buffer)
+            else:
+                parsing.write(models, given, sys.stdout.buffer, threads)
+    except BrokenExecutor:
+        sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
 
 
-def _stdin_is_idle() -> bool:
-    return not select.select([sys.stdin], [], [], 0)[0]
+def _reader(form: str, delimiter: str | None, **columns: str | None) -> InputFormat | RowReader:
+    named = {role: name for role, name in columns.items() if name is not None}
+    if delimiter is not None and form != RowFormat.CSV:
+        raise InputError("--delimiter needs --input csv.")
+    if form not in list(RowFormat):
+        if named:
+            raise InputError(f"--{next(iter(named))}-column needs --input csv, jsonl or parquet.")
+        return InputFormat(form)
+    between = "\t" if delimiter in ("tab", r"\t") else "," if delimiter is None else delimiter
+    if len(between) != 1 or between in '"\r\n':
+        raise InputError(f"--delimiter {between!r}: give one character, such as ';', or the word tab.")
+    return RowReader(RowFormat(form), delimiter=between, **named)
+
+
+def _registered(
+    home: Home, store: str | None, uri: str | None, corpus: str | None, domain: str | None, alias: str, every: bool
+) -> tuple[dict[str, Path], str]:
+    """The folders of the model that was named and, with `every`, of each domain's. Also, which model keeps arcs."""
+    from platform.store.registry import KEEPS_ARCS, Registry, uri_of  # MLflow loads slowly.
+
+    registry = Registry.open(home, store)
+    uris = {name: f"models:/{one.name}@{alias}" for name, one in registry.models(corpus).items()} if every else {}
+    if not every:
+        uris[DEFAULT] = uri or f"models:/{registry.find(corpus, domain).name}@{alias}"
+    elif domain:
+        uris[DEFAULT] = uris[match_domain(domain, uris)]
+    versions = {name: registry.resolve(one) for name, one in uris.items()}
+    other = registry.holder(next(iter(versions.values())).name, KEEPS_ARCS)
+    remedy = f"{uri_of(other)} can: use --alias {KEEPS_ARCS}." if other else _TRAIN_ONE
+    return {name: registry.folder(version) for name, version in versions.items()}, remedy
+
+
+def _open(folder: Path, device: str, parsing: Parsing, remedy: str) -> Model:
+    model = arcsweep.load(folder, device)
+    if parsing.keep.arcs and not keeps_arcs(model.manifest.family):
+        raise InputError(f"this {model.manifest.family} model cannot keep arcs. {remedy}")
+    lacking = [COLUMNS[name].heading for name in MORPHOLOGY if name not in model.morphology_columns]
+    if parsing.overwrite and lacking:
+        log.warning("This model predicts no %s, so --overwrite writes _ there.", " or ".join(lacking))
+    return model
 
 
 if __name__ == "__main__":

@@ -50,7 +50,10 @@ def trials(
         cells = [["" if row.get(name) is None else str(row[name]) for name in names] for row in rows]
         print(Table("", "", names, cells).csv(), end="")
     else:
-        print(f"Sweep {settings.name} has {len(found):,} trials. Scores are on dev, with punctuation left out.")
+        margins = found[0]["margins"] if found else {}
+        sets = [f"{name} ± {one['las']:.2f} on {one['sentences']:,.0f} sentences" for name, one in margins.items()]
+        intervals = f" The best trial's 95% intervals of LAS: {', '.join(sets)}." * bool(sets)
+        print(f"Sweep {settings.name} has {len(found):,} trials. Scores are on dev, without punctuation.{intervals}")
         for kind in dict.fromkeys(map(_kind, found)):
             print(f"\n{kind}:")
             _print([trial for trial in found if _kind(trial) == kind], settings.request.metric)
@@ -68,7 +71,7 @@ def _latest(home: Home) -> str:
 
 def _trial(result: "Result", domains: list[str]) -> dict[str, Any]:
     means = {f"dev_{metric}": result.mean(domains, metric) if domains else None for metric in ("uas", "las")}
-    facts = {"dev": result.scores, "params": result.job.params(), "metrics": result.metrics}
+    facts = {"dev": result.scores, "margins": result.margins, "params": result.job.params(), "metrics": result.metrics}
     return {
         "key": result.job.key,
         "state": result.state,

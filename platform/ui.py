@@ -24,6 +24,7 @@ def ui(
     tracking_uri: TrackingOption = None,
 ) -> None:
     """Serve the MLflow UI until Ctrl-C."""
+    from platform.store.pages import HAS_WON, models_page, runs_page
     from platform.store.tracking import open_store, store_uri  # MLflow loads slowly.
 
     place = Home.at(home)
@@ -38,10 +39,11 @@ def ui(
                 f"port {port} cannot be used: {os.strerror(error.errno or 0)}. Pick another with --port."
             ) from None
     address = uri.rstrip("/") if remote else f"http://{HOST}:{port}"
-    print(f"Sweeps: {address}/#/experiments/{experiment}/runs\nModels: {address}/#/models", flush=True)
+    pages = {"Sweeps": runs_page(experiment), "Winners": runs_page(experiment, HAS_WON), "Models": models_page()}
+    print("\n".join(f"{name}: {address}/{page}" for name, page in pages.items()), flush=True)
     if not remote:
         options = ["--backend-store-uri", uri, "--host", HOST, "--port", str(port), "--workers", "1"]
-        options += ["--artifacts-destination", str(place.artifacts)]
+        options += ["--artifacts-destination", str(place.artifacts), "--app-name", "arcsweep"]
         environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)
 

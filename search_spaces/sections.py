@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+from pydantic import Field, NonNegativeFloat
+
+from arcsweep.config import Config
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import Capabilities, capabilities, family_names, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
@@ -21,7 +24,14 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "lowrank": ("lowrank", {}),
     "lowrank-vectors": ("lowrank", {}),
 }
-_OTHER_SECTIONS = ("vectors", "tagger", "thresholds", "mapper", "baselines", "sentiment")
+_OTHER_SECTIONS = ("vectors", "tagger", "thresholds", "mapper", "baselines", "sentiment", "from", "also")
+
+
+class _Starts(Config):
+    """The sections that go with --from and --also."""
+
+    rates: Annotated[list[Annotated[float, Field(gt=0, le=10)]], Field(alias="from")] = []
+    also: list[NonNegativeFloat] = []
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,8 @@ class Spaces:
     baselines: list[dict[str, Any]]
     sentiment: Space
     taggers: list[TaggerConfig]  # They are set, not searched. Each gets its own parsers.
+    rates: list[float]  # Of fine-tuning, as multiples of the usual learning rate.
+    weights: list[float]  # Of related treebanks.
 
     @classmethod
     def check(cls, sections: dict[str, Any], where: object) -> Self:
@@ -74,7 +86,9 @@ class Spaces:
         if sentiment.grid_size() and {"model", "classes"} & sentiment.keys.keys():
             raise InputError(f"{where}: sentiment: both models run on both tasks. Leave out `model` and `classes`.")
         taggers = [TaggerConfig.check(keys, f"{where}: tagger") for keys in listed(sections.get("tagger") or {})]
-        return cls(systems, list(dict.fromkeys(thresholds)), mapper, baselines, sentiment, list(dict.fromkeys(taggers)))
+        starts = _Starts.check({name: listed(sections[name]) for name in sections.keys() & {"from", "also"}}, where)
+        thresholds, taggers = list(dict.fromkeys(thresholds)), list(dict.fromkeys(taggers))
+        return cls(systems, thresholds, mapper, baselines, sentiment, taggers, starts.rates, starts.also)
 
     def resolved(self, systems: Collection[str]) -> dict[str, Any]:
         """Every key of these systems, which may include `mapper` and `sentiment`, with the defaults filled in."""
@@ -83,6 +97,7 @@ class Spaces:
         shared: dict[str, Any] = {"thresholds": self.thresholds, "tagger": [dict(one) for one in self.taggers]}
         if "mapper" in systems:
             shared["baselines"] = [MapperConfig(**one).model_dump(exclude_defaults=True) for one in self.baselines]
+        shared |= {name: values for name, values in (("from", self.rates), ("also", self.weights)) if values}
         found = {name: space.resolved() for name, space in spaces.items()}
         mappable = [section_of(name) for name, one in self.systems.items() if one.capabilities.takes_mapper]
         for section, key in [*product(mappable, ["min_count"]), *product(["sentiment"], ["model", "classes"])]:

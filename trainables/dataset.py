@@ -1,16 +1,18 @@
 """What a parser learns from: the recipe for a dataset, and the arrays that it is prepared into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.config import Config
+from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.family import Parser, Training
 from arcsweep.files import Arrays
 from arcsweep.model import parse_tagged
-from arcsweep.scoring import all_scores
+from arcsweep.scoring import all_scores, tally
 from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
@@ -43,6 +45,7 @@ class Taught(Gold):
 
 
 GOLD = Gold()
+PARENT = "parent"  # The name of the vectors of the model that is fine-tuned.
 SPEED = "words_per_second"  # The name of the metric.
 TIMING_SHARE = 0.05  # Of the time that a trial took to train, which it may spend on repeats beyond the least.
 
@@ -52,6 +55,14 @@ class Dataset(Config):
     vectors: str = "none"  # A name or a path.
     encoder: str | None = None
     tagger: int | None = None  # Its place among the search space's taggers, for a parser that needs tags.
+    parent: Literal["tuned", "untouched"] | None = None  # What becomes of the model of --from.
+    also: float | None = None  # The words of related treebanks that are added for each gold word.
+    fold: int | None = None  # The one that is held out.
+
+    @property
+    def is_borrowing(self) -> bool:
+        """Whether its models owe anything to another model's weights, or to another treebank."""
+        return bool(self.parent or self.also)
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,8 @@ class TrialData:
     gold: dict[str, Treebank]
     table: Shared[Vectors]  # Of these words only, unless there are model-labelled ones.
     labelled: Shards = NO_SHARDS
-    encoder: Arrays = field(default_factory=dict)  # Its files.
+    encoder: Shared[Arrays] | None = None  # Its files,
+    parent: Shared[Arrays] | None = None  # and those of the parser to start from.
     tagging_seconds: float = 0  # For one word.
 
     @property
@@ -79,8 +91,24 @@ class TrialData:
     def _timed(self) -> Treebank:
         return timing_sample(self.dev.values())
 
-    def scores(self, parser: Parser) -> dict[str, dict[str, float]]:
-        return {name: all_scores(self.gold[name], parse_tagged(parser, dev)[0]) for name, dev in self.dev.items()}
+    def holding_out(self, fold: int, count: int) -> "TrialData":
+        """Only that fold is scored. A fit on every sentence has nothing to be scored on."""
+        if fold == WHOLE:
+            return replace(self, gold={})
+        dev, gold = (
+            {name: bank.select(np.flatnonzero(folds_in(bank, count) == fold)) for name, bank in banks.items()}
+            for banks in (self.dev, self.gold)
+        )
+        train = self.train.select(np.flatnonzero(folds_in(self.train, count) != fold))
+        return replace(self, train=train, dev=dev, gold=gold)
+
+    def judge(self, parser: Parser) -> dict[str, Any]:
+        """The `scores` and `margins` of an outcome."""
+        pairs = {name: (gold, parse_tagged(parser, self.dev[name])[0]) for name, gold in self.gold.items()}
+        return {
+            "scores": {name: all_scores(*pair) for name, pair in pairs.items()},
+            "margins": {name: tally(*pair).margins() for name, pair in pairs.items()},
+        }
 
     def speed(self, parser: Parser, trained_seconds: float) -> dict[str, float]:
         """The words a second that a parser, which must be on the CPU, tags and parses."""

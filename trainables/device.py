@@ -20,6 +20,6 @@ def device() -> str:
     if (cause := gpu_fault()) is not None:
         raise UnusableGpu(
             f"Ray gave this job a GPU on {socket.gethostname()}, but torch {torch.__version__} cannot use it: {cause}. "
-            "Install a CUDA build of torch and its driver there, or give --gpus-per-trial 0."
+            "Install a CUDA build of torch and its driver there. A sweep can also do without, by --gpus-per-trial 0."
         )
     return "cuda"

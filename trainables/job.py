@@ -84,11 +84,19 @@ class TrialJob(BaseModel, ABC, frozen=True):
     def but(self, **changes: Any) -> Self:
         return self.model_validate(dict(self) | {"key": ""} | changes)
 
+    def on_base(self, key: str) -> Self:
+        """The same job with another `base`, if it has one."""
+        return self
+
     def params(self) -> dict[str, Any]:
         """What sets this trial apart, by the names that MLflow shows."""
         dataset = {"subset": 0} | dict(self.dataset.trees) | self.dataset.model_dump(exclude={"trees"})
         own = self.model_dump(exclude={"dataset", "data", "config", "until", "key"})
         return own | {key: value for key, value in dataset.items() if value is not None} | self.config
+
+    def unused(self) -> set[str]:
+        """The keys of its config that play no part in this trial."""
+        return set()
 
 
 class Outcome(BaseModel, ser_json_inf_nan="constants"):
@@ -96,7 +104,8 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
 
     progress: float = 0  # The share of its training that the job reached,
     began: float = 0  # and the share that it found done in a checkpoint.
-    scores: dict[str, dict[str, float]] = {}  # For each dev set, as `all_scores` gives them.
+    scores: dict[str, dict[str, float]] = {}  # For each dev set, as `all_scores` gives them,
+    margins: dict[str, dict[str, float]] = {}  # and as `Tally.margins` does. Before format 5 there were none.
     metrics: dict[str, float] = {}
     history: list[dict[str, float]] = []  # The figures of each step of training.
     checkpoint: str | None = None  # Relative to the sweep's storage.

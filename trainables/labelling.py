@@ -1,5 +1,6 @@
 """The tasks that turn a text into model-labelled trees: sifting its passages, and labelling its shards."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import filterfalse
@@ -41,5 +42,14 @@ class Label(TaskJob[int]):
         model, targets = self.model.build(device), self.sources.within(self.folder)
         model = model if self.morphology else model.without_morphology()
         for number in filterfalse(targets.holds, range(len(targets))):  # Another attempt may have begun.
-            targets.write(number, parse_tagged(model.parser, model.tag(self.sources.whole(number)))[0])
+            with self._precision(device):
+                targets.write(number, parse_tagged(model.parser, model.tag(self.sources.whole(number)))[0])
         return self.sources.words
+
+    def _precision(self, device: str) -> AbstractContextManager[object]:
+        """An encoder labels in bfloat16 if the hardware has it. That is twice as fast, and changes few arcs."""
+        if not capabilities(self.model.family).has_encoder:
+            return nullcontext()
+        from arcsweep.training import mixed_precision  # It imports torch.
+
+        return mixed_precision(device)

@@ -37,6 +37,9 @@ class FitMapper(TrialJob, frozen=True):
     def base(self) -> str:
         return self.parser
 
+    def on_base(self, key: str) -> Self:
+        return self.but(parser=key)
+
     @property
     def variant(self) -> str:
         return str(self.config["method"])
@@ -45,11 +48,13 @@ class FitMapper(TrialJob, frozen=True):
     def league(self) -> tuple[object, ...]:
         return *super().league, self.parser, self.thresholds, self.variant
 
+    def unused(self) -> set[str]:
+        return MapperConfig.unused_by(self.variant)
+
     def train(self, data: TrialData, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
         started = time.thread_time()
         parser = cast(Mappable, load_parser(self.family, base / PARSER_FOLDER, data.vectors))
         mapped = parser.fit_mapper(MapperConfig(**self.config), THRESHOLDS[self.thresholds], self.seed, device)
         (folder / PARSER_FOLDER).mkdir()
         mapped.save_mapping(folder / PARSER_FOLDER)
-        scores = data.scores(mapped)
-        yield {"progress": 1.0, "scores": scores, "metrics": data.speed(mapped, time.thread_time() - started)}
+        yield data.judge(mapped) | {"progress": 1.0, "metrics": data.speed(mapped, time.thread_time() - started)}

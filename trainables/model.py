@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from arcsweep.calibration import fit_calibration
 from arcsweep.conllu import Sentence
 from arcsweep.errors import InputError
@@ -13,13 +15,13 @@ from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files import Arrays, as_folder, read_folder
 from arcsweep.model import Manifest, Model, load, parse_tagged
 from arcsweep.raw_text import score_raw_text
-from arcsweep.scoring import tally
+from arcsweep.scoring import Tally
+from arcsweep.seen import Seen
 from arcsweep.speed import seconds_a_word
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import NO_HEAD, Treebank
+from arcsweep.treebank import NO_HEAD, Treebank, concatenate
 from arcsweep.vectors import Vectors
-from trainables.dataset import SPEED
 from trainables.job import GPU_SHARES, TaskJob
 from trainables.parser import PARSER_FOLDER
 from trainables.shared import Shared
@@ -39,6 +41,7 @@ class Recipe:
     vectors: Shared[Vectors]
     tokeniser: Shared[Tokeniser]
     tagger: Shared[Tagger] | None
+    seen: Shared[Seen]
 
     @property
     def family(self) -> str:
@@ -47,7 +50,7 @@ class Recipe:
     def build(self, device: str) -> Model:
         parser = _parser(self.manifest.family, self.checkpoints, self.vectors, device)
         tagger = self.tagger.get() if self.tagger else None
-        return Model(self.manifest, self.vectors.get(), self.tokeniser.get(), tagger, parser)
+        return Model(self.manifest, self.vectors.get(), self.tokeniser.get(), tagger, parser, self.seen.get())
 
 
 @lru_cache(1)  # One with an encoder takes seconds to load, and is often wanted for task after task.
@@ -109,38 +112,49 @@ class ParseText(TaskJob[tuple[str, dict[str, float] | None]]):
         return score_raw_text(self.recipe.build(device), self.gold)
 
 
-class Package(ModelTask[tuple[Arrays, dict[str, float]]]):
-    """Calibrates a model on a dev set. Returns the files of its folder, and its scores there from words alone."""
+@dataclass(frozen=True)
+class Package(ModelTask[tuple[Arrays, Tally]]):
+    """Calibrates a model on a dev set. Returns the files of its folder, and its fair tally there from words alone.
 
-    def run(self, device: str) -> tuple[Arrays, dict[str, float]]:
-        model, dev = self.recipe.build(device), self.bank
-        (parsed, arcs), annotated = parse_tagged(model.parser, model.tag(dev)), dev.heads != NO_HEAD
-        line = fit_calibration(arcs.confidence[annotated], (arcs.heads == dev.heads)[annotated])
+    A cross-validated model has learnt from that set, so the models of its `folds` parse it instead.
+    """
+
+    folds: tuple[Parse, ...] = ()
+
+    def run(self, device: str) -> tuple[Arrays, Tally]:
+        parts = [task.run(device) for task in self.folds or [Parse(self.recipe, self.bank)]]
+        parsed, confidence = concatenate([bank for bank, _ in parts]), np.concatenate([a.confidence for _, a in parts])
+        model, seen, annotated = self.recipe.build(device), self.recipe.seen.get(), self.bank.heads != NO_HEAD
+        line = fit_calibration(confidence[annotated], (parsed.heads == self.bank.heads)[annotated])
+        seen = seen.with_held_out(parsed) if self.folds else seen
+        model = replace(model, manifest=model.manifest.model_copy(update={"calibration": line}), seen=seen)
         with tempfile.TemporaryDirectory() as scratch:
-            replace(model, manifest=model.manifest.model_copy(update={"calibration": line})).save(Path(scratch, "new"))
+            model.save(Path(scratch, "new"))
             load(Path(scratch, "new"), device)  # An alias never points to a model that will not load.
-            return read_folder(Path(scratch, "new")), tally(dev, parsed).scores()
+            return read_folder(Path(scratch, "new")), seen.fair_tally(self.bank, parsed)
 
 
 @dataclass(frozen=True)
-class Score(TaskJob[dict[str, float] | InputError]):
-    """Scores a packaged model from words alone, or returns why it does not load. It may be timed on the CPU too."""
+class Score(TaskJob[tuple[Tally, float] | InputError]):
+    """A packaged model's fair tally from words alone and its speed on the CPU, or else why it does not load."""
 
     family: str
     files: Arrays
     bank: Treebank
-    timed: Treebank | None = None
+    presumed: Seen  # For a model that does not record what it learnt from.
+    timed: Treebank | None = None  # Without it, the speed is infinite.
 
     def gpu_share(self) -> float:
         return _parsing_share(self.family)
 
-    def run(self, device: str) -> dict[str, float] | InputError:
+    def run(self, device: str) -> tuple[Tally, float] | InputError:
         with as_folder(self.files) as folder:
             try:
-                scores = tally(self.bank, (model := load(folder, device)).analyse(self.bank)[0]).scores()
-                if self.timed:
-                    analyse = (model if device == "cpu" else load(folder)).analyse
-                    scores[SPEED] = 1 / seconds_a_word(analyse, self.timed, TIMING_SECONDS)
-                return scores
+                model = load(folder, device)
+                counts = (model.seen or self.presumed).fair_tally(self.bank, model.analyse(self.bank)[0])
+                if not self.timed:
+                    return counts, np.inf
+                analyse = (model if device == "cpu" else load(folder)).analyse
+                return counts, 1 / seconds_a_word(analyse, self.timed, TIMING_SECONDS)
             except InputError as error:
                 return error

@@ -1,7 +1,6 @@
 """Trains a sentiment model on one parser's trees, and tests it."""
 
 import tempfile
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,9 +38,11 @@ class FitSentiment(TrialJob, frozen=True):
     ) -> Iterator[dict[str, Any]]:
         from arcsweep.sentiment.training import fit  # It imports torch.
 
-        (last,) = deque(fit(SentimentConfig(**self.config), *data, self.seed, device), 1)
-        last.best.save(folder)
-        yield {"progress": 1.0, "metrics": last.metrics}
+        history = []
+        for epoch in fit(SentimentConfig(**self.config), *data, self.seed, device):
+            history.append({key: epoch.metrics[key] for key in ("loss", "dev_accuracy")})
+        epoch.best.save(folder)
+        yield {"progress": 1.0, "metrics": epoch.metrics, "history": history}
 
 
 @dataclass(frozen=True)

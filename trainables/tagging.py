@@ -5,6 +5,7 @@ from functools import partial
 
 from arcsweep.conllu import Sentence
 from arcsweep.family import Training
+from arcsweep.raw_text import segmentation_score
 from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
@@ -29,12 +30,14 @@ class FitTagger(TaskJob[Tagger]):
     seed: int
     config: TaggerConfig
     fold: Fold | None
+    start: Shared[Tagger] | None = None  # One to fine-tune.
 
     def run(self, device: str) -> Tagger:
         from arcsweep.tagger.training import train_tagger  # The driver needs no torch.
 
         added = self.labelled
         training = Training(self.bank.get(), self.vectors.get(), self.seed, labelled=added, labelled_words=added.words)
+        training = replace(training, start=self.start and self.start.get())
         return train_tagger(self.config, self.fold.held_out_of(training) if self.fold else training)
 
 
@@ -88,3 +91,17 @@ class FitTokeniser(TaskJob[Tokeniser]):
         from arcsweep.tokeniser.training import fit_tokeniser  # It imports scikit-learn, which loads slowly.
 
         return fit_tokeniser(self.sentences)
+
+
+@dataclass(frozen=True)
+class BeatsNewTokeniser(TaskJob[bool]):
+    """Whether a tokeniser cuts the last fifth of some sentences as well as one that learnt from the rest."""
+
+    tokeniser: Tokeniser
+    sentences: list[Sentence]
+
+    def run(self, device: str) -> bool:
+        if not (count := len(self.sentences) // 5):
+            return True
+        new, gold = FitTokeniser(self.sentences[:-count]).run(device), self.sentences[-count:]
+        return segmentation_score(self.tokeniser, gold) >= segmentation_score(new, gold)

@@ -33,10 +33,12 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 is every interface.")] = LOOPBACK[0],
     corpus: CorpusOption = None,
     alias: Annotated[
-        str, typer.Option(help="`champion`, the best of any family, or the fast `best-mapper`.")
-    ] = "champion",
+        list[str] | None,
+        typer.Option(help="`champion`, the default, or such as `best-mapper`. Repeatable: requests can then choose."),
+    ] = None,
     model: Annotated[
-        list[Path] | None, typer.Option(help="A model folder, in place of the registry. Give one for each domain.")
+        list[Path] | None,
+        typer.Option(help="A model folder, in place of the registry. Repeatable, for other domains or to compare."),
     ] = None,
     min_replicas: Annotated[int, typer.Option(min=1, help="Each replica takes a core.")] = 1,
     max_replicas: Annotated[
@@ -72,7 +74,7 @@ def serve(
     given = {
         "models": [expanded(folder).resolve() for folder in model or []],
         "corpus": None if model else corpus or _latest_corpus(place, tracking_uri),
-        "alias": alias,
+        "alias": alias or "champion",
         "home": place.root,
         "tracking_uri": tracking_uri,
         "poll_seconds": poll_seconds,
@@ -119,10 +121,10 @@ def _latest_corpus(home: Home, tracking_uri: str | None) -> str:
 def _check_models(settings: Settings) -> None:
     """Load them here first, where a failure is one message and not a replica that Serve keeps restarting."""
     catalogue = open_catalogue(settings)
-    for served in catalogue.served.values():
+    for alias, served in catalogue.listed():
         synthetic = " (synthetic: it knows no real language)" * served.model.manifest.synthetic
-        log.info("%s: %s%s", served.domain, served.version, synthetic)
-    for problem in catalogue.problems:
+        log.info("%s: %s%s", "@".join(filter(None, [served.domain, alias])), served.version, synthetic)
+    for problem in catalogue.all_problems:
         log.warning("%s", problem)
 
 

@@ -1,7 +1,7 @@
 """The HTTP interface of one replica."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -17,12 +17,17 @@ from starlette.exceptions import HTTPException
 
 import arcsweep
 from arcsweep.errors import InputError
-from arcsweep.neighbours import find_neighbours
+from arcsweep.family import keeps_arcs
+from arcsweep.inventory import Inventory, inventory_of
+from arcsweep.neighbours import Neighbours, find_neighbours
 from dashboards import page
 from platform.serve import formats, metrics
+from platform.serve.batching import RawText
+from platform.serve.catalogue import Served
 from platform.serve.guard import OPEN_FOLDER, Guard, Traffic, refusal
 from platform.serve.schemas import (
     Health,
+    LabelsReply,
     ModelCard,
     ModelsReply,
     NeighboursReply,
@@ -32,7 +37,6 @@ from platform.serve.schemas import (
     Refusal,
 )
 from platform.serve.service import MODEL_HEADER, Service, reply
-from platform.serve.turns import paced_text
 from platform.serve.udpipe import udpipe_routes
 
 _ON_CARDS = {"family", "corpus", "language", "synthetic", "scores", "licences"}
@@ -43,10 +47,20 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
+class _PageFiles(StaticFiles):
+    """A browser asks whether its copies are current, so that it never mixes the modules of two releases."""
+
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
 def build_api(service: Service, traffic: Traffic, token: str, origins: Collection[str]) -> FastAPI:
     api = FastAPIOffline(
         title="Arcsweep",
         summary="Dependency trees for raw text or given words.",
+        description="[Back to the page](./), where you can read, compare and correct trees.",
         version=arcsweep.__version__,
         redoc_url=None,
         static_url=f"{OPEN_FOLDER}docs",
@@ -65,11 +79,12 @@ def build_api(service: Service, traffic: Traffic, token: str, origins: Collectio
     _add_parsing(api, service)
     _add_operations(api, service)
     api.include_router(udpipe_routes(service))
-    api.mount(f"{OPEN_FOLDER}page", StaticFiles(directory=page.FOLDER))
+    api.mount(f"{OPEN_FOLDER}page", _PageFiles(directory=page.FOLDER))
 
     @api.get("/", include_in_schema=False)
     async def index() -> Response:
-        return FileResponse(page.FOLDER / "index.html", headers={"Content-Security-Policy": page.POLICY})
+        headers = {"Content-Security-Policy": page.POLICY, "Cache-Control": "no-cache"}
+        return FileResponse(page.FOLDER / "index.html", headers=headers)
 
     @api.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> Response:
@@ -89,47 +104,62 @@ def build_api(service: Service, traffic: Traffic, token: str, origins: Collectio
 def _add_parsing(api: FastAPI, service: Service) -> None:
     post = partial(api.post, tags=["Parsing"], responses=_REFUSALS)
 
-    @post("/v1/parse", response_model=ParseReply, openapi_extra=ParseRequest.openapi({"text": "Great tacos, thanks!"}))
+    @post(**ParseRequest.route("/v1/parse", text="Great tacos, thanks!"), response_model=ParseReply)
     async def parse(request: Request) -> Response:
         """Tag and parse. The reply is as below for `json`; `conllu` is plain text, and `displacy` its manual input."""
         body = await request.body()
         asked, size = ParseRequest.read(body), len(body)
-        served = service.catalogue.find(asked.domain)
-        from_text = asked.tokens is None
+        served = service.catalogue.find(asked.domain, asked.alias)
         sentences = (
-            served.model.tokeniser.segment(paced_text(asked.text or ""))
+            RawText(served.model.tokeniser, asked.text or "")
             if asked.tokens is None
-            else formats.given_sentences(asked.tokens)
+            else formats.given_sentences(asked.tokens, asked.keep)
         )
+        writers: dict[str, Callable[..., bytes]] = {
+            "json": partial(formats.as_json, from_text=asked.tokens is None),
+            "conllu": formats.as_conllu,
+            "displacy": formats.as_displacy,
+        }
+        write = partial(writers[asked.format], unseen=served.training_words.unseen if asked.unseen else None)
+        written = await service.parse(served, sentences, size, write, asked.mapper, bool(asked.keep))
         if asked.format == "conllu":
-            written = await service.parse(served, sentences, size, formats.as_conllu, asked.mapper)
             return reply(served, formats.conllu_reply(served, written), "text/plain")
-        write = partial(formats.as_json, from_text=from_text) if asked.format == "json" else formats.as_displacy
-        written = await service.parse(served, sentences, size, write, asked.mapper)
         return reply(served, formats.json_reply(served, written))
 
-    @post("/v1/neighbours", response_model=NeighboursReply, openapi_extra=NeighboursRequest.openapi({"word": "tacos"}))
+    @post(**NeighboursRequest.route("/v1/neighbours", word="tacos"), response_model=NeighboursReply)
     async def neighbours(request: Request) -> Response:
         """A word's nearest training words, in the initial and in the mapped space."""
         asked = NeighboursRequest.read(await request.body())
-        served = service.catalogue.find(asked.domain)
-        found = await asyncio.to_thread(find_neighbours, served.model, asked.word, asked.count)
-        return reply(served, to_json({"model": served.version, "domain": served.domain, **asdict(found)}))
+        served = service.catalogue.find(asked.domain, asked.alias)
+        model = served.model if asked.mapper else served.unmapped
+        return _described(served, await asyncio.to_thread(find_neighbours, model, asked.word, asked.count))
+
+    @api.get("/v1/labels", response_model=LabelsReply, tags=["Parsing"])
+    async def labels(domain: str = "", alias: str = "") -> Response:
+        """The labels, tags and features that a model chooses among."""
+        served = service.catalogue.find(domain[:255], alias[:255])
+        return _described(served, inventory_of(served.model))
 
     @api.get("/v1/models", tags=["Parsing"])
     async def models() -> ModelsReply:
-        """Each domain's model, with its scores and licences. The first is the default."""
+        """Each domain's model under each alias, with its scores and licences. The first is the default."""
         cards = [
             ModelCard(
                 model=served.version,
-                domain=domain,
+                domain=served.domain,
+                alias=alias,
                 parts=served.model.parts,
                 mapper=served.unmapped is not served.model,
+                keeps_arcs=keeps_arcs(served.model.manifest.family),
                 **served.model.manifest.model_dump(include=_ON_CARDS),
             )
-            for domain, served in service.catalogue.served.items()
+            for alias, served in service.catalogue.listed()
         ]
-        return ModelsReply(models=cards, problems=service.catalogue.problems)
+        return ModelsReply(models=cards, problems=service.catalogue.all_problems)
+
+
+def _described(served: Served, found: Neighbours | Inventory) -> Response:
+    return reply(served, to_json({"model": served.version, "domain": served.domain, **asdict(found)}))
 
 
 def _add_operations(api: FastAPI, service: Service) -> None:
@@ -137,7 +167,7 @@ def _add_operations(api: FastAPI, service: Service) -> None:
     @api.get("/ready", tags=["Operations"])
     async def health() -> Health:
         """Answers once a replica has loaded its models and parsed with them. `/ready` fails once it is stopping."""
-        return Health(status="degraded" if service.catalogue.problems else "ok")
+        return Health(status="degraded" if service.catalogue.all_problems else "ok")
 
     @api.get("/metrics", tags=["Operations"], response_class=PlainTextResponse)
     async def prometheus_metrics() -> Response:

@@ -56,13 +56,13 @@ class Parser:
         logger = logging.getLogger("platform.serve")
         logger.handlers, logger.propagate = [logging.StreamHandler()], False
         logger.setLevel(logging.INFO)
-        # Serve compares the size of a batch, which we count in words, with a number of requests.
+        # Serve compares the size of a batch, which we count in characters, with a number of requests.
         logging.getLogger("ray.serve").addFilter(lambda record: "will never achieve" not in str(record.msg))
         catalogue = open_catalogue(settings, "cuda" if settings.gpus_per_replica else "cpu")
         self._settings, self._service, self._traffic = settings, Service(catalogue), Traffic()
         self._recording = asyncio.create_task(self._record_metrics())
-        if isinstance(catalogue, RegistryCatalogue):
-            threading.Thread(target=_follow, args=(catalogue, settings.poll_seconds), daemon=True).start()
+        if following := [one for one in catalogue.by_alias.values() if isinstance(one, RegistryCatalogue)]:
+            threading.Thread(target=_follow, args=(following, settings.poll_seconds), daemon=True).start()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         token = self._settings.token.get_secret_value()
@@ -84,7 +84,8 @@ class Parser:
             await asyncio.sleep(METRICS_SECONDS)
 
 
-def _follow(catalogue: RegistryCatalogue, poll_seconds: float) -> None:
+def _follow(catalogues: list[RegistryCatalogue], poll_seconds: float) -> None:
     while True:
         time.sleep(poll_seconds)
-        catalogue.refresh()
+        for catalogue in catalogues:
+            catalogue.refresh()

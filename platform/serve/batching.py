@@ -1,68 +1,69 @@
-"""Parses the sentences of many short requests together, on the event loop, so that none costs a change of thread."""
+"""Tokenises and parses many short requests together, since a call of a model costs as much as dozens of words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-
-from ray import serve
+from typing import TypeVar
 
 from arcsweep.conllu import Sentence
 from arcsweep.model import Model
-from arcsweep.treebank import CHUNK_WORDS
+from arcsweep.tokeniser import Tokeniser
 from arcsweep.trees import Tree
+from platform.serve.turns import paced_text
 
-REQUEST_CHUNK_WORDS = 4_000  # How much of a long request is parsed at a time.
+T = TypeVar("T")
+R = TypeVar("R")
+Parsed = tuple[list[Sentence], list[Tree]]
+
+
+@dataclass(frozen=True, slots=True)
+class RawText:
+    """The sentences of a text that is not yet cut. A batch cuts it along with others, and iterating cuts it alone."""
+
+    tokeniser: Tokeniser
+    text: str
+    presegmented: bool = False
+
+    def __iter__(self) -> Iterator[Sentence]:
+        segment = self.tokeniser.segment_lines if self.presegmented else self.tokeniser.segment
+        return segment(paced_text(self.text))
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     model: Model
-    sentences: list[list[str]]
-    words: int
+    sentences: list[Sentence] | RawText
+    size: int  # In characters.
 
 
-def parse_jobs(jobs: list[Job]) -> list[list[Tree] | Exception]:
-    """Each job's trees, from one call for each model. A job that fails gets its exception, and spoils no other."""
-    groups: defaultdict[int, list[Job]] = defaultdict(list)
-    for job in jobs:
-        groups[id(job.model)].append(job)
-    results = {key: iter(_parse_together(group)) for key, group in groups.items()}
-    return [next(results[id(job.model)]) for job in jobs]
+def parse_jobs(jobs: list[Job]) -> list[Parsed | Exception]:
+    """Each job's sentences and trees, from one call for each tokeniser and one for each model.
 
-
-def _parse_together(jobs: list[Job]) -> list[list[Tree] | Exception]:
+    A job that fails gets its exception, and spoils no other.
+    """
     try:
-        trees = iter(jobs[0].model.parse([words for job in jobs for words in job.sentences]))
+        texts = [job.sentences for job in jobs if isinstance(job.sentences, RawText)]
+        cut = _in_groups(texts, lambda text: (id(text.tokeniser), text.presegmented), _segment)
+        work = [(job.model, next(cut) if isinstance(job.sentences, RawText) else job.sentences) for job in jobs]
+        return list(_in_groups(work, lambda pair: id(pair[0]), _parse))
     except Exception as error:
-        return [error] if len(jobs) == 1 else [_parse_together([job])[0] for job in jobs]
-    return [list(islice(trees, len(job.sentences))) for job in jobs]
+        return [error] if len(jobs) == 1 else [parse_jobs([job])[0] for job in jobs]
 
 
-def chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    chunk, size = [], 0
-    for sentence in sentences:
-        chunk.append(sentence)
-        size += len(sentence.words) or 1
-        if size >= REQUEST_CHUNK_WORDS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def _in_groups(items: list[T], key: Callable[[T], Hashable], work: Callable[[list[T]], Iterator[R]]) -> Iterator[R]:
+    """Each item's result, in order. `work` gets all the items that share a key."""
+    groups = defaultdict[Hashable, list[T]](list)
+    for item in items:
+        groups[key(item)].append(item)
+    results = {name: work(group) for name, group in groups.items()}
+    return (next(results[key(item)]) for item in items)
 
 
-class Batcher:
-    async def parse(self, model: Model, sentences: list[Sentence]) -> list[Tree]:
-        """The sentences must fit in one batch."""
-        forms = [sentence.forms for sentence in sentences]
-        trees: list[Tree] | Exception = await self.parse_batch(Job(model, forms, sum(map(len, forms)) or 1))
-        if isinstance(trees, Exception):
-            raise trees
-        return trees
+def _segment(texts: list[RawText]) -> Iterator[list[Sentence]]:
+    return texts[0].tokeniser.segment_texts([one.text for one in texts], texts[0].presegmented)
 
-    # Nothing waits for a batch to fill: a batch is whatever arrived while the last one was being parsed.
-    @serve.batch(
-        max_batch_size=CHUNK_WORDS, batch_wait_timeout_s=0, batch_size_fn=lambda jobs: sum(job.words for job in jobs)
-    )
-    async def parse_batch(self, jobs: list[Job]) -> list[list[Tree] | Exception]:
-        return parse_jobs(jobs)
+
+def _parse(work: list[tuple[Model, list[Sentence]]]) -> Iterator[Parsed]:
+    trees = iter(work[0][0].parse([sentence.forms for _, sentences in work for sentence in sentences]))
+    return ((sentences, list(islice(trees, len(sentences)))) for _, sentences in work)

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING, Self
 
 import arcsweep
 from arcsweep.corpora import match_domain
-from arcsweep.errors import InputError
-from arcsweep.family import WordMapping
+from arcsweep.errors import InputError, unknown_name
+from arcsweep.family import WordMapping, uses_encoder
 from arcsweep.files import digest, folder_hash, replacing
 from arcsweep.model import Model
+from arcsweep.unseen import TrainingWords
 from platform.serve.settings import Settings
 from platform.store.home import Home
 
@@ -46,6 +48,14 @@ class Served:
         domain = domain or model.manifest.domain or folder.name
         return cls(domain, version or f"{folder.name}@{folder_hash(folder)[:12]}", folder, model, unmapped)
 
+    @cached_property
+    def is_slow(self) -> bool:
+        return uses_encoder(self.model.manifest.family)
+
+    @cached_property
+    def training_words(self) -> TrainingWords:
+        return TrainingWords(self.model)
+
 
 def _maps_words(parser: WordMapping, pretrained: list[str]) -> bool:
     """Whether any of the rarest pretrained words that training did not see gets a mapped vector."""
@@ -54,30 +64,45 @@ def _maps_words(parser: WordMapping, pretrained: list[str]) -> bool:
 
 
 class Catalogue:
-    """Each domain's model. `served` is replaced whole, never changed, so requests read it without a lock."""
+    """Each domain's model. `served` is replaced whole, never changed, so requests read it without a lock.
 
-    def __init__(self, models: Iterable[Served] = ()) -> None:
+    A server's first catalogue holds those of its other aliases.
+    """
+
+    def __init__(self, models: Iterable[Served] = (), alias: str = "") -> None:
+        self.alias, self.by_alias = alias, {alias: self}
         self.served: dict[str, Served] = {}
         self.problems: list[str] = []
         for served in models:
             if other := self.served.get(served.domain):
-                raise InputError(f"{other.folder} and {served.folder} are both for {served.domain}. Give one of them.")
+                raise InputError(f"{other.folder} and {served.folder} are both for {served.domain}. Rename one.")
             self.served[served.domain] = served
 
-    def find(self, domain: str | None) -> Served:
-        """The first domain is the default."""
-        served = self.served
+    def find(self, domain: str | None, alias: str | None = None) -> Served:
+        """The first domain and the first alias are the defaults."""
+        if alias and alias not in self.by_alias:
+            unknown = unknown_name("alias", alias, filter(None, self.by_alias))
+            raise InputError(f"{unknown} A server has only the aliases that it was started with.")
+        served = self.by_alias[alias or self.alias].served
         return served.get(domain or next(iter(served))) or served[match_domain(str(domain), served)]
+
+    def listed(self) -> list[tuple[str, Served]]:
+        """Every model, with its alias."""
+        return [(alias, served) for alias, one in self.by_alias.items() for served in one.served.values()]
+
+    @property
+    def all_problems(self) -> list[str]:
+        return list(dict.fromkeys(problem for one in self.by_alias.values() for problem in one.problems))
 
 
 class RegistryCatalogue(Catalogue):
     """The holders of one alias. Whatever goes wrong in the registry, the last model that worked stays."""
 
-    def __init__(self, settings: Settings, device: str = "cpu") -> None:
-        super().__init__()
+    def __init__(self, settings: Settings, device: str = "cpu", alias: str = "") -> None:
+        super().__init__(alias=alias or settings.aliases[0])
         self._settings, self._home, self._device = settings, Home.at(settings.home), device
         # What was served last. From it a new replica serves what the others do while the registry cannot help.
-        name = digest(settings.tracking_uri, settings.corpus, settings.alias)
+        name = digest(settings.tracking_uri, settings.corpus, self.alias)
         self._record = self._home.cache / "served" / f"{name}.json"
         self.served, self.problems = self._follow_aliases()
         if self.problems and self._record.exists():
@@ -88,8 +113,7 @@ class RegistryCatalogue(Catalogue):
         if not self.served:
             raise InputError(
                 " ".join(self.problems)
-                or f"no model of {settings.corpus} has the alias {settings.alias!r}. "
-                "See `python -m platform.models list`."
+                or f"no model of {settings.corpus} has the alias {self.alias!r}. See `python -m platform.models list`."
             )
         self._remember()
 
@@ -115,7 +139,7 @@ class RegistryCatalogue(Catalogue):
 
     def _follow_aliases(self) -> tuple[dict[str, Served], list[str]]:
         """What to serve now, and each reason why that is not what the registry says."""
-        served, problems, alias = dict(self.served), [], self._settings.alias
+        served, problems, alias = dict(self.served), [], self.alias
         try:
             models = self._registry.models(self._settings.corpus)
         except Exception as error:  # Each kind of store fails in its own ways.
@@ -152,6 +176,16 @@ def _kinds(problems: list[str]) -> set[str]:
 
 
 def open_catalogue(settings: Settings, device: str = "cpu") -> Catalogue:
-    if settings.models:
-        return Catalogue(Served.load(folder, device=device) for folder in settings.models)
-    return RegistryCatalogue(settings, device)
+    catalogues = _of_folders(Served.load(folder, device=device) for folder in settings.models)
+    first, *others = catalogues or [RegistryCatalogue(settings, device, alias) for alias in settings.aliases]
+    first.by_alias |= {other.alias: other for other in others}
+    return first
+
+
+def _of_folders(models: Iterable[Served]) -> list[Catalogue]:
+    """A domain's first folder has no alias. Each later one has its own name as its alias."""
+    groups = defaultdict[str, list[Served]](list)
+    for served in models:
+        is_later = any(other.domain == served.domain for other in groups[""])
+        groups[served.folder.name if is_later else ""].append(served)
+    return [Catalogue(group, alias) for alias, group in groups.items()]

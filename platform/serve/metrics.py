@@ -31,11 +31,11 @@ class Metrics:
         while service.words:
             (domain, vector), count = service.words.popitem()
             self._words.inc(count, {"domain": domain, "vector": vector})
-        versions = {(domain, served.version) for domain, served in service.catalogue.served.items()}
+        versions = {(served.domain, served.version) for _, served in service.catalogue.listed()}
         for domain, version in versions | self._versions:
             self._model.set((domain, version) in versions, {"domain": domain, "model": version})
         self._versions = versions
-        self._problems.set(len(service.catalogue.problems))
+        self._problems.set(len(service.catalogue.all_problems))
 
 
 class _Merged:

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
@@ -11,10 +11,11 @@ from arcsweep.config import Config
 from platform.cli import DEFAULT_HOME
 
 MAX_REQUEST_BYTES = 4 * 2**20
-MAX_ONGOING_REQUESTS = 64  # In each replica.
+MAX_ONGOING_REQUESTS = 96  # In each replica.
 MAX_QUEUED_REQUESTS = 256  # In each node's proxy, waiting for a replica.
 # A reply takes far more memory than its request. A replica that holds this much text takes only small requests.
 MAX_HELD_BYTES, SMALL_REQUEST_BYTES = 16 * 2**20, 64 * 2**10
+ENCODER_SHARE = 3 / 4  # Of a replica's requests and bytes. The rest is kept for its faster models, if it has any.
 STOP_SECONDS = 60  # How long requests under way get to finish.
 
 
@@ -23,7 +24,7 @@ class Settings(Config):
 
     models: list[Path] = []
     corpus: str | None = None
-    alias: str = "champion"
+    alias: str | Annotated[list[str], Field(min_length=1)] = "champion"
     home: Path = DEFAULT_HOME
     tracking_uri: str | None = Field(default_factory=lambda: os.environ.get("MLFLOW_TRACKING_URI"))
     poll_seconds: float = Field(default=5, gt=0)
@@ -33,6 +34,11 @@ class Settings(Config):
     gpus_per_replica: float = Field(default=0, ge=0, le=1)
     token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
     allow_origins: list[str] = []
+
+    @property
+    def aliases(self) -> list[str]:
+        """The first answers the requests that name none."""
+        return [self.alias] if isinstance(self.alias, str) else list(dict.fromkeys(self.alias))
 
     @field_validator("allow_origins")
     @classmethod

@@ -1,7 +1,7 @@
 """Shares a replica's time among long requests.
 
-Each works in a thread, which leaves the event loop free for short requests. Only one of the threads runs at a time, so
-however many there are, a short request competes with just one.
+Each works in a thread, which leaves the event loop free for short requests. Only one of a lane's threads runs at a
+time, so however many there are, a short request competes with just one.
 """
 
 import asyncio

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from urllib.parse import parse_qsl
 
@@ -15,11 +15,12 @@ from arcsweep.errors import InputError, unknown_name
 from arcsweep.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser
 from arcsweep.trees import Tree
+from platform.serve.batching import RawText
 from platform.serve.formats import conllu_reply
 from platform.serve.languages import find_model
 from platform.serve.service import Service, reply
 from platform.serve.settings import MAX_REQUEST_BYTES
-from platform.serve.turns import paced, paced_text
+from platform.serve.turns import paced
 
 # The columns that each step fills in.
 STEPS = {"tagger": (LEMMA, UPOS, XPOS, FEATS), "parser": (HEAD, DEPREL, DEPS)}
@@ -40,14 +41,23 @@ PARAMETERS = {
     "parser": "If present, HEAD and DEPREL are filled in.",
     "output": "`conllu` (the default), or the words alone as `horizontal` or `vertical`.",
 }
+# What the form in /docs starts with. The other fields start empty, and the form sends them so.
+_EXAMPLES = {"data": "Great tacos, thanks!", "input": "conllu", "output": "conllu"}
 
 
 def udpipe_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["UDPipe"])
-    fields = {name: {"type": "string", "description": meaning} for name, meaning in PARAMETERS.items()}
+    fields = {
+        name: {"type": "string", "description": meaning, "example": _EXAMPLES.get(name, "")}
+        for name, meaning in PARAMETERS.items()
+    }
     form = {"schema": {"type": "object", "properties": fields, "required": ["data"]}}
     body = {"content": {"application/x-www-form-urlencoded": form, "multipart/form-data": form}}
-    query = [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
+    query = [
+        {"name": name, "in": "query", "description": meaning, "schema": fields[name]}
+        | {"required": name == "data", "allowEmptyValue": name in ("tokenizer", *STEPS)}
+        for name, meaning in PARAMETERS.items()
+    ]
 
     @router.post("/models", include_in_schema=False)
     @router.get("/models")
@@ -64,14 +74,16 @@ def udpipe_routes(service: Service) -> APIRouter:
         _check(given)
         served = find_model(service.catalogue, given.get("model", "")[:255])
         sentences, size = _sentences(given, served.model.tokeniser), len(given["data"])
+        spaced = _without_exact_spaces if "normalized_spaces" in _tokenizer_options(given) else lambda one: one
         if write := WORD_OUTPUTS.get(given.get("output", "")):
             result = b"".join(await service.write((one for one in sentences if one.words), size, write))
         elif STEPS.keys() & given:
             kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
             annotated = partial(_annotated, kept, served.model.morphology_columns)
-            result = conllu_reply(served, await service.parse(served, sentences, size, annotated))
+            written = await service.parse(served, sentences, size, lambda one, tree: annotated(spaced(one), tree))
+            result = conllu_reply(served, written)
         else:
-            result = conllu_reply(served, await service.write(sentences, size, str))
+            result = conllu_reply(served, await service.write(sentences, size, lambda one: str(spaced(one))))
         terms = [f"{source} ({licence})" for source, licence in served.model.manifest.licences.items()]
         return reply(served, to_json({"model": served.domain, "acknowledgements": terms, "result": result.decode()}))
 
@@ -121,15 +133,15 @@ def _tokenizer_options(given: dict[str, str]) -> list[str]:
     return list(filter(None, given.get("tokenizer", "").split(";")))
 
 
-def _sentences(given: dict[str, str], tokeniser: Tokeniser) -> Iterator[Sentence]:
+def _sentences(given: dict[str, str], tokeniser: Tokeniser) -> Iterable[Sentence]:
     """`tokenizer` overrides `input`, which the official client always sends."""
     if "tokenizer" in given:
-        options = _tokenizer_options(given)
-        segment = tokeniser.segment_lines if "presegmented" in options else tokeniser.segment
-        sentences = segment(paced_text(given["data"]))
-        yield from map(_without_exact_spaces, sentences) if "normalized_spaces" in options else sentences
-        return
-    lines, input_format = io.StringIO(given["data"], newline=""), InputFormat(given.get("input") or "conllu")
+        return RawText(tokeniser, given["data"], "presegmented" in _tokenizer_options(given))
+    return _read(given["data"], InputFormat(given.get("input") or "conllu"), tokeniser)
+
+
+def _read(data: str, input_format: InputFormat, tokeniser: Tokeniser) -> Iterator[Sentence]:
+    lines = io.StringIO(data, newline="")
     try:
         yield from read_sentences(paced(lines), input_format, "data", tokeniser, MAX_SENTENCE_WORDS)
     except InputError as error:

@@ -4,12 +4,12 @@ from typing import Any
 
 from arcsweep.files import digest
 
-FORMAT = 4
+FORMAT = 5
 
 
 def upgraded_request(request: Any) -> Any:
-    """Before format 4, a sweep chose by UAS, and learnt no lemmas or features."""
-    return {"metric": "uas", "no_morphology": True} | request if isinstance(request, dict) else request
+    """Before format 4, a sweep chose by UAS, and learnt no lemmas or features. Before format 5 it had no folds."""
+    return {"metric": "uas", "no_morphology": True, "folds": 1} | request if isinstance(request, dict) else request
 
 
 def upgraded_job(job: dict[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,21 @@
-"""Reads finished sweeps back from the tracking store."""
+"""Reads finished sweeps back from the tracking store, and keeps the report about them there."""
 
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow.artifacts import load_dict
 from mlflow.entities import Run
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from arcsweep.errors import InputError, unknown_name
-from dashboards.report.records import Sweep, Trial
-from dashboards.result import SweepResult
-from platform.store.formats import FORMAT
-from platform.store.registry import Registry
+from arcsweep.model import Manifest
+from dashboards.error_tables import FILE, SweepErrors
+from dashboards.report.records import Holder, Sweep, Trial
+from dashboards.result import COUNTS, Counts, SweepResult
+from platform.store.formats import FORMAT, upgraded_request
+from platform.store.registry import Registry, model_name, uri_of
 from platform.store.tracking import search_runs
 
 
@@ -28,20 +33,59 @@ def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> lis
     return [sweep for run in runs if (sweep := _sweep(registry, run))]
 
 
+def log_report(registry: Registry, runs: set[str], files: dict[str, bytes]) -> None:
+    """It takes the place of the one that each run had."""
+    with TemporaryDirectory() as scratch:
+        for name, content in files.items():
+            Path(scratch, name).write_bytes(content)
+        for run in map(registry.client.get_run, runs):
+            artifacts = get_artifact_repository(run.info.artifact_uri)
+            for old in artifacts.list_artifacts("report"):
+                if Path(old.path).name not in files:
+                    artifacts.delete_artifacts(old.path)
+            artifacts.log_artifacts(scratch, "report")
+
+
 def _sweep(registry: Registry, run: Run) -> Sweep | None:
     """The result's shape comes from its file, and its numbers from the run's metrics."""
     if int(run.data.tags["arcsweep.format"]) > FORMAT:
         raise InputError(f"sweep {run.info.run_name} was logged by a newer release. Upgrade Arcsweep.")
     files = {file.path for file in registry.client.list_artifacts(run.info.run_id)}
-    result, exhibits = (
+    result, exhibits, settings, errors = (
         load_dict(f"{run.info.artifact_uri}/{name}") if name in files else {}
-        for name in ("result.json", "exhibits.json")
+        for name in ("result.json", "exhibits.json", "settings.json", FILE)
     )
     if not result:  # It has logged its metrics, and is about to log its files.
         return None
     trials = partial(_trials, registry, run.info.run_id)
     typed = SweepResult.model_validate(_with_metrics(result, run.data.metrics))
-    return Sweep(run.info.run_id, run.data.params, typed, exhibits, trials)
+    recorded: dict[str, Any] = {
+        "errors": SweepErrors.read(errors, f"{FILE} of sweep {typed.sweep}") if errors else None,
+        "settings": settings | {"request": upgraded_request(settings.get("request", {}))},
+        "read_holder": partial(_holder, registry, typed.corpus),
+        "read_counts": partial(_counts, registry, run),
+    }
+    return Sweep(run.info.run_id, run.data.params, typed, exhibits, trials, **recorded)
+
+
+def _holder(registry: Registry, corpus: str, domain: str, alias: str) -> Holder | None:
+    """Only its manifest is fetched. A user may have deleted the whole registered model."""
+    name = model_name(corpus, domain)
+    if not (registry.client.search_registered_models(f"name = '{name}'") and (held := registry.holder(name, alias))):
+        return None
+    location = registry.client.get_model_version_download_uri(name, held.version)
+    with TemporaryDirectory() as scratch:
+        path = get_artifact_repository(location).download_artifacts("artifacts/model/manifest.json", scratch)
+        return Holder(uri_of(held), Manifest.model_validate_json(Path(path).read_bytes()))
+
+
+def _counts(registry: Registry, run: Run) -> dict[str, Counts]:
+    paths = [file.path for file in registry.client.list_artifacts(run.info.run_id, "predictions")]
+    found = {Path(path).name: load_dict(f"{run.info.artifact_uri}/{path}") for path in paths if path.endswith(COUNTS)}
+    return {
+        name.removesuffix(COUNTS): Counts.read(content, f"{name} of sweep {run.info.run_name}")
+        for name, content in found.items()
+    }
 
 
 def _with_metrics(value: Any, metrics: dict[str, float], path: str = "") -> Any:
@@ -54,7 +98,10 @@ def _with_metrics(value: Any, metrics: dict[str, float], path: str = "") -> Any:
 
 def _trials(registry: Registry, parent: str) -> list[Trial]:
     """A mapper says nothing without its parser, so it is left out if a user has deleted that run."""
-    condition = f"tags.`mlflow.parentRunId` = '{parent}' and tags.`arcsweep.state` = 'complete'"
+    condition = f"tags.`mlflow.parentRunId` = '{parent}'"
     runs = reversed(list(search_runs(registry.client, registry.experiment, condition)))
-    trials = {(key := run.data.tags["arcsweep.key"]): Trial(key, run.data.params, run.data.metrics) for run in runs}
+    trials = {}
+    for data in (run.data for run in runs if "arcsweep.key" in run.data.tags):
+        key, state, error = (data.tags.get(f"arcsweep.{name}", "") for name in ("key", "state", "error"))
+        trials[key] = Trial(key, data.params, data.metrics, state, error)
     return [trial for trial in trials.values() if trial.params.get("parser", trial.key) in trials]

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+import warnings
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,7 +30,8 @@ from arcsweep.files import Arrays, as_folder, digest, replacing
 from arcsweep.model import Manifest, Model
 from platform.scratch import reclaim_scratch, scratch
 from platform.store.home import Home
-from platform.store.tracking import create_model, every_page, locked, open_store, search_runs, store_uri
+from platform.store.pages import NOTE, version_description
+from platform.store.tracking import create_model, every_page, locked, open_store, reopened, search_runs, store_uri
 
 CHAMPION = "champion"
 BEST_MAPPER = "best-mapper"
@@ -143,19 +145,34 @@ class Registry:
         tags["gold_tags"] = str(manifest.config.get("gold_tags", False)).lower()
         tags |= {"model_labelled": "true"} if "model_labelled" in manifest.config else {}
         if earlier := [one for one in self.versions(name) if one.run_id == run_id and tags.items() <= one.tags.items()]:
-            return earlier[-1]
+            return self._described(earlier[-1], manifest, card)
+        for split, margins in manifest.margins.items():
+            tags |= {f"{split}_{metric}_margin": f"{margins[metric]:.2f}" for metric in ("uas", "las")}
+            tags |= {f"{split}_sentences": f"{margins['sentences']:.0f}", f"{split}_set": manifest.data[f"{split}_set"]}
+        tags |= {"parent": manifest.parent["model"]} if manifest.parent else {}
         # MLflow makes temporary copies of its own, which must be reclaimed after a kill too.
         with self._registering(), scratch() as temporary, patch("tempfile.tempdir", str(temporary)):
-            with as_folder(files) as folder, mlflow.start_run(run_id):
+            # It warns that it cannot check the wrapper's input, which the wrapper does itself, and overrides filters.
+            with as_folder(files) as folder, reopened(self.client, run_id), warnings.catch_warnings(record=True):
                 logged = mlflow.pyfunc.log_model(
                     name=manifest.domain,
                     python_model=str(Path(__file__).with_name("pyfunc.py")),
                     artifacts={"model": str(folder.rename(temporary / "model"))},
                     pip_requirements=[f"arcsweep=={arcsweep.__version__}"],
                 )
-            return self.client.create_model_version(
-                name, logged.model_uri, run_id, tags, description=card, model_id=logged.model_id
-            )
+            version = self.client.create_model_version(name, logged.model_uri, run_id, tags, model_id=logged.model_id)
+        return self._described(version, manifest, card)
+
+    def _described(self, version: ModelVersion, manifest: Manifest, card: str) -> ModelVersion:
+        """Give a version and its logged model their description and their link, but keep what a user wrote."""
+        text = version_description(manifest, str(version.version), card)
+        link = json.dumps([{"name": version.name, "version": str(version.version)}])
+        with suppress(MlflowException):  # A user may have deleted the logged model, which leaves its files.
+            logged = self.client.get_logged_model(str(version.source).removeprefix("models:/"))
+            self.client.set_logged_model_tags(logged.model_id, {"mlflow.modelVersions": link, NOTE: text} | logged.tags)
+        if version.description and version.description != card:  # Earlier releases gave it the card alone.
+            return version
+        return self.client.update_model_version(version.name, version.version, text)
 
     def _registering(self) -> BaseFileLock:
         return FileLock(self.home.root / "registering.lock")

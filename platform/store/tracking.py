@@ -76,6 +76,17 @@ def search_runs(client: MlflowClient, experiment: str, condition: str) -> Iterat
     return every_page(partial(client.search_runs, [experiment], condition))
 
 
+@contextmanager
+def reopened(client: MlflowClient, run_id: str) -> Iterator[None]:
+    """Make a run that has ended the active one for a while. MLflow would then give it a new end and status."""
+    before = client.get_run(run_id).info
+    try:
+        with mlflow.start_run(run_id):
+            yield
+    finally:
+        client.set_terminated(run_id, before.status, before.end_time)
+
+
 def create_model(client: MlflowClient, name: str, tags: dict[str, str]) -> bool:
     """Whether this call made it. Of any number that try at once, one does."""
     try:

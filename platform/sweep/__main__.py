@@ -38,6 +38,12 @@ _UNLABELLED = (
 )
 _LAYOUT = "How that text is laid out. `horizontal` is a sentence a line, with spaces between its words."
 _TEACHER = "Label the text with this model: a folder, models:/NAME/VERSION or models:/NAME@ALIAS. Default: train one."
+_FROM = "Fine-tune this model: a folder, models:/NAME/VERSION or models:/NAME@ALIAS."
+_ALSO = "A related treebank, which is learnt from and never scored: a CoNLL-U file or ud:NAME. May be repeated."
+_FOLDS = (
+    "Cross-validate over this many folds of the training and dev sentences. With 1, a corpus that has no dev file "
+    "holds out a tenth. Default: 5 if it has no dev file and under 1,000 sentences, and otherwise 1."
+)
 _SPEED = "No slower model may win. Speed is that of tagging and parsing on one core. 0 lifts the limit."
 
 app = new_app()
@@ -52,7 +58,7 @@ def sweep(
     train: Annotated[
         list[Path] | None, Option(help="Your own CoNLL-U or CoNLL-X training file. May be repeated.")
     ] = None,
-    dev: Annotated[Path | None, Option(help="Its dev file. Default: a tenth of the training sentences.")] = None,
+    dev: Annotated[Path | None, Option(help="Its dev file. Default: see --folds.")] = None,
     test: Annotated[Path | None, Option(help="Its test file.")] = None,
     corpus_name: Annotated[str | None, Option(help="The name to register the corpus's models under.")] = None,
     vectors: Annotated[str | None, Option(help="A vector file, `glove` or `none`. Default: the corpus's own.")] = None,
@@ -113,6 +119,9 @@ def sweep(
         str | None, Option(help="The corpus's language, as a code such as fr. Default: its own.")
     ] = None,
     no_morphology: Annotated[bool, Option("--no-morphology", help="Learn no lemmas or features.")] = False,
+    parent: Annotated[str | None, Option("--from", "--parent", help=_FROM)] = None,
+    also: Annotated[list[str] | None, Option(help=_ALSO)] = None,
+    folds: Annotated[int | None, Option(min=1, max=100, help=_FOLDS)] = None,
 ) -> None:
     """Tune a parser and a mapper for each domain, test the winners, and register them in MLflow."""
     from platform.sweep.driver import drive  # Optuna loads slowly.

@@ -87,7 +87,7 @@ def drive(
     elif several:
         print_treebanks(ended)
     elif ended[0].domains:
-        print_result(ended[0], experiments, home, spec.request)
+        print_result(ended[0], experiments, home, spec)
     if failed := [result for result in ended if not result.domains]:
         for result in failed:
             log.error("%s", _why_no_winner(home, result))

@@ -14,6 +14,7 @@ from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
 from platform.sweep.engine.datasets import Datasets, weight
+from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import RESULT, Journal, Result
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.queue import Queue
@@ -52,8 +53,10 @@ def run_sweep(
         datasets.prepare(dataset for one in experiments for dataset in one.datasets())
         for experiment in experiments:
             experiment.prepare(sweep)
-        tuner = Tuner(capacity, checkpoints, datasets, partial(_announce, sweep, mirror), sweep.prune)
-        tuner.run(Queue(sweep.steps(), lambda job: may_train and job.id not in journal.results))
+        announce = partial(_announce, sweep, mirror)
+        tuner = Tuner(capacity, checkpoints, datasets, announce, sweep.prune)
+        steps = Folds(spec, journal).expanded(sweep.steps(), announce)
+        tuner.run(Queue(steps, lambda job: may_train and job.id not in journal.results))
     _say_what_training_changed(journal)
     sections: dict[str, Any] = _conclude(sweep, mirror) if sweep.candidates() else {"domains": {}}
     sections |= {"speed_limit": _speed_limit(journal, limit)} if (limit := request.min_words_per_second) else {}
@@ -117,15 +120,17 @@ def _count(results: list[Result]) -> TrialCounts:
 
 
 def _announce(sweep: Sweep, mirror: Mirror, result: Result) -> None:
-    job, spec = result.job, sweep.choice.spec
-    if result.error:
+    """The folds of a cross-validated trial are its work, and what is pooled from them is its score and its run."""
+    job, spec, is_trial = result.job, sweep.choice.spec, result.job.dataset.fold is None
+    if result.error and not job.dataset.fold:
         log.warning("The %s trial %s failed: %s", job.stage, job.key[:6], result.error.splitlines()[-1])
-    if result.transient:
+    if result.transient and not job.dataset.fold:
         log.warning("--resume %s will try it again.", spec.settings.name)
     cost = job.cost * (result.progress or job.until) * sweep.datasets.weight(job.dataset)
-    score = result.mean(spec.domains, spec.request.metric) if result.scores else 0
-    sweep.datasets.progress.advance(job.stage, job.key, cost, score)
-    mirror.add(result)
+    score = result.mean(spec.domains, spec.request.metric) if result.scores and is_trial else 0
+    sweep.datasets.progress.advance(job.stage, job.key, 0 if is_trial and spec.inputs.folds else cost, score)
+    if is_trial:
+        mirror.add(result)
 
 
 def _say_what_training_changed(journal: Journal) -> None:

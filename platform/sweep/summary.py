@@ -12,7 +12,7 @@ from platform.cli import DEFAULT_HOME
 from platform.store.home import Home
 from platform.sweep.experiments.base import Experiment
 from platform.sweep.results.printing import print_from_text, print_winners
-from platform.sweep.spec.request import Request
+from platform.sweep.spec.budgets import TINY
 from platform.sweep.spec.settings import Spec
 
 
@@ -64,14 +64,16 @@ def command_line(home: Home, tracking_uri: str | None, command: str, *arguments:
     return shlex.join(["python", "-m", f"platform.{command}", *arguments, *where, *store])
 
 
-def print_result(result: SweepResult, experiments: list[Experiment], home: Home, request: Request) -> None:
+def print_result(result: SweepResult, experiments: list[Experiment], home: Home, spec: Spec) -> None:
+    request = spec.request
     print(
         f"\nSweep {result.sweep} on {'the synthetic corpus ' * result.synthetic}{result.corpus}: "
         f"{result.trials.finished} trials finished, {result.trials.failed} failed.\n"
-        f"Gold tokens, {'gold' if result.gold_tags else 'predicted'} tags, punctuation left out.\n"
+        f"Gold tokens, {'gold' if result.gold_tags else 'predicted'} tags, punctuation left out. "
+        f"Models are chosen by dev {result.metric.upper()}, and ± is a 95% interval.\n"
     )
     if not result.curve:
-        print_winners(result, result.metric)
+        print_winners(result)
         print_from_text(result.domains | ({SOURCE: result.source} if result.source else {}))
     if limit := result.speed_limit:
         slowest = min(winner.words_per_second or 0 for winner in result.domains.values())
@@ -90,3 +92,13 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
     print("\nNext:")
     for command in (*commands, ["report", *corpus, "--out", "report"], ["ui"]):
         print(f"  {command_line(home, request.tracking_uri, *command)}")
+    if _would_gain_from_encoder(spec):
+        print(
+            f"\nWith only {len(spec.inputs.train):,} sentences, a pretrained encoder is likely to gain several "
+            "points of LAS, if it knows the language.\nTo try one, run this sweep again with --preset best."
+        )
+
+
+def _would_gain_from_encoder(spec: Spec) -> bool:
+    is_usual = spec.request.task == "all" and not (spec.settings.refit or spec.inputs.corpus.synthetic)
+    return is_usual and len(spec.inputs.train) <= TINY and not any(one.encoders for one in spec.systems.values())

@@ -15,6 +15,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import urlopen
 
+import boto3
 import psutil
 import pytest
 from filelock import FileLock
@@ -81,6 +82,17 @@ def services(environment, tmp_path_factory):
         assert process.stdout.readline().startswith(b"Ready")
         settings = dict(line.split("=", 1) for line in (folder / "env").read_text().splitlines())
         yield environment | settings | {"AWS_EC2_METADATA_DISABLED": "true"}
+
+
+@pytest.fixture(scope="session")
+def bucket(services):
+    return boto3.resource(
+        "s3",
+        endpoint_url=services["AWS_ENDPOINT_URL"],
+        region_name=services["AWS_DEFAULT_REGION"],
+        aws_access_key_id=services["AWS_ACCESS_KEY_ID"],
+        aws_secret_access_key=services["AWS_SECRET_ACCESS_KEY"],
+    ).Bucket("arcsweep")
 
 
 @pytest.fixture(scope="session")

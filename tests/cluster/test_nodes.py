@@ -9,7 +9,6 @@ from pathlib import Path
 from threading import Event, Thread
 from urllib.request import Request, urlopen
 
-import boto3
 import pytest
 from ruamel.yaml import YAML
 
@@ -41,18 +40,9 @@ def test_a_job_uses_both_workers_and_picks_what_a_laptop_picks(submitted, undist
 
 
 @pytest.fixture(scope="module")
-def listed(services):
-    """The keys in the bucket that have a prefix."""
-    s3 = boto3.client(
-        "s3",
-        endpoint_url=services["AWS_ENDPOINT_URL"],
-        region_name=services["AWS_DEFAULT_REGION"],
-        aws_access_key_id=services["AWS_ACCESS_KEY_ID"],
-        aws_secret_access_key=services["AWS_SECRET_ACCESS_KEY"],
-    )
-    return lambda prefix: [
-        one["Key"] for one in s3.list_objects_v2(Bucket="arcsweep", Prefix=prefix).get("Contents", [])
-    ]
+def listed(bucket):
+    """The keys that have a prefix."""
+    return lambda prefix: [one.key for one in bucket.objects.filter(Prefix=prefix)]
 
 
 def test_models_and_only_useful_checkpoints_are_in_s3(submitted, listed):

@@ -53,7 +53,7 @@ def test_a_corpus_from_an_earlier_release_is_known_by_its_source_or_its_hash(reg
 
 
 @pytest.mark.parametrize("is_tagged", [True, False])
-def test_pruning_an_old_corpus_does_not_make_it_the_default(registry, invoke, is_tagged):
+def test_pruning_an_old_corpus_does_not_make_it_the_default(registry, invoke, is_tagged, recwarn):
     old = registry.holder("sample.email", "champion")
     manifest = registry.load(old).manifest
     for corpus in ("old", "old", "new"):
@@ -61,6 +61,7 @@ def test_pruning_an_old_corpus_does_not_make_it_the_default(registry, invoke, is
         version = registry.register(
             manifest.model_copy(update={"corpus": corpus, "scores": scores}), {}, old.run_id, ""
         )
+    assert not [one for one in recwarn if "type hint" in str(one.message)]
     for model in [] if is_tagged else registry.client.search_registered_models():
         registry.client.delete_registered_model_tag(model.name, "arcsweep.swept")
     assert (

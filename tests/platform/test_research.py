@@ -84,6 +84,12 @@ def test_numpy_metrics_are_taken_and_a_familys_own_error_fails_only_its_trial(ow
             assert (run.data.metrics["loss_1"], math.isnan(run.data.metrics["odd"])) == (0.25, True)
 
 
+def test_the_report_shows_a_plug_ins_search_and_its_failures(own, invoke, tmp_path):
+    invoke("report", "--out", tmp_path, "--sweep", "own", "--home", own.home)
+    assert "<b>The moody parser.</b>" in (tmp_path / "index.html").read_text()
+    assert "/no/such/lexicon" in (tmp_path / "failures.csv").read_text()
+
+
 def test_prediction_files_hold_nothing_gold_but_the_words(own, sample):
     path = Path(own.tested["domains"]["custom"]["predictions"])
     for ours, gold in zip(read_gold(path), sample.corpus.test["source"], strict=True):
@@ -163,3 +169,4 @@ def test_an_ablation_tests_each_arms_best_mapper_over_its_seeds(
     assert arms[3]["against_first"]["gain"] == pytest.approx(arms[3]["test"]["uas"] - arms[0]["test"]["uas"])
     invoke("report", "--out", tmp_path, "--home", own.home)
     assert f"{arms[3]['gain']:+.2f}" in (tmp_path / "ablation.csv").read_text().splitlines()[4]
+    assert f"{arms[3]['against_first']['gain']:+.2f}" in (tmp_path / "arms.csv").read_text().splitlines()[-1]

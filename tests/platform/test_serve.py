@@ -38,6 +38,7 @@ URI = f"models:/sample.email@{ALIAS}"
 @pytest.fixture(scope="module")
 def server(swept, listening):
     options = "--corpus", "sample", "--alias", ALIAS, "--poll-seconds", 0.5, "--max-replicas", 1
+    options += "--alias", "keeps-arcs"
     options += "--allow-origin", f"{ORIGIN}/", "--allow-origin", "http://localhost:3000"
     with listening("serve", *options, "--home", swept.home, ARCSWEEP_TOKEN=TOKEN) as process:
         yield process
@@ -147,15 +148,6 @@ def test_a_full_queue_is_refused_with_503(server, call):
 
     assert set(run_apart(statuses())) == {200, 503}
     call("/v1/parse", json={"text": "Still here."})
-
-
-def test_a_job_that_fails_in_a_batch_spoils_no_other(registry, tokens):
-    from platform.serve.batching import Job, parse_jobs
-
-    model = registry.load(registry.resolve(URI))
-    first, bad, last = parse_jobs([Job(model, sentences, 1) for sentences in (tokens[:2], ["a string"], tokens[2:3])])
-    assert isinstance(bad, InputError)
-    assert [tree.heads for tree in first + last] == [tree.heads for tree in model.parse(tokens[:3])]
 
 
 def test_udpipe_clients_are_served_and_told_what_is_not(call):
@@ -281,8 +273,8 @@ def test_long_requests_take_turns_the_smaller_first_and_an_abandoned_one_stops(m
 
 def test_models_neighbours_docs_and_metrics(call, swept, tokens, wait_for):
     cards = call("/v1/models", method="GET").json()["models"]
-    assert [(card["domain"], card["licences"]) for card in cards] == [
-        (d, {"synthetic sample": "MIT"}) for d in WEB_DOMAINS
+    assert [(card["alias"], card["domain"], card["licences"]) for card in cards] == [
+        (alias, domain, {"synthetic sample": "MIT"}) for alias in (ALIAS, "keeps-arcs") for domain in WEB_DOMAINS
     ]
     near = call("/v1/neighbours", json={"word": "the", "count": 2}).json()
     assert {one["word"] for one in near["initial"]} == {"a", "this"}
@@ -336,6 +328,20 @@ def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, tokens
     assert [one.exception() for one in clients] == [None, None]
 
 
+def test_a_request_may_name_another_alias_which_is_followed_too(call, registry, wait_for):
+    asked, keep = (
+        {"tokens": [["we", "ran", "home"]], "domain": "email", "alias": "keeps-arcs"},
+        [[{"id": 3, "head": 0}]],
+    )
+    held, other = registry.resolve("models:/sample.email@keeps-arcs"), registry.resolve(URI)
+    reply = call("/v1/parse", json=asked | {"keep": keep}).json()
+    assert (reply["model"], reply["sentences"][0]["words"][2]["head"]) == (f"models:/sample.email/{held.version}", 0)
+    assert "Choose from: best-mapper, keeps-arcs" in call("/v1/parse", 400, json=asked | {"alias": "champion"}).text
+    for version in (other.version, held.version):
+        registry.client.set_registered_model_alias(held.name, "keeps-arcs", version)
+        wait_for(lambda end=f"/{version}": call("/v1/parse", json=asked).json()["model"].endswith(end))
+
+
 def test_a_model_that_will_not_load_leaves_the_old_one_serving(call, registry, wait_for):
     def listed():
         return call("/v1/models", method="GET").json()
@@ -381,16 +387,17 @@ def test_the_page_draws_both_trees_from_this_host_and_keeps_text_as_text(server,
         page.goto(server.url)
         page.get_by_label("Token").fill(TOKEN)
         page.get_by_role("button", name="Use token").click()
-        page.get_by_label("Domain").select_option("email")
+        page.get_by_label("Model").select_option(f"email · {ALIAS}")
+        page.get_by_label("Compare with").select_option("without the mapper")
         text = " ".join(tokens[0][:-1]) + " <img src=x onerror=alert(1)>"
         page.get_by_label("Text to parse").fill(text)
         page.get_by_role("button", name="Parse", exact=True).click()
         mapped, unmapped = (page.locator("figure", has_text=f"{side} the mapper") for side in ("With", "Without"))
-        expect(mapped.last).to_contain_text("onerror")
+        expect(unmapped.last).to_contain_text("onerror", timeout=60_000)
         assert "".join(mapped.locator(".form").all_text_contents()) == "".join(text.split())
         assert mapped.locator(".word.mapped").count() > unmapped.locator(".word.mapped").count() == 0
         mapped.locator(".word.mapped").first.click()
-        expect(page.locator(".neighbours")).to_contain_text("as the parser sees it")
+        expect(page.locator("#neighbours dd").last).to_contain_text(", ", timeout=60_000)
         assert page.locator("img").count() == 0
         assert all(url.startswith(server.url) for url in urls)
 

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, read_blocks, read_gold, to_treebank
+from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks, read_gold, to_treebank
 from arcsweep.scoring import tally
 from platform.store.home import Home
 from platform.store.registry import Registry
@@ -99,13 +99,16 @@ def test_parse_keeps_the_tags_and_arcs_that_an_annotator_drew(annotator, command
     assert tally(to_treebank(drawn), to_treebank(output)).scores()["uas"] > 90
 
 
-def test_parse_picks_the_least_confident_sentences(annotator, command, sample):
-    def sureness(sentence):
-        return fmean(float(word[MISC].partition("Confidence=")[2][:6]) for word in sentence.words)
-
-    everything = parsed(command, annotator, sample.corpus.dev["email"], "--confidence", "--threads", 2)
-    picked = parsed(command, annotator, sample.corpus.dev["email"], "--confidence", "--least-confident", 3)
-    assert list(map(str, picked)) == list(map(str, sorted(everything, key=sureness)[:3]))
+def test_parse_picks_sentences_that_are_neither_learnt_from_nor_excluded(
+    annotator, command, sample, write_treebank, tmp_path
+):
+    learnt, excluded, new = sample.corpus.train[:60], sample.corpus.dev["email"][:20], sample.corpus.dev["email"][20:25]
+    options = "--least-confident", 10, "--exclude", write_treebank(tmp_path / "done", excluded), "--threads", 2
+    picked = parsed(command, annotator, [*learnt, *excluded, *new, *new], *options)
+    assert sorted(one.forms for one in picked) == sorted(one.forms for one in new)
+    scores = [float(one.comment("pick_score")) for one in picked]
+    assert scores == sorted(scores, reverse=True)
+    assert scores[0] > scores[-1]
 
 
 def test_standard_input_is_read_like_a_file(annotator, command, sample, write_treebank, tmp_path):

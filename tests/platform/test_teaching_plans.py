@@ -185,7 +185,7 @@ def test_only_shards_that_no_earlier_limit_labelled_are_labelled(planned, tmp_pa
     monkeypatch.setattr(Shared, "of", lambda value: SimpleNamespace(get=lambda: value))
     monkeypatch.setattr(labelling, "parse_tagged", lambda parser, bank: (labelled.append(bank) or bank, None))
     (tmp_path / "lines").write_text("".join(f"word {number}\n" for number in range(200)))
-    model = SimpleNamespace(family="any", parser=None, tag=lambda bank: bank, build=lambda device: model)
+    model = SimpleNamespace(family="compact", parser=None, tag=lambda bank: bank, build=lambda device: model)
     model.without_morphology = lambda: model
 
     def stream(jobs):

@@ -61,7 +61,7 @@ def test_each_treebank_has_its_own_sweep_model_and_row(both, capsys):
         assert list(winner["dev"]) == list(winner["test"]) == ["uas", "las", *columns]
     print_treebanks([SweepResult(**one) for one in (both.rich, both.plain)])
     (row,) = (line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("French-Rich"))
-    assert row[6] == f"{both.rich['domains']['general']['conll18']['Lemmas']:.2f}"
+    assert row[12] == f"{both.rich['domains']['general']['conll18']['Lemmas']:.2f}"
 
 
 def test_the_raw_text_scores_are_those_of_the_file_and_are_in_mlflow(both, data, invoke):

@@ -62,13 +62,9 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def parse(invoke, models, monkeypatch):
-    """`parse` in this process, which keeps its own signals and garbage collector."""
-    monkeypatch.setattr("platform.parse.gc", SimpleNamespace(disable=bool, collect=bool))
-    monkeypatch.setattr("platform.parse.signal", SimpleNamespace(signal=max, SIGPIPE=0, SIG_DFL=0))
-
+def parse(parse_here, models):
     def run(*arguments, model="best-mapper", status=0):
-        return invoke("parse", "--model", models / model, *arguments, status=status)
+        return parse_here("--model", models / model, *arguments, status=status)
 
     return run
 
@@ -132,7 +128,7 @@ def test_a_parse_adds_the_columns_that_it_needs_and_declares_them_first(parse, s
     worst_first = parse(saved(text), "--confidence", "--least-confident", 2).stdout
     for output, order in [(whole, "abcd"), (worst_first, "bcda")]:
         assert output.startswith("# global.columns = ID FORM MY:TOPIC HEAD DEPREL MISC\n")
-        assert output.count("#") == 1
+        assert output.count("# global") == 1
         assert "\n1-2\txy\t_\t_\t_\t_\n" in output
         words = [word for sentence in blocks(output) for word in sentence.words]
         assert "".join(word[10] for word in words) == order
@@ -265,7 +261,7 @@ def test_a_full_disk_gets_one_message(models, saved, environment, name):
     line += ["--model", models / "best-mapper"] if name == "parse" else line[-1:]
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True, env=environment, check=False)
-    (message,) = (line for line in done.stderr.splitlines() if "synthetic" not in line)
+    (message,) = (line for line in done.stderr.splitlines() if "synthetic" not in line and "Compiling" not in line)
     assert done.returncode == 1
     assert message.startswith("error: the output cannot be written: No space left on device.")
 

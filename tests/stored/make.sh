@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes format-N.tar.xz: a home with five small sweeps, models from them, and their parses. Never replace an archive.
+# Writes format-N.tar.xz: a home with six small sweeps, models from them, and their parses. Never replace an archive.
 #
 #     ./run tests/stored/make.sh N
 set -euo pipefail
@@ -43,5 +43,9 @@ for task in compact transition; do
     keep champion $task
 done
 python -m platform.sweep "${options[@]}" --task parser --unlabelled raw.txt --corpus-name taught --name taught
+python -m platform.parse --model keeps-arcs --input text raw.txt >related.txt
+python -m platform.sweep "${inflected[@]}" --task transition --trials 1 --from best-mapper --also related.txt --folds 2 \
+    --corpus-name tuned --name tuned
+keep champion tuned
 rm -r home/cache encoder
 tar --create --xz --owner 0 --group 0 --file "$archive" .

@@ -30,7 +30,7 @@ def stored(request, tmp_path_factory):
 def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
     models = [path.stem for path in stored.glob("*.conllu")]
     assert len(models) > 1
-    corpora = {"biaffine": "encoded", "compact": "compact", "transition": "transition"}
+    corpora = {"biaffine": "encoded", "compact": "compact", "transition": "transition", "tuned": "tuned"}
     for name in models:
         uri = f"models:/{corpora[name]}.email@champion" if name in corpora else f"models:/sample.email@{name}"
         check_model(stored, name, uri)
@@ -67,6 +67,10 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
         texts = [text.model_copy(update={"source": str(stored / "raw.txt")}) for text in request.unlabelled]
         corpus = request.corpus if request.corpus == "sample" else str(stored / "inflected.yaml")
         moved = request.model_copy(update={"unlabelled": texts, "corpus": corpus})
+        if request.parent:
+            moved = moved.model_copy(
+                update={"parent": str(stored / "best-mapper"), "also": [str(stored / "related.txt")]}
+            )
         recorded = journal.settings.model_copy(update={"request": moved})
         spec = resumed_spec(
             Home.at(stored / "home"), recorded, request, {}, [one.job for one in journal.latest.values()]

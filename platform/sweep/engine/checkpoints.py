@@ -29,7 +29,7 @@ class Checkpoints:
 
         It may take over another sweep's result, or continue a trial of its own that was stopped early.
         """
-        before, latest = self.journal.latest.get(job.key), self.journal.latest
+        before, latest = self.journal.furthest.get(job.key), self.journal.furthest
         starts = [self.earlier.get(job.id), self.of(before) if before and before.checkpoint else None]
         return list(filter(None, starts)), self.of(latest[job.base]) if job.base else None
 

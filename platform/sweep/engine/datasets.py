@@ -1,17 +1,23 @@
 """Prepares each dataset once: its training sentences with their tags, its tagger, and the corpus's tokeniser."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from arcsweep.corpora.folds import WHOLE
 from arcsweep.corpora.parquet import read_parquet, write_parquet
-from arcsweep.files import digest, replacing
+from arcsweep.corpora.related import conformed, sampled
+from arcsweep.files import Arrays, digest, replacing
 from arcsweep.schedule import effort
+from arcsweep.seen import Seen, sentence_keys
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.jackknife import folds_of
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import Treebank
+from arcsweep.treebank import Treebank, concatenate
 from arcsweep.vectors import Vectors
 from platform.store.home import CACHE_FORMAT, Home
 from platform.sweep.engine.progress import Progress
@@ -19,7 +25,7 @@ from platform.sweep.spec.settings import Spec
 from trainables.dataset import GOLD, Dataset, Gold, Subset, TrialData
 from trainables.shards import NO_SHARDS, Shards
 from trainables.shared import Shared
-from trainables.tagging import FitTagger, FitTokeniser, Jackknife, JackknifeShards, Tag
+from trainables.tagging import BeatsNewTokeniser, FitTagger, FitTokeniser, Jackknife, JackknifeShards, Tag
 
 if TYPE_CHECKING:
     from platform.sweep.engine.capacity import Capacity
@@ -44,12 +50,14 @@ class Prepared:
     data: TrialData
     tagger: Shared[Tagger] | None
     vectors: Shared[Vectors]  # The whole table, as a model has it.
+    seen: Shared[Seen]
 
 
 def weight(spec: Spec, dataset: Dataset) -> float:
     """Roughly what a fit on this dataset costs, beside one on all the gold trees."""
     share = dataset.trees.sentences / len(spec.inputs.train) if isinstance(dataset.trees, Subset) else 1
-    return share * (ENCODER_WEIGHT if dataset.encoder else 1)
+    fits = len(spec.inputs.folds) if dataset.fold is None else 1
+    return share * (1 + (dataset.also or 0)) * (ENCODER_WEIGHT if dataset.encoder else 1) * max(fits, 1)
 
 
 def growth(spec: Spec, added_words: int) -> float:
@@ -68,6 +76,7 @@ class Datasets:
     prepared: dict[Dataset, Prepared] = field(default_factory=dict)
     shared: dict[str, Shared[Any]] = field(default_factory=dict)  # What trials are given, by `TrialJob.data`.
     tokeniser: Shared[Tokeniser] = field(init=False)
+    _encoders: dict[str, Shared[Arrays]] = field(default_factory=dict)
     _whole: dict[Vectors, Shared[Vectors]] = field(default_factory=dict)
 
     def weight(self, dataset: Dataset) -> float:
@@ -83,33 +92,79 @@ class Datasets:
         tables = {inputs.vectors(dataset) for dataset in datasets}
         small = {one: Shared.of(one.restricted(forms)) for one in tables}
         self._whole |= {one: Shared.of(one) for one in tables - self._whole.keys()}
-        given = {one: (self._whole if self._added(one) else small)[inputs.vectors(one)] for one in datasets}
-        tagged = {self._tagger_source(one): given[one] for one in datasets if one.tagger is not None}
-        folders = self._fit_taggers(tagged)
+        encoders = {one.encoder for one in datasets if one.encoder} - self._encoders.keys()
+        self._encoders |= {name: Shared.of(inputs.encoder(name).files) for name in encoders}
+
+        def table(one: Dataset) -> Shared[Vectors]:
+            return (self._whole if self._added(one) or one.parent or one.also else small)[inputs.vectors(one)]
+
+        tagged = (one for one in datasets if one.tagger is not None and one.parent != "untouched")
+        folders = self._fit_taggers({source: table(source) for source in map(self._tagger_source, tagged)})
         for dataset in datasets:
-            data, tagger = self._data(dataset, given[dataset], folders)
-            self.prepared[dataset] = Prepared(data, tagger, self._whole[inputs.vectors(dataset)])
-            self.shared[self.spec.data_hash(dataset)] = Shared.of(data)
+            self._share(dataset, *self._data(dataset, table(dataset), folders))
         if fitting:
             fitting.result().save(path)
         self.tokeniser = Shared.of(Tokeniser.load(path))
 
+    def tokeniser_of(self, dataset: Dataset) -> Shared[Tokeniser]:
+        """A fine-tuned model keeps its parent's, unless one that learnt from this corpus cuts it better."""
+        parent = self.spec.inputs.parent
+        is_kept = dataset.parent == "untouched" or (dataset.parent and self._is_parents_tokeniser_better)
+        return Shared.of(parent.tokeniser) if parent and is_kept else self.tokeniser
+
+    @cached_property
+    def _is_parents_tokeniser_better(self) -> bool:
+        parent = self.spec.inputs.parent
+        assert parent
+        return self.capacity.submit(BeatsNewTokeniser(parent.tokeniser, self.spec.inputs.corpus.train)).result()
+
+    @cached_property
+    def _parent_files(self) -> Shared[Arrays] | None:
+        parent = self.spec.inputs.parent
+        return Shared.of(parent.weights()) if parent else None
+
+    def _share(self, dataset: Dataset, data: TrialData, tagger: Tagger | None) -> None:
+        """The dataset and each of its folds, with any related trees added."""
+        inputs, related = self.spec.inputs, []
+        if inputs.related and dataset.also:
+            bank = sampled(inputs.related.bank, dataset.also * len(data.train.heads), self.spec.request.seed)
+            related.append(conformed(bank, inputs.train, is_tagged_first=bool(tagger)))
+        seen = (dataset.parent and inputs.parent and inputs.parent.seen) or Seen()
+        seen = seen.including(*[inputs.train] * (dataset.parent != "untouched"), *related)
+        parts = Shared.of(tagger) if tagger else None, self._whole[inputs.vectors(dataset)], Shared.of(seen)
+        for fold in [None, *[WHOLE] * bool(inputs.folds), *inputs.folds]:
+            own = data if fold is None else data.holding_out(fold, inputs.corpus.folds)
+            own = replace(own, train=concatenate([own.train, *related])) if related else own
+            self.prepared[part := dataset.model_copy(update={"fold": fold})] = Prepared(own, *parts)
+            self.shared[self.spec.data_hash(part)] = Shared.of(own)
+
     def _data(
         self, dataset: Dataset, vectors: Shared[Vectors], folders: dict[Dataset, Path]
-    ) -> tuple[TrialData, Shared[Tagger] | None]:
+    ) -> tuple[TrialData, Tagger | None]:
         inputs, request = self.spec.inputs, self.spec.request
-        encoder = inputs.encoder(dataset.encoder).files if dataset.encoder else {}
+        files = self._encoders.get(dataset.encoder or ""), self._parent_files if dataset.parent else None
+        dev = {name: bank.words_alone() for name, bank in inputs.dev.items()}
+        data = TrialData(self._trees(dataset), dev, inputs.dev, vectors, self._added(dataset), *files)
         if dataset.tagger is None:
-            dev = {name: bank.words_alone() for name, bank in inputs.dev.items()}
-            return TrialData(self._trees(dataset), dev, inputs.dev, vectors, self._added(dataset), encoder), None
-        folder = folders[source := self._tagger_source(dataset)]
+            return data, None
+        if not (folder := folders.get(self._tagger_source(dataset))):  # An untouched model has its own.
+            assert inputs.parent
+            return self._with_dev_tags(data, inputs.parent.tagger), inputs.parent.tagger
         tagger, train = Tagger.load(folder / "tagger.safetensors"), read_parquet(folder / "train.parquet")
-        if source != dataset:
+        data = self._with_dev_tags(data, tagger)
+        if inputs.folds and not request.gold_tags:  # That tagger has seen them, and those of the jackknife have not.
+            rows = {key: row for row, key in enumerate(sentence_keys(train))}
+            dev = {name: train.select(np.array([rows[key] for key in sentence_keys(dev[name])])) for name in dev}
+            data = replace(data, dev=dev)
+        if self._tagger_source(dataset).trees != dataset.trees:
             train = train.select(dataset.trees.select(len(inputs.train), request.seed))
-        dev = {name: bank.without_morphology() for name, bank in inputs.dev.items()}
-        dev, seconds = (dev, 0.0) if request.gold_tags else self.capacity.submit(Tag(tagger, vectors, dev)).result()
-        added = self._tagged(dataset, folder)
-        return TrialData(train, dev, inputs.dev, vectors, added, encoder, seconds), Shared.of(tagger)
+        return replace(data, train=train, labelled=self._tagged(dataset, folder)), tagger
+
+    def _with_dev_tags(self, data: TrialData, tagger: Tagger | None) -> TrialData:
+        dev, seconds = {name: bank.without_morphology() for name, bank in data.gold.items()}, 0.0
+        if tagger and not self.spec.request.gold_tags:
+            dev, seconds = self.capacity.submit(Tag(tagger, data.table, dev)).result()
+        return replace(data, dev=dev, tagging_seconds=seconds)
 
     def _added(self, dataset: Dataset) -> Shards:
         return self.additions[dataset.trees].trees if dataset.trees in self.additions else NO_SHARDS
@@ -124,9 +179,12 @@ class Datasets:
         return gold.select(dataset.trees.select(len(gold), self.spec.request.seed))
 
     def _tagger_source(self, dataset: Dataset) -> Dataset:
-        """With --sizes, a subset stands for a small corpus. Otherwise its tagger may learn from every sentence."""
+        """With --sizes, a subset stands for a small corpus. Otherwise its tagger may learn from every sentence.
+
+        It never learns from a related treebank.
+        """
         is_cut = isinstance(dataset.trees, Subset) and not self.spec.request.sizes
-        return dataset.model_copy(update={"trees": GOLD}) if is_cut else dataset
+        return dataset.model_copy(update={"trees": GOLD if is_cut else dataset.trees, "also": None})
 
     def _fit_taggers(self, sources: dict[Dataset, Shared[Vectors]]) -> dict[Dataset, Path]:
         """Each one's folder in the cache, with its tagger and its jackknifed tags. Gold tags need no jackknife."""
@@ -136,11 +194,14 @@ class Datasets:
             config = self.spec.spaces.taggers[dataset.tagger or 0]
             inputs = bank.digest(), self.spec.inputs.vectors(dataset).digest, config.identity(dict(config)), seed, gold
             others = [added.digest] * bool(added) + [bank.morphology_digest()] * bool(bank.morphology)
+            parent = self.spec.inputs.parent if dataset.parent else None
+            start = Shared.of(parent.tagger) if parent and parent.tagger else None
+            others += [parent.digest] if parent else []
             folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *others)
             folders[dataset] = folder
             if not folder.exists() or self._tagged(dataset, folder).missing():
                 folds, shared = [None, *([] if gold else folds_of(bank, added.words))], Shared.of(bank)
-                jobs = [FitTagger(shared, added, vectors, seed, config, fold) for fold in folds]
+                jobs = [FitTagger(shared, added, vectors, seed, config, fold, start) for fold in folds]
                 tasks[dataset] = shared, list(map(self.capacity.submit, jobs))
                 self.progress.total += len(folds) * TAGGER_COST * self.weight(dataset)
         for dataset, (shared, parts) in tasks.items():

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import ChainMap
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
@@ -48,6 +49,8 @@ class Result(Outcome):
 class Journal:
     """`results` holds each job's result by its id, and `latest` each configuration's furthest by its key.
 
+    The folds of a cross-validated trial are not in `latest`. `furthest` has both.
+
     With a `copy`, each line goes there first. So the copy has all that the folder has, and can stand in for it. A
     driver that finds another's line there has been replaced, and stops.
     """
@@ -57,6 +60,7 @@ class Journal:
         self.settings: Settings | None = None
         self.results: dict[str, Result] = {}
         self.latest: dict[str, Result] = {}
+        self._parts: dict[str, Result] = {}
         content = self.path.read_bytes() if self.path.exists() else b""
         self._size = content.rfind(b"\n") + 1  # What follows the last line end is a write that was cut short.
         lines = content[: self._size].splitlines()
@@ -68,6 +72,10 @@ class Journal:
                 self._replay(json.loads(line))
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self.path}, line {number}: the journal cannot be read: {error}") from None
+
+    @property
+    def furthest(self) -> ChainMap[str, Result]:
+        return ChainMap(self.latest, self._parts)
 
     def start(self, settings: Settings) -> None:
         """Record the settings from here on."""
@@ -94,7 +102,7 @@ class Journal:
             raise ValueError(f"its format is {entry['format']}, and this release reads {FORMAT}. Upgrade Arcsweep.")
         if "settings" in entry:
             self.settings = Settings.model_validate(entry["settings"])
-            results, self.results, self.latest = self.results, {}, {}
+            results, self.results, self.latest, self._parts = self.results, {}, {}, {}
             for result in results.values():
                 if not result.transient:
                     self._hold(result)
@@ -103,8 +111,9 @@ class Journal:
 
     def _hold(self, result: Result) -> None:
         self.results[result.job.id] = result
-        if result.job.until >= self.latest.get(result.job.key, result).job.until:
-            self.latest[result.job.key] = result
+        held = self.latest if result.job.dataset.fold is None else self._parts
+        if result.job.until >= held.get(result.job.key, result).job.until:
+            held[result.job.key] = result
 
     def _append(self, contents: list[dict[str, object]]) -> None:
         entries = [{"format": FORMAT, **content} for content in contents]

@@ -19,7 +19,7 @@ from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.parsers import parser_job
 from platform.sweep.results.choice import grouped, mapping
-from platform.sweep.results.printing import MARGIN
+from platform.sweep.results.printing import MARGIN, columns, with_margin
 from platform.sweep.results.verdicts import METRICS
 from search_spaces.sections import COMPACT, section_of
 from trainables.dataset import Taught
@@ -40,6 +40,7 @@ class Arm(Part, frozen=True):
     dev: Scores
     test: Scores | None = None
     unmapped_test: Scores | None = None
+    margins: dict[str, Scores] = {}
     gain: float | None = None
     interval: tuple[float, float] | None = None
     gain_over_seeds: Spread | None = None
@@ -134,6 +135,7 @@ class Ablation(Experiment):
     def _groups(self, sweep: Sweep, factors: list[Factor]) -> dict[tuple[Any, ...], list[Result]]:
         """The trials on gold trees at each combination of values that has any, in the order of the space."""
         trials = [one for one in sweep.candidates() if not isinstance(one.job.dataset.trees, Taught)]
+        trials = [one for one in trials if not one.job.dataset.is_borrowing]
         found = grouped(trials, lambda result: tuple(self._value(sweep, result, factor) for factor in factors))
         return {values: found[values] for values in _arms(factors) if values in found}
 
@@ -163,10 +165,10 @@ class Ablation(Experiment):
     def steps(self, sweep: Sweep) -> Steps:
         yield from self._fill_in(sweep, [factor for factor in self._factors.values() if not factor.is_mappers], False)
         groups, mappers = self._parsers(sweep), Mappers(self.spec)
-        yield from together(self._recovered(sweep, parser) for group in groups for parser in group)
+        yield from together(sweep.recovered(parser) for group in groups for parser in group)
         yield from together(mappers.fit(sweep, group, f"arm {number} mapper") for number, group in enumerate(groups, 1))
         yield from self._fill_in(sweep, list(self._factors.values()), True)
-        yield from together(self._recovered(sweep, winner) for winner in self._winners(sweep).values())
+        yield from together(sweep.recovered(winner) for winner in self._winners(sweep).values())
         yield from sweep.choice.repeat(self._winners(sweep).values())
 
     def _fill_in(self, sweep: Sweep, factors: list[Factor], is_mapper: bool) -> Steps:
@@ -184,12 +186,6 @@ class Ablation(Experiment):
                 )
         yield Wait()
 
-    def _recovered(self, sweep: Sweep, result: Result) -> Steps:
-        """A sweep that is given --arms only when it is resumed may have deleted a trial's files. It is run again."""
-        if not sweep.examiner.checkpoints.storage.holds(str(result.checkpoint)):
-            del sweep.choice.journal.results[result.job.id]
-            yield result.job
-
     def report(self, sweep: Sweep) -> dict[str, Any]:
         winners, arms, totals = self._winners(sweep), [], list[Tally]()
         for values in _arms(self._factors.values()):
@@ -200,9 +196,10 @@ class Ablation(Experiment):
             seeds = sweep.choice.seeds(winner)
             dev = {metric: fmean(one.mean(self.spec.domains, metric) for one in seeds) for metric in METRICS}
             figures: dict[str, Any] = {"method": winner.job.variant if winner.job.base else None}
+            figures["margins"] = sweep.choice.on_dev(winner)["margins"]
             if tests := self._test(sweep, seeds, f"arms/{number}/{{}}"):
                 totals.append(added(tests))
-                figures["test"] = totals[-1].scores()
+                figures["test"], figures["margins"]["test"] = totals[-1].scores(), totals[-1].margins()
                 if number > 1 and totals[-1].words.sum() == totals[0].words.sum():  # They have as many seeds.
                     figures["against_first"] = bootstrap(totals[-1], totals[0], INTERVAL_SAMPLES)
             if tests and winner.job.base:
@@ -225,19 +222,18 @@ class Ablation(Experiment):
 
     def show(self, result: SweepResult) -> None:
         def row(arm: Arm) -> list[object]:
-            tests = list(filter(None, [arm.unmapped_test, arm.test]))
-            scores = (" → ".join(f"{test[metric]:.2f}" for test in tests) for metric in METRICS)
+            scores = with_margin(arm.dev, arm.margins.get("dev"))
+            scores += with_margin(arm.test, arm.margins.get("test"), arm.unmapped_test)
             gain = f"{arm.gain:+.2f} ({arm.interval[0]:+.2f} to {arm.interval[1]:+.2f})" if arm.interval else ""
             first = MARGIN.format(arm.against_first) if arm.against_first else ""
-            return [*arm.factors.values(), arm.method or "", arm.seeds, f"{arm.dev['uas']:.2f}", *scores, gain, first]
+            return [*arm.factors.values(), arm.method or "", arm.seeds, *scores, gain, first]
 
         print("\nEach arm's best trial on dev. Test scores are unmapped → mapped, over all domains pooled:\n")
         figures = [
             "Mapper",
             "Seeds",
-            "Dev UAS",
-            "Test UAS",
-            "Test LAS",
+            *columns("Dev"),
+            *columns("Test"),
             "Gain from mapping",
             "UAS less the first arm's",
         ]

@@ -134,8 +134,17 @@ class Sweep:
 
     def prune(self, is_running: bool) -> None:
         """Delete the checkpoints that no experiment can need."""
-        spared = [result for experiment in self.experiments for result in experiment.spared(self)]
-        self.examiner.checkpoints.prune(self.choice.losers(spared), is_running)
+        self.examiner.checkpoints.prune(self.choice.losers(self.spared()), is_running)
+
+    def recovered(self, result: Result) -> Steps:
+        """Run a trial again if its files were deleted, as they are when it seems that it can never be needed."""
+        for part in self.choice.folds.every_fitted(result):
+            if not self.examiner.checkpoints.storage.holds(str(part.checkpoint)):
+                del self.choice.journal.results[part.job.id]
+                yield part.job
+
+    def spared(self) -> list[Result]:
+        return [result for experiment in self.experiments for result in experiment.spared(self)]
 
     def groups(self) -> dict[str, list[Result]]:
         return {name: group for one in self.experiments for name, group in one.groups(self).items() if group}

@@ -18,7 +18,7 @@ from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.parsers import Searches, parser_job
 from platform.sweep.results.examiner import ALL, Prediction
-from platform.sweep.results.printing import MARGIN
+from platform.sweep.results.printing import MARGIN, with_margin
 from platform.sweep.results.verdicts import METRICS
 from trainables.dataset import Dataset, Subset
 from trainables.mapper import FitMapper
@@ -126,6 +126,7 @@ class Curves(Experiment):
                 config=parsers[0].job.config,
                 seconds=fmean(parser.seconds for parser in parsers),
                 test=totals[name].scores() if tests else None,
+                test_margins=totals[name].margins() if tests else {},
                 predictions=[str(one.path) for one in tests.get(name, [])],
                 margins={
                     rival: bootstrap(totals[name], totals[rival], INTERVAL_SAMPLES)
@@ -140,16 +141,22 @@ class Curves(Experiment):
     def show(self, result: SweepResult) -> None:
         if not (points := result.curve):
             return
-        cells = {(point.system, point.sentences): f"{(point.test or point.dev)['uas']:.2f}" for point in points}
+        cells = {
+            (point.system, point.sentences): " / ".join(with_margin(point.test or point.dev, point.test_margins)[1:])
+            for point in points
+        }
         for point in points:
             for rival, margin in point.margins.items():
                 cells[f"{point.system} less {rival}", point.sentences] = MARGIN.format(margin)
         rows, sizes = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
-        split = "Test" if points[0].test else "Dev"
-        print(f"{split} UAS by training sentences. The dev set has {points[0].dev_sentences:,} sentences.")
+        tested = f", and the test set {points[0].test_margins['sentences']:,.0f}" if points[0].test else ""
+        print(
+            f"{'Test' if tested else 'Dev'} UAS / LAS by training sentences. "
+            f"The dev set has {points[0].dev_sentences:,} sentences{tested}."
+        )
         print_table(["System", *map(str, sizes)], [[row, *(cells.get((row, n), "") for n in sizes)] for row in rows])
         if any(point.margins for point in points):
-            print("\nMargins have 95% intervals, from a paired bootstrap over test sentences.")
+            print("\nMargins are in UAS, and have 95% intervals, from a paired bootstrap over test sentences.")
 
 
 def _details(sweep: Sweep, results: list[Result], tests: list[Prediction]) -> dict[str, Any]:

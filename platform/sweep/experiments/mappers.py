@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
+from arcsweep.corpora.folds import WHOLE
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities
 from arcsweep.mapper.config import THRESHOLDS
@@ -67,6 +68,7 @@ class Mappers(Experiment):
     def fit(self, sweep: Sweep, results: list[Result], title: str) -> Steps:
         """Search the mappers of each system's best parsers among these. `title` is in the names of the studies."""
         parsers = (one for one in results if not one.job.base and capabilities(one.job.family).takes_mapper)
+        parsers = (one for one in parsers if one.job.dataset.parent != "untouched")  # It keeps its own.
         systems = sorted(grouped(parsers, lambda one: one.job.system).items(), reverse=True)
         for system, own in systems:
             yield from self._fit_system(sweep, system, own, title if system == TRANSITION else f"{system} {title}")
@@ -129,7 +131,9 @@ class Mappers(Experiment):
             shown = sweep.choice.best(
                 [one for one in mappers if one.job.variant == "network"] or mappers, self.spec.domains
             )
-            job = Exhibit(sweep.examiner.recipe(shown), sweep.datasets.shared[shown.job.data], self.spec.domains)
+            fold = next(iter(self.spec.inputs.folds), WHOLE)  # A model of every sentence has no unseen words.
+            data = sweep.datasets.shared[sweep.choice.folds.part(shown.job, fold).data]
+            job = Exhibit(sweep.examiner.recipe(shown, fold=fold), data, self.spec.domains)
             found = sweep.datasets.capacity.submit(job).result() | {"key": shown.job.key}
             (sweep.examiner.folder / "exhibits.json").write_text(json.dumps(found), encoding="utf-8")
         return {}

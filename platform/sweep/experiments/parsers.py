@@ -29,6 +29,7 @@ def parser_job(spec: Spec, system: str, dataset: Dataset, fixed: dict[str, Any],
 
 def datasets_of(spec: Spec, system: str, trees: Gold) -> list[Dataset]:
     found = spec.spaces.systems[system]
+    words: list[dict[str, Any]]
     words = [{"encoder": name} for name in found.encoders] or [{"vectors": name} for name in spec.inputs.tables]
     taggers = range(len(spec.spaces.taggers)) if found.capabilities.needs_tags else [None]
     return [Dataset(trees=trees, tagger=tagger, **one) for one in words for tagger in taggers]

@@ -24,8 +24,9 @@ from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.refit import Refit
 from platform.sweep.results.choice import grouped
+from platform.sweep.results.examiner import with_licences
 from platform.sweep.results.printing import MARGIN, print_winners
-from platform.sweep.spec.teacher import Teacher
+from platform.sweep.spec.models import Teacher
 from platform.sweep.spec.texts import Texts
 from trainables.dataset import GOLD, Gold, Taught
 from trainables.model import Packaged, Recipe
@@ -96,9 +97,8 @@ class Teaching(Experiment):
     def steps(self, sweep: Sweep) -> Steps:
         if not self._text:
             return
-        trials = [one for one in sweep.choice.finished() if capabilities(one.job.family).can_teach]
-        trials = [one for one in trials if not isinstance(one.job.dataset.trees, Taught)]
-        teacher = self.spec.inputs.teacher or (sweep.choice.best(trials, self.spec.domains) if trials else None)
+        yield from sweep.choice.refit(partial(self._teachers, sweep))
+        teacher = self.spec.inputs.teacher or next(iter(self._teachers(sweep)), None)
         students = [name for name in self._students if not self._is_too_slow(sweep, name)]
         if not teacher:
             log.warning("No trial of a teacher succeeded, so nothing is taught.")
@@ -108,6 +108,12 @@ class Teaching(Experiment):
             yield Prepare(partial(self._label, sweep, teacher, self._taught, second))
             for experiment in second:
                 yield from experiment.steps(sweep)
+
+    def _teachers(self, sweep: Sweep) -> list[Result]:
+        """The best trial that can teach, if there is one."""
+        trials = [one for one in sweep.choice.finished() if capabilities(one.job.family).can_teach]
+        trials = [one for one in trials if not isinstance(one.job.dataset.trees, Taught)]
+        return [sweep.choice.best(trials, self.spec.domains)] if trials else []
 
     def _is_too_slow(self, sweep: Sweep, system: str) -> bool:
         """Teaching makes no parser faster."""
@@ -129,10 +135,8 @@ class Teaching(Experiment):
         encoder = manifest.config.get("parser", {}).get("encoder")
         said = {"teacher": trees.teacher, "family": manifest.family, "encoder": encoder} | facts | self._sifted.counts
         hashes = {part: found for part, found in self.spec.settings.data.items() if part in ("unlabelled", "teacher")}
-        shards, licences = label(self._sifted.shards, model, trees.teacher, sweep.datasets), self._text.licences
-        for source, terms in manifest.licences.items():
-            is_own = self.spec.inputs.corpus.licences.get(source) == terms
-            licences[source if is_own else f"{source}, through the teacher"] = terms
+        shards, own = label(self._sifted.shards, model, trees.teacher, sweep.datasets), self.spec.inputs.corpus.licences
+        licences = self._text.licences | with_licences(own, manifest.licences, "through the teacher")
         sweep.datasets.additions[trees] = Addition(shards, {"model_labelled": said}, licences, hashes)
         sweep.datasets.prepare(dataset for one in second for dataset in one.datasets())
 
@@ -143,6 +147,7 @@ class Teaching(Experiment):
     def _rounds(self, sweep: Sweep) -> dict[str, list[Result]]:
         """The candidates that could be taught, by the start of their groups' names."""
         students = [result for result in sweep.candidates() if capabilities(result.job.family).can_be_taught]
+        students = [one for one in students if not one.job.dataset.is_borrowing]  # Taught ones never are.
         return grouped(students, lambda one: f"{one.job.family}/" * _has_own_section(one.job.family))
 
     def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
@@ -184,10 +189,10 @@ class Teaching(Experiment):
             name, alias = f"{family.capitalize()} parsers", "champion" if is_other else "best-mapper"
             if student.untaught:
                 print(f"\n{name} on gold trees alone{', as in the papers' * (not is_other)}:\n")
-                print_winners(student.untaught, result.metric, alias)
+                print_winners(student.untaught, alias)
             if taught := student.taught:
                 added = taught.model_labelled["sentences"]
                 print(f"\n{name} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
-                print_winners(taught, result.metric, alias)
+                print_winners(taught, alias)
                 if taught.gain:
                     print(f"Teaching changed test UAS by {MARGIN.format(taught.gain)}, over all domains pooled.")

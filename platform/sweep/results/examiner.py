@@ -8,20 +8,29 @@ from typing import Any
 
 from arcsweep import conllu
 from arcsweep.conllu import Sentence
+from arcsweep.corpora.folds import WHOLE
 from arcsweep.corpora.published import GLOVE_LICENCE
 from arcsweep.family import Arcs
+from arcsweep.files import digest
 from arcsweep.model import Manifest, trees_of
 from arcsweep.scoring import Convention, Tally, tally
-from arcsweep.treebank import Treebank
-from dashboards.result import Scores, Winner
+from arcsweep.treebank import Treebank, concatenate
+from dashboards.result import COUNTS, Counts, Scores, Winner
 from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
+from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Result
 from platform.sweep.spec.settings import Spec
-from trainables.model import Parse, ParseText, Recipe
+from trainables.dataset import PARENT, Dataset, TrialData
+from trainables.model import Package, Parse, ParseText, Recipe
 
 ALL = "all"  # The test sentences of every domain together. No domain may have this name.
 _TESTS = {"test", "conll18"}  # Those of a winner's scores that its manifest has.
+
+
+def with_licences(own: dict[str, str], others: dict[str, str], how: str) -> dict[str, str]:
+    """The `others` say `how` they came, so that none hides a source of the same name with other terms."""
+    return own | {f"{source}, {how}": terms for source, terms in others.items() if own.get(source) != terms}
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,12 @@ class Prediction:
 
     def tally(self, convention: Convention = Convention.NO_PUNCT) -> Tally:
         return tally(self.gold, self.parsed, convention)
+
+    def write_counts(self) -> None:
+        columns = self.gold.forms, self.gold.upos, self.gold.xpos, self.gold.heads, self.gold.labels
+        hashes = list(map(digest, zip(*(self.gold.split(column.tolist()) for column in columns), strict=True)))
+        counts = Counts(sentences=hashes, **{name: part.tolist() for name, part in vars(self.tally()).items()})
+        self.path.with_suffix(COUNTS).write_text(counts.model_dump_json(), encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -78,32 +93,76 @@ class Examiner:
     def training(self, result: Result) -> Treebank:
         return self.datasets.prepared[result.job.dataset].data.seen
 
-    def recipe(self, result: Result, domain: str = "", tested: Winner | None = None) -> Recipe:
-        job, inputs, prepared = result.job, self.spec.inputs, self.datasets.prepared[result.job.dataset]
-        base = [self.checkpoints.journal.latest[job.base]] if job.base else []
+    def recipe(self, result: Result, domain: str = "", tested: Winner | None = None, fold: int = WHOLE) -> Recipe:
+        job, journal, prepared = result.job, self.checkpoints.journal, self.datasets.prepared[result.job.dataset]
+        chain = [*([journal.latest[job.base]] if job.base else []), result]
+        checkpoints = tuple(self.checkpoints.of(Folds(self.spec, journal).fitted(one, fold)) for one in chain)
+        parts = prepared.vectors, self.datasets.tokeniser_of(job.dataset), prepared.tagger, prepared.seen
+        return Recipe(self.manifest(result, domain, tested), checkpoints, *parts)
+
+    def manifest(self, result: Result, domain: str = "", tested: Winner | None = None) -> Manifest:
+        job, inputs, data = result.job, self.spec.inputs, self.datasets.prepared[result.job.dataset].data
         config: dict[str, Any] = {"system": job.system, job.stage: job.config, "gold_tags": self.spec.request.gold_tags}
-        config |= {"sentences": len(prepared.data.train) + prepared.data.labelled.sentences, "seed": job.seed}
-        config |= {"parser": base[0].job.config, "thresholds": job.params()["thresholds"]} if base else {}
-        licences = inputs.corpus.licences | (GLOVE_LICENCE if job.dataset.vectors == "glove" else {})
-        hashes = {part: self.spec.settings.data[part] for part in ("train", "dev")}
-        if encoder := job.dataset.encoder:
-            licences[encoder], hashes["encoder"] = "see its model card", inputs.encoder(encoder).digest
+        config |= {"sentences": len(data.train) + data.labelled.sentences, "seed": job.seed}
+        if job.base:
+            parser = self.checkpoints.journal.latest[job.base]
+            config |= {"parser": parser.job.config, "thresholds": job.params()["thresholds"]}
+        config |= job.dataset.model_dump(include={"parent", "also"}, exclude_none=True)
+        config |= {"folds": inputs.corpus.folds} if inputs.folds else {}
+        licences, hashes = self._sources(job.dataset)
         if added := self.datasets.additions.get(job.dataset.trees):
             config, licences, hashes = config | added.config, licences | added.licences, hashes | added.hashes
         scores = {"dev": domain and result.scores[domain]} | (tested.model_dump(include=_TESTS) if tested else {})
-        manifest = Manifest(
+        margins = (tested.margins if tested else {}) | {"dev": result.margins.get(domain, {})}
+        for split, sets in {"dev": inputs.corpus.dev, "test": inputs.corpus.test}.items():
+            hashes |= {f"{split}_set": digest(list(map(str, sets[domain])))} if margins.get(split) else {}
+        parent = inputs.parent if job.dataset.parent else None
+        return Manifest(
             family=job.family,
             config=config,
             corpus=inputs.corpus.name,
             domain=domain,
-            language=inputs.corpus.language,
-            synthetic=inputs.corpus.synthetic,
+            language=inputs.corpus.language or (parent.manifest.language if parent else ""),
+            synthetic=inputs.corpus.synthetic or bool(parent and parent.manifest.synthetic),
             data=hashes | {"vectors": inputs.vectors(job.dataset).digest},
             licences=licences,
             scores={name: found for name, found in scores.items() if found},
+            margins={name: found for name, found in margins.items() if found},
+            parent={"model": parent.name, "corpus": parent.manifest.corpus, "hash": parent.digest} if parent else {},
         )
-        checkpoints = tuple(map(self.checkpoints.of, [*base, result]))
-        return Recipe(manifest, checkpoints, prepared.vectors, self.datasets.tokeniser, prepared.tagger)
+
+    def _sources(self, dataset: Dataset) -> tuple[dict[str, str], dict[str, str]]:
+        """The licences and the hashes of what a model was made from, but for any model-labelled trees."""
+        inputs, parts = self.spec.inputs, ["train", "dev"]
+        inherited = inputs.parent.manifest.licences if inputs.parent else {}
+        is_glove = dataset.vectors == "glove" or (
+            dataset.vectors == PARENT and GLOVE_LICENCE.keys() <= inherited.keys()
+        )
+        licences = inputs.corpus.licences | (GLOVE_LICENCE if is_glove else {})
+        if inputs.related and dataset.also:
+            licences, parts = (
+                with_licences(licences, inputs.related.licences, "a related treebank"),
+                [*parts, "related"],
+            )
+        licences = with_licences(licences, inherited, "through its parent") if dataset.parent else licences
+        hashes = {part: self.spec.settings.data[part] for part in parts}
+        if encoder := dataset.encoder:
+            licences[encoder], hashes["encoder"] = "see its model card", inputs.encoder(encoder).digest
+        return licences, hashes
+
+    def package(self, result: Result, domain: str, tested: Winner | None) -> Package:
+        """Its `bank` is the dev set, less any fold that has no word to score."""
+        gold = concatenate([one.gold[domain] for one in self._folds(result).values()] or [self.spec.inputs.dev[domain]])
+        return Package(self.recipe(result, domain, tested), gold, self.held_out(result, domain))
+
+    def held_out(self, result: Result, domain: str) -> tuple[Parse, ...]:
+        """For each fold of a cross-validated sweep, its parse by the model that did not learn from it."""
+        parts = self._folds(result).items()
+        return tuple(Parse(self.recipe(result, fold=n), one.dev[domain], gold_tags=True) for n, one in parts)
+
+    def _folds(self, result: Result) -> dict[int, TrialData]:
+        datasets = {fold: result.job.dataset.model_copy(update={"fold": fold}) for fold in self.spec.inputs.folds}
+        return {fold: self.datasets.prepared[dataset].data for fold, dataset in datasets.items()}
 
     def predict(self, result: Result, domain: str, name: str) -> Prediction:
         """Start parsing a domain's test sentences, or `ALL`, for the file `predictions/NAME.conllu`."""

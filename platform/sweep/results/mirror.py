@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import distribution
@@ -11,19 +12,22 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.artifacts import load_dict
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 import arcsweep
 from arcsweep.errors import InputError
 from arcsweep.files import digest
+from dashboards import error_tables
 from dashboards.result import SweepResult
 from platform.store.database import RunRecord, insert_runs
 from platform.store.formats import FORMAT
 from platform.store.outbox import Outbox
+from platform.store.pages import HAS_WON, NOTE, WINNER
 from platform.store.registry import Registry
 from platform.store.tracking import STORE_ERRORS, search_runs
 from platform.sweep.engine.journal import RESULT, Journal, Result
+from platform.sweep.results.overview import headline, sweep_description, winners
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
 from trainables.dataset import Taught
@@ -32,6 +36,8 @@ from trainables.job import TrialJob
 BATCH = 1_000  # The most runs in one transaction, which keeps other writers waiting.
 _NOT_IN_KEYS = re.compile(r"[^\w./ -]")  # A family may name a metric in a way that MLflow refuses.
 _SETTINGS = "settings.json"
+_WRITTEN = "arcsweep.described"  # A tag with the hash of the description that a sweep gave the run.
+_PAUSED = "arcsweep.paused"  # A tag of the parent run, in milliseconds.
 _PRIVATE = {"tracking_uri", "storage", "address", "inherited"}  # Where it ran, which can hold passwords.
 
 
@@ -56,6 +62,10 @@ def recorded_settings(registry: Registry, now: Request, run_id: str) -> Settings
     settings = load_dict(f"runs:/{tags['mlflow.parentRunId']}/{_SETTINGS}")
     settings["request"] |= now.model_dump(include=_PRIVATE)
     return Settings.model_validate(settings | {"refit": json.loads(tags["arcsweep.jobs"])})
+
+
+def _now() -> int:
+    return int(time.time() * 1000)
 
 
 def _numbers(value: object, path: str = "") -> Iterator[tuple[str, float]]:
@@ -89,6 +99,10 @@ class Mirror:
         self.ids: dict[str, str] = {}  # By job key. The parent's is empty.
         self._logged: set[str] = set()  # Job ids.
         self._waiting: list[Result] = []
+        self._legs = defaultdict[str, dict[str, Result]](dict)  # By key and id. A trial may be stopped and continued.
+        for result in journal.results.values():
+            self._legs[result.job.key][result.job.id] = result
+        self._paused: int | None = None  # The milliseconds since the parent run's start in which no driver ran it.
         self._look()
         self._outbox = Outbox(self._look)
         self.patiently = self._outbox.patiently
@@ -100,6 +114,8 @@ class Mirror:
         return self.ids[""]
 
     def add(self, *results: Result) -> None:
+        for result in results:
+            self._legs[result.job.key][result.job.id] = result
         self._waiting += results
         self._outbox.put(self._log_waiting)
 
@@ -109,22 +125,48 @@ class Mirror:
 
     def finish(self, result: SweepResult, folder: Path) -> None:
         """Every number in the result becomes a metric of the parent run, named by its path in the JSON."""
-        now = int(time.time() * 1000)
-        self._log(self.parent, [Metric(key, value, now, 0) for key, value in _numbers(result.as_json())], {}, {})
-        for path in (folder / RESULT, folder / "exhibits.json", folder / "predictions"):
+        for metrics in (headline(result).items(), _numbers(result.as_json())):  # MLflow lists them as they came.
+            self._log(self.parent, [Metric(key, value, _now(), 0) for key, value in metrics], {}, {})
+        for path in (folder / name for name in ("exhibits.json", error_tables.FILE, "predictions", RESULT)):
             if path.exists():
                 self._client.log_artifact(self.parent, str(path))
-        self._client.set_terminated(self.parent, "FINISHED" if result.domains else "FAILED")
+        self._describe(self.parent, sweep_description(result, self._experiment, self.ids))
+        self._mark_winners(result)
+        self._end("FINISHED" if result.domains else "FAILED")
 
     def abandon(self) -> None:
         """End the parent run early, if the store answers. What it lacks comes when the sweep is resumed."""
         self._outbox.close()
         with suppress(*STORE_ERRORS):
-            self._client.set_terminated(self.parent, "KILLED")
+            self._end("KILLED")
+
+    def _end(self, status: str) -> None:
+        """MLflow shows the time from start to end as the duration, so the end is earlier by any pauses."""
+        self._client.set_terminated(self.parent, status, _now() - (self._paused or 0))
+
+    def _describe(self, run: str, text: str) -> None:
+        """A description that a user wrote or edited stays."""
+        tags = self._client.get_run(run).data.tags
+        if not tags.get(NOTE) or tags.get(_WRITTEN) == digest(tags[NOTE]):
+            self._log(run, [], {}, {NOTE: text, _WRITTEN: digest(text)})
+
+    def _mark_winners(self, result: SweepResult) -> None:
+        """A sweep that was extended may have had others."""
+        won = winners(result, self._experiment)
+        for run in search_runs(self._client, self._experiment, f"{self._own} and {HAS_WON}"):
+            if run.data.tags["arcsweep.key"] not in won:
+                self._describe(run.info.run_id, "")
+                self._client.delete_tag(run.info.run_id, WINNER)
+        for key, (domains, text) in won.items():
+            self._client.set_tag(self.ids[key], WINNER, domains)
+            self._describe(self.ids[key], text)
+
+    @property
+    def _own(self) -> str:
+        return f"tags.`arcsweep.id` = '{self._tags['arcsweep.id']}'"
 
     def _look(self) -> None:
-        found = search_runs(self._client, self._experiment, f"tags.`arcsweep.id` = '{self._tags['arcsweep.id']}'")
-        for run in found:
+        for run in search_runs(self._client, self._experiment, self._own):
             self.ids[run.data.tags.get("arcsweep.key", "")] = run.info.run_id
             if run.info.status != "RUNNING":
                 self._logged.add(run.data.tags.get("arcsweep.job", ""))
@@ -134,13 +176,26 @@ class Mirror:
         if "" not in self.ids:
             title = settings.name + " (synthetic)" * corpus.synthetic
             self.ids[""] = self._client.create_run(self._experiment, tags=self._tags, run_name=title).info.run_id
-        if not self._client.get_run(self.parent).data.params:
+            self._paused = 0
+        parent = self._client.get_run(self.parent)
+        if self._paused is None:
+            self._paused = _now() - self._worked_until(parent)
+        if not parent.data.params:
             params = settings.request.model_dump(mode="json", exclude_none=True, exclude=_PRIVATE)
             params["corpus_option"] = params.get("corpus", "gum-ewt")
             params |= {"corpus": corpus.name, "search": settings.search, "batch": settings.batch}
             self._log(self.parent, [], params, {})
+        self._log(self.parent, [], {"train_sentences": len(spec.inputs.train)}, {})  # Earlier releases left it out.
+        if self._paused:
+            self._client.set_tag(self.parent, _PAUSED, self._paused)
         self._client.update_run(self.parent, "RUNNING")
         self._client.log_dict(self.parent, settings.model_dump(mode="json", exclude={"request": _PRIVATE}), _SETTINGS)
+
+    def _worked_until(self, parent: Run) -> int:
+        """When the sweep would have stopped, but for its pauses. A driver that was killed worked to its last trial."""
+        last = int(1000 * max((one.ended for one in self._journal.results.values()), default=0))
+        last -= int(parent.data.tags.get(_PAUSED, 0))
+        return int(max(parent.info.start_time, parent.info.end_time or 0, last * (parent.info.status == "RUNNING")))
 
     def _log(self, run: str, metrics: list[Metric], params: dict[str, Any], tags: dict[str, str]) -> None:
         pairs = [Param(key, str(value)) for key, value in params.items()]
@@ -169,23 +224,34 @@ class Mirror:
 
     def _record(self, result: Result) -> RunRecord:
         """Its times are the trial's own, so a record that comes late or twice is the same record."""
-        job, ended = result.job, int(result.ended * 1000)
+        job = result.job
+        legs = [one for one in list(self._legs[job.key].values()) if one.job.until < job.until] + [result]
+        start, seconds = int(1000 * (legs[0].ended - legs[0].seconds)), sum(one.seconds for one in legs)
         chain = [step.model_dump(exclude={"until"}) for step in self._journal.chain(job)]
         tags = self._tags | {"mlflow.parentRunId": self.parent, "arcsweep.key": job.key}
         tags |= {"arcsweep.jobs": json.dumps(chain), "arcsweep.state": result.state, "arcsweep.node": result.node}
         tags["arcsweep.job"] = "" if result.transient else job.id  # The job that need not be logged again.
         tags |= {"arcsweep.error": result.error[-4000:]} if result.error else {}
-        last = dict(_numbers(result.scores, "dev")) | result.metrics | {"seconds": result.seconds}
-        last |= {f"dev_{name}": result.mean(self._domains, name) for name in ("uas", "las") if result.scores}
-        metrics = [(key, value, round(100 * result.progress)) for key, value in last.items()]
-        for step, figures in enumerate(result.history, 1):
-            metrics += [(f"steps/{key}", value, step) for key, value in figures.items()]
+        logged = max((len(one.history) for one in legs[:-1] if one.job.id in self._logged), default=0)
         return RunRecord(
             f"{job.stage}-{job.variant}{'-taught' * isinstance(job.dataset.trees, Taught)}-{job.key[:6]}",
-            ended - int(result.seconds * 1000),
-            ended,
+            start,
+            start + int(1000 * seconds),
             "FAILED" if result.error else "FINISHED",
             tags,
-            {key: str(value) for key, value in job.params().items()},
-            [(_NOT_IN_KEYS.sub("_", key), value, step) for key, value, step in metrics],
+            {key: str(value) for key, value in job.params().items() if key not in job.unused()},
+            [(_NOT_IN_KEYS.sub("_", key), value, step) for key, value, step in self._metrics(result, seconds, logged)],
         )
+
+    def _metrics(self, result: Result, seconds: float, logged: int) -> Iterator[tuple[str, float, int]]:
+        """A step is an epoch, and the first `logged` are in the store already.
+
+        A finished trial with no curve has the step 100, which follows any that earlier releases gave it.
+        """
+        last = {f"dev_{name}": result.mean(self._domains, name) for name in ("las", "uas") if result.scores}
+        last |= result.metrics | {"seconds": seconds} | dict(_numbers(result.scores, "dev"))
+        for step, figures in list(enumerate(result.history, 1))[logged:]:
+            yield from ((f"steps/{key}", value, step) for key, value in figures.items())
+            if "loss" in figures and step < len(result.history):
+                yield "loss", figures["loss"], step
+        yield from ((key, value, len(result.history) or 100 * result.complete) for key, value in last.items())

@@ -2,22 +2,48 @@
 
 from arcsweep.model import system_name
 from arcsweep.scoring import SIGNIFICANT
-from dashboards.result import Scored, Spread, SweepResult, Verdicts, Winner
+from dashboards.result import HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
 from platform.cli import print_table
 
 MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"
 _FROM_TEXT = ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
 
 
-def print_winners(verdicts: Verdicts, metric: str, alias: str = "champion") -> None:
+def columns(split: str) -> list[str]:
+    """The headings of `with_margin`."""
+    return [f"{split} sentences", f"{split} UAS", f"{split} LAS"]
+
+
+def with_margin(scores: Scores | None, margins: Scores | None, before: Scores | None = None) -> list[str]:
+    """The number of sentences, then UAS and LAS, each as `81.86 ± 1.20` or as `80.97 → 81.86 ± 1.20`."""
+    cells = [" → ".join(f"{one[name]:.2f}" for one in (before, scores) if one) for name in ("uas", "las")]
+    if not margins:
+        return ["", *cells]
+    uas, las = cells
+    return [f"{margins['sentences']:,.0f}", f"{uas} ± {margins['uas']:.2f}", f"{las} ± {margins['las']:.2f}"]
+
+
+def print_head_to_head(found: dict[str, HeadToHead], ours: str, theirs: str) -> None:
+    rows = []
+    for name, one in found.items():
+        verdict = f"The {'difference' if one.verdict == 'within chance' else ours + ' one'} is {one.verdict}"
+        difference = f"{MARGIN.format(one.difference)} {one.metric.upper()}"
+        rows.append([name, f"{theirs}: {one.rival}", *with_margin(one.rival_scores, one.rival_margins)])
+        rows.append(["", ours, *with_margin(one.scores, one.margins), difference, verdict])
+    print_table(["Set", "Model", "Sentences", "UAS", "LAS", "Difference", "Verdict"], rows)
+
+
+def print_winners(verdicts: Verdicts, alias: str = "champion") -> None:
     winners, pooled = verdicts.domains, verdicts.pooled
-    rows = [[domain, *_scores(one, metric, one.p_value), *_model(one, alias)] for domain, one in winners.items()]
+    rows = [[domain, *_scores(one, one.p_value), *_model(one, alias)] for domain, one in winners.items()]
     if len(winners) > 1:
-        rows.append(["average", *_scores(verdicts.average, metric, pooled.p_value if pooled else None)])
+        rows.append(["average", *_scores(verdicts.average, pooled.p_value if pooled else None)])
     if source := verdicts.source:
-        rows.append(["source", *_scores(source, metric, source.p_value), *_model(source, alias)])
-    header = ["Domain", f"Dev {metric.upper()}", "Test UAS", "Test LAS", "Unseen types %", "p", "Winner", "Model"]
-    print_table(header, rows)
+        rows.append(["source", *_scores(source, source.p_value), *_model(source, alias)])
+    print_table(["Domain", *columns("Dev"), *columns("Test"), "Unseen types %", "p", "Winner", "Model"], rows)
+    if challenges := {domain: one.challenge for domain, one in winners.items() if one.challenge}:
+        print(f"\nBeside the model that was {alias}, on the dev sentences that neither had learnt from:\n")
+        print_head_to_head(challenges, "new", "old")
     if pooled:
         verdict = "unlikely to be chance" if pooled.p_value < SIGNIFICANT else "within chance"
         print(
@@ -38,6 +64,7 @@ def print_from_text(winners: dict[str, Winner]) -> None:
     """A row for each winner that was tested on raw text."""
     if scores := {name: one.conll18 for name, one in winners.items() if one.conll18}:
         print("\nTest F1 from raw text, as in the CoNLL 2018 shared task, with punctuation.")
+        print("They are of the same sentences, so the intervals of UAS and LAS are about as wide as those above.")
         print("A column that neither the test file nor the model fills counts as right.\n")
         rows = [[name, *(f"{f1:.2f}" for f1 in one.values())] for name, one in scores.items()]
         print_table(["Domain", *next(iter(scores.values()))], rows)
@@ -48,24 +75,22 @@ def print_treebanks(results: list[SweepResult]) -> None:
     rows = []
     for result in results:
         for one in result.domains.values():
-            scores = [one.dev[result.metric], *((one.conll18 or {}).get(name) for name in _FROM_TEXT)]
-            rows.append(
-                [result.corpus, *("" if f1 is None else f"{f1:.2f}" for f1 in scores), *_model(one, "champion")]
-            )
+            scores = [f"{one.conll18[name]:.2f}" if one.conll18 else "" for name in _FROM_TEXT]
+            dev = with_margin(one.dev, one.margins.get("dev"))
+            rows.append([result.corpus, *dev, *scores, *_model(one, "champion")])
         rows += [[result.corpus, "no winner"]] * (not result.domains)
     print("\nDev scores are from gold tokens, with punctuation left out. The others are test F1 from raw text.\n")
-    print_table(["Treebank", f"Dev {results[0].metric.upper()}", *_FROM_TEXT, "Winner", "Model"], rows)
+    print_table(["Treebank", *columns("Dev"), *_FROM_TEXT, "Winner", "Model"], rows)
 
 
 def with_deviation(spread: Spread | None) -> str:
     return " ± ".join(f"{value:.2f}" for value in (spread or {}).values() if value is not None)
 
 
-def _scores(one: Scored, chosen_by: str, p_value: float | None) -> list[str]:
-    tests = list(filter(None, [one.unmapped_test, one.test]))
+def _scores(one: Scored, p_value: float | None) -> list[str]:
     return [
-        f"{one.dev[chosen_by]:.2f}",
-        *(" → ".join(f"{scores[metric]:.2f}" for scores in tests) for metric in ("uas", "las")),
+        *with_margin(one.dev, one.margins.get("dev")),
+        *with_margin(one.test, one.margins.get("test"), one.unmapped_test),
         " → ".join(f"{share:.1f}" for share in one.unseen_types.values()),
         "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
     ]
@@ -73,4 +98,6 @@ def _scores(one: Scored, chosen_by: str, p_value: float | None) -> list[str]:
 
 def _model(one: Winner, alias: str) -> list[str]:
     held = f"{one.model} ({alias if one.promoted else 'not promoted'})" if one.model else ""
-    return [system_name(one.config) + ", taught" * ("model_labelled" in one.config), held]
+    notes = [{"tuned": "fine-tuned"}.get(parent := one.config.get("parent", ""), parent)]
+    notes += ["with related trees" * ("also" in one.config), "taught" * ("model_labelled" in one.config)]
+    return [", ".join(filter(None, [system_name(one.config), *notes])), held]

@@ -1,6 +1,5 @@
 """What each domain's winner scores, beside the systems that it is compared with."""
 
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from arcsweep.breakdown import breakdown
 from arcsweep.corpora import SOURCE
-from arcsweep.scoring import Comparison, Convention, Tally, all_scores, bootstrap, holm, pool, spread
+from arcsweep.scoring import Comparison, Convention, Tally, all_scores, bootstrap, holm, margins_of_mean, pool, spread
 from dashboards.result import Repeats, Rival, Scored, Scores, Verdicts, Winner
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped
@@ -51,9 +50,11 @@ class Contest:
         }
         return Verdicts(domains=winners, source=source, average=_average(list(winners.values())), **pooled)
 
-    def gain_over(self, other: "Contest") -> Comparison | None:
+    def gain_over(self, other: "Contest", metric: str = "uas") -> Comparison | None:
         """Of the winners on test, over all domains pooled."""
-        return bootstrap(self._pooled("winner"), other._pooled("winner")) if self._tests.keys() - {SOURCE} else None
+        if not self._tests.keys() - {SOURCE}:
+            return None
+        return bootstrap(self._pooled("winner"), other._pooled("winner"), metric=metric)
 
     def _pooled(self, name: str) -> Tally:
         """A winner that has no mapper stands for its own rivals, and so gains nothing."""
@@ -80,14 +81,17 @@ class Contest:
         winner, tests = self._winners[domain], self._tests.get(domain, {})
         rivals = {name: self._rival(result, domain, name) for name, result in self._rivals[domain].items()}
         unmapped, seeds = rivals.get("unmapped"), self._choice.seeds(winner)
-        details: dict[str, Any] = self._test_details(winner, tests) if tests else {}
+        details: dict[str, Any] = _test_details(tests["winner"]) if tests else {}
+        details |= self._unseen(winner, tests) if tests and not winner.job.dataset.parent else {}
         details |= {"conll18": self._from_text[domain].scores()} if domain in self._from_text else {}
         details |= {"repeats": self._repeats(seeds, domain)} if len(seeds) > 1 else {}
+        margins = {"dev": winner.margins.get(domain), "test": tests and tests["winner"].tally().margins()}
         return Winner(
             key=winner.job.key,
             family=winner.job.family,
-            config=self._examiner.recipe(winner).manifest.config,
+            config=self._examiner.manifest(winner).config,
             dev=winner.scores[domain],
+            margins={split: found for split, found in margins.items() if found},
             words_per_second=winner.speed,
             test=all_scores(tests["winner"].gold, tests["winner"].parsed) if tests else None,
             unmapped_dev=unmapped.dev if unmapped else None,
@@ -106,7 +110,8 @@ class Contest:
             tested |= {"bootstrap": bootstrap(tests["winner"].tally(), theirs)} if name in POOLED else {}
         return Rival(key=result.job.key, dev=result.scores[domain], **tested)
 
-    def _test_details(self, winner: Result, tests: dict[str, Prediction]) -> dict[str, Any]:
+    def _unseen(self, winner: Result, tests: dict[str, Prediction]) -> dict[str, Any]:
+        """It needs all of a model's training trees, and those of a parent are not at hand."""
         won, training = tests["winner"], self._examiner.training(winner)
         key = self._choice.spec.inputs.vectors(winner.job.dataset).key
         seen = set(map(key, training.forms.values))
@@ -117,9 +122,6 @@ class Contest:
         names = {"uas": "winner", "unmapped_uas": "unmapped"}
         shares = breakdown(training, won.gold, won.parsed)
         return {
-            "predictions": str(won.path),
-            "test_sentences": len(won.gold),
-            "test_conll18": won.tally(Convention.CONLL18).scores(),
             "breakdown": {name: {"words": share.words, "uas": share.uas} for name, share in shares.items()},
             "unseen_types": {when: 100 * count / len(sources) for when, count in counts.items()},
             "unseen_sentences": {"count": int(has_unseen.sum())}
@@ -143,6 +145,12 @@ class Contest:
         return Repeats(seeds=len(seeds), **spreads)
 
 
+def _test_details(won: Prediction) -> dict[str, Any]:
+    won.write_counts()
+    with_punctuation = won.tally(Convention.CONLL18).scores()
+    return {"predictions": str(won.path), "test_sentences": len(won.gold), "test_conll18": with_punctuation}
+
+
 def _parser_and_thresholds(mapper: Result) -> tuple[object, object]:
     return mapper.job.base, dict(mapper.job)["thresholds"]
 
@@ -154,7 +162,9 @@ def _average(winners: list[Winner]) -> Scored:
     def unmapped(pairs: list[tuple[Scores | None, Scores | None]]) -> Any:
         return mean([bare or own for bare, own in pairs]) if any(bare for bare, _ in pairs) else None
 
+    splits = [split for split in winners[0].margins if all(split in one.margins for one in winners)]
     return Scored(
+        margins={s: margins_of_mean([one.margins[s] for one in winners], [1] * len(winners)) for s in splits},
         dev=mean([one.dev for one in winners]),
         unmapped_dev=unmapped([(one.unmapped_dev, one.dev) for one in winners]),
         test=mean([one.test for one in winners]),
@@ -163,4 +173,4 @@ def _average(winners: list[Winner]) -> Scored:
 
 
 def _uas_of(tally: Tally, sentences: Any) -> float:
-    return replace(tally, words=tally.words * sentences, attached=tally.attached * sentences).scores()["uas"]
+    return tally.only(sentences).scores()["uas"]

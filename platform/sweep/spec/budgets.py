@@ -25,6 +25,8 @@ def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
     tasks = {"all": [TRANSITION, "lowrank", *others], "lowrank": tiny}
     names = tasks.get(request.task, [request.task if request.task in spaces.systems else TRANSITION])
     names = _with_teaching(names, request, spaces) if inputs.unlabelled else names
+    if inputs.parent and (family := inputs.parent.manifest.family) not in names:
+        raise InputError(f"--from is a {family} model, which this sweep does not train. Use --task {family}.")
     if TRANSITION in names and not inputs.has_trees():
         cause = "the transition parser needs a training sentence of two or more words that all have heads"
         if names == [TRANSITION] or inputs.unlabelled:

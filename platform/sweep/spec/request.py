@@ -59,6 +59,10 @@ def _model(given: str) -> str:
     return given if given.startswith("models:/") else str(_file(given))
 
 
+def _treebank(given: str) -> str:
+    return given if treebank_names(given) else str(_file(given))
+
+
 def encoder_at(name: str, base: Path = Path()) -> str:
     """The absolute path of a folder that is there, and otherwise a model's name."""
     folder = base / expanded(name)
@@ -99,6 +103,9 @@ class Request(Config):
     unlabelled_input: InputFormat = InputFormat.TEXT
     unlabelled_words: int | None = None
     teacher: Annotated[str, Field(min_length=1), AfterValidator(_model)] | None = None
+    parent: Annotated[str, Field(min_length=1), AfterValidator(_model)] | None = None  # --from.
+    also: Annotated[list[Annotated[str, AfterValidator(_treebank)]], BeforeValidator(lambda given: given or [])] = []
+    folds: int | None = None
     min_words_per_second: float | None = None
     data: File | None = None
     encoding: str = DEFAULT_ENCODING
@@ -144,6 +151,10 @@ class Request(Config):
             raise ValueError("the sentiment treebank has no tags. Leave out --gold-tags")
         if self.subsets > 1 and not self.sizes:
             raise ValueError("--subsets needs --sizes")
+        if (self.folds or 1) > 1 and not self.may_fold:
+            raise ValueError("--sizes and --task sentiment need a fixed dev set. Leave out --folds")
+        if self.sizes and (self.parent or self.also):
+            raise ValueError("learning curves are of one treebank alone. Leave out --from and --also, or --sizes")
         if self.teacher and self.encoder:
             raise ValueError("with --teacher no parser with an encoder is trained. Leave out --encoder")
         if "?" in (self.storage or ""):
@@ -159,6 +170,10 @@ class Request(Config):
                 raise InputError(f"--{option.replace('_', '-')} is for one corpus. Leave it out, or name one treebank.")
         own = [{"corpus": PREFIX + name, "name": self.name and f"{self.name}-{name}"} for name in names]
         return [self.check(self.model_dump(exclude_unset=True) | one, "sweep") for one in own]
+
+    @property
+    def may_fold(self) -> bool:
+        return not self.sizes and self.task != "sentiment"
 
     @property
     def metrics(self) -> list[str]:

@@ -12,6 +12,7 @@ from platform.cluster import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.budgets import budgets
 from platform.sweep.spec.inputs import Inputs
+from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
 from platform.sweep.spec.space import sections_of, with_encoder, with_preset
@@ -29,19 +30,21 @@ log = logging.getLogger(__name__)
 def new_spec(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Spec:
     preset = Preset.named(request.preset)
     request, search = with_preset(request, preset), request.search or preset.search
-    sections = sections_of(request, preset, search)
+    sections = sections_of(request, preset, search, parent := Parent.open(home, request))
     spaces = Spaces.check(sections, request.space or f"the preset {request.preset}")
     store = home.store(request.data, may_download)
     try:
-        inputs = Inputs.read(home, store, request, sections)
+        inputs = Inputs.read(home, store, request, sections, parent)
     except Unreachable as error:
-        if request.corpus or request.train or request.data or request.vectors or request.texts or not may_download:
+        named = request.corpus, request.train, request.data, request.vectors, request.texts, request.also, parent
+        if any(named) or not may_download:
             raise
         log.warning("%s Running on the synthetic corpus `sample` instead.", error)
         request = request.model_copy(update={"corpus": "sample"})
-        inputs = Inputs.read(home, store, request, sections)
-    if inputs.teacher:  # An alias may move, even by this sweep.
-        request = request.model_copy(update={"teacher": inputs.teacher.name})
+        inputs = Inputs.read(home, store, request, sections, parent)
+    models = {"teacher": inputs.teacher, "parent": parent}  # An alias may move, even by this sweep.
+    settled = {option: model.name for option, model in models.items() if model} | {"folds": inputs.corpus.folds}
+    request = request.model_copy(update=settled)
     if "metric" not in request.model_fields_set and not inputs.has_labels():
         log.info("Models will be chosen by UAS, because the training or the dev sentences have no labels.")
         request = request.model_copy(update={"metric": "uas"})
@@ -95,7 +98,8 @@ def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Itera
             f"--min-words-per-second: sweep {recorded.name} is from a release that kept only its most accurate trials. "
             "Start a new sweep."
         )
-    hashes = (inputs := Inputs.read(home, home.store(request.data), request, recorded.sections)).hashes()
+    inputs = Inputs.read(home, home.store(request.data), request, recorded.sections, Parent.open(home, request))
+    hashes = inputs.hashes()
     if not recorded.hashes_text_as_read and "unlabelled" in hashes:
         del hashes["unlabelled"]
         log.warning("Sweep %s is from an earlier release, so its text is taken to be unchanged.", recorded.name)

@@ -85,6 +85,13 @@ class Spec:
 
     def data_hash(self, dataset: Dataset) -> str:
         """A hash of all that a trial on this dataset is given. It is part of the job's key, so it must never change."""
+        hashes, request = self.settings.data, self.request
+        added: list[object] = [(hashes["parent"], dataset.parent)] if dataset.parent else []
+        added += [(hashes["related"], dataset.also, request.seed)] if dataset.also else []
+        added += [(request.folds, dataset.fold)] if self.inputs.folds else []
+        return digest(self._gold_hash(dataset), added) if added else self._gold_hash(dataset)
+
+    def _gold_hash(self, dataset: Dataset) -> str:
         hashes, request, trees = self.settings.data, self.request, dataset.trees
         words = self.inputs.encoder(dataset.encoder) if dataset.encoder else self.inputs.vectors(dataset)
         common = hashes["train"], hashes["dev"], *filter(None, [hashes.get("morphology")]), words.digest

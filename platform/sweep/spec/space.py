@@ -8,6 +8,7 @@ from arcsweep.corpora.published import UNLABELLED
 from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities
+from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request, Text, encoder_at
 from search_spaces.presets import Preset, Search
 from search_spaces.sections import BIAFFINE, known_systems, listed
@@ -32,20 +33,23 @@ def with_preset(request: Request, preset: Preset) -> Request:
     return request
 
 
-def sections_of(request: Request, preset: Preset, search: Search) -> dict[str, Any]:
+def sections_of(request: Request, preset: Preset, search: Search, parent: Parent | None) -> dict[str, Any]:
     """The search space. It has a biaffine section only if that is asked for."""
     if request.task not in (tasks := dict.fromkeys([*TASKS, *known_systems()])):
         raise unknown_name("task", request.task, tasks)
     alone = [request.task] if request.task in known_systems() else []
+    alone += [parent.manifest.family] if parent else []
     encoded = [name for name in alone if capabilities(known_systems()[name][0]).has_encoder]
     needs_teacher = request.texts or (request.task == "all" and (preset.teaches or request.encoder))
     if needs_teacher and not (encoded or request.teacher):
         encoded = [BIAFFINE]
     if request.encoder and not encoded:
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
-    sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded])
+    options = [*["from"] * bool(parent), *["also"] * bool(request.also)]
+    sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded, *options])
+    inherited = parent.config.get("encoder") if parent else None
     keys = sections.get(encoded[0] if encoded else BIAFFINE)
-    if isinstance(keys, dict) and (names := request.encoder or keys.get("encoder")):
+    if isinstance(keys, dict) and (names := request.encoder or keys.get("encoder") or inherited):
         base = request.space.parent if request.space and not request.encoder else Path()
         keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
     return sections

@@ -1,0 +1,87 @@
+"""The files that a command line means, on this machine or in an object store, and the names of their documents."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from arcsweep.errors import InputError
+from arcsweep.files import STDIN
+from arcsweep.texts import files_in
+
+
+class Source(NamedTuple):
+    location: str  # A path or a URI.
+    name: str
+
+
+def is_uri(location: str) -> bool:
+    return "://" in location
+
+
+def absolute(location: str) -> str:
+    return location.rstrip("/") if is_uri(location) else os.path.abspath(location)  # noqa: PTH100 (it keeps links)
+
+
+def sources_of(given: Sequence[str], out: str | None, is_parquet: bool = False) -> list[Source]:
+    """A file is named by its path within the folder that was given, or else by its last part.
+
+    If two would share a name, all are named by their paths from the folder that holds them all.
+    """
+    hidden = (".", "__MACOSX", *["_"] * is_parquet)  # Spark and others leave such as `_SUCCESS` beside their files.
+    found = {absolute(one.location): one for location in given for one in _listed(location, out, hidden)}
+    found = {path: one for path, one in found.items() if not (out and path.startswith(f"{absolute(out)}/"))}
+    if not found:
+        raise InputError(f"{given[0]} holds no file to parse. Hidden files, and those in --out, are left out.")
+    if len({one.name for one in found.values()}) == len(found):
+        return list(found.values())
+    paths = [f"/{path.replace('://', '/').lstrip('/')}" for path in found]
+    common = os.path.commonpath(paths)
+    return [
+        Source(one.location, os.path.relpath(path, common)) for one, path in zip(found.values(), paths, strict=True)
+    ]
+
+
+def _listed(location: str, out: str | None, hidden: tuple[str, ...]) -> Iterator[Source]:
+    def is_shown(name: str) -> bool:
+        return not any(part.startswith(hidden) for part in name.split("/"))
+
+    if is_uri(location):
+        if not out:
+            raise InputError(f"{location}: an object store is read only into a folder. Give --out.")
+        uri = location.rstrip("/")
+        for name in filter(is_shown, _stored(uri)):
+            yield Source(f"{uri}/{name}", name) if name else Source(uri, uri.rpartition("/")[2])
+        return
+    path = Path(location)
+    try:
+        mode = stat.S_IFIFO if path == STDIN else path.stat().st_mode
+    except OSError as error:
+        cause = "there is no such file" if isinstance(error, FileNotFoundError) else error.strerror
+        raise InputError(f"{path}: cannot be read: {cause}.") from None
+    if stat.S_ISDIR(mode):
+        for file in files_in(path):
+            if is_shown(name := file.relative_to(path).as_posix()) and not _is_stdout(file):
+                yield Source(str(file), name)
+    elif out and stat.S_ISFIFO(mode):
+        raise InputError("--out gets a file for each input file, so it cannot take a pipe. Name files or folders.")
+    else:
+        yield Source(location, path.name)
+
+
+def _is_stdout(file: Path) -> bool:
+    """As in `parse . > all.conllu`, which would read its own output until the disk was full."""
+    with suppress(OSError):
+        return os.path.samestat(file.stat(), os.fstat(sys.stdout.fileno()))
+    return False
+
+
+def _stored(uri: str) -> list[str]:
+    from platform.bulk.places import changed_in  # It imports PyArrow.
+
+    if not (names := sorted(changed_in(uri), key=PurePosixPath)):
+        raise InputError(f"{uri}: cannot be read: there is no such file.")
+    return names

@@ -1,0 +1,48 @@
+"""The JSON files that have versions of their own. Add a file for each new version, and never change one."""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from arcsweep.errors import InputError
+from arcsweep.family import Fit
+from dashboards.error_tables import SweepErrors
+from dashboards.report.errors import error_analysis
+from dashboards.result import Counts
+from trainables.curve import FILE, Curve, Points
+from trainables.dataset import TrialData
+
+FOLDER = Path(__file__).parent
+
+
+def content(name):
+    return json.loads((FOLDER / f"{name}.json").read_bytes())
+
+
+def test_stored_errors_are_drawn():
+    errors = SweepErrors.read(content("errors-1"), "")
+    _, drawn = error_analysis(SimpleNamespace(domains=errors.domains, errors=errors, file_name=str))
+    assert drawn.html.count("<summary class=") == len(drawn.tables) == 6
+
+
+def test_stored_counts_open():
+    counts = Counts.read(content("counts-1"), "")
+    assert (len(counts.sentences), sum(counts.words), sum(counts.labelled)) == (8, 98, 93)
+
+
+def test_a_stored_curve_is_continued(sample, tmp_path):
+    shutil.copy(FOLDER / "curve-1.json", tmp_path / FILE)
+    history = Curve(TrialData(sample.train, {}, {}, None), tmp_path).after(Fit(None, 1, {"loss": 0.1}))
+    assert [round(one["loss"], 2) for one in history] == [0.54, 0.29, 0.1]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("errors", SweepErrors), ("counts", Counts), ("curve", Points)])
+def test_the_present_version_has_a_file_and_a_newer_one_is_refused(name, kind):
+    version = kind.model_fields["format"].default
+    stored = content(f"{name}-{version}")
+    assert kind.read(stored, name).model_dump(mode="json") == stored
+    with pytest.raises(InputError, match=f"{name}: its format, {version + 1}, is newer"):
+        kind.read({"format": version + 1}, name)
