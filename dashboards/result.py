@@ -8,9 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from arcsweep.scoring import Comparison
+from arcsweep.stored import Stored
 
 Scores = dict[str, float]  # "uas" and "las", and "lemmas" and "feats" if they are predicted.
 Spread = dict[str, float | None]  # The "mean" over seeds, and the standard "deviation".
+COUNTS = ".counts.json"  # The ending of the file of `Counts` that lies beside a winner's predictions.
 
 
 class Part(BaseModel, frozen=True, extra="allow"):
@@ -39,8 +41,22 @@ class Scored(Part, frozen=True):
     unmapped_dev: Scores | None = None
     test: Scores | None = None
     unmapped_test: Scores | None = None
+    margins: dict[str, Scores] = {}  # For "dev" and "test", as `Tally.margins` gives them.
     unseen_types: dict[str, float] = {}  # As percentages, "before" and "after" mapping.
     unseen_sentences: dict[str, int | float] = {}  # Their "count", "uas" and "unmapped_uas".
+
+
+class HeadToHead(Part, frozen=True):
+    """A model beside a rival, on the same sentences, none of which either had learnt from when it parsed them."""
+
+    rival: str
+    metric: str
+    scores: Scores
+    margins: Scores
+    rival_scores: Scores
+    rival_margins: Scores
+    difference: Comparison  # In `metric`, the model less its rival.
+    verdict: str  # Whether the model is "better", "worse" or "within chance".
 
 
 class Winner(Scored, frozen=True):
@@ -54,6 +70,7 @@ class Winner(Scored, frozen=True):
     words_per_second: float | None = None
     run: str | None = None
     champion: str | None = None
+    challenge: HeadToHead | None = None  # Of the model that held the alias.
     predictions: str | None = None
     test_conll18: Scores | None = None  # From gold tokens, with punctuation.
     conll18: Scores | None = None  # From the test sentences' raw text, by the shared task's names.
@@ -85,6 +102,34 @@ class Student(Part, frozen=True):
     taught: TaughtVerdicts | None = None
 
 
+class Tuned(Part, frozen=True):
+    """The winners of the parent's family, by where they started."""
+
+    parent: str
+    untouched: Verdicts | None = None
+    tuned: Verdicts | None = None
+    from_nothing: Verdicts | None = None
+    gains: dict[str, Comparison] = {}  # The test LAS of `tuned`, less that of each of the other two.
+    old_corpus: dict[str, HeadToHead] = {}  # `tuned` beside `untouched`, on sets of the parent's own corpus.
+
+
+class Counts(Stored, frozen=True):
+    """A winner's `Tally` on test, with a hash of each gold sentence. It lets another sweep's be paired with it."""
+
+    sentences: list[str]
+    words: list[int]
+    attached: list[int]
+    labelled: list[int]
+
+
+class Borrowed(Scored, frozen=True):
+    """A system's best parser at one weight of the related treebanks."""
+
+    system: str
+    weight: float
+    key: str
+
+
 class SpeedLimit(Part, frozen=True):
     words_per_second: float
     too_slow: int  # Trials.
@@ -101,6 +146,7 @@ class CurvePoint(Part, frozen=True):
     test: Scores | None
     predictions: list[str]
     margins: dict[str, Comparison]
+    test_margins: Scores = {}  # As `Tally.margins` gives them.
     subsets: list[Scores] = []
     breakdown: dict[str, dict[str, float]] = {}
 
@@ -144,6 +190,9 @@ class SweepResult(Verdicts, frozen=True):
     taught: TaughtVerdicts | None = None
     students: dict[str, Student] = {}  # By family, but for those that `untaught` and `taught` are about.
     speed_limit: SpeedLimit | None = None
+    folds: int = 1
+    fine_tuning: Tuned | None = None
+    also: list[Borrowed] = []
     curve: list[CurvePoint] = []
     sentiment: SentimentResult | None = None
 

@@ -1,18 +1,14 @@
-"""A table, written for the page, for spreadsheets and for LaTeX. Text stays text in each."""
+"""A table, written for the page and for spreadsheets. Text stays text in each."""
 
 import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-_NUMBER = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?")
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " ", "\r": " "}
-    | {"→": r"$\to$", "α": r"$\alpha$", "λ": r"$\lambda$", "∞": r"$\infty$", "±": r"$\pm$"}
-)
+NUMBER = re.compile(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?")
+_WORD = re.compile(r"[^\W\d_]{2}")
 
 Value = str | int | float | None
 Cell = Value | tuple[Value, Value]  # A pair is a change, from before to after.
@@ -27,9 +23,9 @@ def chance(p_value: float | None) -> str:
     return "" if p_value is None else f"{p_value:.3f}" if p_value >= 0.001 else f"{p_value:.0e}"
 
 
-def _text(cell: Cell) -> str:
+def text_of(cell: Cell) -> str:
     if isinstance(cell, tuple):
-        return " → ".join(filter(None, map(_text, cell)))
+        return " → ".join(filter(None, map(text_of, cell)))
     return "" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
 
 
@@ -45,7 +41,24 @@ class Table:
     def texts(self) -> list[list[str]]:
         """The headings, then the rows."""
         titles = [title if isinstance(title, str) else "{}, {} → {}".format(*title) for title in self.headings]
-        return [titles, *(list(map(_text, row)) for row in self.rows)]
+        return [titles, *(list(map(text_of, row)) for row in self.rows)]
+
+    def trimmed(self) -> Self:
+        """Without its empty columns. A change of which no row has the start becomes a plain column."""
+        if not self.rows:
+            return self
+        columns: list[list[Any]] = []
+        for heading, *cells in zip(self.headings, *self.rows, strict=True):
+            pairs = [cell for cell in cells if isinstance(cell, tuple)]
+            if isinstance(heading, tuple) and len(pairs) == len(cells) and all(one is None for one, _ in pairs):
+                heading, cells = heading[0], [after for _, after in pairs]
+            columns += [[heading, *cells]] * any(map(text_of, cells))
+        headings, *rows = zip(*columns, strict=True)
+        return replace(self, headings=headings, rows=rows)
+
+    def is_prose(self, column: int) -> bool:
+        """Whether a column holds words, which are set flush left, and not figures."""
+        return not column or any(_WORD.search(text_of(row[column])) for row in self.rows)
 
     def csv(self) -> str:
         """A change takes two columns. An apostrophe goes before text that a spreadsheet would run as a formula."""
@@ -55,15 +68,8 @@ class Table:
         ]
         out = io.StringIO()
         for row in [titles, *self.rows]:
-            texts = [_text(part) for cell in row for part in (cell if isinstance(cell, tuple) else [cell])]
+            texts = [text_of(part) for cell in row for part in (cell if isinstance(cell, tuple) else [cell])]
             csv.writer(out).writerow(
-                "'" * (text.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(text)) + text for text in texts
+                "'" * (text.lstrip().startswith(tuple("=+-@")) and not NUMBER.fullmatch(text)) + text for text in texts
             )
         return out.getvalue()
-
-    def latex(self) -> str:
-        """A `tabular`, which needs the package booktabs."""
-        titles, *rows = (" & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in self.texts())
-        start = r"\begin{tabular}{l" + "r" * (len(self.headings) - 1) + "}"
-        lines = [start, r"\toprule", titles, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-        return "\n".join([f"% {' '.join(self.caption.split())}", *lines, ""])

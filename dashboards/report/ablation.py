@@ -1,8 +1,10 @@
 """The section about a sweep with `--arms`."""
 
+from arcsweep.scoring import Comparison
+from dashboards.names import mapping_name
 from dashboards.report.blocks import Block
 from dashboards.report.records import Sweep
-from dashboards.report.winners import at
+from dashboards.report.winners import COMPARISON, at, compared
 from dashboards.tables import Cell, Heading, Table, signed
 
 
@@ -12,14 +14,21 @@ def ablation(sweep: Sweep) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             *map(str, arm["factors"].values()),
-            *(arm["method"], arm["seeds"], arm["dev"]["uas"]),
+            *(arm["method"] and mapping_name(arm["method"]), arm["seeds"], arm["dev"]["uas"], arm["dev"]["las"]),
             *((at(arm["unmapped_test"], metric), at(arm["test"], metric)) for metric in ("uas", "las")),
             *map(signed, [arm["gain"], *(arm["interval"] or [None, None]), at(arm["against_first"], "gain")]),
         ]
         for arm in arms
     ]
-    headings: list[Heading] = [*arms[0]["factors"], "Mapper", "Seeds", "Dev UAS"]
+    headings: list[Heading] = [*arms[0]["factors"], "Mapper", "Seeds", "Dev UAS", "Dev LAS"]
     headings += [("Test UAS", "unmapped", "mapped"), ("Test LAS", "unmapped", "mapped")]
     headings += ["Gain from mapping", "95% from", "95% to", "UAS less the first arm's"]
     caption = "Each arm's best trial on dev. Scores are means over its seeds, and test scores pool all domains."
-    return [Table("ablation", caption, headings, rows)]
+    tables: list[Block] = [Table("ablation", caption, headings, rows)]
+    differences = [
+        [*map(str, arm["factors"].values()), *compared(Comparison(**arm["against_first"]))]
+        for arm in arms
+        if arm["against_first"]
+    ]
+    caption = "Each arm's test UAS less the first arm's. The p-values are not corrected, and do not cover the seeds."
+    return tables + [Table("arms", caption, [*arms[0]["factors"], *COMPARISON], differences)] * bool(differences)

@@ -1,41 +1,41 @@
 """The sections about parsers of tiny corpora."""
 
 from collections.abc import Callable
+from functools import partial
 
 from matplotlib.axes import Axes
 
 from arcsweep.breakdown import CLASSES
-from dashboards.report.blocks import Block, Plot
+from dashboards.names import parser_name
+from dashboards.report.blocks import NARROW, Block, Plot
 from dashboards.report.records import Sweep
 from dashboards.report.winners import COMPARISON, compared
 from dashboards.result import CurvePoint
 from dashboards.tables import Cell, Table
 
+SIZE = NARROW, 3.9  # With room for the legend.
+
 
 def learning_curves(sweep: Sweep) -> list[Block]:
     if not (points := sweep.result.curve):
         return []
-    split = "test" if points[0].test else "dev"
-    scores = {(point.system, point.sentences): (point.test or point.dev)["uas"] for point in points}
+    split, metric = "test" if points[0].test else "dev", sweep.result.metric
+    scores = {(point.system, point.sentences): (point.test or point.dev)[metric] for point in points}
     systems, sizes = (list(dict.fromkeys(column)) for column in zip(*scores, strict=True))
     caption = (
-        f"{split.title()} UAS by training sentences, as the mean of {sweep.params['subsets']} subsets. "
+        f"{split.title()} {sweep.measure} by training sentences, as the mean of {sweep.params['subsets']} subsets. "
         f"The dev set has {points[0].dev_sentences:,} sentences."
     )
-
-    def draw(axes: Axes) -> None:
-        _lines(axes, points, lambda point: (point.test or point.dev)["uas"])
-        axes.legend()
-
-    rows = [[system, *(scores.get((system, size)) for size in sizes)] for system in systems]
+    draw = partial(_lines, points, sweep.measure, lambda point: scores[point.system, point.sentences])
+    rows = [[parser_name(system), *(scores.get((system, size)) for size in sizes)] for system in systems]
     margins = [
-        [f"{point.system} less {rival}", point.sentences, *compared(margin)]
+        [f"{parser_name(point.system)} less {parser_name(rival)}", point.sentences, *compared(margin)]
         for point in points
         for rival, margin in point.margins.items()
     ]
     margins.sort(key=lambda row: str(row[0]))
     blocks: list[Block] = [
-        Plot.of(caption, draw, size=(7, 4)),
+        Plot.of(caption, draw, SIZE, name="curves"),
         Table("curves", caption, ["System", *map(str, sizes)], rows),
     ]
     caption = "Margins in test UAS, from a paired bootstrap over sentences."
@@ -46,28 +46,33 @@ def breakdown(sweep: Sweep) -> list[Block]:
     if not (points := [point for point in sweep.result.curve if point.breakdown]):
         return []
 
-    def draw(*panels: Axes) -> None:
-        for axes, name in zip(panels, CLASSES, strict=True):
-            _lines(axes, points, lambda point, name=name: point.breakdown[name]["uas"])
-            axes.set_title(name)
-        panels[-1].legend()
-
+    plots: list[Block] = [
+        Plot.of(
+            f"Test UAS on the class “{name}”.",
+            partial(_lines, points, "UAS", lambda point, name=name: point.breakdown[name]["uas"]),
+            SIZE,
+            name=f"breakdown-{name.replace(' ', '-')}",
+        )
+        for name in CLASSES
+    ]
     rows: list[list[Cell]] = []
     for point in points:
         shares = [point.breakdown[name] for name in CLASSES]
         total = sum(share["words"] for share in shares)
         cells = (cell for share in shares for cell in (float(share["uas"]), 100 * share["words"] / total))
-        rows.append([point.system, point.sentences, *cells])
+        rows.append([parser_name(point.system), point.sentences, *cells])
     headings = ["System", "Sentences", *(f"{name}: {figure}" for name in CLASSES for figure in ("UAS", "% of words"))]
     caption = "Test UAS by what training showed of the gold arc: the arc itself, both words, or at most one."
-    return [Plot.of(caption, draw, len(CLASSES)), Table("breakdown", caption, headings, rows)]
+    return [*plots, Table("breakdown", caption, headings, rows)]
 
 
-def _lines(axes: Axes, points: list[CurvePoint], score: Callable[..., float]) -> None:
+def _lines(points: list[CurvePoint], measure: str, score: Callable[..., float], axes: Axes) -> None:
     for system in dict.fromkeys(point.system for point in points):
         line = {point.sentences: score(point) for point in points if point.system == system}
-        axes.plot(list(line), list(line.values()), "o-" if "lowrank" in system else "s--", markersize=3, label=system)
+        style = "o-" if "lowrank" in system else "s--"
+        axes.plot(list(line), list(line.values()), style, markersize=3, label=parser_name(system))
     sizes = sorted({point.sentences for point in points})
-    axes.set(xscale="log", xlabel="Training sentences", ylabel="UAS")
+    axes.set(xscale="log", xlabel="Training sentences", ylabel=measure)
     axes.set_xticks(sizes, list(map(str, sizes)))
     axes.minorticks_off()
+    axes.figure.legend(loc="outside lower center")

@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 
-from dashboards.report.blocks import Block, Plot
+from dashboards.report.blocks import ORANGE, Block, Plot
 from dashboards.report.records import Sweep, Trial
-from dashboards.tables import Cell, Table, signed
+from dashboards.tables import Cell, Heading, Table, signed
 
 VARIANTS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
 MOST_VALUES = 12  # A key with more was searched over a range, and has no variants to list.
@@ -32,26 +32,27 @@ def _by_value(trials: Iterable[Trial], key: str) -> dict[str, list[Trial]]:
     return dict(sorted(_grouped(trials, lambda trial: trial.params[key]).items()))
 
 
-def _best(trials: list[Trial], domain: str) -> Trial:
-    return max(trials, key=lambda trial: trial.dev(domain))
+def _best(sweep: Sweep, trials: list[Trial], domain: str) -> Trial:
+    return max(trials, key=lambda trial: sweep.dev(trial, domain))
 
 
 def _tuned(sweep: Sweep, trials: list[Trial]) -> list[Cell]:
-    """The count, the mean over domains of the best one's dev UAS without and with it, and the gain of all of them."""
-    winners = {domain: _best(trials, domain) for domain in sweep.domains}
-    mapped = fmean(trial.dev(domain) for domain, trial in winners.items())
+    """The count, the mean over domains of the best one's dev score without and with it, and the gain of all of them."""
+    winners = {domain: _best(sweep, trials, domain) for domain in sweep.domains}
+    mapped = fmean(sweep.dev(trial, domain) for domain, trial in winners.items())
     gain = fmean(sweep.gain(trial, domain) for domain, trial in winners.items())
     return [len(trials), (mapped - gain, mapped), signed(gain), signed(fmean(map(sweep.gain, trials)))]
 
 
-_TUNED = ("Mappers", ("Dev UAS", "unmapped", "mapped"), "Gain of the best", "Mean gain")
+def _headings(sweep: Sweep) -> list[Heading]:
+    return ["Mappers", (f"Dev {sweep.measure}", "unmapped", "mapped"), "Gain of the best", "Mean gain"]
 
 
 def thresholds(sweep: Sweep) -> list[Block]:
     groups = _by_value(sweep.networks, "thresholds")
     rows = [[name.replace("inf", "∞"), *_tuned(sweep, trials)] for name, trials in groups.items()]
     caption = "The average over domains, each with its best mapper at that setting of the thresholds."
-    return [Table("thresholds", caption, ["Setting", *_TUNED], rows)] if len(rows) > 1 else []
+    return [Table("thresholds", caption, ["Setting", *_headings(sweep)], rows)] if len(rows) > 1 else []
 
 
 def variants(sweep: Sweep) -> list[Block]:
@@ -65,7 +66,7 @@ def variants(sweep: Sweep) -> list[Block]:
         "The average over domains, each with its best mapper that has the value. More trials favour a value's best."
     )
     on_purpose = any(row[0] != "residual" for row in rows)  # Most presets search that key.
-    return [Table("variants", caption, ["Key", "Value", *_TUNED], rows)] if on_purpose else []
+    return [Table("variants", caption, ["Key", "Value", *_headings(sweep)], rows)] if on_purpose else []
 
 
 def loss_weights(sweep: Sweep) -> list[Block]:
@@ -73,15 +74,17 @@ def loss_weights(sweep: Sweep) -> list[Block]:
         return []
     rows = []
     for domain in sweep.domains:
-        best = _best(sweep.networks, domain)
+        best = _best(sweep, sweep.networks, domain)
         weights = (f"{float(best.params[key]):.3g}" for key in ("alpha", "l1", "l2"))
         rows.append([domain, *weights, signed(sweep.gain(best, domain))])
-    caption = "The network that is best on each domain's dev set. α weighs absolute error against squared error."
+    caption = (
+        f"The network that is best on each domain's dev set, and its gain in {sweep.measure}, which includes its luck. "
+        "α weighs absolute error against squared error."
+    )
+    maps = f"Mean gain in dev {sweep.measure} by α and λ, which is rounded to a power of ten; grey cells had no trial."
     return [
         Table("alpha", caption, ["Domain", "α", "λ1", "λ2", "Dev gain"], rows),
-        Plot.of(
-            "Mean dev gain in UAS. λ is rounded to a power of ten; grey cells had no trial.", partial(_heat, sweep), 2
-        ),
+        *(Plot.of(maps, partial(_heat, sweep, key), name=f"alpha-{key}") for key in ("l1", "l2")),
     ]
 
 
@@ -90,16 +93,17 @@ def _cell(key: str, trial: Trial) -> tuple[float, float]:
     return weight and 10.0 ** round(math.log10(weight)), round(float(trial.params["alpha"]), 1)
 
 
-def _heat(sweep: Sweep, *panels: Axes) -> None:
+def _heat(sweep: Sweep, key: str, axes: Axes) -> None:
     reach = max(abs(sweep.gain(trial)) for trial in sweep.networks) or 1
-    for axes, key in zip(panels, ("l1", "l2"), strict=True):
-        cells = _grouped(sweep.networks, partial(_cell, key))
-        weights, alphas = (sorted(set(values)) for values in zip(*cells, strict=True))
-        gains = np.full((len(weights), len(alphas)), np.nan)
-        for (weight, alpha), trials in cells.items():
-            gains[weights.index(weight), alphas.index(alpha)] = fmean(map(sweep.gain, trials))
-        image = axes.imshow(gains, "RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto", interpolation="none")
-        axes.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
-        axes.set_yticks(range(len(weights)), [f"{weight:g}" for weight in weights])
-        axes.set(xlabel="α", ylabel=f"λ{key[1]}", facecolor="#c9cdd4")
-    panels[0].figure.colorbar(image, ax=list(panels))
+    cells = _grouped(sweep.networks, partial(_cell, key))
+    weights, alphas = (sorted(set(values)) for values in zip(*cells, strict=True))
+    gains = np.full((len(weights), len(alphas)), np.nan)
+    for (weight, alpha), trials in cells.items():
+        gains[weights.index(weight), alphas.index(alpha)] = fmean(map(sweep.gain, trials))
+    mesh = axes.pcolormesh(gains, cmap="RdBu", vmin=-reach, vmax=reach)
+    axes.set_xticks(np.arange(len(alphas)) + 0.5, [f"{alpha:g}" for alpha in alphas], size=8)
+    axes.set_yticks(np.arange(len(weights)) + 0.5, [f"{weight:g}" for weight in weights], size=8)
+    axes.set(xlabel="α", ylabel=f"λ{key[1]}", facecolor="#c9cdd4")
+    bar = axes.figure.colorbar(mesh, location="top", boundaries=np.linspace(-reach, reach, 42))  # Few, so not a bitmap.
+    bar.set_ticks([-reach, 0, reach], labels=[signed(-reach), "the unmapped parser", signed(reach)])
+    bar.ax.axvline(0, color=ORANGE, linestyle="--")

@@ -3,25 +3,37 @@
 import ast
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from arcsweep.files import DEFAULT_ENCODING
-from dashboards.result import SweepResult, Winner
+from arcsweep.model import Manifest
+from dashboards.error_tables import SweepErrors
+from dashboards.result import Counts, CurvePoint, SweepResult, Winner
+
+# The options that a follow-up must repeat if its scores are to be comparable, with their defaults.
+_REPEATED = {"domain": "all", "preset": "default", "folds": 1, "seed": 0}
+_REPEATED |= dict.fromkeys(["search", "min_words_per_second", "gold_tags", "no_morphology", "no_test"])
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A child run that trained to its end."""
+    """A child run."""
 
     key: str
     params: dict[str, str]
     metrics: dict[str, float]
+    state: str = "complete"  # Or "stopped early", or "failed".
+    error: str = ""
 
-    def dev(self, domain: str | None = None) -> float:
-        """UAS on one domain, or the mean over all."""
-        return self.metrics[f"dev/{domain}/uas" if domain else "dev_uas"]
+
+@dataclass(frozen=True)
+class Holder:
+    """The model that has an alias now."""
+
+    uri: str
+    manifest: Manifest
 
 
 @dataclass(frozen=True)
@@ -31,16 +43,32 @@ class Sweep:
     result: SweepResult  # What `sweep --json` printed.
     exhibits: dict[str, Any]  # Empty if it fitted no mapper.
     read_trials: Callable[[], list[Trial]]  # In the order in which they began. A grid has many, so they are read late.
+    errors: SweepErrors | None = None  # Earlier releases kept none.
+    settings: dict[str, Any] = field(default_factory=dict, kw_only=True)  # As its journal has them.
+    read_holder: Callable[[str, str], Holder | None] = field(default=lambda domain, alias: None, kw_only=True)
+    read_counts: Callable[[], dict[str, Counts]] = field(default=dict, kw_only=True)  # By domain.
+    home: str = field(default="", kw_only=True)  # Unless it is the default.
+    corpus_curve: list[CurvePoint] = field(default_factory=list, kw_only=True)  # The latest, from any sweep.
+
+    @cached_property
+    def every_trial(self) -> list[Trial]:
+        return self.read_trials()
+
+    @cached_property
+    def scored(self) -> list[Trial]:
+        """The search's parsers and mappers, without refits on other seeds and subsets."""
+        return [
+            trial
+            for trial in self.every_trial
+            if "dev_uas" in trial.metrics
+            and trial.state != "failed"
+            and (trial.params["seed"], trial.params["subset"]) == (self.params["seed"], "0")
+        ]
 
     @cached_property
     def candidates(self) -> dict[str, Trial]:
-        """The search's parsers and mappers by key, without refits on other seeds and subsets."""
-        return {
-            trial.key: trial
-            for trial in self.read_trials()
-            if "dev_uas" in trial.metrics
-            and (trial.params["seed"], trial.params["subset"]) == (self.params["seed"], "0")
-        }
+        """Those that trained to their end, by key."""
+        return {trial.key: trial for trial in self.scored if trial.state == "complete"}
 
     @cached_property
     def trials(self) -> dict[str, Trial]:
@@ -61,19 +89,51 @@ class Sweep:
         """A sweep of learning curves chose no model to compare or to ship."""
         return {} if self.result.curve else self.result.domains
 
+    @property
+    def train_sentences(self) -> int:
+        """The corpus's own. Earlier releases recorded only what a winner learnt from, with any added trees."""
+        configs = (winner.config for winner in self.domains.values())
+        own = (one.get("sentences", 0) - one.get("model_labelled", {}).get("sentences", 0) for one in configs)
+        return int(self.params.get("train_sentences") or max(own, default=0))
+
     @cached_property
     def networks(self) -> list[Trial]:
         """The mappers that are not baselines. They are the transition parser's, as in the paper, if it has any."""
         found = [trial for trial in self.trials.values() if self.domains and trial.params.get("method") == "network"]
         return [trial for trial in found if trial.params["family"] == "transition"] or found
 
+    @property
+    def measure(self) -> str:
+        """The name of what it searched for and chose by."""
+        return self.result.metric.upper()
+
+    def dev(self, trial: Trial, domain: str | None = None) -> float:
+        """That score on one domain, or its mean over all."""
+        return trial.metrics[f"dev/{domain}/{self.result.metric}" if domain else f"dev_{self.result.metric}"]
+
     def gain(self, mapper: Trial, domain: str | None = None) -> float:
-        """Dev UAS less that of the same parser unmapped."""
-        return mapper.dev(domain) - self.trials[mapper.params["parser"]].dev(domain)
+        """The same, less that of its parser unmapped."""
+        return self.dev(mapper, domain) - self.dev(self.trials[mapper.params["parser"]], domain)
+
+    def file_name(self, name: str) -> str:
+        """Of a table or a figure, without its ending."""
+        return name + "-synthetic" * self.result.synthetic
+
+    def line(self, name: str, options: str) -> str:
+        """Any command, in this sweep's home."""
+        return f"python -m platform.{name} {options}" + f" --home {shlex.quote(self.home)}" * bool(self.home)
+
+    def follow_up(self, options: str, **changes: object) -> str:
+        """A sweep of the same data that is scored in the same way. `changes` replace options of this one's."""
+        request, words = self.settings.get("request", {}) | changes, ["--metric", self.result.metric]
+        for key, default in _REPEATED.items():
+            if (value := request.get(key)) and value != default:
+                words += ["--" + key.replace("_", "-"), *[str(value)] * (value is not True)]
+        return self.command(f"{shlex.join(words)} {options}")
 
     def command(self, options: str) -> str:
         """A sweep of the same data with other options."""
-        keys = ("train", "dev", "test", "corpus_name", "vectors", "encoding")
+        keys = ("train", "dev", "test", "corpus_name", "language", "vectors", "encoding", "data")
         given = {
             key.replace("_", "-"): self.params[key]
             for key in keys
@@ -83,4 +143,4 @@ class Sweep:
         files = ast.literal_eval(given.pop("train")) if given.get("train", "").startswith("[") else []
         pairs = [*(("train", file) for file in files), *(corpus | given).items()]
         data = shlex.join(word for key, value in pairs for word in (f"--{key}", value))
-        return f"python -m platform.sweep {data} {options}"
+        return self.line("sweep", f"{data} {options}")

@@ -1,69 +1,109 @@
 """The sections about trading accuracy for speed."""
 
+from collections import defaultdict
+from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
+from statistics import median
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from dashboards.report.blocks import GREY, Block, Note, Plot
+from dashboards.names import mapping_name, parser_name
+from dashboards.report.blocks import GREY, NARROW, Block, Note, Plot
 from dashboards.report.records import Sweep, Trial
 from dashboards.report.winners import at, judged
 from dashboards.result import Verdicts, teacher_in_words
 from dashboards.tables import Cell, Heading, Table
 
-
-def _speed(trial: Trial) -> float:
-    return trial.metrics["words_per_second"]
+LEAST_NOISE = 1.25  # Timings that differ by a smaller factor are not told apart.
 
 
-def _kind(trial: Trial) -> str:
-    encoder = PurePath(trial.params.get("encoder", "")).name
-    return ", ".join(filter(None, [trial.params["system"], encoder, "taught" * ("teacher" in trial.params)]))
+@dataclass(frozen=True)
+class Point:
+    """A parser with its mappers. Mapping costs little, so their timings are repeats of the parser's own."""
+
+    best: Trial
+    score: float
+    speeds: list[float]
+
+    @property
+    def speed(self) -> float:
+        return median(self.speeds)
+
+    @property
+    def span(self) -> list[float]:
+        """Of all but the most extreme timings."""
+        return list(map(float, np.percentile(self.speeds, [5, 95])))
+
+    @property
+    def kind(self) -> str:
+        params = self.best.params
+        encoder = PurePath(params.get("encoder", "")).name
+        return ", ".join(filter(None, [parser_name(params["system"]), encoder, "taught" * ("teacher" in params)]))
 
 
-def unbeaten(trials: list[Trial]) -> list[Trial]:
-    """Those that no other matches in both speed and dev UAS, fastest first."""
-    found: list[Trial] = []
-    for trial in sorted(trials, key=lambda trial: (_speed(trial), trial.dev()), reverse=True):
-        if not found or trial.dev() > found[-1].dev():
-            found.append(trial)
+def unbeaten(points: list[Point], noise: float) -> list[Point]:
+    """The most accurate, then the most accurate of those that are over `noise` times as fast, and so on."""
+    found: list[Point] = []
+    for point in sorted(points, key=lambda point: (point.score, point.speed), reverse=True):
+        found += [point] * (not found or point.speed > noise * found[-1].speed)
     return found
 
 
 def frontier(sweep: Sweep) -> list[Block]:
-    trials = [trial for trial in sweep.candidates.values() if sweep.domains and "words_per_second" in trial.metrics]
-    if not trials:
+    groups = defaultdict(list)
+    for trial in sweep.candidates.values() if sweep.domains else ():
+        if "words_per_second" in trial.metrics:
+            groups[trial.params.get("parser", trial.key)].append(trial)
+    if not groups:
         return []
+    points = [
+        Point(top := max(trials, key=sweep.dev), sweep.dev(top), [one.metrics["words_per_second"] for one in trials])
+        for trials in groups.values()
+    ]
+    noise = max(LEAST_NOISE, *(point.span[1] / point.span[0] for point in points))
+    best = unbeaten(points, noise)
     caption = (
-        "Each trial's mean dev UAS against its words a second on dev, with tagging. Trials time themselves on one "
-        "core. The line joins those that no other beats in both."
+        f"Each parser's mean dev {sweep.measure}, with its best mapper if that helps, against its speed with tagging "
+        "on one core. A speed is the median of its own and its mappers' timings, and a bar spans most of them."
     )
     if limit := sweep.result.speed_limit:
         caption += f" The {limit.too_slow} trials under {limit.words_per_second:,.0f} words a second could not win."
     rows: list[list[Cell]] = [
-        [_kind(trial), trial.params.get("method", ""), trial.key[:6], round(_speed(trial)), trial.dev()]
-        for trial in unbeaten(trials)
+        [
+            one.kind,
+            mapping_name(one.best.params.get("method")),
+            one.best.key[:6],
+            round(float(f"{one.speed:.2g}")),
+            one.score,
+        ]
+        for one in best
     ]
-    headings = ["System", "Mapper", "Trial", "Words a second", "Dev UAS"]
+    chosen = (
+        f"The parsers on the line. Each is over {noise:.2f} times as fast as the one above it: a smaller difference "
+        "may be timing noise."
+    )
+    size = NARROW, 2.6 + 0.2 * len({point.kind for point in points})
     return [
-        Plot.of(caption, partial(_draw, trials), size=(9, 3.6)),
-        Table("frontier", "The trials on that line.", headings, rows),
+        Plot.of(caption, partial(_draw, points, best, sweep.measure), size, name="frontier"),
+        Table("frontier", chosen, ["System", "Mapper", "Trial", "Words a second", f"Dev {sweep.measure}"], rows),
     ]
 
 
-def _draw(trials: list[Trial], axes: Axes) -> None:
-    best = unbeaten(trials)
-    axes.step(list(map(_speed, best)), [trial.dev() for trial in best], color=GREY, linewidth=1, where="post")
-    for kind in sorted(set(map(_kind, trials))):
-        alike = [trial for trial in trials if _kind(trial) == kind]
-        axes.scatter(list(map(_speed, alike)), [trial.dev() for trial in alike], 18, label=kind, alpha=0.7, zorder=2)
-    axes.set(xscale="log", xlabel="Words a second", ylabel="Dev UAS")
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+def _draw(points: list[Point], best: list[Point], measure: str, axes: Axes) -> None:
+    axes.step([one.speed for one in best], [one.score for one in best], color=GREY, linewidth=1, where="pre")
+    for kind in sorted({point.kind for point in points}):
+        speeds, scores, lows, highs = np.transpose([[p.speed, p.score, *p.span] for p in points if p.kind == kind])
+        axes.errorbar(speeds, scores, xerr=np.abs([speeds - lows, highs - speeds]), fmt="o", ms=4, lw=1, label=kind)
+    axes.set(xscale="log", xlabel="Words a second", ylabel=f"Dev {measure}")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    slowest, fastest = min(map(_speed, trials)), max(map(_speed, trials))
-    axes.set_xlim(slowest / 3.2, fastest * 3.2)  # Wide enough to hold a power of ten.
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    speeds = np.array([point.speed for point in points])
+    axes.set_xlim(speeds.min() / 2.5, speeds.max() * 2.5)  # Wide enough to hold a tick.
+    axes.figure.legend(loc="outside lower center")
 
 
 def teaching(sweep: Sweep) -> list[Block]:

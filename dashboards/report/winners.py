@@ -2,23 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
-from arcsweep.model import system_name
 from arcsweep.scoring import SIGNIFICANT, Comparison
-from dashboards.report.blocks import Block, Card, Note
+from dashboards.names import mapping_name, parser_name
+from dashboards.report.blocks import Block, Note
 from dashboards.report.records import Sweep
 from dashboards.result import Scored, Winner
 from dashboards.tables import Cell, Table, chance, signed
 
 METHODS = {
-    "unknown": "Unknown vector",
+    "unknown": "Unknown vector (no mapping)",
     "untouched": "Untouched",
     "knn": "k-NN",
     "linear": "Linear",
     "network": "Network",
 }
 COMPARISON = ["Gain", "95% from", "95% to", "p"]
+CORRECTED = [*COMPARISON[:-1], "Corrected p"]
 
 
 def at(values: Mapping[str, Any] | None, key: str) -> Any:
@@ -30,55 +32,43 @@ def compared(found: Comparison | None) -> list[Cell]:
     return [*map(signed, (found.gain, found.low, found.high)), chance(found.p_value)] if found else [""] * 4
 
 
-def judged(found: Comparison) -> tuple[str, str]:
+def judged(found: Comparison, p: str = "p", measure: str = "UAS") -> tuple[str, str]:
     """A tone, and a comparison in words."""
     tone = "unsure" if found.p_value >= SIGNIFICANT else "good" if found.gain > 0 else "bad"
     meaning = {"unsure": "within chance", "good": "a real gain", "bad": "a real loss"}[tone]
     interval = f"95% interval {found.low:+.2f} to {found.high:+.2f}"
-    return tone, f"{found.gain:+.2f} UAS ({interval}, p = {chance(found.p_value)}): {meaning}"
+    return tone, f"{found.gain:+.2f} {measure} ({interval}, {p} = {chance(found.p_value)}): {meaning}"
 
 
 def _with_source(sweep: Sweep) -> dict[str, Winner]:
     return sweep.domains | ({"source": sweep.result.source} if sweep.domains and sweep.result.source else {})
 
 
-def _if_taught(winner: Winner) -> str:
-    return ", taught with model-labelled trees" * ("model_labelled" in winner.config)
+def whose(sweep: Sweep) -> str:
+    """Names the winners that a table is about."""
+    systems = {winner.config.get("system", winner.family) for winner in sweep.domains.values()}
+    return f"each domain's best {parser_name(*systems) if len(systems) == 1 else 'parser'}"
 
 
-def _mapping_gain(winner: Winner) -> Comparison | None:
+def mapping_gain(winner: Winner) -> Comparison | None:
     """With the p-value that has Holm's correction."""
     found = winner.rivals["unmapped"].bootstrap if winner.rivals else None
     return replace(found, p_value=winner.p_value) if found and winner.p_value is not None else None
 
 
-def verdict(sweep: Sweep) -> list[Block]:
-    blocks: list[Block] = []
-    for domain, winner in ({} if sweep.result.gold_tags else sweep.domains).items():
-        split, tone = "Test" if winner.test else "Dev", "unsure"
-        lines = [f"Ship {winner.model}: {system_name(winner.config)}{_if_taught(winner)}."]
-        if not winner.promoted:
-            lines = [f"Keep {winner.champion}. This sweep's best, scored above, was no better on dev."]
-        if at(winner.config.get("mapper"), "method") == "unknown":
-            lines.append("No mapper beat the unknown vector on dev.")
-        elif comparison := _mapping_gain(winner):
-            tone, words = judged(comparison)
-            lines.append(f"Mapping gives {words}.")
-        for fast in (group.domains[domain] for group in (sweep.result.untaught, sweep.result.taught) if group):
-            if fast.promoted and fast.key != winner.key:
-                uas = (fast.test or fast.dev)["uas"]
-                lines.append(f"For speed, the alias best-mapper: {uas:.2f} UAS{_if_taught(fast)}.")
-        for family, student in sweep.result.students.items():
-            if student.taught and (own := student.taught.domains[domain]).model and own.key != winner.key:
-                lines.append(f"The taught {family} parser, {own.model}: {(own.test or own.dev)['uas']:.2f} UAS.")
-        headline = "{0}: {uas:.2f} UAS, {las:.2f} LAS".format(split, **winner.test or winner.dev)
-        blocks.append(Card(domain, headline, tone, lines))
-    if blocks and (pooled := sweep.result.pooled):
-        blocks.append(Note(f"Over all domains pooled, mapping gives {judged(pooled)[1]}."))
-    return blocks
-
-
 def main_results(sweep: Sweep) -> list[Block]:
+    """The papers' table. If other parsers than the papers' won, theirs comes before it."""
+    papers = sweep.as_in_the_papers
+    if papers and all(one.key == sweep.domains[name].key for name, one in papers.domains.items()):
+        return _results(papers, "main")
+    own, theirs = _results(sweep, "winners")[:1], _results(papers, "main") if papers else []
+    if not (papers and theirs):
+        return own
+    text = f"The papers' tables, from here to “From dev to test”, are about {whose(papers)} on gold trees alone."
+    return [*own, Note(text), *theirs]
+
+
+def _results(sweep: Sweep, title: str) -> list[Block]:
     if not any(winner.test for winner in sweep.domains.values()):
         return []
 
@@ -86,37 +76,43 @@ def main_results(sweep: Sweep) -> list[Block]:
         return [
             name,
             *((at(one.unmapped_test, metric), at(one.test, metric)) for metric in ("uas", "las")),
+            *compared(comparison),
             (one.unseen_types.get("before"), one.unseen_types.get("after")),
             (one.unseen_sentences.get("unmapped_uas"), one.unseen_sentences.get("uas")),
             one.unseen_sentences.get("count"),
-            *compared(comparison),
         ]
 
     rows, against_best = [], list[list[Cell]]()
     for name, winner in _with_source(sweep).items():
-        rows.append(row(name, winner, _mapping_gain(winner)))
+        rows.append(row(name, winner, mapping_gain(winner)))
         if (bare := winner.rivals.get("best_unmapped")) and bare.test:
             against_best.append([name, (bare.test["uas"], at(winner.test, "uas")), *compared(bare.bootstrap)])
     if len(sweep.domains) > 1:
-        rows.insert(len(sweep.domains), row("average", sweep.result.average, sweep.result.pooled))
+        pooled = [row("pooled", Scored(), sweep.result.pooled)] * bool(sweep.result.pooled)
+        rows[len(sweep.domains) : len(sweep.domains)] = [row("average", sweep.result.average, None), *pooled]
         against_best.append(["pooled", (None, None), *compared(sweep.result.pooled_best_unmapped)])
     mapping = "unmapped", "mapped"
     main = Table(
-        "main",
-        "Test scores of each domain's winner, and of the same parser unmapped. The domains' p-values have Holm's "
-        "correction. The average's gain is over all their sentences pooled.",
+        title,
+        f"Test scores of {whose(sweep)}. "
+        + (
+            "Gains are in UAS, over the same parser unmapped. The domains' p-values have Holm's correction. The pooled "
+            "gain is one test over all their sentences, so a large domain weighs more in it than in the average."
+            if any(winner.rivals for winner in sweep.domains.values())
+            else "None has a mapper."
+        ),
         [
             "Domain",
             ("UAS", *mapping),
             ("LAS", *mapping),
+            *CORRECTED,
             ("Unseen types %", "before", "after"),
             ("UAS with an unseen word", *mapping),
             "Such sentences",
-            *COMPARISON,
         ],
         rows,
     )
-    caption = "Each winner against the parser that is best on dev with no mapper. The p-values are not corrected."
+    caption = f"Against the parser that is best on dev with no mapper: {whose(sweep)}. The p-values are not corrected."
     best = Table(
         "best-unmapped", caption, ["Domain", ("Test UAS", "best unmapped", "winner"), *COMPARISON], against_best
     )
@@ -126,12 +122,14 @@ def main_results(sweep: Sweep) -> list[Block]:
 def baselines(sweep: Sweep) -> list[Block]:
     reports = {name: winner.rivals for name, winner in sweep.domains.items() if winner.rivals}
     methods = [method for method in METHODS if reports and all(method in rivals for rivals in reports.values())]
-    tables: list[Block] = []
+    tables, metric = list[Block](), sweep.result.metric
     for split in ("dev", "test"):
-        scores = {method: [at(getattr(one[method], split), "uas") for one in reports.values()] for method in methods}
+        scores = {name: [at(getattr(one[name], split), metric) for one in reports.values()] for name in methods}
         if len(methods) > 1 and None not in scores[methods[0]]:
             rows = [[METHODS[method], *found, sum(found) / len(found)] for method, found in scores.items()]
-            caption = f"{split.title()} UAS on the winner's parser. Each method is tuned on each domain's dev set."
+            caption = (
+                f"{split.title()} {sweep.measure} on {whose(sweep)}. Each method is tuned on each domain's dev set."
+            )
             tables.append(Table(f"baselines-{split}", caption, ["Unseen words get", *reports, "Average"], rows))
     return tables
 
@@ -145,13 +143,19 @@ def sharing(sweep: Sweep) -> list[Block]:
         if (shared := own.rivals.get("shared")) and shared.test and own.test
     ]
     tone, words = judged(pooled)
-    plainly = "better than" if tone == "good" else "no better than"
+    plainly = {"good": "better than", "bad": "worse than", "unsure": "no better than"}[tone]
+    keys = (own.rivals["shared"].key for own in sweep.domains.values() if "shared" in own.rivals)
+    trial = sweep.trials.get(next(keys))
+    method = trial.params["method"] if trial else None
+    choice = f"The best single choice for all domains is {mapping_name(method)}{' at all' * (method == 'unknown')}. "
     caption = (
-        f"The shared model is the one parser and mapper with the best mean dev {sweep.result.metric.upper()}. "
-        "The p-values are not corrected."
+        f"The shared model is the one with the best mean dev {sweep.measure}, among the parsers with a mapper, with a "
+        "baseline or with no mapping. The p-values are not corrected."
     )
     return [
-        Note(f"A mapper for each domain is {plainly} one shared mapper. On test it gives {words}."),
+        Note(
+            f"{choice * bool(trial)}Choosing for each domain is {plainly} one choice for all. On test it gives {words}."
+        ),
         Table(
             "sharing",
             caption,
@@ -162,21 +166,20 @@ def sharing(sweep: Sweep) -> list[Block]:
 
 
 def survival(sweep: Sweep) -> list[Block]:
-    scored: dict[str, Scored] = {**sweep.domains, "average": sweep.result.average}
-    gains = {
-        name: [one.dev["uas"] - one.unmapped_dev["uas"], one.test["uas"] - one.unmapped_test["uas"]]
-        for name, one in scored.items()
-        if one.test and one.unmapped_dev and one.unmapped_test
-    }
-    if not (sweep.domains and "average" in gains):
+    """Dev gains are weighed as the pooled test gain weighs the domains, so that the two can be compared."""
+    if not (sweep.domains and (pooled := sweep.result.pooled)):
         return []
-    dev, test = gains["average"]
-    rows = [[name, *map(signed, pair)] for name, pair in gains.items()]
-    kept = f", which is {max(test / dev, 0):.0%} of it" if dev > 0 else ""
-    return [
-        Note(f"Picking the best inflates dev scores. Mapping gave {dev:+.2f} on dev, and {test:+.2f} on test{kept}."),
-        Table("survival", "UAS gained by mapping.", ["Domain", "On dev", "On test"], rows),
-    ]
+    tested = {name: (one, one.test) for name, one in sweep.domains.items() if one.test}
+    gains = {
+        name: [one.dev["uas"] - (one.unmapped_dev or one.dev)["uas"], test["uas"] - (one.unmapped_test or test)["uas"]]
+        for name, (one, test) in tested.items()
+    }
+    words = [sum(part["words"] for part in one.breakdown.values()) or one.test_sentences for one, _ in tested.values()]
+    dev = fmean([on_dev for on_dev, _ in gains.values()], words)
+    rows = [[name, *map(signed, pair)] for name, pair in (gains | {"pooled": [dev, pooled.gain]}).items()]
+    text = f"Picking the best inflates dev scores. Mapping gave {dev:+.2f} UAS on dev, and {pooled.gain:+.2f} on test."
+    caption = f"UAS that mapping gained for {whose(sweep)}. Pooled, each domain weighs as much as its test words."
+    return [Note(text), Table("survival", caption, ["Domain", "On dev", "On test"], rows)]
 
 
 def seeds(sweep: Sweep) -> list[Block]:
@@ -191,7 +194,8 @@ def seeds(sweep: Sweep) -> list[Block]:
             name,
             found.seeds,
             *(
-                at(part.get("uas"), key)
+                at(part.get(metric), key)
+                for metric in ("uas", "las")
                 for part in (found.dev, found.test, found.test_gain)
                 for key in ("mean", "deviation")
             ),
@@ -199,6 +203,9 @@ def seeds(sweep: Sweep) -> list[Block]:
         for name, winner in winners.items()
         if (found := winner.repeats)
     ]
-    headings = ["Domain", "Seeds", "Dev UAS", "±", "Test UAS", "±", "Test gain from mapping", "±"]
+    headings = ["Domain", "Seeds"]
+    for name in ("UAS", "LAS"):
+        headings += [f"Dev {name}", "±", f"Test {name}", "±", f"Test {name} gain", "±"]
     caption = "Each winner's parser and mapper, refitted with new seeds: the mean and the standard deviation."
+    caption += " A gain is that of mapping."
     return [Table("seeds", caption, headings, rows)] if rows else []

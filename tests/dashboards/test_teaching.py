@@ -1,6 +1,6 @@
 from dashboards.report.records import Sweep
 from dashboards.report.speed import teaching
-from dashboards.report.winners import verdict
+from dashboards.report.verdict import verdict
 from dashboards.result import SweepResult
 
 

@@ -1,0 +1,23 @@
+// `logic/` has the rules of reading and correcting, and needs no browser. `app/` holds the state and talks to the
+// server. `view/` draws the state, and turns events into commands.
+
+import {keepDraft} from "./app/draft.js";
+import {poll, start} from "./app/session.js";
+import {showControls} from "./view/controls.js";
+import {listen} from "./view/input.js";
+import {showList} from "./view/list.js";
+import {showPanel} from "./view/panel.js";
+import {showTakeaway} from "./view/takeaway.js";
+
+const POLL_MILLISECONDS = 15_000;
+
+await keepDraft();
+showControls();
+showList();
+showPanel();
+showTakeaway();
+listen();
+start();
+document.querySelector("main").hidden = false;
+setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
+addEventListener("focus", poll);
