@@ -15,6 +15,7 @@ from arcsweep import conllu
 
 HOST = "127.0.0.1"
 _LENGTH = re.compile(rb"content-length: (\d+)")
+_RETRY = re.compile(rb"retry-after: (\d+)")
 _MODEL = re.compile(rb"x-arcsweep-model: (\S+)")
 
 
@@ -58,6 +59,7 @@ def send(port: int, requests: Iterator[bytes], clients: int, stop: Callable[[], 
             else:
                 load.failed += 1
                 writer.close()
+                await asyncio.sleep(int(wait[1]) if (wait := _RETRY.search(head)) else 0)
                 reader, writer = await asyncio.open_connection(HOST, port, limit=2**22)
         writer.close()
 
