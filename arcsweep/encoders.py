@@ -47,8 +47,8 @@ def check_encoder(name: str) -> None:
         transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
-def open_encoder(name: str | Path) -> tuple[Any, Any]:
-    """The model in float32, and its tokenizer."""
+def open_encoder(name: str | Path, layers: int | None = None) -> tuple[Any, Any]:
+    """The model in float32, with no more than its lowest `layers`, and its tokenizer."""
     import torch
 
     with _opening(name) as transformers, torch.random.fork_rng([]):
@@ -56,10 +56,15 @@ def open_encoder(name: str | Path) -> tuple[Any, Any]:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if getattr(config, "quantization_config", None):
             raise ValueError("it is quantised, and cannot be fine-tuned")
+        if layers and layers < config.num_hidden_layers:
+            config.num_hidden_layers = layers
+            if getattr(config, "layer_types", None):  # As ModernBERT has, one for each layer.
+                config.layer_types = config.layer_types[:layers]
         has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # As T5 has.
         kind = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
         model, loading = kind.from_pretrained(
             name,
+            config=config,
             trust_remote_code=False,
             attn_implementation=None,  # A config could name a kernel, which would be downloaded and run.
             dtype=torch.float32,

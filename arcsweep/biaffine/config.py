@@ -18,6 +18,7 @@ class BiaffineConfig(Config):
     )
 
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
+    encoder_layers: int | None = Field(None, ge=1)
     decoder: Decoder | None = None
     pieces: int = Field(4, ge=1, le=16)
     pooling: Literal["first", "ends"] = "first"

@@ -50,7 +50,7 @@ class Network(nn.Module):
         super().__init__()
         self.config, self.classes = config, classes
         self.encoder: Any
-        self.encoder, self._tokenizer = open_encoder(encoder)
+        self.encoder, self._tokenizer = open_encoder(encoder, config.encoder_layers)
         self.encoder.get_input_embeddings().requires_grad_(False)
         for parent in list(self.encoder.modules()):
             for name, child in parent.named_children():
@@ -64,13 +64,17 @@ class Network(nn.Module):
         return self.layers.root.device
 
     def forward(self, batch: Batch) -> Tensor:
+        nodes: Tensor = self.layers(self.words(batch), batch.is_word)
+        return nodes
+
+    def words(self, batch: Batch) -> Tensor:
+        """(sentences, words, width): the encoder's vectors."""
         size = _PIECES_AT_ONCE // batch.ids.shape[1]
         parts = zip(batch.ids.split(size), batch.attended.split(size), strict=True)
         pieces = torch.cat([encode(self.encoder, ids, attended) for ids, attended in parts])
         places = torch.stack([one for one in (batch.firsts, batch.lasts) if one is not None])
         words = pieces.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
-        nodes: Tensor = self.layers(words.float().mean(0), batch.is_word)
-        return nodes
+        return words.float().mean(0)
 
     def with_new_layers(self, config: BiaffineConfig, classes: Classes, morphology: Morphology) -> Self:
         """A network over a copy of this one's encoder."""

@@ -72,11 +72,12 @@ class Pieces:
             windows += [[*self._before, *pieces[start : start + self.room], *self._after] for start in starts]
         ids = pad_sequence(list(map(torch.tensor, windows)), True, self._padding)
         firsts, lasts = (pad_sequence(rows, True) * ids.shape[1] + pad_sequence(columns, True)).unbind(2)
-        parts = [ids, _filled(windows), firsts, _filled(sentences), *[lasts] * self._both_ends]
+        parts = [ids, filled(windows), firsts, filled(sentences), *[lasts] * self._both_ends]
         return Batch(*(part.to(device) for part in parts))
 
 
-def _filled(rows: list[Any]) -> torch.Tensor:
+def filled(rows: list[Any]) -> torch.Tensor:
+    """Where these rows, once padded to one length, are not padding."""
     lengths = torch.tensor(list(map(len, rows)))
     return torch.arange(int(lengths.max())) < lengths[:, None]
 

@@ -1,21 +1,26 @@
-"""Fine-tunes the network on heads, labels and tags together."""
+"""Trains the network on heads, labels and tags together."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
 from arcsweep.biaffine.config import BiaffineConfig
+from arcsweep.biaffine.decoding import BATCH_WORDS
 from arcsweep.biaffine.network import Network
-from arcsweep.biaffine.pieces import by_length
+from arcsweep.biaffine.pieces import Pieced, by_length, filled
 from arcsweep.family import Fit, Training
 from arcsweep.graph.training import FEW_CROSSING as FEW_CROSSING
 from arcsweep.graph.training import classes_of as classes_of
 from arcsweep.graph.training import decoder_for, descend, output_rows, outputs_of, rate_at
 from arcsweep.inheritance import inherit
 from arcsweep.training import IGNORED, epochs, mixed_precision
+
+Reader = Callable[[NDArray[Any]], torch.Tensor]  # `Network.words`, for the sentences at these indices.
 
 
 def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
@@ -31,9 +36,9 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
         inherit(network.layers, start.weights, output_rows(start, network.layers, classes))
     else:
         network = Network(config, classes, training.encoder or config.encoder, morphology).to(device)
-    sentences = network.pieces.of(bank)
+    sentences, rate = network.pieces.of(bank), config.encoder_rate(network.encoder.config.hidden_size)
+    read = (_read_afresh if rate else _read_once)(network, sentences)
     tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
-    rate = config.encoder_rate(network.encoder.config.hidden_size)
     optimiser = torch.optim.AdamW(network.layers.parameters(), betas=(0.9, 0.98), fused=True)
     optimiser.add_param_group({"params": tuned, "scale": rate / config.learning_rate})
     size = min(config.batch_words, max(len(bank.heads) // 50, 32))
@@ -45,13 +50,29 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
         network.train()
         for step, number in enumerate(rng.permutation(len(batches))):
             done = (epoch + (step + 0.5) / len(batches)) / config.epochs
-            batch = network.pieces.batch([sentences[index] for index in batches[number]], network.device)
+            is_word = filled([sentences[index] for index in batches[number]]).to(device)
             wanted = pad_sequence([targets[index] for index in batches[number]], True, IGNORED).to(device)
             with mixed_precision(device):
-                loss = network.layers.loss(network(batch), batch.is_word, wanted, config.tag_weight)
+                nodes = network.layers(read(batches[number]), is_word)
+                loss = network.layers.loss(nodes, is_word, wanted, config.tag_weight)
             descend(network, optimiser, loss / size, config.learning_rate * rate_at(done, config.warm_up), clip=5.0)
             total += loss.detach()
         return float(total) / (passes * len(bank.heads))
 
     for number, loss in epochs(config.epochs, run_epoch, training, network, optimiser):
         yield Fit(network.eval(), number / config.epochs, {"loss": loss})
+
+
+def _read_afresh(network: Network, sentences: list[Pieced]) -> Reader:
+    return lambda indices: network.words(network.pieces.batch([sentences[index] for index in indices], network.device))
+
+
+def _read_once(network: Network, sentences: list[Pieced]) -> Reader:
+    """Freezes the encoder, and keeps its vectors for all the sentences."""
+    network.encoder.eval().requires_grad_(False)
+    read, device, kept = _read_afresh(network, sentences), network.device, {}
+    for indices in by_length(sentences, BATCH_WORDS[device.type]):
+        with mixed_precision(device.type):
+            rows = zip(indices, read(indices).cpu(), strict=True)
+        kept |= {index: row[: len(sentences[index])] for index, row in rows}
+    return lambda indices: pad_sequence([kept[index] for index in indices], True).to(device)

@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 import arcsweep
 from arcsweep.biaffine import decoding
 from arcsweep.biaffine.config import BiaffineConfig
+from arcsweep.biaffine.network import Network
 from arcsweep.biaffine.parser import BiaffineParser
 from arcsweep.biaffine.pieces import Pieces, by_length
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.decoders import decode_sparse
-from arcsweep.encoders import EncoderCopy, check_encoder
+from arcsweep.encoders import EncoderCopy, check_encoder, open_encoder
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.model import Manifest, Model, parse_tagged
@@ -128,6 +129,16 @@ def test_a_fit_that_is_stopped_and_continued_ends_as_one_that_ran_through(fit, t
     torch.testing.assert_close(
         continued[-1].parser.network.state_dict(), whole.parser.network.state_dict(), rtol=0, atol=0
     )
+
+
+def test_a_frozen_encoder_reads_each_sentence_once_and_stays_as_it_was(fit, sample, small_biaffine, monkeypatch):
+    sizes, words = [], Network.words
+    monkeypatch.setattr(Network, "words", lambda self, batch: sizes.append(len(batch.firsts)) or words(self, batch))
+    parser = list(fit(encoder_learning_rate=0))[-1].parser
+    assert sum(sizes) == 30
+    assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 70
+    pretrained = open_encoder(small_biaffine["encoder"])[0].state_dict()
+    torch.testing.assert_close(parser.network.encoder.state_dict(), pretrained, rtol=0, atol=0)
 
 
 def test_a_model_folder_needs_no_other_file_and_tags_for_itself(folder, parser, sample, small_biaffine, tmp_path):

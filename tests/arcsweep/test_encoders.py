@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 import sentencepiece
+import torch
 import transformers
 
 from arcsweep.biaffine.pieces import Pieces
@@ -50,6 +51,19 @@ def test_an_encoder_that_cannot_run_is_refused_when_it_is_copied(small_biaffine,
     assert open_encoder(folder)
     with pytest.raises(InputError, match=f"encoder {folder} loads, but cannot encode a batch of text: .*{cause}"):
         EncoderCopy.of(str(folder))
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "modernbert"])
+def test_an_encoder_that_is_cut_keeps_its_lowest_layers_and_saves_as_one_of_that_depth(small_biaffine, tmp_path, kind):
+    folder = shutil.copytree(small_biaffine["encoder"], tmp_path / "encoder")
+    shape = SHAPE | {"num_hidden_layers": 3, "vocab_size": 20, "pad_token_id": 0}
+    whole = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **shape))
+    whole.save_pretrained(folder)
+    assert open_encoder(folder, 4)[0].num_parameters() == whole.num_parameters()
+    for part in open_encoder(folder, 2):
+        part.save_pretrained(tmp_path / "cut")
+    kept = {name: weights for name, weights in whole.state_dict().items() if ".2." not in name}
+    torch.testing.assert_close(open_encoder(tmp_path / "cut")[0].state_dict(), kept)
 
 
 def test_trying_an_encoder_leaves_its_digest_alone(small_biaffine, tmp_path):

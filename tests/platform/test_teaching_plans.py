@@ -24,7 +24,9 @@ from platform.sweep.engine.texts import label, sift
 from platform.sweep.experiments import base, experiments_of, parsers
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.spec.space import sections_of
 from platform.sweep.summary import describe_plan
+from search_spaces.presets import Preset
 from trainables import labelling
 from trainables.dataset import GOLD, Taught
 from trainables.shared import Shared
@@ -55,12 +57,46 @@ def resumed(home, typed):
     return resumed_spec(home, settings, Request(), typed, [result.job for result in journal.latest.values()])
 
 
-def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(planned):
+def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(planned, monkeypatch):
+    monkeypatch.setattr("platform.sweep.spec.space.TINY", 10)
     assert not facts(planned())["encoders"]
     assert "biaffine" not in planned().settings.sections
     for options in ({"preset": "best"}, {"task": "biaffine"}, {"task": "parser", "unlabelled": ["raw.txt"]}):
         assert facts(planned(gpus_per_trial=0, **options))["encoders"] == [DEFAULT_ENCODERS["cpu"]]
     assert facts(planned(task="biaffine", gpus_per_trial=0.5))["encoders"] == [DEFAULT_ENCODERS["cuda"]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "gpus", "size", "wanted"),
+    [
+        ("lstm: 7", 0, "cuda", (8, 0, 7)),
+        ("lstm: 7", 1, "cuda", (None, None, 7)),
+        ("encoder_learning_rate: 0.001", 0, "cpu", (None, 0.001, 192)),
+    ],
+)
+def test_a_small_corpus_on_a_cpu_gets_the_large_encoder_frozen_unless_its_space_says_how_to_train_one(
+    planned, tmp_path, keys, gpus, size, wanted
+):
+    (space := tmp_path / "space.yaml").write_text(f"biaffine: {{{keys}}}")
+    found = planned(task="biaffine", gpus_per_trial=gpus, space=space).systems["biaffine"].space
+    config = found.complete(found.defaults())
+    assert config["encoder"] == DEFAULT_ENCODERS[size]
+    assert (config["encoder_layers"], config["encoder_learning_rate"], config["lstm"]) == wanted
+
+
+def test_parsers_from_nothing_use_an_encoder_as_the_model_of_from_does():
+    config = {"encoder": "its/own", "encoder_layers": 8, "encoder_learning_rate": 0, "lstm": 7}
+    parent = SimpleNamespace(config=config, manifest=SimpleNamespace(family="biaffine"))
+    inherited, named = (
+        sections_of(Request(encoder=name), Preset.named("best"), "optuna", parent)["biaffine"] for name in (None, "a/b")
+    )
+    assert [inherited.get(key) for key in config] == [["its/own"], 8, 0, None]
+    assert [named.get(key) for key in config] == [["a/b"], None, None, None]
+
+
+def test_each_fold_of_a_biaffine_trial_counts_as_one_of_the_presets(planned, sample, write_treebank, tmp_path):
+    options = {"corpus": None, "train": write_treebank(tmp_path / "train", sample.corpus.train[:50]), "preset": "best"}
+    assert [planned(folds=folds, **options).settings.trials["biaffine"] for folds in (1, 5)] == [2, 1]
 
 
 @pytest.mark.parametrize(("text", "is_foreign"), [("They sent the letter", False), ("Ils ont envoyé la lettre", True)])
@@ -72,7 +108,7 @@ def test_the_encoder_suits_the_language_and_an_english_one_that_does_not_gets_a_
     lines = (f"{n}\t{word}\t_\tX\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, word in enumerate(text.split(), 1))
     (tmp_path / "one").write_text("".join(lines), encoding="utf-8")
     spec = planned(corpus=None, train="one", dev="one", task="biaffine", gpus_per_trial=0)
-    assert facts(spec)["encoders"] == [(MULTILINGUAL_ENCODERS if is_foreign else DEFAULT_ENCODERS)["cpu"]]
+    assert facts(spec)["encoders"] == [(MULTILINGUAL_ENCODERS if is_foreign else DEFAULT_ENCODERS)["cuda"]]
     spec.inputs.encoder(small_biaffine["encoder"])
     assert "only English" not in caplog.text
     pieces = [

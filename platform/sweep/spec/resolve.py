@@ -54,7 +54,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         request=request,
         name=_name(request, inputs),
         search=search,
-        sections=with_encoder(sections, request, inputs.is_english, may_launch=may_download),
+        sections=with_encoder(sections, request, inputs, may_launch=may_download),
         trials=trials,
         sentences=sentences,
         batch=max(cores, 4),

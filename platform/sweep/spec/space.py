@@ -4,13 +4,16 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from arcsweep.config import read_yaml
 from arcsweep.corpora.published import UNLABELLED
 from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities
+from platform.sweep.spec.budgets import TINY
+from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request, Text, encoder_at
-from search_spaces.presets import Preset, Search
+from search_spaces.presets import FOLDER, Preset, Search
 from search_spaces.sections import BIAFFINE, known_systems, listed
 
 TASKS = ("all", "parser", "mapper", "lowrank", "sentiment")  # Any one family or system is a task too.
@@ -47,20 +50,29 @@ def sections_of(request: Request, preset: Preset, search: Search, parent: Parent
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
     options = [*["from"] * bool(parent), *["also"] * bool(request.also)]
     sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded, *options])
-    inherited = parent.config.get("encoder") if parent else None
-    keys = sections.get(encoded[0] if encoded else BIAFFINE)
-    if isinstance(keys, dict) and (names := request.encoder or keys.get("encoder") or inherited):
+    if not isinstance(keys := sections.get(encoded[0] if encoded else BIAFFINE), dict):
+        return sections
+    if parent and not (request.encoder or keys.get("encoder")):
+        keys |= _for_encoder(parent.config) | _for_encoder(keys)
+    if names := request.encoder or keys.get("encoder"):
         base = request.space.parent if request.space and not request.encoder else Path()
         keys["encoder"] = [encoder_at(name, base) if isinstance(name, str) else name for name in listed(names)]
     return sections
 
 
-def with_encoder(sections: dict[str, Any], request: Request, is_english: bool, may_launch: bool) -> dict[str, Any]:
-    """A biaffine section that names no encoder gets one that suits the corpus's language and the hardware."""
-    if BIAFFINE not in sections or sections[BIAFFINE].get("encoder"):
+def with_encoder(sections: dict[str, Any], request: Request, inputs: Inputs, may_launch: bool) -> dict[str, Any]:
+    """A biaffine section that names no encoder gets one that suits the corpus's language and size, and the hardware."""
+    if BIAFFINE not in sections or (keys := sections[BIAFFINE]).get("encoder"):
         return sections
-    name = (DEFAULT_ENCODERS if is_english else MULTILINGUAL_ENCODERS)[_device(request, may_launch)]
-    return sections | {BIAFFINE: sections[BIAFFINE] | {"encoder": [name]}}
+    names, device = DEFAULT_ENCODERS if inputs.is_english else MULTILINGUAL_ENCODERS, _device(request, may_launch)
+    if device == "cpu" and len(inputs.train) <= TINY and not _for_encoder(keys):
+        keys, device = read_yaml(FOLDER / "optional/frozen.yaml")[BIAFFINE] | keys, "cuda"
+    return sections | {BIAFFINE: keys | {"encoder": [names[device]]}}
+
+
+def _for_encoder(keys: dict[str, Any]) -> dict[str, Any]:
+    """Those that are set, and say which encoder to use or how."""
+    return {key: value for key, value in keys.items() if key.startswith("encoder") and value is not None}
 
 
 def _device(request: Request, may_launch: bool) -> str:
