@@ -19,6 +19,7 @@ from arcsweep.treebank import Ints, Treebank
 
 WARM_UP, CLIP = 0.03, 2.0
 LEAST_BATCHES, LEAST_WORDS = 40, 32  # In a pass over a small corpus, and in each of them.
+STEPS_PER_ROOT = 7.5  # A step costs much the same at any small size, so a fit of n words needs only 7.5 √n steps.
 WIDTH_STEP = 1.2
 
 
@@ -35,7 +36,8 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[Network]]:
         rows = word_rows(start.lexicon, lexicon) | {"features": Rows(start.lexicon.features, lexicon.features)}
         inherit(network, start.weights, rows | output_rows(start, network, classes))
     optimiser = _optimiser(network, config)
-    size = min(config.batch_words, max(training.words // LEAST_BATCHES, LEAST_WORDS))
+    enough = int(count * training.words**0.5 / STEPS_PER_ROOT)
+    size = min(config.batch_words, max(training.words // LEAST_BATCHES, enough, LEAST_WORDS))
 
     def prepare(bank: Treebank) -> tuple[Words, Ints]:
         return Words.of(bank, lexicon, training.vectors), np.hstack([classes.targets(bank), morphology.targets(bank)])
