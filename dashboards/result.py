@@ -191,6 +191,7 @@ class SweepResult(Verdicts, frozen=True):
     students: dict[str, Student] = {}  # By family, but for those that `untaught` and `taught` are about.
     speed_limit: SpeedLimit | None = None
     folds: int = 1
+    families: dict[str, Verdicts] = {}  # Each one's winners, if a cross-validated sweep had several.
     fine_tuning: Tuned | None = None
     also: list[Borrowed] = []
     curve: list[CurvePoint] = []

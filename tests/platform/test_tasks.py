@@ -9,6 +9,7 @@ import pytest
 
 from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks, read_gold, to_treebank
 from arcsweep.scoring import tally
+from dashboards.result import SweepResult
 from platform.store.home import Home
 from platform.store.registry import Registry
 from search_spaces.sections import VARIANTS
@@ -79,9 +80,18 @@ def annotator(command, invoke, sample, write_treebank, tmp_path_factory):
     done = command("sweep", "--train", train, "--preset", "quick", "--home", folder, TMPDIR=str(scratch))
     assert "training words have no head" in done.stderr
     assert "0 failed" in done.stdout
+    assert "The best model of each family" in done.stdout
     assert "models:/small.custom/1 (champion)" in done.stdout
     invoke("models", "export", "--out", folder / "model", "--home", folder)
     return folder / "model"
+
+
+def test_a_cross_validated_sweep_gives_each_familys_best_model(annotator):
+    (path,) = annotator.parent.glob("sweeps/*/result.json")
+    result = SweepResult.model_validate_json(path.read_bytes())
+    best = {name: one.domains["custom"] for name, one in result.families.items()}
+    assert [one.family for one in best.values()] == list(best) == ["compact", "lowrank"]
+    assert max(one.dev["las"] for one in best.values()) == result.domains["custom"].dev["las"]
 
 
 def parsed(command, model, sentences, *options):

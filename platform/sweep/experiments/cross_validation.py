@@ -4,10 +4,14 @@ from functools import partial
 from typing import Any
 
 from dashboards.result import SweepResult
+from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.results.choice import grouped
+from platform.sweep.results.printing import columns, dev_and_test
+
+FAMILY = "families/"  # It begins the name of a family's group.
 
 
 class CrossValidation(Experiment):
@@ -31,10 +35,20 @@ class CrossValidation(Experiment):
         leaders = [sweep.choice.best(kind, self.spec.domains) for group in kinds for kind in group] + sweep.spared()
         return [seed for leader in leaders for seed in sweep.choice.seeds(leader)]
 
+    def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
+        families = grouped(sweep.candidates(), lambda one: FAMILY + one.job.family)
+        return families if len(families) > 1 else {}
+
     def report(self, sweep: Sweep) -> dict[str, Any]:
-        return {"folds": self.spec.inputs.corpus.folds}
+        families = {name.removeprefix(FAMILY): one for name, one in sweep.verdicts.items() if name.startswith(FAMILY)}
+        return {"folds": self.spec.inputs.corpus.folds, "families": dict(sorted(families.items()))}
 
     def show(self, result: SweepResult) -> None:
+        if result.families:
+            print("\nThe best model of each family:\n")
+            winners = [one for family in result.families.values() for one in family.domains.values()]
+            rows = [[one.family, *dev_and_test(one), f"{one.words_per_second:,.0f}"] for one in winners]
+            print_table(["Family", *columns("Dev"), *columns("Test"), "Words a second"], rows)
         print(
             f"\nDev scores are cross-validated over {result.folds} folds, and each registered model then learnt from "
             "every sentence.\nThe winner's own dev score is optimistic, because it was chosen by that score."

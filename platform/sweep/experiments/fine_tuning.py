@@ -20,7 +20,7 @@ from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.experiments.parsers import parser_job
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.comparison import head_to_head
-from platform.sweep.results.printing import MARGIN, columns, print_head_to_head, with_margin
+from platform.sweep.results.printing import MARGIN, columns, dev_and_test, print_head_to_head
 from platform.sweep.spec.corpora import named_corpus, unseen
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request
@@ -110,11 +110,7 @@ class FineTuning(Experiment):
         if not (tuning := result.fine_tuning):
             return
         print(f"\nThe best {self._parent.manifest.family} models, by whether they start from {tuning.parent}:\n")
-        means = {title: one.average for name, title in STARTS.items() if (one := getattr(tuning, name))}
-        rows = [
-            [title, *with_margin(one.dev, one.margins.get("dev")), *with_margin(one.test, one.margins.get("test"))]
-            for title, one in means.items()
-        ]
+        rows = [[title, *dev_and_test(one.average)] for name, title in STARTS.items() if (one := getattr(tuning, name))]
         print_table(["Model", *columns("Dev"), *columns("Test")], rows)
         for name, gain in tuning.gains.items():
             print(f"Fine-tuned less {STARTS[name]}: {MARGIN.format(gain)} test LAS.")

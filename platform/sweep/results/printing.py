@@ -23,6 +23,10 @@ def with_margin(scores: Scores | None, margins: Scores | None, before: Scores | 
     return [f"{margins['sentences']:,.0f}", f"{uas} ± {margins['uas']:.2f}", f"{las} ± {margins['las']:.2f}"]
 
 
+def dev_and_test(one: Scored) -> list[str]:
+    return [*with_margin(one.dev, one.margins.get("dev")), *with_margin(one.test, one.margins.get("test"))]
+
+
 def print_head_to_head(found: dict[str, HeadToHead], ours: str, theirs: str) -> None:
     rows = []
     for name, one in found.items():
