@@ -78,8 +78,7 @@ def test_a_small_corpus_on_a_cpu_gets_the_large_encoder_frozen_unless_its_space_
     planned, tmp_path, keys, gpus, size, wanted
 ):
     (space := tmp_path / "space.yaml").write_text(f"biaffine: {{{keys}}}")
-    found = planned(task="biaffine", gpus_per_trial=gpus, space=space).systems["biaffine"].space
-    config = found.complete(found.defaults())
+    config = planned(task="biaffine", gpus_per_trial=gpus, space=space).systems["biaffine"].space.resolved()
     assert config["encoder"] == DEFAULT_ENCODERS[size]
     assert (config["encoder_layers"], config["encoder_learning_rate"], config["lstm"]) == wanted
 
