@@ -58,8 +58,9 @@ def open_encoder(name: str | Path, layers: int | None = None) -> tuple[Any, Any]
             raise ValueError("it is quantised, and cannot be fine-tuned")
         if layers and layers < config.num_hidden_layers:
             config.num_hidden_layers = layers
-            if getattr(config, "layer_types", None):  # As ModernBERT has, one for each layer.
-                config.layer_types = config.layer_types[:layers]
+            for key in ("layer_types", "attention_window"):  # ModernBERT and Longformer list these for each layer.
+                if isinstance(listed := getattr(config, key, None), list):
+                    setattr(config, key, listed[:layers])
         has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # As T5 has.
         kind = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
         model, loading = kind.from_pretrained(

@@ -1,6 +1,7 @@
-"""Sweeps seeded subsets of a treebank, and gives each kind of model's test scores. Other options go to the sweep.
+"""Test scores from seeded subsets of a treebank, with gold tokens and predicted tags.
 
-python -m benchmarks.subsets TRAIN.conllu TEST.conllu --sentences 350 --preset best
+python -m benchmarks.subsets sweep TRAIN.conllu TEST.conllu --sentences 350 --preset best
+python -m benchmarks.subsets tune MODEL TRAIN.conllu TEST.conllu --rate 0.3
 """
 
 import subprocess
@@ -8,14 +9,20 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import typer
 
-from arcsweep.conllu import read_gold
-from dashboards.result import SweepResult, Winner
+import arcsweep
+from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.family import Training, find_family
+from arcsweep.model import parse_tagged
+from arcsweep.scoring import Convention, tally
+from dashboards.result import Scores, SweepResult, Winner
 from platform.cli import new_app, print_table
 from platform.sweep.experiments.fine_tuning import STARTS
 
@@ -28,39 +35,55 @@ def _winners(result: SweepResult) -> dict[str, Winner]:
     return {title: winner for title, group in groups.items() if group for winner in group.domains.values()}
 
 
+def _subsets(train: Path, sentences: int, count: int) -> Iterator[list[Sentence]]:
+    whole = read_gold(train)
+    for seed in range(count):
+        yield [whole[index] for index in np.sort(np.random.default_rng(seed).permutation(len(whole))[:sentences])]
+
+
+def _print_means(found: dict[str, list[tuple[Scores, Scores]]]) -> None:
+    """Each subset has scores without punctuation, and with it."""
+    rows = []
+    for title, runs in found.items():
+        uas, las, punctuated = zip(*((one["uas"], one["las"], other["las"]) for one, other in runs), strict=True)
+        rows.append(
+            [title, *(f"{fmean(one):.2f}" for one in (uas, las, punctuated)), " ".join(f"{one:.2f}" for one in las)]
+        )
+    print_table(["Model", "UAS", "LAS", "LAS with punctuation", "Each subset's LAS"], rows)
+
+
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def main(
+def sweep(
     context: typer.Context, train: Path, test: Path, sentences: int = 100, subsets: int = 3, home: Path | None = None
 ) -> None:
-    """Without a --home, each sweep has a new one, which is then deleted."""
-    whole, found, minutes = read_gold(train), defaultdict(list), []
-    for seed in range(subsets):
+    """Other options go to the sweep. Without a --home, each sweep has a new one, which is then deleted."""
+    found, minutes = defaultdict(list), []
+    for seed, subset in enumerate(_subsets(train, sentences, subsets)):
         with tempfile.TemporaryDirectory() as scratch:
-            chosen = np.sort(np.random.default_rng(seed).permutation(len(whole))[:sentences])
             path, started = Path(scratch, f"subset{seed}.conllu"), time.monotonic()
-            path.write_text("".join(str(whole[index]) for index in chosen), encoding="utf-8")
-            options = [
-                "--train",
-                str(path),
-                "--test",
-                str(test),
-                "--home",
-                str(home or scratch),
-                "--json",
-                *context.args,
-            ]
-            printed = subprocess.check_output([sys.executable, "-m", "platform.sweep", *options])
+            path.write_text("".join(map(str, subset)), encoding="utf-8")
+            options = ["--train", str(path), "--test", str(test), "--home", str(home or scratch), "--json"]
+            printed = subprocess.check_output([sys.executable, "-m", "platform.sweep", *options, *context.args])
             minutes.append((time.monotonic() - started) / 60)
         for title, winner in _winners(SweepResult.model_validate_json(printed)).items():
-            assert winner.test
-            assert winner.test_conll18
-            found[title].append((winner.test["uas"], winner.test["las"], winner.test_conll18["las"]))
-    rows = [
-        [title, *(f"{fmean(column):.2f}" for column in zip(*runs, strict=True)), " ".join(f"{r[1]:.2f}" for r in runs)]
-        for title, runs in found.items()
-    ]
-    print_table(["Model", "UAS", "LAS", "LAS with punctuation", "Each subset's LAS"], rows)
+            found[title].append((winner.test or {}, winner.test_conll18 or {}))
+    _print_means(found)
     print("Minutes for each sweep:", ", ".join(f"{one:.1f}" for one in minutes))
+
+
+@app.command()
+def tune(model: Path, train: Path, test: Path, sentences: int = 100, subsets: int = 3, rate: float = 0.3) -> None:
+    """One of the fits that `sweep --from` makes of a compact or biaffine model, at this multiple of its learning rate."""
+    parent, gold, runs = arcsweep.load(model), to_treebank(read_gold(test)), []
+    family = find_family(parent.manifest.family)
+    start: Any = parent.parser
+    usual = family.config_type.model_fields["learning_rate"].default
+    config = start.config.model_copy(update={"learning_rate": rate * usual})
+    for subset in _subsets(train, sentences, subsets):
+        *_, last = family.fit(config, Training(to_treebank(subset), parent.vectors, start=start))
+        parsed = parse_tagged(last.parser, gold.words_alone())[0]
+        runs.append((tally(gold, parsed).scores(), tally(gold, parsed, Convention.CONLL18).scores()))
+    _print_means({"fine-tuned": runs})
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ class Trials(Config):
     mapper: int
     lowrank: int  # For each system of `--task lowrank`, and for the low-rank parser beside others on a tiny corpus.
     lowrank_beside_large: int  # For the low-rank parser beside others on a large corpus. It also cuts a grid short.
-    biaffine: int = 2  # Its fits are slow, so each fold counts as one.
+    biaffine: int = 2  # Its fits are slow, so beside other parsers each fold counts as one.
     compact: int = 1  # Beside other parsers. Alone, it gets as many as `parser`.
 
 

@@ -85,7 +85,7 @@ class Space:
         return self.complete(single) | {key: given for key, given in keys.items() if given}
 
     def _is_whole(self, key: str) -> bool:
-        return self.config_type.model_fields[key].annotation is int
+        return self.config_type.model_fields[key].annotation in (int, int | None)
 
     def values(self, key: str) -> list[Any]:
         """Those that a grid would try. A range with neither `step` nor `points` has none."""

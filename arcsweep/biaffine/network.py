@@ -51,7 +51,7 @@ class Network(nn.Module):
         self.config, self.classes = config, classes
         self.encoder: Any
         self.encoder, self._tokenizer = open_encoder(encoder, config.encoder_layers)
-        self.encoder.get_input_embeddings().requires_grad_(False)
+        self.tune_encoder(True)
         for parent in list(self.encoder.modules()):
             for name, child in parent.named_children():
                 if type(child) is nn.Dropout:
@@ -62,6 +62,10 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.layers.root.device
+
+    def tune_encoder(self, is_tuned: bool) -> None:
+        """Its piece embeddings are always frozen."""
+        self.encoder.requires_grad_(is_tuned).get_input_embeddings().requires_grad_(False)
 
     def forward(self, batch: Batch) -> Tensor:
         nodes: Tensor = self.layers(self.words(batch), batch.is_word)

@@ -32,11 +32,13 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
     every_target = np.hstack([classes.targets(bank), morphology.targets(bank)])
     targets = torch.from_numpy(every_target).long().split(bank.lengths.tolist())
     if start:
+        config = config.model_copy(update={"encoder_layers": start.config.encoder_layers})
         network: Network = start.network.with_new_layers(config, classes, morphology).to(device)
         inherit(network.layers, start.weights, output_rows(start, network.layers, classes))
     else:
         network = Network(config, classes, training.encoder or config.encoder, morphology).to(device)
     sentences, rate = network.pieces.of(bank), config.encoder_rate(network.encoder.config.hidden_size)
+    network.tune_encoder(rate > 0)
     read = (_read_afresh if rate else _read_once)(network, sentences)
     tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(network.layers.parameters(), betas=(0.9, 0.98), fused=True)
@@ -68,8 +70,8 @@ def _read_afresh(network: Network, sentences: list[Pieced]) -> Reader:
 
 
 def _read_once(network: Network, sentences: list[Pieced]) -> Reader:
-    """Freezes the encoder, and keeps its vectors for all the sentences."""
-    network.encoder.eval().requires_grad_(False)
+    """Keeps a frozen encoder's vectors for all the sentences."""
+    network.encoder.eval()
     read, device, kept = _read_afresh(network, sentences), network.device, {}
     for indices in by_length(sentences, BATCH_WORDS[device.type]):
         with mixed_precision(device.type):

@@ -139,6 +139,9 @@ def test_a_frozen_encoder_reads_each_sentence_once_and_stays_as_it_was(fit, samp
     assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 70
     pretrained = open_encoder(small_biaffine["encoder"])[0].state_dict()
     torch.testing.assert_close(parser.network.encoder.state_dict(), pretrained, rtol=0, atol=0)
+    thawed = parser.config.model_copy(update={"encoder_learning_rate": 0.01, "min_steps": 0})
+    tuned = next(BiaffineParser.fit(thawed, Training(sample.train.select(np.arange(5)), Vectors.none(), start=parser)))
+    assert not all(map(torch.equal, tuned.parser.network.encoder.state_dict().values(), pretrained.values()))
 
 
 def test_a_model_folder_needs_no_other_file_and_tags_for_itself(folder, parser, sample, small_biaffine, tmp_path):

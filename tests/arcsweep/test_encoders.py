@@ -53,7 +53,7 @@ def test_an_encoder_that_cannot_run_is_refused_when_it_is_copied(small_biaffine,
         EncoderCopy.of(str(folder))
 
 
-@pytest.mark.parametrize("kind", ["bert", "distilbert", "modernbert"])
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "modernbert", "longformer"])
 def test_an_encoder_that_is_cut_keeps_its_lowest_layers_and_saves_as_one_of_that_depth(small_biaffine, tmp_path, kind):
     folder = shutil.copytree(small_biaffine["encoder"], tmp_path / "encoder")
     shape = SHAPE | {"num_hidden_layers": 3, "vocab_size": 20, "pad_token_id": 0}

@@ -10,8 +10,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from optuna.distributions import IntDistribution
 
 from arcsweep import unlabelled
+from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.english import is_english
@@ -27,6 +29,7 @@ from platform.sweep.spec.resolve import new_spec, resumed_spec
 from platform.sweep.spec.space import sections_of
 from platform.sweep.summary import describe_plan
 from search_spaces.presets import Preset
+from search_spaces.space import Space
 from trainables import labelling
 from trainables.dataset import GOLD, Taught
 from trainables.shared import Shared
@@ -71,7 +74,7 @@ def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(p
     [
         ("lstm: 7", 0, "cuda", (8, 0, 7)),
         ("lstm: 7", 1, "cuda", (None, None, 7)),
-        ("encoder_learning_rate: 0.001", 0, "cpu", (None, 0.001, 192)),
+        ("encoder_learning_rate: null", 0, "cpu", (None, None, 192)),
     ],
 )
 def test_a_small_corpus_on_a_cpu_gets_the_large_encoder_frozen_unless_its_space_says_how_to_train_one(
@@ -95,7 +98,14 @@ def test_parsers_from_nothing_use_an_encoder_as_the_model_of_from_does():
 
 def test_each_fold_of_a_biaffine_trial_counts_as_one_of_the_presets(planned, sample, write_treebank, tmp_path):
     options = {"corpus": None, "train": write_treebank(tmp_path / "train", sample.corpus.train[:50]), "preset": "best"}
-    assert [planned(folds=folds, **options).settings.trials["biaffine"] for folds in (1, 5)] == [2, 1]
+    (space := tmp_path / "space.yaml").write_text("biaffine: {encoder: [a/one, b/two]}")
+    changes = {}, {"folds": 1}, {"task": "biaffine"}, {"space": space}
+    assert [planned(**options, **one).settings.trials["biaffine"] for one in changes] == [1, 2, 2, 2]
+
+
+def test_a_range_of_layers_is_searched_in_whole_numbers():
+    space = Space.check(BiaffineConfig, {"encoder_layers": {"low": 6, "high": 10}}, "biaffine")
+    assert space.distributions() == {"encoder_layers": IntDistribution(6, 10)}
 
 
 @pytest.mark.parametrize(("text", "is_foreign"), [("They sent the letter", False), ("Ils ont envoyé la lettre", True)])

@@ -60,7 +60,9 @@ def budgets(
         system = spaces.systems[name]
         count = preset.trials.lowrank if name in VARIANTS or request.sizes else preset.trials.parser
         count = preset.trials.compact if name == COMPACT != request.task else count
-        count = max(preset.trials.biaffine // inputs.corpus.folds, 1) if system.encoders else count
+        if system.encoders:
+            fits = 1 if name == request.task else inputs.corpus.folds
+            count = max(preset.trials.biaffine // fits, len(system.encoders))
         count = system.space.grid_size() if search == "grid" or not system.space.keys else count * growth
         if name in VARIANTS and len(inputs.train) > TINY and not request.sizes:
             sentences[name] = BESIDE_LARGE if request.task == "all" else TINY

@@ -12,7 +12,7 @@ from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import folds_in
-from arcsweep.encoders import MULTILINGUAL_ENCODERS, EncoderCopy
+from arcsweep.encoders import EncoderCopy
 from arcsweep.english import is_english
 from arcsweep.family import capabilities, family_names
 from arcsweep.files import digest
@@ -111,7 +111,7 @@ class Inputs:
             log.info("Loading the encoder %s.", name)
             self._encoders[name] = copy = EncoderCopy.of(name)
             if copy.knows_only_english and not self.is_english:
-                remedy = f"Try --encoder {MULTILINGUAL_ENCODERS['cpu']}"
+                remedy = "Name none, and the sweep picks a multilingual one"
                 log.warning("The encoder %s knows only English, and this corpus is not English. %s.", name, remedy)
         return self._encoders[name]
 

@@ -50,9 +50,9 @@ def sections_of(request: Request, preset: Preset, search: Search, parent: Parent
         raise InputError("--encoder is the biaffine parser's. Use --task biaffine, or teach with --unlabelled.")
     options = [*["from"] * bool(parent), *["also"] * bool(request.also)]
     sections = preset.sections(search, request.space, request.encoding, [*alone, *encoded, *options])
-    if not isinstance(keys := sections.get(encoded[0] if encoded else BIAFFINE), dict):
+    if not isinstance(keys := sections.get(system := encoded[0] if encoded else BIAFFINE), dict):
         return sections
-    if parent and not (request.encoder or keys.get("encoder")):
+    if parent and parent.manifest.family == system and not (request.encoder or keys.get("encoder")):
         keys |= _for_encoder(parent.config) | _for_encoder(keys)
     if names := request.encoder or keys.get("encoder"):
         base = request.space.parent if request.space and not request.encoder else Path()
@@ -71,8 +71,8 @@ def with_encoder(sections: dict[str, Any], request: Request, inputs: Inputs, may
 
 
 def _for_encoder(keys: dict[str, Any]) -> dict[str, Any]:
-    """Those that are set, and say which encoder to use or how."""
-    return {key: value for key, value in keys.items() if key.startswith("encoder") and value is not None}
+    """Those that say which encoder to use or how."""
+    return {key: value for key, value in keys.items() if key.startswith("encoder")}
 
 
 def _device(request: Request, may_launch: bool) -> str:
