@@ -73,7 +73,7 @@ def sweep(
 
 @app.command()
 def tune(model: Path, train: Path, test: Path, sentences: int = 100, subsets: int = 3, rate: float = 0.3) -> None:
-    """One of the fits that `sweep --from` makes of a compact or biaffine model, at this multiple of its learning rate."""
+    """One fit of `sweep --from` with a compact or biaffine model, at this multiple of the learning rate."""
     parent, gold, runs = arcsweep.load(model), to_treebank(read_gold(test)), []
     family = find_family(parent.manifest.family)
     start: Any = parent.parser
