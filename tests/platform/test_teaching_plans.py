@@ -60,8 +60,7 @@ def resumed(home, typed):
     return resumed_spec(home, settings, Request(), typed, [result.job for result in journal.latest.values()])
 
 
-def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(planned, monkeypatch):
-    monkeypatch.setattr("platform.sweep.spec.space.TINY", 10)
+def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(planned):
     assert not facts(planned())["encoders"]
     assert "biaffine" not in planned().settings.sections
     for options in ({"preset": "best"}, {"task": "biaffine"}, {"task": "parser", "unlabelled": ["raw.txt"]}):
@@ -70,19 +69,22 @@ def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(p
 
 
 @pytest.mark.parametrize(
-    ("keys", "gpus", "size", "wanted"),
+    ("sentences", "keys", "gpus", "size", "wanted"),
     [
-        ("lstm: 7", 0, "cuda", (8, 0, 7)),
-        ("lstm: 7", 1, "cuda", (None, None, 7)),
-        ("encoder_learning_rate: null", 0, "cpu", (None, None, 192)),
+        (2_000, "lstm: 7", 0, "cuda", (8, 0, 7)),
+        (2_001, "lstm: 7", 0, "cpu", (None, None, 7)),
+        (20, "lstm: 7", 1, "cuda", (None, None, 7)),
+        (20, "encoder_learning_rate: null", 0, "cpu", (None, None, 192)),
     ],
 )
 def test_a_small_corpus_on_a_cpu_gets_the_large_encoder_frozen_unless_its_space_says_how_to_train_one(
-    planned, tmp_path, keys, gpus, size, wanted
+    planned, tmp_path, sentences, keys, gpus, size, wanted
 ):
+    (tmp_path / "fr").write_text("1\tIl\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tva\t_\tX\t_\t_\t0\troot\t_\t_\n\n" * sentences)
     (space := tmp_path / "space.yaml").write_text(f"biaffine: {{{keys}}}")
-    config = planned(task="biaffine", gpus_per_trial=gpus, space=space).systems["biaffine"].space.resolved()
-    assert config["encoder"] == DEFAULT_ENCODERS[size]
+    spec = planned(corpus=None, train="fr", dev="fr", task="biaffine", gpus_per_trial=gpus, space=space)
+    config = spec.systems["biaffine"].space.resolved()
+    assert config["encoder"] == MULTILINGUAL_ENCODERS[size]
     assert (config["encoder_layers"], config["encoder_learning_rate"], config["lstm"]) == wanted
 
 
@@ -117,7 +119,7 @@ def test_the_encoder_suits_the_language_and_an_english_one_that_does_not_gets_a_
     lines = (f"{n}\t{word}\t_\tX\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, word in enumerate(text.split(), 1))
     (tmp_path / "one").write_text("".join(lines), encoding="utf-8")
     spec = planned(corpus=None, train="one", dev="one", task="biaffine", gpus_per_trial=0)
-    assert facts(spec)["encoders"] == [(MULTILINGUAL_ENCODERS if is_foreign else DEFAULT_ENCODERS)["cuda"]]
+    assert facts(spec)["encoders"] == [MULTILINGUAL_ENCODERS["cuda"] if is_foreign else DEFAULT_ENCODERS["cpu"]]
     spec.inputs.encoder(small_biaffine["encoder"])
     assert "only English" not in caplog.text
     pieces = [

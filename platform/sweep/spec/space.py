@@ -64,10 +64,11 @@ def with_encoder(sections: dict[str, Any], request: Request, inputs: Inputs, may
     """A biaffine section that names no encoder gets one that suits the corpus's language and size, and the hardware."""
     if BIAFFINE not in sections or (keys := sections[BIAFFINE]).get("encoder"):
         return sections
-    names, device = DEFAULT_ENCODERS if inputs.is_english else MULTILINGUAL_ENCODERS, _device(request, may_launch)
-    if device == "cpu" and len(inputs.train) <= TINY and not _for_encoder(keys):
-        keys, device = read_yaml(FOLDER / "optional/frozen.yaml")[BIAFFINE] | keys, "cuda"
-    return sections | {BIAFFINE: keys | {"encoder": [names[device]]}}
+    device = _device(request, may_launch)
+    if device == "cpu" and len(inputs.train) <= TINY and not (inputs.is_english or _for_encoder(keys)):
+        return sections | {BIAFFINE: read_yaml(FOLDER / "optional/frozen.yaml")[BIAFFINE] | keys}
+    name = (DEFAULT_ENCODERS if inputs.is_english else MULTILINGUAL_ENCODERS)[device]
+    return sections | {BIAFFINE: keys | {"encoder": [name]}}
 
 
 def _for_encoder(keys: dict[str, Any]) -> dict[str, Any]:
