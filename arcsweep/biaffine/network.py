@@ -77,7 +77,7 @@ class Network(nn.Module):
         parts = zip(batch.ids.split(size), batch.attended.split(size), strict=True)
         pieces = torch.cat([encode(self.encoder, ids, attended) for ids, attended in parts])
         places = torch.stack([one for one in (batch.firsts, batch.lasts) if one is not None])
-        words = pieces.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
+        words: Tensor = pieces.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
         return words.float().mean(0)
 
     def with_new_layers(self, config: BiaffineConfig, classes: Classes, morphology: Morphology) -> Self:

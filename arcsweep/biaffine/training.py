@@ -72,7 +72,7 @@ def _read_afresh(network: Network, sentences: list[Pieced]) -> Reader:
 def _read_once(network: Network, sentences: list[Pieced]) -> Reader:
     """Keeps a frozen encoder's vectors for all the sentences."""
     network.encoder.eval()
-    read, device, kept = _read_afresh(network, sentences), network.device, {}
+    read, device, kept = _read_afresh(network, sentences), network.device, dict[int, torch.Tensor]()
     for indices in by_length(sentences, BATCH_WORDS[device.type]):
         with mixed_precision(device.type):
             rows = zip(indices, read(indices).cpu(), strict=True)
