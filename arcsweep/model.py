@@ -1,6 +1,5 @@
 """A model: everything that turns words into trees, kept in one folder."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from arcsweep.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.columns import MORPHOLOGY
@@ -19,6 +18,7 @@ from arcsweep.errors import InputError
 from arcsweep.extras import naming_what_to_install
 from arcsweep.family import Arcs, Completing, Inflecting, Parser, capabilities, keeps_arcs, load_parser
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
+from arcsweep.integrity import REMEDY, check_files, hash_files
 from arcsweep.seen import Seen
 from arcsweep.tagger import Tagger
 from arcsweep.text_trees import TextTree
@@ -27,8 +27,12 @@ from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
 from arcsweep.trees import Tree
 from arcsweep.vectors import Vectors
 
-FORMAT = 3
+FORMAT = 4
+FIRST_FORMAT_WITH_HASHES = 4
+MANIFEST_FILE = "manifest.json"
 SEEN_FILE = "seen.json"
+TAGGER_FILE = "tagger.safetensors"
+TOKENISER_FILE = "tokeniser.safetensors"
 
 Part = TypeVar("Part", Vectors, Tokeniser, Tagger)
 _loaded = WeakValueDictionary[tuple[type, str], Any]()
@@ -52,6 +56,13 @@ class Manifest(BaseModel):
     calibration: Calibration = UNCHANGED
     vectors: str = ""  # The file that holds them, named by their hash.
     parts: dict[str, list[str]] = {}  # As `Model.parts`.
+    files: dict[str, str] = {}  # The SHA-256 of each other file of the model, by its path within the folder.
+
+
+class _Version(BaseModel):
+    """The one key that the manifests of all releases have, later ones too."""
+
+    format: int
 
 
 def system_name(config: dict[str, Any]) -> str:
@@ -174,30 +185,28 @@ class Model:
 
     def save(self, folder: Path) -> None:
         """Write the model to a new folder."""
-        facts = {"format": FORMAT, "vectors": f"vectors-{self.vectors.digest}.safetensors", "parts": self.parts}
-        manifest = self.manifest.model_copy(update=facts)
+        vectors_file = _vectors_file(self.vectors)
         with replacing(folder) as partial:
             (partial / "parser").mkdir(parents=True)
             self.parser.save(partial / "parser")
-            self.tokeniser.save(partial / "tokeniser.safetensors")
+            self.tokeniser.save(partial / TOKENISER_FILE)
             if self.tagger:
-                self.tagger.save(partial / "tagger.safetensors")
+                self.tagger.save(partial / TAGGER_FILE)
             if self.seen:
                 (partial / SEEN_FILE).write_text(self.seen.model_dump_json(), encoding="utf-8")
-            self.vectors.save(partial / manifest.vectors)
-            (partial / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+            self.vectors.save(partial / vectors_file)
+            facts = {"format": FORMAT, "vectors": vectors_file, "parts": self.parts, "files": hash_files(partial)}
+            manifest = self.manifest.model_copy(update=facts)
+            (partial / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
 
 
-def _shared(kind: type[Part], path: Path, name: str = "") -> Part:
-    """The one copy in memory of the part with this name, or with this file's content."""
-    key = kind, name or file_hash(path)
-    part: Part = _loaded.get(key) or _loaded.setdefault(key, kind.load(path))
-    return part
+def _vectors_file(vectors: Vectors) -> str:
+    return f"vectors-{vectors.digest}.safetensors"
 
 
 @naming_what_to_install()
 def load(path: str | PathLike[str], device: str = "cpu") -> Model:
-    """Open a model folder. Models share the large parts that they have in common.
+    """Open a model folder, and check its files against their hashes. Models share the large parts that are equal.
 
     A biaffine model parses on `device`, such as `cuda`. The others always parse on the CPU.
     """
@@ -207,15 +216,43 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
         check_device(device)
     folder = expanded(path)
     try:
-        facts = json.loads((folder / "manifest.json").read_bytes())
-        if facts["format"] > FORMAT:
-            raise InputError(f"its format, {facts['format']}, is newer than this release reads. Upgrade Arcsweep")
-        manifest = Manifest.model_validate(facts)
-        vectors = _shared(Vectors, folder / manifest.vectors, manifest.vectors)
-        parser = load_parser(manifest.family, folder / "parser", vectors, device)
-        tokeniser = _shared(Tokeniser, folder / "tokeniser.safetensors")
-        tagger = _shared(Tagger, folder / "tagger.safetensors") if capabilities(manifest.family).needs_tags else None
-        seen = Seen.model_validate_json(file.read_bytes()) if (file := folder / SEEN_FILE).exists() else None
-        return Model(manifest, vectors, tokeniser, tagger, parser, seen)
+        manifest = _read_manifest(folder)
+        check_files(folder, manifest.files)
+        return _load_parts(folder, manifest, device)
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    """The version is checked first, since a newer manifest may have other keys."""
+    content = (folder / MANIFEST_FILE).read_bytes()
+    try:
+        version = _Version.model_validate_json(content).format
+        if version > FORMAT:
+            raise InputError(f"its format, {version}, is newer than this release reads. Upgrade Arcsweep")
+        manifest = Manifest.model_validate_json(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+        raise InputError(f"{MANIFEST_FILE} is damaged ({cause}). {REMEDY}") from None
+    if version >= FIRST_FORMAT_WITH_HASHES and not {manifest.vectors, TOKENISER_FILE} <= manifest.files.keys():
+        raise InputError(f"{MANIFEST_FILE} is damaged (it lacks the hashes of the model's files). {REMEDY}")
+    return manifest
+
+
+def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
+    """The files that the manifest has hashes for have been checked."""
+
+    def shared(kind: type[Part], name: str) -> Part:
+        """The one copy in memory of the part with this file's content."""
+        key = kind, manifest.files.get(name) or file_hash(folder / name)
+        part: Part = _loaded.get(key) or _loaded.setdefault(key, kind.load(folder / name))
+        return part
+
+    vectors = shared(Vectors, manifest.vectors)
+    parser = load_parser(manifest.family, folder / "parser", vectors, device)
+    tokeniser = shared(Tokeniser, TOKENISER_FILE)
+    tagger = shared(Tagger, TAGGER_FILE) if capabilities(manifest.family).needs_tags else None
+    seen_file = folder / SEEN_FILE
+    seen = Seen.model_validate_json(seen_file.read_bytes()) if seen_file.exists() else None
+    return Model(manifest, vectors, tokeniser, tagger, parser, seen)

@@ -48,12 +48,7 @@ def folder(model, tmp_path_factory):
 
 @pytest.fixture
 def copy(folder, tmp_path):
-    """A copy whose vectors no loaded model shares."""
-    copy = shutil.copytree(folder, tmp_path / "copy")
-    manifest = json.loads((copy / "manifest.json").read_text())
-    (copy / manifest["vectors"]).rename(copy / f"vectors-{tmp_path.name}")
-    (copy / "manifest.json").write_text(json.dumps(manifest | {"vectors": f"vectors-{tmp_path.name}"}))
-    return copy
+    return shutil.copytree(folder, tmp_path / "copy")
 
 
 def test_a_new_process_parses_alike_and_imports_no_torch(model, folder, sample):
@@ -155,11 +150,42 @@ def test_a_damaged_model_gives_a_clear_error(copy, part, damage):
         arcsweep.load(copy)
 
 
+def zero_second_half(path):
+    content = path.read_bytes()
+    half = len(content) // 2
+    path.write_bytes(content[:half].ljust(len(content), b"\0"))
+
+
+@pytest.mark.parametrize("part", [*PARTS, "parser/mapping.*"])
+def test_a_damaged_file_is_named_even_while_a_sound_copy_is_loaded(folder, copy, part):
+    sound = arcsweep.load(folder)
+    (path,) = copy.glob(part)
+    zero_second_half(path)
+    with pytest.raises(InputError, match=f"model folder: {path.relative_to(copy)} .*damaged"):
+        arcsweep.load(copy)
+    assert arcsweep.load(folder).vectors is sound.vectors
+
+
+@pytest.mark.parametrize("part", ["tokeniser.safetensors", "parser/mapping.safetensors", "parser/network.safetensors"])
+def test_a_part_of_another_model_is_refused(copy, exported, part):
+    shutil.copy(exported / "compact" / part, copy / part)
+    with pytest.raises(InputError, match=f"{part} does not have the hash"):
+        arcsweep.load(copy)
+
+
+def test_other_files_in_the_folder_do_no_harm(folder, copy):
+    for name in ("MODEL_CARD.md", ".DS_Store", "parser/.DS_Store", "parser/._network.safetensors"):
+        (copy / name).write_text("Not the model's.")
+    assert arcsweep.load(copy).parse_text("We did.") == arcsweep.load(folder).parse_text("We did.")
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"format": FORMAT + 1, "family": {"new": "form"}}, "newer than this release reads. Upgrade"),
-        ({"format": "one"}, "cannot be opened"),
+        ({"format": "one"}, r"manifest.json is damaged \(format: "),
+        ({"files": {}}, "manifest.json is damaged .*lacks the hashes"),
+        ({"vectors": "tagger"}, "manifest.json is damaged"),
         ({"family": "transitoin"}, "unknown parser family 'transitoin'. Did you mean 'transition'"),
     ],
 )
