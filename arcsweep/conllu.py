@@ -2,9 +2,8 @@
 
 import logging
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from operator import itemgetter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,44 +11,21 @@ import numpy as np
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe, read_lines
+from arcsweep.keep import NOTHING, Keep
 from arcsweep.layout import STANDARD, Layout
+from arcsweep.provenance import signed
+from arcsweep.sentence import DEPREL, DEPS, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
 from arcsweep.trees import Tree, find_cycle
 
-ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
+# These are defined in `sentence`, and whoever reads CoNLL-U imports them from here.
+__all__ = ["DEPREL", "DEPS", "FEATS", "FORM", "HEAD", "ID", "LEMMA", "MISC", "UPOS", "XPOS", "Sentence"]
+
 MAX_WORDS = 10_000
 MAX_GOLD_BYTES = 2**30  # Annotated files are held in memory. Files to parse are streamed, and have no limit.
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(slots=True)
-class Sentence:
-    """One block of a file, with all that is needed to write it back. A block of comments alone has no words."""
-
-    words: list[list[str]] = field(default_factory=list)  # The ten standard columns, then any others.
-    others: list[tuple[int, str]] = field(default_factory=list)  # Comments, ranges, empty nodes: (words before, line).
-    line: int = 1
-    layout: Layout = STANDARD
-
-    @property
-    def forms(self) -> list[str]:
-        return [word[FORM] for word in self.words]
-
-    def comment(self, key: str) -> str | None:
-        """The value of a `# key = value` comment."""
-        pairs = (line[1:].partition("=") for _, line in self.others if line.startswith("#"))
-        return next((value.strip() for name, _, value in pairs if name.strip() == key), None)
-
-    def line_of(self, word: int) -> int:
-        """The line in the file of the word with this index."""
-        return self.line + word + sum(before <= word for before, _ in self.others)
-
-    def __str__(self) -> str:
-        placed = sorted([*self.others, *enumerate(map("\t".join, self.words))], key=itemgetter(0))
-        lines = [line for _, line in placed]
-        return "\n".join(lines if self.layout.is_standard else map(self.layout.arrange, lines)) + "\n\n"
 
 
 def read(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Sentence]:
@@ -216,33 +192,51 @@ def with_columns(sentence: Sentence, *names: str) -> Sentence:
 
 
 def annotate(
-    sentence: Sentence, tree: Tree, confidence: bool = False, keep_deps: bool = False, overwrite: Container[str] = ()
+    sentence: Sentence,
+    tree: Tree,
+    confidence: bool = False,
+    keep: Keep = NOTHING,
+    *,
+    untouched: Collection[int] = (),
+    synthetic: bool = False,
 ) -> Sentence:
-    """A copy of a sentence with a tree's tags and arcs. DEPS would be stale, so it becomes `_` unless it is kept.
+    """A copy of a sentence with a tree's annotation, signed as a parser's. DEPS would be stale, so it becomes `_`.
 
-    It gets the tree's lemmas and its features if it has none of its own, or if `overwrite` names them.
-    With `confidence`, MISC also gets each word's `Confidence` and `Vector`.
+    Args:
+        sentence: What was parsed.
+        tree: Its parse, which already has any tags and arcs that are kept.
+        confidence: Whether MISC is to get each word's `Confidence` and `Vector`.
+        keep: What stays of the sentence's own annotation.
+        untouched: The places of columns that stay as they came, blanks and all.
+        synthetic: Whether the model was trained on synthetic data, which a comment then says.
     """
     words = [word.copy() for word in sentence.words]
     for word, *predicted in zip(words, tree.upos, tree.xpos, map(str, tree.heads), tree.labels, strict=True):
         word[UPOS], word[XPOS], word[HEAD], word[DEPREL] = predicted
         if word[DEPS].isdecimal():  # In CoNLL-X the last two columns are a second tree: PHEAD and PDEPREL.
             word[DEPS] = word[MISC] = "_"
-        elif not keep_deps:
+        elif not keep.deps:
             word[DEPS] = "_"
     for name, place in MORPHOLOGY.items():
-        if name in overwrite or not has_column(sentence, place):
-            for word, value in zip(words, getattr(tree, name), strict=True):
+        is_kept = getattr(keep, name)
+        for word, value in zip(words, getattr(tree, name), strict=True):
+            if not is_kept or word[place] == "_":
                 word[place] = value
+    for place in untouched:
+        for word, given in zip(words, sentence.words, strict=True):
+            word[place] = given[place]
     if confidence:
-        for word, chance, source in zip(words, tree.confidence, tree.vectors, strict=True):
-            kept = [
-                item
-                for item in word[MISC].split("|")
-                if item != "_" and not item.startswith(("Confidence=", "Vector="))
-            ]
-            word[MISC] = "|".join([*kept, f"Confidence={chance:.4f}", f"Vector={source}"])
-    return with_columns(Sentence(words, sentence.others, sentence.line, sentence.layout), *parsed_columns(confidence))
+        _add_confidence(words, tree)
+    parsed = with_columns(Sentence(words, sentence.others, sentence.line, sentence.layout), *parsed_columns(confidence))
+    keeps_any = keep != NOTHING or bool(untouched)
+    return signed(parsed, sentence, keeps_any=keeps_any, keeps_arcs=keep.arcs or HEAD in untouched, synthetic=synthetic)
+
+
+def _add_confidence(words: list[list[str]], tree: Tree) -> None:
+    for word, chance, source in zip(words, tree.confidence, tree.vectors, strict=True):
+        items = word[MISC].split("|")
+        kept = [item for item in items if item != "_" and not item.startswith(("Confidence=", "Vector="))]
+        word[MISC] = "|".join([*kept, f"Confidence={chance:.4f}", f"Vector={source}"])
 
 
 def parsed_columns(confidence: bool) -> tuple[str, ...]:

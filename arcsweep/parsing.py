@@ -9,21 +9,19 @@ from typing import Any, BinaryIO
 
 from arcsweep import word_tables
 from arcsweep.batches import map_on_cores
-from arcsweep.completion import Completed, Keep, annotated, complete
+from arcsweep.completion import Completed, annotated, complete
 from arcsweep.documents import DEFAULT, Batch, File, by_domain, file_batches, row_batches, uncounted_batches
 from arcsweep.files import DEFAULT_ENCODING, describe, is_idle
 from arcsweep.inputs import InputFormat
+from arcsweep.keep import Keep
 from arcsweep.model import Model
 from arcsweep.rows import RowFormat, RowReader
 
 log = logging.getLogger(__name__)
 
-# What the user is told once, by the field of `Completed` that calls for it.
-_NOTES = {
-    "lost_graph": "the enhanced graph (DEPS and empty nodes) is left out, as it belongs to the old trees. "
-    "Use --keep deps to keep it.",
-    "kept_morphology": "its own lemmas and features are kept. Use --overwrite to predict them all.",
-}
+_LOST_GRAPH = (
+    "the enhanced graph (DEPS and empty nodes) is left out, as it belongs to the old trees. Use --keep deps to keep it."
+)
 Models = Mapping[str, Model]  # By domain. `DEFAULT` is for texts that name none.
 
 
@@ -36,7 +34,6 @@ class Parsing:
     encoding: str = DEFAULT_ENCODING
     keep: Keep = field(default_factory=Keep)
     confidence: bool = False
-    overwrite: bool = False
     morphology: bool = True
 
     def write(self, models: Models, files: Sequence[File], out: BinaryIO, cores: int = 1) -> None:
@@ -47,10 +44,12 @@ class Parsing:
 
     def completed(self, models: Models, files: Sequence[File], cores: int = 1) -> Iterator[list[Completed]]:
         """The sentences in CoNLL-U, a batch at a time."""
-        unsaid, source = dict(_NOTES), describe(files[0].path) if len(files) == 1 else "the input"
+        source = describe(files[0].path) if len(files) == 1 else "the input"
+        has_warned = False
         for part in self._parts(models, files, cores):
-            for name in [name for name in unsaid if any(getattr(parsed, name) for parsed in part)]:
-                log.warning("%s: %s", source, unsaid.pop(name))
+            if not has_warned and any(parsed.lost_graph for parsed in part):
+                log.warning("%s: %s", source, _LOST_GRAPH)
+                has_warned = True
             yield part
 
     def _parts(self, models: Models, files: Sequence[File], cores: int) -> Iterator[Any]:
@@ -68,7 +67,7 @@ class Parsing:
         gc.collect(0)  # Sentences form no reference cycles, so a caller may leave the search for some to this.
         placed = batch({domain: model.tokeniser for domain, model in models.items()})
         sentences, domains = [one.sentence for one in placed], [one.document.domain for one in placed]
-        options = self.keep, self.confidence, placed[0].document.source if placed else "", self.overwrite
+        options = self.keep, self.confidence, placed[0].document.source if placed else ""
         if not self.table:
             return by_domain(sentences, domains, lambda domain, own: complete(models[domain], own, *options))
         parsed = by_domain(sentences, domains, lambda domain, own: annotated(models[domain], own, *options))

@@ -16,8 +16,6 @@ from threadpoolctl import threadpool_limits
 from typer import Option
 
 import arcsweep
-from arcsweep.columns import COLUMNS, MORPHOLOGY
-from arcsweep.completion import Keep
 from arcsweep.conllu import read
 from arcsweep.corpora import match_domain
 from arcsweep.documents import DEFAULT, File
@@ -25,6 +23,7 @@ from arcsweep.errors import InputError
 from arcsweep.family import keeps_arcs
 from arcsweep.files import DEFAULT_ENCODING, expanded
 from arcsweep.inputs import InputFormat
+from arcsweep.keep import Keep
 from arcsweep.model import Model
 from arcsweep.parsing import Parsing, write_conllu
 from arcsweep.picking import pick
@@ -70,7 +69,8 @@ def parse(
         bool, Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
     ] = False,
     keep: Annotated[
-        str, Option(help="What to keep of the input: any of `tags`, `arcs` and `deps`, with commas between.")
+        str,
+        Option(help="What to keep of the input: any of `tags`, `lemmas`, `feats`, `arcs` and `deps`, with commas."),
     ] = "",
     least_confident: Annotated[
         int | None, Option(min=1, help="Write only this many sentences: the ones to annotate next, best first.")
@@ -80,10 +80,7 @@ def parse(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
     device: Annotated[str, Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Predict all lemmas and features, even where the input has its own.")
-    ] = False,
-    no_morphology: Annotated[bool, Option("--no-morphology", help="Predict no lemmas or features.")] = False,
+    no_morphology: Annotated[bool, Option("--no-morphology", help="Leave lemmas and features empty.")] = False,
     exclude: Annotated[
         list[Path] | None, Option(help="A CoNLL-U file of sentences not to pick. May be repeated.")
     ] = None,
@@ -101,18 +98,17 @@ def parse(
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U or a table to stdout in UTF-8.
 
-    Unless --keep says otherwise, UPOS, XPOS, HEAD and DEPREL are replaced, and the enhanced graph (DEPS and empty
-    nodes) is left out. LEMMA and FEATS are filled in where a sentence has none. Everything else is kept.
+    Every column from LEMMA to DEPREL is replaced, and is empty if the model does not predict it. The enhanced graph
+    (DEPS and empty nodes) is left out. In a column that --keep names, only the blanks are filled in.
     """
     address = address or (os.environ.get("RAY_ADDRESS") if out else None)
     reader = _reader(input_format, delimiter, text=text_column, id=id_column, domain=domain_column)
     table = None if output == "conllu" else RowFormat(output)
-    parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, overwrite, not no_morphology)
+    parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, not no_morphology)
     for is_wrong, message in [
         (model and (domain or corpus), "--model names the model itself. Leave out --domain and --corpus."),
         (model and domain_column, "--domain-column picks among a corpus's registered models. Leave out --model."),
         (threads > 1 and device != "cpu", "--threads is for the CPU. Leave it out, or --device."),
-        (overwrite and no_morphology, "give either --overwrite or --no-morphology."),
         (exclude and not least_confident, "--exclude needs --least-confident."),
         (
             least_confident and (table or out),
@@ -120,7 +116,7 @@ def parse(
         ),
         (
             parsing.keep != Keep() and reader != InputFormat.CONLLU,
-            f"--keep needs CoNLL-U input: {input_format} input has no tags or arcs.",
+            f"--keep needs CoNLL-U input: {input_format} input has no annotation.",
         ),
         (address and not out, "--address needs --out: a folder or S3 URI that every node can write to."),
         (
@@ -206,9 +202,6 @@ def _open(folder: Path, device: str, parsing: Parsing, remedy: str) -> Model:
     model = arcsweep.load(folder, device)
     if parsing.keep.arcs and not keeps_arcs(model.manifest.family):
         raise InputError(f"this {model.manifest.family} model cannot keep arcs. {remedy}")
-    lacking = [COLUMNS[name].heading for name in MORPHOLOGY if name not in model.morphology_columns]
-    if parsing.overwrite and lacking:
-        log.warning("This model predicts no %s, so --overwrite writes _ there.", " or ".join(lacking))
     return model
 
 

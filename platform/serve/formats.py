@@ -14,6 +14,7 @@ from msgspec.json import encode
 from arcsweep.columns import COLUMNS
 from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, Sentence
 from arcsweep.layout import split_declaration
+from arcsweep.provenance import signed
 from arcsweep.tokeniser import word_offsets
 from arcsweep.tokeniser.sentences import blank_word, named
 from arcsweep.trees import Tree
@@ -78,7 +79,7 @@ def as_conllu(sentence: Sentence, tree: Tree, unseen: Unseen = None) -> bytes:
         )
     ]
     words: list[Any] = list(zip(*columns, strict=True))
-    return str(Sentence(words, sentence.others)).encode()
+    return str(signed(Sentence(words, sentence.others), sentence, keeps_arcs=True)).encode()
 
 
 def json_reply(served: Served, sentences: list[bytes]) -> bytes:

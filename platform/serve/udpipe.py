@@ -79,7 +79,7 @@ def udpipe_routes(service: Service) -> APIRouter:
             result = b"".join(await service.write((one for one in sentences if one.words), size, write))
         elif STEPS.keys() & given:
             kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
-            annotated = partial(_annotated, kept, served.model.morphology_columns)
+            annotated = partial(_annotated, kept, served.model.manifest.synthetic)
             written = await service.parse(served, sentences, size, lambda one, tree: annotated(spaced(one), tree))
             result = conllu_reply(served, written)
         else:
@@ -156,11 +156,7 @@ def _without_exact_spaces(sentence: Sentence) -> Sentence:
     return sentence
 
 
-def _annotated(kept: list[int], predicted: list[str], sentence: Sentence, tree: Tree) -> bytes:
+def _annotated(kept: list[int], synthetic: bool, sentence: Sentence, tree: Tree) -> bytes:
     """The columns of a step that was not asked for stay as they came. Empty nodes go when DEPS does."""
     given = sentence if DEPS in kept else conllu.without_empty_nodes(sentence)
-    annotated = conllu.annotate(given, tree, overwrite=predicted)
-    for column in kept:
-        for new, old in zip(annotated.words, sentence.words, strict=True):
-            new[column] = old[column]
-    return str(annotated).encode()
+    return str(conllu.annotate(given, tree, untouched=kept, synthetic=synthetic)).encode()

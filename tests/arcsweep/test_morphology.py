@@ -143,26 +143,36 @@ def test_a_student_learns_them_from_model_labelled_trees_alone(inflecting):
     assert all_scores(labelled, replace(labelled, morphology=arcs.morphology))["feats"] > 80
 
 
-@pytest.mark.parametrize(
-    ("options", "own", "filled", "notes"),
-    [([], True, True, 1), (["--overwrite"], False, True, 0), (["--no-morphology"], True, False, 0)],
-)
-def test_parse_keeps_a_sentences_own_and_fills_in_the_rest(
-    folders, inflecting, invoke, write_treebank, tmp_path, options, own, filled, notes
-):
+@pytest.fixture
+def parse_morphology(folders, invoke, write_treebank, tmp_path):
+    """Parse sentences, and give each word's lemma and features."""
+
+    def parse(sentences, *options):
+        done = invoke("parse", "--model", folders / "compact", write_treebank(tmp_path / "in", sentences), *options)
+        parsed = read_blocks(done.stdout.splitlines(), "output")
+        return [[word[LEMMA], word[FEATS]] for sentence in parsed for word in sentence.words]
+
+    return parse
+
+
+def test_parse_replaces_lemmas_and_features_and_fills_only_the_blanks_of_kept_ones(inflecting, parse_morphology):
     sentences = blanked(inflecting.dev[:3], LEMMA, FEATS)
-    for sentence in sentences[:2]:
-        sentence.words[0][LEMMA] = "mine"
-    done = invoke("parse", "--model", folders / "compact", write_treebank(tmp_path / "in", sentences), *options)
-    first, _, last = read_blocks(done.stdout.splitlines(), "output")
-    assert ([word[LEMMA] for word in first.words[:2]] == ["mine", "_"]) == own
-    assert any(word[FEATS] != "_" for word in first.words) == (last.words[1][LEMMA] != "_") == filled
-    assert done.stderr.count("its own lemmas and features are kept") == notes
+    first, *rest = parse_morphology(sentences)
+    assert all(lemma != "_" for lemma, _ in rest)
+    assert any(feats != "_" for _, feats in rest)
+    sentences[0].words[0][LEMMA] = "mine"
+    sentences[0].words[0][FEATS] = "Mine=Yes"
+    assert parse_morphology(sentences) == [first, *rest]
+    assert parse_morphology(sentences, "--keep", "lemmas") == [["mine", first[1]], *rest]
+    assert parse_morphology(sentences, "--keep", "lemmas,feats") == [["mine", "Mine=Yes"], *rest]
 
 
-def test_overwriting_and_skipping_are_refused_together(folders, invoke):
-    done = invoke("parse", "--model", folders / "compact", "--overwrite", "--no-morphology", status=2)
-    assert "either --overwrite or --no-morphology" in done.stderr
+def test_columns_that_are_not_predicted_are_empty_unless_they_are_kept(inflecting, parse_morphology):
+    sentences = inflecting.dev[:3]
+    words = [word for sentence in sentences for word in sentence.words]
+    assert parse_morphology(sentences, "--no-morphology") == [["_", "_"]] * len(words)
+    kept = parse_morphology(sentences, "--no-morphology", "--keep", "lemmas")
+    assert kept == [[word[LEMMA], "_"] for word in words]
 
 
 def test_scores_from_raw_text_are_the_official_scorers(folders, inflecting, write_treebank, tmp_path):
