@@ -34,7 +34,7 @@ gc.set_threshold(10_000)
 atexit.register(gc.freeze)
 
 P = ParamSpec("P")
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 DEFAULT_HOME = Path("~/.arcsweep")
 HomeOption = Annotated[
@@ -53,7 +53,8 @@ CorpusOption = Annotated[
 AliasOption = Annotated[
     str,
     typer.Option(
-        help="`champion`: the best model. `best-mapper`: the best transition parser. `keeps-arcs`: for --keep arcs."
+        help="`champion`: the best model. `fastest`: the best of the fastest family. "
+        "`best-mapper`: the best that has a mapper. `keeps-arcs`: for --keep arcs."
     ),
 ]
 EncodingOption = Annotated[str, typer.Option(help="The encoding of the text files that you give.")]
@@ -117,7 +118,7 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
             stderr.print(f"error: {error}")
             raise typer.Exit(2) from None
         except OSError as error:
-            if error.errno not in _NO_ROOM:
+            if error.errno not in NO_ROOM:
                 raise
             what = error.filename or "the output"
             stderr.print(f"error: {what} cannot be written: {error.strerror}. Make room, or write somewhere else.")

@@ -1,6 +1,8 @@
 """`python -m platform.models`: list, export, promote, roll back and prune registered models."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +19,7 @@ from arcsweep.vector_files import write_vectors
 from platform.card import CARD_FILE, model_card
 from platform.cli import (
     DEFAULT_HOME,
+    NO_ROOM,
     AliasOption,
     CorpusOption,
     HomeOption,
@@ -103,12 +106,32 @@ def export(
     registry = _open(home, tracking_uri, alias)
     uri = f"models:/{registry.find(corpus, domain).name}" + (f"@{alias}" if version is None else f"/{version}")
     found = registry.resolve(uri)
-    with replacing(out.resolve()) as partial:
-        shutil.copytree(registry.folder(found), partial)
+    registry.load(found)  # A damaged model is not handed on.
+    with _writing(out), replacing(out.resolve()) as partial:
+        _copy_folder(registry.folder(found), partial)
         manifest = Manifest.model_validate_json((partial / "manifest.json").read_bytes())
         card = model_card(manifest, int(found.version), partial.name, _speed(registry, found.run_id))
         (partial / CARD_FILE).write_text(card, encoding="utf-8", errors="replace")
     print(f"Exported {uri} to {out}.")
+
+
+def _copy_folder(source: Path, target: Path) -> None:
+    """Copy file by file, because `shutil.copytree` gathers its errors as text, and so hides a full disk."""
+    for path in filter(Path.is_file, source.rglob("*")):
+        copy = target / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
+@contextmanager
+def _writing(out: Path) -> Iterator[None]:
+    """Report a failure to write by the name that the user gave, and not by a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(out)) from None
+        raise InputError(f"{out} cannot be written: {error.strerror}. Name another place.") from None
 
 
 def _speed(registry: "Registry", run_id: str | None) -> float | None:
@@ -145,7 +168,8 @@ def vectors(
         has_own = sources.map("unknown".__ne__, np.bool_)
         words += compress(chunk, has_own)
         tables.append(table[has_own])
-    write_vectors(out, words, np.concatenate(tables))
+    with _writing(out):
+        write_vectors(out, words, np.concatenate(tables))
     print(f"Wrote {len(words):,} vectors of {uri} to {out}.")
 
 
@@ -191,8 +215,9 @@ def prune(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
 ) -> None:
-    """Delete old versions and their files. A version with an alias is never deleted.
+    """Delete old versions and their files.
 
+    A version stays if it has an alias, if a rollback would return to it, or if a sweep has it as --from or --teacher.
     What killed sweeps left half-registered, and their temporary folders, are deleted too.
     """
     registry = _open(home, tracking_uri)
@@ -201,9 +226,13 @@ def prune(
     for model in registry.models(corpus).values():
         held = set(map(str, model.aliases.values()))
         spare = [version for version in reversed(registry.versions(model.name)) if str(version.version) not in held]
+        reasons = registry.reasons_to_keep(model)
         for version in spare[keep:]:
-            registry.delete(version)
-            print(f"Deleted models:/{model.name}/{version.version}.")
+            if reason := reasons.get(str(version.version)):
+                print(f"Kept models:/{model.name}/{version.version}, because {reason}.")
+            else:
+                registry.delete(version)
+                print(f"Deleted models:/{model.name}/{version.version}.")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from mlflow.entities import Run
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.model import Manifest
 from dashboards.error_tables import FILE, SweepErrors
 from dashboards.report.records import Holder, Sweep, Trial
 from dashboards.result import COUNTS, Counts, SweepResult
@@ -20,10 +19,15 @@ from platform.store.tracking import search_runs
 
 
 def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> list[Sweep]:
-    """One corpus's sweeps, or the one with this name, newest first. The default corpus is the latest sweep's."""
+    """One corpus's sweeps, or the one with this name, newest first.
+
+    The default corpus is the latest sweep's. It is a synthetic one only in a store that has no other.
+    """
     runs = list(search_runs(registry.client, registry.experiment, "metrics.`trials/finished` > 0"))
     if not runs:
         raise InputError("no sweep in this store has finished. Run `python -m platform.sweep --domain all`.")
+    if not (name or corpus):
+        runs = [run for run in runs if run.data.tags["arcsweep.synthetic"] == "false"] or runs
     for kind, wanted in (("sweep", name), ("corpus", corpus)):
         names = [run.data.tags[f"arcsweep.{kind}"] for run in runs]
         if wanted and wanted not in names:
@@ -69,14 +73,11 @@ def _sweep(registry: Registry, run: Run) -> Sweep | None:
 
 
 def _holder(registry: Registry, corpus: str, domain: str, alias: str) -> Holder | None:
-    """Only its manifest is fetched. A user may have deleted the whole registered model."""
+    """A user may have deleted the whole registered model."""
     name = model_name(corpus, domain)
     if not (registry.client.search_registered_models(f"name = '{name}'") and (held := registry.holder(name, alias))):
         return None
-    location = registry.client.get_model_version_download_uri(name, held.version)
-    with TemporaryDirectory() as scratch:
-        path = get_artifact_repository(location).download_artifacts("artifacts/model/manifest.json", scratch)
-        return Holder(uri_of(held), Manifest.model_validate_json(Path(path).read_bytes()))
+    return Holder(uri_of(held), registry.manifest(held))
 
 
 def _counts(registry: Registry, run: Run) -> dict[str, Counts]:

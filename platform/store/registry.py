@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 from unittest.mock import patch
 
@@ -35,6 +36,7 @@ from platform.store.tracking import create_model, every_page, locked, open_store
 
 CHAMPION = "champion"
 BEST_MAPPER = "best-mapper"
+FASTEST = "fastest"
 KEEPS_ARCS = "keeps-arcs"
 # Each alias goes to the best model of the families that it admits.
 ALIASES: dict[str, Callable[[str], bool]] = {
@@ -68,20 +70,30 @@ class Registry:
         return cls(home, *open_store(home, uri, create), home.database if is_own else None)
 
     def models(self, corpus: str | None) -> dict[str, RegisteredModel]:
-        """Each domain's model, for a corpus or for the corpus of the latest sweep that registered any."""
+        """Each domain's model, for a corpus or for the corpus of the latest sweep that registered any.
+
+        A synthetic corpus is the default only in a store that has no other.
+        """
         found = list(every_page(partial(self.client.search_registered_models, "tags.`arcsweep.corpus` != ''")))
         if not found:
             raise InputError(
                 "no sweep has registered a model in this store. Run `python -m platform.sweep --domain all`."
             )
         if corpus is None:
-            corpus = max(found, key=self._last_swept).tags["arcsweep.corpus"]
+            real = self.real_models()
+            defaults = [model for model in found if model.name in real] or found
+            corpus = max(defaults, key=self._last_swept).tags["arcsweep.corpus"]
             log.info("Using the corpus of the latest sweep, %s.", corpus)
         corpus = corpus.removeprefix(PREFIX)
         chosen = {model.tags["arcsweep.domain"]: model for model in found if model.tags["arcsweep.corpus"] == corpus}
         if not chosen:
             raise unknown_name("corpus", corpus, sorted({model.tags["arcsweep.corpus"] for model in found}))
         return chosen
+
+    def real_models(self) -> set[str]:
+        """The names of the models that have a version which was trained on real text."""
+        versions = every_page(partial(self.client.search_model_versions, "tags.synthetic = 'false'"))
+        return {version.name for version in versions}
 
     def _last_swept(self, model: RegisteredModel) -> int:
         """MLflow's own time of the last update also moves when a version is deleted. Earlier releases set no tag."""
@@ -127,6 +139,13 @@ class Registry:
                 partial.mkdir()
                 get_artifact_repository(location).download_artifacts("artifacts/model", str(partial))
         return cached / "artifacts" / "model"
+
+    def manifest(self, version: ModelVersion) -> Manifest:
+        """A version's manifest. No other file of it is fetched."""
+        location = self.client.get_model_version_download_uri(version.name, version.version)
+        with TemporaryDirectory() as folder:
+            path = get_artifact_repository(location).download_artifacts("artifacts/model/manifest.json", folder)
+            return Manifest.model_validate_json(Path(path).read_bytes())
 
     def load(self, version: ModelVersion, device: str = "cpu") -> Model:
         return arcsweep.load(self.folder(version), device)
@@ -210,9 +229,25 @@ class Registry:
         """The numbers of the versions that held an alias before, the latest last."""
         return list(json.loads(self.client.get_registered_model(name).tags.get(f"arcsweep.before.{alias}", "[]")))
 
+    def previous_holder(self, name: str, alias: str) -> ModelVersion | None:
+        """The version that a rollback returns to: the latest earlier holder that still exists."""
+        versions = {str(version.version): version for version in self.versions(name)}
+        existing = [number for number in self.earlier_holders(name, alias) if number in versions]
+        return versions[existing[-1]] if existing else None
+
     def promote(self, version: ModelVersion, alias: str) -> None:
+        """Move an alias because a person asks for it, whatever the scores."""
         self.load(version)  # An alias never points to a model that will not load.
         self.challenge(version, alias, beats=lambda holder: True)
+        self._mark_promoted_by_hand(version, alias)
+
+    def is_promoted_by_hand(self, version: ModelVersion, alias: str) -> bool:
+        """Whether this is the version that `promote` or `roll_back` last gave the alias to."""
+        tags = self.client.get_registered_model(version.name).tags
+        return bool(tags.get(f"arcsweep.promoted.{alias}") == str(version.version))
+
+    def _mark_promoted_by_hand(self, version: ModelVersion, alias: str) -> None:
+        self.client.set_registered_model_tag(version.name, f"arcsweep.promoted.{alias}", str(version.version))
 
     def promote_over(self, holder: ModelVersion | None, version: ModelVersion, alias: str) -> bool:
         """Move an alias, unless its holder is no longer this one."""
@@ -226,18 +261,35 @@ class Registry:
 
     def roll_back(self, name: str, alias: str) -> ModelVersion:
         """Give an alias back to the latest earlier holder that still exists."""
-        versions = {str(version.version): version for version in self.versions(name)}
-        earlier = [number for number in self.earlier_holders(name, alias) if number in versions]
-        if not earlier:
+        previous = self.previous_holder(name, alias)
+        if not previous:
             raise InputError(f"no earlier version of {name} held the alias {alias}. Pick one with `promote`.")
-        self.load(versions[earlier[-1]])
+        self.load(previous)
+        earlier = self.earlier_holders(name, alias)
+        while earlier.pop() != str(previous.version):  # Those after it have been deleted.
+            pass
         with locked(self.client, name):
-            self._move(versions[earlier[-1]], alias, earlier[:-1])
-        return versions[earlier[-1]]
+            self._move(previous, alias, earlier)
+        self._mark_promoted_by_hand(previous, alias)
+        return previous
 
     def _move(self, version: ModelVersion, alias: str, earlier: list[str]) -> None:
         self.client.set_registered_model_alias(version.name, alias, version.version)
         self.client.set_registered_model_tag(version.name, f"arcsweep.before.{alias}", json.dumps(earlier[-100:]))
+
+    def reasons_to_keep(self, model: RegisteredModel) -> dict[str, str]:
+        """The versions without which a rollback or a resumed sweep would fail. Each number has its reason."""
+        reasons = {}
+        for option, param in {"--from": "parent", "--teacher": "teacher"}.items():
+            prefix = f"models:/{model.name}/"
+            for run in search_runs(self.client, self.experiment, f"params.{param} LIKE '{prefix}%'"):
+                if (uri := run.data.params[param]).startswith(prefix):  # In LIKE, a name's `_` matches any character.
+                    sweep = run.data.tags["arcsweep.sweep"]
+                    reasons[uri.removeprefix(prefix)] = f"sweep {sweep} has it as {option}, and needs it to be resumed"
+        for alias in model.aliases:
+            if previous := self.previous_holder(model.name, alias):
+                reasons[str(previous.version)] = f"a rollback of {alias} returns to it"
+        return reasons
 
     def delete(self, version: ModelVersion) -> None:
         """Remove a version and its files."""
