@@ -1,9 +1,11 @@
 """The columns of a parse. Each field of `Tree` defines one, for CoNLL-U, JSON, MLflow and the scorer alike."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
 from arcsweep.layout import STANDARD_NAMES
+from arcsweep.provenance import signed
+from arcsweep.sentence import Sentence
 
 
 def _column(key: str, heading: str = "", meaning: str | None = None, **options: Any) -> Any:
@@ -24,18 +26,23 @@ class Tree:
     lemmas: list[str] = _column("lemma", "LEMMA", "`_` if the model predicts none.", default=None)
     feats: list[str] = _column("feats", "FEATS", "As in CoNLL-U, such as `Case=Nom|Number=Sing`, or `_`.", default=None)
 
+    is_synthetic: ClassVar[bool] = False  # Whether its model was trained on synthetic data.
+
     def __post_init__(self) -> None:
         for name in MORPHOLOGY:
             if getattr(self, name) is None:
                 object.__setattr__(self, name, ["_"] * len(self.words))
 
     def to_conllu(self) -> str:
-        """The sentence's lines, and the blank one that ends it."""
+        """The sentence's lines, signed as a parser's, and the blank one that ends it."""
+        if not self.words:
+            return ""
         rows = [[str(number), *"_" * 9] for number in range(1, len(self.words) + 1)]
         for name, column in COLUMNS.items():
-            for row, value in zip(rows, getattr(self, name), strict=True) if column.heading else ():
-                row[column.place] = " ".join(str(value).split()) or "_"
-        return "".join("\t".join(row) + "\n" for row in rows) + "\n" * bool(rows)
+            if column.heading:
+                for row, value in zip(rows, getattr(self, name), strict=True):
+                    row[column.place] = " ".join(str(value).split()) or "_"
+        return str(signed(Sentence(rows), Sentence(), synthetic=self.is_synthetic))
 
 
 class Definition(NamedTuple):

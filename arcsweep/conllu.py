@@ -13,7 +13,7 @@ from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe, read_lines
 from arcsweep.keep import NOTHING, Keep
 from arcsweep.layout import STANDARD, Layout
-from arcsweep.provenance import signed
+from arcsweep.provenance import gold_part, signed
 from arcsweep.sentence import DEPREL, DEPS, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
 from arcsweep.trees import Tree, find_cycle
@@ -79,31 +79,67 @@ def read_blocks(
 
 
 def read_gold(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
-    """Read the annotated sentences of a file, checking that their heads could belong to trees.
+    """Read the trees that people wrote, corrected or checked, and see that their heads could belong to trees."""
+    return only_gold(read_whole(path, encoding), describe(path))
 
-    A sentence with the comment `# checked = no` is a guess or is half corrected, and so is not gold.
-    """
+
+def read_trees(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
+    """Read every tree of a file, whether a person or a parser made it, with the checks that gold ones get."""
+    sentences = read_whole(path, encoding)
+    _check_trees(sentences, describe(path))
+    return sentences
+
+
+def read_whole(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
+    """Read all the sentences of a file into memory. There must be some. Heads are not looked at."""
     check_size(path, MAX_GOLD_BYTES)
     sentences = [sentence for sentence in read(path, encoding) if sentence.words]
     if not sentences:
         raise InputError(f"{describe(path)}, line 1: the file holds no sentences.")
-    sentences = _without_unchecked(sentences, describe(path))
-    for sentence in sentences:
-        check_forms(sentence, describe(path))
-        check_heads(sentence, describe(path))
     return sentences
 
 
-def _without_unchecked(sentences: list[Sentence], source: str) -> list[Sentence]:
-    kept = [sentence for sentence in sentences if sentence.comment("checked") != "no"]
-    if not kept:
+def only_gold(sentences: Sequence[Sentence], source: str) -> list[Sentence]:
+    """Leave out the sentences and arcs that are not gold, and say how many. Messages name `source`."""
+    gold, left_out = [], []
+    supplied_arcs = 0
+    for sentence in sentences:
+        part = gold_part(sentence)
+        if part is None:
+            left_out.append(sentence)
+            continue
+        gold.append(part)
+        if part is not sentence:
+            supplied_arcs += sum(kept != word for kept, word in zip(part.words, sentence.words, strict=True))
+    if not gold:
         raise InputError(
-            f"{source}, line 1: every sentence is marked `# checked = no`, so none is gold. "
-            "Check some in the server's page, or remove those comments."
+            f"{source}, line 1: every sentence is {_why_not_gold(left_out)}, so none is gold. Correct the trees in any "
+            "editor or in the server's page, and mark those that are right with `# checked = yes`. To take them all "
+            "as they are, remove the `# parsed` and `# checked` comments."
         )
-    if unchecked := len(sentences) - len(kept):
-        log.warning("%s: leaving out %d of %d sentences, marked `# checked = no`.", source, unchecked, len(sentences))
-    return kept
+    if left_out:
+        reason = _why_not_gold(left_out)
+        log.warning("%s: leaving out %d of %d sentences. Each is %s.", source, len(left_out), len(sentences), reason)
+    if supplied_arcs:
+        log.warning("%s: leaving out the arcs that a parser filled in, %d in all.", source, supplied_arcs)
+    _check_trees(gold, source)
+    return gold
+
+
+def _why_not_gold(sentences: Sequence[Sentence]) -> str:
+    reasons = set()
+    for sentence in sentences:
+        if sentence.comment("parsed"):
+            reasons.add("a parser's tree that nobody has changed or checked")
+        else:
+            reasons.add("marked `# checked = no`")
+    return ", or ".join(sorted(reasons))
+
+
+def _check_trees(sentences: Iterable[Sentence], source: str) -> None:
+    for sentence in sentences:
+        check_forms(sentence, source)
+        check_heads(sentence, source)
 
 
 def check_forms(sentence: Sentence, source: str) -> None:

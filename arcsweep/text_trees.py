@@ -1,8 +1,8 @@
-"""The tree of a sentence that was cut from raw text."""
+"""Trees that know where they came from: from raw text, or from a model that was trained on synthetic data."""
 
 from dataclasses import InitVar, dataclass
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, ClassVar
 
 from arcsweep.columns import COLUMNS, Tree
 from arcsweep.conllu import Sentence, annotate
@@ -11,9 +11,26 @@ from arcsweep.tokeniser import word_offsets
 _columns = attrgetter(*COLUMNS)
 
 
-@dataclass(frozen=True, eq=False)
-class TextTree(Tree):
+class _AnyTree(Tree):
     """It has the fields of any tree, and equals any tree that has the same values in them."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and _columns(self) == _columns(other)
+
+
+class SyntheticTree(_AnyTree):
+    """A tree from a model that was trained on synthetic data. Its CoNLL-U says so."""
+
+    is_synthetic: ClassVar[bool] = True
+
+    @staticmethod
+    def of(tree: Tree) -> "SyntheticTree":
+        return SyntheticTree(*_columns(tree))
+
+
+@dataclass(frozen=True, eq=False)
+class TextTree(_AnyTree):
+    """The tree of a sentence that was cut from raw text."""
 
     sentence: InitVar[Sentence] = None  # With a default, `dataclasses.replace` keeps it.
 
@@ -21,9 +38,10 @@ class TextTree(Tree):
         Tree.__post_init__(self)
         vars(self)["sentence"] = sentence
 
-    @classmethod
-    def of(cls, tree: Tree, sentence: Sentence) -> Self:
-        return cls(*_columns(tree), sentence)  # type: ignore[call-arg]
+    @staticmethod
+    def of(tree: Tree, sentence: Sentence) -> "TextTree":
+        kind = SyntheticTextTree if tree.is_synthetic else TextTree
+        return kind(*_columns(tree), sentence)  # type: ignore[call-arg]
 
     @property
     def offsets(self) -> list[tuple[int, int]]:
@@ -32,10 +50,13 @@ class TextTree(Tree):
 
     def to_conllu(self) -> str:
         """The sentence as `parse --input text` writes it, with its text, multiword tokens and spacing."""
-        return str(annotate(vars(self)["sentence"], self))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tree) and _columns(self) == _columns(other)
+        return str(annotate(vars(self)["sentence"], self, synthetic=self.is_synthetic))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TextTree, (*_columns(self), vars(self)["sentence"])
+        return type(self), (*_columns(self), vars(self)["sentence"])
+
+
+class SyntheticTextTree(TextTree):
+    """A synthetic model's tree of a sentence that was cut from raw text."""
+
+    is_synthetic: ClassVar[bool] = True

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import typer
 
@@ -14,10 +14,12 @@ from arcsweep import conll18
 from arcsweep.alignment import Text
 from arcsweep.analysis import Errors, Example, analyse, in_training
 from arcsweep.analysis.pairing import Paired
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.conllu import Sentence, only_gold, read_gold, read_trees, read_whole, to_treebank
 from arcsweep.corpora import wording
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING
+from arcsweep.excerpts import excerpt
+from arcsweep.files import DEFAULT_ENCODING, describe
+from arcsweep.provenance import gold_part
 from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
 from arcsweep.treebank import NO_HEAD
 from dashboards.error_tables import KINDS
@@ -27,6 +29,20 @@ from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, n
 CONTEXT = 3  # The words shown on each side of an example.
 
 app = new_app()
+
+
+@dataclass(frozen=True)
+class _GoldFile:
+    path: Path
+    whole: list[Sentence]  # With those that are not gold.
+    is_gold: list[bool]  # For each sentence of `whole`.
+    sentences: list[Sentence]  # The gold ones, which are scored.
+
+    @classmethod
+    def read(cls, path: Path, encoding: str) -> Self:
+        whole = read_whole(path, encoding)
+        is_gold = [gold_part(sentence) is not None for sentence in whole]
+        return cls(path, whole, is_gold, only_gold(whole, describe(path)))
 
 
 @app.command()
@@ -51,11 +67,13 @@ def evaluate(
     """Print UAS and LAS, and with conll18 all of that shared task's scores. Words with no gold head are left out."""
     if train and not errors:
         raise InputError("--train serves only the error analysis. Add --errors.")
-    bank = to_treebank(sentences := read_gold(gold, encoding))
+    gold_file = _GoldFile.read(gold, encoding)
+    sentences = gold_file.sentences
+    bank = to_treebank(sentences)
     if not (words := int(counted(bank, convention).sum())):
         raise InputError(f"{gold}: no word that counts has a head. Is the gold file first?")
     tallies, results, pairings = zip(
-        *(_score(path, sentences, gold, encoding, convention) for path in filter(None, [predicted, against])),
+        *(_score(path, gold_file, encoding, convention) for path in filter(None, [predicted, against])),
         strict=True,
     )
     result = results[0] | {"words": words, "sentences": len(sentences), "convention": convention}
@@ -102,27 +120,49 @@ def _print_errors(errors: Errors, systems: list[str], gold: list[Sentence]) -> N
 
 
 def _score(
-    path: Path, gold: list[Sentence], gold_path: Path, encoding: str, convention: Convention
+    path: Path, gold_file: _GoldFile, encoding: str, convention: Convention
 ) -> tuple[Tally, dict[str, Any], Callable[[], Paired]]:
-    sentences = read_gold(path, encoding)
-    if ((bank := to_treebank(sentences)).heads == NO_HEAD).all():
+    sentences = read_trees(path, encoding)
+    if (to_treebank(sentences).heads == NO_HEAD).all():
         raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
+    sentences = _parse_of_gold(path, sentences, gold_file, convention)
+    gold = gold_file.sentences
     if convention != Convention.CONLL18:
-        _check_words(path, sentences, gold, gold_path)
+        bank = to_treebank(sentences)
         counts = tally(to_treebank(gold), bank, convention)
         return counts, counts.scores(), partial(Paired, bank)
-    ours, theirs = Text.of(sentences), Text.of(gold)
-    if ours.characters != theirs.characters:
-        if list(map(wording, sentences)) != list(map(wording, gold)):
-            place = _first_difference(ours.characters, theirs.characters)
-            raise InputError(
-                f"the texts differ: {_text_at(path, sentences, ours, place)}, "
-                f"but {_text_at(gold_path, gold, theirs, place)}. Parse the whole text of the gold file."
-            )
+    if not _have_same_text(sentences, gold):
         # A parse of the gold words need not have their range lines, and then the words stand for the tokens.
         sentences, gold = ([Sentence(sentence.words) for sentence in file] for file in (sentences, gold))
     scores = conll18.score(gold, sentences)
     return scores.tally, scores.tally.scores() | {"conll18": scores.f1}, partial(Paired.of, gold, sentences)
+
+
+def _parse_of_gold(path: Path, parse: list[Sentence], gold: _GoldFile, convention: Convention) -> list[Sentence]:
+    """What a parse has for the gold sentences. It may be of those alone, as a sweep's is, or of their whole file."""
+    if _have_same_words(parse, gold.sentences):
+        return parse
+    if convention != Convention.CONLL18 or _have_same_words(parse, gold.whole):
+        _check_words(path, parse, gold.whole, gold.path)
+        return list(compress(parse, gold.is_gold))
+    if _have_same_text(parse, gold.sentences):
+        return parse
+    ours, theirs = Text.of(parse), Text.of(gold.whole)
+    if ours.characters != theirs.characters:
+        place = _first_difference(ours.characters, theirs.characters)
+        raise InputError(
+            f"the texts differ: {_text_at(path, parse, ours, place)}, "
+            f"but {_text_at(gold.path, gold.whole, theirs, place)}. Parse the whole text of the gold file."
+        )
+    return excerpt(parse, compress(theirs.sentences, gold.is_gold))
+
+
+def _have_same_words(ours: list[Sentence], theirs: list[Sentence]) -> bool:
+    return list(map(wording, ours)) == list(map(wording, theirs))
+
+
+def _have_same_text(ours: list[Sentence], theirs: list[Sentence]) -> bool:
+    return Text.of(ours).characters == Text.of(theirs).characters
 
 
 def _check_words(path: Path, sentences: list[Sentence], gold: list[Sentence], gold_path: Path) -> None:

@@ -121,3 +121,52 @@ def test_another_text_is_refused_where_it_first_differs(saved, invoke, rows, fou
     gold, parsed = saved("gold", table("1 W 0", "2 e 1", "3 ran 1")), saved("parsed", table(*rows))
     refusal = invoke("evaluate", gold, parsed, "--convention", "conll18", status=2).stderr
     assert f"the texts differ: {parsed}{found}, but {gold}, line 3 has 'ran'." in refusal
+
+
+def sentences_of(text):
+    return [block + "\n\n" for block in text.split("\n\n")[:-1]]
+
+
+@pytest.mark.parametrize("convention", ["no-punct", "conll18"])
+def test_only_the_gold_files_sentences_are_left_out(saved, invoke, parse_here, exported, sample, convention):
+    def parse(path):
+        return saved(f"{path.name}.parsed", parse_here("--model", exported / "compact", path).stdout)
+
+    def scores(*files):
+        return json.loads(invoke("evaluate", *files, "--convention", convention, "--json").stdout)
+
+    first, second, third, fourth = map(str, sample.corpus.dev["email"][:4])
+    guess = parse(saved("second", second)).read_text(encoding="utf-8")
+    gold, mixed = saved("gold", first + fourth), saved("mixed", f"{first}{guess}# checked = no\n{third}{fourth}")
+    expected = scores(gold, parse(gold))
+    assert expected["sentences"] == 2
+    assert scores(mixed, parse(mixed)) == scores(mixed, parse(gold)) == expected
+    assert "none is gold" in invoke("evaluate", parse(gold), gold, status=2).stderr
+
+
+def test_a_parse_of_a_gold_file_gets_no_credit_for_its_lemmas_or_features(saved, invoke, parse_here, exported):
+    gold = saved("gold", "1\tWe\tmine\tPRON\t_\tCase=Mine\t0\troot\t_\t_\n\n")
+    for model in "compact", "transition":
+        parsed = saved("parsed", parse_here("--model", exported / model, gold).stdout)
+        scores = json.loads(invoke("evaluate", gold, parsed, "--convention", "conll18", "--json").stdout)["conll18"]
+        assert (scores["UAS"], scores["Lemmas"], scores["UFeats"]) == (100, 0, 0)
+
+
+def test_a_parse_of_raw_text_is_cut_where_the_gold_sentences_end(saved, invoke):
+    """Its first sentence, and its token `cd`, run on into text that is not gold."""
+    left_out = "# checked = no\n" + table("1 d 2", "2 e 1")
+    gold = saved("gold", table("1-2 ab _", "1 a 0", "2 b 1", "3 c 1") + left_out + table("1 f 0", "2 g 1"))
+    parsed = table("1-2 ab _", "1 a 0", "2 b 1", "3 cd 1") + table("1 e 0", "2 f 1", "3 g 2")
+    line = ["evaluate", gold, saved("parsed", parsed), "--convention", "conll18", "--errors", "--json"]
+    result = json.loads(invoke(*line).stdout)
+    assert (result["words"], result["conll18"]["Words"], result["uas"]) == (5, 100, 80)
+
+
+def test_any_parse_of_the_whole_text_is_scored_on_its_gold_part(saved, invoke):
+    for seed in range(4):
+        sentences = sentences_of(analysis(seed, 0))
+        sentences[::3] = ["# checked = no\n" + sentence for sentence in sentences[::3]]
+        gold, parsed = saved("gold", "".join(sentences)), saved("parsed", analysis(seed, 1, 0.05))
+        result = json.loads(invoke("evaluate", gold, parsed, "--convention", "conll18", "--json").stdout)
+        assert result["sentences"] == len(sentences) - len(sentences[::3])
+        assert 50 < result["conll18"]["Words"] < 100
