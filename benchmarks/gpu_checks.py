@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.conllu import Sentence, read_trees, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.family import Parser, Training, capabilities, find_family, load_parser
@@ -187,7 +187,7 @@ def parse_command(family: str, work: Work, device: str, timed: Timed) -> Ints:
     given = _write(work.scratch / "given.conllu", work.dev(PIPED))
     with timed:
         output = _command("parse", "--model", folder, "--device", device, "--home", work.scratch, given)
-    return to_treebank(read_gold(_write(work.scratch / "parsed.conllu", [output]))).heads
+    return to_treebank(read_trees(_write(work.scratch / "parsed.conllu", [output]))).heads
 
 
 def sweep(work: Work, device: str, timed: Timed) -> dict[str, float]:

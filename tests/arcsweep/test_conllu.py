@@ -127,7 +127,7 @@ def test_comments_ranges_and_empty_nodes_survive_a_parse(tmp_path):
     text = FIRST.replace("1\tNoël", EXTRAS[0]).replace("3\t10", EXTRAS[1]) + "\n"
     (sentence,) = read(saved(tmp_path, text.replace("\t2\tdep\t_", "\t7\told\t7:old")))
     tree = Tree(sentence.forms, ["X"] * 3, ["Y"] * 3, [2, 0, 2], ["dep", "root", "dep"], [1.0] * 3, ["trained"] * 3)
-    assert str(annotate(sentence, tree)) == text
+    assert str(annotate(sentence, tree)) == text.replace("\n1-2", "\n# parsed = 0a9749c7\n1-2")
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

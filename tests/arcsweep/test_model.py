@@ -113,8 +113,9 @@ def test_a_megabyte_token_gets_a_tree(model):
 
 def test_blocks_of_comments_and_blank_words_survive_a_parse(model):
     text = "# alone\n\n1\t \tlemma\t_\t_\tA=B\t9\t_\t9:x\tC=D\n\n"
-    alone, worded = complete(model, list(read_blocks(text.splitlines(), "text")), Keep(), False, "text")
-    cells = worded.text.split("\t")
+    keep = Keep(lemmas=True, feats=True)
+    alone, worded = complete(model, list(read_blocks(text.splitlines(), "text")), keep, False, "text")
+    cells = worded.text.partition("\n")[2].split("\t")  # After its signature.
     assert (alone.text, cells[:3], cells[5:]) == (
         "# alone\n\n",
         ["1", " ", "lemma"],

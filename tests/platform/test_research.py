@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from arcsweep.conllu import read_gold
+from arcsweep.conllu import read_trees
 from platform.store.home import Home
 from platform.store.registry import Registry
 
@@ -92,10 +92,11 @@ def test_the_report_shows_a_plug_ins_search_and_its_failures(own, invoke, tmp_pa
 
 def test_prediction_files_hold_nothing_gold_but_the_words(own, sample):
     path = Path(own.tested["domains"]["custom"]["predictions"])
-    for ours, gold in zip(read_gold(path), sample.corpus.test["source"], strict=True):
+    for ours, gold in zip(read_trees(path), sample.corpus.test["source"], strict=True):
         assert ours.forms == gold.forms
         assert {cell for word in ours.words for cell in (*word[2:6], *word[8:])} == {"_"}  # It was given its tags.
-        assert [line for _, line in ours.others] == ["# sent_id = a", "1-2\tdu" + "\t_" * 8]
+        others = [line for _, line in ours.others if not line.startswith(("# parsed = ", "# warning = "))]
+        assert others == ["# sent_id = a", "1-2\tdu" + "\t_" * 8]
 
 
 def test_trials_are_listed_without_their_family_installed(own, invoke):

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks, read_gold, to_treebank
+from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks, read_trees, to_treebank
 from arcsweep.scoring import tally
 from dashboards.result import SweepResult
 from platform.store.home import Home
@@ -31,7 +31,7 @@ def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke
         (size, system) for size in (10, 20, 40) for system in ("transition", *VARIANTS)
     ]
     for point in curve:
-        scores = [tally(gold, to_treebank(read_gold(Path(path)))).scores()["uas"] for path in point["predictions"]]
+        scores = [tally(gold, to_treebank(read_trees(Path(path)))).scores()["uas"] for path in point["predictions"]]
         assert (len(scores), point["test"]["uas"]) == (2, pytest.approx(fmean(scores)))
     sums = {
         (point["system"], point["sentences"]): sum(
@@ -102,7 +102,7 @@ def parsed(command, model, sentences, *options):
 def test_parse_keeps_the_tags_and_arcs_that_an_annotator_drew(annotator, command, sample):
     drawn = [changed(changed(one, DEPREL, "mine"), UPOS, "MINE", 5) for one in sample.corpus.dev["email"]]
     given = [changed(changed(one, HEAD, "_", 3), DEPREL, "_", 3) for one in drawn]
-    output = parsed(command, annotator, given, "--keep", "tags,arcs")
+    output = parsed(command, annotator, given, "--keep", "tags,arcs,lemmas,feats")
     for before, after in zip(given, output, strict=True):
         for old, new in zip(before.words, after.words, strict=True):
             assert new == old or (old[HEAD] == "_" and new[:HEAD] == old[:HEAD] and "_" not in new[HEAD : DEPREL + 1])

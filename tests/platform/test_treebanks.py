@@ -8,7 +8,7 @@ import mlflow
 import pytest
 from fastapi.testclient import TestClient
 
-from arcsweep.conllu import read_blocks, read_gold
+from arcsweep.conllu import read_blocks, read_trees
 from dashboards.result import SweepResult
 from platform.serve import service
 from platform.serve.api import build_api
@@ -78,7 +78,7 @@ def test_the_raw_text_scores_are_those_of_the_file_and_are_in_mlflow(both, data,
 
 def test_the_pyfunc_gives_the_lemmas_and_features_of_the_prediction_file(both):
     winner = both.rich["domains"]["general"]
-    sentences = read_gold(both.home / winner["predictions"])
+    sentences = read_trees(both.home / winner["predictions"])
     trees = mlflow.pyfunc.load_model(winner["model"]).predict([one.forms for one in sentences])
     expected = [[(word[2], word[5]) for word in one.words] for one in sentences]
     assert [list(zip(tree.lemmas, tree.feats, strict=True)) for tree in trees] == expected

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -73,6 +74,11 @@ def blocks(text):
     return list(read_blocks(text.split("\n"), "output"))
 
 
+def unsigned(text):
+    """Without the comments that a parse adds."""
+    return re.sub(r"(?m)^# (parsed|warning) = .*\n", "", text)
+
+
 def arcs(sentences):
     return [[(word[FORM], word[HEAD], word[DEPREL].lower()) for word in sentence.words] for sentence in sentences]
 
@@ -119,7 +125,7 @@ def test_a_parse_keeps_the_declared_columns_in_every_batch(parse, saved, monkeyp
     words = blocks(parse(saved(CLEAN)).stdout)[0].words
     rows = "; ".join(f"{w[1]} {topic} {w[7]} {w[6]} {w[3]} {w[0]}" for w, topic in zip(words, "abc", strict=True))
     output = parse(saved(table(f"{MOVED}; {MOVED_ROWS}") + table(MOVED_ROWS))).stdout
-    assert output == table(f"{MOVED}; {rows}") + table(rows)
+    assert unsigned(output) == table(f"{MOVED}; {rows}") + table(rows)
 
 
 def test_a_parse_adds_the_columns_that_it_needs_and_declares_them_first(parse, saved):
@@ -151,7 +157,7 @@ def test_empty_nodes_go_with_the_graph_and_parse_says_so_once(parse, saved, monk
 
 def test_the_graph_can_be_kept_whole(parse, saved):
     done = parse(saved(GRAPH), "--keep", "deps")
-    (before,), (after,) = blocks(GRAPH), blocks(done.stdout)
+    (before,), (after,) = blocks(GRAPH), blocks(unsigned(done.stdout))
     assert (after.others, [word[8] for word in after.words]) == (before.others, [word[8] for word in before.words])
     assert is_valid(done.stdout)
     assert "graph" not in done.stderr
@@ -278,7 +284,7 @@ def test_examples_of_one_treebank_are_read_and_parsed_alike(examples, parse):
     clean = examples / "treebanks/clean.conllu"
     expected = arcs(blocks(parse(clean).stdout))
     for path in examples.glob("treebanks/same-*"):
-        given, output = read_gold(path), blocks(parse(path).stdout)
+        given, output = read_gold(path), blocks(unsigned(parse(path).stdout))
         assert (arcs(given), arcs(output)) == (arcs(read_gold(clean)), expected), path
         for before, after in zip(given, output, strict=True):
             assert after.others == conllu.without_empty_nodes(before).others, path

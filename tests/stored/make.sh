@@ -43,7 +43,7 @@ for task in compact transition; do
     keep champion $task
 done
 python -m platform.sweep "${options[@]}" --task parser --unlabelled raw.txt --corpus-name taught --name taught
-python -m platform.parse --model keeps-arcs --input text raw.txt >related.txt
+python -m platform.parse --model keeps-arcs --input text raw.txt | grep -v '^# parsed' >related.txt
 python -m platform.sweep "${inflected[@]}" --task transition --trials 1 --from best-mapper --also related.txt --folds 2 \
     --corpus-name tuned --name tuned
 keep champion tuned

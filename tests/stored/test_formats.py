@@ -9,7 +9,7 @@ import mlflow
 import pytest
 
 import arcsweep
-from arcsweep.conllu import read_gold, to_treebank
+from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.encoders import EncoderCopy
 from platform.store.home import Home
 from platform.store.registry import Registry
@@ -37,7 +37,7 @@ def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
 
 
 def check_model(stored, folder, uri):
-    bank = to_treebank(read_gold(stored / f"{folder}.conllu"))
+    bank = to_treebank(read_trees(stored / f"{folder}.conllu"))
     columns = bank.forms, bank.xpos, bank.heads, bank.labels, bank.column("lemmas"), bank.column("feats")
     words, *expected = (bank.split(column.tolist()) for column in columns)
     names = "xpos", "heads", "labels", "lemmas", "feats"  # The last two are `_` before model format 2.
