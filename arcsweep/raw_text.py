@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from arcsweep import conll18
 from arcsweep.alignment import Text
-from arcsweep.completion import Keep, complete
+from arcsweep.completion import complete
 from arcsweep.conllu import FORM, MISC, Sentence, read_blocks
+from arcsweep.keep import Keep
 from arcsweep.model import Model
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.sentences import surface_tokens

@@ -11,11 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arcsweep
-from arcsweep.completion import Keep, complete
+from arcsweep.completion import complete
 from arcsweep.conllu import MAX_WORDS, read_blocks
 from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files import load_arrays
+from arcsweep.keep import Keep
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.model import FORMAT, Manifest, Model
 from arcsweep.tagger.config import TaggerConfig

@@ -4,9 +4,10 @@ from dataclasses import asdict, replace
 import pytest
 
 import arcsweep
-from arcsweep.completion import Keep, complete
+from arcsweep.completion import complete
 from arcsweep.conllu import read_blocks, to_treebank
 from arcsweep.errors import InputError
+from arcsweep.keep import Keep
 from arcsweep.trees import Tree
 
 TEXT = " Zoë left.\n\nSo  did 😀 we"
