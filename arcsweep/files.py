@@ -7,7 +7,6 @@ import json
 import lzma
 import os
 import select
-import shutil
 import stat
 import sys
 import tempfile
@@ -19,13 +18,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
 
-import fsspec
 import numpy as np
+from fsspec.core import OpenFile
+from fsspec.implementations.local import LocalFileSystem
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from arcsweep.errors import InputError
+from arcsweep.partials import partial_folder
 
 DEFAULT_ENCODING = "utf-8-sig"
 MAX_LINE_CHARACTERS = 16 * 2**20
@@ -42,8 +43,13 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
 
 
+def printable(name: str | os.PathLike[str]) -> str:
+    r"""Spell a file's name so that it can be written as UTF-8. A byte that is not UTF-8 becomes such as `\xe9`."""
+    return os.fspath(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def describe(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
+    return "standard input" if path == STDIN else printable(path)
 
 
 def is_idle(path: Path) -> bool:
@@ -51,8 +57,17 @@ def is_idle(path: Path) -> bool:
     return path == STDIN and not select.select([sys.stdin], [], [], 0)[0]
 
 
+def open_file(path: Path, mode: str, **text_options: str) -> AbstractContextManager[Any]:
+    """Open a file, which is compressed if its name says so. `text_options` are `encoding`, `errors` and `newline`.
+
+    The path is taken as it is written. `fsspec.open` would take it for a URL, in which `::` and `*` have meanings.
+    """
+    file = OpenFile(LocalFileSystem(), str(path.absolute()), mode, compression="infer", **text_options)
+    return cast(AbstractContextManager[Any], file)
+
+
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     """Report a file that cannot be opened or unpacked."""
     try:
         if path.suffix.lower() == ".zip" and path.is_file():
@@ -63,7 +78,7 @@ def _reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except FileNotFoundError:  # For a name with brackets, fsspec's own message is about glob patterns.
-        raise InputError(f"{path}: cannot be read: there is no such file.") from None
+        raise InputError(f"{describe(path)}: cannot be read: there is no such file.") from None
     except UNREADABLE as error:
         raise InputError(f"{describe(path)}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -71,13 +86,20 @@ def _reading(path: Path) -> Iterator[None]:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Open a file, which may be compressed, for its unpacked bytes."""
-    with _reading(path), fsspec.open(str(path.absolute()), "rb", compression="infer", expand=False) as file:
+    with reading(path), open_file(path, "rb") as file:
         yield file
+
+
+def open_seekable(path: Path, kind: str) -> AbstractContextManager[BinaryIO]:
+    """Open a file of a `kind` that has its index at the end, and so cannot come through a pipe."""
+    if path == STDIN or path.is_fifo():
+        raise InputError(f"{describe(path)}: {kind} cannot be read from a pipe. Name a file.")
+    return open_bytes(path)
 
 
 def check_size(path: Path, limit: int) -> None:
     """Refuse a file that unpacks to more bytes than `limit`, before any of it is held in memory. Pipes pass."""
-    with _reading(path):
+    with reading(path):
         if path == STDIN or not path.is_file():
             return
     with open_bytes(path) as file:
@@ -90,10 +112,7 @@ def _open_text(path: Path, encoding: str, errors: str) -> AbstractContextManager
     if path == STDIN:
         cast(io.TextIOWrapper, sys.stdin).reconfigure(encoding=encoding, errors=errors, newline="")
         return nullcontext(sys.stdin)
-    opened = fsspec.open(
-        str(path.absolute()), "rt", compression="infer", encoding=encoding, errors=errors, newline="", expand=False
-    )
-    return cast(AbstractContextManager[TextIO], opened)
+    return open_file(path, "rt", encoding=encoding, errors=errors, newline="")
 
 
 def check_no_nul(text: str, where: str) -> None:
@@ -113,7 +132,7 @@ def read_lines(
     `errors` names a codec error handler. A reader that allows NUL in words calls `check_no_nul` on its other fields.
     """
     name, count = describe(path), 0
-    with _reading(path), _open_text(path, encoding, errors) as file:
+    with reading(path), _open_text(path, encoding, errors) as file:
         try:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 count += 1
@@ -136,8 +155,7 @@ def replacing(target: Path, shared: bool = False) -> Iterator[Path]:
     A `shared` folder is named by its content, so if another process makes it first, that one serves.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
-    try:
+    with partial_folder(target.parent) as scratch:
         yield scratch / target.name
         _follow_umask(scratch / target.name)
         try:
@@ -145,8 +163,6 @@ def replacing(target: Path, shared: bool = False) -> Iterator[Path]:
         except OSError as error:
             if error.errno != errno.ENOTEMPTY or not shared:
                 raise
-    finally:
-        shutil.rmtree(scratch)
 
 
 def _follow_umask(made: Path) -> None:

@@ -9,12 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, check_no_nul, describe, open_bytes, read_lines, replacing
+from arcsweep.files import DEFAULT_ENCODING, check_no_nul, describe, open_bytes, open_file, read_lines, replacing
 from arcsweep.vectors import Vectors
 
 LARGEST = float(np.finfo(np.float16).max)
@@ -69,7 +68,7 @@ def write_vectors(path: Path, words: Sequence[str], table: ArrayLike) -> None:
     try:
         with (
             replacing(path.absolute()) as partial,
-            fsspec.open(str(partial), "wt", compression="infer", encoding="utf-8", newline="", expand=False) as file,
+            open_file(partial, "wt", encoding="utf-8", newline="") as file,
         ):
             file.write(f"{len(rows)} {rows.shape[1]}\n")
             for word, row in zip(words, rows, strict=True):
