@@ -1,9 +1,10 @@
 """Reads files and rows as documents, in batches of sentences that each know their place."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, count, groupby
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -11,11 +12,13 @@ from arcsweep.batches import IsIdle, grouped, read_batches, size_of
 from arcsweep.conllu import Sentence
 from arcsweep.corpora import match_domain
 from arcsweep.errors import InputError
-from arcsweep.files import describe, read_lines
+from arcsweep.files import describe, printable, read_lines
 from arcsweep.inputs import InputFormat, read_sentences
 from arcsweep.layout import STANDARD, split_declaration
 from arcsweep.rows import Row, RowReader
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.sentences import as_document
+from arcsweep.treebank import CHUNK_WORDS
 
 DEFAULT = ""  # The domain of a text that names none.
 _WORD_CHARACTERS = 5
@@ -69,18 +72,38 @@ def file_batches(
     files: Sequence[File], form: InputFormat, encoding: str, tokeniser: Tokeniser, is_idle: IsIdle
 ) -> Iterator[Batch]:
     """Each file is a document. Short files share a batch, but not those of CoNLL-U, whose heads may yet be refused."""
-    documents = [Document(_printable(file.name), describe(file.path)) for file in files]
+    documents = [Document(printable(file.name), describe(file.path)) for file in files]
     texts = (read_lines(file.path, encoding) for file in files)
     if form in (InputFormat.TEXT, InputFormat.LINES):
         cut = tokeniser.segment_streams(texts, presegmented=form == InputFormat.LINES)
     else:
-        cut = (read_sentences(lines, form, one.source, tokeniser) for lines, one in zip(texts, documents, strict=True))
+        sources = (document.source for document in documents)
+        cut = (read_sentences(lines, form, source, tokeniser) for lines, source in zip(texts, sources, strict=True))
     if form == InputFormat.CONLLU:
-        runs: Iterable[Iterator[Placed]] = map(_placed, documents, _redeclared(cut))
+        for document, sentences in zip(documents, _redeclared(cut), strict=True):
+            yield from _batches_of(_placed(document, sentences), is_idle)
     else:
-        runs = [chain.from_iterable(map(_placed, documents, cut, (one.id for one in documents)))]
-    for run in runs:
-        yield from (partial(_as_read, some) for some in grouped(run, lambda one: size_of(one.sentence), is_idle))
+        yield from _batches_of(chain.from_iterable(map(_placed, documents, cut, _labels(files))), is_idle)
+
+
+def _labels(files: Iterable[File]) -> Iterator[str]:
+    """What goes before the `sent_id`s of each file: its name, with no space or slash, and unlike any other's."""
+    used: set[str] = set()
+    for file in files:
+        name = re.sub(r"[\s/]", "_", _composed(printable(file.name)))
+        label = name
+        for repeat in count(2):
+            if label not in used:
+                break
+            label = f"{name}~{repeat}"
+        used.add(label)
+        yield label
+
+
+def _batches_of(placed: Iterable[Placed], is_idle: IsIdle) -> Iterator[Batch]:
+    """Group sentences that have been read already."""
+    for group in grouped(placed, lambda item: size_of(item.sentence), is_idle):
+        yield partial(_as_read, group)
 
 
 def _as_read(placed: list[Placed], _: object) -> list[Placed]:
@@ -106,52 +129,76 @@ def _declares(sentence: Sentence) -> bool:
     return any(split_declaration(line)[0] for _, line in sentence.others[:1])
 
 
+class _RowText(NamedTuple):
+    document: Document
+    label: str  # What goes before the `sent_id` of each of its sentences.
+    text: str
+
+    @property
+    def words(self) -> int:
+        """A guess at the number of its words."""
+        return 1 + len(self.text) // _WORD_CHARACTERS
+
+
 def row_batches(
-    files: Sequence[File], reader: RowReader, encoding: str, domains: Iterable[str], is_idle: IsIdle
+    files: Sequence[File], reader: RowReader, encoding: str, tokenisers: Mapping[str, Tokeniser], is_idle: IsIdle
 ) -> Iterator[Batch]:
-    """Each row is a document. Without an id it is named by its number, after the name of its file if that has one."""
-    known = list(domains)
+    """Each row is a document. `tokenisers` has that of each domain.
 
-    def texts(file: File) -> Iterator[tuple[Document, str, str]]:
+    Short rows share a batch, and are cut into words by the core that parses it. A row that is longer than a batch is
+    cut here as a stream, like a file, so that its sentences are never all in memory.
+    """
+    texts = _row_texts(files, reader, encoding, list(tokenisers))
+    for is_long, rows in groupby(texts, lambda row: row.words > CHUNK_WORDS):
+        if is_long:
+            for row in rows:
+                sentences = tokenisers[row.document.domain].segment([row.text])
+                yield from _batches_of(_placed(row.document, sentences, row.label), is_idle)
+        else:
+            for group in grouped(rows, lambda row: row.words, is_idle):
+                yield partial(_cut, group)
+
+
+def _row_texts(files: Sequence[File], reader: RowReader, encoding: str, domains: list[str]) -> Iterator[_RowText]:
+    """A row with no id is named by its number, after the name of its file if that has one."""
+    for file, file_label in zip(files, _labels(files), strict=True):
+        source = describe(file.path)
+        id_prefix = f"{printable(file.name)}:" if file.name else ""
+        label_prefix = f"{file_label}:" if file.name else ""
         for row in reader.read(file.path, encoding):
-            label = f"{_printable(file.name)}:{row.number}" if file.name else str(row.number)
-            name = label if row.id is None else _printable(row.id)
-            yield Document(name, describe(file.path), _domain_of(row, known)), label, row.text
-
-    rows = chain.from_iterable(map(texts, files))
-    return (partial(_cut, some) for some in grouped(rows, lambda row: 1 + len(row[2]) // _WORD_CHARACTERS, is_idle))
+            own_id = row.id.encode(errors="backslashreplace").decode()  # JSON can hold half of a surrogate pair.
+            name = own_id if own_id.strip() else f"{id_prefix}{row.number}"
+            yield _RowText(Document(name, source, _domain_of(row, domains)), f"{label_prefix}{row.number}", row.text)
 
 
-def _cut(rows: list[tuple[Document, str, str]], tokenisers: Mapping[str, Tokeniser]) -> list[Placed]:
+def _cut(rows: list[_RowText], tokenisers: Mapping[str, Tokeniser]) -> list[Placed]:
     documents, labels, texts = zip(*rows, strict=True)
-    cut = by_domain(texts, [one.domain for one in documents], lambda domain, own: tokenisers[domain].segment_texts(own))
+    domains = [document.domain for document in documents]
+    cut = by_domain(texts, domains, lambda domain, own: tokenisers[domain].segment_texts(own))
     return list(chain.from_iterable(map(_placed, documents, cut, labels)))
 
 
 def _domain_of(row: Row, known: list[str]) -> str:
-    if (name := (row.domain or DEFAULT).strip()) in known:
+    name = row.domain.strip()
+    if name in known:
         return name
     if name == DEFAULT:
         raise InputError(f"{row.where}: the row has no domain. Fill it in, or name one for such rows with --domain.")
     try:
-        return match_domain(name, [one for one in known if one != DEFAULT])
+        return match_domain(name, [domain for domain in known if domain != DEFAULT])
     except InputError as error:
         raise InputError(f"{row.where}: {error}") from None
 
 
-def _printable(name: str) -> str:
-    """JSON and file names can hold half of a surrogate pair, which no output could."""
-    return name.encode(errors="replace").decode()
-
-
 def _placed(document: Document, sentences: Iterable[Sentence], label: str = "") -> Iterator[Placed]:
-    """The first sentence opens the document, unless it opens one of its own. A `label` goes before each `sent_id`."""
-    number, sent_id = 0, "# sent_id = " + re.sub(r"[\s/]", "_", label) + "-"
-    for sentence in sentences:
-        number += bool(sentence.words)
+    """Number a document's sentences, and mark where it opens and ends. A `label` goes before each `sent_id`."""
+    number = 0
+    for sentence in as_document(sentences):
+        if sentence.words:
+            number += 1
         if label:
             sentence.others = [
-                (0, f"{sent_id}{number}") if line.startswith("# sent_id") else (before, line)
+                (0, f"# sent_id = {label}-{number}") if line.startswith("# sent_id") else (before, line)
                 for before, line in sentence.others
             ]
         if number == 1 and sentence.words and (label or document.id):
@@ -160,6 +207,12 @@ def _placed(document: Document, sentences: Iterable[Sentence], label: str = "") 
 
 
 def _open(sentence: Sentence, name: str) -> None:
+    """Add `# newdoc`, unless the sentence opens a document of its own."""
     if not any(re.match(r"#\s*newdoc\b", line) for _, line in sentence.others):
-        name = " ".join(name.splitlines()).strip()
+        name = _composed(" ".join(name.splitlines()).strip())
         sentence.others.insert(_declares(sentence), (0, f"# newdoc id = {name}" if name else "# newdoc"))
+
+
+def _composed(text: str) -> str:
+    """Valid CoNLL-U is composed Unicode, even in its comments. macOS decomposes the names of files."""
+    return unicodedata.normalize("NFC", text)

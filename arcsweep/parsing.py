@@ -16,6 +16,7 @@ from arcsweep.inputs import InputFormat
 from arcsweep.keep import Keep
 from arcsweep.model import Model
 from arcsweep.rows import RowFormat, RowReader
+from arcsweep.tokeniser import Tokeniser
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Parsing:
 
     def write(self, models: Models, files: Sequence[File], out: BinaryIO, cores: int = 1) -> None:
         if self.table:
-            word_tables.write(self._parts(models, files, cores), self.table, out)
+            word_tables.write(self._parts(models, files, cores), self.table, out, bool(_synthetic(models)))
         else:
             write_conllu(self.completed(models, files, cores), out)
 
@@ -56,7 +57,7 @@ class Parsing:
         models = models if self.morphology else {name: one.without_morphology() for name, one in models.items()}
         idle = partial(is_idle, files[-1].path)
         if isinstance(self.input, RowReader):
-            batches = row_batches(files, self.input, self.encoding, models, idle)
+            batches = row_batches(files, self.input, self.encoding, _tokenisers(models), idle)
         elif self.table or files[0].name:
             batches = file_batches(files, self.input, self.encoding, models[DEFAULT].tokeniser, idle)
         else:
@@ -65,13 +66,22 @@ class Parsing:
 
     def _parse(self, models: Models, batch: Batch) -> Any:
         gc.collect(0)  # Sentences form no reference cycles, so a caller may leave the search for some to this.
-        placed = batch({domain: model.tokeniser for domain, model in models.items()})
+        placed = batch(_tokenisers(models))
         sentences, domains = [one.sentence for one in placed], [one.document.domain for one in placed]
         options = self.keep, self.confidence, placed[0].document.source if placed else ""
         if not self.table:
             return by_domain(sentences, domains, lambda domain, own: complete(models[domain], own, *options))
         parsed = by_domain(sentences, domains, lambda domain, own: annotated(models[domain], own, *options))
-        return word_tables.encode(word_tables.table_of(placed, parsed), self.table)
+        return word_tables.encode(word_tables.table_of(placed, parsed, _synthetic(models)), self.table)
+
+
+def _tokenisers(models: Models) -> dict[str, Tokeniser]:
+    return {domain: model.tokeniser for domain, model in models.items()}
+
+
+def _synthetic(models: Models) -> set[str]:
+    """The domains whose models were trained on synthetic data."""
+    return {domain for domain, model in models.items() if model.manifest.synthetic}
 
 
 def write_conllu(parts: Iterable[list[Completed]], out: BinaryIO) -> None:

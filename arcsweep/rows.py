@@ -1,27 +1,29 @@
-"""Reads texts from the rows of a CSV, JSON Lines or Parquet file. Every cell is taken as text."""
+"""Reads texts from the rows of a CSV, JSON Lines or Parquet file, or of a workbook. Every cell is taken as text."""
 
-import csv
 import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import UUID
 
+from arcsweep.delimited import read_delimited
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, STDIN, describe, open_bytes, read_lines
+from arcsweep.files import DEFAULT_ENCODING, describe, open_seekable, read_lines
+from arcsweep.headers import HEADER_ROWS, Record, named_cells, place_of
+from arcsweep.workbooks import is_workbook, read_workbook
 
-HEADER_ROWS = 100  # A column must be named within so many rows. Those of a CSV file above its header are left out.
-_DELIMITERS = {",": ",", ";": "';'", "\t": "tab", "|": "'|'"}  # With how they are typed in a shell.
+_PARQUET_ROWS = 64  # So many are decoded at a time. They are few, because each may hold a book.
+_UUID_BYTES = 16
 
 log = logging.getLogger(__name__)
-Cells = Iterator[tuple[str, Sequence[str]]]  # Where each row is in its file, and the cells that were asked for.
 
 
 class RowFormat(StrEnum):
-    CSV = "csv"
+    CSV = "csv"  # As an input it is any table of cells, whatever parts them, and also a workbook.
     JSONL = "jsonl"
     PARQUET = "parquet"
 
@@ -30,104 +32,56 @@ class Row(NamedTuple):
     where: str  # For messages, such as `reviews.csv, line 3`.
     number: int  # From 1.
     text: str
-    id: str | None = None
-    domain: str | None = None
+    id: str = ""
+    domain: str = ""
 
 
 @dataclass(frozen=True)
 class RowReader:
-    """`text`, `id` and `domain` name columns."""
+    """`text`, `id` and `domain` name columns. Without a `delimiter`, each CSV file's header shows its own."""
 
     format: RowFormat
     text: str = "text"
     id: str | None = None
     domain: str | None = None
-    delimiter: str = ","
+    delimiter: str | None = None
 
     def read(self, path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
         """Stream the rows that have a text. The others are counted in a warning."""
-        wanted = {role: name for role in ("text", "id", "domain") if (name := getattr(self, role)) is not None}
-        names, empty, first = list(wanted.values()), 0, ""
-        match self.format:
-            case RowFormat.CSV:
-                found = _csv(read_lines(path, encoding), describe(path), names, self.delimiter)
-            case RowFormat.JSONL:
-                found = _jsonl(read_lines(path, encoding), describe(path), names)
-            case RowFormat.PARQUET:
-                found = _parquet(path, names)
-        for number, (where, (text, *others)) in enumerate(found, 1):
-            if (text := text.replace("\0", " ")).strip():  # As a word, a NUL would make the output unreadable.
-                yield Row(where, number, **dict(zip(wanted, (text, *others), strict=True)))
+        columns = {"text": self.text, "id": self.id, "domain": self.domain}
+        wanted = {role: name for role, name in columns.items() if name is not None}
+        empty_count = 0
+        first_empty = ""
+        for number, record in enumerate(self._records(path, encoding, list(wanted.values())), 1):
+            cells = dict(zip(wanted, record.cells, strict=True))
+            cells["text"] = cells["text"].replace("\0", " ")  # As a word, a NUL would make the output unreadable.
+            if cells["text"].strip():
+                yield Row(record.where, number, **cells)
             else:
-                empty, first = empty + 1, first or where
-        if empty:
-            more = f" So it is with {empty - 1:,} more." if empty > 1 else ""
-            log.warning("%s: the row has no text, so the output has nothing of it.%s", first, more)
+                empty_count += 1
+                first_empty = first_empty or record.where
+        if empty_count:
+            more = f" So it is with {empty_count - 1:,} more." if empty_count > 1 else ""
+            log.warning("%s: the row has no text, so the output has nothing of it.%s", first_empty, more)
+
+    def _records(self, path: Path, encoding: str, names: list[str]) -> Iterator[Record]:
+        """The cells of the named columns, for each row."""
+        if self.format == RowFormat.PARQUET:
+            return _read_parquet(path, names)
+        if self.format == RowFormat.JSONL:
+            return _read_jsonl(read_lines(path, encoding), describe(path), names)
+        if is_workbook(path):
+            return read_workbook(path, names)
+        return named_cells(read_delimited(read_lines(path, encoding), describe(path), self.text, self.delimiter), names)
 
 
-def _spelling(name: str) -> str:
-    return name.strip().casefold()
-
-
-def _place(name: str, header: Sequence[str], where: str) -> int:
-    """Capitals and spaces around a name count only where two columns differ in nothing else."""
-    alike = [place for place, other in enumerate(header) if _spelling(other) == _spelling(name)]
-    places = [place for place in alike if header[place] == name] or alike
-    if not places:
-        raise InputError(f"{where}: {unknown_name('column', name, [other[:40] for other in header[:40]])}")
-    if len(places) > 1:
-        raise InputError(f"{where}: {len(places)} columns are named {name!r}. Rename all but one.")
-    return places[0]
-
-
-def _records(lines: Iterator[str], source: str, delimiter: str) -> Iterator[tuple[str, list[str]]]:
-    csv.field_size_limit(MAX_LINE_CHARACTERS)
-    reader, line = csv.reader(lines, delimiter=delimiter, strict=True), 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield f"{source}, line {line}", cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {line}: this row is not CSV: {error}. Check --delimiter, and that a cell that opens "
-            'with " also ends with one, and has "" for each one inside it.'
-        ) from None
-
-
-def _header(records: Iterator[tuple[str, list[str]]], source: str, name: str) -> tuple[str, list[str]]:
-    """The first row that names the column, or else the first of the widest."""
-    widest = source, list[str]()
-    for above, (where, cells) in enumerate(islice(records, HEADER_ROWS)):
-        if _spelling(name) in map(_spelling, cells):
-            if above:  # It may be a title, or else the real header, of which `name` is only a value.
-                log.warning("%s: this is the first row that names %r, so those above it are left out.", where, name)
-            return where, cells
-        for delimiter, typed in _DELIMITERS.items() if len(widest[1]) < 2 else ():  # Later, it would be in a text.
-            if any(_spelling(name) == _spelling(part).strip('"') for part in cells[0].split(delimiter)):
-                raise InputError(f"{where}: {delimiter!r} is between the columns. Give --delimiter {typed}.")
-        widest = max(widest, (where, cells), key=lambda row: len(row[1]))
-    return widest
-
-
-def _csv(lines: Iterator[str], source: str, names: list[str], delimiter: str) -> Cells:
-    records = _records(lines, source, delimiter)
-    where, header = _header(records, source, names[0])
-    places = [_place(name, header, where) for name in names] if header else []  # An empty file has no rows.
-    for where, cells in records:
-        if "".join(cells[len(header) :]).strip():
-            raise InputError(
-                f"{where}: the row has {len(cells)} cells, and the header {len(header)}. "
-                f"Put double quotes around a text that holds {delimiter!r}."
-            )
-        yield where, [cells[place] if place < len(cells) else "" for place in places]
-
-
-def _jsonl(lines: Iterator[str], source: str, names: list[str]) -> Cells:
+def _read_jsonl(lines: Iterator[str], source: str, names: Sequence[str]) -> Iterator[Record]:
     """A key that a row lacks is an empty cell, as long as one of the first rows has it."""
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
-    keys, unmet = dict[str, object](), names
-    for count, (number, line) in enumerate(((n, line) for n, line in enumerate(lines, 1) if line.strip()), 1):
+    keys: dict[str, object] = {}
+    unmet = names
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    for count, (number, line) in enumerate(filled, 1):
         where = f"{source}, line {number}"
         try:
             row = decode(line.lstrip("\ufeff"))  # Files that were joined keep their byte-order marks.
@@ -144,21 +98,35 @@ def _jsonl(lines: Iterator[str], source: str, names: list[str]) -> Cells:
             unmet = [name for name in names if name not in keys]
             if unmet and count == HEADER_ROWS:
                 break
-        yield where, cells
+        yield Record(where, cells)
     if keys and unmet:
         raise InputError(f"{source}: {unknown_name('key', unmet[0], keys)}")
 
 
-def _parquet(path: Path, names: list[str]) -> Cells:
+def _read_parquet(path: Path, names: Sequence[str]) -> Iterator[Record]:
     from pyarrow.parquet import ParquetFile  # The runtime may lack it.
 
-    if path == STDIN or path.is_fifo():
-        raise InputError(f"{describe(path)}: Parquet cannot be read from a pipe. Name a file.")
-    with open_bytes(path) as file:
+    source = describe(path)
+    with open_seekable(path, "Parquet") as file:
         table = ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        header = table.schema_arrow.names
-        names = [header[_place(name, header, str(path))] for name in names]
-        batches = table.iter_batches(1_000, columns=list(set(names)), use_threads=False)
-        columns = ([batch[name].cast("large_string").fill_null("").to_pylist() for name in names] for batch in batches)
-        for number, cells in enumerate((row for some in columns for row in zip(*some, strict=True)), 1):
-            yield f"{path}, row {number}", cells
+        header = Record(source, table.schema_arrow.names)
+        columns = [header.cells[place_of(name, header)] for name in names]
+        number = 0
+        for batch in table.iter_batches(_PARQUET_ROWS, columns=list(set(columns)), use_threads=False):
+            for cells in zip(*(_as_texts(batch[column]) for column in columns), strict=True):
+                number += 1
+                yield Record(f"{source}, row {number}", cells)
+
+
+def _as_texts(column: Any) -> list[str]:
+    """Spell each value of an Arrow array. A null or a NaN is an empty cell."""
+    import pyarrow
+
+    if isinstance(column, pyarrow.ExtensionArray):
+        column = column.storage
+    if column.type == pyarrow.binary(_UUID_BYTES):
+        return [str(UUID(bytes=value)) if value else "" for value in column.to_pylist()]
+    texts: list[str] = column.cast("large_string").fill_null("").to_pylist()
+    if pyarrow.types.is_floating(column.type) or pyarrow.types.is_decimal(column.type):
+        return ["" if text in ("", "nan") else format(Decimal(text), "f") for text in texts]
+    return texts

@@ -5,71 +5,95 @@ import io
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat
 from typing import Any, BinaryIO
 
 from arcsweep.columns import COLUMNS, Tree
 from arcsweep.conllu import FORM, Sentence
 from arcsweep.documents import Placed
+from arcsweep.provenance import SYNTHETIC_WARNING
 from arcsweep.rows import RowFormat
 from arcsweep.tokeniser import word_offsets
 
-_ANNOTATION = sorted((one for one in COLUMNS.values() if one.heading not in ("", "FORM")), key=lambda one: one.place)
-KINDS: dict[str, type] = (
+_ANNOTATION = sorted(
+    (column for column in COLUMNS.values() if column.heading not in ("", "FORM")), key=lambda column: column.place
+)
+_WARNING = "warning"  # A last column, which only a table from a synthetic model has.
+_KINDS: dict[str, type] = (
     {"id": str, "sentence": int, "word": int, "form": str, "start": int, "end": int}
-    | {one.key: one.kind for one in _ANNOTATION}
-    | {"confidence": float}
+    | {column.key: column.kind for column in _ANNOTATION}
+    | {"confidence": float, _WARNING: str}
 )
 _FORMULA = re.compile(r"['\s]*[-+=@]")
 
-Table = dict[str, Sequence[Any]]
+Table = dict[str, list[Any]]
 
 
-def table_of(placed: Iterable[Placed], parsed: Iterable[tuple[Sentence, Tree]]) -> Table:
-    """`parsed` is what `annotated` gives. Words that were not cut from raw text have no offsets."""
-    ids, sentences, numbers, chances = list[str](), list[int](), list[int](), list[float]()
-    words, offsets = list[list[str]](), list[tuple[int, int] | tuple[None, None]]()
+def table_of(placed: Iterable[Placed], parsed: Iterable[tuple[Sentence, Tree]], synthetic: Collection[str]) -> Table:
+    """Lay out a batch of parses. Words that were not cut from raw text have no offsets.
+
+    Args:
+        placed: The sentences as they were read.
+        parsed: What `annotated` gives for each of them.
+        synthetic: The domains whose models were trained on synthetic data.
+    """
+    table: Table = {key: [] for key in _keys(bool(synthetic))}
+    words: list[list[str]] = []
     for (document, number, _), (sentence, tree) in zip(placed, parsed, strict=True):
-        size, found = len(sentence.words), word_offsets(sentence)
-        ids += repeat(document.id, size)
-        sentences += repeat(number, size)
-        numbers += range(1, size + 1)
-        chances += tree.confidence
+        size = len(sentence.words)
         words += sentence.words
-        offsets += found if len(found) == size else repeat((None, None), size)
-    places: list[list[Any]] = [[word[FORM] for word in words], *([pair[end] for pair in offsets] for end in (0, 1))]
-    annotation = ([one.kind(word[place]) for word in words] for one in _ANNOTATION for place in [one.place])
-    columns: list[list[Any]] = [ids, sentences, numbers, *places, *annotation, [round(one, 4) for one in chances]]
-    return dict(zip(KINDS, columns, strict=True))
+        table["id"] += repeat(document.id, size)
+        table["sentence"] += repeat(number, size)
+        table["word"] += range(1, size + 1)
+        offsets: Sequence[tuple[int | None, int | None]] = word_offsets(sentence)
+        if len(offsets) != size:
+            offsets = [(None, None)] * size
+        table["start"] += [start for start, _ in offsets]
+        table["end"] += [end for _, end in offsets]
+        table["confidence"] += [round(chance, 4) for chance in tree.confidence]
+        if synthetic:
+            table[_WARNING] += repeat(SYNTHETIC_WARNING if document.domain in synthetic else "", size)
+    table["form"] = [word[FORM] for word in words]
+    for column in _ANNOTATION:
+        place = column.place
+        table[column.key] = [column.kind(word[place]) for word in words]
+    return table
 
 
 def encode(table: Table, form: RowFormat) -> Any:
-    """The part of a file that `write` takes."""
+    """Turn a table into the part of a file that `write` takes."""
     if form == RowFormat.CSV:
-        return _csv(zip(*(_each(column, _as_text) if KINDS[key] is str else column for key, column in table.items())))  # noqa: B905
+        columns = [_each(column, _as_text) if _KINDS[key] is str else column for key, column in table.items()]
+        return _csv(zip(*columns, strict=True))
     if form == RowFormat.JSONL:
-        line = "{{" + ", ".join(f'"{key}": {{}}' for key in KINDS) + "}}\n"
+        line = "{{" + ", ".join(f'"{key}": {{}}' for key in table) + "}}\n"
         return "".join(map(line.format, *(_each(column, _as_json) for column in table.values()))).encode()
     import pyarrow  # The runtime may lack it.
 
-    return pyarrow.record_batch(table, _schema())
+    return pyarrow.record_batch(table, _schema(table))
 
 
-def write(parts: Iterable[Any], form: RowFormat, out: BinaryIO) -> None:
+def write(parts: Iterable[Any], form: RowFormat, out: BinaryIO, is_synthetic: bool) -> None:
+    """Write a file of the parts that `encode` made. `is_synthetic` says whether any of their models is."""
+    keys = _keys(is_synthetic)
     if form == RowFormat.PARQUET:
         from pyarrow.parquet import ParquetWriter
 
-        with ParquetWriter(out, _schema(), compression="zstd") as writer:
+        with ParquetWriter(out, _schema(keys), compression="zstd") as writer:
             for part in parts:
                 writer.write_batch(part)
         return
-    header = BOM_UTF8 + _csv([list(KINDS)]) if form == RowFormat.CSV else b""  # Excel needs the mark.
+    header = BOM_UTF8 + _csv([keys]) if form == RowFormat.CSV else b""  # Excel needs the mark.
     for part in parts:
         out.write(header + part)
         out.flush()
         header = b""
     out.write(header)
+
+
+def _keys(is_synthetic: bool) -> list[str]:
+    return [key for key in _KINDS if is_synthetic or key != _WARNING]
 
 
 def _each(column: Sequence[Any], convert: Any) -> Iterable[str]:
@@ -89,7 +113,8 @@ def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _schema() -> Any:
+def _schema(keys: Iterable[str]) -> Any:
     import pyarrow
 
-    return pyarrow.schema([(key, {str: "string", int: "int64", float: "float64"}[kind]) for key, kind in KINDS.items()])
+    types = {str: "string", int: "int64", float: "float64"}
+    return pyarrow.schema([(key, types[_KINDS[key]]) for key in keys])

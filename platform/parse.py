@@ -27,8 +27,10 @@ from arcsweep.keep import Keep
 from arcsweep.model import Model
 from arcsweep.parsing import Parsing, write_conllu
 from arcsweep.picking import pick
+from arcsweep.provenance import SYNTHETIC_WARNING
 from arcsweep.rows import RowFormat, RowReader
 from arcsweep.seen import sentence_key
+from arcsweep.workbooks import is_workbook
 from platform.bulk.sources import sources_of
 from platform.cli import (
     DEFAULT_HOME,
@@ -45,11 +47,12 @@ from platform.store.home import Home
 log = logging.getLogger("platform.parse")
 app = new_app()
 
-Input = StrEnum("Input", [one.value for one in (*InputFormat, *RowFormat)])  # type: ignore[misc]
+_TABLES = ("csv", "tsv", "xlsx")  # They mean the same, since each file shows which it is.
+Input = StrEnum("Input", [*map(str, InputFormat), *_TABLES, "jsonl", "parquet"])  # type: ignore[misc]
 Output = StrEnum("Output", ["conllu", *(one.value for one in RowFormat)])  # type: ignore[misc]
 _FORMATS = (
     "conllu also reads CoNLL-U Plus and CoNLL-X. text is raw text, and lines is raw text with a sentence a line. "
-    "In csv, jsonl and parquet, each row has a raw text."
+    "In the others, each row has a raw text. Default: conllu, or xlsx for a workbook."
 )
 _TRAIN_ONE = "A compact or lowrank model can: train one with `python -m platform.sweep --task compact`."
 
@@ -64,7 +67,7 @@ def parse(
     model: Annotated[str | None, Option(help="A model folder, models:/NAME/VERSION or models:/NAME@ALIAS.")] = None,
     alias: AliasOption = "champion",
     corpus: CorpusOption = None,
-    input_format: Annotated[Input, Option("--input", help=_FORMATS)] = Input["conllu"],
+    input_format: Annotated[Input | None, Option("--input", help=_FORMATS)] = None,
     confidence: Annotated[
         bool, Option("--confidence", help="Write each arc's confidence and each word's kind of vector to MISC.")
     ] = False,
@@ -88,9 +91,11 @@ def parse(
     text_column: Annotated[str | None, Option(help="The column that holds each row's text. Default: text.")] = None,
     id_column: Annotated[str | None, Option(help="The column that names each row. Default: its number.")] = None,
     domain_column: Annotated[str | None, Option(help="The column that names the domain of each row's model.")] = None,
-    delimiter: Annotated[str | None, Option(help="Between a CSV input's cells, such as ';' or tab. Default: ,")] = None,
+    delimiter: Annotated[
+        str | None, Option(help="Between a CSV input's cells, such as ';' or tab. Default: what its header shows.")
+    ] = None,
     out: Annotated[
-        str | None, Option(help="A folder or S3 URI, which gets a file for each input. Those that it has are skipped.")
+        str | None, Option(help="A folder or S3 URI, which gets a file for each input. Unchanged inputs are skipped.")
     ] = None,
     address: Annotated[
         str | None, Option(help="The Ray cluster that fills --out: HOST:PORT, or auto. Default: RAY_ADDRESS, if set.")
@@ -102,7 +107,9 @@ def parse(
     (DEPS and empty nodes) is left out. In a column that --keep names, only the blanks are filled in.
     """
     address = address or (os.environ.get("RAY_ADDRESS") if out else None)
-    reader = _reader(input_format, delimiter, text=text_column, id=id_column, domain=domain_column)
+    files = files or ["-"]
+    form = input_format or ("xlsx" if all(is_workbook(Path(name)) for name in files) else "conllu")
+    reader = _reader(form, delimiter, text=text_column, id=id_column, domain=domain_column)
     table = None if output == "conllu" else RowFormat(output)
     parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, not no_morphology)
     for is_wrong, message in [
@@ -116,7 +123,7 @@ def parse(
         ),
         (
             parsing.keep != Keep() and reader != InputFormat.CONLLU,
-            f"--keep needs CoNLL-U input: {input_format} input has no annotation.",
+            f"--keep needs CoNLL-U input: {form} input has no annotation.",
         ),
         (address and not out, "--address needs --out: a folder or S3 URI that every node can write to."),
         (
@@ -130,7 +137,7 @@ def parse(
     ]:
         if is_wrong:
             raise InputError(message)
-    sources = sources_of(files := files or ["-"], out, input_format == "parquet")
+    sources = sources_of(files, out, form == "parquet")
     excluded = {sentence_key(sentence.forms) for path in exclude or [] for sentence in read(path, encoding)}
     if model and not model.startswith("models:/"):
         folders, remedy = {DEFAULT: expanded(model)}, _TRAIN_ONE
@@ -139,7 +146,7 @@ def parse(
     loaded = {folder: _open(folder, device, parsing, remedy) for folder in dict.fromkeys(folders.values())}
     models = {name: loaded[folder] for name, folder in folders.items()}
     if any(one.manifest.synthetic for one in loaded.values()):
-        log.warning("This model was trained on synthetic data, and knows no real language.")
+        log.warning(SYNTHETIC_WARNING)
     for one in loaded.values() if least_confident else []:
         excluded.update(one.seen.trained_on if one.seen else [])
         if not one.seen:
@@ -147,7 +154,7 @@ def parse(
     try:
         with threadpool_limits(1):
             if out:
-                from platform.bulk.job import fill_folder
+                from platform.bulk.folder import fill_folder
 
                 fill_folder(out, sources, parsing, folders, models, address, threads)
                 return
@@ -168,16 +175,19 @@ def parse(
 
 def _reader(form: str, delimiter: str | None, **columns: str | None) -> InputFormat | RowReader:
     named = {role: name for role, name in columns.items() if name is not None}
+    if form in _TABLES:
+        form = RowFormat.CSV
     if delimiter is not None and form != RowFormat.CSV:
         raise InputError("--delimiter needs --input csv.")
     if form not in list(RowFormat):
         if named:
             raise InputError(f"--{next(iter(named))}-column needs --input csv, jsonl or parquet.")
         return InputFormat(form)
-    between = "\t" if delimiter in ("tab", r"\t") else "," if delimiter is None else delimiter
-    if len(between) != 1 or between in '"\r\n':
-        raise InputError(f"--delimiter {between!r}: give one character, such as ';', or the word tab.")
-    return RowReader(RowFormat(form), delimiter=between, **named)
+    if delimiter in ("tab", r"\t"):
+        delimiter = "\t"
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InputError(f"--delimiter {delimiter!r}: give one character, such as ';', or the word tab.")
+    return RowReader(RowFormat(form), delimiter=delimiter, **named)
 
 
 def _registered(

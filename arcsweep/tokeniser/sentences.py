@@ -10,6 +10,7 @@ from arcsweep.tokeniser.characters import GAP, JOINED, READING, SENTENCE, WORD, 
 
 MAX_SENTENCE_WORDS = 1_000
 MAX_TOKEN_WORDS = MAX_TOKEN_SPACES = 10
+_GLUED = "SpaceAfter=No"
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": "\\\\"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNSAFE = re.compile(r"[^!-~]|[|\\=]")
@@ -138,6 +139,38 @@ def surface_tokens(sentence: Sentence) -> Iterator[tuple[list[str], list[list[st
         end = max(int(token[ID].rpartition("-")[2]), index + 1)
         yield token, sentence.words[index:end]
         index = end
+
+
+def as_document(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Pass on the sentences of a text that another may follow.
+
+    `SpaceAfter=No` on its last token would join the two texts, which CoNLL-U forbids. That token gets an empty
+    `SpacesAfter` instead, from which the text is rebuilt just as exactly.
+    """
+    held = None
+    for sentence in sentences:
+        if held:
+            yield held
+        held = sentence if _may_end_glued(sentence) else None
+        if not held:
+            yield sentence
+    if held:
+        _unglue_end(held)
+        yield held
+
+
+def _may_end_glued(sentence: Sentence) -> bool:
+    """Only such a sentence has to wait for the next. Its last token may be a range, which is among its `others`."""
+    endings = [word[MISC] for word in sentence.words[-1:]] + [line for _, line in sentence.others]
+    return any(_GLUED in ending for ending in endings)
+
+
+def _unglue_end(sentence: Sentence) -> None:
+    for token, words in list(surface_tokens(sentence))[-1:]:
+        line = "\t".join(token)
+        token[MISC] = "|".join("SpacesAfter=" if item == _GLUED else item for item in token[MISC].split("|"))
+        if token is not words[0]:
+            sentence.others = [(before, "\t".join(token) if old == line else old) for before, old in sentence.others]
 
 
 def _misc(columns: list[str]) -> dict[str, str]:

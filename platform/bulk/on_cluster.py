@@ -1,5 +1,6 @@
 """Shares a job's files among the nodes of a cluster, with Ray Data."""
 
+import json
 import logging
 import socket
 import warnings
@@ -15,8 +16,9 @@ from arcsweep.files import Arrays, as_folder, read_folder
 from arcsweep.model import Model, load
 from arcsweep.parsing import Models
 from platform import cluster
-from platform.bulk.job import RECORD, Job
-from platform.bulk.places import changed_in
+from platform.bulk.job import Job, Outcome
+from platform.bulk.places import names_in
+from platform.bulk.record import RECORD
 from platform.bulk.sources import Source
 from trainables.shared import Shared
 
@@ -34,19 +36,21 @@ class _Worker:
         self._job, self._folders, self._models = job, folders, dict[str, Model]()
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Parse the row's source. Rows hold JSON, because Arrow cannot hold a name that is not UTF-8."""
         from trainables.device import UnusableGpu
 
         try:
             self._models = self._models or self._load()
         except (InputError, UnusableGpu) as error:
-            return {"fault": str(error), "is_fatal": True}
+            return {"outcome": json.dumps(Outcome("", fault=str(error))), "is_fatal": True}
         with threadpool_limits(1):
-            return {"fault": self._job.run(Source(**row), self._models), "is_fatal": False}
+            outcome = self._job.run(Source(*json.loads(row["source"])), self._models)
+        return {"outcome": json.dumps(outcome), "is_fatal": False}
 
     def _load(self) -> dict[str, Model]:
         from trainables.device import device
 
-        if not changed_in(f"{self._job.out}/{RECORD}"):
+        if not names_in(f"{self._job.out}/{RECORD}"):
             raise InputError(
                 f"the node {socket.gethostname()} does not see {self._job.out}. "
                 "Keep the input and --out in S3, or in a shared folder."
@@ -60,7 +64,7 @@ class _Worker:
 
 def run_on_cluster(
     job: Job, sources: list[Source], folders: Mapping[str, Path], models: Models, address: str
-) -> Iterator[str]:
+) -> Iterator[Outcome]:
     """What `Job.run` returns for each file, as they end."""
     with cluster.connect(address, worker_logs=True):
         import ray.data
@@ -83,7 +87,8 @@ def run_on_cluster(
             min_size=1, initial_size=max(min(int(now), tasks), 1), max_size=tasks, max_tasks_in_flight_per_actor=1
         )
         shared = {domain: Shared.of(read_folder(folder)) for domain, folder in folders.items()}
-        results = ray.data.from_items([one._asdict() for one in sources], override_num_blocks=tasks).map(
+        rows = [{"source": json.dumps(source)} for source in sources]
+        results = ray.data.from_items(rows, override_num_blocks=tasks).map(
             _Worker,
             fn_constructor_args=(job, shared),
             compute=pool,
@@ -93,9 +98,10 @@ def run_on_cluster(
         )
         try:
             for row in results.iter_rows():
+                outcome = Outcome(*json.loads(row["outcome"]))
                 if row["is_fatal"]:
-                    raise InputError(row["fault"])
-                yield row["fault"]
+                    raise InputError(outcome.fault)
+                yield outcome
         except RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise SystemExit(f"error: the job failed on the cluster: {cause} A new run skips what is done.") from None

@@ -1,56 +1,89 @@
 """Files that are on a disk or in an object store, by their absolute paths or URIs."""
 
+import hashlib
+import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-from pyarrow.fs import FileSelector, FileSystem, LocalFileSystem, copy_files
-
+from arcsweep import partials
 from arcsweep.errors import InputError
-from arcsweep.files import replacing
+from arcsweep.files import file_hash, printable, reading, replacing
+from platform.cli import NO_ROOM
 
-_LOCAL = LocalFileSystem()
-_bucket = cache(FileSystem.from_uri)
+_COPY_NAME_LENGTH = 60  # A key can be longer than a file's name may be. Its end says what kind of file it is.
+
+
+def is_uri(location: str) -> bool:
+    return "://" in location
+
+
+def absolute(location: str) -> str:
+    return location.rstrip("/") if is_uri(location) else os.path.abspath(location)  # noqa: PTH100 (it keeps links)
+
+
+@cache
+def _bucket(uri: str) -> Any:
+    from pyarrow.fs import FileSystem  # The runtime may lack it.
+
+    return FileSystem.from_uri(uri)[0]
 
 
 @contextmanager
-def _opened(location: str) -> Iterator[tuple[FileSystem, str]]:
-    """A key is taken as it is written, whatever characters it holds."""
-    scheme, is_uri, path = location.partition("://")
+def _in_store(uri: str) -> Iterator[tuple[Any, str]]:
+    """Give a URI's PyArrow file system and its path there. A key is taken as it is written, whatever it holds."""
+    scheme, _, path = uri.partition("://")
     try:
-        yield (_bucket(f"{scheme}://{urlsplit(location).netloc}/")[0], path) if is_uri else (_LOCAL, location)
+        yield _bucket(f"{scheme}://{urlsplit(uri).netloc}/"), path
     except (OSError, ValueError) as error:
-        raise InputError(f"{location}: {error}") from None
+        raise InputError(f"{printable(uri)}: {error}") from None
 
 
-def changed_in(location: str, recursive: bool = True) -> dict[str, float]:
-    """When each of a folder's files last changed, by its path within it. A file is its own folder's, with no name."""
-    with _opened(location) as (files, path):
-        found = [files.get_file_info(path)]
-        if not found[0].is_file:
-            found = files.get_file_info(FileSelector(path, allow_not_found=True, recursive=recursive))
-    return {one.path.removeprefix(path).lstrip("/"): one.mtime_ns / 1e9 for one in found if one.is_file}
+def names_in(location: str) -> set[str]:
+    """The paths of a folder's files within it, at any depth. A file gives only an empty path."""
+    if is_uri(location):
+        return _names_in_store(location)
+    if os.path.isfile(location):  # noqa: PTH113 (pathlib's raises on a name that is too long)
+        return {""}
+    walked = os.walk(location, followlinks=True)
+    return {Path(folder, name).relative_to(location).as_posix() for folder, _, names in walked for name in names}
 
 
-def changed(locations: Iterable[str]) -> dict[str, float]:
-    """The same for some files, by their locations. It asks once for each folder."""
-    folders = {location.rpartition("/")[0] for location in locations}
-    found = {f"{folder}/{name}": time for folder in folders for name, time in changed_in(folder or "/", False).items()}
-    return defaultdict(float, found)
+def _names_in_store(uri: str) -> set[str]:
+    from pyarrow.fs import FileSelector
+
+    with _in_store(uri) as (store, path):
+        if store.get_file_info(path).is_file:
+            return {""}
+        found = store.get_file_info(FileSelector(path, allow_not_found=True, recursive=True))
+    return {entry.path.removeprefix(path).lstrip("/") for entry in found if entry.is_file}
+
+
+def content_hash(location: str) -> str:
+    """The SHA-256 of a file's bytes, as they are stored."""
+    if not is_uri(location):
+        with reading(Path(location)):
+            return file_hash(Path(location))
+    with _in_store(location) as (store, path), store.open_input_stream(path, compression=None) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextmanager
 def fetched(location: str) -> Iterator[Path]:
-    """The file itself, or a copy on this machine. Errors about it name its location."""
-    with tempfile.TemporaryDirectory() as scratch:
-        with _opened(location) as (files, path):
-            copy = Path(path) if files is _LOCAL else Path(scratch, Path(path).name)
-            if files is not _LOCAL:
-                copy_files(path, str(copy), files, _LOCAL)
+    """Give the file itself, or a copy on this machine. Errors about it name its location."""
+    if not is_uri(location):
+        yield Path(location)
+        return
+    from pyarrow.fs import LocalFileSystem, copy_files
+
+    with partials.partial_folder(Path(tempfile.gettempdir())) as scratch:
+        copy = scratch / Path(location).name[-_COPY_NAME_LENGTH:]
+        with _in_store(location) as (store, path):
+            copy_files(path, str(copy), store, LocalFileSystem())
         try:
             yield copy
         except InputError as error:
@@ -59,12 +92,30 @@ def fetched(location: str) -> Iterator[Path]:
 
 @contextmanager
 def publishing(location: str) -> Iterator[Path]:
-    """A name to write to. The file comes to its location whole, or not at all."""
-    if "://" not in location:
-        with replacing(Path(location)) as partial:
+    """Give a name to write to. The file comes to its location whole, or not at all."""
+    try:
+        with _uploading(location) if is_uri(location) else replacing(Path(location)) as partial:
             yield partial
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        yield (copy := Path(scratch, "output"))
-        with _opened(location) as (files, path):
-            copy_files(str(copy), path, _LOCAL, files)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise  # No other file could be written either.
+        raise InputError(f"{printable(location)}: cannot be written: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _uploading(uri: str) -> Iterator[Path]:
+    from pyarrow.fs import LocalFileSystem, copy_files
+
+    with partials.partial_folder(Path(tempfile.gettempdir())) as scratch:
+        copy = scratch / "output"
+        yield copy
+        with _in_store(uri) as (store, path):
+            copy_files(str(copy), path, LocalFileSystem(), store)
+
+
+def reclaim_partials(location: str) -> None:
+    """Delete what killed jobs left half written in an output folder, whichever machine they ran on."""
+    if not is_uri(location):
+        for found in list(Path(location).rglob(f"{partials.PREFIX}*")):
+            if found.is_dir():
+                partials.reclaim(found)

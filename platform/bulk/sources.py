@@ -9,8 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from arcsweep.errors import InputError
-from arcsweep.files import STDIN
+from arcsweep.files import STDIN, describe
 from arcsweep.texts import files_in
+from platform.bulk.places import absolute, is_uri, names_in
 
 
 class Source(NamedTuple):
@@ -18,30 +19,26 @@ class Source(NamedTuple):
     name: str
 
 
-def is_uri(location: str) -> bool:
-    return "://" in location
-
-
-def absolute(location: str) -> str:
-    return location.rstrip("/") if is_uri(location) else os.path.abspath(location)  # noqa: PTH100 (it keeps links)
-
-
 def sources_of(given: Sequence[str], out: str | None, is_parquet: bool = False) -> list[Source]:
     """A file is named by its path within the folder that was given, or else by its last part.
 
     If two would share a name, all are named by their paths from the folder that holds them all.
     """
-    hidden = (".", "__MACOSX", *["_"] * is_parquet)  # Spark and others leave such as `_SUCCESS` beside their files.
-    found = {absolute(one.location): one for location in given for one in _listed(location, out, hidden)}
-    found = {path: one for path, one in found.items() if not (out and path.startswith(f"{absolute(out)}/"))}
+    hidden: tuple[str, ...] = (".", "__MACOSX", "~$")  # Excel keeps the last beside a workbook that is open.
+    if is_parquet:
+        hidden += ("_",)  # Spark and others leave such as `_SUCCESS` beside their files.
+    found = {absolute(source.location): source for location in given for source in _listed(location, out, hidden)}
+    if out:
+        found = {path: source for path, source in found.items() if not path.startswith(f"{absolute(out)}/")}
     if not found:
         raise InputError(f"{given[0]} holds no file to parse. Hidden files, and those in --out, are left out.")
-    if len({one.name for one in found.values()}) == len(found):
+    if len({source.name for source in found.values()}) == len(found):
         return list(found.values())
     paths = [f"/{path.replace('://', '/').lstrip('/')}" for path in found]
     common = os.path.commonpath(paths)
     return [
-        Source(one.location, os.path.relpath(path, common)) for one, path in zip(found.values(), paths, strict=True)
+        Source(source.location, os.path.relpath(path, common))
+        for source, path in zip(found.values(), paths, strict=True)
     ]
 
 
@@ -61,7 +58,7 @@ def _listed(location: str, out: str | None, hidden: tuple[str, ...]) -> Iterator
         mode = stat.S_IFIFO if path == STDIN else path.stat().st_mode
     except OSError as error:
         cause = "there is no such file" if isinstance(error, FileNotFoundError) else error.strerror
-        raise InputError(f"{path}: cannot be read: {cause}.") from None
+        raise InputError(f"{describe(path)}: cannot be read: {cause}.") from None
     if stat.S_ISDIR(mode):
         for file in files_in(path):
             if is_shown(name := file.relative_to(path).as_posix()) and not _is_stdout(file):
@@ -80,8 +77,6 @@ def _is_stdout(file: Path) -> bool:
 
 
 def _stored(uri: str) -> list[str]:
-    from platform.bulk.places import changed_in  # It imports PyArrow.
-
-    if not (names := sorted(changed_in(uri), key=PurePosixPath)):
+    if not (names := sorted(names_in(uri), key=PurePosixPath)):
         raise InputError(f"{uri}: cannot be read: there is no such file.")
     return names

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from platform.bulk.job import RECORD
+from platform.bulk.record import RECORD
 
 pytestmark = pytest.mark.cluster
 

@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-import os
 import shutil
 import sys
 from contextlib import redirect_stdout
 from functools import partial
-from pathlib import Path
 
 import mlflow
+import openpyxl
 import pandas
 import pyarrow
 import pyarrow.parquet
@@ -19,10 +18,11 @@ from mlflow.pyfunc.scoring_server import invocations
 from udtools import Validator
 
 import arcsweep
-from arcsweep import batches
+from arcsweep import batches, documents
 from arcsweep.conllu import read_blocks
-from arcsweep.parsing import Parsing
-from platform.bulk.job import Job
+from arcsweep.model import Model
+from arcsweep.provenance import SYNTHETIC_WARNING
+from arcsweep.tokeniser import rebuild
 from platform.bulk.sources import sources_of
 from platform.store.home import Home
 from platform.store.registry import Registry
@@ -34,7 +34,7 @@ TEXTS = {
     "blank": " \n",
     "=1+1": "=cmd @you -5 +1 '-",
     "two\nlines": "  Cafe\u0301; yes",
-    "": "It has no id.",
+    "last": "It ends in a space. ",
 }
 
 
@@ -75,6 +75,13 @@ def save(path, rows, header=("id", "text"), encoding="utf-8-sig", **dialect):
     path.parent.mkdir(exist_ok=True)
     if path.suffix == ".parquet":
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), path)
+    elif path.suffix == ".xlsx":
+        workbook = openpyxl.Workbook()
+        for row in [header, *rows]:
+            workbook.active.append(row)
+            for cell in workbook.active[workbook.active.max_row]:
+                cell.data_type = "s"  # Or a text that starts with = would be a formula.
+        workbook.save(path)
     elif path.suffix == ".jsonl":
         path.write_text("".join(json.dumps(record) + "\n" for record in records))
     else:
@@ -88,7 +95,7 @@ def records(done):
 
 
 def is_valid(text):
-    return Validator(lang="ud", level=1, output=sys.stderr).validate_file_handle(io.StringIO(text)).passed()
+    return Validator(lang="ud", level=2, output=sys.stderr).validate_file_handle(io.StringIO(text)).passed()
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
@@ -122,12 +129,14 @@ def test_a_table_of_no_words_has_its_columns(parse, tmp_path, kind, read):
 
 
 def test_in_conllu_each_row_is_a_document_and_repeated_ids_are_valid(parse, tmp_path):
-    rows = [*TEXTS.items(), ("007", "Again.")]
+    rows = [*TEXTS.items(), ("", "It has no id"), ("cafe\u0301", "Yes"), ("007", "Again.")]
     text = parse(save(tmp_path / "in.csv", rows), "--input", "csv", "--id-column", "ID").stdout
     opened = [line for line in text.splitlines() if line.startswith("# newdoc")]
-    assert opened == [f"# newdoc{name and ' id = '}{name}" for name in ("007", "=1+1", "two lines", "", "007")]
-    names = [sentence.comment("sent_id") for sentence in read_blocks(text.split("\n"), "output")]
-    assert (names[:2], names[-1], len(set(names))) == (["1-1", "1-2"], "6-1", len(names))
+    assert opened == [f"# newdoc id = {name}" for name in ("007", "=1+1", "two lines", "last", "6", "café", "007")]
+    sentences = list(read_blocks(text.split("\n"), "output"))
+    names = [sentence.comment("sent_id") for sentence in sentences]
+    assert (names[:2], names[-1], len(set(names))) == (["1-1", "1-2"], "8-1", len(names))
+    assert rebuild(sentences) == "".join(text for _, text in rows if text.strip())
     assert is_valid(text)
 
 
@@ -152,11 +161,11 @@ def test_rows_as_people_save_them(parse, model, tmp_path, content, options):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ('id;"text"\n1;Yes', "--input csv", "line 1: ';' is between the columns. Give --delimiter ';'"),
-        ("id,texts\n1,a;text", "--input csv", "line 1: unknown column 'text'. Did you mean 'texts'?"),
+        ("id;text\n1;Yes", "--input csv --delimiter ,", "line 1: unknown column 'text'"),
+        ("id;texts\n1;a, b", "--input csv", "line 1: unknown column 'text'. Did you mean 'texts'?"),
         ("text,text\na,b", "--input csv", "2 columns are named 'text'"),
-        ("text\nYes\nNo, never", "--input csv", "line 3: the row has 2 cells, and the header 1"),
-        ('text\n"a\nb"\n"Open\nNext', "--input csv", "line 4: this row is not CSV"),
+        ("id,text\n1,Yes\n2,No, never", "--input csv", "line 3: the row has 3 cells, and the header 2"),
+        ('id,text\n1,"a\nb"\n2,"Open\nNext', "--input csv", "line 4: this row is not CSV"),
         ('[{"text": "Yes"}]', "--input jsonl", "line 1: this is not a JSON object"),
         ('{"text": ["Yes"]}', "--input jsonl", "line 1: 'text' holds [\"Yes\"]"),
         ('{"body": "Yes"}\n' * 200, "--input jsonl", "unknown key 'text'. Choose from: body"),
@@ -174,9 +183,45 @@ def test_bad_rows_and_options_are_refused_with_their_cause(parse, tmp_path, cont
     assert message in parse(file, *options.split(), status=2).stderr
 
 
-def test_rows_above_the_header_are_not_left_out_in_silence(parse, tmp_path):
-    file = save(tmp_path / "in.csv", [("image", "Nice"), ("text", "Good"), ("text", "Bad")], ("type", "body"))
-    assert "line 3: this is the first row that names 'text'" in parse(file, "--input", "csv").stderr
+@pytest.mark.parametrize("form", ["semicolons", "tabs", "workbook", "workbook with no --input"])
+def test_any_table_gives_what_commas_give(parse, tmp_path, form):
+    rows = [(name, text.replace("\r", "")) for name, text in TEXTS.items()]
+    options = "--id-column", "id", "--input", "csv"
+    expected = parse(save(tmp_path / "in.csv", rows), *options).stdout
+    if form.startswith("workbook"):
+        file = save(tmp_path / "in.xlsx", rows)
+    else:
+        file = save(tmp_path / "in.txt", rows, delimiter=";" if form == "semicolons" else "\t")
+    assert parse(file, *(options[:2] if "--input" in form else options)).stdout == expected
+
+
+@pytest.mark.parametrize("output", ["conllu", "jsonl"])
+def test_a_long_cell_is_parsed_a_batch_at_a_time(parse, tmp_path, monkeypatch, output):
+    file = save(tmp_path / "in.csv", [(1, "Short."), (2, "We like it.\n\n" * 300 + "End"), (3, "Short.")])
+    expected = parse(file, "--input", "csv", "--output", output).stdout
+    sizes, analyse = [], Model.analyse
+
+    def counting(model, bank, *options):
+        sizes.append(len(bank.heads))
+        return analyse(model, bank, *options)
+
+    monkeypatch.setattr(Model, "analyse", counting)
+    for module in (batches, documents):
+        monkeypatch.setattr(module, "CHUNK_WORDS", 100, raising=False)
+    assert parse(file, "--input", "csv", "--output", output).stdout == expected
+    assert max(sizes) < 110 < sum(sizes)
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_a_synthetic_models_table_says_so(parse_here, exported, tmp_path, kind):
+    model = shutil.copytree(exported / "compact", tmp_path / "model")
+    manifest = json.loads((model / "manifest.json").read_text())
+    (model / "manifest.json").write_text(json.dumps(manifest | {"synthetic": True}))
+    done = parse_here("--model", model, save(tmp_path / "in.csv", TEXTS.items()), "--input", "csv", "--output", kind)
+    read = {"csv": pandas.read_csv, "jsonl": partial(pandas.read_json, lines=True), "parquet": pandas.read_parquet}
+    table = read[kind](io.BytesIO(done.stdout_bytes))
+    assert list(table) == [*KEYS, "warning"]
+    assert set(table["warning"]) == {SYNTHETIC_WARNING}
 
 
 def test_a_nul_in_a_text_is_a_space(parse, model, tmp_path):
@@ -214,16 +259,33 @@ def test_each_file_is_a_document(parse, model, folder):
     assert "newdoc" not in parse(path / "a b.txt", "--input", "text").stdout
 
 
+def test_files_whose_names_differ_only_in_a_space_have_their_own_sentence_ids(parse, tmp_path):
+    for name in ("a b.txt", "a_b.txt", "cafe\u0301.txt"):
+        (tmp_path / name).write_text("Yes")
+    assert is_valid(parse(tmp_path, "--input", "text").stdout)
+
+
+def test_a_treebank_that_ends_with_no_space_does_not_join_the_next(parse, tmp_path):
+    blank = "\t_" * 7
+    word = f"1\tab{blank}\tSpaceAfter=No\n"
+    token = f"1-2\tab{blank}\tSpaceAfter=No\n1\ta{blank}\t_\n2\tb{blank}\t_\n"
+    for name, lines in enumerate([word, token, word]):
+        (tmp_path / str(name)).write_text(f"# sent_id = {name}\n# text = ab\n{lines}\n")
+    text = parse(tmp_path).stdout
+    assert is_valid(text)
+    assert rebuild(read_blocks(text.split("\n"), "output")) == "ababab"
+
+
 def test_treebanks_keep_their_columns_documents_and_annotation_when_joined(parse, tmp_path):
     (tmp_path / "1").write_text("# global.columns = FORM LEMMA\nYes\tyea\n\nNo\tnay\n\n")
     (tmp_path / "2").write_text("# newdoc id = own\n1\tWell\tgood\t_\t_\t_\t_\t_\t_\t_\n\n")
-    joined = read_blocks(parse(tmp_path).stdout.split("\n"), "output")
+    joined = read_blocks(parse(tmp_path, "--keep", "lemmas").stdout.split("\n"), "output")
     assert [(one.comment("newdoc id"), one.words[0][2]) for one in joined] == [
         ("1", "yea"),
         (None, "nay"),
         ("own", "good"),
     ]
-    rows = records(parse(tmp_path / "1", "--output", "jsonl"))
+    rows = records(parse(tmp_path / "1", "--keep", "lemmas", "--output", "jsonl"))
     assert [[row[key] for key in ("id", "sentence", "start", "lemma")] for row in rows] == [
         ["1", 1, None, "yea"],
         ["1", 2, None, "nay"],
@@ -235,57 +297,6 @@ def test_several_cores_write_the_same_table_to_a_pipe(parse, command, exported, 
     with options[0].open(newline="") as file:
         piped = command("parse", "--model", exported / "compact", *options[1:], "--threads", 2, stdin=file.read())
     assert piped.stdout == parse(*options).stdout
-
-
-def test_a_worker_that_does_not_see_the_folder_says_so(tmp_path):
-    from platform.bulk.on_cluster import _Worker
-
-    said = _Worker(Job(str(tmp_path), Parsing()), {})({})
-    assert (said["is_fatal"], "does not see" in said["fault"]) == (True, True)
-
-
-def test_a_folder_is_filled_once_and_a_bad_file_stops_no_other(parse, folder):
-    path, texts = folder
-    options, out = (path, "--input", "text", "--out", path / "out"), path / "out"
-    (path / "bad.txt").write_bytes(b"\xff")
-    said = parse(*options, status=2).stderr
-    assert "bad.txt, line 1 or later: the bytes are not utf-8" in said
-    assert "1 of 4 files have no new output" in said
-    assert not (out / "bad.txt.conllu").exists()
-    (path / "bad.txt").unlink()
-    whole = "".join((out / f"{name}.conllu").read_text() for name in texts)
-    assert whole == parse(*(path / name for name in texts), "--input", "text").stdout
-    (out / "a b.txt.conllu").write_text("untouched")
-    (path / "more/a b.txt").write_text("Changed")
-    os.utime(out / "more/a b.txt.conllu", (0, 0))
-    assert "2 of 3 files are done already" in parse(*options).stderr
-    assert (out / "a b.txt.conllu").read_text() == "untouched"
-    assert "# text = Changed" in (out / "more/a b.txt.conllu").read_text()
-
-
-def test_a_folder_takes_no_output_of_other_settings(parse, parse_here, exported, folder, tmp_path):
-    options = folder[0], "--input", "text", "--out"
-    assert "did not write" in parse(folder[0] / "a b.txt", *options[1:], folder[0] / "more", status=2).stderr
-    (out := tmp_path / "out").mkdir()
-    shutil.copy(Path(__file__).parents[1] / "stored/output-folder-1.json", out / "_arcsweep.json")
-    parse(*options, out)
-    assert "differs in: table." in parse(*options, out, "--output", "csv", status=2).stderr
-    assert "differs in: models." in parse_here("--model", exported / "transition", *options, out, status=2).stderr
-
-
-def test_a_file_of_the_same_name_from_elsewhere_is_not_taken_to_be_done(parse, tmp_path):
-    may, june = (save(tmp_path / month / "1.csv", [(1, month)]).parent for month in ("may", "june"))
-    options = "--input", "csv", "--out", tmp_path / "out"
-    parse(may, *options)
-    parse(save(june / "2.csv", [(1, "More")]), *options)
-    assert f"has 1.csv.conllu from {may / '1.csv'}" in parse(june, *options, status=2).stderr
-
-
-def test_a_models_card_may_change_between_runs(parse_here, exported, folder, tmp_path):
-    options = "--model", shutil.copytree(exported / "compact", tmp_path / "model"), "--out", tmp_path / "out"
-    parse_here(folder[0], "--input", "text", *options)
-    (tmp_path / "model/MODEL_CARD.md").write_text("Ours.")
-    assert "3 of 3 files are done" in parse_here(folder[0], "--input", "text", *options).stderr
 
 
 @pytest.mark.parametrize(("kind", "empty"), [("csv", "2.csv"), ("parquet", "_SUCCESS")])
@@ -306,7 +317,7 @@ def test_each_row_gets_its_domains_model(parse_here, swept, sample, tmp_path):
     file = save(tmp_path / "in.csv", [*zip(domains, texts, strict=True)], ("from", "text"))
     options = file, "--input", "csv", "--domain-column", "from", "--corpus", "sample", "--home", swept.home
     expected = [
-        row
+        row | {"warning": SYNTHETIC_WARNING}
         for number, (domain, text) in enumerate(zip(["email", "reviews", "answers", "email"], texts, strict=True), 1)
         for row in words_of(registry.load(registry.holder(f"sample.{domain}", "best-mapper")), [(str(number), text)])
     ]

@@ -12,6 +12,7 @@ import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
@@ -112,13 +113,22 @@ def test_the_runtime_alone_gives_the_trees_that_the_full_install_stored(python, 
     assert ours == theirs != []
 
 
+def test_the_runtime_alone_fills_a_folder_from_a_workbook(python, stored, tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["A2"] = "text", "Yes"
+    workbook.save(tmp_path / "in.xlsx")
+    options = "--model", stored / "compact", tmp_path / "in.xlsx", "--out", tmp_path / "out"
+    python("-c", "from platform.main import app; app()", "parse", *options)
+    assert "# text = Yes" in (tmp_path / "out/in.xlsx.conllu").read_text()
+
+
 def test_what_the_runtime_lacks_says_what_to_install(python, stored):
     remedies = {
         f"{name} --home {stored}/home": TO_THE_FULL for name in ("sweep", "serve", "ui", "models list", "parse")
     }
     remedies |= {f"parse --model {stored}/biaffine": 'pip install "arcsweep-runtime[encoder]"'}
     parsing = f"parse --model {stored}/compact --input text {stored}/text.txt"
-    remedies |= {f"{parsing} {more}": "arcsweep-runtime[parquet]" for more in ("--output parquet", "--out parsed")}
+    remedies |= {f"{parsing} {more}": "arcsweep-runtime[parquet]" for more in ("--output parquet", "--out s3://a/b")}
     script = (
         "import json, sys; from typer.testing import CliRunner; from platform.main import app\n"
         "results = [CliRunner().invoke(app, line) for line in sys.argv[1:]]\n"

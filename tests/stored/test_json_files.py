@@ -9,9 +9,13 @@ import pytest
 
 from arcsweep.errors import InputError
 from arcsweep.family import Fit
+from arcsweep.inputs import InputFormat
+from arcsweep.parsing import Parsing
+from arcsweep.rows import RowFormat, RowReader
 from dashboards.error_tables import SweepErrors
 from dashboards.report.errors import error_analysis
 from dashboards.result import Counts
+from platform.bulk.record import FolderRecord
 from trainables.curve import FILE, Curve, Points
 from trainables.dataset import TrialData
 
@@ -39,7 +43,17 @@ def test_a_stored_curve_is_continued(sample, tmp_path):
     assert [round(one["loss"], 2) for one in history] == [0.54, 0.29, 0.1]
 
 
-@pytest.mark.parametrize(("name", "kind"), [("errors", SweepErrors), ("counts", Counts), ("curve", Points)])
+@pytest.mark.parametrize("name", ["output-folder-1", "output-folder-1-rows"])
+def test_a_first_output_folder_opens_with_nothing_done(name):
+    record = FolderRecord.read(content(name), name)
+    reader = RowReader(RowFormat.CSV) if "rows" in name else InputFormat.TEXT
+    assert record.differences(FolderRecord.of(Parsing(reader), record.models)) == []
+    assert [entry.sha256 for entry in record.inputs.values()] == [None] * len(content(name).get("inputs", {}))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("errors", SweepErrors), ("counts", Counts), ("curve", Points), ("output-folder", FolderRecord)]
+)
 def test_the_present_version_has_a_file_and_a_newer_one_is_refused(name, kind):
     version = kind.model_fields["format"].default
     stored = content(f"{name}-{version}")

@@ -1,0 +1,117 @@
+"""Fills a folder with an output file for each input file, and skips those that are done."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from arcsweep.errors import InputError
+from arcsweep.files import folder_hash, printable
+from arcsweep.parsing import Models, Parsing
+from platform.bulk.job import Job, Outcome
+from platform.bulk.places import absolute, content_hash, names_in, reclaim_partials
+from platform.bulk.record import RECORD, FolderRecord, Input, Recorder, load_record, save_record
+from platform.bulk.sources import Source
+
+LOG_SECONDS = 30
+_READERS = 8  # So many inputs are hashed at once, since an object store is slow to answer.
+
+log = logging.getLogger(__name__)
+
+
+def fill_folder(
+    out: str,
+    sources: list[Source],
+    parsing: Parsing,
+    folders: Mapping[str, Path],
+    models: Models,
+    address: str | None,
+    cores: int,
+) -> None:
+    """`folders` are those of the `models`. A bad file does not stop the others."""
+    job = Job(absolute(out), parsing)
+    sources = [Source(absolute(source.location), source.name) for source in sources]
+    written = names_in(job.out)
+    hashes = {domain: folder_hash(folder) for domain, folder in folders.items()}
+    record = _claim(job.out, written, FolderRecord.of(parsing, hashes))
+    reclaim_partials(job.out)
+
+    inputs = _current_inputs(job, sources, written, record)
+    recorder = Recorder(job.out)
+    recorder.note(inputs)  # An output that is about to be replaced must not stay recorded as the old input's.
+    waiting = [source for source in sources if not inputs[source.name].sha256]
+    log.info("%s of %s files are done already.", f"{len(sources) - len(waiting):,}", f"{len(sources):,}")
+    if address and waiting:
+        from platform.bulk.on_cluster import run_on_cluster
+
+        outcomes = run_on_cluster(job, waiting, folders, models, address)
+    else:
+        outcomes = (job.run(source, models, cores) for source in waiting)
+
+    failed = 0
+    try:
+        for outcome in _with_progress(outcomes, len(waiting)):
+            if outcome.fault:
+                log.error("%s", outcome.fault)
+                failed += 1
+            else:
+                recorder.note({outcome.name: Input(location=inputs[outcome.name].location, sha256=outcome.sha256)})
+    finally:
+        recorder.save()
+    reclaim_partials(job.out)  # A cluster may have lost a worker.
+    if failed:
+        raise InputError(f"{failed:,} of {len(sources):,} files have no new output. Mend them, and run this again.")
+    log.info("%s has the output of all %s files.", printable(out), f"{len(sources):,}")
+
+
+def _claim(out: str, written: set[str], ours: FolderRecord) -> FolderRecord:
+    """Start a new folder's record, or return that of a folder that was filled in the same way."""
+    if RECORD not in written:
+        if any(not name.startswith(".") for name in written):
+            raise InputError(
+                f"--out {printable(out)} is a file, or holds files that `parse` did not write. Name a new folder."
+            )
+        save_record(out, ours)
+        return ours
+    earlier = load_record(out)
+    if differences := ours.differences(earlier):
+        raise InputError(
+            f"--out {printable(out)} was filled by a run that differs in: {', '.join(differences)}. "
+            f"Its {RECORD} has that run's settings. Give the same ones, or name a new folder."
+        )
+    return earlier
+
+
+def _current_inputs(job: Job, sources: list[Source], written: set[str], record: FolderRecord) -> dict[str, Input]:
+    """Make each source's entry for the record. It has a hash only if its output is the parse of its present bytes."""
+    with ThreadPoolExecutor(_READERS) as pool:
+        entries = pool.map(partial(_current_input, job, written, record), sources)
+        return {source.name: entry for source, entry in zip(sources, entries, strict=True)}
+
+
+def _current_input(job: Job, written: set[str], record: FolderRecord, source: Source) -> Input:
+    output = job.output_of(source)
+    earlier = record.inputs.get(source.name)
+    if not earlier or output not in written:
+        return Input(location=source.location)
+    with suppress(InputError):  # A file that cannot be read is reported in its turn.
+        if earlier.sha256 and earlier.sha256 == content_hash(source.location):
+            return Input(location=source.location, sha256=earlier.sha256)
+    if earlier.location != source.location:
+        raise InputError(
+            f"--out {printable(job.out)} has {output} from {printable(earlier.location)}, and "
+            f"{printable(source.location)} would take its name. Name a new folder, or delete that output to replace it."
+        )
+    return Input(location=source.location)
+
+
+def _with_progress(outcomes: Iterable[Outcome], count: int) -> Iterator[Outcome]:
+    logged = time.monotonic()
+    for done, outcome in enumerate(outcomes, 1):
+        yield outcome
+        if time.monotonic() > logged + LOG_SECONDS:
+            logged = time.monotonic()
+            log.info("%s of %s files are parsed.", f"{done:,}", f"{count:,}")
