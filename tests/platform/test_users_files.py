@@ -141,6 +141,17 @@ def test_a_parse_adds_the_columns_that_it_needs_and_declares_them_first(parse, s
         assert all(word[HEAD].isdigit() and word[MISC].startswith("Confidence=") for word in words)
 
 
+@pytest.mark.parametrize("option", ["--train", "--dev", "--test", "--also"])
+def test_a_sweep_takes_picked_sentences_only_once_they_are_corrected(parse, invoke, saved, sample, tmp_path, option):
+    unread = saved("".join(map(str, sample.corpus.dev["email"][:30])))
+    picked = saved(parse(unread, "--least-confident", 20).stdout, "next")
+    files = {"--train": saved("".join(map(str, sample.corpus.train[:30])), "train"), option: picked}
+    line = ["sweep", *(part for pair in files.items() for part in pair), "--dry-run", "--home", tmp_path]
+    assert "next, line 1: every sentence is a parser's tree" in invoke(*line, status=2).stderr
+    picked.write_text(picked.read_text().replace("\troot\t", "\troot:mine\t", 15))
+    assert "next: leaving out 5 of 20 sentences" in invoke(*line).stderr
+
+
 def test_a_reply_of_the_server_declares_its_columns_before_its_model():
     reply = conllu_reply(SimpleNamespace(version="m/1"), [table(f"{MOVED}; {MOVED_ROWS}").encode()])
     assert reply.decode() == table(f"{MOVED}; # model = m/1; {MOVED_ROWS}")
