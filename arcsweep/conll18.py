@@ -9,6 +9,7 @@ import numpy as np
 
 from arcsweep.alignment import Span, Text, align
 from arcsweep.conllu import FEATS, LEMMA, UPOS, XPOS, Sentence, to_treebank
+from arcsweep.passages import passages_of
 from arcsweep.scoring import Tally
 from arcsweep.treebank import NO_HEAD
 
@@ -82,7 +83,7 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Scores:
         totals[metric] = np.bincount(owners[counted], minlength=len(gold))
         hits[metric] = 2 * np.bincount(owners[right], minlength=len(gold))
         f1[metric] = 100 * int(hits[metric].sum()) / max(int(totals[metric].sum()), 1)
-    return Scores(f1, Tally(totals["UAS"], hits["UAS"], hits["LAS"]))
+    return Scores(f1, Tally(totals["UAS"], hits["UAS"], hits["LAS"], passages_of(gold)))
 
 
 def _words(sentences: Sequence[Sentence], names: Sequence[int]) -> Iterator[_Word]:

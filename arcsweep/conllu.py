@@ -13,6 +13,7 @@ from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe, read_lines
 from arcsweep.keep import NOTHING, Keep
 from arcsweep.layout import STANDARD, Layout
+from arcsweep.passages import passages_of
 from arcsweep.provenance import gold_part, signed
 from arcsweep.sentence import DEPREL, DEPS, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
@@ -23,6 +24,7 @@ __all__ = ["DEPREL", "DEPS", "FEATS", "FORM", "HEAD", "ID", "LEMMA", "MISC", "UP
 
 MAX_WORDS = 10_000
 MAX_GOLD_BYTES = 2**30  # Annotated files are held in memory. Files to parse are streamed, and have no limit.
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc(\s|_id|=|$)")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 
 log = logging.getLogger(__name__)
@@ -93,7 +95,7 @@ def read_trees(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
 def read_whole(path: Path, encoding: str = DEFAULT_ENCODING) -> list[Sentence]:
     """Read all the sentences of a file into memory. There must be some. Heads are not looked at."""
     check_size(path, MAX_GOLD_BYTES)
-    sentences = [sentence for sentence in read(path, encoding) if sentence.words]
+    sentences = [sentence for sentence in _with_documents(read(path, encoding), describe(path)) if sentence.words]
     if not sentences:
         raise InputError(f"{describe(path)}, line 1: the file holds no sentences.")
     return sentences
@@ -142,6 +144,16 @@ def _check_trees(sentences: Iterable[Sentence], source: str) -> None:
         check_heads(sentence, source)
 
 
+def _with_documents(sentences: Iterable[Sentence], source: str) -> Iterator[Sentence]:
+    """Name each sentence's document by where it begins: at a `# newdoc` comment, or at the top of the file."""
+    document = source
+    for sentence in sentences:
+        if any(_NEW_DOCUMENT.match(line) for _, line in sentence.others):
+            document = f"{source}, line {sentence.line}"
+        sentence.document = document
+        yield sentence
+
+
 def check_forms(sentence: Sentence, source: str) -> None:
     """Refuse a sentence whose words are withheld. Real underscores are tagged alike, and hardly ever open a file."""
     if len(sentence.words) < 2 or any(word[FORM] != "_" for word in sentence.words):
@@ -182,7 +194,8 @@ def to_treebank(sentences: Sequence[Sentence]) -> Treebank:
     starts = starts_of([len(sentence.words) for sentence in sentences])
     others = {name: Column.of(word[place] for word in words) for name, place in MORPHOLOGY.items()}
     morphology = {name: column for name, column in others.items() if column.values not in ([], ["_"])}
-    return Treebank(starts, forms, upos, xpos, np.fromiter(map(_head, words), np.int32), labels, morphology)
+    heads = np.fromiter(map(_head, words), np.int32)
+    return Treebank(starts, forms, upos, xpos, heads, labels, morphology, passages_of(sentences))
 
 
 def has_column(sentence: Sentence, place: int) -> bool:

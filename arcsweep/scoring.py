@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from statistics import fmean, stdev
+from statistics import NormalDist, fmean, stdev
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,11 +30,15 @@ class Convention(StrEnum):
 
 @dataclass(frozen=True)
 class Tally:
-    """For each sentence: how many words count, how many have the right head, and the right head and label."""
+    """For each sentence: how many words count, how many have the right head, and the right head and label.
+
+    Intervals take each of the `passages` as one draw. Without those, each sentence is a passage of its own.
+    """
 
     words: NDArray[np.int64]
     attached: NDArray[np.int64]
     labelled: NDArray[np.int64]
+    passages: NDArray[np.integer] | None = None
 
     def scores(self) -> dict[str, float]:
         """UAS and LAS, as percentages."""
@@ -44,22 +48,40 @@ class Tally:
     def margins(self) -> dict[str, float]:
         """Half the width of the 95% interval of `uas` and of `las`, and the number of `sentences` that count.
 
-        A sentence's errors come together, so the standard error is that of a ratio over sentences, with Student's t.
+        A passage's errors come together, so the standard error is that of a ratio over passages, with Student's t.
         """
-        from scipy.special import stdtrit  # Parsing needs none of SciPy's special functions.
-
-        count, total = int((self.words > 0).sum()), self.words.sum()
+        summed = self.by_passage()
+        count = np.count_nonzero(summed.words)
+        total = summed.words.sum()
 
         def margin(right: NDArray[np.int64]) -> float:
-            squares = np.square(right - self.words * right.sum() / total).sum() * count / (count - 1)
-            return min(100 * float(stdtrit(count - 1, 1 - SIGNIFICANT / 2) * math.sqrt(squares) / total), 100)
+            if count < 2:
+                return 100
+            squares = np.square(right - summed.words * right.sum() / total).sum()
+            return min(float(100 * _critical_value(count) * math.sqrt(squares) / total), 100)
 
-        parts = {"uas": self.attached, "las": self.labelled}
-        return {name: margin(right) if count > 1 else 100 for name, right in parts.items()} | {"sentences": count}
+        sentences = int(np.count_nonzero(self.words))
+        return {"uas": margin(summed.attached), "las": margin(summed.labelled), "sentences": sentences}
+
+    def passage_numbers(self) -> NDArray[np.integer]:
+        return np.arange(len(self.words)) if self.passages is None else self.passages
+
+    def by_passage(self) -> "Tally":
+        """The same counts, with each passage's sentences added up."""
+        _, places = np.unique(self.passage_numbers(), return_inverse=True)
+        columns = self.words, self.attached, self.labelled
+        return Tally(*(np.bincount(places, column).astype(np.int64) for column in columns))
 
     def only(self, sentences: NDArray[np.bool_]) -> "Tally":
         """The others stay in their places, and count for nothing."""
-        return Tally(self.words * sentences, self.attached * sentences, self.labelled * sentences)
+        return Tally(self.words * sentences, self.attached * sentences, self.labelled * sentences, self.passages)
+
+
+def _critical_value(passages: int) -> float:
+    """How many standard errors make half a 95% interval, where the variance is the mean square over so few passages."""
+    from scipy.special import stdtrit  # Parsing needs none of SciPy's special functions.
+
+    return float(stdtrit(passages - 1, 1 - SIGNIFICANT / 2)) * math.sqrt(passages / (passages - 1))
 
 
 @dataclass(frozen=True)
@@ -93,7 +115,11 @@ def tally(gold: Treebank, predicted: Treebank, convention: Convention = Conventi
     words = counted(gold, convention)
     attached = words & (gold.heads == predicted.heads)
     labelled = attached & (gold.labels.map(relation) == predicted.labels.map(relation))
-    return Tally(*(np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64) for flags in (words, attached, labelled)))
+
+    def by_sentence(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+        return np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64)
+
+    return Tally(by_sentence(words), by_sentence(attached), by_sentence(labelled), gold.passages)
 
 
 def all_scores(gold: Treebank, predicted: Treebank) -> dict[str, float]:
@@ -114,36 +140,56 @@ def margins_of_mean(margins: Sequence[Mapping[str, float]], weights: Sequence[fl
 
 
 def pool(tallies: Sequence[Tally]) -> Tally:
+    """Tallies of different passages as one."""
+    passages, first_free = [], 0
+    for part in tallies:
+        passages.append(first_free + part.passage_numbers())
+        first_free = int(passages[-1].max(initial=first_free)) + 1
     return Tally(
-        *(np.concatenate([getattr(one, name) for one in tallies]) for name in ("words", "attached", "labelled"))
+        np.concatenate([part.words for part in tallies]),
+        np.concatenate([part.attached for part in tallies]),
+        np.concatenate([part.labelled for part in tallies]),
+        np.concatenate(passages),
     )
 
 
 def added(tallies: Sequence[Tally]) -> Tally:
     """Several analyses of the same sentences as one, whose scores are their mean."""
-    return Tally(*np.sum([(one.words, one.attached, one.labelled) for one in tallies], axis=0))
+    words, attached, labelled = np.sum([(part.words, part.attached, part.labelled) for part in tallies], axis=0)
+    return Tally(words, attached, labelled, tallies[0].passages)
+
+
+def in_common(ours: Tally, theirs: Tally) -> tuple[Tally, Tally]:
+    """Two tallies of the same sentences, less any sentence that one of them leaves out."""
+    shared = (ours.words > 0) & (theirs.words > 0)
+    return ours.only(shared), theirs.only(shared)
 
 
 def bootstrap(
     system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0, metric: str = "uas"
 ) -> Comparison:
-    """The paired bootstrap over sentences, for `system`'s `uas` or `las` less `baseline`'s.
+    """The paired bootstrap over passages, for `system`'s `uas` or `las` less `baseline`'s.
 
-    Sentences with the same length and difference are interchangeable, so a resample is one multinomial draw over
-    those kinds rather than one draw a sentence. Parses of raw text can differ in their words, and then a sentence's
-    kind takes in both scores.
+    Passages with the same length and difference are interchangeable, so a resample is one multinomial draw over
+    those kinds rather than one draw a passage. Parses of raw text can differ in their words, and then a passage's
+    kind takes in both scores. Resamples of a few passages vary too little, so they are spread as Student's t would be.
     """
-    ours, theirs = ({"uas": one.attached, "las": one.labelled}[metric] for one in (system, baseline))
+    gain = system.scores()[metric] - baseline.scores()[metric]
+    system, baseline = system.by_passage(), baseline.by_passage()
+    is_scored = system.words > 0
+    if (passages := int(is_scored.sum())) < 2:
+        return Comparison(gain, -100, 100, 1)
+    ours, theirs = ({"uas": side.attached, "las": side.labelled}[metric] for side in (system, baseline))
     common = theirs * np.array_equal(system.words, baseline.words)
     columns = [ours - common, system.words, theirs - common, baseline.words]
-    kinds, counts = np.unique(np.stack(columns, 1), axis=0, return_counts=True)
+    kinds, counts = np.unique(np.stack(columns, 1)[is_scored], axis=0, return_counts=True)
     rng = np.random.default_rng(seed)
     blocks = np.diff([*range(0, samples, 5_000), samples])
-    totals = np.concatenate([rng.multinomial(counts.sum(), counts / counts.sum(), size) @ kinds for size in blocks])
+    totals = np.concatenate([rng.multinomial(passages, counts / passages, size) @ kinds for size in blocks])
     gains = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1) - 100 * totals[:, 2] / np.maximum(totals[:, 3], 1)
-    gain = system.scores()[metric] - baseline.scores()[metric]
-    as_extreme = int((np.abs(gains - gain) >= abs(gain) - 1e-9).sum())
-    low, high = np.percentile(gains, [2.5, 97.5]).tolist()
+    deviations = (gains - gain) * _critical_value(passages) / NormalDist().inv_cdf(1 - SIGNIFICANT / 2)
+    as_extreme = int((np.abs(deviations) >= abs(gain) - 1e-9).sum())
+    low, high = (gain + np.percentile(deviations, [2.5, 97.5])).tolist()
     return Comparison(gain, low, high, (as_extreme + 1) / (samples + 1))
 
 

@@ -16,6 +16,7 @@ class Sentence:
     others: list[tuple[int, str]] = field(default_factory=list)  # Comments, ranges, empty nodes: (words before, line).
     line: int = 1
     layout: Layout = STANDARD
+    document: str = field(default="", compare=False)  # Equal for the gold sentences of one document.
 
     @property
     def forms(self) -> list[str]:

@@ -72,6 +72,7 @@ class Treebank:
     heads: Ints
     labels: Column
     morphology: Mapping[str, Column] = field(default_factory=dict)  # Those of `columns.MORPHOLOGY` that it has.
+    passages: Ints | None = None  # For each sentence, as `passages_of` numbers them. None if they are not known.
 
     @classmethod
     def of_words(cls, sentences: Sequence[Sequence[str]]) -> Self:
@@ -104,7 +105,8 @@ class Treebank:
         words, starts = spans(self.starts, sentences)
         forms, upos, xpos, labels = (column.take(words) for column in (self.forms, self.upos, self.xpos, self.labels))
         morphology = {name: column.take(words) for name, column in self.morphology.items()}
-        return Treebank(starts, forms, upos, xpos, self.heads[words], labels, morphology)
+        passages = None if self.passages is None else self.passages[sentences]
+        return Treebank(starts, forms, upos, xpos, self.heads[words], labels, morphology, passages)
 
     def chunks(self) -> Iterator["Treebank"]:
         """Consecutive runs of sentences, of about `CHUNK_WORDS` words each."""

@@ -10,14 +10,14 @@ from statistics import fmean
 import numpy as np
 
 from arcsweep.completion import Completed
-from arcsweep.conllu import read_gold, to_treebank
-from arcsweep.corpora.custom import HELD_OUT_SHARE
+from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.corpora.folds import folds_in
+from arcsweep.corpora.splits import Unit, deal_folds, hold_out
 from arcsweep.family import Parser, Training, find_family
 from arcsweep.model import parse_tagged
+from arcsweep.passages import passages_of
 from arcsweep.picking import pick
-from arcsweep.scoring import Tally, margins_of_mean, pool, tally
-from arcsweep.seen import draw, sentence_keys
+from arcsweep.scoring import Tally, pool, tally
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from platform.cli import new_app, print_table
@@ -36,25 +36,35 @@ def _tally(parser: Parser, gold: Treebank) -> Tally:
     return tally(gold, parse_tagged(parser, gold)[0])
 
 
+def first_of_shuffled_passages(sentences: list[Sentence], count: int, seed: int) -> list[Sentence]:
+    """So many sentences, taken a passage at a time, as an annotator would."""
+    passages = passages_of(sentences)
+    ranks = np.random.default_rng(seed).permutation(passages[-1] + 1)[passages]
+    return [sentences[index] for index in np.sort(np.argsort(ranks, kind="stable")[:count])]
+
+
 @app.command()
 def estimates(train: Path, test: Path, sentences: int = 300, subsets: int = 10) -> None:
     """How near a held-out tenth and cross-validation come to the test LAS of the model that each would ship."""
-    whole, gold = (to_treebank(read_gold(path)) for path in (train, test))
+    whole, gold = read_gold(train), to_treebank(read_gold(test))
     found: dict[str, list[tuple[float, float]]] = {"A held-out tenth": [], "Cross-validation": []}
     for seed in range(subsets):
-        bank = whole.select(np.sort(np.random.default_rng(seed).permutation(len(whole))[:sentences]))
-        is_dev = np.array([draw(key) <= HELD_OUT_SHARE for key in sentence_keys(bank)])
-        parser = _fit(bank.select(np.flatnonzero(~is_dev)))
-        tenth = _tally(parser, bank.select(np.flatnonzero(is_dev)))
+        subset = first_of_shuffled_passages(whole, sentences, seed)
+        training, dev = hold_out(subset, train)
+        parser = _fit(to_treebank(training))
+        tenth = _tally(parser, to_treebank(dev))
         error = tenth.scores()["las"] - _tally(parser, gold).scores()["las"]
         found["A held-out tenth"].append((error, tenth.margins()["las"]))
 
-        folds = folds_in(bank, FOLDS)
-        splits = ([bank.select(np.flatnonzero(one)) for one in (folds != n, folds == n)] for n in np.unique(folds))
-        parts = [_tally(_fit(rest), held_out) for rest, held_out in splits]
-        margins = margins_of_mean([one.margins() for one in parts], [one.words.sum() for one in parts])
+        dealt, fold_of = deal_folds(subset, FOLDS, Unit.PASSAGE)
+        bank = to_treebank(dealt)
+        folds = folds_in(bank, fold_of)
+        parts = []
+        for fold in np.unique(folds):
+            parser = _fit(bank.select(np.flatnonzero(folds != fold)))
+            parts.append(_tally(parser, bank.select(np.flatnonzero(folds == fold))))
         error = pool(parts).scores()["las"] - _tally(_fit(bank), gold).scores()["las"]
-        found["Cross-validation"].append((error, margins["las"]))
+        found["Cross-validation"].append((error, pool(parts).margins()["las"]))
     rows = []
     for name, pairs in found.items():
         errors, widths = np.array(pairs).T

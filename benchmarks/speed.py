@@ -1,6 +1,6 @@
 """Only the speed of an alias's `gum-ewt` models beside spaCy, with enough repeats for a noisy machine.
 
-    python -m benchmarks.speed FOLDER --alias best-mapper
+    python -m benchmarks.speed FOLDER --alias fastest
 
 FOLDER is as in `benchmarks.peers`. In each repeat every system parses EWT's test words in turn, on one core.
 """

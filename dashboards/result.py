@@ -12,6 +12,7 @@ from arcsweep.stored import Stored
 
 Scores = dict[str, float]  # "uas" and "las", and "lemmas" and "feats" if they are predicted.
 Spread = dict[str, float | None]  # The "mean" over seeds, and the standard "deviation".
+WITHOUT_OVERLAP = "test_without_overlap"  # The key of those scores among a winner's margins.
 COUNTS = ".counts.json"  # The ending of the file of `Counts` that lies beside a winner's predictions.
 
 
@@ -41,7 +42,9 @@ class Scored(Part, frozen=True):
     unmapped_dev: Scores | None = None
     test: Scores | None = None
     unmapped_test: Scores | None = None
-    margins: dict[str, Scores] = {}  # For "dev" and "test", as `Tally.margins` gives them.
+    test_overlap: int = 0  # How many test sentences the model, its parent or its teacher learnt from.
+    test_without_overlap: Scores | None = None  # The scores on the others, if some overlap and some do not.
+    margins: dict[str, Scores] = {}  # For "dev", "test" and "test_without_overlap", from `Tally.margins`.
     unseen_types: dict[str, float] = {}  # As percentages, "before" and "after" mapping.
     unseen_sentences: dict[str, int | float] = {}  # Their "count", "uas" and "unmapped_uas".
 
@@ -67,6 +70,7 @@ class Winner(Scored, frozen=True):
     p_value: float | None
     model: str | None
     promoted: bool
+    alias: str = "champion"  # The one that `promoted` and `challenge` are about.
     words_per_second: float | None = None
     run: str | None = None
     champion: str | None = None
@@ -89,6 +93,16 @@ class Verdicts(Part, frozen=True):
     pooled_best_unmapped: Comparison | None = None
     pooled_shared: Comparison | None = None
 
+    @property
+    def overlapping(self) -> dict[str, Scored]:
+        """The rows of its table whose test scores take in sentences that were learnt from."""
+        rows: dict[str, Scored] = dict(self.domains)
+        if len(self.domains) > 1:
+            rows["average"] = self.average
+        if self.source:
+            rows["source"] = self.source
+        return {name: scored for name, scored in rows.items() if scored.test_overlap}
+
 
 class TaughtVerdicts(Verdicts, frozen=True):
     model_labelled: dict[str, Any]
@@ -110,16 +124,19 @@ class Tuned(Part, frozen=True):
     tuned: Verdicts | None = None
     from_nothing: Verdicts | None = None
     gains: dict[str, Comparison] = {}  # The test LAS of `tuned`, less that of each of the other two.
+    dev_gains: dict[str, Comparison] = {}  # The same on dev.
     old_corpus: dict[str, HeadToHead] = {}  # `tuned` beside `untouched`, on sets of the parent's own corpus.
 
 
 class Counts(Stored, frozen=True):
     """A winner's `Tally` on test, with a hash of each gold sentence. It lets another sweep's be paired with it."""
 
+    format: int = 2
     sentences: list[str]
     words: list[int]
     attached: list[int]
     labelled: list[int]
+    passages: list[int] = []  # Format 1 has none, and each sentence then counts as a passage.
 
 
 class Borrowed(Scored, frozen=True):

@@ -7,7 +7,7 @@ from textwrap import indent
 
 from arcsweep.corpora import language_in
 from arcsweep.corpora.published import CORPORA
-from arcsweep.licences import terms_of, verdict
+from arcsweep.licences import licences_of, terms_of, verdict
 from arcsweep.model import Manifest
 from dashboards.names import model_in_words
 from dashboards.result import teacher_in_words
@@ -15,6 +15,7 @@ from platform.store.pages import with_margin
 
 CARD_FILE = "MODEL_CARD.md"
 _METRICS = {"uas": "UAS", "las": "LAS", "lemmas": "Lemmas", "feats": "Features"}
+_SPLITS = {"dev": "Dev", "test": "Test", "test_without_overlap": "Test, less the sentences that it learnt from"}
 _COLUMNS = {"upos": "UPOS", "xpos": "XPOS", "lemmas": "lemmas", "feats": "features"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
@@ -65,7 +66,8 @@ def _summary(manifest: Manifest) -> Iterator[str]:
         "Pretrained encoder": _encoder(manifest),
         "Predicts": f"Sentences, {', '.join(predicted)}, heads and labels",
     }
-    yield f"A {_text(manifest.family)} dependency parser, trained with Arcsweep. {verdict(manifest.licences.values())}"
+    terms = verdict(licences_of(manifest).values())
+    yield f"A {_text(manifest.family)} dependency parser, trained with Arcsweep. {terms}"
     yield "\n".join(f"- {name}: {_text(value)}" for name, value in facts.items() if value)
 
 
@@ -93,7 +95,7 @@ def _data(manifest: Manifest) -> Iterator[str]:
 
 
 def _licences(manifest: Manifest) -> Iterator[str]:
-    rows = [[_text(source), _text(name), terms_of(name).meaning] for source, name in manifest.licences.items()]
+    rows = [[_text(source), _text(name), terms_of(name).meaning] for source, name in licences_of(manifest).items()]
     yield _table(["Source", "Licence", "In plain words"], rows) if rows else "None were recorded."
     yield (
         "This is a summary, and no legal advice. It assumes that the terms of the data pass to a model trained on it. "
@@ -102,13 +104,13 @@ def _licences(manifest: Manifest) -> Iterator[str]:
 
 
 def _scores(manifest: Manifest) -> Iterator[str]:
-    splits = {split: manifest.scores[split] for split in ("dev", "test") if split in manifest.scores}
+    splits = {split: manifest.scores[split] for split in _SPLITS if split in manifest.scores}
     metrics = [metric for metric in _METRICS if any(metric in scores for scores in splits.values())]
     rows = []
     for split, scores in splits.items():
         margins = manifest.margins.get(split, {})
         cells = [with_margin(scores, margins, metric) for metric in metrics]
-        rows.append([split.title(), f"{margins['sentences']:,.0f}" if margins else "", *cells])
+        rows.append([_SPLITS[split], f"{margins['sentences']:,.0f}" if margins else "", *cells])
     notes = [
         f"These are percentages for the domain {_text(manifest.domain)}, with gold tokens and "
         f"{'gold' if manifest.config.get('gold_tags') else 'predicted'} tags. UAS and LAS leave out punctuation.",

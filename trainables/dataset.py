@@ -1,5 +1,6 @@
 """What a parser learns from: the recipe for a dataset, and the arrays that it is prepared into."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -77,6 +78,7 @@ class TrialData:
     encoder: Shared[Arrays] | None = None  # Its files,
     parent: Shared[Arrays] | None = None  # and those of the parser to start from.
     tagging_seconds: float = 0  # For one word.
+    is_fold: bool = False  # Whether its dev sentences are one fold of several.
 
     @property
     def vectors(self) -> Vectors:
@@ -91,24 +93,29 @@ class TrialData:
     def _timed(self) -> Treebank:
         return timing_sample(self.dev.values())
 
-    def holding_out(self, fold: int, count: int) -> "TrialData":
+    def holding_out(self, fold: int, fold_of: Mapping[str, int]) -> "TrialData":
         """Only that fold is scored. A fit on every sentence has nothing to be scored on."""
         if fold == WHOLE:
             return replace(self, gold={})
         dev, gold = (
-            {name: bank.select(np.flatnonzero(folds_in(bank, count) == fold)) for name, bank in banks.items()}
+            {name: bank.select(np.flatnonzero(folds_in(bank, fold_of) == fold)) for name, bank in banks.items()}
             for banks in (self.dev, self.gold)
         )
-        train = self.train.select(np.flatnonzero(folds_in(self.train, count) != fold))
-        return replace(self, train=train, dev=dev, gold=gold)
+        train = self.train.select(np.flatnonzero(folds_in(self.train, fold_of) != fold))
+        return replace(self, train=train, dev=dev, gold=gold, is_fold=True)
 
     def judge(self, parser: Parser) -> dict[str, Any]:
-        """The `scores` and `margins` of an outcome."""
+        """The `scores` and `margins` of an outcome, and for a fold its `counts`."""
         pairs = {name: (gold, parse_tagged(parser, self.dev[name])[0]) for name, gold in self.gold.items()}
-        return {
+        tallies = {name: tally(*pair) for name, pair in pairs.items()}
+        judged: dict[str, Any] = {
             "scores": {name: all_scores(*pair) for name, pair in pairs.items()},
-            "margins": {name: tally(*pair).margins() for name, pair in pairs.items()},
+            "margins": {name: counts.margins() for name, counts in tallies.items()},
         }
+        if self.is_fold:
+            (summed,) = (counts.by_passage() for counts in tallies.values())
+            judged["counts"] = np.stack([summed.words, summed.attached, summed.labelled], axis=1).tolist()
+        return judged
 
     def speed(self, parser: Parser, trained_seconds: float) -> dict[str, float]:
         """The words a second that a parser, which must be on the CPU, tags and parses."""

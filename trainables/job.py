@@ -106,6 +106,7 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
     began: float = 0  # and the share that it found done in a checkpoint.
     scores: dict[str, dict[str, float]] = {}  # For each dev set, as `all_scores` gives them,
     margins: dict[str, dict[str, float]] = {}  # and as `Tally.margins` does. Before format 5 there were none.
+    counts: list[tuple[int, int, int]] = []  # Of a fold: each passage's words, right heads, and right labels too.
     metrics: dict[str, float] = {}
     history: list[dict[str, float]] = []  # The figures of each step of training.
     checkpoint: str | None = None  # Relative to the sweep's storage.

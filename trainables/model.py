@@ -120,13 +120,14 @@ class Package(ModelTask[tuple[Arrays, Tally]]):
     """
 
     folds: tuple[Parse, ...] = ()
+    folds_hold_passages: bool = True
 
     def run(self, device: str) -> tuple[Arrays, Tally]:
         parts = [task.run(device) for task in self.folds or [Parse(self.recipe, self.bank)]]
         parsed, confidence = concatenate([bank for bank, _ in parts]), np.concatenate([a.confidence for _, a in parts])
         model, seen, annotated = self.recipe.build(device), self.recipe.seen.get(), self.bank.heads != NO_HEAD
         line = fit_calibration(confidence[annotated], (parsed.heads == self.bank.heads)[annotated])
-        seen = seen.with_held_out(parsed) if self.folds else seen
+        seen = seen.with_held_out(parsed, self.folds_hold_passages) if self.folds else seen
         model = replace(model, manifest=model.manifest.model_copy(update={"calibration": line}), seen=seen)
         with tempfile.TemporaryDirectory() as scratch:
             model.save(Path(scratch, "new"))

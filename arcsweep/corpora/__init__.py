@@ -1,6 +1,5 @@
 """A corpus: training sentences, and dev and test sentences for each domain."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -11,8 +10,6 @@ from arcsweep.errors import InputError, unknown_name
 
 SOURCE = "source"  # The training corpus's own dev and test sets. They are scored like a domain, but get no model.
 WEB_DOMAINS = ("answers", "email", "newsgroups", "reviews", "weblogs")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,8 +25,9 @@ class Corpus:
     synthetic: bool = False
     one_test_file: bool = False  # Whether the domains' test sentences were picked out of a single file.
     language: str = ""  # Its code, such as `fr`.
-    held_out: bool = False  # Whether it came with no dev sentences, so that some were taken from training.
+    undivided: list[Sentence] = field(default_factory=list)  # Its training and dev sentences, if they came as one.
     folds: int = 1  # If more, it is cross-validated, and its dev sentences are among those for training.
+    fold_of: dict[str, int] = field(default_factory=dict)  # Each sentence's fold by its key, if it is cross-validated.
 
     @property
     def domains(self) -> list[str]:
@@ -49,17 +47,12 @@ class Corpus:
         return replace(self, dev=dev, test=test)
 
     def check(self) -> None:
-        """Refuse a part with nothing to learn from or score, and warn of sentences that training has seen."""
+        """Refuse a part with nothing to learn from or score."""
         parts = {f"{name} dev": part for name, part in self.dev.items()}
         parts |= {f"{name} test": part for name, part in self.test.items()}
         for name, part in {"training": self.train, **parts}.items():
             if all(word[HEAD] == "_" for sentence in part for word in sentence.words):
                 raise InputError(f"corpus {self.name}: no word of the {name} sentences has a head. Annotate some.")
-        seen = set(map(wording, self.train))
-        shared = {name: sum(wording(sentence) in seen for sentence in part) for name, part in parts.items()}
-        shared |= {f"{name} dev": 0 for name in self.dev if self.folds > 1}
-        if found := [f"{name} {count} of {len(parts[name])}" for name, count in shared.items() if count]:
-            log.warning("Some sentences are also in training, which flatters their scores: %s.", ", ".join(found))
 
 
 def wording(sentence: Sentence) -> tuple[str, ...]:

@@ -9,11 +9,11 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from arcsweep.config import Config, read_yaml
 from arcsweep.conllu import Sentence, read_gold
 from arcsweep.corpora import SOURCE, Corpus, check_language, check_name, language_in, slug
+from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files import expanded
-from arcsweep.seen import draw, sentence_key
+from arcsweep.licences import licences_beside
 
-HELD_OUT_SHARE = 0.1
 NAMED_VECTORS = ("glove", "sample", "none")
 
 
@@ -37,7 +37,7 @@ class _CorpusFile(Config):
     domains: dict[str, object] = Field(min_length=1)
     vectors: str | None = None
     language: str | None = None
-    licence: str = "not stated"
+    licence: str | None = None
     encoding: str | None = None  # Of the treebanks, where it differs from this file's.
 
 
@@ -63,28 +63,28 @@ def read_described(path: Path, encoding: str) -> Corpus:
     if vectors and vectors not in NAMED_VECTORS:
         vectors = str(beside(vectors))
     language = check_language(spec.language) if spec.language else language_in(Path(spec.train[0]).name)
-    return Corpus(name, read(spec.train), dev, test, {name: spec.licence}, vectors, language=language)
+    licences = {name: spec.licence} if spec.licence else licences_beside(map(beside, spec.train))
+    return Corpus(name, read(spec.train), dev, test, licences, vectors, language=language)
 
 
-def read_files(train: Path | Sequence[Path], dev: Path | None, test: Path | None, encoding: str) -> Corpus:
+def read_files(
+    train: Path | Sequence[Path], dev: Path | None, test: Path | None, encoding: str, unit: Unit = Unit.PASSAGE
+) -> Corpus:
     """A corpus named after its first training file, with the one domain `custom`."""
     files = list(train) if isinstance(train, Sequence) else [train]
     sentences = [sentence for file in files for sentence in read_gold(file, encoding)]
-    sentences, held_out = (sentences, read_gold(dev, encoding)) if dev else hold_out(sentences, files[0])
-    tests = {"custom": read_gold(test, encoding)} if test else {}
-    name = slug(files[0].name.partition(".")[0])
-    licences = {file.name: "not stated" for file in files}
-    return Corpus(name, sentences, {"custom": held_out}, tests, licences, language=language_in(name), held_out=not dev)
+    training, held_out = (sentences, read_gold(dev, encoding)) if dev else hold_out(sentences, files[0], unit)
+    return Corpus(
+        name=name_after(files[0]),
+        train=training,
+        dev={"custom": held_out},
+        test={"custom": read_gold(test, encoding)} if test else {},
+        licences=licences_beside(files),
+        language=language_in(name_after(files[0])),
+        undivided=[] if dev else sentences,
+    )
 
 
-def hold_out(
-    sentences: list[Sentence], path: Path, share: float = HELD_OUT_SHARE
-) -> tuple[list[Sentence], list[Sentence]]:
-    """Split by a hash of each sentence's words, so that a growing file keeps its dev sentences."""
-    draws = [draw(sentence_key(sentence.forms)) for sentence in sentences]
-    cut = max(share, min(draws))
-    train = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw > cut]
-    dev = [sentence for sentence, draw in zip(sentences, draws, strict=True) if draw <= cut]
-    if not train:
-        raise InputError(f"{path} has too few distinct sentences to hold some out. Add more, or give --dev.")
-    return train, dev
+def name_after(training_file: Path) -> str:
+    """The name of a corpus that is given by its files."""
+    return slug(training_file.name.partition(".")[0])

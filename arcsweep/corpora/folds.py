@@ -1,26 +1,23 @@
 """Cross-validation: each sentence is scored by a model that learnt from the other folds."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from arcsweep.conllu import Sentence
 from arcsweep.corpora import Corpus
+from arcsweep.corpora.splits import Unit, deal_folds
 from arcsweep.errors import InputError
-from arcsweep.seen import draw, sentence_key, sentence_keys
+from arcsweep.seen import sentence_keys
 from arcsweep.treebank import Ints, Treebank
 
 WHOLE = 0  # Folds count from 1, so a fit that holds this one out learns from every sentence.
 
 
-def _folds(keys: Iterable[str], count: int) -> Ints:
-    return np.array([1 + int(draw(key) * count) for key in keys], np.int32)
-
-
-def folds_in(bank: Treebank, count: int) -> Ints:
-    """Each sentence's fold. It follows from its words alone, so it stays there as the file grows."""
-    return _folds(sentence_keys(bank), count)
+def folds_in(bank: Treebank, fold_of: Mapping[str, int]) -> Ints:
+    """Each sentence's fold, given a cross-validated corpus's `fold_of`."""
+    return np.array([fold_of[key] for key in sentence_keys(bank)], np.int32)
 
 
 def every_sentence(corpus: Corpus) -> list[Sentence]:
@@ -28,12 +25,12 @@ def every_sentence(corpus: Corpus) -> list[Sentence]:
     return [*corpus.train, *(sentence for part in corpus.dev.values() for sentence in part)]
 
 
-def cross_validated(corpus: Corpus, count: int) -> Corpus:
+def cross_validated(corpus: Corpus, count: int, unit: Unit = Unit.PASSAGE) -> Corpus:
     """The corpus with all its training and dev sentences in both splits."""
     if len(corpus.dev) > 1:
         raise InputError(f"--folds needs a corpus with one dev set, and {corpus.name} has {len(corpus.dev)}.")
-    sentences = every_sentence(corpus)
-    folds = _folds((sentence_key(sentence.forms) for sentence in sentences), count)
-    if count > len(sentences) or folds.min() == folds.max():
+    sentences = corpus.undivided if corpus.undivided and unit == Unit.PASSAGE else every_sentence(corpus)
+    sentences, fold_of = deal_folds(sentences, count, unit)
+    if count > len(sentences) or len(set(fold_of.values())) < 2:
         raise InputError(f"{corpus.name} has too few distinct sentences for {count} folds. Add more, or lower --folds.")
-    return replace(corpus, train=sentences, dev={corpus.domains[0]: sentences}, folds=count)
+    return replace(corpus, train=sentences, dev={corpus.domains[0]: sentences}, folds=count, fold_of=fold_of)

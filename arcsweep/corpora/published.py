@@ -36,7 +36,6 @@ GLOVE = Published(
     "md5:40ec481866001177b8cd4cb0df92924f",
     ("embeddings/glove-wiki-gigaword-100.gz", "embeddings/glove.6B.100d.txt", "embeddings/glove.6B.100d.*"),
 )
-GLOVE_LICENCE = {"GloVe 6B": "PDDL 1.0"}
 
 # Each corpus's source treebank, and its licence.
 CORPORA = {

@@ -7,18 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from arcsweep.conllu import Sentence, read_gold
 from arcsweep.corpora import Corpus, language_in
-from arcsweep.corpora.custom import HELD_OUT_SHARE, hold_out
 from arcsweep.corpora.downloads import Published, Store, Unreachable
+from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files import replacing
+from arcsweep.licences import licence_of
 
 PREFIX, RELEASE, DOMAIN = "ud:", "r2.16", "general"
 ORIGIN = "https://github.com/UniversalDependencies"
 _WANTED = re.compile(r"[\w-]+-ud-[\w-]+\.conllu|README\.(md|txt)|LICENSE\.txt")
-_CREATIVE_COMMONS = re.compile(
-    r"(?:Attribution|\bBY)((?:-(?:NonCommercial|NoDerivatives|ShareAlike|NC|ND|SA))*) (\d\.\d)"
-)
-_SHORT = {"NonCommercial": "NC", "NoDerivatives": "ND", "ShareAlike": "SA"}
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +64,7 @@ def _unpack(path: Path, folder: Path) -> None:
             raise InputError(f"the download {path.name} cannot be unpacked: {error}. Try again.") from None
 
 
-def read_treebank(name: str, store: Store) -> Corpus:
+def read_treebank(name: str, store: Store, unit: Unit = Unit.PASSAGE) -> Corpus:
     """A corpus with the one domain `general`. The sentences of a split that it lacks are taken from another."""
     folder = fetch_treebank(name, store)
     name, files = folder.name.removeprefix("UD_").removesuffix(f"-{RELEASE}"), sorted(folder.glob("*-ud-*.conllu"))
@@ -80,27 +77,23 @@ def read_treebank(name: str, store: Store) -> Corpus:
     train, dev, test = map(split, ("train", "dev", "test"))
     if not (train or dev or test):
         raise InputError(f"{folder} has no file named like fr_sequoia-ud-train.conllu. Unpack the treebank there.")
-    has_both = bool(train and dev)
+    undivided = []
     if not (train or dev):
-        train, held_out = hold_out(test, folder, 2 * HELD_OUT_SHARE)
-        test, dev = hold_out(held_out, folder)
+        train, dev, test = hold_out(test, folder, unit, sets=2)
+        undivided = [*train, *dev]
         log.warning("%s has only a test file, which is split here. Its scores compare with no published ones.", name)
-    elif not has_both:
+    elif not (train and dev):
         log.info("%s has no %s file, so one file serves for both.", name, "dev" if train else "training")
-        train, dev = hold_out(train or dev, folder)
-    language, licences = language_in(files[0].name), {f"UD {name.replace('-', ' ')}": licence_of(folder)}
-    tests, vectors = {DOMAIN: test} if test else {}, "glove" if language == "en" else None
-    return Corpus(name, train, {DOMAIN: dev}, tests, licences, vectors, language=language, held_out=not has_both)
-
-
-def licence_of(folder: Path) -> str:
-    """The README's `License:` line, or the first Creative Commons licence in LICENSE.txt, or that file's first line."""
-    readme, terms = (
-        "\n".join(path.read_text("utf-8-sig", "replace") for path in sorted(folder.glob(pattern)))
-        for pattern in ("README.*", "LICENSE.txt")
+        undivided = train or dev
+        train, dev = hold_out(undivided, folder, unit)
+    language = language_in(files[0].name)
+    return Corpus(
+        name=name,
+        train=train,
+        dev={DOMAIN: dev},
+        test={DOMAIN: test} if test else {},
+        licences={f"UD {name.replace('-', ' ')}": licence_of(folder)},
+        vectors="glove" if language == "en" else None,
+        language=language,
+        undivided=undivided,
     )
-    if stated := re.findall(r"^License: *(\S.*)", readme, re.MULTILINE):
-        return str(stated[-1].strip())
-    if found := _CREATIVE_COMMONS.search(terms):
-        return f"CC BY{'-'.join(_SHORT.get(part, part) for part in found[1].split('-'))} {found[2]}"
-    return terms.strip().partition("\n")[0].strip()[:200] or "not stated"

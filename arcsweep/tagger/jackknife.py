@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from arcsweep.family import Training
 from arcsweep.schedule import effort
 from arcsweep.tagger import MOST_FOLDS, Tagger, fold_count
-from arcsweep.treebank import Treebank, concatenate
+from arcsweep.treebank import Treebank, concatenate, starts_of
 from arcsweep.vectors import Vectors
 
 
 @dataclass(frozen=True)
 class Fold:
-    """A stretch of the gold sentences and of each shard. So a document's own words are unseen, as in new text."""
+    """A stretch of the gold sentences and of each shard. So a document's own words are unseen, as in new text.
+
+    In a treebank that has its `passages`, a stretch ends where the nearest passage does.
+    """
 
     number: int
     count: int
@@ -36,7 +39,13 @@ class Fold:
         return replace(training, bank=self.rest(training.bank), labelled=labelled, labelled_words=words)
 
     def _sentences(self, bank: Treebank) -> NDArray[np.int64]:
-        return np.array_split(np.arange(len(bank)), self.count)[self.number]
+        stretches = np.array_split(np.arange(len(bank)), self.count)
+        if bank.passages is None:
+            return stretches[self.number]
+        cuts = starts_of([len(stretch) for stretch in stretches])[self.number : self.number + 2]
+        boundaries = np.flatnonzero(np.diff(bank.passages, prepend=-1, append=-1))
+        start, end = (boundaries[np.abs(boundaries - cut).argmin()] for cut in cuts)
+        return np.arange(start, end)
 
 
 @dataclass(frozen=True)

@@ -94,11 +94,16 @@ def _shared(domain: str, ours: dict[str, Counts], theirs: dict[str, Counts]) -> 
     known = dict(
         pair for one in ([theirs[domain]] if domain in theirs else theirs.values()) for pair in by_sentence(one)
     )
-    rows = [(own, known[key]) for key, own in (by_sentence(ours[domain]) if domain in ours else ()) if key in known]
-    if len(rows) < 2:
+    own = list(by_sentence(ours[domain])) if domain in ours else []
+    shared = [index for index, (key, _) in enumerate(own) if key in known]
+    if len(shared) < 2:
         return None
-    new, old = np.array(rows).transpose(1, 2, 0)
-    return Tally(*new), Tally(*old)
+    new_words, new_attached, new_labelled = np.array([own[index][1] for index in shared]).T
+    old_words, old_attached, old_labelled = np.array([known[own[index][0]] for index in shared]).T
+    passages = np.array(ours[domain].passages or range(len(own)))[shared]
+    return Tally(new_words, new_attached, new_labelled, passages), Tally(
+        old_words, old_attached, old_labelled, passages
+    )
 
 
 def _winners(ours: Sweep, theirs: Sweep) -> Table:
@@ -116,13 +121,14 @@ def _settings(sweep: Sweep) -> dict[str, str]:
     """Its options, the keys of the sections that it used, and how many trials each search got."""
     settings = sweep.settings
     request = settings["request"] | {"search": settings["search"], "corpus": sweep.result.corpus, "name": None}
+    holds_out = request.pop("holds_out", None)
     found = {"--" + {"parent": "from"}.get(key, key).replace("_", "-"): one for key, one in request.items() if one}
     used = [*map(section_of, settings["trials"]), "tagger", "thresholds", "vectors", "from", "also"]
     used += ["baselines"] * ("mapper" in used) + ["sentiment"] * bool(sweep.result.sentiment)
     for name, keys in ((name, keys) for name, keys in settings["sections"].items() if name in used and keys):
         found |= {f"{name}.{key}": one for key, one in keys.items()} if isinstance(keys, dict) else {name: keys}
     found |= {f"Trials of {name}": count for name, count in settings["trials"].items()}
-    found |= {"Arcsweep": settings.get("version")}
+    found |= {"Arcsweep": settings.get("version"), "What is held out whole": holds_out}
     return {key: one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for key, one in found.items()}
 
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 
-from arcsweep.licences import terms_of
+from arcsweep.licences import licences_of, terms_of
 from dashboards.names import listed, model_in_words, parser_name
 from dashboards.report.blocks import Advice, Block, Card, Note
 from dashboards.report.records import Holder, Sweep
@@ -23,7 +23,7 @@ def verdict(sweep: Sweep) -> list[Block]:
         remedy = f"To test them, run: {resume}" if sweep.params.get("no_test") == "True" else "It had no test set."
         text = f"This sweep's winners were chosen on the dev sets that score them, which flatters them. {remedy}"
         blocks.append(Note(text, "Nothing was tested."))
-    if terms := {pair: None for one in champions.values() if one for pair in one.manifest.licences.items()}:
+    if terms := {pair: None for one in champions.values() if one for pair in licences_of(one.manifest).items()}:
         text = f"The models to ship were made from {listed([f'{source} ({licence})' for source, licence in terms])}."
         hint = " With --corpus ewt, a sweep leaves out GUM." * (sweep.result.corpus == "gum-ewt")
         blocks.append(Note(text + hint, "Licences."))
@@ -63,9 +63,10 @@ def _card(sweep: Sweep, domain: str, champion: Holder | None) -> Card:
         elif comparison := mapping_gain(winner):
             tone, words = judged(comparison, "corrected p")
             lines.append(f"Mapping gives {words}.")
-    if (fast := sweep.read_holder(domain, "best-mapper")) and fast != champion:
-        named = f"The best {model_in_words(fast.manifest.config | {'mapper': {}})}"
-        lines.append(f"{named}: {fast.uri} ({_scores(fast.manifest.scores)}).")
+    for alias, role in {"fastest": "The fast choice", "best-mapper": "The best with a mapper"}.items():
+        if (holder := sweep.read_holder(domain, alias)) and holder != champion:
+            model = model_in_words(holder.manifest.config)
+            lines.append(f"{role} is the {model}: {holder.uri} ({_scores(holder.manifest.scores)}).")
     for family, student in sweep.result.students.items():
         if student.taught and (one := student.taught.domains[domain]).model and one.key != winner.key:
             lines.append(f"The taught {parser_name(family)}, {one.model}: {(one.test or one.dev)['uas']:.2f} UAS.")
@@ -79,7 +80,7 @@ def _why_not(winner: Winner, champion: Holder) -> str:
 
 
 def _terms(champion: Holder) -> str:
-    licences = list(dict.fromkeys(champion.manifest.licences.values()))
+    licences = list(dict.fromkeys(licences_of(champion.manifest).values()))
     if barred := [licence for licence in licences if terms_of(licence).may_ship is False]:
         return f"For non-commercial use only: {listed(barred)}."
     return f"Licence of its sources: {'; '.join(licences) or 'not stated'}."

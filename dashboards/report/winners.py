@@ -10,7 +10,7 @@ from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import Block, Note
 from dashboards.report.records import Sweep
 from dashboards.result import Scored, Winner
-from dashboards.tables import Cell, Table, chance, signed
+from dashboards.tables import Cell, Heading, Table, chance, signed
 
 METHODS = {
     "unknown": "Unknown vector (no mapping)",
@@ -58,14 +58,28 @@ def mapping_gain(winner: Winner) -> Comparison | None:
 
 def main_results(sweep: Sweep) -> list[Block]:
     """The papers' table. If other parsers than the papers' won, theirs comes before it."""
-    papers = sweep.as_in_the_papers
+    papers, overlap = sweep.as_in_the_papers, _without_overlap(sweep)
     if papers and all(one.key == sweep.domains[name].key for name, one in papers.domains.items()):
-        return _results(papers, "main")
+        return [*_results(papers, "main"), *overlap]
     own, theirs = _results(sweep, "winners")[:1], _results(papers, "main") if papers else []
     if not (papers and theirs):
-        return own
+        return [*own, *overlap]
     text = f"The papers' tables, from here to “From dev to test”, are about {whose(papers)} on gold trees alone."
-    return [*own, Note(text), *theirs]
+    return [*own, *overlap, Note(text), *theirs]
+
+
+def _without_overlap(sweep: Sweep) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            scored.test_overlap,
+            *((at(scored.test, metric), at(scored.test_without_overlap, metric)) for metric in ("uas", "las")),
+        ]
+        for name, scored in sweep.result.overlapping.items()
+    ]
+    caption = "Test scores with and without the sentences that the winner, its parent or its teacher also learnt from."
+    headings: list[Heading] = ["Domain", "Such sentences", ("UAS", "with", "without"), ("LAS", "with", "without")]
+    return [Table("without-overlap", caption, headings, rows)] if rows else []
 
 
 def _results(sweep: Sweep, title: str) -> list[Block]:

@@ -4,12 +4,15 @@ from typing import Any
 
 from arcsweep.files import digest
 
-FORMAT = 5
+FORMAT = 6
 
 
 def upgraded_request(request: Any) -> Any:
-    """Before format 4, a sweep chose by UAS, and learnt no lemmas or features. Before format 5 it had no folds."""
-    return {"metric": "uas", "no_morphology": True, "folds": 1} | request if isinstance(request, dict) else request
+    """Fill in what a sweep did before each of these options was recorded."""
+    before_format_4 = {"metric": "uas", "no_morphology": True}
+    before_format_5 = {"folds": 1}
+    before_format_6 = {"holds_out": "sentence"}
+    return before_format_4 | before_format_5 | before_format_6 | request if isinstance(request, dict) else request
 
 
 def upgraded_job(job: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from arcsweep.corpora.custom import read_described
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.published import CORPORA, GLOVE, read_published
 from arcsweep.corpora.sample import sample_corpus, sample_vectors
+from arcsweep.corpora.splits import Unit
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded, file_hash
@@ -88,14 +89,14 @@ class Home:
         return self.cache / "tokenisers" / f"{name}.safetensors"
 
 
-def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING) -> Corpus:
+def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING, unit: Unit = Unit.PASSAGE) -> Corpus:
     """A corpus by name, or by the path of its YAML file."""
     if name in NAMED_CORPORA:
         return sample_corpus() if name == "sample" else read_published(name, store)
     if treebanks := treebank_names(name):
         if len(treebanks) > 1:
             raise InputError("only a new sweep takes several treebanks. Name one.")
-        return read_treebank(treebanks[0], store)
+        return read_treebank(treebanks[0], store, unit)
     if Path(name).suffix.lower() not in (".yaml", ".yml"):
         raise InputError(
             f"{unknown_name('corpus', name, NAMED_CORPORA)} Or give ud:NAME, a .yaml file, or a treebank with --train."

@@ -51,7 +51,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def version_description(manifest: Manifest, number: str, card: str) -> str:
     """Its scores, and the lines that load it."""
     uri = f"models:/{manifest.corpus}.{manifest.domain}/{number}"
-    names = {"dev": "Dev", "test": "Test", "conll18": "Test, from raw text"}
+    names = {
+        "dev": "Dev",
+        "test": "Test",
+        "test_without_overlap": "Test, less the sentences that it learnt from",
+        "conll18": "Test, from raw text",
+    }
     rows = [[name, *_scores(manifest, split)] for split, name in names.items() if split in manifest.scores]
     tags = "gold" if manifest.config.get("gold_tags") else "predicted"
     return f"""{plain(card)}{" **Its data are synthetic.**" * manifest.synthetic}

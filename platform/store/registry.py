@@ -26,7 +26,6 @@ import arcsweep
 from arcsweep.corpora import match_domain
 from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.family import keeps_arcs
 from arcsweep.files import Arrays, as_folder, digest, replacing
 from arcsweep.model import Manifest, Model
 from platform.scratch import reclaim_scratch, scratch
@@ -38,12 +37,7 @@ CHAMPION = "champion"
 BEST_MAPPER = "best-mapper"
 FASTEST = "fastest"
 KEEPS_ARCS = "keeps-arcs"
-# Each alias goes to the best model of the families that it admits.
-ALIASES: dict[str, Callable[[str], bool]] = {
-    CHAMPION: lambda family: True,
-    BEST_MAPPER: lambda family: family == "transition",
-    KEEPS_ARCS: keeps_arcs,
-}
+ALIASES = (CHAMPION, FASTEST, BEST_MAPPER, KEEPS_ARCS)
 ABANDONED_SECONDS = 3600
 
 log = logging.getLogger(__name__)
@@ -126,7 +120,7 @@ class Registry:
                 else self.client.get_model_version(name, number)
             )
         except MlflowException as error:
-            raise InputError(f"{uri}: {error.message} See `python -m platform.models list`.") from None
+            raise InputError(f"{uri}: {error.message.rstrip('.')}. See `python -m platform.models list`.") from None
 
     def folder(self, version: ModelVersion) -> Path:
         """A version's model folder on this machine. One in a remote store is downloaded to the cache."""
@@ -167,7 +161,8 @@ class Registry:
             return self._described(earlier[-1], manifest, card)
         for split, margins in manifest.margins.items():
             tags |= {f"{split}_{metric}_margin": f"{margins[metric]:.2f}" for metric in ("uas", "las")}
-            tags |= {f"{split}_sentences": f"{margins['sentences']:.0f}", f"{split}_set": manifest.data[f"{split}_set"]}
+            tags[f"{split}_sentences"] = f"{margins['sentences']:.0f}"
+        tags |= {key: manifest.data[key] for key in ("dev_set", "test_set") if key in manifest.data}
         tags |= {"parent": manifest.parent["model"]} if manifest.parent else {}
         # MLflow makes temporary copies of its own, which must be reclaimed after a kill too.
         with self._registering(), scratch() as temporary, patch("tempfile.tempdir", str(temporary)):

@@ -44,6 +44,10 @@ _FOLDS = (
     "Cross-validate over this many folds of the training and dev sentences. With 1, a corpus that has no dev file "
     "holds out a tenth. Default: 5 if it has no dev file and under 1,000 sentences, and otherwise 1."
 )
+_LICENCE = (
+    "The licence of your corpus, such as 'CC BY-SA 4.0', or of one of your files as FILE=NAME. May be repeated. "
+    "Default: what the LICENSE.txt beside a treebank says."
+)
 _SPEED = "No slower model may win. Speed is that of tagging and parsing on one core. 0 lifts the limit."
 
 app = new_app()
@@ -122,6 +126,7 @@ def sweep(
     parent: Annotated[str | None, Option("--from", "--parent", help=_FROM)] = None,
     also: Annotated[list[str] | None, Option(help=_ALSO)] = None,
     folds: Annotated[int | None, Option(min=1, max=100, help=_FOLDS)] = None,
+    licence: Annotated[list[str] | None, Option(help=_LICENCE)] = None,
 ) -> None:
     """Tune a parser and a mapper for each domain, test the winners, and register them in MLflow."""
     from platform.sweep.driver import drive  # Optuna loads slowly.

@@ -88,7 +88,7 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
     if request.gold_tags or request.sizes:
         commands = [["parse", "--model", str(winner.model), "FILE"]]
     elif result.untaught or result.taught:
-        commands.insert(1, [*commands[0][:-1], "--alias", "best-mapper", "FILE"])
+        commands.insert(1, [*commands[0][:-1], "--alias", "fastest", "FILE"])
     print("\nNext:")
     for command in (*commands, ["report", *corpus, "--out", "report"], ["ui"]):
         print(f"  {command_line(home, request.tracking_uri, *command)}")

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from arcsweep.corpora import WEB_DOMAINS
-from arcsweep.corpora.custom import read_described, read_files
+from arcsweep.corpora.custom import read_described
 from arcsweep.corpora.downloads import Published, Store, Unreachable
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.corpora.published import EWT, GUM, read_published
@@ -57,18 +57,7 @@ def test_the_published_corpus_has_the_five_domains_and_our_checksums(data_folder
     assert all(file.matches(store.find(file)) for file in (*EWT.values(), GUM["dev"], GUM["test"]))
 
 
-def test_a_growing_file_keeps_its_dev_sentences(sample, write_treebank, tmp_path):
-    small, grown = (
-        read_files(write_treebank(tmp_path / "my notes.conllu", sentences), None, None, "utf-8")
-        for sentences in (sample.corpus.train[:200], sample.corpus.train[::-1])
-    )
-    assert 10 < len(small.dev["custom"]) < 30
-    assert set(map(str, small.dev["custom"])) < set(map(str, grown.dev["custom"]))
-    assert set(map(str, small.train)) < set(map(str, grown.train))
-    assert small.name == "my-notes"
-
-
-def test_a_described_corpus_finds_its_files_beside_it_and_warns_of_overlap(sample, write_treebank, tmp_path, caplog):
+def test_a_described_corpus_finds_its_files_beside_it(sample, write_treebank, tmp_path):
     for name, part in {"a": slice(5), "b": slice(5, 9), "c": slice(7, 12)}.items():
         write_treebank(tmp_path / name, sample.corpus.train[part])
     (tmp_path / "mine.yaml").write_text("train: [a, b]\ndomains:\n  law: {dev: c}\nvectors: v.txt\n")
@@ -76,7 +65,6 @@ def test_a_described_corpus_finds_its_files_beside_it_and_warns_of_overlap(sampl
     corpus.check()
     assert (corpus.name, len(corpus.train), corpus.domains, corpus.test) == ("mine", 9, ["law"], {})
     assert corpus.vectors == str(tmp_path / "v.txt")
-    assert "law dev 2 of 5" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from scipy import stats
 
 from arcsweep.conllu import read_blocks, to_treebank
 from arcsweep.corpora.custom import read_files
-from arcsweep.corpora.folds import cross_validated, folds_in
+from arcsweep.corpora.folds import cross_validated
 from arcsweep.corpora.related import conformed, sampled
 from arcsweep.errors import InputError
 from arcsweep.scoring import Tally, margins_of_mean
@@ -23,14 +23,6 @@ def trees(*sentences):
             lines.append("\t".join([str(number), form, form, upos, xpos, "_", head, label, "_", "_"]))
         lines.append("")
     return to_treebank(list(read_blocks(lines, "trees")))
-
-
-def test_a_sentence_keeps_its_fold_as_the_file_grows_or_is_shuffled(sample):
-    order = np.random.default_rng(0).permutation(len(sample.train))[:200]
-    folds = folds_in(sample.train, 5)
-    assert folds_in(sample.train.select(order), 5).tolist() == folds[order].tolist()
-    assert stats.chisquare(np.bincount(folds)[1:]).pvalue > 0.001
-    assert set(folds) == {1, 2, 3, 4, 5}
 
 
 def test_a_key_is_stored_and_ignores_how_accents_are():
@@ -81,6 +73,14 @@ def test_a_sentence_that_was_learnt_from_counts_by_its_held_out_parse_or_not_at_
         [2, 0, 2],
         [1, 0, 2],
     )
+
+
+def test_held_out_parses_from_folds_that_split_documents_count_only_if_no_sentence_is_new():
+    gold = trees("a/X/_/0/root b/X/_/1/obj", "c/X/_/0/root d/X/_/1/obj")
+    learnt = gold.select(np.arange(1))
+    seen = Seen().including(learnt).with_held_out(learnt, folds_hold_passages=False)
+    assert seen.fair_tally(gold, gold).words.tolist() == [0, 2]
+    assert seen.fair_tally(learnt, learnt).words.tolist() == [2]
 
 
 @pytest.mark.parametrize(("is_tagged_first", "noun"), [(False, "_"), (True, "NOUN")])

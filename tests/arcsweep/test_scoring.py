@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from udtools import udeval
 
 from arcsweep.calibration import UNCHANGED, calibrate, fit_calibration
@@ -78,6 +79,7 @@ def test_the_bootstrap_agrees_with_one_that_draws_each_sentence(gain):
     difference, drawn = system.attached - baseline.attached, rng.integers(150, size=(20_000, 150))
     gains = 100 * difference[drawn].sum(1) / system.words[drawn].sum(1)
     observed = 100 * difference.sum() / system.words.sum()
+    gains = observed + (gains - observed) * stats.t.ppf(0.975, 149) / stats.norm.ppf(0.975) * (150 / 149) ** 0.5
     found = bootstrap(system, baseline, 20_000)
     assert found.gain == pytest.approx(observed)
     assert [found.low, found.high] == pytest.approx(np.percentile(gains, [2.5, 97.5]), abs=0.15)

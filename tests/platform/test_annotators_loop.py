@@ -9,12 +9,14 @@ from types import SimpleNamespace
 import pytest
 
 import arcsweep
-from arcsweep.conllu import DEPREL, to_treebank
+from arcsweep.conllu import DEPREL, read_trees, to_treebank
 from arcsweep.corpora.folds import folds_in
+from arcsweep.corpora.splits import Unit, deal_folds
 from arcsweep.family import load_parser
 from arcsweep.files import folder_hash
 from arcsweep.scoring import tally
 from arcsweep.seen import sentence_keys
+from arcsweep.vectors import Vectors
 from dashboards.result import SweepResult
 from platform.store.home import Home
 from platform.store.registry import Registry
@@ -72,6 +74,7 @@ def test_the_dev_score_is_that_of_each_sentence_held_out_and_the_model_learnt_fr
     assert model.manifest.config["sentences"] == winner.margins["dev"]["sentences"] == 60
     parsed = model.analyse(gold)[0]
     assert model.seen.fair_tally(gold, parsed).scores() == pytest.approx(winner.dev)
+    assert model.seen.fair_tally(gold, parsed).margins() == pytest.approx(winner.margins["dev"])
     assert tally(gold, parsed).scores()["las"] > winner.dev["las"] + 3
     assert (loop.first.folds, loop.first.trials.failed, winner.margins["test"]["sentences"]) == (3, 0, 40)
 
@@ -89,7 +92,8 @@ def test_errors_are_those_of_the_held_out_parses_and_two_sweeps_are_paired(loop,
 
 @slow
 def test_folds_are_jobs_of_their_own_but_not_trials_and_only_leaders_are_refitted(loop, sample, invoke):
-    journal, folds = Journal(loop.folder / "sweeps/first"), folds_in(to_treebank(sample.corpus.train[:60]), 3)
+    journal, (_, fold_of) = Journal(loop.folder / "sweeps/first"), deal_folds(sample.corpus.train[:60], 3, Unit.PASSAGE)
+    folds = folds_in(to_treebank(sample.corpus.train[:60]), fold_of)
     parts = [one for one in journal.furthest.values() if one.job.dataset.fold is not None]
     assert sorted(one.job.stage for one in journal.latest.values()) == ["mapper", "mapper", "parser", "parser"]
     assert sorted(one.job.stage for one in parts if not one.job.dataset.fold) == ["mapper", "parser"]
@@ -109,6 +113,7 @@ def test_fine_tuning_competes_with_the_untouched_model_and_one_from_nothing_on_s
     assert winner.dev["las"] == max(one.dev["las"] for one in starts)
     assert starts[0].test == loop.first.domains["custom"].test
     assert tuning.gains["untouched"].gain == pytest.approx(starts[1].test["las"] - starts[0].test["las"])
+    assert tuning.dev_gains["untouched"].gain == pytest.approx(starts[1].dev["las"] - starts[0].dev["las"])
     assert tuning.old_corpus["custom test"].rival_scores["las"] == starts[0].test["las"]
     assert tuning.old_corpus["custom test"].verdict == "worse"  # It has learnt to call determiners by another label.
     assert loop.second.trials.failed == 0
@@ -147,6 +152,45 @@ def test_a_challenge_is_on_held_out_parses_of_the_same_sentences_and_is_printed_
     listed = invoke("models", "list", *loop.home).stdout
     assert f"{winner.dev['las']:.2f} ± {winner.margins['dev']['las']:.2f}" in listed
     assert "from different sentences" in listed
+
+
+@pytest.fixture(scope="module")
+def taught(command, sample, small_biaffine, write_treebank, tmp_path_factory):
+    """Two documents are two folds, and only the second has the label `new`. The test file repeats five sentences."""
+    folder, train = tmp_path_factory.mktemp("taught"), sample.corpus.train
+    first, second = write_treebank(folder / "a", train[:30]), write_treebank(folder / "b", relabelled(train[30:60]))
+    test = write_treebank(folder / "test", [*train[:5], *sample.corpus.test["email"][:20]])
+    (folder / "raw.txt").write_text("\n\n".join(" ".join(sentence.forms) for sentence in train[60:160]))
+    (folder / "space.yaml").write_text(f"{SPACE}biaffine: {json.dumps(small_biaffine)}")
+    options = ["--train", first, "--train", second, "--test", test, "--folds", 2, "--unlabelled", folder / "raw.txt"]
+    options += ["--task", "parser", "--trials", 1, "--space", folder / "space.yaml", "--name", "taught"]
+    printed = command("sweep", *options, "--home", folder).stdout
+    result = SweepResult.model_validate_json((folder / "sweeps/taught/result.json").read_bytes())
+    return SimpleNamespace(folder=folder, result=result, printed=printed)
+
+
+@slow
+def test_a_students_teacher_never_saw_the_fold_that_the_student_is_scored_on(taught):
+    sweep, determiners = taught.folder / "sweeps/taught", {}
+    for result in Journal(sweep).furthest.values():
+        if result.job.dataset.fold is not None and "teacher" in result.job.params():
+            labels = load_parser("transition", sweep / result.checkpoint / "parser", Vectors.none()).lexicon.labels
+            determiners[result.job.dataset.fold] = sorted({"det", "new"}.intersection(labels))
+    assert determiners.pop(0) == ["det", "new"]
+    assert sorted(determiners.values()) == [["det"], ["new"]]
+
+
+@slow
+def test_a_test_score_is_also_given_without_the_sentences_that_were_learnt_from(taught, invoke, tmp_path):
+    winner = taught.result.domains["custom"]
+    gold, parsed = (to_treebank(read_trees(Path(path))[5:]) for path in (taught.folder / "test", winner.predictions))
+    assert (winner.test_overlap, winner.test_without_overlap) == (5, pytest.approx(tally(gold, parsed).scores()))
+    assert winner.margins["test_without_overlap"]["sentences"] == 20
+    invoke("report", "--out", tmp_path / "report", "--home", taught.folder)
+    invoke("models", "export", "--out", tmp_path / "model", "--home", taught.folder)
+    files = tmp_path / "report/without-overlap.csv", tmp_path / "model/MODEL_CARD.md"
+    for text in (taught.printed, *(file.read_text() for file in files)):
+        assert f"{winner.test_without_overlap['las']:.2f}" in text
 
 
 @pytest.mark.parametrize(

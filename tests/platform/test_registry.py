@@ -1,18 +1,25 @@
 """Whose name a corpus gets, which corpus is the default, and what `prune` reclaims."""
 
+import errno
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import mlflow
+import numpy as np
 import pytest
 
+from arcsweep.files import read_folder
+from arcsweep.scoring import Tally
 from platform.scratch import scratch
 from platform.store.corpora import claim_name
 from platform.store.home import Home
-from platform.store.registry import Registry
+from platform.store.registry import Registry, uri_of
+from platform.sweep.results.promotion import _Challenger
+from platform.sweep.spec.request import Request
 
 
 @pytest.fixture
@@ -69,6 +76,75 @@ def test_pruning_an_old_corpus_does_not_make_it_the_default(registry, invoke, is
         in invoke("models", "prune", "--corpus", "old", "--home", registry.home.root).stdout
     )
     assert registry.find(None, None).name == version.name == "new.email"
+
+
+def added(registry, score, **changes):
+    """A new version of the e-mail champion, with these changes to its manifest."""
+    champion = registry.holder("sample.email", "champion")
+    manifest = registry.manifest(champion).model_copy(update={"scores": {"dev": {"uas": score}}} | changes)
+    files = read_folder(registry.folder(champion))
+    files["manifest.json"] = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
+    return registry.register(manifest, files, champion.run_id, "")
+
+
+def test_prune_keeps_what_a_rollback_or_a_resumed_sweep_needs(registry, invoke):
+    parent, teacher, forgotten, previous, champion = (added(registry, n, corpus="mine") for n in range(5))
+    for version in (forgotten, previous, champion):
+        registry.promote(version, "champion")
+    for param, version in {"parent": parent, "teacher": teacher}.items():
+        run = registry.client.create_run(registry.experiment, tags={"arcsweep.sweep": "later"})
+        registry.client.log_param(run.info.run_id, param, uri_of(version))
+    options = "--corpus", "mine", "--home", registry.home.root
+    printed = invoke("models", "prune", "--keep", 0, *options).stdout
+    assert [int(version.version) for version in registry.versions("mine.email")] == [1, 2, 4, 5]
+    assert "Kept models:/mine.email/1, because sweep later has it as --from" in printed
+    assert "is version 4" in invoke("models", "rollback", *options).stdout
+    assert registry.is_promoted_by_hand(previous, "champion")
+    assert not registry.is_promoted_by_hand(champion, "champion")
+
+
+def test_a_synthetic_corpus_is_not_the_default_beside_a_real_one(registry):
+    added(registry, 1, corpus="real", synthetic=False)
+    added(registry, 2)
+    assert registry.find(None, "email").name == "real.email"
+
+
+def test_an_export_to_a_full_disk_says_so_and_leaves_nothing(registry, invoke, monkeypatch, tmp_path):
+    def full(source, target, **options):
+        raise OSError(errno.ENOSPC, "No space left on device", str(target))
+
+    monkeypatch.setattr(shutil, "copyfile", full)
+    options = "--domain", "email", "--out", tmp_path / "model", "--home", registry.home.root
+    assert f"{tmp_path / 'model'} cannot be written: No space" in invoke("models", "export", *options, status=1).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+@pytest.mark.parametrize(
+    ("alias", "ours", "theirs", "is_better", "moves"),
+    [
+        ("champion", {}, {"synthetic": False}, True, False),
+        ("champion", {"synthetic": False}, {}, False, True),
+        ("best-mapper", {}, {"config": {"mapper": {"method": "unknown"}}}, False, True),
+        ("best-mapper", {}, {"config": {"mapper": {"method": "knn"}}}, False, False),
+        ("fastest", {"family": "slow"}, {"family": "quick"}, True, False),
+        ("fastest", {"family": "quick"}, {"family": "slow"}, False, True),
+        ("fastest", {"family": "slow"}, {"family": "slow"}, True, True),
+    ],
+)
+def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias, ours, theirs, is_better, moves):
+    def counts(right):
+        return Tally(np.full(9, 3), np.full(9, right), np.full(9, right))
+
+    def submit(job):
+        return SimpleNamespace(result=lambda: (counts(2), 100 if job.family == "quick" else 1))
+
+    new, holder = added(registry, 1, **ours), added(registry, 2, **theirs)
+    spec = SimpleNamespace(request=Request(), inputs=SimpleNamespace(dev={"email": sample.dev}, presumed=None))
+    examiner = SimpleNamespace(spec=spec, datasets=SimpleNamespace(capacity=SimpleNamespace(submit=submit)))
+    challenger = _Challenger(
+        examiner, registry, alias, new, registry.manifest(new), None, counts(3 if is_better else 1)
+    )
+    assert challenger.beats(holder) == moves
 
 
 def test_prune_reclaims_what_a_killed_sweep_left_and_nothing_else(registry, invoke):

@@ -50,7 +50,22 @@ def test_every_domain_gets_a_champion_from_trials_on_all_cores(swept):
         assert report["dev"]["las"] == max(run.data.metrics[f"dev/{domain}/las"] for run in runs)
         assert report["promoted"]
         assert report["model"] == f"models:/sample.{domain}/{registry.holder(f'sample.{domain}', 'champion').version}"
-        assert registry.holder(f"sample.{domain}", "best-mapper").tags["family"] == "transition"
+
+
+def test_best_mapper_is_the_best_with_a_mapper_and_fastest_the_best_of_the_fastest_family(swept):
+    registry = opened(swept.home)
+    runs = {run.info.run_id: run.data for run in children(registry, swept.result)}
+    mapped = [run for run in runs.values() if run.params.get("method", "unknown") != "unknown"]
+    for domain in WEB_DOMAINS:
+        las = f"dev/{domain}/las"
+        with_mapper, fastest, champion = (
+            runs[registry.holder(f"sample.{domain}", alias).run_id] for alias in ("best-mapper", "fastest", "champion")
+        )
+        assert with_mapper in mapped
+        assert with_mapper.metrics[las] == max(run.metrics[las] for run in mapped)
+        family = [run for run in runs.values() if run.params["family"] == fastest.params["family"]]
+        assert fastest.metrics[las] == max(run.metrics[las] for run in family)
+        assert fastest.metrics["words_per_second"] >= champion.metrics["words_per_second"]
 
 
 def test_a_low_rank_trial_records_its_gap_and_rank_at_every_step(swept):

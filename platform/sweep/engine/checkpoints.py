@@ -48,13 +48,19 @@ def _folder(result: Result) -> str:
     return str(result.checkpoint).rpartition("/")[0]
 
 
+def _may_share(other: Settings, own: Settings) -> bool:
+    """A checkpoint holds its trial's intervals too, so both sweeps must take them over the same units."""
+    is_alike = other.request.storage == own.request.storage and other.request.holds_out == own.request.holds_out
+    return is_alike and other.version == arcsweep.__version__
+
+
 def earlier_checkpoints(home: Home, settings: Settings) -> dict[str, Checkpoint]:
     """Those of the home's other sweeps. A refit wants its own, and another release's may differ."""
     found, parent = dict[str, Checkpoint](), settings.request.storage
     for folder in [] if settings.refit else sorted(set(home.sweep("").glob("*")) - {home.sweep(settings.name)}):
         with suppress(InputError, OSError):
             journal, storage = Journal(folder), Storage(home.storage(parent, folder.name))
-            if (other := journal.settings) and (other.version, other.request.storage) == (arcsweep.__version__, parent):
+            if journal.settings and _may_share(journal.settings, settings):
                 held = {name for tuner in storage.names(FOLDER) for name in storage.names(tuner)}
                 results = (one for one in journal.results.values() if _folder(one) in held)
                 found |= {one.job.id: Checkpoint(storage, str(one.checkpoint)) for one in results}

@@ -43,6 +43,8 @@ class Addition:
     config: dict[str, Any]
     licences: dict[str, str]
     hashes: dict[str, str]
+    seen: Seen  # What their teacher learnt from.
+    by_fold: dict[int, Shards]  # For each fold, the trees from a teacher that did not learn from it.
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,13 @@ class Datasets:
         def table(one: Dataset) -> Shared[Vectors]:
             return (self._whole if self._added(one) or one.parent or one.also else small)[inputs.vectors(one)]
 
-        tagged = (one for one in datasets if one.tagger is not None and one.parent != "untouched")
+        parts = {part: self._origin(part) for dataset in datasets for part in self._parts(dataset)}
+        origins = list(dict.fromkeys(parts.values()))
+        tagged = (origin for origin in origins if origin.tagger is not None and origin.parent != "untouched")
         folders = self._fit_taggers({source: table(source) for source in map(self._tagger_source, tagged)})
-        for dataset in datasets:
-            self._share(dataset, *self._data(dataset, table(dataset), folders))
+        for origin in origins:
+            own_parts = [part for part in parts if parts[part] == origin]
+            self._share(origin, own_parts, *self._data(origin, table(origin), folders))
         if fitting:
             fitting.result().save(path)
         self.tokeniser = Shared.of(Tokeniser.load(path))
@@ -123,20 +128,38 @@ class Datasets:
         parent = self.spec.inputs.parent
         return Shared.of(parent.weights()) if parent else None
 
-    def _share(self, dataset: Dataset, data: TrialData, tagger: Tagger | None) -> None:
-        """The dataset and each of its folds, with any related trees added."""
+    def _parts(self, dataset: Dataset) -> list[Dataset]:
+        """A dataset, and what a cross-validated sweep trains on in its place."""
+        folds = [WHOLE, *self.spec.inputs.folds] if self.spec.inputs.folds else []
+        return [dataset, *(dataset.model_copy(update={"fold": fold}) for fold in folds)]
+
+    def _origin(self, part: Dataset) -> Dataset:
+        """The dataset whose trees and tags a part is cut from. A fold that has its own teacher shares none."""
+        addition = self.additions.get(part.trees)
+        return part if addition and part.fold in addition.by_fold else part.model_copy(update={"fold": None})
+
+    def _share(self, origin: Dataset, parts: list[Dataset], data: TrialData, tagger: Tagger | None) -> None:
+        """Put each part's data where trials can read it, with any related trees added."""
         inputs, related = self.spec.inputs, []
-        if inputs.related and dataset.also:
-            bank = sampled(inputs.related.bank, dataset.also * len(data.train.heads), self.spec.request.seed)
+        if inputs.related and origin.also:
+            bank = sampled(inputs.related.bank, origin.also * len(data.train.heads), self.spec.request.seed)
             related.append(conformed(bank, inputs.train, is_tagged_first=bool(tagger)))
-        seen = (dataset.parent and inputs.parent and inputs.parent.seen) or Seen()
-        seen = seen.including(*[inputs.train] * (dataset.parent != "untouched"), *related)
-        parts = Shared.of(tagger) if tagger else None, self._whole[inputs.vectors(dataset)], Shared.of(seen)
-        for fold in [None, *[WHOLE] * bool(inputs.folds), *inputs.folds]:
-            own = data if fold is None else data.holding_out(fold, inputs.corpus.folds)
+        shared_tagger = Shared.of(tagger) if tagger else None
+        seen = Shared.of(self._seen(origin).including(*related))
+        for part in parts:
+            own = data if part.fold is None else data.holding_out(part.fold, inputs.corpus.fold_of)
             own = replace(own, train=concatenate([own.train, *related])) if related else own
-            self.prepared[part := dataset.model_copy(update={"fold": fold})] = Prepared(own, *parts)
+            self.prepared[part] = Prepared(own, shared_tagger, self._whole[inputs.vectors(origin)], seen)
             self.shared[self.spec.data_hash(part)] = Shared.of(own)
+
+    def _seen(self, dataset: Dataset) -> Seen:
+        """The sentences of the corpus that its models learn from, and those that their parent or teacher did."""
+        inputs, seen = self.spec.inputs, Seen()
+        if dataset.parent and inputs.parent and inputs.parent.seen:
+            seen = inputs.parent.seen
+        if addition := self.additions.get(dataset.trees):
+            seen = addition.seen
+        return seen if dataset.parent == "untouched" else seen.including(inputs.train)
 
     def _data(
         self, dataset: Dataset, vectors: Shared[Vectors], folders: dict[Dataset, Path]
@@ -167,7 +190,8 @@ class Datasets:
         return replace(data, dev=dev, tagging_seconds=seconds)
 
     def _added(self, dataset: Dataset) -> Shards:
-        return self.additions[dataset.trees].trees if dataset.trees in self.additions else NO_SHARDS
+        addition = self.additions.get(dataset.trees)
+        return addition.by_fold.get(dataset.fold or WHOLE, addition.trees) if addition else NO_SHARDS
 
     def _tagged(self, dataset: Dataset, folder: Path) -> Shards:
         """The added trees with the tags that trials get, which go with the tagger in this folder."""
@@ -175,7 +199,10 @@ class Datasets:
         return added if self.spec.request.gold_tags else added.within(f"tagged/{folder.name}")
 
     def _trees(self, dataset: Dataset) -> Treebank:
+        """They keep their passages only where the jackknife's tags will be scored, so that it holds those out whole."""
         gold = self.spec.inputs.train
+        if not self.spec.folds_hold_passages:
+            gold = replace(gold, passages=None)
         return gold.select(dataset.trees.select(len(gold), self.spec.request.seed))
 
     def _tagger_source(self, dataset: Dataset) -> Dataset:
@@ -197,6 +224,7 @@ class Datasets:
             parent = self.spec.inputs.parent if dataset.parent else None
             start = Shared.of(parent.tagger) if parent and parent.tagger else None
             others += [parent.digest] if parent else []
+            others += [] if bank.passages is None else [digest(bank.passages)]
             folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *others)
             folders[dataset] = folder
             if not folder.exists() or self._tagged(dataset, folder).missing():

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from arcsweep.corpora.folds import WHOLE
-from arcsweep.scoring import margins_of_mean
+from arcsweep.scoring import Tally, margins_of_mean
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Prepare, Steps, Wait
 from platform.sweep.spec.settings import Spec
@@ -67,12 +69,15 @@ class Folds:
         if len(parts) < len(self._parts(job)):
             return None
         totals = {name: sum(getattr(one, name) for one in parts) for name in ("seconds", "cpu_seconds")}
-        facts = totals | {"job": job, "checkpoint": None, "ended": max(one.ended for one in parts)}
+        facts = totals | {"job": job, "checkpoint": None, "counts": [], "ended": max(one.ended for one in parts)}
         if failed := [one for one in parts if one.error]:
             return min(failed, key=lambda one: one.transient).model_copy(update=facts)
         (domain,), words = self.spec.domains, list(self.spec.inputs.folds.values())
         scores, metrics = _mean([one.scores[domain] for one in parts], words), _mean([one.metrics for one in parts])
         margins = margins_of_mean([one.margins[domain] for one in parts], words)
+        if self.spec.folds_hold_passages:  # One fold has too few of them for an interval of its own.
+            counts = np.array([passage for part in parts for passage in part.counts])
+            margins = Tally(*counts.T).margins() | {"sentences": margins["sentences"]}
         figures: dict[str, Any] = {"scores": {domain: scores}, "margins": {domain: margins}, "metrics": metrics}
         figures["history"] = [_mean(list(step)) for step in zip(*(one.history for one in parts), strict=False)]
         return parts[0].model_copy(update=facts | figures | {"progress": min(one.progress for one in parts)})

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ from arcsweep.trees import Tree
 from dashboards.error_tables import FILE, Analysed, SweepErrors
 from platform.sweep.engine.journal import Result
 from platform.sweep.experiments.base import Experiment, Sweep
-from trainables.model import Parse
 
 FOLDER = "dev"
 ROLES = "winner", "runner-up"
@@ -42,7 +40,7 @@ class ErrorAnalysis(Experiment):
         chosen = {domain: self._pair(sweep, candidates, domain) for domain in self.spec.domains}
         # A worker keeps its latest model, and the winners are often one parser. So they all go first.
         turns = sorted((place, domain) for domain, pair in chosen.items() for place in range(len(pair)))
-        tasks = {(domain, place): self._start(sweep, chosen[domain][place], domain) for place, domain in turns}
+        tasks = {(domain, place): sweep.examiner.parse_dev(chosen[domain][place], domain) for place, domain in turns}
         domains = {
             domain: self._analysed(sweep, domain, pair, [tasks[domain, place] for place in range(len(pair))])
             for domain, pair in chosen.items()
@@ -57,13 +55,6 @@ class ErrorAnalysis(Experiment):
         files = (str(part.checkpoint) for one in second for part in sweep.choice.folds.every_fitted(one))
         return [winner, *second] if all(map(sweep.examiner.checkpoints.storage.holds, files)) else [winner]
 
-    def _start(self, sweep: Sweep, result: Result, domain: str) -> Parsing:
-        """In a sweep with folds, only the winner is ever trained on every sentence."""
-        parses = sweep.examiner.held_out(result, domain) or (
-            Parse(sweep.examiner.recipe(result), self.spec.inputs.dev[domain], self.spec.request.gold_tags),
-        )
-        return list(map(sweep.datasets.capacity.submit, parses))
-
     def _trees(self, parsing: Parsing) -> Iterator[Tree]:
         """Gold tags that a parser was given are not its predictions."""
         for parsed, arcs in (task.result() for task in parsing):
@@ -75,10 +66,10 @@ class ErrorAnalysis(Experiment):
         sentences, bank = inputs.corpus.dev[domain], inputs.dev[domain]
         if not inputs.folds:
             return sentences, in_training(bank, inputs.train)
-        folds = folds_in(bank, inputs.corpus.folds)
+        folds = folds_in(bank, inputs.corpus.fold_of)
         parts = [(np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)) for fold in inputs.folds]
         seen = np.concatenate([in_training(bank.select(own), bank.select(others)) for own, others in parts])
-        return [sentences[index] for index in chain(*(own for own, _ in parts))], seen
+        return [sentences[index] for index in inputs.dev_order(domain)], seen
 
     def _analysed(self, sweep: Sweep, domain: str, results: list[Result], tasks: list[Parsing]) -> Analysed:
         sentences, seen = self._dev(domain)

@@ -77,7 +77,9 @@ class FineTuning(Experiment):
     def report(self, sweep: Sweep) -> dict[str, Any]:
         found: dict[str, Any] = {name: sweep.verdicts[name] for name in STARTS if name in sweep.verdicts}
         if tuned := sweep.contests.get("tuned"):
-            gains = {name: tuned.gain_over(sweep.contests[name], "las") for name in found if name != "tuned"}
+            others = {name: sweep.contests[name] for name in found if name != "tuned"}
+            found["dev_gains"] = {name: tuned.dev_gain_over(other, "las") for name, other in others.items()}
+            gains = {name: tuned.gain_over(other, "las") for name, other in others.items()}
             found["gains"] = {name: gain for name, gain in gains.items() if gain}
         if "tuned" in found and "untouched" in found:
             found["old_corpus"] = self._forgetting(sweep)
@@ -112,8 +114,9 @@ class FineTuning(Experiment):
         print(f"\nThe best {self._parent.manifest.family} models, by whether they start from {tuning.parent}:\n")
         rows = [[title, *dev_and_test(one.average)] for name, title in STARTS.items() if (one := getattr(tuning, name))]
         print_table(["Model", *columns("Dev"), *columns("Test")], rows)
-        for name, gain in tuning.gains.items():
-            print(f"Fine-tuned less {STARTS[name]}: {MARGIN.format(gain)} test LAS.")
+        for split, gains in {"dev": tuning.dev_gains, "test": tuning.gains}.items():
+            for name, gain in gains.items():
+                print(f"Fine-tuned less {STARTS[name]}: {MARGIN.format(gain)} {split} LAS.")
         if tuning.old_corpus:
             print(f"\nOn the old corpus, {self._parent.manifest.corpus}:\n")
             print_head_to_head(tuning.old_corpus, "fine-tuned", "untouched")

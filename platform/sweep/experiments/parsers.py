@@ -83,7 +83,7 @@ class Parsers(Experiment):
         if self.spec.request.gold_tags and len(self.spec.spaces.taggers) > 1:
             raise InputError("with --gold-tags no parser reads a tagger's tags, so the space may have only one tagger.")
         for name in dict.fromkeys(dataset.encoder for dataset in self.datasets() if dataset.encoder):
-            check_encoder(name)
+            check_encoder(self.spec.inputs.encoder_places.get(name, name))
 
     def _subjects(self) -> list[tuple[str, Dataset]]:
         sizes = self.spec.settings.sentences if self.trees == GOLD else {}

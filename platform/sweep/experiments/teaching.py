@@ -12,6 +12,8 @@ from typing import Any
 
 from arcsweep.family import capabilities
 from arcsweep.files import read_folder
+from arcsweep.licences import licences_of
+from arcsweep.seen import Seen
 from arcsweep.texts import roughly_cut, stretches
 from arcsweep.unlabelled import nothing_new
 from dashboards.result import Student, SweepResult, TaughtVerdicts
@@ -28,19 +30,19 @@ from platform.sweep.results.examiner import with_licences
 from platform.sweep.results.printing import MARGIN, print_winners
 from platform.sweep.spec.models import Teacher
 from platform.sweep.spec.texts import Texts
+from search_spaces.sections import TRANSITION
 from trainables.dataset import GOLD, Gold, Taught
 from trainables.model import Packaged, Recipe
 from trainables.parser import FitParser
+from trainables.shards import Shards
 from trainables.shared import Shared
 
 log = logging.getLogger(__name__)
 
 
 def _has_own_section(family: str) -> bool:
-    """The result's `untaught` and `taught` are about the families that may be `best-mapper`."""
-    from platform.store.registry import ALIASES, BEST_MAPPER  # MLflow loads slowly.
-
-    return not ALIASES[BEST_MAPPER](family)
+    """The result's own `untaught` and `taught` are about the mapper paper's parser."""
+    return family != TRANSITION
 
 
 @dataclass
@@ -127,18 +129,37 @@ class Teaching(Experiment):
         assert self._sifted
         model: Recipe | Packaged
         if isinstance(teacher, Teacher):
-            manifest, facts = teacher.manifest, {"model": teacher.name}
+            manifest, facts, seen = teacher.manifest, {"model": teacher.name}, teacher.seen or Seen()
             model = Packaged(manifest.family, Shared.of(read_folder(teacher.folder)))
         else:
             model = sweep.examiner.recipe(teacher)
-            manifest, facts = model.manifest, {}
+            manifest, facts, seen = model.manifest, {}, model.seen.get()
         encoder = manifest.config.get("parser", {}).get("encoder")
         said = {"teacher": trees.teacher, "family": manifest.family, "encoder": encoder} | facts | self._sifted.counts
         hashes = {part: found for part, found in self.spec.settings.data.items() if part in ("unlabelled", "teacher")}
-        shards, own = label(self._sifted.shards, model, trees.teacher, sweep.datasets), self.spec.inputs.corpus.licences
-        licences = self._text.licences | with_licences(own, manifest.licences, "through the teacher")
-        sweep.datasets.additions[trees] = Addition(shards, {"model_labelled": said}, licences, hashes)
+        inherited = with_licences(self.spec.inputs.corpus.licences, licences_of(manifest), "through the teacher")
+        sweep.datasets.additions[trees] = Addition(
+            trees=label(self._sifted.shards, model, trees.teacher, sweep.datasets),
+            config={"model_labelled": said},
+            licences=self._text.licences | inherited,
+            hashes=hashes,
+            seen=seen,
+            by_fold=self._label_by_fold(sweep, teacher, self._sifted.shards),
+        )
         sweep.datasets.prepare(dataset for one in second for dataset in one.datasets())
+
+    def _label_by_fold(self, sweep: Sweep, teacher: Teacher | Result, text: Shards) -> dict[int, Shards]:
+        """A student is scored on a fold, so its teacher is the fit that held the same fold out.
+
+        The model of --teacher needs none of this, because no sentence that it learnt from is scored.
+        """
+        if isinstance(teacher, Teacher) or not self.spec.folds_hold_passages:
+            return {}
+        labelled = {}
+        for fold in self.spec.inputs.folds:
+            key = sweep.choice.folds.part(teacher.job, fold).key
+            labelled[fold] = label(text, sweep.examiner.recipe(teacher, fold=fold), key, sweep.datasets)
+        return labelled
 
     def candidates(self, sweep: Sweep) -> list[Result]:
         """Not the students of an earlier teacher, which was displaced when the sweep was extended."""
@@ -164,8 +185,10 @@ class Teaching(Experiment):
         }
 
     def shipped(self, sweep: Sweep) -> list[list[Result]]:
-        """A family with no alias of its own would otherwise lose its taught model to the teacher."""
-        return [group for name, group in self.groups(sweep).items() if name.endswith("/taught")]
+        """A student would otherwise lose its model to the teacher, and so would the mapper paper's parser."""
+        groups = self.groups(sweep)
+        taught = [group for name, group in groups.items() if name.endswith("/taught")]
+        return [*taught, groups.get("untaught", []) + groups.get("taught", [])]
 
     def report(self, sweep: Sweep) -> dict[str, Any]:
         found = {start: self._sections(sweep, start) for start in self._rounds(sweep)}
@@ -186,13 +209,13 @@ class Teaching(Experiment):
     def show(self, result: SweepResult) -> None:
         for family, student in result.every_student.items():
             is_other = family in result.students
-            name, alias = f"{family.capitalize()} parsers", "champion" if is_other else "best-mapper"
+            name = f"{family.capitalize()} parsers"
             if student.untaught:
                 print(f"\n{name} on gold trees alone{', as in the papers' * (not is_other)}:\n")
-                print_winners(student.untaught, alias)
+                print_winners(student.untaught)
             if taught := student.taught:
                 added = taught.model_labelled["sentences"]
                 print(f"\n{name} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
-                print_winners(taught, alias)
+                print_winners(taught)
                 if taught.gain:
                     print(f"Teaching changed test UAS by {MARGIN.format(taught.gain)}, over all domains pooled.")

@@ -6,26 +6,30 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from arcsweep import conllu
 from arcsweep.conllu import Sentence
 from arcsweep.corpora.folds import WHOLE
-from arcsweep.corpora.published import GLOVE_LICENCE
 from arcsweep.family import Arcs
 from arcsweep.files import digest
+from arcsweep.licences import licences_of, of_vectors
 from arcsweep.model import Manifest, trees_of
 from arcsweep.scoring import Convention, Tally, tally
-from arcsweep.treebank import Treebank, concatenate
+from arcsweep.treebank import Treebank
 from dashboards.result import COUNTS, Counts, Scores, Winner
 from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Result
+from platform.sweep.spec.licences import vector_licences
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import PARENT, Dataset, TrialData
 from trainables.model import Package, Parse, ParseText, Recipe
 
 ALL = "all"  # The test sentences of every domain together. No domain may have this name.
-_TESTS = {"test", "conll18"}  # Those of a winner's scores that its manifest has.
+_TESTS = {"test", "test_without_overlap", "conll18"}  # Those of a winner's scores that its manifest has.
 
 
 def with_licences(own: dict[str, str], others: dict[str, str], how: str) -> dict[str, str]:
@@ -42,6 +46,7 @@ class Prediction:
     task: Future[tuple[Treebank, Arcs]]
     path: Path
     has_gold_tags: bool
+    is_new: NDArray[np.bool_]  # For each sentence, whether neither the model nor its parent or teacher learnt from it.
 
     @cached_property
     def parsed(self) -> Treebank:
@@ -55,6 +60,10 @@ class Prediction:
 
     def tally(self, convention: Convention = Convention.NO_PUNCT) -> Tally:
         return tally(self.gold, self.parsed, convention)
+
+    def fair_tally(self) -> Tally:
+        """The sentences that the model learnt from count for nothing."""
+        return self.tally().only(self.is_new)
 
     def write_counts(self) -> None:
         columns = self.gold.forms, self.gold.upos, self.gold.xpos, self.gold.heads, self.gold.labels
@@ -107,6 +116,9 @@ class Examiner:
         if job.base:
             parser = self.checkpoints.journal.latest[job.base]
             config |= {"parser": parser.job.config, "thresholds": job.params()["thresholds"]}
+        if inputs.parent and job.dataset.parent == "untouched":  # It keeps any mapper of its own.
+            inherited = inputs.parent.manifest.config
+            config |= {key: inherited[key] for key in ("mapper", "thresholds") if key in inherited}
         config |= job.dataset.model_dump(include={"parent", "also"}, exclude_none=True)
         config |= {"folds": inputs.corpus.folds} if inputs.folds else {}
         licences, hashes = self._sources(job.dataset)
@@ -134,11 +146,11 @@ class Examiner:
     def _sources(self, dataset: Dataset) -> tuple[dict[str, str], dict[str, str]]:
         """The licences and the hashes of what a model was made from, but for any model-labelled trees."""
         inputs, parts = self.spec.inputs, ["train", "dev"]
-        inherited = inputs.parent.manifest.licences if inputs.parent else {}
-        is_glove = dataset.vectors == "glove" or (
-            dataset.vectors == PARENT and GLOVE_LICENCE.keys() <= inherited.keys()
-        )
-        licences = inputs.corpus.licences | (GLOVE_LICENCE if is_glove else {})
+        inherited = licences_of(inputs.parent.manifest) if inputs.parent else {}
+        if dataset.vectors == PARENT:
+            licences = inputs.corpus.licences | of_vectors(inherited)
+        else:
+            licences = inputs.corpus.licences | vector_licences(dataset.vectors, self.spec.request)
         if inputs.related and dataset.also:
             licences, parts = (
                 with_licences(licences, inputs.related.licences, "a related treebank"),
@@ -151,9 +163,19 @@ class Examiner:
         return licences, hashes
 
     def package(self, result: Result, domain: str, tested: Winner | None) -> Package:
-        """Its `bank` is the dev set, less any fold that has no word to score."""
-        gold = concatenate([one.gold[domain] for one in self._folds(result).values()] or [self.spec.inputs.dev[domain]])
-        return Package(self.recipe(result, domain, tested), gold, self.held_out(result, domain))
+        recipe, folds = self.recipe(result, domain, tested), self.held_out(result, domain)
+        return Package(recipe, self.dev_gold(domain), folds, self.spec.folds_hold_passages)
+
+    def dev_gold(self, domain: str) -> Treebank:
+        """A domain's dev set in the order of `parse_dev`."""
+        return self.spec.inputs.dev[domain].select(self.spec.inputs.dev_order(domain))
+
+    def parse_dev(self, result: Result, domain: str) -> list[Future[tuple[Treebank, Arcs]]]:
+        """Start parsing a domain's dev set as the trial did, fold by fold if there are folds."""
+        parses = self.held_out(result, domain)
+        if not parses:
+            parses = (Parse(self.recipe(result), self.spec.inputs.dev[domain], self.spec.request.gold_tags),)
+        return list(map(self.datasets.capacity.submit, parses))
 
     def held_out(self, result: Result, domain: str) -> tuple[Parse, ...]:
         """For each fold of a cross-validated sweep, its parse by the model that did not learn from it."""
@@ -173,8 +195,9 @@ class Examiner:
                 self.spec.request.gold_tags,
             )
             gold = conllu.to_treebank(sentences)
-            task = self.datasets.capacity.submit(Parse(self.recipe(result), gold, has_tags))
-            self._tested[key] = Prediction(sentences, gold, task, path, has_tags)
+            recipe = self.recipe(result)
+            task = self.datasets.capacity.submit(Parse(recipe, gold, has_tags))
+            self._tested[key] = Prediction(sentences, gold, task, path, has_tags, recipe.seen.get().are_new(gold))
         return replace(self._tested[key], path=path)
 
     def predict_text(self, result: Result, domain: str, name: str) -> TextPrediction:

@@ -2,7 +2,7 @@
 
 from arcsweep.model import system_name
 from arcsweep.scoring import SIGNIFICANT
-from dashboards.result import HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
+from dashboards.result import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
 from platform.cli import print_table
 
 MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"
@@ -37,15 +37,17 @@ def print_head_to_head(found: dict[str, HeadToHead], ours: str, theirs: str) -> 
     print_table(["Set", "Model", "Sentences", "UAS", "LAS", "Difference", "Verdict"], rows)
 
 
-def print_winners(verdicts: Verdicts, alias: str = "champion") -> None:
+def print_winners(verdicts: Verdicts) -> None:
     winners, pooled = verdicts.domains, verdicts.pooled
-    rows = [[domain, *_scores(one, one.p_value), *_model(one, alias)] for domain, one in winners.items()]
+    rows = [[domain, *_scores(one, one.p_value), *_model(one)] for domain, one in winners.items()]
     if len(winners) > 1:
         rows.append(["average", *_scores(verdicts.average, pooled.p_value if pooled else None)])
     if source := verdicts.source:
-        rows.append(["source", *_scores(source, source.p_value), *_model(source, alias)])
+        rows.append(["source", *_scores(source, source.p_value), *_model(source)])
     print_table(["Domain", *columns("Dev"), *columns("Test"), "Unseen types %", "p", "Winner", "Model"], rows)
+    _print_without_overlap(verdicts)
     if challenges := {domain: one.challenge for domain, one in winners.items() if one.challenge}:
+        alias = " or ".join(dict.fromkeys(winners[domain].alias for domain in challenges))
         print(f"\nBeside the model that was {alias}, on the dev sentences that neither had learnt from:\n")
         print_head_to_head(challenges, "new", "old")
     if pooled:
@@ -62,6 +64,20 @@ def print_winners(verdicts: Verdicts, alias: str = "champion") -> None:
             for domain, one in repeats.items()
         ]
         print_table(["Domain", "Seeds", "Dev UAS", "Test UAS", "Gain from mapping"], rows)
+
+
+def _print_without_overlap(verdicts: Verdicts) -> None:
+    rows = [
+        [
+            name,
+            f"{scored.test_overlap:,}",
+            *with_margin(scored.test_without_overlap, scored.margins.get(WITHOUT_OVERLAP)),
+        ]
+        for name, scored in verdicts.overlapping.items()
+    ]
+    if rows:
+        print("\nThe winners learnt from some test sentences. Without those, they score:\n")
+        print_table(["Domain", "Left out", *columns("Test")], rows)
 
 
 def print_from_text(winners: dict[str, Winner]) -> None:
@@ -81,7 +97,7 @@ def print_treebanks(results: list[SweepResult]) -> None:
         for one in result.domains.values():
             scores = [f"{one.conll18[name]:.2f}" if one.conll18 else "" for name in _FROM_TEXT]
             dev = with_margin(one.dev, one.margins.get("dev"))
-            rows.append([result.corpus, *dev, *scores, *_model(one, "champion")])
+            rows.append([result.corpus, *dev, *scores, *_model(one)])
         rows += [[result.corpus, "no winner"]] * (not result.domains)
     print("\nDev scores are from gold tokens, with punctuation left out. The others are test F1 from raw text.\n")
     print_table(["Treebank", *columns("Dev"), *_FROM_TEXT, "Winner", "Model"], rows)
@@ -100,8 +116,8 @@ def _scores(one: Scored, p_value: float | None) -> list[str]:
     ]
 
 
-def _model(one: Winner, alias: str) -> list[str]:
-    held = f"{one.model} ({alias if one.promoted else 'not promoted'})" if one.model else ""
+def _model(one: Winner) -> list[str]:
+    held = f"{one.model} ({one.alias if one.promoted else 'not promoted'})" if one.model else ""
     notes = [{"tuned": "fine-tuned"}.get(parent := one.config.get("parent", ""), parent)]
     notes += ["with related trees" * ("also" in one.config), "taught" * ("model_labelled" in one.config)]
     return [", ".join(filter(None, [system_name(one.config), *notes])), held]

@@ -15,8 +15,9 @@ from arcsweep.scoring import Tally
 from arcsweep.speed import timing_sample
 from arcsweep.treebank import Treebank
 from dashboards.result import HeadToHead, Verdicts, Winner, teacher_in_words
-from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, Registry, uri_of
+from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, FASTEST, Registry, uri_of
 from platform.sweep.engine.journal import Result
+from platform.sweep.results.aliases import contenders, has_mapper
 from platform.sweep.results.choice import Choice
 from platform.sweep.results.comparison import head_to_head
 from platform.sweep.results.examiner import Examiner
@@ -38,14 +39,13 @@ def register_winners(
 ) -> dict[str, Verdicts]:
     """Returns the verdicts with their models named. The winners of the `shipped` groups need no alias to be registered.
 
-    A group's winner is `promoted` if it became `best-mapper`, or `champion` if its family cannot be that.
+    A winner is reported with the first of the `ALIASES` that it contended for.
     """
     spec, registry, submit = examiner.spec, mirror.registry, examiner.datasets.capacity.submit
     registered: dict[tuple[str, str, str], dict[str, Any]] = {}  # By domain, job key and alias, which may be empty.
 
     def package(domain: str) -> list[tuple[Result, list[str], Package, Future[Any]]]:
-        admitted = {alias: [one for one in candidates if admits(one.job.family)] for alias, admits in ALIASES.items()}
-        winners = {alias: choice.best(results, [domain]) for alias, results in admitted.items() if results}
+        winners = contenders(candidates, choice, domain)
         tests, started = {one.domains[domain].key: one.domains[domain] for one in verdicts.values()}, []
         chosen = [*winners.values(), *(choice.best(group, [domain]) for group in shipped)]
         for key, result in {one.job.key: one for one in chosen}.items():
@@ -60,21 +60,20 @@ def register_winners(
             version = registry.register(manifest, files, run, _card(manifest))
             registered[manifest.domain, result.job.key, ""] = named = {"model": uri_of(version), "run": run}
             for alias in aliases:
-                challenger = _Challenger(examiner, registry, manifest.family, job.bank, counts)
+                challenger = _Challenger(examiner, registry, alias, version, manifest, job.bank, counts)
                 may_move = not (spec.request.gold_tags or spec.request.sizes)
                 promoted = may_move and registry.challenge(version, alias, challenger.beats)
-                facts: dict[str, Any] = named | {"promoted": promoted, "challenge": challenger.record}
+                facts: dict[str, Any] = named | {"alias": alias, "promoted": promoted, "challenge": challenger.record}
                 if alias == CHAMPION:
                     facts["champion"] = (holder := registry.holder(version.name, CHAMPION)) and uri_of(holder)
                 registered[manifest.domain, result.job.key, alias] = facts
 
-    def with_model(group: str, domain: str, winner: Winner) -> Winner:
-        alias = CHAMPION if group == OVERALL else alias_of(winner.family)
-        facts = registered.get((domain, winner.key, alias)) or registered.get((domain, winner.key, ""))
-        return winner.model_copy(update=facts)
+    def with_model(domain: str, winner: Winner) -> Winner:
+        records = (registered.get((domain, winner.key, alias)) for alias in (*ALIASES, ""))
+        return winner.model_copy(update=next(filter(None, records), None))
 
     return {
-        name: group.model_copy(update={"domains": {d: with_model(name, d, one) for d, one in group.domains.items()}})
+        name: group.model_copy(update={"domains": {d: with_model(d, winner) for d, winner in group.domains.items()}})
         for name, group in verdicts.items()
     }
 
@@ -85,23 +84,38 @@ class _Challenger:
 
     examiner: Examiner
     registry: Registry
-    family: str
+    alias: str
+    version: ModelVersion
+    manifest: Manifest
     dev: Treebank
     counts: Tally
     record: HeadToHead | None = None  # Of its latest challenge.
 
     def beats(self, holder: ModelVersion) -> bool:
-        """On the sentences that neither learnt from. A holder that is too slow loses to any winner."""
-        request, name = self.examiner.spec.request, uri_of(holder)
+        """Whether it should take the alias. Where nothing else settles that, the sentences new to both models do."""
         try:
-            counts, speed = self._score(holder)
+            return self._beats(holder)
         except InputError as error:
-            log.warning("%s keeps its alias, because it could not be scored: %s", name, error)
+            log.warning("%s keeps its alias, because it could not be scored: %s", uri_of(holder), error)
             return False
+
+    def _beats(self, holder: ModelVersion) -> bool:
+        request, name = self.examiner.spec.request, uri_of(holder)
+        is_race = self.alias == FASTEST and holder.tags.get("family") != self.manifest.family
+        counts, speed = self._score(holder, is_timed=is_race or bool(request.min_words_per_second))
         self.record = found = head_to_head(name, self.counts, counts, request.metric)
+        theirs = self.registry.manifest(holder)
+        if theirs.synthetic != self.manifest.synthetic:  # A synthetic model never stands in for a real one.
+            return theirs.synthetic
+        if self.alias == BEST_MAPPER and not has_mapper(theirs.config):
+            log.info("%s loses the alias %s, because it has no mapper.", name, self.alias)
+            return True
         if speed < (request.min_words_per_second or 0):
             log.info("%s loses its alias, because it parses only %.0f words a second.", name, speed)
             return True
+        if is_race:
+            _, own_speed = self._score(self.version, is_timed=True)
+            return own_speed > speed
         if not found:
             log.warning(
                 "%s keeps its alias, because no dev sentence is new to both it and this sweep's winner. "
@@ -111,18 +125,13 @@ class _Challenger:
             return False
         return [found.scores[one] for one in request.metrics] > [found.rival_scores[one] for one in request.metrics]
 
-    def _score(self, holder: ModelVersion) -> tuple[Tally, float]:
-        spec, files = self.examiner.spec, read_folder(self.registry.folder(holder))
-        timed = timing_sample(spec.inputs.dev.values()) if spec.request.min_words_per_second else None
-        job = Score(holder.tags.get("family", self.family), files, self.dev, spec.inputs.presumed, timed)
+    def _score(self, version: ModelVersion, is_timed: bool) -> tuple[Tally, float]:
+        inputs, files = self.examiner.spec.inputs, read_folder(self.registry.folder(version))
+        timed = timing_sample(inputs.dev.values()) if is_timed else None
+        job = Score(version.tags.get("family", self.manifest.family), files, self.dev, inputs.presumed, timed)
         if isinstance(found := self.examiner.datasets.capacity.submit(job).result(), InputError):
             raise found
         return found
-
-
-def alias_of(family: str) -> str:
-    """The alias that a family's own winners are reported with."""
-    return BEST_MAPPER if ALIASES[BEST_MAPPER](family) else CHAMPION
 
 
 def _card(manifest: Manifest) -> str:

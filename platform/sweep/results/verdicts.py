@@ -1,5 +1,6 @@
 """What each domain's winner scores, beside the systems that it is compared with."""
 
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -7,8 +8,21 @@ import numpy as np
 
 from arcsweep.breakdown import breakdown
 from arcsweep.corpora import SOURCE
-from arcsweep.scoring import Comparison, Convention, Tally, all_scores, bootstrap, holm, margins_of_mean, pool, spread
-from dashboards.result import Repeats, Rival, Scored, Scores, Verdicts, Winner
+from arcsweep.scoring import (
+    Comparison,
+    Convention,
+    Tally,
+    all_scores,
+    bootstrap,
+    holm,
+    in_common,
+    margins_of_mean,
+    pool,
+    spread,
+    tally,
+)
+from arcsweep.treebank import concatenate
+from dashboards.result import WITHOUT_OVERLAP, Repeats, Rival, Scored, Scores, Verdicts, Winner
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped
 from platform.sweep.results.examiner import Examiner, Prediction
@@ -51,10 +65,27 @@ class Contest:
         return Verdicts(domains=winners, source=source, average=_average(list(winners.values())), **pooled)
 
     def gain_over(self, other: "Contest", metric: str = "uas") -> Comparison | None:
-        """Of the winners on test, over all domains pooled."""
-        if not self._tests.keys() - {SOURCE}:
+        """Of the winners, on all domains' test sentences that neither learnt from. None if there are none."""
+        if not (domains := [domain for domain in self._tests if domain != SOURCE]):
             return None
-        return bootstrap(self._pooled("winner"), other._pooled("winner"), metric=metric)
+        tallies = (
+            pool([contest._tests[domain]["winner"].fair_tally() for domain in domains]) for contest in (self, other)
+        )
+        ours, theirs = in_common(*tallies)
+        return bootstrap(ours, theirs, metric=metric) if ours.words.any() else None
+
+    def dev_gain_over(self, other: "Contest", metric: str) -> Comparison:
+        """Of the winners, on all domains' dev sentences."""
+        return bootstrap(self._on_dev, other._on_dev, metric=metric)
+
+    @cached_property
+    def _on_dev(self) -> Tally:
+        tallies = []
+        for domain in self._choice.spec.domains:
+            tasks = self._examiner.parse_dev(self._winners[domain], domain)
+            parsed = concatenate([task.result()[0] for task in tasks])
+            tallies.append(tally(self._examiner.dev_gold(domain), parsed))
+        return pool(tallies)
 
     def _pooled(self, name: str) -> Tally:
         """A winner that has no mapper stands for its own rivals, and so gains nothing."""
@@ -86,6 +117,8 @@ class Contest:
         details |= {"conll18": self._from_text[domain].scores()} if domain in self._from_text else {}
         details |= {"repeats": self._repeats(seeds, domain)} if len(seeds) > 1 else {}
         margins = {"dev": winner.margins.get(domain), "test": tests and tests["winner"].tally().margins()}
+        if details.get(WITHOUT_OVERLAP):
+            margins[WITHOUT_OVERLAP] = tests["winner"].fair_tally().margins()
         return Winner(
             key=winner.job.key,
             family=winner.job.family,
@@ -148,7 +181,11 @@ class Contest:
 def _test_details(won: Prediction) -> dict[str, Any]:
     won.write_counts()
     with_punctuation = won.tally(Convention.CONLL18).scores()
-    return {"predictions": str(won.path), "test_sentences": len(won.gold), "test_conll18": with_punctuation}
+    details = {"predictions": str(won.path), "test_sentences": len(won.gold), "test_conll18": with_punctuation}
+    if overlap := int(np.count_nonzero(~won.is_new)):
+        fair = won.fair_tally()
+        details |= {"test_overlap": overlap, "test_without_overlap": fair.scores() if fair.words.any() else None}
+    return details
 
 
 def _parser_and_thresholds(mapper: Result) -> tuple[object, object]:
@@ -163,7 +200,12 @@ def _average(winners: list[Winner]) -> Scored:
         return mean([bare or own for bare, own in pairs]) if any(bare for bare, _ in pairs) else None
 
     splits = [split for split in winners[0].margins if all(split in one.margins for one in winners)]
+    overlap: dict[str, Any] = {}
+    if total := sum(winner.test_overlap for winner in winners):
+        fair = [winner.test_without_overlap if winner.test_overlap else winner.test for winner in winners]
+        overlap = {"test_overlap": total, "test_without_overlap": mean(fair)}
     return Scored(
+        **overlap,
         margins={s: margins_of_mean([one.margins[s] for one in winners], [1] * len(winners)) for s in splits},
         dev=mean([one.dev for one in winners]),
         unmapped_dev=unmapped([(one.unmapped_dev, one.dev) for one in winners]),

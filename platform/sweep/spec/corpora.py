@@ -10,11 +10,14 @@ from arcsweep.corpora import Corpus, wording
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import cross_validated, every_sentence
+from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError
-from arcsweep.seen import Seen, sentence_key
+from arcsweep.licences import licences_beside
+from arcsweep.seen import Seen, draw, sentence_key
 from arcsweep.treebank import Treebank
 from platform.store.home import read_corpus
+from platform.sweep.spec.licences import as_stated, corpus_licences
 from platform.sweep.spec.request import Request
 
 FOLDS = 5  # The default for a corpus with no dev sentences of its own,
@@ -25,22 +28,28 @@ log = logging.getLogger(__name__)
 
 def named_corpus(request: Request, store: Store) -> Corpus:
     if request.train:
-        return read_files(request.train, request.dev, request.test, request.encoding)
-    return read_corpus(request.corpus or "gum-ewt", store, request.encoding)
+        corpus = read_files(request.train, request.dev, request.test, request.encoding, request.holds_out)
+    else:
+        corpus = read_corpus(request.corpus or "gum-ewt", store, request.encoding, request.holds_out)
+    return replace(corpus, licences=corpus_licences(corpus, request))
 
 
-def as_swept(corpus: Corpus, request: Request, parent: Seen | None) -> Corpus:
-    """With the request's domains, name and folds, and no dev sentence that the model to be fine-tuned learnt from."""
+def as_swept(corpus: Corpus, request: Request) -> Corpus:
+    """With the request's domains, name and folds, and no dev sentence that a trial would also learn from."""
     corpus = replace(corpus.narrowed(request.domain), name=request.corpus_name or corpus.name)
     corpus = replace(corpus, language=request.language or corpus.language)
     if request.sizes:  # A curve is drawn for the domains alone.
         dev, test = ({d: part[d] for d in corpus.domains if d in part} for part in (corpus.dev, corpus.test))
         corpus = replace(corpus, dev=dev, test=test)
-    is_small = corpus.held_out and len(set(map(wording, every_sentence(corpus)))) in FOLDED_SIZES
+    is_small = len(set(map(wording, corpus.undivided))) in FOLDED_SIZES
     if (folds := request.folds or (FOLDS if is_small and request.may_fold else 1)) > 1:
-        corpus = cross_validated(corpus, folds)
+        corpus = cross_validated(corpus, folds, request.holds_out)
     corpus.check()
-    return _unseen_by(parent, corpus) if parent else corpus
+    if folds > 1 or request.holds_out == Unit.SENTENCE:
+        return corpus
+    training = Seen(trained_on=[sentence_key(sentence.forms) for sentence in corpus.train])
+    remedy = "Give dev sentences that training lacks, or give no dev file."
+    return without_dev_seen(corpus, training, "The training data holds", remedy)
 
 
 def unseen(sentences: list[Sentence], seen: Seen) -> list[Sentence]:
@@ -48,22 +57,26 @@ def unseen(sentences: list[Sentence], seen: Seen) -> list[Sentence]:
     return [sentence for sentence in sentences if sentence_key(sentence.forms) not in known]
 
 
-def _unseen_by(parent: Seen, corpus: Corpus) -> Corpus:
-    dev = {name: unseen(part, parent) for name, part in corpus.dev.items()}
+def without_dev_seen(corpus: Corpus, seen: Seen, who_saw: str, remedy: str) -> Corpus:
+    """Leave sentences that were learnt from out of dev, so that they play no part in any choice.
+
+    `who_saw` opens the messages, as in "The teacher learnt from". `remedy` is for a domain that has no sentence left.
+    """
+    dev = {name: unseen(part, seen) for name, part in corpus.dev.items()}
     for name, part in dev.items():
         if not _has_heads(part):
-            raise InputError(
-                f"--from: that model learnt from every {name} dev sentence, so nothing could be scored fairly. "
-                "Add new sentences, or leave out --from."
-            )
-        if count := len(corpus.dev[name]) - len(part):
-            log.info(
-                "The model of --from learnt from %d %s dev sentences, so no trial is scored on those.", count, name
-            )
-    for name, part in corpus.test.items():
-        if count := len(part) - len(unseen(part, parent)):
-            log.warning("The model of --from learnt from %d %s test sentences, which flatters it.", count, name)
+            cause = who_saw[0].lower() + who_saw[1:]
+            raise InputError(f"{cause} every {name} dev sentence, so nothing could be scored fairly. {remedy}")
+    counts = [f"{name} {len(whole) - len(dev[name])}" for name, whole in corpus.dev.items() if dev[name] != whole]
+    if counts:
+        log.info("%s some dev sentences, so no trial is scored on those: %s.", who_saw, ", ".join(counts))
     return replace(corpus, dev=dev)
+
+
+def presumed_seen(corpus: Corpus) -> Seen:
+    """What a model of this corpus is taken to have learnt from, if it is from before models recorded that."""
+    keys = [sentence_key(sentence.forms) for sentence in corpus.undivided or corpus.train]
+    return Seen(trained_on=sorted({key for key in keys if not corpus.undivided or draw(key) > HELD_OUT_SHARE}))
 
 
 def _has_heads(sentences: list[Sentence]) -> bool:
@@ -81,11 +94,13 @@ class Related:
         own = {wording(one) for part in (every_sentence(corpus), *corpus.test.values()) for one in part}
         sentences, licences = list[Sentence](), dict[str, str]()
         for source in request.also:
-            treebanks = [read_treebank(name, store) for name in treebank_names(source)]
+            treebanks = [read_treebank(name, store, request.holds_out) for name in treebank_names(source)]
             found = [one for bank in treebanks for one in bank.train] or read_gold(Path(source), request.encoding)
             if not _has_heads(new := [sentence for sentence in found if wording(sentence) not in own]):
                 raise InputError(f"--also: {source} has no annotated sentence that the corpus lacks. Leave it out.")
             sentences += new
-            for terms in [bank.licences for bank in treebanks] or [{Path(source).name: "not stated"}]:
-                licences |= terms
+            for bank in treebanks:
+                licences |= bank.licences
+        files = [Path(source) for source in request.also if not treebank_names(source)]
+        licences |= as_stated(licences_beside(files), request)
         return cls(to_treebank(sentences), licences) if sentences else None

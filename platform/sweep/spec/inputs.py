@@ -2,16 +2,19 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import folds_in
+from arcsweep.corpora.splits import Unit
 from arcsweep.encoders import EncoderCopy
 from arcsweep.english import is_english
 from arcsweep.family import capabilities, family_names
@@ -23,10 +26,12 @@ from arcsweep.sentiment.sst import Rated, read_sst
 from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors
 from platform.store.home import Home
-from platform.sweep.spec.corpora import Related, as_swept, named_corpus
+from platform.sweep.spec.corpora import Related, as_swept, named_corpus, presumed_seen, without_dev_seen
+from platform.sweep.spec.licences import check_stated_files
 from platform.sweep.spec.models import Parent, Teacher
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.texts import Texts
+from search_spaces.sections import BIAFFINE
 from trainables.dataset import PARENT, Dataset
 
 _NO_VECTORS = Vectors.none()
@@ -34,8 +39,11 @@ _NO_VECTORS = Vectors.none()
 log = logging.getLogger(__name__)
 
 
-def _presumed(sentences: list[Sentence]) -> Seen:
-    return Seen().including(to_treebank(sentences))
+def _encoder_places(request: Request, sections: dict[str, Any]) -> dict[str, str]:
+    """Trials keep the encoder's name as it first was, since that is part of their keys. --encoder says where it is."""
+    if not request.encoder:
+        return {}
+    return dict.fromkeys(sections.get(BIAFFINE, {}).get("encoder", []), request.encoder)
 
 
 @dataclass(frozen=True)
@@ -48,27 +56,49 @@ class Inputs:
     morphology: bool = True  # Whether lemmas and features are learnt, where there are any.
     parent: Parent | None = None
     related: Related | None = None
-    unfolded: list[Sentence] = field(default_factory=list)  # Those for training, if there were no folds.
+    presumed: Seen = field(default_factory=Seen)  # See `presumed_seen`.
+    encoder_places: dict[str, str] = field(default_factory=dict)  # Where a stored sweep's encoder is now.
     _encoders: dict[str, EncoderCopy] = field(default_factory=dict)
 
     @classmethod
     def read(cls, home: Home, store: Store, request: Request, sections: dict[str, Any], parent: Parent | None) -> Self:
         whole = named_corpus(request, store)
-        if parent and not parent.seen and parent.manifest.corpus == (request.corpus_name or whole.name):
-            parent = replace(parent, seen=_presumed(whole.train))
-        corpus, related = as_swept(whole, request, parent.seen if parent else None), Related.read(store, request, whole)
+        corpus, presumed = as_swept(whole, request), presumed_seen(whole)
+        parent = parent and parent.presuming(corpus.name, presumed)
+        if parent and parent.seen:
+            remedy = "Add new sentences, or leave out --from."
+            corpus = without_dev_seen(corpus, parent.seen, "The model of --from learnt from", remedy)
         unlabelled = Texts.read(store, request, corpus if corpus.folds > 1 else whole)
-        teacher = Teacher.open(home, request) if request.teacher and unlabelled else None
+        teacher = (
+            Teacher.open(home, request).presuming(corpus.name, presumed) if request.teacher and unlabelled else None
+        )
+        if teacher and teacher.seen and request.holds_out == Unit.PASSAGE:
+            remedy = "Give other sentences with --dev, or leave out --teacher, and the sweep trains its own."
+            corpus = without_dev_seen(corpus, teacher.seen, "The model of --teacher learnt from", remedy)
         inherited = {PARENT: parent.vectors} if parent and parent.vectors.keys else {}
         names = [request.vectors] if request.vectors else []
         names = [*names, *sections.get("vectors", [])] or list(inherited) or [corpus.vectors or "none"]
+        related = Related.read(store, request, whole)
+        files = [*corpus.licences, *(Path(name).name for name in [*names, *request.also])]
+        check_stated_files(request, files + [Path(text.source).name for text in request.texts])
         if request.task in family_names() and capabilities(request.task).has_encoder and not unlabelled:
             names = ["none"]
         tables = {
             name: inherited.get(name) or home.vectors(name, store, request.encoding) for name in dict.fromkeys(names)
         }
         rated = {} if request.task != "sentiment" else sample_sentiment() if corpus.synthetic else read_sst(store)
-        return cls(corpus, tables, rated, unlabelled, teacher, not request.no_morphology, parent, related, whole.train)
+        return cls(
+            corpus=corpus,
+            tables=tables,
+            rated=rated,
+            unlabelled=unlabelled,
+            teacher=teacher,
+            morphology=not request.no_morphology,
+            parent=parent,
+            related=related,
+            presumed=presumed,
+            encoder_places=_encoder_places(request, sections),
+        )
 
     @cached_property
     def train(self) -> Treebank:
@@ -84,12 +114,15 @@ class Inputs:
         if self.corpus.folds == 1:
             return {}
         (dev,) = self.dev.values()
-        return dict(Counter(np.sort(np.repeat(folds_in(dev, self.corpus.folds), dev.lengths)[counted(dev)]).tolist()))
+        word_folds = np.repeat(folds_in(dev, self.corpus.fold_of), dev.lengths)
+        return dict(Counter(np.sort(word_folds[counted(dev)]).tolist()))
 
-    @cached_property
-    def presumed(self) -> Seen:
-        """What a model of this corpus is taken to have learnt from, if it is from before models recorded that."""
-        return _presumed(self.unfolded)
+    def dev_order(self, domain: str) -> NDArray[np.intp]:
+        """The indices of a domain's dev sentences as they are parsed: fold by fold, if there are folds."""
+        if not self.folds:
+            return np.arange(len(self.dev[domain]))
+        folds = folds_in(self.dev[domain], self.corpus.fold_of)
+        return np.concatenate([np.flatnonzero(folds == fold) for fold in self.folds])
 
     def _bank(self, sentences: list[Sentence]) -> Treebank:
         bank = to_treebank(sentences)
@@ -109,13 +142,14 @@ class Inputs:
         """It is downloaded on first use."""
         if name not in self._encoders:
             log.info("Loading the encoder %s.", name)
-            self._encoders[name] = copy = EncoderCopy.of(name)
+            self._encoders[name] = copy = EncoderCopy.of(self.encoder_places.get(name, name))
             if copy.knows_only_english and not self.is_english:
                 remedy = "Name none, and the sweep picks a multilingual one"
                 log.warning("The encoder %s knows only English, and this corpus is not English. %s.", name, remedy)
         return self._encoders[name]
 
-    def hashes(self) -> dict[str, str]:
+    def hashes(self, unit: Unit) -> dict[str, str]:
+        """Of each part of the data. Folds of single sentences follow from the words, and so need none."""
         dev = digest({name: bank.digest() for name, bank in self.dev.items()})
         vectors = " ".join(table.digest for table in self.tables.values())
         rated = {"sentiment": digest(str(self.rated["train"]), str(self.rated["dev"]))} if self.rated else {}
@@ -124,6 +158,8 @@ class Inputs:
         hashes = {"train": self.train.digest(), "dev": dev, "vectors": vectors} | rated | unlabelled | teacher
         hashes |= {"parent": self.parent.digest} if self.parent else {}
         hashes |= {"related": self.related.bank.digest()} if self.related else {}
+        if self.folds and unit == Unit.PASSAGE:
+            hashes["folds"] = digest(self.corpus.fold_of, self.train.passages)
         if self.morphology and (self.train.morphology or (self.teacher and self.teacher.inflects)):
             hashes["morphology"] = digest([bank.morphology_digest() for bank in (self.train, *self.dev.values())])
         return hashes
@@ -145,7 +181,7 @@ class Inputs:
 
     def warn(self) -> None:
         """Say what the user may not expect of these files."""
-        if self.corpus.held_out and not self.folds:
+        if self.corpus.undivided and not self.folds:
             log.info("No --dev: holding out %d of the training sentences.", sum(map(len, self.dev.values())))
         for table in self.tables.values():
             table.check_coverage(self.train.forms, "training")
@@ -153,12 +189,12 @@ class Inputs:
             log.warning(
                 "%s seems to be tokenised, a sentence a line. If so, give --unlabelled-input horizontal.", source
             )
-        if self.teacher and self.teacher.manifest.synthetic and not self.corpus.synthetic:
-            log.warning("The teacher was trained on synthetic data, and knows no real language.")
-        if self.parent and not self.parent.seen:
-            log.warning(
-                "The model of --from does not record its training sentences. If any are scored, they flatter it."
-            )
+        for option, model in {"--from": self.parent, "--teacher": self.teacher}.items():
+            if model and not model.seen:
+                log.warning(
+                    "The model of %s does not record its training sentences. If any are scored, they flatter it.",
+                    option,
+                )
         if missing := int((self.train.heads == NO_HEAD).sum()):
             log.info(
                 "%d training words have no head. The graph parsers learn from the %d arcs that there are.",

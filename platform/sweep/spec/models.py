@@ -1,6 +1,6 @@
 """The models that `--teacher` and `--from` name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +27,11 @@ class _Given:
     folder: Path
     manifest: Manifest
     digest: str  # Without the manifest and card, in which alone one network's models for several domains differ.
+    seen: Seen | None  # None if the model does not record what it learnt from.
+
+    def presuming(self, corpus: str, seen: Seen) -> Self:
+        """A model that has no record of its own, and is of the corpus with this name, learnt from what was `seen`."""
+        return replace(self, seen=seen) if not self.seen and self.manifest.corpus == corpus else self
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,6 @@ class Parent(_Given):
     vectors: Vectors
     tokeniser: Tokeniser
     tagger: Tagger | None
-    seen: Seen | None
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self | None:
@@ -56,7 +60,7 @@ class Parent(_Given):
             able = ", ".join(name for name in family_names() if capabilities(name).can_be_tuned)
             raise InputError(f"--from: {given.name} is a {family} model, and only these can be fine-tuned: {able}.")
         parser: Any = model.parser
-        parts = {name: getattr(model, name) for name in ("vectors", "tokeniser", "tagger", "seen")}
+        parts = {name: getattr(model, name) for name in ("vectors", "tokeniser", "tagger")}
         return cls(**vars(given), config=parser.config.model_dump(), **parts)
 
     def weights(self) -> Arrays:
@@ -72,7 +76,7 @@ def _open(home: Home, request: Request, option: str, name: str) -> tuple[_Given,
         raise InputError(f"{option}: {error}") from None
     described = folder / "manifest.json", folder / CARD_FILE
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path not in described)
-    return _Given(name, folder, model.manifest, digest(list(map(file_hash, files)))), model
+    return _Given(name, folder, model.manifest, digest(list(map(file_hash, files))), model.seen), model
 
 
 def _registered(home: Home, request: Request, uri: str) -> tuple[str, Path]:

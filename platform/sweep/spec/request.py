@@ -11,6 +11,7 @@ from arcsweep.config import Config
 from arcsweep.corpora import check_language, check_name
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.corpora.published import CORPORA
+from arcsweep.corpora.splits import Unit
 from arcsweep.corpora.ud import PREFIX, treebank_names
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
@@ -87,6 +88,21 @@ class Text(Config):
         return {"domain": named[1], "source": named[2]} if named and not os.path.isfile(given) else {"source": given}  # noqa: PTH113
 
 
+class Licence(Config):
+    """One `--licence`: that of the file with this name, or else of the corpus."""
+
+    name: str = Field(min_length=1)
+    file: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_option(cls, given: object) -> object:
+        if not isinstance(given, str):
+            return given
+        path, _, name = given.rpartition("=")
+        return {"name": name.strip(), "file": Path(path).name or None}
+
+
 class Request(Config):
     """The command's options. `--help` describes them."""
 
@@ -97,6 +113,7 @@ class Request(Config):
     test: File | None = None
     corpus_name: Annotated[str, AfterValidator(lambda name: check_name("corpus", name))] | None = None
     language: Annotated[str, AfterValidator(check_language)] | None = None
+    licence: Annotated[list[Licence], BeforeValidator(lambda given: given or [])] = []
     vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
     encoder: Annotated[str, Field(min_length=1), AfterValidator(encoder_at)] | None = None
     unlabelled: Annotated[list[Text], BeforeValidator(lambda given: given or [])] = []
@@ -130,6 +147,7 @@ class Request(Config):
     tracking_uri: str | None = None
     parallel: int | None = None
     gpus_per_trial: float | None = None
+    holds_out: Unit = Unit.PASSAGE  # No option sets it.
     inherited: list[str] = []  # The options that came from the environment.
 
     @model_validator(mode="before")
@@ -170,6 +188,16 @@ class Request(Config):
                 raise InputError(f"--{option.replace('_', '-')} is for one corpus. Leave it out, or name one treebank.")
         own = [{"corpus": PREFIX + name, "name": self.name and f"{self.name}-{name}"} for name in names]
         return [self.check(self.model_dump(exclude_unset=True) | one, "sweep") for one in own]
+
+    @property
+    def training_files(self) -> list[Path]:
+        return [self.train] if isinstance(self.train, Path) else self.train or []
+
+    @property
+    def corpus_file(self) -> Path | None:
+        """The YAML file that describes the corpus, if one does."""
+        is_file = self.corpus and Path(self.corpus).suffix and not treebank_names(self.corpus)
+        return Path(str(self.corpus)) if is_file else None
 
     @property
     def may_fold(self) -> bool:

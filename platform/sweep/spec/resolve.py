@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from arcsweep.corpora.downloads import Unreachable
@@ -13,6 +13,7 @@ from platform.store.home import Home
 from platform.sweep.spec.budgets import budgets
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
+from platform.sweep.spec.moving import keeping_names, keeping_vector_names, may_move
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
 from platform.sweep.spec.space import sections_of, with_encoder, with_preset
@@ -37,11 +38,13 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         inputs = Inputs.read(home, store, request, sections, parent)
     except Unreachable as error:
         named = request.corpus, request.train, request.data, request.vectors, request.texts, request.also, parent
-        if any(named) or not may_download:
+        if any(named) or request.corpus_name or not may_download or _has_real_models(home, request):
             raise
         log.warning("%s Running on the synthetic corpus `sample` instead.", error)
         request = request.model_copy(update={"corpus": "sample"})
         inputs = Inputs.read(home, store, request, sections, parent)
+    if inputs.teacher and inputs.teacher.manifest.synthetic and not inputs.corpus.synthetic:
+        raise InputError(f"--teacher: {inputs.teacher.name} was trained on synthetic data, and knows no real text.")
     models = {"teacher": inputs.teacher, "parent": parent}  # An alias may move, even by this sweep.
     settled = {option: model.name for option, model in models.items() if model} | {"folds": inputs.corpus.folds}
     request = request.model_copy(update=settled)
@@ -59,14 +62,23 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         sentences=sentences,
         batch=max(cores, 4),
         stops_early=not request.arms,
-        data=inputs.hashes(),
+        data=inputs.hashes(request.holds_out),
         hashes_text_as_read=True,
         keeps_fast_trials=True,
     )
     return _with_trials(Spec(settings, inputs))
 
 
-def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, Any], done: Iterable[TrialJob]) -> Spec:
+def _has_real_models(home: Home, request: Request) -> bool:
+    """If it has, this is no first run, and a synthetic model is not what the user wants."""
+    if not (request.tracking_uri or home.database.exists()):
+        return False
+    from platform.store.registry import Registry  # MLflow loads slowly.
+
+    return bool(Registry.open(home, request.tracking_uri).real_models())
+
+
+def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, Any], done: Sequence[TrialJob]) -> Spec:
     """`typed` holds the options that the user typed.
 
     What the sweep took from its environment, and its head's address, it takes from the present one if that has it.
@@ -86,10 +98,11 @@ def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
     return Spec(spec.settings.model_copy(update=changes), spec.inputs)
 
 
-def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Iterable[TrialJob]) -> Spec:
+def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Sequence[TrialJob]) -> Spec:
     request = Request.check(recorded.request.model_dump() | typed, "sweep")
     for key in typed:
-        if key not in CHANGEABLE and getattr(request, key) != getattr(recorded.request, key):
+        is_changed = getattr(request, key) != getattr(recorded.request, key)
+        if is_changed and key not in CHANGEABLE and not may_move(key, recorded.request, request):
             raise InputError(
                 f"--{key.replace('_', '-')} must stay as it was in sweep {recorded.name}. Or start a new sweep."
             )
@@ -98,8 +111,14 @@ def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Itera
             f"--min-words-per-second: sweep {recorded.name} is from a release that kept only its most accurate trials. "
             "Start a new sweep."
         )
-    inputs = Inputs.read(home, home.store(request.data), request, recorded.sections, Parent.open(home, request))
-    hashes = inputs.hashes()
+    try:
+        inputs = Inputs.read(home, home.store(request.data), request, recorded.sections, Parent.open(home, request))
+    except InputError as error:
+        raise InputError(f"{error} If a file has moved, give its option again with the new path.") from None
+    request, inputs = keeping_names(recorded.request, request, keeping_vector_names(inputs, jobs))
+    models = {"teacher": inputs.teacher, "parent": inputs.parent}
+    request = request.model_copy(update={option: model.name for option, model in models.items() if model})
+    hashes = inputs.hashes(request.holds_out)
     if not recorded.hashes_text_as_read and "unlabelled" in hashes:
         del hashes["unlabelled"]
         log.warning("Sweep %s is from an earlier release, so its text is taken to be unchanged.", recorded.name)

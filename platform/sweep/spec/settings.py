@@ -73,6 +73,11 @@ class Spec:
         uses += [capabilities(teacher.manifest.family).parses_on_gpu] if (teacher := self.inputs.teacher) else []
         return any(uses) or any(job.gpu_share() for job in self.settings.refit)
 
+    @property
+    def folds_hold_passages(self) -> bool:
+        """Whether it is cross-validated by passages. Its taggers and teachers then hold out the same sentences."""
+        return "folds" in self.settings.data
+
     @cached_property
     def mappings(self) -> list[tuple[str, str]]:
         """The tables of vectors and the settings of the thresholds that mappers are searched at."""
@@ -89,6 +94,7 @@ class Spec:
         added: list[object] = [(hashes["parent"], dataset.parent)] if dataset.parent else []
         added += [(hashes["related"], dataset.also, request.seed)] if dataset.also else []
         added += [(request.folds, dataset.fold)] if self.inputs.folds else []
+        added += [hashes["folds"]] if "folds" in hashes else []
         return digest(self._gold_hash(dataset), added) if added else self._gold_hash(dataset)
 
     def _gold_hash(self, dataset: Dataset) -> str:

@@ -13,8 +13,10 @@ from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, digest
 from arcsweep.inputs import InputFormat
+from arcsweep.licences import NOT_STATED
 from arcsweep.texts import Passage, files_in, read_passages
 from arcsweep.unlabelled import SHARD_WORDS, Sieve
+from platform.sweep.spec.licences import as_stated
 from platform.sweep.spec.request import Request
 
 OVERREAD = 4  # To find N new words, at most this many times N are read, and as many shards' worth more.
@@ -61,7 +63,8 @@ class Texts:
                 sources.append(Source(store.fetch(files["train"]), InputFormat.CONLLU, DEFAULT_ENCODING, licences))
             else:
                 path = Path(text.source)
-                sources.append(Source(path, request.unlabelled_input, request.encoding, {path.name: "not stated"}))
+                licences = as_stated({path.name: NOT_STATED}, request)
+                sources.append(Source(path, request.unlabelled_input, request.encoding, licences))
         return cls(sources, Sieve.of(corpus), request.unlabelled_words)._surveyed() if sources else None
 
     @property
