@@ -1,4 +1,5 @@
-# For `serve deploy` on a running cluster. Its nodes need MLFLOW_TRACKING_URI, and ARCSWEEP_TOKEN if you want one.
+# For `serve deploy` on a running cluster. Its nodes need MLFLOW_TRACKING_URI.
+# It answers beyond loopback only if they have ARCSWEEP_TOKEN too, or `args` has `no_token: true`.
 http_options: {host: 127.0.0.1, port: 8000}  # Without this, Serve listens on every interface.
 applications:
   - name: arcsweep

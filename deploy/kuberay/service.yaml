@@ -21,7 +21,10 @@ spec:
           containers:
             - name: head
               image: arcsweep:cpu
-              env: &env [{name: MLFLOW_TRACKING_URI, value: "http://arcsweep-mlflow:5000"}]
+              env: &env
+                - {name: MLFLOW_TRACKING_URI, value: "http://arcsweep-mlflow:5000"}
+                # No pod starts without it.
+                - {name: ARCSWEEP_TOKEN, valueFrom: {secretKeyRef: {name: arcsweep-settings, key: ARCSWEEP_TOKEN}}}
               envFrom: &secrets [{secretRef: {name: arcsweep-settings}}]
               resources: {limits: {cpu: "2", memory: 8Gi}}
     workerGroupSpecs:

@@ -10,17 +10,15 @@ import typer
 
 from arcsweep.errors import InputError
 from arcsweep.files import expanded
-from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, reporting
+from platform.cli import DEFAULT_HOME, HomeOption, TrackingOption, new_app, reporting
 from platform.cluster import local_cores
 from platform.serve.catalogue import open_catalogue
 from platform.serve.running import check_port, running
-from platform.serve.settings import Settings, endpoint
+from platform.serve.settings import Settings, endpoint, is_loopback
 from platform.store.home import Home
 
 if TYPE_CHECKING:
     from ray.serve import Application
-
-LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 log = logging.getLogger("platform.serve")
 app = new_app()
@@ -30,11 +28,19 @@ app = new_app()
 @reporting
 def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The HTTP port.")] = 8000,
-    host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 is every interface.")] = LOOPBACK[0],
-    corpus: CorpusOption = None,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. 0.0.0.0 is every interface. Beyond loopback, set a token.")
+    ] = "127.0.0.1",
+    no_token: Annotated[
+        bool, typer.Option("--no-token", help="Let anyone who can reach --host use the server, with no token.")
+    ] = False,
+    corpus: Annotated[
+        list[str] | None,
+        typer.Option(help="A corpus to serve. Repeatable: the first is the default. Default: every real corpus."),
+    ] = None,
     alias: Annotated[
         list[str] | None,
-        typer.Option(help="`champion`, the default, or such as `best-mapper`. Repeatable: requests can then choose."),
+        typer.Option(help="`champion`, the default, or such as `fastest`. Repeatable: requests can then choose."),
     ] = None,
     model: Annotated[
         list[Path] | None,
@@ -64,30 +70,29 @@ def serve(
     """Serve each domain's model until Ctrl-C, following its alias. ARCSWEEP_TOKEN turns on a bearer token."""
     if model and corpus:
         raise InputError("--model names the models themselves. Leave out --corpus.")
-    if not address:
-        check_port(host, port)
-        if min_replicas > local_cores():
-            raise InputError(f"each replica takes a core, and there are {local_cores()}. Lower --min-replicas.")
-        if gpus_per_replica:
-            _check_gpus(min_replicas, gpus_per_replica)
-    place = Home.at(home)
     given = {
         "models": [expanded(folder).resolve() for folder in model or []],
-        "corpus": None if model else corpus or _latest_corpus(place, tracking_uri),
+        "corpus": corpus,
         "alias": alias or "champion",
-        "home": place.root,
+        "home": Home.at(home).root,
         "tracking_uri": tracking_uri,
         "poll_seconds": poll_seconds,
         "idle_seconds": idle_seconds,
         "gpus_per_replica": gpus_per_replica,
+        "no_token": no_token,
         "allow_origins": allow_origin or [],
         "min_replicas": min_replicas,
         "max_replicas": max_replicas or max(min(local_cores(), 4), min_replicas),
     }
     settings = Settings.check(given, "the options")
+    if settings.loopback_only and not is_loopback(host):
+        raise InputError(
+            f"anyone who can reach {host!r} could use this server. "
+            "Set ARCSWEEP_TOKEN to a secret that clients must send, or give --no-token."
+        )
+    if not address:
+        _check_this_machine(settings, host, port)
     _check_models(settings)
-    if host not in LOOPBACK and not settings.token:
-        log.warning("Anyone who can reach %s can use this server. Set ARCSWEEP_TOKEN to require a token.", host)
 
     def application() -> "Application":
         from platform.placement import can_place
@@ -104,6 +109,14 @@ def serve(
             signal.pause()
 
 
+def _check_this_machine(settings: Settings, host: str, port: int) -> None:
+    check_port(host, port)
+    if settings.min_replicas > local_cores():
+        raise InputError(f"each replica takes a core, and there are {local_cores()}. Lower --min-replicas.")
+    if settings.gpus_per_replica:
+        _check_gpus(settings.min_replicas, settings.gpus_per_replica)
+
+
 def _check_gpus(replicas: int, share: float) -> None:
     """Serve would wait forever for a GPU."""
     import torch
@@ -112,19 +125,14 @@ def _check_gpus(replicas: int, share: float) -> None:
         raise InputError(f"--gpus-per-replica: {replicas} × {share:g} GPUs are needed, and torch finds {found}.")
 
 
-def _latest_corpus(home: Home, tracking_uri: str | None) -> str:
-    from platform.store.registry import Registry  # MLflow loads slowly.
-
-    return str(next(iter(Registry.open(home, tracking_uri).models(None).values())).tags["arcsweep.corpus"])
-
-
 def _check_models(settings: Settings) -> None:
     """Load them here first, where a failure is one message and not a replica that Serve keeps restarting."""
     catalogue = open_catalogue(settings)
     for alias, served in catalogue.listed():
-        synthetic = " (synthetic: it knows no real language)" * served.model.manifest.synthetic
-        log.info("%s: %s%s", "@".join(filter(None, [served.domain, alias])), served.version, synthetic)
-    for problem in catalogue.all_problems:
+        name = f"{served.domain}@{alias}" if alias else served.domain
+        note = " (synthetic: it is no parser of real text)" if served.is_synthetic else ""
+        log.info("%s: %s%s", name, served.version, note)
+    for problem in catalogue.problems:
         log.warning("%s", problem)
 
 

@@ -23,8 +23,7 @@ from arcsweep.neighbours import Neighbours, find_neighbours
 from dashboards import page
 from platform.serve import formats, metrics
 from platform.serve.batching import RawText
-from platform.serve.catalogue import Served
-from platform.serve.guard import OPEN_FOLDER, Guard, Traffic, refusal
+from platform.serve.guard import OPEN_FOLDER, Guard, Traffic, is_authorised, refusal
 from platform.serve.schemas import (
     Health,
     LabelsReply,
@@ -36,12 +35,15 @@ from platform.serve.schemas import (
     ParseRequest,
     Refusal,
 )
+from platform.serve.served import Served
 from platform.serve.service import MODEL_HEADER, Service, reply
 from platform.serve.udpipe import udpipe_routes
 
+_HELD_BACK_UNNAMED = "A model is held back until `models promote`. Send the token to see which, why, and the command."
 _ON_CARDS = {"family", "corpus", "language", "synthetic", "scores", "licences"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"model": Refusal, "description": "Bad input"},
+    408: {"model": Refusal, "description": "The body came too slowly"},
     413: {"model": Refusal, "description": "Over 4 MiB"},
     503: {"description": "The queue is full, or the server is stopping"},
 }
@@ -56,7 +58,9 @@ class _PageFiles(StaticFiles):
         return response
 
 
-def build_api(service: Service, traffic: Traffic, token: str, origins: Collection[str]) -> FastAPI:
+def build_api(
+    service: Service, traffic: Traffic, token: str, origins: Collection[str], loopback_only: bool = False
+) -> FastAPI:
     api = FastAPIOffline(
         title="Arcsweep",
         summary="Dependency trees for raw text or given words.",
@@ -66,7 +70,7 @@ def build_api(service: Service, traffic: Traffic, token: str, origins: Collectio
         static_url=f"{OPEN_FOLDER}docs",
         swagger_ui_parameters={"validatorUrl": None},
     )
-    api.add_middleware(Guard, traffic=traffic, token=token)
+    api.add_middleware(Guard, traffic=traffic, token=token, loopback_only=loopback_only)
     if origins:  # Outside the guard: a preflight carries no token, and a page must be able to read a refusal.
         api.add_middleware(
             CORSMiddleware,
@@ -77,7 +81,7 @@ def build_api(service: Service, traffic: Traffic, token: str, origins: Collectio
             expose_headers=[MODEL_HEADER, "Retry-After"],
         )
     _add_parsing(api, service)
-    _add_operations(api, service)
+    _add_operations(api, service, token)
     api.include_router(udpipe_routes(service))
     api.mount(f"{OPEN_FOLDER}page", _PageFiles(directory=page.FOLDER))
 
@@ -117,7 +121,7 @@ def _add_parsing(api: FastAPI, service: Service) -> None:
         )
         writers: dict[str, Callable[..., bytes]] = {
             "json": partial(formats.as_json, from_text=asked.tokens is None),
-            "conllu": formats.as_conllu,
+            "conllu": partial(formats.as_conllu, synthetic=served.is_synthetic),
             "displacy": formats.as_displacy,
         }
         write = partial(writers[asked.format], unseen=served.training_words.unseen if asked.unseen else None)
@@ -155,19 +159,22 @@ def _add_parsing(api: FastAPI, service: Service) -> None:
             )
             for alias, served in service.catalogue.listed()
         ]
-        return ModelsReply(models=cards, problems=service.catalogue.all_problems)
+        return ModelsReply(models=cards, problems=service.catalogue.problems)
 
 
 def _described(served: Served, found: Neighbours | Inventory) -> Response:
-    return reply(served, to_json({"model": served.version, "domain": served.domain, **asdict(found)}))
+    return reply(served, to_json({"model": served.version, "domain": served.domain, **served.warning, **asdict(found)}))
 
 
-def _add_operations(api: FastAPI, service: Service) -> None:
-    @api.get("/health", tags=["Operations"])
-    @api.get("/ready", tags=["Operations"])
-    async def health() -> Health:
+def _add_operations(api: FastAPI, service: Service, token: str) -> None:
+    @api.get("/health", tags=["Operations"], response_model_exclude_defaults=True)
+    @api.get("/ready", tags=["Operations"], response_model_exclude_defaults=True)
+    async def health(request: Request) -> Health:
         """Answers once a replica has loaded its models and parsed with them. `/ready` fails once it is stopping."""
-        return Health(status="degraded" if service.catalogue.all_problems else "ok")
+        held_back = service.catalogue.held_back
+        if held_back and not is_authorised(request.headers, token):
+            held_back = [_HELD_BACK_UNNAMED]
+        return Health(status="degraded" if service.catalogue.problems else "ok", held_back=held_back)
 
     @api.get("/metrics", tags=["Operations"], response_class=PlainTextResponse)
     async def prometheus_metrics() -> Response:

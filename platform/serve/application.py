@@ -6,23 +6,32 @@ import threading
 import time
 from typing import Any
 
+import ray
 from fastapi import FastAPI
 from ray import serve
+from ray.serve.config import DeploymentActorConfig
 
 from platform.serve import patches
 from platform.serve.api import build_api
 from platform.serve.catalogue import RegistryCatalogue, open_catalogue
 from platform.serve.guard import Traffic
+from platform.serve.ledger import Ledger
 from platform.serve.metrics import Metrics
 from platform.serve.service import Service
-from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, STOP_SECONDS, Settings
+from platform.serve.settings import MAX_OPEN_REQUESTS, STOP_SECONDS, Settings
 
 METRICS_SECONDS = 1
+LEDGER = "ledger"
+LEDGER_SECONDS = 30  # How long a replica waits for the ledger.
 
 
 def build(settings: Settings) -> serve.Application:
     """One deployment, each of whose replicas serves every domain."""
-    deployment = serve.deployment(**deployment_options(settings))
+    options = deployment_options(settings)
+    if not settings.models:
+        ledger = DeploymentActorConfig(name=LEDGER, actor_class=ray.remote(Ledger), actor_options={"num_cpus": 0})
+        options["deployment_actors"] = [ledger]
+    deployment = serve.deployment(**options)
     application: serve.Application = deployment(serve.ingress()(Parser)).bind(settings)
     return application
 
@@ -30,8 +39,8 @@ def build(settings: Settings) -> serve.Application:
 def deployment_options(settings: Settings) -> dict[str, Any]:
     return {
         "ray_actor_options": {"num_gpus": settings.gpus_per_replica},
-        "max_ongoing_requests": MAX_ONGOING_REQUESTS,
-        "max_queued_requests": MAX_QUEUED_REQUESTS,
+        "max_ongoing_requests": MAX_OPEN_REQUESTS,
+        "max_queued_requests": MAX_OPEN_REQUESTS,  # A lower limit in the proxy would refuse probes in a burst.
         "autoscaling_config": {
             "min_replicas": settings.min_replicas,
             "max_replicas": settings.max_replicas,
@@ -47,6 +56,16 @@ def deployment_options(settings: Settings) -> dict[str, Any]:
     }
 
 
+class SharedLedger(Ledger):
+    """The deployment's one ledger. It is looked up for each call, because Serve replaces an actor that has died."""
+
+    def read(self, alias: str) -> dict[str, str]:
+        return dict(ray.get(serve.get_deployment_actor(LEDGER).read.remote(alias), timeout=LEDGER_SECONDS))
+
+    def update(self, alias: str, versions: dict[str, str]) -> None:
+        ray.get(serve.get_deployment_actor(LEDGER).update.remote(alias, versions), timeout=LEDGER_SECONDS)
+
+
 class Parser:
     """One replica."""
 
@@ -58,15 +77,16 @@ class Parser:
         logger.setLevel(logging.INFO)
         # Serve compares the size of a batch, which we count in characters, with a number of requests.
         logging.getLogger("ray.serve").addFilter(lambda record: "will never achieve" not in str(record.msg))
-        catalogue = open_catalogue(settings, "cuda" if settings.gpus_per_replica else "cpu")
+        catalogue = open_catalogue(settings, "cuda" if settings.gpus_per_replica else "cpu", SharedLedger())
         self._settings, self._service, self._traffic = settings, Service(catalogue), Traffic()
         self._recording = asyncio.create_task(self._record_metrics())
-        if following := [one for one in catalogue.by_alias.values() if isinstance(one, RegistryCatalogue)]:
-            threading.Thread(target=_follow, args=(following, settings.poll_seconds), daemon=True).start()
+        if isinstance(catalogue, RegistryCatalogue):
+            threading.Thread(target=_follow, args=(catalogue, settings.poll_seconds), daemon=True).start()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        token = self._settings.token.get_secret_value()
-        return build_api(self._service, self._traffic, token, self._settings.allow_origins)
+        settings = self._settings
+        token = settings.token.get_secret_value()
+        return build_api(self._service, self._traffic, token, settings.allow_origins, settings.loopback_only)
 
     async def give_notice(self) -> None:
         """Fail `/ready` from now on, and go on serving."""
@@ -84,8 +104,7 @@ class Parser:
             await asyncio.sleep(METRICS_SECONDS)
 
 
-def _follow(catalogues: list[RegistryCatalogue], poll_seconds: float) -> None:
+def _follow(catalogue: RegistryCatalogue, poll_seconds: float) -> None:
     while True:
         time.sleep(poll_seconds)
-        for catalogue in catalogues:
-            catalogue.refresh()
+        catalogue.refresh()

@@ -8,18 +8,18 @@ from functools import cache
 from itertools import count, repeat
 from typing import Any
 
-from msgspec import Struct, defstruct
+from msgspec import Raw, Struct, defstruct
 from msgspec.json import encode
 
 from arcsweep.columns import COLUMNS
-from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, Sentence
+from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, Sentence, has_column
 from arcsweep.layout import split_declaration
 from arcsweep.provenance import signed
 from arcsweep.tokeniser import word_offsets
 from arcsweep.tokeniser.sentences import blank_word, named
 from arcsweep.trees import Tree
-from platform.serve.catalogue import Served
 from platform.serve.schemas import KeptWord
+from platform.serve.served import Served
 
 Unseen = Callable[[list[str]], list[bool]] | None  # If the reply is to say which words are new.
 _KEYS = {name: column.key for name, column in COLUMNS.items()}
@@ -66,7 +66,7 @@ def as_displacy(_: Sentence, tree: Tree, unseen: Unseen = None) -> bytes:
     return encode({"words": _objects(columns), "arcs": arcs})
 
 
-def as_conllu(sentence: Sentence, tree: Tree, unseen: Unseen = None) -> bytes:
+def as_conllu(sentence: Sentence, tree: Tree, unseen: Unseen = None, synthetic: bool = False) -> bytes:
     """What `conllu.annotate` makes of a sentence from a tokeniser or from `given_sentences`, in half the time."""
     columns: list[Any] = list(zip(*sentence.words, strict=True))
     for name, place in _PLACES.items():
@@ -79,12 +79,13 @@ def as_conllu(sentence: Sentence, tree: Tree, unseen: Unseen = None) -> bytes:
         )
     ]
     words: list[Any] = list(zip(*columns, strict=True))
-    return str(signed(Sentence(words, sentence.others), sentence, keeps_arcs=True)).encode()
+    parsed = Sentence(words, sentence.others)
+    return str(signed(parsed, sentence, keeps_arcs=has_column(sentence, HEAD), synthetic=synthetic)).encode()
 
 
 def json_reply(served: Served, sentences: list[bytes]) -> bytes:
-    head = (encode(served.version), encode(served.domain))
-    return b'{"model":%b,"domain":%b,"sentences":[%b]}' % (*head, b",".join(sentences))
+    written = [Raw(sentence) for sentence in sentences]
+    return encode({"model": served.version, "domain": served.domain, **served.warning, "sentences": written})
 
 
 def conllu_reply(served: Served, sentences: list[bytes]) -> bytes:

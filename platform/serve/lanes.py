@@ -8,7 +8,7 @@ from ray import serve
 from starlette.exceptions import HTTPException
 
 from platform.serve.batching import Job, Parsed, parse_jobs
-from platform.serve.settings import ENCODER_SHARE, MAX_HELD_BYTES, MAX_ONGOING_REQUESTS, SMALL_REQUEST_BYTES
+from platform.serve.settings import ENCODER_SHARE, MAX_HELD_BYTES, MAX_ONGOING_REQUESTS, RETRY_SOON, SMALL_REQUEST_BYTES
 from platform.serve.turns import Turns
 
 BATCH_CHARACTERS = 2**16
@@ -46,7 +46,7 @@ class Lane:
             or (size > SMALL_REQUEST_BYTES and sum(self._sizes) + size > ENCODER_SHARE * MAX_HELD_BYTES)
         ):
             message = "too many requests are waiting for encoder models. Try again shortly, or ask for a faster model."
-            raise HTTPException(503, message, {"Retry-After": "1"})
+            raise HTTPException(503, message, RETRY_SOON)
         self._sizes.append(size)
         try:
             yield

@@ -35,7 +35,7 @@ class Metrics:
         for domain, version in versions | self._versions:
             self._model.set((domain, version) in versions, {"domain": domain, "model": version})
         self._versions = versions
-        self._problems.set(len(service.catalogue.all_problems))
+        self._problems.set(len(service.catalogue.problems))
 
 
 class _Merged:

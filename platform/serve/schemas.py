@@ -115,7 +115,11 @@ class NeighboursRequest(_Request):
 
 class _Reply(BaseModel):
     model: str = Field(description="The version of the model that answered.")
-    domain: str
+    domain: str = Field(description="Outside the default corpus, it is `CORPUS.DOMAIN`.")
+
+
+class _Result(_Reply):
+    warning: str = Field("", description="Only from a synthetic model: that it is no parser of real text.")
 
 
 _WORD_FIELDS: dict[str, Any] = {
@@ -134,18 +138,18 @@ class ParsedSentence(BaseModel):
     words: list[Word]
 
 
-class ParseReply(_Reply):
+class ParseReply(_Result):
     sentences: list[ParsedSentence]
 
 
-class NeighboursReply(_Reply):
+class NeighboursReply(_Result):
     word: str
     vector: VectorSource
     initial: list[Neighbour] = Field(description="The nearest training words by pretrained vectors.")
     mapped: list[Neighbour] = Field(description="The nearest training words by the vectors that the parser sees.")
 
 
-class LabelsReply(_Reply):
+class LabelsReply(_Result):
     root_labels: list[str]
     labels: list[str] = Field(description="Of arcs between words.")
     tags: dict[str, list[str]] = Field(description="Each UPOS, and the XPOS that training saw with it.")
@@ -174,6 +178,7 @@ class ModelsReply(BaseModel):
 
 class Health(BaseModel):
     status: Literal["ok", "degraded"] = Field(description="`degraded` still parses. `/v1/models` gives the reason.")
+    held_back: list[str] = Field([], description="If any: each model that waits for `models promote`, and why.")
 
 
 class Refusal(BaseModel):

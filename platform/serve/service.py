@@ -11,8 +11,9 @@ from arcsweep.conllu import HEAD, Sentence, has_column, to_treebank
 from arcsweep.model import Model, trees_of
 from arcsweep.trees import Tree
 from platform.serve.batching import Job, RawText
-from platform.serve.catalogue import Catalogue, Served
+from platform.serve.catalogue import Catalogue
 from platform.serve.lanes import Lane
+from platform.serve.served import Served
 from platform.serve.turns import paced
 
 MODEL_HEADER = "X-Arcsweep-Model"

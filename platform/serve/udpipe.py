@@ -1,9 +1,8 @@
-"""UDPipe's REST API, with a domain or a language as the model's id."""
+"""UDPipe's REST API."""
 
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
@@ -13,11 +12,13 @@ from arcsweep import conllu
 from arcsweep.conllu import DEPREL, DEPS, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.inputs import InputFormat, read_sentences
+from arcsweep.provenance import signed
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser
 from arcsweep.trees import Tree
 from platform.serve.batching import RawText
 from platform.serve.formats import conllu_reply
-from platform.serve.languages import find_model
+from platform.serve.languages import find_model, offered
+from platform.serve.served import Served
 from platform.serve.service import Service, reply
 from platform.serve.settings import MAX_REQUEST_BYTES
 from platform.serve.turns import paced
@@ -34,11 +35,11 @@ TOKENIZER_OPTIONS = ("normalized_spaces", "presegmented", "ranges")  # We always
 _EXACT_SPACES = re.compile(r"Spaces(?:Before|After)=[^|\t]*\|(?=[^\t]*$)")  # In the last column, before TokenRange.
 PARAMETERS = {
     "data": "The input.",
-    "model": "A domain, or a language such as `english` or `en`.",
+    "model": "An id from `/models` or its start, a domain, or a language such as `french`, `fr` or `fra`.",
     "tokenizer": "If present, `data` is raw text. Options: `presegmented`, `normalized_spaces`, `ranges`.",
     "input": "Without `tokenizer`: `conllu` (the default), `horizontal` or `vertical`.",
-    "tagger": "If present, UPOS and XPOS are filled in, and LEMMA and FEATS if the model predicts them.",
-    "parser": "If present, HEAD and DEPREL are filled in.",
+    "tagger": "If present, UPOS, XPOS, LEMMA and FEATS are replaced. Those that the model does not predict become `_`.",
+    "parser": "If present, HEAD and DEPREL are replaced.",
     "output": "`conllu` (the default), or the words alone as `horizontal` or `vertical`.",
 }
 # What the form in /docs starts with. The other fields start empty, and the form sends them so.
@@ -62,9 +63,9 @@ def udpipe_routes(service: Service) -> APIRouter:
     @router.post("/models", include_in_schema=False)
     @router.get("/models")
     async def models() -> dict[str, object]:
-        """The domains, and the steps that each can run."""
-        domains = list(service.catalogue.served)
-        return {"models": {domain: ["tokenizer", *STEPS] for domain in domains}, "default_model": domains[0]}
+        """The models' ids, and the steps that each can run."""
+        ids = list(offered(service.catalogue))
+        return {"models": {model_id: ["tokenizer", *STEPS] for model_id in ids}, "default_model": ids[0]}
 
     @router.post("/process", openapi_extra={"requestBody": body})
     @router.get("/process", openapi_extra={"parameters": query})
@@ -72,22 +73,39 @@ def udpipe_routes(service: Service) -> APIRouter:
         """Tokenise, tag and parse. A step runs if its parameter is present."""
         given = await _parameters(request)
         _check(given)
-        served = find_model(service.catalogue, given.get("model", "")[:255])
-        sentences, size = _sentences(given, served.model.tokeniser), len(given["data"])
-        spaced = _without_exact_spaces if "normalized_spaces" in _tokenizer_options(given) else lambda one: one
-        if write := WORD_OUTPUTS.get(given.get("output", "")):
-            result = b"".join(await service.write((one for one in sentences if one.words), size, write))
-        elif STEPS.keys() & given:
-            kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
-            annotated = partial(_annotated, kept, served.model.manifest.synthetic)
-            written = await service.parse(served, sentences, size, lambda one, tree: annotated(spaced(one), tree))
-            result = conllu_reply(served, written)
-        else:
-            result = conllu_reply(served, await service.write(sentences, size, lambda one: str(spaced(one))))
+        model_id, served = find_model(service.catalogue, given.get("model", "")[:255])
+        result = await _result(service, served, given)
         terms = [f"{source} ({licence})" for source, licence in served.model.manifest.licences.items()]
-        return reply(served, to_json({"model": served.domain, "acknowledgements": terms, "result": result.decode()}))
+        content = {"model": model_id, **served.warning, "acknowledgements": terms, "result": result.decode()}
+        return reply(served, to_json(content))
 
     return router
+
+
+async def _result(service: Service, served: Served, given: dict[str, str]) -> bytes:
+    """Run the steps that the parameters ask for, and write their result in the format that they ask for."""
+    sentences, size = _sentences(given, served.model.tokeniser), len(given["data"])
+    if write_words := WORD_OUTPUTS.get(given.get("output", "")):
+        with_words = (sentence for sentence in sentences if sentence.words)
+        return b"".join(await service.write(with_words, size, write_words))
+    normalises_spaces = "normalized_spaces" in _tokenizer_options(given)
+    kept = [column for step, columns in STEPS.items() if step not in given for column in columns]
+
+    def spaced(sentence: Sentence) -> Sentence:
+        return _without_exact_spaces(sentence) if normalises_spaces else sentence
+
+    def write_annotated(sentence: Sentence, tree: Tree) -> bytes:
+        return str(_annotated(spaced(sentence), tree, kept, served.is_synthetic)).encode()
+
+    def write_unchanged(sentence: Sentence) -> str:
+        sentence = spaced(sentence)
+        if served.is_synthetic and sentence.words:  # As nothing has changed, this adds only the warning.
+            sentence = signed(sentence, sentence, keeps_any=True, synthetic=True)
+        return str(sentence)
+
+    if STEPS.keys() & given:
+        return conllu_reply(served, await service.parse(served, sentences, size, write_annotated))
+    return conllu_reply(served, await service.write(sentences, size, write_unchanged))
 
 
 async def _parameters(request: Request) -> dict[str, str]:
@@ -156,7 +174,7 @@ def _without_exact_spaces(sentence: Sentence) -> Sentence:
     return sentence
 
 
-def _annotated(kept: list[int], synthetic: bool, sentence: Sentence, tree: Tree) -> bytes:
-    """The columns of a step that was not asked for stay as they came. Empty nodes go when DEPS does."""
+def _annotated(sentence: Sentence, tree: Tree, kept: list[int], synthetic: bool) -> Sentence:
+    """The `kept` columns, of a step that was not asked for, stay as they came. Empty nodes go when DEPS does."""
     given = sentence if DEPS in kept else conllu.without_empty_nodes(sentence)
-    return str(conllu.annotate(given, tree, untouched=kept, synthetic=synthetic)).encode()
+    return conllu.annotate(given, tree, untouched=kept, synthetic=synthetic)

@@ -1,6 +1,7 @@
 """The server's API in this process, with stored models and no Ray, and a browser that visits it."""
 
 import asyncio
+import json
 import socket
 import tarfile
 import threading
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 STORED = Path(__file__).parents[1] / "stored"
-FOLDERS = "best-mapper", "compact", "keeps-arcs", "transition"  # All are for one domain, so the later are aliases.
+# Folders of a stored archive, of which the first holds a transition model with a mapper. All are for one domain, so the
+# later ones are served as aliases.
+FOLDERS = "best-mapper", "compact", "keeps-arcs", "transition"
 
 
 @pytest.fixture(scope="session")
@@ -27,19 +30,23 @@ def unpack(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stored_models(unpack):
-    return unpack(STORED / "format-4.tar.xz")
+    """Some were trained on the synthetic sample. Here they pass for real ones, or a server would put them last."""
+    folder = unpack(STORED / "format-4.tar.xz")
+    for path in folder.glob("*/manifest.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"synthetic": False}))
+    return folder
 
 
 class Site:
     """An ASGI application round the real one. A test can change what it serves, and hold requests back."""
 
     def __init__(self, folders):
-        from platform.serve.catalogue import open_catalogue
+        from platform.serve.catalogue import catalogue_of
         from platform.serve.guard import Traffic
+        from platform.serve.served import Served
         from platform.serve.service import Service
-        from platform.serve.settings import Settings
 
-        self.catalogue = open_catalogue(Settings(models=folders))
+        self.catalogue = catalogue_of(map(Served.load, folders))  # In this order, synthetic or not.
         self._first = self.catalogue.served, dict(self.catalogue.by_alias)
         self._service, self.traffic, self._apis = Service(self.catalogue), Traffic(), {}
         self.reset()

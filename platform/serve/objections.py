@@ -1,0 +1,87 @@
+"""The reasons why a running server does not take a model until a person asks it to."""
+
+from collections.abc import Collection
+
+from arcsweep.licences import licences_of, terms_of
+from arcsweep.model import Manifest, Model
+from arcsweep.speed import seconds_a_word
+from arcsweep.treebank import Treebank
+
+# A compact parser takes up to about four times as long as a transition one. The smallest encoder takes about twenty
+# times as long as a compact parser.
+MAX_SLOWDOWN = 10
+TIMING_SECONDS = 0.2
+
+_TIMING_TEXT = """\
+Thanks for the quick reply !
+We waited forty minutes for a table , and nobody told us that the kitchen had already closed .
+Does anyone know where I can get a used bicycle repaired near the station ?
+The committee , which met twice last spring , has yet to say whether the old bridge will be rebuilt or whether a \
+ferry will take its place once the tunnel opens .
+Please send me the signed contract by Friday .
+If it rains tomorrow , they will probably move the concert into the school 's main hall ."""
+_TIMING_REPEATS = 10
+
+_NON_COMMERCIAL = "is for non-commercial use only"
+_SHARE_ALIKE = "must be shared under the same licence"
+_NO_SHARING = "may not be shared"
+# What each kind of terms restricts, by a licence that has them. To ask for credit or a notice is no restriction.
+_RESTRICTIONS = {
+    terms_of(licence): restrictions
+    for licence, restrictions in {
+        "CC0": [],
+        "MIT": [],
+        "CC BY": [],
+        "CC BY-SA": [_SHARE_ALIKE],
+        "CC BY-ND": [_NO_SHARING],
+        "CC BY-NC": [_NON_COMMERCIAL],
+        "CC BY-NC-SA": [_NON_COMMERCIAL, _SHARE_ALIKE],
+        "CC BY-NC-ND": [_NON_COMMERCIAL, _NO_SHARING],
+        "GPL": [_SHARE_ALIKE, "must be shared with its source"],
+    }.items()
+}
+
+
+def objections(old: Model, new: Model) -> list[str]:
+    """Each way in which the new model could harm those who rely on the old one, as a clause that begins with "it"."""
+    found = stricter_terms([old.manifest], new.manifest)
+    if new.manifest.synthetic and not old.manifest.synthetic:
+        found.append("it was trained on synthetic data")
+    languages = old.manifest.language, new.manifest.language
+    if all(languages) and len(set(languages)) > 1:
+        found.append(f"it is for the language {new.manifest.language}, not {old.manifest.language}")
+    if (factor := slowdown(old, new)) > MAX_SLOWDOWN:
+        found.append(f"it is {factor:.0f} times slower")
+    return found
+
+
+def stricter_terms(served: Collection[Manifest], new: Manifest) -> list[str]:
+    """Each restriction that the new model has and no served one has, with the source that brings it."""
+    accepted = {restriction for manifest in served for restriction in _restrictions(manifest)}
+    return [clause for restriction, clause in _restrictions(new).items() if restriction not in accepted]
+
+
+def _restrictions(manifest: Manifest) -> dict[str, str]:
+    """Each restriction on a model, and a clause that describes it.
+
+    Terms that are not known could say anything, so each source that has such terms is a restriction of its own.
+    """
+    licences = licences_of(manifest)
+    if not licences:
+        return {"unrecorded": "it records no terms"}
+    found = {}
+    for source, licence in licences.items():
+        origin = f"{source}: {licence}"
+        known = _RESTRICTIONS.get(terms_of(licence))
+        if known is None:
+            found[origin] = f"it has a source whose terms may be stricter ({origin})"
+        else:
+            found |= {restriction: f"it {restriction} ({origin})" for restriction in known}
+    return found
+
+
+def slowdown(old: Model, new: Model) -> float:
+    """How many times as long the new model takes to tag and parse, here. CPU time is steady under a server's load."""
+    sentences = [line.split() for line in _TIMING_TEXT.splitlines()]
+    bank = Treebank.of_words(sentences * _TIMING_REPEATS)
+    return seconds_a_word(new.analyse, bank, TIMING_SECONDS) / seconds_a_word(old.analyse, bank, TIMING_SECONDS)
