@@ -144,10 +144,10 @@ def open_catalogue(settings: Settings, device: str = "cpu", ledger: Ledger | Non
     """The models of some folders, or else of the registry. The replicas of one server share a `ledger`."""
     if not settings.models:
         return RegistryCatalogue(settings, device, ledger)
-    return catalogue_of(_real_first(Served.load(folder, device=device) for folder in settings.models))
+    return _of_folders(_real_first(Served.load(folder, device=device) for folder in settings.models))
 
 
-def catalogue_of(models: Iterable[Served]) -> Catalogue:
+def _of_folders(models: Iterable[Served]) -> Catalogue:
     """A domain's first folder has no alias. Each later one has its own name as its alias."""
     groups = defaultdict[str, list[Served]](list)
     for served in models:

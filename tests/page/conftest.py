@@ -41,12 +41,12 @@ class Site:
     """An ASGI application round the real one. A test can change what it serves, and hold requests back."""
 
     def __init__(self, folders):
-        from platform.serve.catalogue import catalogue_of
+        from platform.serve.catalogue import open_catalogue
         from platform.serve.guard import Traffic
-        from platform.serve.served import Served
         from platform.serve.service import Service
+        from platform.serve.settings import Settings
 
-        self.catalogue = catalogue_of(map(Served.load, folders))  # In this order, synthetic or not.
+        self.catalogue = open_catalogue(Settings(models=folders))
         self._first = self.catalogue.served, dict(self.catalogue.by_alias)
         self._service, self.traffic, self._apis = Service(self.catalogue), Traffic(), {}
         self.reset()
