@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import compress, zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 import typer
 
 from arcsweep import conll18
@@ -80,14 +81,15 @@ def evaluate(
     notes, margins = [f"{words:,} words, convention {convention}", against], [one.margins() for one in tallies]
     lines = [f"UAS {one['uas']:.2f}  LAS {one['las']:.2f}  ({note})" for one, note in zip(results, notes, strict=False)]
     widths = "; ".join(f"UAS ± {one['uas']:.2f}, LAS ± {one['las']:.2f}" for one in margins)
-    lines.append(f"95% intervals, from {margins[0]['sentences']:,.0f} sentences: {widths}")
+    passages = np.count_nonzero(tallies[0].by_passage().words)
+    lines.append(f"95% intervals, from {margins[0]['sentences']:,.0f} sentences in {passages:,} passages: {widths}")
     result["margins"] = margins[0]
     if against:
         tests = {metric: bootstrap(tallies[0], tallies[1], metric=metric) for metric in ("uas", "las")}
         result |= {"against": results[1], **asdict(tests["uas"]), "las_test": asdict(tests["las"])}
         lines += [
             f"{metric.upper()} gain {test.gain:+.2f}, 95% interval {test.low:+.2f} to {test.high:+.2f}, "
-            f"p = {test.p_value:.2g} (paired bootstrap over sentences, {BOOTSTRAP_SAMPLES:,} samples, two-sided)"
+            f"p = {test.p_value:.2g} (paired bootstrap over passages, {BOOTSTRAP_SAMPLES:,} samples, two-sided)"
             for metric, test in tests.items()
         ]
     found = None
@@ -133,7 +135,7 @@ def _score(
         return counts, counts.scores(), partial(Paired, bank)
     if not _have_same_text(sentences, gold):
         # A parse of the gold words need not have their range lines, and then the words stand for the tokens.
-        sentences, gold = ([Sentence(sentence.words) for sentence in file] for file in (sentences, gold))
+        sentences, gold = ([replace(sentence, others=[]) for sentence in file] for file in (sentences, gold))
     scores = conll18.score(gold, sentences)
     return scores.tally, scores.tally.scores() | {"conll18": scores.f1}, partial(Paired.of, gold, sentences)
 

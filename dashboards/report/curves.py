@@ -38,7 +38,7 @@ def learning_curves(sweep: Sweep) -> list[Block]:
         Plot.of(caption, draw, SIZE, name="curves"),
         Table("curves", caption, ["System", *map(str, sizes)], rows),
     ]
-    caption = "Margins in test UAS, from a paired bootstrap over sentences."
+    caption = "Margins in test UAS, from a paired bootstrap over documents, or runs of neighbouring sentences."
     return blocks + [Table("margins", caption, ["Systems", "Sentences", *COMPARISON], margins)] * bool(margins)
 
 

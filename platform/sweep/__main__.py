@@ -36,7 +36,7 @@ _UNLABELLED = (
     "Text for a teacher to label and fast parsers to learn from: a file or a folder of any size, DOMAIN=PATH, "
     "`ewt` for the words of its training split, or `none`. May be repeated."
 )
-_LAYOUT = "How that text is laid out. `horizontal` is a sentence a line, with spaces between its words."
+_LAYOUT = "How that text is laid out. Default: `text`, or `horizontal` for a file that is tokenised, a sentence a line."
 _TEACHER = "Label the text with this model: a folder, models:/NAME/VERSION or models:/NAME@ALIAS. Default: train one."
 _FROM = "Fine-tune this model: a folder, models:/NAME/VERSION or models:/NAME@ALIAS."
 _ALSO = "A related treebank, which is learnt from and never scored: a CoNLL-U file or ud:NAME. May be repeated."
@@ -110,7 +110,7 @@ def sweep(
         str | None, Option(help="The biaffine parser's Hugging Face model, or its folder. Default: one that suits.")
     ] = None,
     unlabelled: Annotated[list[str] | None, Option(help=_UNLABELLED)] = None,
-    unlabelled_input: Annotated[InputFormat, Option(help=_LAYOUT)] = InputFormat.TEXT,
+    unlabelled_input: Annotated[InputFormat | None, Option(help=_LAYOUT)] = None,
     unlabelled_words: Annotated[int | None, Option(min=1, help="Use only the first so many words of it.")] = None,
     teacher: Annotated[str | None, Option(help=_TEACHER)] = None,
     min_words_per_second: Annotated[float | None, Option(min=0, help=_SPEED)] = None,

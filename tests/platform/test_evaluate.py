@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy import stats
 from udtools import udeval
 
 from arcsweep import conll18
@@ -89,14 +90,16 @@ def test_labels_alone_move_only_the_las_test(saved, invoke):
     assert result["las_test"]["p_value"] < 0.01
 
 
-def test_the_bootstrap_of_parses_with_other_words_is_that_of_drawing_sentences():
+def test_the_bootstrap_of_parses_with_other_words_is_that_of_drawing_passages():
     rng = np.random.default_rng(0)
     words = rng.integers(5, 20, (2, 40))
     right = rng.binomial(words, [[0.8], [0.6]])
     test = bootstrap(*map(Tally, words, right, right), samples=10_000)
     drawn = rng.integers(40, size=(10_000, 40))
     gains = np.subtract(*(100 * right[:, drawn].sum(2) / words[:, drawn].sum(2)))
-    assert [test.low, test.high] == pytest.approx(np.percentile(gains, [2.5, 97.5]), abs=0.5)
+    widening = stats.t.ppf(0.975, 39) * np.sqrt(40 / 39) / stats.norm.ppf(0.975)
+    expected = test.gain + widening * np.percentile(gains - test.gain, [2.5, 97.5])
+    assert [test.low, test.high] == pytest.approx(expected, abs=0.5)
 
 
 @pytest.mark.parametrize(

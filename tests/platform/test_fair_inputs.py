@@ -50,8 +50,7 @@ def saved_as_teacher(exported, folder, learnt_from, synthetic=False):
 
 def test_dev_sentences_that_are_also_in_training_are_not_scored(planned, sample):
     assert planned(dev="dev.conllu").inputs.dev["custom"].digest() == to_treebank(sample.corpus.train[100:120]).digest()
-    with pytest.raises(InputError, match="the training data holds every custom dev sentence"):
-        planned(dev="fr_mine-ud-train.conllu")
+    assert planned(dev="fr_mine-ud-train.conllu").settings.data == planned().settings.data
 
 
 def test_dev_sentences_that_the_teacher_learnt_from_are_not_scored(planned, sample, exported, tmp_path):
@@ -145,3 +144,14 @@ def test_a_sweep_resumes_with_no_new_trial_when_told_where_its_files_now_are(pla
         after, new = replay(found, journal)
         assert (new, after.candidates()) == ([], before.candidates())
         assert (found.inputs.corpus.name, found.inputs.corpus.language) == ("fr_mine-ud-train", "fr")
+
+
+def test_tokenised_text_is_never_cut_again_unless_asked(planned, tmp_path):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/cut.txt").write_text("".join(f"Mr. Li paid U.S.$ {number} .\n" for number in range(50)))
+    (tmp_path / "texts/raw.txt").write_text("Some new words.")
+    tokenised, raw = planned(unlabelled=["texts"]).inputs.unlabelled.passages()
+    assert len(tokenised.content) == 50
+    assert raw.content.strip() == "Some new words."
+    as_asked = planned(unlabelled=["texts"], unlabelled_input="text").inputs.unlabelled.passages()
+    assert [type(passage.content) for passage in as_asked] == [str, str]

@@ -147,6 +147,12 @@ def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias,
     assert challenger.beats(holder) == moves
 
 
+def test_a_damaged_model_loses_its_alias(registry):
+    new, holder = added(registry, 1), registry.holder("sample.email", "champion")
+    (registry.folder(holder) / "tokeniser.safetensors").write_bytes(b"damaged")
+    assert _Challenger(None, registry, "champion", new, registry.manifest(new), None, None).beats(holder)
+
+
 def test_prune_reclaims_what_a_killed_sweep_left_and_nothing_else(registry, invoke):
     run = registry.holder("sample.email", "champion").run_id
     before = {model.model_id for model in registry.client.search_logged_models([registry.experiment])}

@@ -82,7 +82,8 @@ def test_a_small_corpus_on_a_cpu_gets_the_large_encoder_frozen_unless_its_space_
 ):
     (tmp_path / "fr").write_text("1\tIl\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tva\t_\tX\t_\t_\t0\troot\t_\t_\n\n" * sentences)
     (space := tmp_path / "space.yaml").write_text(f"biaffine: {{{keys}}}")
-    spec = planned(corpus=None, train="fr", dev="fr", task="biaffine", gpus_per_trial=gpus, space=space)
+    (tmp_path / "dev").write_text("1\tOui\t_\tX\t_\t_\t0\troot\t_\t_\n", encoding="utf-8")
+    spec = planned(corpus=None, train="fr", dev="dev", task="biaffine", gpus_per_trial=gpus, space=space)
     config = spec.systems["biaffine"].space.resolved()
     assert config["encoder"] == MULTILINGUAL_ENCODERS[size]
     assert (config["encoder_layers"], config["encoder_learning_rate"], config["lstm"]) == wanted
@@ -118,7 +119,8 @@ def test_the_encoder_suits_the_language_and_an_english_one_that_does_not_gets_a_
 
     lines = (f"{n}\t{word}\t_\tX\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, word in enumerate(text.split(), 1))
     (tmp_path / "one").write_text("".join(lines), encoding="utf-8")
-    spec = planned(corpus=None, train="one", dev="one", task="biaffine", gpus_per_trial=0)
+    (tmp_path / "dev").write_text("1\tYes\t_\tX\t_\t_\t0\troot\t_\t_\n", encoding="utf-8")
+    spec = planned(corpus=None, train="one", dev="dev", task="biaffine", gpus_per_trial=0)
     assert facts(spec)["encoders"] == [MULTILINGUAL_ENCODERS["cuda"] if is_foreign else DEFAULT_ENCODERS["cpu"]]
     spec.inputs.encoder(small_biaffine["encoder"])
     assert "only English" not in caplog.text

@@ -25,16 +25,18 @@ keep() {
     python -m platform.models export --alias "$1" --out "$2"
     python -m platform.parse --model "$2" --input text text.txt >"$2.conllu"
 }
-keep best-mapper best-mapper
-keep keeps-arcs keeps-arcs
+for alias in best-mapper fastest keeps-arcs; do
+    keep $alias $alias
+done
 
 PYTHONPATH=$tests python -c 'import conftest, json, pathlib
 from arcsweep.corpora.sample import sample_corpus as c
-pathlib.Path("inflected.txt").write_text("".join(map(str, conftest.inflected(c().train[:100]))))
+for name, sentences in {"inflected.txt": c().train[:100], "held-out.txt": c().train[100:130]}.items():
+    pathlib.Path(name).write_text("".join(map(str, conftest.inflected(sentences))))
 print("biaffine:", json.dumps(conftest.write_encoder(pathlib.Path("encoder"))))' >>space.yaml
 rev text.txt >raw.txt
 options=(--corpus sample --domain email --search grid --space space.yaml)
-echo "{train: inflected.txt, language: en, domains: {email: {dev: inflected.txt, test: inflected.txt}}}" >inflected.yaml
+echo "{train: inflected.txt, language: en, domains: {email: {dev: held-out.txt, test: held-out.txt}}}" >inflected.yaml
 inflected=(--corpus inflected.yaml "${options[@]:2}")
 python -m platform.sweep "${inflected[@]}" --task biaffine --corpus-name encoded --name encoded
 keep champion biaffine
@@ -44,7 +46,7 @@ for task in compact transition; do
 done
 python -m platform.sweep "${options[@]}" --task parser --unlabelled raw.txt --corpus-name taught --name taught
 python -m platform.parse --model keeps-arcs --input text raw.txt | grep -v '^# parsed' >related.txt
-python -m platform.sweep "${inflected[@]}" --task transition --trials 1 --from best-mapper --also related.txt --folds 2 \
+python -m platform.sweep "${inflected[@]}" --task transition --trials 1 --from transition --also related.txt --folds 2 \
     --corpus-name tuned --name tuned
 keep champion tuned
 rm -r home/cache encoder

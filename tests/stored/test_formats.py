@@ -68,9 +68,8 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
         corpus = request.corpus if request.corpus == "sample" else str(stored / "inflected.yaml")
         moved = request.model_copy(update={"unlabelled": texts, "corpus": corpus})
         if request.parent:
-            moved = moved.model_copy(
-                update={"parent": str(stored / "best-mapper"), "also": [str(stored / "related.txt")]}
-            )
+            parent = stored / Path(request.parent).name
+            moved = moved.model_copy(update={"parent": str(parent), "also": [str(stored / "related.txt")]})
         recorded = journal.settings.model_copy(update={"request": moved})
         spec = resumed_spec(
             Home.at(stored / "home"), recorded, request, {}, [one.job for one in journal.latest.values()]

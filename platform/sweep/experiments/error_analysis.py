@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,8 +77,9 @@ class ErrorAnalysis(Experiment):
         bare = list(map(conllu.unannotated, sentences))
         words = ([[*word[: conllu.DEPS], "_", "_"] for word in one.words] for one in sentences)
         files = {"gold": [replace(one, words=own) for one, own in zip(bare, words, strict=True)]}
+        annotate = partial(conllu.annotate, synthetic=self.spec.inputs.corpus.synthetic)
         for role, parsing in zip(ROLES, tasks, strict=False):
-            files[role] = list(map(conllu.annotate, bare, self._trees(parsing)))
+            files[role] = list(map(annotate, bare, self._trees(parsing)))
         (folder := sweep.examiner.folder / FOLDER).mkdir(exist_ok=True)
         for role, content in files.items():
             (folder / f"{domain}.{role}.conllu").write_text("".join(map(str, content)), encoding="utf-8")

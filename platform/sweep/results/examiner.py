@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,7 @@ class Prediction:
     task: Future[tuple[Treebank, Arcs]]
     path: Path
     has_gold_tags: bool
+    is_synthetic: bool
     is_new: NDArray[np.bool_]  # For each sentence, whether neither the model nor its parent or teacher learnt from it.
 
     @cached_property
@@ -54,7 +55,8 @@ class Prediction:
         is_own = arcs.tags or not self.has_gold_tags
         trees = trees_of(parsed if is_own else parsed.words_alone(), arcs)
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        annotated = map(conllu.annotate, map(conllu.unannotated, self.sentences), trees)
+        annotate = partial(conllu.annotate, synthetic=self.is_synthetic)
+        annotated = map(annotate, map(conllu.unannotated, self.sentences), trees)
         self.path.write_text("".join(map(str, annotated)), encoding="utf-8")
         return parsed
 
@@ -197,7 +199,8 @@ class Examiner:
             gold = conllu.to_treebank(sentences)
             recipe = self.recipe(result)
             task = self.datasets.capacity.submit(Parse(recipe, gold, has_tags))
-            self._tested[key] = Prediction(sentences, gold, task, path, has_tags, recipe.seen.get().are_new(gold))
+            is_new = recipe.seen.get().are_new(gold)
+            self._tested[key] = Prediction(sentences, gold, task, path, has_tags, recipe.manifest.synthetic, is_new)
         return replace(self._tested[key], path=path)
 
     def predict_text(self, result: Result, domain: str, name: str) -> TextPrediction:

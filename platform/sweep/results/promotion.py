@@ -10,6 +10,7 @@ from mlflow.entities.model_registry import ModelVersion
 
 from arcsweep.errors import InputError
 from arcsweep.files import read_folder
+from arcsweep.integrity import check_files
 from arcsweep.model import Manifest
 from arcsweep.scoring import Tally
 from arcsweep.speed import timing_sample
@@ -94,10 +95,19 @@ class _Challenger:
     def beats(self, holder: ModelVersion) -> bool:
         """Whether it should take the alias. Where nothing else settles that, the sentences new to both models do."""
         try:
-            return self._beats(holder)
+            return self._is_damaged(holder) or self._beats(holder)
         except InputError as error:
             log.warning("%s keeps its alias, because it could not be scored: %s", uri_of(holder), error)
             return False
+
+    def _is_damaged(self, holder: ModelVersion) -> bool:
+        folder, hashes = self.registry.folder(holder), self.registry.manifest(holder).files
+        try:
+            check_files(folder, hashes)
+        except InputError as error:
+            log.warning("%s loses the alias %s, because it cannot be loaded: %s", uri_of(holder), self.alias, error)
+            return True
+        return False
 
     def _beats(self, holder: ModelVersion) -> bool:
         request, name = self.examiner.spec.request, uri_of(holder)

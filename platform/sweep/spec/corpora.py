@@ -10,7 +10,7 @@ from arcsweep.corpora import Corpus, wording
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import cross_validated, every_sentence
-from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit
+from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit, hold_out
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError
 from arcsweep.licences import licences_beside
@@ -41,15 +41,30 @@ def as_swept(corpus: Corpus, request: Request) -> Corpus:
     if request.sizes:  # A curve is drawn for the domains alone.
         dev, test = ({d: part[d] for d in corpus.domains if d in part} for part in (corpus.dev, corpus.test))
         corpus = replace(corpus, dev=dev, test=test)
+    if request.holds_out == Unit.PASSAGE and len(corpus.dev) == 1:
+        corpus = _divided_if_dev_is_training(corpus)
     is_small = len(set(map(wording, corpus.undivided))) in FOLDED_SIZES
     if (folds := request.folds or (FOLDS if is_small and request.may_fold else 1)) > 1:
         corpus = cross_validated(corpus, folds, request.holds_out)
     corpus.check()
     if folds > 1 or request.holds_out == Unit.SENTENCE:
         return corpus
-    training = Seen(trained_on=[sentence_key(sentence.forms) for sentence in corpus.train])
-    remedy = "Give dev sentences that training lacks, or give no dev file."
-    return without_dev_seen(corpus, training, "The training data holds", remedy)
+    remedy = "Give dev sentences that training lacks."
+    return without_dev_seen(corpus, _seen_in_training(corpus), "The training data holds", remedy)
+
+
+def _seen_in_training(corpus: Corpus) -> Seen:
+    return Seen(trained_on=[sentence_key(sentence.forms) for sentence in corpus.train])
+
+
+def _divided_if_dev_is_training(corpus: Corpus) -> Corpus:
+    """A dev set that is wholly in the training data can score nothing, so the corpus is split as one with none is."""
+    ((domain, dev),) = corpus.dev.items()
+    if unseen(dev, _seen_in_training(corpus)):
+        return corpus
+    log.info("The training data holds every dev sentence, so the sweep goes on as with no dev file.")
+    train, held_out = hold_out(corpus.train, Path(corpus.name))
+    return replace(corpus, train=train, dev={domain: held_out}, undivided=corpus.train)
 
 
 def unseen(sentences: list[Sentence], seen: Seen) -> list[Sentence]:

@@ -185,10 +185,6 @@ class Inputs:
             log.info("No --dev: holding out %d of the training sentences.", sum(map(len, self.dev.values())))
         for table in self.tables.values():
             table.check_coverage(self.train.forms, "training")
-        for source in self.unlabelled.horizontal if self.unlabelled else []:
-            log.warning(
-                "%s seems to be tokenised, a sentence a line. If so, give --unlabelled-input horizontal.", source
-            )
         for option, model in {"--from": self.parent, "--teacher": self.teacher}.items():
             if model and not model.seen:
                 log.warning(

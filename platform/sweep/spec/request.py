@@ -117,7 +117,7 @@ class Request(Config):
     vectors: Annotated[str, AfterValidator(lambda name: _absolute(name, *NAMED_VECTORS))] | None = None
     encoder: Annotated[str, Field(min_length=1), AfterValidator(encoder_at)] | None = None
     unlabelled: Annotated[list[Text], BeforeValidator(lambda given: given or [])] = []
-    unlabelled_input: InputFormat = InputFormat.TEXT
+    unlabelled_input: InputFormat | None = None
     unlabelled_words: int | None = None
     teacher: Annotated[str, Field(min_length=1), AfterValidator(_model)] | None = None
     parent: Annotated[str, Field(min_length=1), AfterValidator(_model)] | None = None  # --from.

@@ -29,7 +29,7 @@ def with_preset(request: Request, preset: Preset) -> Request:
     if teaches and not (request.unlabelled or request.train) and (name := UNLABELLED.get(request.corpus or "gum-ewt")):
         return request.model_copy(update={"unlabelled": [Text(source=name)]})
     for option in ("teacher", "unlabelled_words", "unlabelled_input"):
-        if not request.texts and getattr(request, option) != Request.model_fields[option].default:
+        if not request.texts and getattr(request, option):
             raise InputError(f"--{option.replace('_', '-')} needs text. Name some with --unlabelled.")
     if teaches and not request.unlabelled:
         log.info("Nothing will be taught: this corpus has no unlabelled text. Name some with --unlabelled.")

@@ -27,18 +27,22 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Source:
     path: Path
-    input_format: InputFormat
+    input_format: InputFormat | None  # None if each file's is told from its opening lines.
     encoding: str
     licences: dict[str, str]
 
     def passages(self) -> Iterator[Passage]:
         is_empty = True
         for file in files_in(self.path):
-            for passage in read_passages(file, self.input_format, self.encoding):
+            for passage in read_passages(file, self.input_format or self._layout_of(file), self.encoding):
                 is_empty = False
                 yield passage
         if is_empty:
             raise InputError(f"--unlabelled: {self.path} holds no text.")
+
+    def _layout_of(self, file: Path) -> InputFormat:
+        opening = next(read_passages(file, InputFormat.TEXT, self.encoding), None)
+        return InputFormat.HORIZONTAL if opening and opening.looks_horizontal else InputFormat.TEXT
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,6 @@ class Texts:
     limit: int | None  # In words.
     digest: str = ""  # Of all that decides which sentences are labelled, but for the training sentences.
     words: int = 0  # Roughly.
-    horizontal: tuple[Path, ...] = ()  # The sources that are read as raw text, and do not look it.
 
     @classmethod
     def read(cls, store: Store, request: Request, corpus: Corpus) -> Self | None:
@@ -80,8 +83,7 @@ class Texts:
                     return
 
     def _surveyed(self) -> Self:
-        horizontal = tuple(source.path for source in self.sources if next(source.passages()).looks_horizontal)
         found, words = digest(self.sieve.held_out, self.limit), 0
         for passage in self.passages():
             found, words = digest(found, passage.content), words + passage.words
-        return replace(self, digest=found, words=min(words, self.limit or words), horizontal=horizontal)
+        return replace(self, digest=found, words=min(words, self.limit or words))
