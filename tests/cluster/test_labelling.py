@@ -78,15 +78,14 @@ def test_the_aliases_give_their_reported_scores_and_cards_name_the_model_labelle
     taught, command, drivers, sample
 ):
     gold, settings = to_treebank(sample.corpus.test["source"]), taught.environment
-    for alias, found in {"champion": taught.result, "best-mapper": taught.result["taught"]}.items():
+    for alias, found in {"champion": taught.result, "fastest": taught.result["taught"]}.items():
         done = command(
             "parse", drivers / "test", "--corpus", "taught", "--alias", alias, "--home", taught.home, **settings
         )
         parsed = to_treebank(list(read_blocks(done.stdout.splitlines(), alias)))
         assert tally(gold, parsed).scores() == found["domains"]["custom"]["test"]
     assert (
-        "188 of its training trees are model-labelled"
-        in taught.registry.holder("taught.custom", "best-mapper").description
+        "188 of its training trees are model-labelled" in taught.registry.holder("taught.custom", "fastest").description
     )
 
 
