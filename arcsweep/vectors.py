@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.files import digest, load_arrays, save_arrays
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Floats, Ints
 
 LOW_COVERAGE = 0.6
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Vectors:
+class Vectors(PicklesWithoutCaches):
     """Row `i` of `table` belongs to `keys[i]`. Half precision halves every model and costs no accuracy that matters."""
 
     keys: list[str]

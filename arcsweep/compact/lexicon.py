@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from arcsweep.compact.config import CompactConfig
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.spelling import Spelling, ngrams_of
 from arcsweep.tables import common_to_both, common_words
 from arcsweep.treebank import Column, Ints, starts_of
@@ -18,7 +19,7 @@ LEAST_FORMS = 3
 
 
 @dataclass(frozen=True)
-class Lexicon(Vocabulary):
+class Lexicon(Vocabulary, PicklesWithoutCaches):
     common: list[str]  # Forms.
     ngrams: int  # The longest.
     features: list[int]

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from arcsweep.family import Arcs
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import NO_HEAD, Column, Floats, Ints, Treebank
 
 
 @dataclass(frozen=True)
-class Classes:
+class Classes(PicklesWithoutCaches):
     """Tag `i` is the pair `upos[i]`, `xpos[i]`. The first `root_labels` labels are the root's, and the rest words'."""
 
     upos: list[str]

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from arcsweep.morphology.scripts import Script
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank
 
 LEAST_USES, MOST_SCRIPTS = 2, 1_000
@@ -17,7 +18,7 @@ SURE = 0.9  # The share of a form's uses with one UPOS that must have one lemma,
 
 
 @dataclass(frozen=True)
-class Morphology:
+class Morphology(PicklesWithoutCaches):
     """What training showed. A network scores its classes: the *bundles*, or whole values of FEATS, then the scripts."""
 
     bundles: list[str] = field(default_factory=list)

@@ -14,6 +14,7 @@ from arcsweep.family import Arcs
 from arcsweep.files import Arrays
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.scripts import Script, lower
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 
 SCRIPTS = 12  # How many of a word's likeliest are tried.
@@ -36,7 +37,7 @@ class _Choices:
         return classes, scores
 
 
-class Inflects:
+class Inflects(PicklesWithoutCaches):
     """Makes a dataclass with these fields `Inflecting`. Its weights are those of a network that holds `Heads`."""
 
     if TYPE_CHECKING:

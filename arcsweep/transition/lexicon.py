@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.spelling import Spelling
 from arcsweep.tables import common_to_both, common_words
 from arcsweep.transition.config import TransitionConfig
@@ -23,7 +24,7 @@ _LEAST_SPELLINGS = 10
 
 
 @dataclass(frozen=True)
-class Lexicon(Vocabulary):
+class Lexicon(Vocabulary, PicklesWithoutCaches):
     upos: list[str]
     xpos: list[str]
     labels: list[str]  # Of arcs between words.
