@@ -1,10 +1,11 @@
-"""The hashes of a model's files, by which loading notices a file that is damaged, missing or another model's."""
+"""How loading notices that a file of a model is damaged, missing or another model's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from arcsweep.errors import InputError
-from arcsweep.files import file_hash
+from arcsweep.files import DAMAGED, file_hash
 
 REMEDY = "Copy or export the model again"
 
@@ -28,3 +29,26 @@ def check_files(folder: Path, hashes: Mapping[str, str]) -> None:
                 f"{name} does not have the hash that manifest.json gives it, "
                 f"so it is damaged or belongs to another model. {REMEDY}"
             )
+
+
+def check_fit(part: str, wanted: int, other_part: str, found: int) -> None:
+    """Refuse two parts that disagree on a number of dimensions, as they can in a model that has no hashes."""
+    if wanted != found:
+        raise InputError(
+            f"{part} does not fit {other_part}: it needs a size of {wanted}, not {found}. "
+            f"One of them belongs to another model. {REMEDY}"
+        )
+
+
+@contextmanager
+def naming_part(part: str) -> Iterator[None]:
+    """Say which part could not be read, since a reader's own error may be no more than the name of a missing key."""
+    try:
+        yield
+    except InputError:
+        raise
+    except DAMAGED as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{part} is damaged or belongs to another model ({type(error).__name__}: {cause}). {REMEDY}"
+        ) from error

@@ -18,10 +18,11 @@ from arcsweep.errors import InputError
 from arcsweep.extras import naming_what_to_install
 from arcsweep.family import Arcs, Completing, Inflecting, Parser, capabilities, keeps_arcs, load_parser
 from arcsweep.files import DAMAGED, expanded, file_hash, replacing
-from arcsweep.integrity import REMEDY, check_files, hash_files
+from arcsweep.forking import between_forks, each_between_forks
+from arcsweep.integrity import REMEDY, check_files, check_fit, hash_files, naming_part
 from arcsweep.seen import Seen
 from arcsweep.tagger import Tagger
-from arcsweep.text_trees import TextTree
+from arcsweep.text_trees import SyntheticTree, TextTree
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
 from arcsweep.trees import Tree
@@ -77,7 +78,7 @@ def parse_tagged(parser: Parser, bank: Treebank, keep_arcs: bool = False) -> tup
     """
     given = (bank if keep_arcs else bank.without_arcs()).without_morphology()
     parse = parser.parse_around_arcs if keep_arcs and isinstance(parser, Completing) else parser.parse
-    parts = list(map(parse, given.chunks()))
+    parts = list(each_between_forks(map(parse, given.chunks())))
     arcs = parts[0] if len(parts) == 1 else _joined(parts)
     upos, xpos = arcs.tags or (bank.upos, bank.xpos)
     morphology = {**bank.morphology, **arcs.morphology}
@@ -145,9 +146,12 @@ class Model:
             size += len(words)
         return [tree for chunk in chunks for tree in self._parse_chunk(chunk)]
 
+    @between_forks()
     def _parse_chunk(self, sentences: list[Sequence[str]]) -> list[Tree]:
         bank, arcs = self.analyse(Treebank.of_words([words for words in sentences if len(words)]))
         trees = trees_of(bank, arcs)
+        if self.manifest.synthetic:
+            trees = map(SyntheticTree.of, trees)
         return [next(trees) if len(words) else Tree([], [], [], [], [], [], []) for words in sentences]
 
     def parse_text(self, text: str) -> list[TextTree]:
@@ -240,19 +244,27 @@ def _read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
+@between_forks()
 def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
     """The files that the manifest has hashes for have been checked."""
 
     def shared(kind: type[Part], name: str) -> Part:
         """The one copy in memory of the part with this file's content."""
         key = kind, manifest.files.get(name) or file_hash(folder / name)
-        part: Part = _loaded.get(key) or _loaded.setdefault(key, kind.load(folder / name))
+        with naming_part(name):
+            part: Part = _loaded.get(key) or _loaded.setdefault(key, kind.load(folder / name))
         return part
 
     vectors = shared(Vectors, manifest.vectors)
-    parser = load_parser(manifest.family, folder / "parser", vectors, device)
+    if manifest.format < FIRST_FORMAT_WITH_HASHES and manifest.vectors != _vectors_file(vectors):
+        raise InputError(f"{manifest.vectors} does not have the hash in its name, so it is damaged. {REMEDY}")
+    with naming_part("the folder parser"):
+        parser = load_parser(manifest.family, folder / "parser", vectors, device)
     tokeniser = shared(Tokeniser, TOKENISER_FILE)
     tagger = shared(Tagger, TAGGER_FILE) if capabilities(manifest.family).needs_tags else None
+    if tagger:
+        check_fit(TAGGER_FILE, tagger.vector_dim, "the word vectors", vectors.dim)
     seen_file = folder / SEEN_FILE
-    seen = Seen.model_validate_json(seen_file.read_bytes()) if seen_file.exists() else None
+    with naming_part(SEEN_FILE):
+        seen = Seen.model_validate_json(seen_file.read_bytes()) if seen_file.exists() else None
     return Model(manifest, vectors, tokeniser, tagger, parser, seen)

@@ -31,7 +31,7 @@ def find_neighbours(model: Model, word: str, count: int = 10) -> Neighbours:
     if not isinstance(parser, WordMapping):
         raise InputError(
             f"a {model.manifest.family} model has no trained word vectors to compare. "
-            "Use a transition model, such as the alias `best-mapper`."
+            "Use a compact or a transition model, such as the one with the alias `best-mapper`."
         )
     key = vectors.key(word)
     others = [other for other in parser.vocabulary() if other != key]

@@ -13,6 +13,7 @@ from arcsweep.config import Config
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.graph.classes import Classes
+from arcsweep.integrity import check_fit
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.mapped import MapsWords, load_mapping
 from arcsweep.morphology import Morphology
@@ -78,4 +79,6 @@ class CompactParser(MapsWords, Inflects):
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
         parts = CompactConfig(**facts["config"]), Lexicon(**facts["lexicon"]), Classes(**facts["classes"])
-        return cls(*parts, Morphology.read(facts), weights, vectors, *load_mapping(folder))
+        vector_dim = len(weights["project"]) - weights["words"].shape[1]
+        check_fit(NETWORK_FILE, vector_dim, "the word vectors", vectors.dim)
+        return cls(*parts, Morphology.read(facts), weights, vectors, *load_mapping(folder, vectors, weights))

@@ -8,6 +8,7 @@ import numpy as np
 
 from arcsweep.compiled import compiled
 from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.integrity import check_fit
 from arcsweep.lowrank.candidates import Candidates
 from arcsweep.lowrank.features import Features
 from arcsweep.lowrank.lexicon import Lexicon
@@ -49,6 +50,7 @@ class Scorer:
     def load(cls, path: Path, vectors: Vectors) -> Self:
         arrays, facts = load_arrays(path)
         used = vectors if len(arrays["centre"]) else Vectors.none()
+        check_fit(path.name, len(arrays["centre"]), "the word vectors", used.dim)
         lexicon = Lexicon(Table(arrays["word_keys"]), used, arrays["centre"], facts["vector_scale"])
         return cls(Table(arrays["keys"]), arrays["weights"], lexicon, arrays["projection"], facts["labelled"])
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from arcsweep.errors import InputError
 from arcsweep.files import DAMAGED, Arrays, load_arrays, save_arrays
+from arcsweep.forking import between_forks
 from arcsweep.mapper import network
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.mapper.lbfgs import minimise
@@ -31,6 +32,7 @@ class Mapper:
     target_dim: int
     weights: Arrays
 
+    @between_forks()
     def __call__(self, vectors: ArrayLike) -> Floats:
         given = np.asarray(vectors, np.float32)
         if given.shape[-1:] != (self.source_dim,):

@@ -11,8 +11,10 @@ import numpy as np
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES
 from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.integrity import check_fit
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig, Thresholds
+from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Floats
 from arcsweep.vectors import Vectors
 from arcsweep.vocabulary import RESERVED, UNKNOWN, Vocabulary
@@ -21,7 +23,7 @@ MAPPING_FILE, MAPPER_FILE = "mapping.safetensors", "mapper.safetensors"
 _NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")
 
 
-class MapsWords:
+class MapsWords(PicklesWithoutCaches):
     """Makes a dataclass with these fields `Mappable`. Its weights include `words` and `vector_scale`."""
 
     if TYPE_CHECKING:
@@ -89,6 +91,11 @@ class MapsWords:
             self.mapper.save(folder / MAPPER_FILE)
 
 
-def load_mapping(folder: Path) -> tuple[Mapper | None, float]:
+def load_mapping(folder: Path, vectors: Vectors, weights: Arrays) -> tuple[Mapper | None, float]:
+    """The mapper, if there is one, and τm, for a network with these weights."""
     threshold, facts = load_arrays(folder / MAPPING_FILE)
-    return Mapper.load(folder / MAPPER_FILE) if facts["mapped"] else None, threshold["below"].item()
+    mapper = Mapper.load(folder / MAPPER_FILE) if facts["mapped"] else None
+    if mapper:
+        check_fit(MAPPER_FILE, mapper.source_dim, "the word vectors", vectors.dim)
+        check_fit(MAPPER_FILE, mapper.target_dim, "the parser's network", weights["words"].shape[1])
+    return mapper, threshold["below"].item()

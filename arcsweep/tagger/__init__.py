@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place
 from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.forking import each_between_forks
 from arcsweep.layers import best, copy, row_of, score, widened
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
@@ -54,9 +55,15 @@ class Tagger(Inflects):
     weights: Arrays
     morphology: Morphology = NO_MORPHOLOGY
 
+    @property
+    def vector_dim(self) -> int:
+        """The size of the word vectors that it was trained with."""
+        return len(self.weights["padding"]) - int(self.weights["features"].shape[1])
+
     def tag(self, bank: Treebank, vectors: Vectors, keep_tags: bool = False) -> Treebank:
         """The same sentences with predicted tags, lemmas and features. With `keep_tags`, only tags of `_` change."""
-        parts = [self._tag(chunk, vectors, keep_tags) for chunk in bank.without_morphology().chunks()]
+        chunks = bank.without_morphology().chunks()
+        parts = list(each_between_forks(self._tag(chunk, vectors, keep_tags) for chunk in chunks))
         tagged = parts[0] if len(parts) == 1 else concatenate(parts)
         return replace(bank, upos=tagged.upos, xpos=tagged.xpos, morphology=tagged.morphology)
 

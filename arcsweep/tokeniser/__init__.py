@@ -12,6 +12,7 @@ import numpy as np
 
 from arcsweep.conllu import Sentence
 from arcsweep.files import load_arrays, save_arrays
+from arcsweep.forking import between_forks
 from arcsweep.tokeniser.characters import (
     EDGE_BREAKS,
     GAP,
@@ -74,6 +75,7 @@ class Tokeniser:
         for _, stretches in groupby(labelled, attrgetter("number")):
             yield assemble(pieces(stretches), self.contractions, sentence_line_ends=1 if presegmented else 2)
 
+    @between_forks()
     def _label(self, batch: Batch, presegmented: bool) -> tuple[Array, dict[int, str]]:
         """What starts at each character, and the words of tokens that they do not spell, by the token's offset."""
         window = batch.text

@@ -12,6 +12,7 @@ from arcsweep.config import Config
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.graph.classes import Classes
+from arcsweep.integrity import check_fit
 from arcsweep.lowrank.roots import RootLabeller
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.mapped import MAPPER_FILE as MAPPER_FILE
@@ -94,4 +95,6 @@ class TransitionParser(MapsWords):
         weights, facts = load_arrays(folder / NETWORK_FILE)
         config, lexicon = TransitionConfig(**facts["config"]), Lexicon(**facts["lexicon"])
         roots = RootLabeller.load(folder / ROOTS_FILE) if facts.get("roots") else None
-        return cls(config, lexicon, weights, vectors, *load_mapping(folder), roots)
+        if config.fixed_vectors:
+            check_fit(NETWORK_FILE, len(weights["project_fixed"]), "the word vectors", vectors.dim)
+        return cls(config, lexicon, weights, vectors, *load_mapping(folder, vectors, weights), roots)

@@ -14,7 +14,7 @@ import arcsweep
 from arcsweep.completion import complete
 from arcsweep.conllu import MAX_WORDS, read_blocks
 from arcsweep.errors import InputError
-from arcsweep.family import Training
+from arcsweep.family import Training, load_parser
 from arcsweep.files import load_arrays
 from arcsweep.keep import Keep
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
@@ -173,6 +173,46 @@ def test_a_part_of_another_model_is_refused(copy, exported, part):
     shutil.copy(exported / "compact" / part, copy / part)
     with pytest.raises(InputError, match=f"{part} does not have the hash"):
         arcsweep.load(copy)
+
+
+@pytest.fixture
+def unhashed(copy):
+    """As a model in format 3."""
+    manifest = json.loads((copy / "manifest.json").read_text())
+    del manifest["files"]
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"format": 3}))
+    return copy
+
+
+def test_a_model_without_hashes_loads_unless_its_vectors_do_not_match_their_name(folder, unhashed):
+    sound = arcsweep.load(folder)
+    assert arcsweep.load(unhashed).parse_text("We did.") == sound.parse_text("We did.")
+    path = unhashed / sound.manifest.vectors
+    replace(sound.vectors, table=sound.vectors.table * 0).save(path)
+    with pytest.raises(InputError, match=f"{path.name} does not have the hash in its name"):
+        arcsweep.load(unhashed)
+
+
+def test_a_model_without_hashes_refuses_another_familys_network(unhashed, exported):
+    shutil.copy(exported / "compact/parser/network.safetensors", unhashed / "parser")
+    with pytest.raises(InputError, match=r"the folder parser is damaged or belongs to another model [^\n]*$"):
+        arcsweep.load(unhashed)
+
+
+def test_a_model_without_hashes_refuses_parts_for_other_vectors(unhashed, sample):
+    bank = sample.train.select(np.arange(5))
+    fit_tagger(bank, Vectors.none(), config=TaggerConfig(hidden=4, min_steps=0)).save(unhashed / "tagger.safetensors")
+    with pytest.raises(InputError, match=r"tagger\.safetensors does not fit the word vectors"):
+        arcsweep.load(unhashed)
+    arcsweep.fit_mapper(np.eye(3), np.eye(3), method="linear").save(unhashed / "parser/mapper.safetensors")
+    with pytest.raises(InputError, match=r"mapper\.safetensors does not fit the word vectors"):
+        arcsweep.load(unhashed)
+
+
+@pytest.mark.parametrize("family", ["compact", "transition"])
+def test_a_network_refuses_vectors_of_another_size(exported, family):
+    with pytest.raises(InputError, match=r"network\.safetensors does not fit the word vectors"):
+        load_parser(family, exported / family / "parser", Vectors(["the"], np.zeros((1, 3), np.float16)))
 
 
 def test_other_files_in_the_folder_do_no_harm(folder, copy):

@@ -13,7 +13,6 @@ from arcsweep.conllu import DEPREL, DEPS, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS, 
 from arcsweep.errors import InputError
 from arcsweep.keep import Keep
 from arcsweep.provenance import SYNTHETIC_WARNING, fingerprint, gold_part
-from arcsweep.text_trees import SyntheticTree, TextTree
 
 PERSONS = """\
 # sent_id = 1
@@ -152,9 +151,9 @@ def test_a_synthetic_model_says_so_once_until_a_real_one_parses(model):
 
 
 def test_a_synthetic_models_trees_say_so_in_python(model):
-    (sentence,) = model.tokeniser.segment(["We ran."])
-    (plain,) = model.parse([sentence.forms])
-    for tree in SyntheticTree.of(plain), TextTree.of(SyntheticTree.of(plain), sentence):
+    synthetic = with_synthetic(model, True)
+    (plain,) = model.parse_text("We ran.")
+    for tree in *synthetic.parse([plain.words]), *synthetic.parse_text("We ran."):
         assert tree == plain == tree
         assert WARNING in pickle.loads(pickle.dumps(tree)).to_conllu()
     assert WARNING not in plain.to_conllu()
