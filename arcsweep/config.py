@@ -19,17 +19,32 @@ class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     # The keys that the class had when it was first released, with spaces between. Never change them: see `identity`.
     released_keys: ClassVar[str] = ""
+    # For each later key whose default trains in a new way, the value that trains as before. Never change these either.
+    earlier_values: ClassVar[dict[str, Any]] = {}
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Stored values, with the keys that were added since set so as to train as they did then."""
+        return stored | {key: value for key, value in cls.earlier_values.items() if key not in stored}
+
+    @classmethod
+    def changed_defaults(cls) -> dict[str, Any]:
+        """The defaults that must be written out wherever values are stored, or `upgraded` would replace them."""
+        return {key: cls.model_fields[key].default for key in cls.earlier_values}
 
     @classmethod
     def identity(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Those of a config's values that a sweep hashes to name a trial.
 
-        A key that is not among its class's `released_keys` is left out while it has its default. So adding a key does
-        not rename stored trials, which would be trained again. A class that names no such keys has all of them hashed.
+        A key that is not among its class's `released_keys` is left out while it has the value that trains as before
+        it was added: the one in `earlier_values`, or else its default. So adding a key does not rename stored trials,
+        which would be trained again. A class that names no released keys has all of its keys hashed.
         """
         owner = cast(type[Config], next(kind for kind in cls.__mro__ if "released_keys" in vars(kind)))
-        later = {key: field for key, field in owner.model_fields.items() if key not in owner.released_keys.split()}
-        return {key: value for key, value in values.items() if key not in later or value != later[key].default}
+        released = owner.released_keys.split()
+        as_before = {key: field.default for key, field in owner.model_fields.items() if key not in released}
+        as_before |= cls.earlier_values
+        return {key: value for key, value in values.items() if key not in as_before or value != as_before[key]}
 
     @classmethod
     def check(cls, values: object, where: object) -> Self:

@@ -1,5 +1,6 @@
 """Pretrained Hugging Face encoders, by name or folder. A repository's own code is never run."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ def _opening(name: str | Path, fault: str = "cannot be found, downloaded or load
     """Gives `transformers`, which loads slowly. A string is what a user named, and a path is a copy of ours."""
     import transformers
 
+    # Or it would ask Hugging Face's service to convert a repository that has no safetensors file. No argument stops it.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

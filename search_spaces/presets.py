@@ -8,7 +8,7 @@ from arcsweep.config import Config, read_yaml
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.errors import unknown_name
 from arcsweep.files import DEFAULT_ENCODING, expanded
-from search_spaces.sections import listed, section_of
+from search_spaces.sections import listed, section_of, with_changed_defaults
 
 Search = Literal["optuna", "grid"]
 FOLDER = Path(__file__).parent
@@ -49,7 +49,7 @@ class Preset(Config):
     ) -> dict[str, Any]:
         """What all presets search and the `optional` systems, then this one's, then the user's file.
 
-        A later section replaces an earlier.
+        A later section replaces an earlier. The result is what a new sweep records.
         """
         sections: dict[str, Any] = {}
         for path in sorted(FOLDER.glob("tasks/*.yaml")):
@@ -64,4 +64,4 @@ class Preset(Config):
                 name if name in NAMED_VECTORS else str(file.parent / expanded(name))
                 for name in map(str, listed(sections.get("vectors", [])))
             ]
-        return sections
+        return with_changed_defaults(sections)

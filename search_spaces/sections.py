@@ -63,12 +63,15 @@ class Spaces:
 
     @classmethod
     def check(cls, sections: dict[str, Any], where: object) -> Self:
-        known, systems = {section_of(name): system for name, system in known_systems().items()}, {}
+        """`sections` are as a sweep of this or an earlier release recorded them."""
+        known = _systems_by_section()
+        systems = {}
         for name, written in sections.items():
             if name in known:
                 family, fixed = known[name]
-                keys = written | fixed if isinstance(written, dict) else written
-                space = Space.check(find_family(family).config_type, keys, f"{where}: {name}")
+                config_type = find_family(family).config_type
+                keys = _recorded_keys(config_type, written) | fixed if isinstance(written, dict) else written
+                space = Space.check(config_type, keys, f"{where}: {name}")
                 systems[TRANSITION if name == "parser" else name] = System(family, space)
             elif name not in _OTHER_SECTIONS:
                 raise InputError(f"{where}: {unknown_name('section', name, [*known, *_OTHER_SECTIONS])}")
@@ -114,6 +117,26 @@ class Spaces:
 def known_systems() -> dict[str, tuple[str, dict[str, Any]]]:
     """Each system's family, and the keys that it fixes."""
     return {name: (name, dict[str, Any]()) for name in family_names()} | VARIANTS
+
+
+def _systems_by_section() -> dict[str, tuple[str, dict[str, Any]]]:
+    return {section_of(name): system for name, system in known_systems().items()}
+
+
+def with_changed_defaults(sections: dict[str, Any]) -> dict[str, Any]:
+    """Write out the defaults that train in a new way, which tells a new sweep's record from an earlier release's."""
+    completed = dict(sections)
+    for name, (family, _) in _systems_by_section().items():
+        if isinstance(written := sections.get(name), dict):
+            completed[name] = find_family(family).config_type.changed_defaults() | written
+    return completed
+
+
+def _recorded_keys(config_type: type[Config], recorded: dict[str, Any]) -> dict[str, Any]:
+    """The keys of a section's space. A default that was only written out for the record is not among them."""
+    defaults = config_type.changed_defaults()
+    keys = config_type.upgraded(recorded)
+    return {key: given for key, given in keys.items() if key not in defaults or given != defaults[key]}
 
 
 def section_of(system: str) -> str:

@@ -1,6 +1,6 @@
 """The biaffine parser's settings."""
 
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -16,12 +16,14 @@ class BiaffineConfig(Config):
         "encoder decoder pieces lstm arc_dim label_dim dropout tag_weight learning_rate encoder_learning_rate warm_up "
         "batch_words epochs min_steps"
     )
+    earlier_values: ClassVar[dict[str, Any]] = {"skip_word_marks": False}
 
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
     encoder_layers: int | None = Field(None, ge=1)
     decoder: Decoder | None = None
     pieces: int = Field(4, ge=1, le=16)
     pooling: Literal["first", "ends"] = "first"
+    skip_word_marks: bool = True
     lstm: int = Field(192, ge=1, le=2048)
     arc_dim: int = Field(256, ge=1, le=2048)
     label_dim: int = Field(128, ge=1, le=2048)

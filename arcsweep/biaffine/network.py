@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -14,13 +15,18 @@ from torch import Tensor, nn
 from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.biaffine.pieces import Batch, Pieces
 from arcsweep.encoders import encode, open_encoder
+from arcsweep.errors import InputError
 from arcsweep.graph.classes import Classes as Classes
 from arcsweep.graph.scorer import Dropout, Scorer, both_ways
+from arcsweep.integrity import REMEDY
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.training import weights_of
 
 ENCODER_FOLDER, LAYERS_FILE, FACTS_FILE = "encoder", "layers.safetensors", "biaffine.json"
 _PIECES_AT_ONCE = 16_384  # It bounds the encoder's memory on a very long sentence.
+
+# OpenMP's threads do not survive a fork, and a child that asks for them waits for ever.
+os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 class Layers(Scorer):
@@ -56,7 +62,8 @@ class Network(nn.Module):
             for name, child in parent.named_children():
                 if type(child) is nn.Dropout:
                     setattr(parent, name, Dropout(child.p))
-        self.pieces = Pieces(self._tokenizer, self.encoder.config, config.pieces, config.pooling == "ends")
+        both_ends = config.pooling == "ends"
+        self.pieces = Pieces(self._tokenizer, self.encoder.config, config.pieces, both_ends, config.skip_word_marks)
         self.layers = Layers(config, classes, self.encoder.config.hidden_size, morphology)
 
     @property
@@ -99,7 +106,15 @@ class Network(nn.Module):
     @classmethod
     def load(cls, folder: Path) -> Self:
         facts = json.loads((folder / FACTS_FILE).read_bytes())
-        config, classes = BiaffineConfig(**facts["config"]), Classes(**facts["classes"])
+        config = BiaffineConfig(**BiaffineConfig.upgraded(facts["config"]))
+        classes = Classes(**facts["classes"])
         network = cls(config, classes, (folder / ENCODER_FOLDER).absolute(), Morphology.read(facts))
-        network.layers.load_state_dict(load_file(folder / LAYERS_FILE))
+        if network._tokenizer.vocab_size > len(network.encoder.get_input_embeddings().weight):
+            raise InputError(f"the encoder's tokenizer has more pieces than the encoder has vectors. {REMEDY}")
+        try:
+            network.layers.load_state_dict(load_file(folder / LAYERS_FILE))
+        except RuntimeError as error:
+            raise InputError(
+                f"{LAYERS_FILE} does not fit {FACTS_FILE} and the encoder. One belongs to another model. {REMEDY}"
+            ) from error
         return network.eval()

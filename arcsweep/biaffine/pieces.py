@@ -17,6 +17,7 @@ from arcsweep.treebank import Treebank
 
 MAX_WINDOW = 512
 _LONGEST_FORM = 100  # Only a few of a word's pieces are used.
+_WORD_MARK = "▁"  # SentencePiece's sign for a space, which a tokenizer with no decoder leaves as it is.
 
 Pieced = list[list[int]]  # The pieces of each word of a sentence.
 
@@ -25,15 +26,24 @@ Pieced = list[list[int]]  # The pieces of each word of a sentence.
 class Batch:
     ids: torch.Tensor  # (windows, pieces)
     attended: torch.Tensor  # Likewise. It is false for padding.
-    firsts: torch.Tensor  # (sentences, words): where each word's first piece is in the flattened `ids`.
+    firsts: torch.Tensor  # (sentences, words): where in the flattened `ids` each word is read.
     is_word: torch.Tensor  # Likewise. It is false for padding.
     lasts: torch.Tensor | None = None  # Likewise, where each word's last piece is, if words are read at both ends.
 
 
 class Pieces:
-    def __init__(self, tokenizer: Any, encoder_config: Any, most: int, both_ends: bool = False) -> None:
-        """A word keeps its first `most` pieces. With `both_ends` the last of those gives way to its very last."""
-        self._cutter, self._most, self._both_ends = copy.deepcopy(tokenizer.backend_tokenizer), most, both_ends
+    def __init__(
+        self, tokenizer: Any, encoder_config: Any, most: int, both_ends: bool = False, skip_word_marks: bool = True
+    ) -> None:
+        """A word keeps its first `most` pieces. With `both_ends` the last of those gives way to its very last.
+
+        Some tokenizers often begin a word with a piece that only marks its start. With `skip_word_marks` the encoder
+        still sees that piece, but it does not count among the `most`, and the word is read at the next one.
+        """
+        self._cutter = copy.deepcopy(tokenizer.backend_tokenizer)
+        self._most = most
+        self._both_ends = both_ends
+        self._skip_word_marks = skip_word_marks
         self._cutter.no_padding()
         self._cutter.no_truncation()
         self._cutter.encode_special_tokens = True  # The word "[SEP]" is text like any other,
@@ -46,6 +56,11 @@ class Pieces:
         window = min(tokenizer.model_max_length, positions - 2 if positions > 0 else MAX_WINDOW, MAX_WINDOW)
         self.room: int = window - len(self._before) - len(self._after)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._skip_word_marks = False  # For the pickles of earlier releases, which do not say.
+        vars(self).update(state)
+        self._cutter.encode_special_tokens = True  # A tokenizer forgets this when it is pickled or copied.
+
     def of(self, bank: Treebank) -> list[Pieced]:
         """Every word gets at least one piece. Some tokenizers mark a word's start by the space before it."""
         forms = (unicodedata.normalize("NFC", form[:_LONGEST_FORM]) for form in bank.forms.values)
@@ -55,7 +70,22 @@ class Pieces:
         return bank.split([cut[code] for code in bank.forms.codes.tolist()])
 
     def _kept(self, word: list[int]) -> list[int]:
-        return word[:-1][: self._most - 1] + word[-1:] if self._both_ends else word[: self._most]
+        start = self._first_read(word)
+        marks, letters = word[:start][-1:], word[start:]
+        if self._both_ends:
+            return marks + letters[:-1][: self._most - 1] + letters[-1:]
+        return marks + letters[: self._most]
+
+    def _first_read(self, word: list[int]) -> int:
+        """The place among a word's pieces at which it is read. A word of nothing but marks is read at the last."""
+        place = 0
+        while self._skip_word_marks and place < len(word) - 1 and self._is_word_mark(word[place]):
+            place += 1
+        return place
+
+    def _is_word_mark(self, piece: int) -> bool:
+        text: str = self._cutter.decode([piece], skip_special_tokens=False)
+        return not text.replace(_WORD_MARK, "").strip()
 
     def batch(self, sentences: list[Pieced], device: torch.device) -> Batch:
         """A long sentence gets windows that overlap by half, and each piece is read where it is nearest the middle."""
@@ -65,7 +95,8 @@ class Pieces:
             pieces = list(chain.from_iterable(words))
             starts = range(0, max(len(pieces) - self.room, 0) + stride, stride)
             bounds = torch.tensor([0, *accumulate(map(len, words))])
-            ends = torch.stack([bounds[:-1], bounds[1:] - 1], 1)
+            skipped = torch.tensor([self._first_read(word) for word in words], dtype=torch.long)
+            ends = torch.stack([bounds[:-1] + skipped, bounds[1:] - 1], 1)
             chosen = ((ends - stride // 2) // stride).clamp(0, len(starts) - 1)
             rows.append(len(windows) + chosen)
             columns.append(len(self._before) + ends - chosen * stride)

@@ -21,6 +21,8 @@ from arcsweep.inheritance import inherit
 from arcsweep.training import IGNORED, epochs, mixed_precision
 
 Reader = Callable[[NDArray[Any]], torch.Tensor]  # `Network.words`, for the sentences at these indices.
+# These say how the encoder reads words, which fine-tuning does not change.
+_INHERITED_KEYS = {"encoder_layers", "pieces", "pooling", "skip_word_marks"}
 
 
 def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
@@ -32,7 +34,7 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
     every_target = np.hstack([classes.targets(bank), morphology.targets(bank)])
     targets = torch.from_numpy(every_target).long().split(bank.lengths.tolist())
     if start:
-        config = config.model_copy(update={"encoder_layers": start.config.encoder_layers})
+        config = config.model_copy(update=start.config.model_dump(include=_INHERITED_KEYS))
         network: Network = start.network.with_new_layers(config, classes, morphology).to(device)
         inherit(network.layers, start.weights, output_rows(start, network.layers, classes))
     else:

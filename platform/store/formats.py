@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from arcsweep.family import family_names, find_family
 from arcsweep.files import digest
 
 FORMAT = 6
@@ -15,7 +16,18 @@ def upgraded_request(request: Any) -> Any:
     return before_format_4 | before_format_5 | before_format_6 | request if isinstance(request, dict) else request
 
 
-def upgraded_job(job: dict[str, Any]) -> dict[str, Any]:
+def upgraded_job(job: Any) -> Any:
+    return _with_later_keys(_with_dataset(job)) if isinstance(job, dict) else job
+
+
+def _with_later_keys(job: dict[str, Any]) -> dict[str, Any]:
+    """A parser's config gets the keys that its family has gained since, with the values that train it as before."""
+    if job.get("stage") != "parser" or job.get("family") not in family_names():
+        return job
+    return job | {"config": find_family(job["family"]).config_type.upgraded(job["config"])}
+
+
+def _with_dataset(job: dict[str, Any]) -> dict[str, Any]:
     """Before format 3, a job had one flat `portion` in place of a dataset, and its key was not stored."""
     if "portion" not in job:
         return job

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from copy import deepcopy
 from dataclasses import replace
 from itertools import accumulate
 
@@ -94,6 +95,29 @@ def test_a_saved_parser_goes_on_reading_words_as_it_was_trained_to(fit, tmp_path
     assert trained.parse(bank).confidence == chances
     trained.network.pieces = Pieces(trained.network._tokenizer, trained.network.encoder.config, trained.config.pieces)
     assert trained.parse(bank).confidence != chances
+
+
+def test_a_stored_parser_keeps_its_reading_when_it_is_fine_tuned_and_saved(exported, parser, sample, tmp_path):
+    stored = arcsweep.load(exported / "biaffine").parser
+    assert parser.config.skip_word_marks
+    assert not stored.config.skip_word_marks
+    asked = stored.config.model_copy(update={"skip_word_marks": True, "pooling": "ends", "epochs": 1, "min_steps": 0})
+    *_, fit = BiaffineParser.fit(asked, Training(sample.train.select(np.arange(3)), Vectors.none(), start=stored))
+    fit.parser.save(tmp_path)
+    tuned = BiaffineParser.load(tmp_path, Vectors.none()).config
+    assert (tuned.skip_word_marks, tuned.pooling) == (False, "first")
+
+
+def test_a_copy_still_reads_special_tokens_as_text(parser):
+    bank = Treebank.of_words([["[SEP]"]])
+    assert deepcopy(parser).network.pieces.of(bank) == parser.network.pieces.of(bank)
+
+
+def test_a_model_without_hashes_refuses_another_models_layers(exported, folder, tmp_path):
+    mixed = shutil.copytree(exported / "biaffine", tmp_path / "mixed")
+    shutil.copy(folder / "parser/layers.safetensors", mixed / "parser")
+    with pytest.raises(InputError, match=r"layers\.safetensors does not fit"):
+        arcsweep.load(mixed)
 
 
 def test_batches_hold_every_sentence_once_and_need_little_padding():

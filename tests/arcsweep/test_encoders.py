@@ -1,9 +1,11 @@
 """Encoders as they are published: some with only a SentencePiece model, and some that load but cannot run."""
 
 import shutil
+from unittest.mock import Mock
 
 import pytest
 import sentencepiece
+import tokenizers
 import torch
 import transformers
 
@@ -71,3 +73,55 @@ def test_trying_an_encoder_leaves_its_digest_alone(small_biaffine, tmp_path):
         part.save_pretrained(tmp_path)
     weights = (content for name, content in read_folder(tmp_path).items() if not name.endswith("config.json"))
     assert EncoderCopy.of(small_biaffine["encoder"]).digest == digest(*weights)
+
+
+def marking_tokenizer(mark):
+    """It has the pieces `▁a` or `Ġa`, and the mark alone before any other letter."""
+    pieces = ["<unk>", mark, f"{mark}a", "a", "b", "c"]
+    backend = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    if mark == "▁":
+        backend.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    else:
+        backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel()
+        backend.decoder = tokenizers.decoders.ByteLevel()
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, unk_token="<unk>")
+
+
+@pytest.mark.parametrize("mark", ["▁", "Ġ"])
+@pytest.mark.parametrize("both_ends", [False, True])
+@pytest.mark.parametrize("most", [1, 4])
+def test_a_word_is_read_at_a_piece_that_holds_its_letters(mark, both_ends, most):
+    tokenizer, config = marking_tokenizer(mark), transformers.BertConfig(max_position_embeddings=16)
+    bank = Treebank.of_words([["a", "b", "cc", "z", " "] * 9])
+
+    def read(**settings):
+        pieces = Pieces(tokenizer, config, most, both_ends, **settings)
+        batch = pieces.batch(pieces.of(bank), torch.device("cpu"))
+        return tokenizer.convert_ids_to_tokens(batch.ids.flatten()[batch.firsts[0]].tolist())
+
+    assert read() == [f"{mark}a", "b", "c", "<unk>", mark] * 9
+    if most > 1 or not both_ends:
+        assert read(skip_word_marks=False) == [f"{mark}a", mark, mark, mark, mark] * 9
+
+
+def test_no_conversion_is_asked_for_when_a_repository_has_no_safetensors(small_biaffine, tmp_path, monkeypatch):
+    """The hub is a folder here, and a list takes the place of the thread that would call the service."""
+    folder = shutil.copytree(small_biaffine["encoder"], tmp_path / "hub")
+    torch.save(open_encoder(folder)[0].state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    threads = []
+
+    def from_hub(repository, name, **options):
+        return str(folder / name) if (folder / name).exists() else None
+
+    def load_by_name(name, load=transformers.AutoModel.from_pretrained, **options):
+        return load("some/encoder", **options)
+
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr("transformers.modeling_utils.cached_file", from_hub)
+    monkeypatch.setattr("transformers.modeling_utils.has_file", from_hub)
+    monkeypatch.setattr("transformers.modeling_utils.is_offline_mode", lambda: False)
+    monkeypatch.setattr("transformers.modeling_utils.Thread", lambda **given: threads.append(given) or Mock())
+    monkeypatch.setattr(transformers.AutoModelForTextEncoding, "from_pretrained", load_by_name)
+    assert open_encoder(folder)
+    assert threads == []

@@ -6,9 +6,11 @@ from arcsweep.family import find_family
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
+from platform.store.formats import upgraded_job
 from platform.store.home import Home
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
+from search_spaces.sections import Spaces
 from trainables.dataset import Dataset, Subset
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
@@ -18,7 +20,10 @@ SAME = {"dataset": Dataset(), "data": "d", "seed": 1}
 
 
 def parser(family):
-    return FitParser(system=family, family=family, config=find_family(family).config_type().model_dump(), **SAME)
+    """The job that trains as the first release's defaults did."""
+    config_type = find_family(family).config_type
+    config = config_type(**config_type.earlier_values).model_dump()
+    return FitParser(system=family, family=family, config=config, **SAME)
 
 
 def test_the_key_of_each_kind_of_job_at_its_defaults():
@@ -57,3 +62,30 @@ def test_a_key_added_after_release_counts_only_away_from_its_default():
     assert list(TaggerConfig.identity(dict(TaggerConfig()))) == released
     assert list(TaggerConfig.identity(dict(TaggerConfig(vectors=False)))) == [*released, "vectors"]
     assert list(FromAnotherPackage.identity(dict(FromAnotherPackage()))) == [*released, "own"]
+
+
+def test_a_default_that_trains_in_a_new_way_has_a_new_key():
+    earlier = parser("biaffine")
+    present = earlier.but(config=find_family("biaffine").config_type().model_dump())
+    assert present.key == "166b1830222116b08807" != earlier.key
+
+
+@pytest.mark.parametrize("pooling", ["first", "ends"])
+def test_a_stored_job_is_trained_again_with_the_reading_that_it_had(pooling):
+    job = parser("biaffine")
+    job = job.but(config=job.config | {"pooling": pooling})
+    stored = job.model_dump()
+    del stored["config"]["skip_word_marks"]
+    assert FitParser.model_validate(upgraded_job(stored)).but() == job
+
+
+def test_only_a_new_sweep_searches_with_the_new_reading(small_biaffine, tmp_path):
+    request = Request(corpus="sample", task="biaffine", encoder=small_biaffine["encoder"])
+    spec = new_spec(Home.at(tmp_path), request, 2)
+    space = spec.systems["biaffine"].space
+    assert space.complete({})["skip_word_marks"]
+    assert "skip_word_marks" not in space.keys
+    stored = spec.settings.model_dump(mode="json")["sections"]
+    del stored["biaffine"]["skip_word_marks"]
+    stored_space = Spaces.check(stored, "the stored space").systems["biaffine"].space
+    assert {point["skip_word_marks"] for point in stored_space.grid()} == {False}
