@@ -1,23 +1,31 @@
 """A model as a component of a spaCy pipeline, and its tokeniser as the pipeline's. spaCy finds both by entry points."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UPOS_TAGS
+from spacy.scorer import Scorer
 from spacy.tokens import Doc, Span, Token
-from spacy.util import DummyTokenizer, filter_spans, minibatch
+from spacy.training import Example
+from spacy.util import filter_spans, minibatch, registry
 
 from arcsweep.columns import Tree
 from arcsweep.conllu import Sentence
-from arcsweep.model import load
-from arcsweep.tokeniser import word_offsets
+from arcsweep.integrity import check_files, hash_files, naming_part
+from arcsweep.model import TOKENISER_FILE, Model, load
+from arcsweep.spacy_storage import Holder
+from arcsweep.stored import Stored
+from arcsweep.tokeniser import Tokeniser, word_offsets
 
 _NOMINALS = {"NOUN", "PROPN", "PRON"}
 _BEFORE = {"det", "amod", "nummod", "compound", "clf", "flat", "nmod:poss", "nmod:desc"}  # Within a noun chunk.
 _AFTER = _BEFORE | {"fixed", "goeswith"}
+_HASHES_FILE = "hashes.json"
 
 Words = tuple[int, list[str]]  # A token's index in its `Doc`, and the words that it stands for.
 
@@ -29,6 +37,11 @@ Words = tuple[int, list[str]]  # A token's index in its `Doc`, and the words tha
         *(f"token.{name}" for name in ("pos", "tag", "lemma", "morph", "head", "dep", "is_sent_start")),
         "doc.sents",
     ],
+    default_score_weights={
+        **dict.fromkeys(["dep_uas", "dep_las"], 0.25),
+        **dict.fromkeys(["pos_acc", "tag_acc", "morph_acc", "lemma_acc", "sents_f"], 0.1),
+        **dict.fromkeys(["dep_las_per_type", "morph_per_feat", "sents_p", "sents_r"]),
+    },
 )
 def make_component(nlp: Language, name: str, model: str, device: str) -> "Component":
     """`model` is an exported folder."""
@@ -40,15 +53,36 @@ def make_tokenizer(model: str) -> Callable[[Language], "Tokenizer"]:
     return lambda nlp: Tokenizer(nlp.vocab, model)
 
 
-class Tokenizer(DummyTokenizer):  # type: ignore[misc]
+class _Hashes(Stored, frozen=True):
+    """Those of a saved tokenizer's files."""
+
+    files: dict[str, str]
+
+
+class Tokenizer(Holder[Tokeniser]):
     """A `Doc` must spell its text, so a contraction whose words do not, such as French `du`, is one token."""
 
     def __init__(self, vocab: Any, model: str) -> None:
-        self.vocab, self._tokeniser = vocab, load(model).tokeniser
+        self.vocab = vocab
+        super().__init__(lambda: load(model).tokeniser)
+
+    def write(self, folder: Path) -> None:
+        self.held.save(folder / TOKENISER_FILE)
+        (folder / _HASHES_FILE).write_text(_Hashes(files=hash_files(folder)).model_dump_json(), encoding="utf-8")
+
+    def read(self, folder: Path) -> Tokeniser:
+        with naming_part(f"the tokenizer in {folder}"):
+            hashes = _Hashes.read(json.loads((folder / _HASHES_FILE).read_bytes()), folder / _HASHES_FILE)
+            check_files(folder, hashes.files)
+            return Tokeniser.load(folder / TOKENISER_FILE)
+
+    def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+        """For `nlp.evaluate`."""
+        return dict(Scorer.score_tokenization(examples, **settings))
 
     def __call__(self, text: str) -> Doc:
         words, spaces, done = list[str](), list[bool](), 0
-        spans = dict.fromkeys(span for one in self._tokeniser.segment([text]) for span in word_offsets(one))
+        spans = dict.fromkeys(span for sentence in self.held.segment([text]) for span in word_offsets(sentence))
         for start, end in [*spans, (len(text), len(text))]:
             if words and text.startswith(" ", done, start):
                 spaces[-1], done = True, done + 1
@@ -59,9 +93,45 @@ class Tokenizer(DummyTokenizer):  # type: ignore[misc]
         return Doc(self.vocab, words, spaces)
 
 
-class Component:
+class Component(Holder[Model]):
+    """Tags and parses the tokens that a `Doc` has."""
+
     def __init__(self, model: str, device: str = "cpu") -> None:
-        self.model = load(model, device)
+        self._device = device
+        super().__init__(lambda: load(model, device))
+
+    @property
+    def model(self) -> Model:
+        return self.held
+
+    def write(self, folder: Path) -> None:
+        self.model.save(folder)
+
+    def read(self, folder: Path) -> Model:
+        return load(folder, self._device)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The dependency labels that it can give. A family lists its own in `classes`, if it has that attribute."""
+        if self.is_empty:  # spaCy asks for them while it reads a saved pipeline, before this part's turn.
+            return ()
+        classes = getattr(self.model.parser, "classes", None)
+        below_root = classes.labels[classes.root_labels :] if classes else []
+        return tuple(sorted({"ROOT", "dep", *below_root}))
+
+    def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+        """For `nlp.evaluate`: what the model predicts, by the scorers of the components that this one replaces."""
+        examples = list(examples)
+        scores = Scorer.score_token_attr(examples, "pos", **settings)
+        replaced = ["parser", "tagger"]
+        if "feats" in self.model.morphology_columns:
+            replaced.append("morphologizer")
+        if "lemmas" in self.model.morphology_columns:
+            replaced.append("lemmatizer")
+        for name in replaced:
+            scorer = registry.get("scorers", f"spacy.{name}_scorer.v1")()
+            scores |= scorer(examples, **settings)
+        return dict(scores)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))

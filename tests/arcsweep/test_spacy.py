@@ -1,4 +1,5 @@
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc
+from spacy.training import Example
 
 import arcsweep
+from arcsweep.errors import InputError
 from arcsweep.spacy_pipe import noun_chunks
 from arcsweep.trees import find_cycle
 
@@ -26,6 +29,11 @@ def folder(exported, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def nlp(folder):
+    return pipeline(folder)
+
+
+def pipeline(folder):
+    folder = str(folder)
     nlp = spacy.blank("en", config={"nlp": {"tokenizer": {"@tokenizers": "arcsweep.Tokenizer.v1", "model": folder}}})
     nlp.add_pipe("arcsweep", config={"model": folder})
     return nlp
@@ -112,3 +120,76 @@ def test_the_manuals_pattern_finds_subjects_and_objects(nlp):
     (code,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "DependencyMatcher" in block)
     exec(code, found := {"nlp": nlp, "doc": annotated(nlp.vocab, ENGLISH)})
     assert found["triples"] == [["gave", "friend", "tacos"]]
+
+
+TEXT = "We du ran. So did they"
+
+
+@pytest.mark.parametrize("family", ["compact", "transition", "biaffine"])
+def test_a_saved_pipeline_needs_no_other_folder(exported, tmp_path, family):
+    original = shutil.copytree(exported / family, tmp_path / "original")
+    nlp = pipeline(original)
+    shutil.rmtree(original)
+    expected = shown(nlp(TEXT))
+    for _ in range(2):
+        nlp.to_disk(tmp_path / "saved")
+    loaded = spacy.load((tmp_path / "saved").rename(tmp_path / "moved"))
+    assert shown(loaded(TEXT)) == expected
+    assert loaded.pipe_labels == nlp.pipe_labels
+    from_bytes = spacy.util.load_model_from_config(nlp.config).from_bytes(loaded.to_bytes())
+    assert shown(from_bytes(TEXT)) == expected
+
+
+def test_the_saved_model_counts_and_not_what_its_folder_now_holds(folder, exported, tmp_path):
+    original = shutil.copytree(folder, tmp_path / "original")
+    nlp = pipeline(original)
+    nlp.to_disk(tmp_path / "saved")
+    shutil.rmtree(original)
+    shutil.copytree(exported / "transition", original)
+    loaded = spacy.load(tmp_path / "saved")
+    assert shown(loaded(TEXT)) == shown(nlp(TEXT)) != shown(pipeline(original)(TEXT))
+    assert loaded.tokenizer.held.contractions == {"du": ["de", "le"]}
+
+
+def test_a_pipeline_that_was_saved_without_its_model_needs_the_folder(folder, tmp_path):
+    original = shutil.copytree(folder, tmp_path / "original")
+    nlp = pipeline(original)
+    nlp.to_disk(tmp_path / "saved", exclude=["arcsweep", "tokenizer"])
+    assert shown(spacy.load(tmp_path / "saved")(TEXT)) == shown(nlp(TEXT))
+    shutil.rmtree(original)
+    with pytest.raises(InputError, match="original cannot be opened as a model folder"):
+        spacy.load(tmp_path / "saved")
+    with pytest.raises(InputError, match="original cannot be opened as a model folder"):
+        pipeline(original)(TEXT)
+
+
+@pytest.mark.parametrize("part", ["tokenizer", "arcsweep"])
+def test_a_damaged_pipeline_is_refused(nlp, tmp_path, part):
+    nlp.to_disk(tmp_path)
+    path = tmp_path / part / "model/tokeniser.safetensors"
+    path.write_bytes(path.read_bytes()[:-4] + b"oops")
+    with pytest.raises(InputError, match=r"tokeniser\.safetensors does not have the hash"):
+        spacy.load(tmp_path)
+
+
+def test_its_labels_are_those_that_it_gives(nlp, inflecting):
+    docs = nlp.pipe(" ".join(sentence.forms) + "\n" for sentence in inflecting.dev)
+    given = {token.dep_ for doc in docs for token in doc}
+    assert {"ROOT", "dep"} < given <= set(nlp.pipe_labels["arcsweep"])
+    assert "root" not in nlp.get_pipe("arcsweep").labels
+
+
+def test_evaluate_scores_all_that_the_model_predicts(nlp, inflecting):
+    texts = [" ".join(sentence.forms) for sentence in inflecting.dev[:10]]
+    references = list(nlp.pipe(texts))
+    names = ["token_f", "sents_f", "dep_uas", "dep_las", "pos_acc", "tag_acc", "morph_acc", "lemma_acc"]
+
+    def imperfect():
+        scores = nlp.evaluate([Example(nlp.make_doc(reference.text), reference) for reference in references])
+        return {name for name in names if scores[name] < 1}
+
+    assert imperfect() == set()
+    word = next(token for token in references[0] if token.dep_ not in ("ROOT", "punct"))
+    word.dep_, word.tag_, word.lemma_ = "other", "other", "other"
+    word.set_morph("Other=Yes")
+    assert imperfect() == {"dep_las", "tag_acc", "morph_acc", "lemma_acc"}
