@@ -6,11 +6,13 @@ import {checked, freeId, problemsOf} from "../../dashboards/page/static/logic/ch
 import {curlOf} from "../../dashboards/page/static/logic/code.js";
 import {write} from "../../dashboards/page/static/logic/conllu.js";
 import * as cuts from "../../dashboards/page/static/logic/cuts.js";
-import {downloadOf, openFile, replaced} from "../../dashboards/page/static/logic/document.js";
-import {setColumn, setHead, toggleFeature} from "../../dashboards/page/static/logic/edits.js";
+import {openFile, replaced} from "../../dashboards/page/static/logic/document.js";
+import {downloadOf, trainingUse} from "../../dashboards/page/static/logic/download.js";
+import {setColumn, setHead, toggleFeature, withParse} from "../../dashboards/page/static/logic/edits.js";
+import {fingerprint, guessedIds} from "../../dashboards/page/static/logic/provenance.js";
 import {schemeOf} from "../../dashboards/page/static/logic/scheme.js";
-import {wordsOf} from "../../dashboards/page/static/logic/sentence.js";
-import {BARE, ENHANCED, PLAIN} from "./samples.mjs";
+import {ancestorsOf, wordsOf} from "../../dashboards/page/static/logic/sentence.js";
+import {BARE, ENHANCED, GAPS, PLAIN} from "./samples.mjs";
 
 const UD = schemeOf();
 const ODD = ["", "_", "a b", "x|y", "a\tb\n# c", "e\u0301", "\u2028", "Case=Nom", "Noun", "root", "ROOT", "obl:In"];
@@ -24,9 +26,44 @@ function attempt(action) {
   }
 }
 
+// Gives a function that draws a whole number below a count.
+function randomFrom(seed) {
+  return (count) => Math.floor((seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32 * count);
+}
+
+// Cuts, moves arcs and parses again at random, and checks nothing. Every sentence stays a tree.
+function reshapeAtRandom(source, seed, steps) {
+  const below = randomFrom(seed), pick = (items) => items[below(items.length)];
+  let doc = openFile("a.conllu", source);
+  for (let step = 0; step < steps; step += 1) {
+    const index = below(doc.sentences.length), sentence = doc.sentences[index];
+    const words = wordsOf(sentence), word = pick(words);
+    const halves = [...word.form].toSpliced(1 + below([...word.form].length), 0, " ").join("");
+    const heads = words.filter((head) => head !== word && !ancestorsOf(words, head).includes(word));
+    const chain = words.map((_, place) => ({head: String(place), deprel: place ? "obj" : "root", upos: "NOUN"}));
+    const edit = pick([
+      () => [1, heads.length ? setHead(sentence, word.id, pick(heads).id, UD) : sentence],
+      () => [1, setColumn(sentence, word.id, "deprel", word.head === "0" ? "root" : pick(["obj", "nmod:poss"]))],
+      () => [1, cuts.splitWord(sentence, word.id, halves, !below(3))],
+      () => [1, cuts.joinWords(sentence, word.id)],
+      () => [1, ...cuts.splitSentence(sentence, word.id, freeId("new", doc.sentences), UD)],
+      () => [2, cuts.joinSentences(sentence, doc.sentences[index + 1])],
+      () => [1, withParse(sentence, chain.map((guess) => ({...guess, lemma: "_", xpos: "_", feats: "_"})))],
+    ]);
+    attempt(() => doc = replaced(doc, index, ...edit()));
+  }
+  return takenAway(doc);
+}
+
+// The download, and what the page says that training will make of each sentence.
+function takenAway(doc) {
+  const uses = doc.sentences.map((sentence) => trainingUse(doc, sentence, UD));
+  return {text: downloadOf(doc, UD), uses, guesses: doc.sentences.map(guessedIds)};
+}
+
 // Edits at random, tries to check every sentence, then mends those that were refused and checks them too.
 function editAtRandom(source, seed, steps) {
-  const below = (count) => Math.floor((seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32 * count);
+  const below = randomFrom(seed);
   const pick = (items) => items[below(items.length)], or = (items) => pick(below(4) ? items : ODD);
   let doc = openFile("a.conllu", source);
   const check = (index) => attempt(() => doc = replaced(doc, index, 1, checked(doc.sentences, index, UD)));
@@ -48,7 +85,7 @@ function editAtRandom(source, seed, steps) {
     attempt(() => doc = replaced(doc, index, ...edit()));
   }
   [...doc.sentences.keys()].forEach(check);
-  const edited = downloadOf(doc);
+  const edited = takenAway(doc);
   for (let [index, one] of doc.sentences.entries()) {
     for (let problem, tries = 0; ([problem] = problemsOf(one, UD)).length && tries < 500; tries += 1) {
       const {id, head} = pick(problem.words), root = wordsOf(one).find((word) => word.head === "0" && word.id !== id);
@@ -59,12 +96,15 @@ function editAtRandom(source, seed, steps) {
     doc = replaced(doc, index, 1, one);
     check(index);
   }
-  return {edited, mended: downloadOf(doc)};
+  return {edited, mended: downloadOf(doc, UD)};
 }
 
 const ACTIONS = {
   edit: ({sources = [PLAIN, ENHANCED, BARE], seeds}) =>
     sources.flatMap((text) => Array.from({length: seeds}, (_, seed) => editAtRandom(text, seed, 1 + seed * 7 % 40))),
+  reshape: ({sources = [ENHANCED, GAPS], seeds}) =>
+    sources.flatMap((text) => Array.from({length: seeds}, (_, seed) => reshapeAtRandom(text, seed, 1 + seed % 12))),
+  fingerprint: ({source}) => openFile("a.conllu", source).sentences.map(fingerprint),
   rewrite: ({sources}) => sources.map((source) => write(openFile("a.conllu", source).sentences)),
   curl: ({url, body}) => curlOf(url, body, true),
 };

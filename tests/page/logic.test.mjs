@@ -7,17 +7,27 @@ import {checked, problemsOf} from "../../dashboards/page/static/logic/checks.js"
 import {tikzOf} from "../../dashboards/page/static/logic/code.js";
 import {looksLikeConllu, newRow, write} from "../../dashboards/page/static/logic/conllu.js";
 import {joinSentences, joinWords, splitSentence, splitWord} from "../../dashboards/page/static/logic/cuts.js";
-import {downloadOf, openFile, packed, replaced, unpacked} from "../../dashboards/page/static/logic/document.js";
-import {keptOf, setColumn, setHead, toggleFeature, withParse} from "../../dashboards/page/static/logic/edits.js";
+import {openFile, packed, replaced, unpacked} from "../../dashboards/page/static/logic/document.js";
+import * as download from "../../dashboards/page/static/logic/download.js";
+import {
+  keptOf, setColumn, setHead, toggleFeature, toggleFixed, withParse,
+} from "../../dashboards/page/static/logic/edits.js";
 import {committed, redone, undone} from "../../dashboards/page/static/logic/history.js";
 import {columnsOf} from "../../dashboards/page/static/logic/layout.js";
+import {goldShare, guessedIds, leftOut, withSyntheticWarning} from "../../dashboards/page/static/logic/provenance.js";
 import {listed, nextUnsure, wordingOf} from "../../dashboards/page/static/logic/reading.js";
 import {completed, schemeOf} from "../../dashboards/page/static/logic/scheme.js";
-import {commentOf, isRightToLeft, wordsOf} from "../../dashboards/page/static/logic/sentence.js";
+import {
+  commentOf, isChecked, isRightToLeft, withComment, wordsOf,
+} from "../../dashboards/page/static/logic/sentence.js";
+import {fromFormat1} from "../../dashboards/page/static/logic/upgrade.js";
 import {BARE, ENHANCED, PLAIN, PLUS, table} from "./samples.mjs";
 
 const UD = schemeOf(), open = (text) => openFile("a.conllu", text);
 const [mail, market] = open(PLAIN).sentences, [gap, shared] = open(ENHANCED).sentences;
+const downloadOf = (doc) => download.downloadOf(doc, UD);
+const sharesIn = (doc) => open(downloadOf(doc)).sentences.map(goldShare).join(" ");
+const GUESSED = write([mail, market].map(leftOut));
 const column = (sentence, name) => sentence.rows.map((row) => row[name]).join(" ");
 const problems = (sentence, scheme = UD) => problemsOf(sentence, scheme).map((problem) => problem.text);
 const wordsFrom = (...forms) => forms.map((form, index) => newRow({id: `${index + 1}`, form, head: `${index}`}));
@@ -42,20 +52,81 @@ test("a bad file is refused with its line and the cause", () => {
   assert.throws(() => open("# global.columns = ID HEAD\n"), /line 1: global.columns must name FORM/);
 });
 
-test("an edit changes its own cell and marks its own sentence, and nothing else", () => {
+test("an edit changes its own cell, and nothing else", () => {
   const doc = replaced(open(`${PLAIN}# the end\n\n`), 0, 1, setColumn(mail, "5", "deprel", "iobj"));
-  const expected = PLAIN.replace("4\tobj", "4\tiobj").replace("keep me\n", "keep me\n# checked = no\n");
+  const expected = PLAIN.replace("4\tobj", "4\tiobj");
   assert.equal(downloadOf(doc), `${expected}# the end\n\n`);
 });
 
-test("once a parser's output is edited, its other sentences are marked as unchecked", () => {
-  const picked = open(PLAIN.replace("# note", "# pick_score = 0.4\n# note"));
-  assert.equal(downloadOf(picked), picked.source);
-  const done = replaced(picked, 0, 1, checked(picked.sentences, 0, UD));
-  const marks = (doc) => open(downloadOf(doc)).sentences.map((sentence) => commentOf(sentence, "checked"));
-  assert.deepEqual(marks(done), ["yes", "no"]);
-  assert.deepEqual(marks({...done, gold: true}), ["yes", undefined]);
-  assert.deepEqual(marks(replaced(done, 0, 1, setColumn(done.sentences[0], "1", "lemma", "us"))), ["no", "no"]);
+test("a guess is gold once it is corrected or checked, and is a guess again if the correction is taken back", () => {
+  for (const source of [GUESSED, PLAIN.replaceAll("# text", "# checked = no\n# text")]) {
+    const doc = open(source), corrected = setColumn(doc.sentences[0], "1", "lemma", "us");
+    assert.equal(sharesIn(doc), "none none");
+    assert.equal(sharesIn(replaced(doc, 0, 1, corrected)), "all none");
+    assert.equal(sharesIn(replaced(doc, 0, 1, setColumn(corrected, "1", "lemma", "we"))), "none none");
+    assert.equal(sharesIn(replaced(doc, 1, 1, checked(doc.sentences, 1, UD))), "none all");
+    assert.equal(downloadOf(doc), source);
+  }
+  assert.equal(sharesIn(open(GUESSED.replace("4\tobj", "4\tiobj"))), "all none");
+  assert.equal(sharesIn(open(GUESSED.replace("\n1\t", "\n# checked = yes\n1\t"))), "all none");
+});
+
+test("a new parse is a guess but for the fixed arcs, unless it agrees with people's tree", () => {
+  const agreeing = wordsOf(mail), differing = wordsOf(setHead(mail, "6", "4", UD)), sure = checked([mail], 0, UD);
+  assert.ok(isChecked(withParse(sure, agreeing)));
+  assert.equal(goldShare(withParse(mail, agreeing)), "all");
+  assert.equal(goldShare(withParse(leftOut(mail), agreeing)), "none");
+  assert.equal(goldShare(withParse(sure, differing)), "none");
+  assert.equal(goldShare(withParse(setColumn(leftOut(mail), "1", "lemma", "us"), agreeing)), "all");
+  const partly = withParse(setColumn(mail, "5", "deprel", "obj"), differing);
+  assert.match(commentOf(partly, "parsed"), /^[0-9a-f]{8} 1,2,3,4,6,7,8$/);
+  assert.deepEqual(keptOf(open(write([partly])).sentences[0]).filter((word) => word.head).map(({id}) => id), [5]);
+});
+
+test("guesses stay guesses when sentences are split or joined, and so do the arcs that a cut makes up", () => {
+  assert.deepEqual(splitSentence(leftOut(mail), "6", "a2", UD).map(goldShare), ["none", "none"]);
+  assert.deepEqual(splitSentence(mail, "6", "a2", UD).map(guessedIds), [[], ["3"]]);
+  assert.equal(guessedIds(joinSentences(mail, leftOut(market))).join(), "9,10,11,12,13,14,15");
+  assert.deepEqual(guessedIds(joinSentences(mail, market)), ["10"]);
+});
+
+test("each tree of a synthetic model says so, whatever is done with it", () => {
+  const warnings = (sentence) => sentence.comments.filter((line) => /^# warning = .* synthetic data/.test(line)).length;
+  const sentences = [mail, market].map(leftOut).map(withSyntheticWarning);
+  const made = [joinSentences(...sentences), ...splitSentence(sentences[0], "6", "a2", UD)];
+  made.push(withParse(leftOut(mail), wordsOf(mail), true), withParse(sentences[0], wordsOf(mail), true));
+  assert.deepEqual([...sentences, ...made].map(warnings), [1, 1, 1, 1, 1, 1, 1]);
+  assert.equal(warnings(withParse(leftOut(mail), wordsOf(mail), false)), 0);
+});
+
+test("a sentence that an edit has left unfinished is out of training until it is mended in any editor", () => {
+  const doc = open(PLAIN), cyclic = replaced(doc, 0, 1, setHead(mail, "7", "6", UD));
+  const edits = [setHead(mail, "7", "0", UD), setColumn(mail, "1", "deprel", "nsbj"), splitWord(mail, "7", "Z oë")];
+  for (const edit of edits) {
+    assert.equal(sharesIn(replaced(doc, 0, 1, edit)), "none all");
+  }
+  assert.equal(sharesIn(cyclic), "none all");
+  assert.equal(sharesIn(open(downloadOf(cyclic).replace("6\tvocative", "5\tvocative"))), "all all");
+  assert.equal(sharesIn(open(PLAIN.replace("4\tvocative", "6\tvocative"))), "none all");
+  const own = open(PLAIN.replace("4\tnsubj", "4\tSBJ"));
+  assert.equal(sharesIn(replaced(own, 0, 1, setHead(own.sentences[0], "6", "4", UD))), "all all");
+});
+
+test("a draft of format 1 keeps its corrections as gold, and its guesses as guesses", () => {
+  const unchecked = (sentence) => withComment(sentence, "checked", "no"), corrected = setHead(mail, "6", "4", UD);
+  const reparsed = {...corrected, rows: corrected.rows.map((row) => ({...row, confidence: 0.9}))};
+  const upgraded = (gold, first) => fromFormat1({...packed(open(PLAIN)), gold, edited: true, sentences: [first, 1]});
+  assert.equal(sharesIn(upgraded(true, unchecked(corrected))), "all all");
+  assert.equal(sharesIn(upgraded(false, unchecked(corrected))), "all none");
+  assert.equal(sharesIn(upgraded(false, unchecked(reparsed))), "some none");
+  assert.equal(sharesIn(upgraded(true, unchecked(mail))), "none all");
+  assert.equal(sharesIn(upgraded(true, toggleFixed(mail, "1"))), "all all");
+  assert.equal(sharesIn(upgraded(false, toggleFixed(mail, "1"))), "none none");
+  assert.equal(sharesIn(unpacked(packed(upgraded(false, checked([mail], 0, UD))))), "all none");
+  const [start, end] = splitSentence(mail, "6", "a2", UD).map(unchecked);
+  const halves = [start, setColumn(end, "1", "lemma", "mine")];
+  const recut = {...packed(open(PLAIN)), gold: false, edited: true, sentences: halves};
+  assert.equal(sharesIn(fromFormat1(recut)), "none all");
 });
 
 test("CoNLL-U Plus keeps its own columns, and gains one that is filled in", () => {
@@ -66,7 +137,6 @@ test("CoNLL-U Plus keeps its own columns, and gains one that is filled in", () =
     1 Zoë PROPN 2 nsubj B-PER _
     2 writes VERB 0 root O _
 
-    # checked = no
     1 Thanks NOUN 0 root O thanks
 `));
   assert.match(write([doc.sentences[1]]), /^# global.columns = ID FORM UPOS HEAD DEPREL MY:ENTITY\n1\tThanks/);

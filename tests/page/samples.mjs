@@ -54,6 +54,34 @@ export const ENHANCED = table(`
   6 town town NOUN _ _ 4 obl 4:obl:in _
 `);
 
+// Empty nodes at the start, at the end, inside a multiword token, and as the root of the graph.
+export const GAPS = table(`
+  # newpar
+  # sent_id = start
+  # text = Tea, but I don't.
+  0.1 want want VERB _ _ _ _ 0:root _
+  1 Tea tea NOUN _ _ 0 root 0.1:obj SpaceAfter=No
+  2 , , PUNCT _ _ 5 punct 6.1:punct _
+  3 but but CCONJ _ _ 5 cc 6.1:cc _
+  4 I I PRON _ _ 5 nsubj 5.1:nsubj|6.1:nsubj _
+  5-6 don't _ _ _ _ _ _ _ SpaceAfter=No
+  5 do do AUX _ _ 1 conj 6.1:aux _
+  5.1 really really ADV _ _ _ _ 6.1:advmod _
+  6 n't not PART _ _ 5 advmod 6.1:advmod _
+  6.1 want want VERB _ _ _ _ 0.1:conj:but _
+  7 . . PUNCT _ _ 1 punct 0.1:punct _
+
+  # newpar
+  # sent_id = end
+  # text = Cakes that Bo will
+  0.1 are be AUX _ _ _ _ 1:cop _
+  1 Cakes cake NOUN _ _ 0 root 0:root|4.1:obj _
+  2 that that PRON _ _ 4 obj 1:ref _
+  3 Bo Bo PROPN _ _ 4 nsubj 4.1:nsubj _
+  4 will will AUX _ _ 1 acl:relcl 4.1:aux _
+  4.1 bake bake VERB _ _ _ _ 1:acl:relcl _
+`);
+
 // CoNLL-X, with no ids, no texts, a second tree in its last columns, and an accent that is not composed.
 export const BARE = table(`
   1 Zoe\u0308 _ PROPN NNP _ 2 nsubj 2 nsubj

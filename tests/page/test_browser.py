@@ -17,6 +17,7 @@ from playwright.sync_api import expect
 
 from arcsweep.conllu import DEPREL, FEATS, FORM, HEAD, LEMMA, UPOS, read, read_gold
 from arcsweep.corpora.custom import read_files
+from arcsweep.provenance import SYNTHETIC_WARNING, fingerprint, gold_part
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
 SLOW = pytest.mark.cluster  # These run beside the cluster tests, which often wait and leave a core free.
@@ -45,6 +46,15 @@ PICKED = """\
 """
 PICKED = re.sub(r"(?m)^\d.*", lambda line: line[0].replace(" ", "\t"), PICKED)
 
+
+def as_signed(block):
+    """The sentence as a parser writes it."""
+    words = [line.split("\t") for line in block.splitlines() if line[0] != "#"]
+    return block.replace("\n1\t", f"\n# parsed = {fingerprint(words)}\n1\t") + "\n\n"
+
+
+UNSIGNED, PICKED = PICKED, "".join(map(as_signed, PICKED.strip().split("\n\n")))
+
 WAIT = 60_000  # Milliseconds, for a loaded machine.
 expect.set_options(timeout=WAIT)
 
@@ -54,6 +64,7 @@ class Visit:
 
     def __init__(self, page, folder):
         self.page, self.folder, self.cards = page, folder, page.locator("article")
+        self.drafts = page.locator("#draft-list li")
 
     def settle(self):
         expect(self.page.locator("#sentences[aria-busy=false]")).to_be_attached()
@@ -106,6 +117,20 @@ class Visit:
             (action or self.button("Download CoNLL-U").click)()
         download.value.save_as(path := self.folder / "downloads" / download.value.suggested_filename)
         return path
+
+    def set_lemma(self, sentence, word, lemma):
+        self.word(sentence, word).click()
+        self.keys(f"m '{lemma} Enter")
+
+    def lemmas(self):
+        """Of each sentence's second word, in the download."""
+        return [sentence.words[1][LEMMA] for sentence in read(self.saved())]
+
+    def asks_before_closing(self):
+        return not self.page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+    def wait_until_stored(self):
+        self.page.wait_for_function("() => dispatchEvent(new Event('beforeunload', {cancelable: true}))")
 
     def assert_in_view(self, target):
         """Nothing covers it either."""
@@ -240,7 +265,7 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_lost(visit):
     tab = visit()
     tab.open("a.conllu", PICKED)
     tab.open("old.txt", "Zoë".encode("cp1252"), "old.txt is not UTF-8 text")
-    tab.open("cut.conllu", PICKED[:100], "cut.conllu, line 4: expected 10 columns")
+    tab.open("cut.conllu", UNSIGNED[:100], "cut.conllu, line 4: expected 10 columns")
     tab.open("book.txt", "a " * 2**21, "over the server's limit of 4 MiB")
     assert tab.saved().read_text() == PICKED
 
@@ -311,7 +336,7 @@ def test_a_sentence_is_taken_away_in_each_form(visit, size, is_valid):
     tab.keys("Enter")
     written = code.input_value()
     assert is_valid(written)
-    assert "# checked = no\n" in written
+    assert "# parsed = " in written
     rows = [line.split("\t") for line in written.splitlines() if line[:1].isdigit()]
     tab.keys("ArrowDown")
     assert code.input_value().count("\\depedge") == len(rows) - 1
@@ -490,7 +515,7 @@ def correct_by_mouse(tab):
 
 @WIDTHS
 @pytest.mark.parametrize("correct", [correct_by_keyboard, pytest.param(correct_by_mouse, marks=SLOW)])
-def test_picked_sentences_are_corrected_and_only_checked_ones_are_trained_on(visit, correct, size, is_valid):
+def test_picked_sentences_are_corrected_and_only_those_are_trained_on(visit, correct, size, is_valid):
     tab = visit(size)
     tab.choose("Model", "email · compact")
     tab.open("next.conllu", PICKED)
@@ -503,8 +528,8 @@ def test_picked_sentences_are_corrected_and_only_checked_ones_are_trained_on(vis
     ]
     assert is_valid(path.read_text())
     assert path.read_text().startswith(PICKED[: PICKED.index("2\tpupana")].replace("\n1\t", "\n# checked = yes\n1\t"))
-    assert path.read_text().endswith(PICKED[PICKED.index("# sent_id = b") :].replace("\n1\t", "\n# checked = no\n1\t"))
-    expect(tab.page.locator("#note")).to_contain_text("Training will leave out the 1 sentence")
+    assert path.read_text().endswith(PICKED[PICKED.index("# sent_id = b") :])
+    expect(tab.page.locator("#note")).to_contain_text("use 1 sentence as gold. It will leave out 1 sentence that")
 
 
 def test_the_model_parses_again_around_fixed_arcs_and_fills_in_missing_ones(visit, site):
@@ -531,7 +556,7 @@ def test_the_model_parses_again_around_fixed_arcs_and_fills_in_missing_ones(visi
 
 def test_a_file_is_downloaded_unchanged_and_a_draft_outlives_the_page(visit, site):
     tab = visit()
-    page, gold = tab.page, re.sub("# pick_score.*\n", "", PICKED)
+    page, gold = tab.page, UNSIGNED
     tab.choose("Model", "email · keeps-arcs")
     tab.parse("we ran home")
     page.get_by_role("link", name="API").click()
@@ -547,8 +572,6 @@ def test_a_file_is_downloaded_unchanged_and_a_draft_outlives_the_page(visit, sit
     tab.keys("m 'geget Enter c")
     page.reload()
     expect(page.locator("#summary")).to_have_text("gold.conllu · 2 sentences · 1 checked")
-    with page.expect_event("dialog", lambda dialog: not dialog.dismiss()):
-        tab.submit("another text")
     page.evaluate("sessionStorage.clear()")  # As in a new tab.
     page.reload()
     assert [sentence.words[1][LEMMA] for sentence in read_gold(tab.saved())] == ["pupana", "geget"]
@@ -558,15 +581,15 @@ def test_a_file_is_downloaded_unchanged_and_a_draft_outlives_the_page(visit, sit
 def test_nothing_is_lost_to_a_slow_reply_or_a_duplicated_tab(visit, site):
     tab = visit()
     page = tab.page
-    tab.open("a.conllu", PICKED)
+    tab.open("a.conllu", UNSIGNED)
     tab.saved()
-    expect(page.locator("#note")).to_contain_text("will take the 2 sentences with no mark as gold")
+    expect(page.locator("#note")).to_contain_text("Training will use 2 sentences as gold.")
     site.held = b"we ran"
     tab.submit("we ran")
     tab.word(2, 2).click()
     tab.keys("m 'geget Enter")
-    with page.expect_event("dialog", lambda dialog: not dialog.dismiss()):
-        site.held = None
+    site.held = None
+    expect(page.locator("#note")).to_contain_text("the new text is not shown")
     tab.settle()
 
     site.held = b'"keep"'
@@ -582,11 +605,240 @@ def test_nothing_is_lost_to_a_slow_reply_or_a_duplicated_tab(visit, site):
         page.evaluate("void open(location)")
     with opened.value as other:
         (copy := Visit(other, tab.folder)).settle()
-        with other.expect_event("dialog", lambda dialog: not dialog.accept()):
-            copy.submit("we ran")
+        copy.submit("we ran")
         expect(other.locator("article h2")).to_have_text(["we ran"])
     page.reload()
     assert [sentence.words[1][LEMMA] for sentence in read(tab.saved())] == ["pupana", "geget"]
+
+
+def new_tab(context, url, folder):
+    tab = Visit(context.new_page(), folder)
+    tab.page.set_default_timeout(WAIT)
+    tab.page.goto(url)
+    tab.settle()
+    return tab
+
+
+def test_a_tab_that_only_turns_a_page_hides_no_corrections_of_another(browser, site, tmp_path):
+    with browser.new_context() as context:
+        first = new_tab(context, site.url, tmp_path)
+        first.open("a.conllu", PICKED * 11)
+        second = new_tab(context, site.url, tmp_path)
+        for sentence in range(1, 6):
+            first.set_lemma(sentence, 2, "mine")
+        first.wait_until_stored()
+        second.button("Next").click()
+        expect(second.cards).to_have_count(2)
+        first.page.close()
+        second.page.close()
+        assert new_tab(context, site.url, tmp_path).lemmas().count("mine") == 5
+
+
+def test_two_tabs_that_go_on_with_one_draft_each_keep_their_corrections(visit):
+    tab = visit()
+    tab.open("a.conllu", PICKED * 11)
+    tab.set_lemma(1, 2, "both")
+    tab.wait_until_stored()
+    other = new_tab(tab.page.context, tab.page.url, tab.folder)
+    with other.page:
+        tab.set_lemma(2, 2, "first")
+        tab.wait_until_stored()
+        other.button("Next").click()
+        expect(other.drafts).to_contain_text(["2 of 22 sentences changed"])
+        other.button("Previous").click()
+        other.set_lemma(2, 2, "second")
+        other.wait_until_stored()
+    tab.page.evaluate("sessionStorage.clear()")  # As in a new tab.
+    tab.page.reload()
+    assert tab.lemmas()[:2] == ["both", "second"]
+    tab.button("Reopen a.conllu").click()
+    expect(tab.drafts).to_have_count(0)  # The other one has been downloaded.
+    assert tab.lemmas()[:2] == ["both", "first"]
+    tab.page.get_by_text("Drafts that you have downloaded").click()
+    tab.button("Reopen a.conllu").click()
+    tab.choose("View", "Table")
+    expect(tab.cards.nth(1)).to_contain_text("second")
+
+
+def test_any_number_of_replaced_drafts_are_listed_until_they_are_discarded(visit):
+    tab = visit(PHONE)
+    for number in range(12):
+        tab.open(f"{number}<b>.conllu", PICKED)
+        tab.set_lemma(1, 2, number)
+    tab.parse("we ran")
+    tab.wait_until_stored()
+    tab.page.reload()
+    expect(tab.drafts).to_have_count(12)
+    tab.assert_accessible()
+    with tab.page.expect_event("dialog", lambda dialog: not dialog.accept()):
+        tab.button("Discard 5<b>.conllu").click()
+    expect(tab.drafts).to_have_count(11)
+    tab.button("Reopen 0<b>.conllu").click()
+    expect(tab.drafts).to_have_count(10)
+    assert tab.lemmas() == ["0", "gegeto"]
+
+
+def test_corrections_stay_within_reach_when_storage_is_full(browser, site, tmp_path):
+    with browser.new_context() as context:
+        page = context.new_page()
+        context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", {"origin": site.url, "quotaSize": 1})
+        page.goto(site.url)
+        (tab := Visit(page, tmp_path)).settle()
+        tab.open("a.conllu", PICKED)
+        tab.set_lemma(1, 2, "kept")
+        expect(page.locator("#unstored")).to_be_visible()
+        tab.open("b.conllu", PICKED)
+        assert tab.asks_before_closing()
+        expect(page.locator("#unstored")).to_be_visible()
+        tab.button("Reopen a.conllu").click()
+        expect(tab.drafts).to_have_count(0)
+        assert tab.lemmas() == ["kept", "gegeto"]
+        expect(page.locator("#unstored")).to_be_hidden()
+        assert not tab.asks_before_closing()
+
+
+def test_drafts_of_format_1_still_open(visit, site):
+    tab = visit()
+    tab.page.goto(f"{site.url}/static/page/main.css")
+    tab.page.evaluate("sessionStorage.clear(); void indexedDB.deleteDatabase('arcsweep')")
+    names = "id form lemma upos xpos feats head deprel deps misc".split()
+    rows = [dict(zip(names, line.split("\t"), strict=True)) for line in UNSIGNED.strip().splitlines()[-2:]]
+    rows[1]["lemma"] = "old"
+    edited = {"comments": ["# checked = no"], "rows": rows, "columns": list(map(str.upper, names)), "origin": 1}
+    doc = {"source": UNSIGNED, "tail": [], "sentences": [0, edited], "gold": False, "edited": True}
+    choices = {"text": "", "model": "", "compare": "", "view": "", "zoom": "fit", "order": "text", "page": 0}
+    values = choices | {"hideAgreeing": False, "correcting": True, "unsaved": True}
+    records = [{"time": time, "values": values | {"doc": doc | {"name": f"{time}.conllu"}}} for time in (1, 2)]
+    tab.page.evaluate(
+        """(records) => new Promise((resolve) => {
+          const opening = indexedDB.open("arcsweep", 1);
+          opening.onupgradeneeded = () => {
+            const store = opening.result.createObjectStore("drafts");
+            store.createIndex("time", "time");
+            for (const record of records) store.put(record, `0.${record.time}`);
+          };
+          opening.onsuccess = () => resolve();
+        })""",
+        records,
+    )
+    tab.page.goto(site.url)
+    expect(tab.page.locator("#summary")).to_contain_text("2.conllu")
+    tab.page.reload()
+    tab.button("Reopen 1.conllu").click()
+    expect(tab.drafts).to_contain_text(["2.conllu"])
+    assert [sentence.words[1][LEMMA] for sentence in read_gold(tab.saved())] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "reason"),
+    [
+        ("Head", "77", "A head is a word's number"),
+        ("Label", "no label", "cannot hold a space"),
+        ("The word, with a space at each split", "the vemere", "has not been split yet"),
+    ],
+)
+def test_text_that_is_not_in_the_tree_holds_back_everything_else(visit, field, text, reason):
+    tab = visit()
+    page, box = tab.page, tab.page.get_by_label(field, exact=True)
+    tab.open("a.conllu", PICKED * 11)
+    tab.word(1, 3).click()
+    box.fill(text)
+    buttons = [tab.button(name).first for name in ("Checked", "Next unsure", "Download CoNLL-U", "Export", "Parse")]
+    for target in [*buttons, tab.word(1, 1), tab.button("Close the panel")]:
+        target.click()
+        expect(page.get_by_role("alert")).to_contain_text(reason)
+        tab.button("Dismiss the message").click()
+    tab.keys("Shift+Tab " * 3)
+    expect(box).to_be_focused()
+    expect(box).to_have_value(text)
+    assert tab.asks_before_closing()
+    tab.button("Cancel the correction").click()
+    assert tab.saved().read_text() == PICKED * 11
+
+
+def test_a_valid_value_is_taken_by_the_next_click_and_a_head_that_is_being_picked_is_waited_for(visit):
+    tab = visit()
+    page = tab.page
+    tab.open("a.conllu", PICKED)
+    tab.word(1, 3).click()
+    tab.keys("h '77 Enter Backspace Backspace '1")
+    tab.button("Checked").first.click()
+    expect(page.locator("#summary")).to_contain_text("1 checked")
+    tab.word(2, 2).click()
+    tab.keys("g c")
+    expect(page.get_by_role("alert")).to_contain_text("Choose the head first")
+    tab.word(1, 1).click()
+    expect(page.get_by_role("alert")).to_contain_text("must be in the same sentence")
+    tab.button("Checked").last.click()
+    expect(page.get_by_role("alert")).to_contain_text("Choose the head first")
+    tab.keys("Escape")
+    assert [sentence.words[2][HEAD] for sentence in read_gold(tab.saved())] == ["1"]
+
+
+def test_a_word_that_is_split_in_a_file_with_an_enhanced_graph_leaves_it_valid(visit, is_valid):
+    enhanced = re.sub(r"\t(\d)\t(\w+)\t_\t", r"\t\1\t\2\t\1:\2\t", UNSIGNED)
+    assert is_valid(enhanced)
+    tab = visit()
+    tab.open("a.conllu", enhanced)
+    tab.word(1, 3).click()
+    tab.keys(f"s End {'ArrowLeft ' * 6} Space Enter")
+    assert is_valid(tab.saved().read_text())
+    tab.word(1, 4).click()
+    tab.keys("t 'NOUN Enter")
+    path = tab.saved()
+    assert is_valid(path.read_text())
+    assert read_gold(path)[0].forms[2:4] == ["the", "vemere"]
+
+
+def test_a_parsed_text_is_gold_only_where_it_is_corrected_in_the_page_or_in_an_editor(visit, site, lines):
+    tab = visit()
+    tab.choose("Model", "email · compact")
+    tab.parse("\n\n".join(lines[:5]))
+    tab.page.get_by_label("Correct", exact=True).check()
+    tab.set_lemma(1, 1, "mine")
+    tab.word(2, 1).click()
+    tab.keys("r p")
+    expect(tab.page.locator("#note")).to_contain_text("Parsed again")
+    tab.word(3, 1).click()
+    tab.keys("h '2 Enter ArrowRight h '1 Enter")
+    path = tab.saved()
+    expect(tab.page.locator("#note")).to_have_text(
+        "Downloaded. Training will use 1 sentence as gold. "
+        "Of 1 sentence, it will use only the arcs that are not guesses. "
+        "It will leave out 2 sentences that nobody has corrected or checked. "
+        "It will leave out 1 sentence with a warning to mend (number 3)."
+    )
+    corrected, reparsed = read_gold(path)
+    assert corrected.words[0][LEMMA] == "mine"
+    assert [word[HEAD] for word in reparsed.words] == ["0"] + ["_"] * (len(reparsed.words) - 1)
+    *_, last = read(path)
+    assert gold_part(last) is None
+    last.words[0][DEPREL] = "vocative"
+    assert gold_part(last) == last
+
+
+def test_the_page_and_all_that_it_saves_say_that_a_synthetic_model_is_no_parser(visit, site, monkeypatch):
+    model = site.catalogue.find(None).model
+    monkeypatch.setitem(vars(model), "manifest", model.manifest.model_copy(update={"synthetic": True}))
+    tab = visit()
+    tab.parse("we ran\n\nthey ran")
+    page, notice = tab.page, tab.page.locator("#synthetic")
+    expect(notice).to_have_text(f"email: {SYNTHETIC_WARNING}")
+    tab.assert_accessible()
+    download = tab.saved().read_text()
+    assert download.count(f"# warning = {SYNTHETIC_WARNING}\n") == 2
+    tab.button("Export").first.click()
+    tab.choose("Format", "tikz-dependency")
+    assert SYNTHETIC_WARNING in page.get_by_label("The exported text").input_value()
+    assert SYNTHETIC_WARNING in tab.saved(tab.button("Save SVG").click).read_text()
+    tab.keys("Escape")
+
+    tab.choose("Model", "email · compact")
+    expect(notice).to_be_hidden()
+    assert SYNTHETIC_WARNING not in tab.saved().read_text()
+    tab.open("old.conllu", download)
+    page.emulate_media(media="print")
+    expect(notice).to_be_visible()
 
 
 def test_a_slow_request_a_503_and_a_degraded_server_are_in_view(visit, site, lines):

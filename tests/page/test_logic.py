@@ -10,7 +10,8 @@ from pathlib import Path
 import playwright
 import pytest
 
-from arcsweep.conllu import read_gold
+from arcsweep.conllu import HEAD, ID, read, read_gold
+from arcsweep.provenance import fingerprint, gold_part
 
 HERE = Path(__file__).parent
 
@@ -47,19 +48,67 @@ def test_the_rules_of_reading_and_correcting(node):
     assert re.search(r"^# pass [1-9]\d", node("--test-reporter=tap", HERE / "logic.test.mjs"), re.MULTILINE)
 
 
+def check_training(download, path):
+    """Training takes the file, and uses of each sentence just what the page says that it will."""
+    path.write_text(download["text"], encoding="utf-8")
+    for sentence, use, guesses in zip(read(path), download["uses"], download["guesses"], strict=True):
+        gold = gold_part(sentence)
+        assert (gold is None) == (use in ("none", "unfinished"))
+        if gold:
+            heads = zip(gold.words, sentence.words, strict=True)
+            assert {word[ID] for word, written in heads if word[HEAD] != written[HEAD]} <= set(guesses)
+            assert all(word[HEAD] == "_" for word in gold.words if word[ID] in guesses)
+    if used := sum(use in ("all", "some") for use in download["uses"]):
+        assert len(read_gold(path)) == used
+
+
 def check_runs(runs, is_valid, path):
-    """Sentences that were refused stay out of training. Once they are mended and checked, the whole file is valid."""
-    refused = 0
+    """Checked sentences are valid. Once those that were refused are mended and checked, the whole file is."""
+    refused = total = 0
     for run in runs:
-        passed = [block for block in blocks_of(run["edited"]) if "# checked = yes\n" in block]
+        blocks = blocks_of(run["edited"]["text"])
+        passed = [block for block in blocks if "# checked = yes\n" in block]
         assert all(map(is_valid, set(passed) - set(blocks_of(run["mended"]))))
         assert is_valid(run["mended"])
-        assert run["mended"].count("# checked = yes\n") == len(blocks_of(run["edited"]))
-        if passed:
-            path.write_text(run["edited"], encoding="utf-8")
-            assert [str(one) for one in read_gold(path) if one.comment("checked")] == passed
-        refused += len(blocks_of(run["edited"])) - len(passed)
-    assert len(runs) // 4 < refused < sum(len(blocks_of(run["edited"])) for run in runs) - len(runs) // 4
+        assert run["mended"].count("# checked = yes\n") == len(blocks)
+        check_training(run["edited"], path)
+        refused += len(blocks) - len(passed)
+        total += len(blocks)
+    assert len(runs) // 4 < refused < total - len(runs) // 4
+
+
+def test_a_file_with_an_enhanced_graph_is_valid_after_any_edits_that_leave_trees(drive, is_valid, tmp_path):
+    downloads = drive("reshape", seeds=100)
+    for download in downloads:
+        assert is_valid(download["text"]), download["text"]
+        check_training(download, tmp_path / "edited.conllu")
+    assert {use for download in downloads for use in download["uses"]} == {"all", "some", "none", "unfinished"}
+
+
+@pytest.mark.cluster
+def test_real_treebanks_are_valid_after_any_edits_that_leave_trees(drive, treebanks, is_valid):
+    sources = ["".join(blocks_of(text)[:4]) for text in treebanks]
+    gapped = [block for text in treebanks for block in blocks_of(text) if re.search(r"(?m)^\d+\.1\t", block)]
+    for download in drive("reshape", sources=sources + gapped[:20], seeds=12):
+        assert is_valid(download["text"]), download["text"]
+
+
+def test_the_page_and_the_library_give_a_tree_the_same_fingerprint(drive, tmp_path):
+    source = (
+        "1-2\tdu\t_\t_\t_\t_\t_\t_\t_\t_\n"
+        "1\tZoe\u0308\t😀\tX\t_\tb=1|B=2|😀=3|\uff21=4|Aa=5|A=6|A=6,7\t0\troot\t_\tNote=1\n"
+        "1.1\tgone\t_\t_\t_\t_\t_\t_\t1:dep\t_\n"
+        "2\t \t \t X \t\t_\t_\t_\t_\t_\n\n"
+        "# global.columns = FORM HEAD MY:OWN\nשלום\t0\tB\n\n"
+    )
+    (path := tmp_path / "odd.conllu").write_text(source, encoding="utf-8")
+    assert drive("fingerprint", source=source) == [fingerprint(sentence.words) for sentence in read(path)]
+
+
+def test_the_page_and_the_library_agree_on_the_fingerprints_of_real_treebanks(drive, treebanks, tmp_path):
+    source = "".join(block for text in treebanks for block in blocks_of(text)[:100])
+    (path := tmp_path / "real.conllu").write_text(source, encoding="utf-8")
+    assert drive("fingerprint", source=source) == [fingerprint(sentence.words) for sentence in read(path)] != []
 
 
 def test_after_seeded_edits_a_checked_sentence_is_valid(drive, is_valid, tmp_path):

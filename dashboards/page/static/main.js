@@ -4,6 +4,7 @@
 import {keepDraft} from "./app/draft.js";
 import {poll, start} from "./app/session.js";
 import {showControls} from "./view/controls.js";
+import {showDrafts} from "./view/drafts.js";
 import {listen} from "./view/input.js";
 import {showList} from "./view/list.js";
 import {showPanel} from "./view/panel.js";
@@ -13,6 +14,7 @@ const POLL_MILLISECONDS = 15_000;
 
 await keepDraft();
 showControls();
+showDrafts();
 showList();
 showPanel();
 showTakeaway();

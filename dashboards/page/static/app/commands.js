@@ -5,6 +5,7 @@ import * as cuts from "../logic/cuts.js";
 import {lacksHeads, replaced} from "../logic/document.js";
 import * as edits from "../logic/edits.js";
 import {committed, redone, undone} from "../logic/history.js";
+import {leftOut} from "../logic/provenance.js";
 import {formsOf, listed, nextUnsure} from "../logic/reading.js";
 import {commentOf, isChecked, wordsOf} from "../logic/sentence.js";
 import {parseTokens} from "./server.js";
@@ -24,8 +25,8 @@ export function select(place, values = {}) {
   change({...values, selected, page});
 }
 
-function commit(doc, place = state.selected) {
-  const values = {...committed(state, doc), unsaved: true, picking: null, message: null};
+function commit(doc, place = state.selected, picking = null) {
+  const values = {...committed(state, doc), unsaved: true, picking, message: null};
   select(place, values);
   readNewWords();
 }
@@ -48,15 +49,14 @@ export const toggleFeature = (feature) => editWord(edits.toggleFeature, feature)
 export const toggleFixed = () => editWord(edits.toggleFixed);
 export const splitWord = (typed, withinToken) => editWord(cuts.splitWord, typed, withinToken);
 export const joinWords = () => editWord(cuts.joinWords);
-export const setGold = (gold) => commit({...state.doc, gold, edited: true});
 
 export function startPicking() {
   change({picking: state.selected, message: {text: "Choose the head: click it, or move to it and press Enter."}});
 }
 
-// Makes the word at `place` the head of the word at `dependent`.
+// Makes the word at `place` the head of the word at `dependent`. If that is refused, picking goes on.
 export function pickHead(dependent, place) {
-  change({selected: dependent, picking: null});
+  change({selected: dependent});
   if (place.sentence !== dependent.sentence) throw new Error("A head must be in the same sentence.");
   setHead(String(place.word + 1));
 }
@@ -78,7 +78,7 @@ export function joinSentences(index) {
 
 export function toggleChecked(index) {
   const {doc, scheme} = state, sentence = doc.sentences[index];
-  const next = isChecked(sentence) ? edits.changed(sentence, sentence.rows) : checked(doc.sentences, index, scheme);
+  const next = isChecked(sentence) ? leftOut(sentence) : checked(doc.sentences, index, scheme);
   commit(replaced(doc, index, 1, next), within(index));
 }
 
@@ -106,10 +106,14 @@ function parseAround(sentences) {
     }
     await inChunks(sentences, async (chunk) => {
       const parsed = await parseTokens({card, mapper: true}, signal, chunk.map(formsOf), chunk.map(edits.keptOf));
-      chunk.forEach((sentence, index) => parses.set(sentence, edits.withParse(sentence, parsed[index])));
+      for (const [index, sentence] of chunk.entries()) {
+        parses.set(sentence, edits.withParse(sentence, parsed[index], card.synthetic));
+      }
     });
-    if (!state.doc?.sentences.some((one) => parses.has(one))) return say("Your later change was kept instead.");
-    commit({...state.doc, edited: true, sentences: state.doc.sentences.map((one) => parses.get(one) ?? one)});
+    const isCurrent = state.doc?.sentences.some((sentence) => parses.has(sentence));
+    if (!isCurrent) return say("Your later change was kept instead.");
+    const reparsed = state.doc.sentences.map((sentence) => parses.get(sentence) ?? sentence);
+    commit({...state.doc, edited: true, sentences: reparsed}, state.selected, state.picking);
     say(`Parsed again by ${idOf(card)}, around the fixed arcs.`);
   });
 }

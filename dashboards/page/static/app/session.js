@@ -15,7 +15,7 @@ export const UNMAPPED = "without the mapper";
 
 let caches = new Map();  // The readings of each side, by its version and mapper.
 let wanted = null;  // A text that is still to be parsed.
-let givenUp = null;  // The document that the user has agreed to replace with that text's parse.
+let givenUp = null;  // The document that was open when the user asked for that text's parse.
 let jobs = [];  // Work that waits for the readings, the earliest first.
 let running = new AbortController(), labelled = "";
 
@@ -24,8 +24,9 @@ const keyOf = (side) => `${side.card.model} ${side.mapper}`;
 
 // A choice that the server does not have gives way to the default.
 function choose(cards) {
-  const card = cards.find((one) => idOf(one) === state.model) ?? cards[0];
-  const other = state.compare === UNMAPPED ? card.mapper && card : cards.find((one) => idOf(one) === state.compare);
+  const named = (id) => cards.find((card) => idOf(card) === id);
+  const card = named(state.model) ?? cards[0];
+  const other = state.compare === UNMAPPED ? card.mapper && card : named(state.compare);
   const sides = [{card, mapper: true}, ...other ? [{card: other, mapper: state.compare !== UNMAPPED}] : []];
   const swapped = sides.find((side) =>
     state.sides.some((old) => idOf(old.card) === idOf(side.card) && old.card.model !== side.card.model));
@@ -36,30 +37,37 @@ function choose(cards) {
 
 const readingsOf = (sides) => sides.map((side) => caches.get(keyOf(side)));
 
-// Undo leads back to a document that has corrections.
-function show(doc) {
+// Whether the open document holds work of the user's, or is about to.
+const isWorkedOn = () => Boolean(state.doc?.edited || state.typed);
+
+// A document that has corrections stays among the drafts, and Undo leads back to it.
+function show(doc, unsaved = false) {
   const history = state.doc?.edited ? committed(state, doc) : {doc, past: [], future: []};
   jobs = [];
-  change({...history, unsaved: false, page: 0, selected: null, picking: null});
+  change({...history, unsaved, page: 0, selected: null, picking: null});
 }
 
 // Without corrections, a text's trees follow the chosen model.
 async function parseText([side], signal) {
-  const {doc} = state, isStale = doc && !isFile(doc) && !doc.edited && doc.model !== side.card.model;
+  const {doc} = state, isStale = doc && !isFile(doc) && !isWorkedOn() && doc.model !== side.card.model;
   const text = wanted ?? (isStale ? doc.text : null);
   if (text === null) return;
   const reply = await ask(side.card, "v1/parse", signal, {text, format: "conllu", unseen: true});
-  const {doc: parsed, readings} = openParse(text, side.card.model, reply), cache = caches.get(keyOf(side));
-  if (state.doc !== doc && wanted === null) return;  // It has been corrected meanwhile.
+  const {doc: parsed, readings} = openParse(text, side.card.model, reply);
+  const cache = caches.get(keyOf(side));
+  const wasAskedFor = wanted !== null;
   wanted = null;
-  if (state.doc !== givenUp && !mayReplace()) return;
+  if (state.typed || state.doc !== (wasAskedFor ? givenUp : doc)) {
+    if (wasAskedFor) say("You went on correcting, so the new text is not shown. Press Parse when you want it.");
+    return;
+  }
   parsed.sentences.forEach((sentence, index) => cache.set(wordingOf(sentence), readings[index]));
   show(parsed);
 }
 
 function unread(side) {
   const cache = caches.get(keyOf(side)), all = state.doc ? [...state.doc.sentences, ...state.doc.original] : [];
-  const lacking = all.filter((one) => !cache.has(wordingOf(one)) && wordsOf(one).length <= MAX_WORDS);
+  const lacking = all.filter((sentence) => !cache.has(wordingOf(sentence)) && wordsOf(sentence).length <= MAX_WORDS);
   return [...new Map(lacking.map((sentence) => [wordingOf(sentence), sentence])).values()];
 }
 
@@ -113,8 +121,8 @@ export async function refresh(...work) {
 // Trees that are not those asked for must not stay in view, unless they hold corrections.
 function failed(error, work) {
   const {doc, cards, model} = state, text = wanted, chosen = cards.find((card) => idOf(card) === model);
-  if (doc && !isFile(doc) && !doc.edited && (text !== null || doc.model !== chosen?.model)) {
-    wanted = text ?? doc.text;
+  if (doc && !isFile(doc) && !isWorkedOn() && (text !== null || doc.model !== chosen?.model)) {
+    [wanted, givenUp] = [text ?? doc.text, null];
     change({doc: null, selected: null});
   } else if (doc) {
     wanted = null;
@@ -135,21 +143,22 @@ export async function poll() {
   if (JSON.stringify(listing.models) !== JSON.stringify(state.cards)) refresh();
 }
 
-const mayReplace = () => !state.unsaved || confirm("Your corrections have not been downloaded. Replace them?");
-
-function openConllu(name, source) {
-  const doc = openFile(name, source);
-  if (!doc.sentences.length) throw new Error(`${name} holds no sentences.`);
-  if (!mayReplace()) return;
+export function showForCorrecting(doc, unsaved = false) {
+  if (state.typed) throw new Error(`${doc.name} was not opened, because you were typing a correction.`);
   wanted = null;
-  show(doc);
+  show(doc, unsaved);
   change({correcting: true, message: null});
   refresh();
 }
 
+function openConllu(name, source) {
+  const doc = openFile(name, source);
+  if (!doc.sentences.length) throw new Error(`${name} holds no sentences.`);
+  showForCorrecting(doc);
+}
+
 export function parse(text) {
   if (looksLikeConllu(text)) return openConllu("pasted.conllu", text);
-  if (!mayReplace()) return;
   [wanted, givenUp] = [text, state.doc];
   change({message: null});
   refresh();

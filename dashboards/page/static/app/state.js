@@ -18,6 +18,10 @@ export const state = {
   past: [],
   future: [],
   unsaved: false,  // Whether there are corrections that have not been downloaded.
+  typed: null,  // The {field, text} that has been typed for the selected word, and is not yet in the document.
+  // What the browser keeps.
+  drafts: [],  // The summaries of other documents with corrections.
+  storageFault: "",  // Why some corrections are only in this tab's memory.
   // What the user has chosen.
   model: "",
   compare: "",
@@ -40,15 +44,17 @@ const watchers = [];
 let isHeld = false;
 
 function notify() {
-  for (const watcher of isHeld ? [] : watchers) {
+  for (const watcher of watchers) {
+    if (isHeld && watcher.draws) continue;
     if (watcher.keys.every((key, index) => state[key] === watcher.seen[index])) continue;
     watcher.seen = watcher.keys.map((key) => state[key]);
     watcher.act();
   }
 }
 
-export function watch(keys, act) {
-  watchers.push({keys: keys.split(" "), seen: [], act});
+// A watcher that `draws` nothing sees every change, even while the mouse is down.
+export function watch(keys, act, {draws = true} = {}) {
+  watchers.push({keys: keys.split(" "), seen: [], act, draws});
 }
 
 export function change(values) {

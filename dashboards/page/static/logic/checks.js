@@ -8,20 +8,33 @@ import {
 
 const named = (words) => new Intl.ListFormat("en-GB").format(words.map((word) => `${word.id} “${word.form}”`));
 
-// Each is {words, text}: the words at fault, and a sentence for the user.
+export const PROBLEMS = {
+  head: "No head",
+  cycle: "A cycle",
+  roots: "More than one root",
+  label: "No valid label",
+  tag: "No valid tag",
+  features: "Features not like Case=Nom",
+  form: "A blank word",
+  range: "A token's range is past the last word",
+};
+
+// Each is {kind, words, text}: one of `PROBLEMS`, the words at fault, and a sentence for the user.
 export function problemsOf(sentence, scheme) {
   const words = wordsOf(sentence), problems = [];
-  const report = (text, found) => found.length && problems.push({words: found, text: `${text}: ${named(found)}.`});
+  const report = (kind, found) => {
+    if (found.length) problems.push({kind, words: found, text: `${kind}: ${named(found)}.`});
+  };
   const hasHead = (word) => /^(0|[1-9]\d*)$/.test(word.head) && +word.head <= words.length;
   const roots = words.filter((word) => word.head === "0");
-  report("No head", words.filter((word) => !hasHead(word)));
-  report("A cycle", words.filter((word) => ancestorsOf(words, word).includes(word)));
-  report("More than one root", roots.length > 1 ? roots : []);
-  report("No valid label", words.filter((word) => hasHead(word) && !scheme.allowsLabel(word.head, word.deprel)));
-  report("No valid tag", words.filter((word) => !scheme.allowsTag(word.upos) || /\s/.test(word.xpos)));
-  report("Features not like Case=Nom", words.filter((word) => !itemsOf(word.feats).every(scheme.allowsFeature)));
-  report("A blank word", words.filter((word) => !tidy(word.form)));
-  report("A token's range is past the last word", sentence.rows.filter((row) => endsOf(row)[1] > words.length));
+  report(PROBLEMS.head, words.filter((word) => !hasHead(word)));
+  report(PROBLEMS.cycle, words.filter((word) => ancestorsOf(words, word).includes(word)));
+  report(PROBLEMS.roots, roots.length > 1 ? roots : []);
+  report(PROBLEMS.label, words.filter((word) => hasHead(word) && !scheme.allowsLabel(word.head, word.deprel)));
+  report(PROBLEMS.tag, words.filter((word) => !scheme.allowsTag(word.upos) || /\s/.test(word.xpos)));
+  report(PROBLEMS.features, words.filter((word) => !itemsOf(word.feats).every(scheme.allowsFeature)));
+  report(PROBLEMS.form, words.filter((word) => !tidy(word.form)));
+  report(PROBLEMS.range, sentence.rows.filter((row) => endsOf(row)[1] > words.length));
   return problems;
 }
 

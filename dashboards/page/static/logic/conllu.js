@@ -27,7 +27,8 @@ function readRow(line, columns, id) {
   if (!cells[columns.indexOf("FORM")]) throw new Error("the FORM column is empty. Write the word there, or _.");
   const row = newRow({id});
   columns.forEach((name, place) => {
-    const cell = cells[place].replace(/^ +| +$/g, "") || "_";
+    const mayBeSpaces = name === "FORM" || name === "LEMMA";
+    const cell = cells[place].replace(/^ +| +$/g, "") || (mayBeSpaces && cells[place]) || "_";
     if (STANDARD.includes(name)) row[name.toLowerCase()] = cell;
     else (row.own ??= new Map()).set(name, cell);
   });

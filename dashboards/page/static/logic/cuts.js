@@ -3,6 +3,7 @@
 import {newRow} from "./conllu.js";
 import {changed, rehung} from "./edits.js";
 import {arcsOf, attached, hasArcs, withArcs} from "./graph.js";
+import {guessedIds, isSyntheticWarning, withGuesses} from "./provenance.js";
 import {
   ancestorsOf, endsOf, glued, isEmptyNode, isGlued, isRange, isWord, itemsOf, joined, keyOf, miscWith, miscWithout,
   nameOf, rangeOf, spaced, tidy, withComment, withSpeltText, wordsOf,
@@ -83,10 +84,22 @@ export function joinWords(given, id) {
     ...main, id, form,
     head: [first.id, second.id].includes(main.head) ? "_" : main.head,
     lemma: main.lemma === "_" ? "_" : form,
-    misc: joined(misc.filter((item, index) => misc.findIndex((one) => nameOf(one) === nameOf(item)) === index)),
+    misc: joined(misc.filter((item, index) => misc.findIndex((seen) => nameOf(seen) === nameOf(item)) === index)),
   };
   const kept = sentence.rows.filter((row) => row !== second && !(isWhole && row === range));
   return spaced(changed(sentence, renumbered(kept.map((row) => (row === first ? word : row)), {[second.id]: id})));
+}
+
+// Moving the end of a sentence corrects none of its arcs, so guesses stay guesses. While the words are renumbered,
+// each carries the flag `isGuess`, which an arc that the cut makes up gets too.
+function withGuessesFlagged(sentence) {
+  const guessed = new Set(guessedIds(sentence));
+  return {...sentence, rows: sentence.rows.map((row) => ({...row, isGuess: guessed.has(row.id)}))};
+}
+
+function signedFromFlags(sentence, rows) {
+  const guessed = rows.filter((row) => row.isGuess).map((row) => row.id);
+  return withGuesses({...sentence, rows: rows.map(({isGuess, ...row}) => row)}, guessed);
 }
 
 // Words whose heads are not among these rows depend on the highest of them, which becomes the root.
@@ -96,18 +109,20 @@ function selfContained(rows, words, scheme) {
   const loose = rows.filter((row) => row.head !== "_" && !inside.has(row.head)).sort((a, b) => depth(a) - depth(b));
   return renumbered(rows.map((row) => {
     if (!loose.includes(row) || row.head === "0") return row;
-    return {...rehung(row, row === loose[0] ? "0" : loose[0].id, scheme), fixed: false};
+    if (row === loose[0]) return {...rehung(row, "0", scheme), fixed: false};
+    return {...rehung(row, loose[0].id, scheme), fixed: false, isGuess: true};
   }));
 }
 
 // Two sentences, of which the second starts with this word and has the id `name`.
 export function splitSentence(given, id, name, scheme) {
-  const sentence = spaced(given), words = wordsOf(sentence), range = rangeOf(sentence.rows, words[id - 1]);
+  const sentence = spaced(withGuessesFlagged(given)), words = wordsOf(sentence);
+  const range = rangeOf(sentence.rows, words[id - 1]);
   if (id === "1") throw new Error("The sentence already starts with this word.");
   if (range && endsOf(range)[0] < +id) throw new Error(`A sentence cannot start inside the token “${range.form}”.`);
   const cut = sentence.rows.indexOf(range ?? words[id - 1]);
-  const half = (of, rows) => changed(withSpeltText({...of, rows}), selfContained(rows, words, scheme));
-  const second = withComment({...sentence, comments: []}, "sent_id", name);
+  const half = (of, rows) => signedFromFlags(withSpeltText({...of, rows}), selfContained(rows, words, scheme));
+  const second = withComment({...sentence, comments: sentence.comments.filter(isSyntheticWarning)}, "sent_id", name);
   return [half(sentence, sentence.rows.slice(0, cut)), half(second, sentence.rows.slice(cut))];
 }
 
@@ -118,11 +133,15 @@ export function joinSentences(first, second) {
   if (has(/^#\s*newdoc\b/)) throw new Error("The next sentence starts another document.");
   if (String(first.columns) !== String(second.columns)) throw new Error("The next sentence has other columns.");
   const root = wordsOf(first).find((word) => word.head === "0");
-  const added = renumbered(spaced(second).rows, {}, SPARE)
-    .map((row) => (root && row.head === "0" ? {...attached(row, root.id, "parataxis"), fixed: false} : row));
+  const before = spaced(withGuessesFlagged(first));
+  const added = renumbered(spaced(withGuessesFlagged(second)).rows, {}, SPARE).map((row) => {
+    if (!root || row.head !== "0") return row;
+    return {...attached(row, root.id, "parataxis"), fixed: false, isGuess: true};
+  });
   if (has(/^#\s*newpar\b/)) added[0] = {...added[0], misc: joined([...itemsOf(added[0].misc), "NewPar=Yes"])};
-  const once = /^(sent_id|parallel_id|text|checked|newpar\b.*|global\.columns)$/, before = spaced(first);
-  const comments = [...before.comments, ...second.comments.filter((line) => !once.test(keyOf(line)))];
+  const once = /^(sent_id|parallel_id|text|checked|parsed|newpar\b.*|global\.columns)$/;
+  const isRepeated = (line) => once.test(keyOf(line)) || (isSyntheticWarning(line) && before.comments.includes(line));
+  const comments = [...before.comments, ...second.comments.filter((line) => !isRepeated(line))];
   const enhanced = first.enhanced || second.enhanced;
-  return withSpeltText(changed({...before, comments, enhanced}, renumbered([...before.rows, ...added])));
+  return withSpeltText(signedFromFlags({...before, comments, enhanced}, renumbered([...before.rows, ...added])));
 }

@@ -1,20 +1,22 @@
 // What is open in the page: a file, or the parse of a text.
 //
 // `source` is its CoNLL-U as it came, and `original` the sentences in that. Each of today's `sentences` has the index
-// of the one that it came from as its `origin`. If `gold` is true, unchecked trees count as people's work.
+// of the one that it came from as its `origin`.
 
 import {read, write} from "./conllu.js";
 import {hasArcs} from "./graph.js";
-import {commentOf, isChecked, isWord, joined, miscWith, miscWithout, withComment, wordsOf} from "./sentence.js";
+import {guessedIds} from "./provenance.js";
+import {isWord, joined, miscWith, miscWithout, wordsOf} from "./sentence.js";
 
 const GUESS = ["Confidence", "Vector", "Unseen"];
-const PARSERS_MARKS = /^#\s*(pick_score|model|generator|udpipe_model)\s*=|[\t|](Confidence|TokenRange)=/m;
 
 export const lacksHeads = (sentence) => wordsOf(sentence).some((word) => word.head === "_");
 
-// The arcs of a partly annotated sentence are an annotator's, so they start fixed.
+// An annotator's arcs start fixed if the sentence's others are missing, or are a parser's.
 function opened(sentence, origin) {
-  const isPartial = lacksHeads(sentence), isGiven = (row) => isPartial && isWord(row) && /^\d+$/.test(row.head);
+  const guessed = new Set(guessedIds(sentence));
+  const isPartial = guessed.size > 0 || lacksHeads(sentence);
+  const isGiven = (row) => isPartial && isWord(row) && /^\d+$/.test(row.head) && !guessed.has(row.id);
   const rows = sentence.rows.map((row) => (isGiven(row) ? {...row, fixed: true} : row));
   return {...sentence, rows, origin, enhanced: rows.some(hasArcs)};
 }
@@ -23,10 +25,10 @@ export function openFile(name, source) {
   const {sentences, tail} = read(source, name), original = sentences.map(opened);
   const hollow = original.findIndex((sentence) => !wordsOf(sentence).length);
   if (hollow >= 0) throw new Error(`${name}: sentence ${hollow + 1} has no words.`);
-  return {name, source, tail, original, sentences: original, gold: !PARSERS_MARKS.test(source), edited: false};
+  return {name, source, tail, original, sentences: original, edited: false};
 }
 
-// From the server's CoNLL-U for a text. What that says in MISC of each word's guess goes to the `readings`.
+// From the server's signed CoNLL-U for a text. What that says in MISC of each word's guess goes to the `readings`.
 export function openParse(text, model, reply) {
   const {sentences} = read(reply, "The server's reply");
   const readings = sentences.map((sentence) => wordsOf(sentence).map((word) => {
@@ -35,40 +37,24 @@ export function openParse(text, model, reply) {
   }));
   const bare = (row) => ({...row, misc: joined(miscWithout(row, GUESS))});
   const source = write(sentences.map((sentence) => ({...sentence, rows: sentence.rows.map(bare)})));
-  return {doc: {...openFile("parsed.conllu", source), text, model, gold: false}, readings};
+  return {doc: {...openFile("parsed.conllu", source), text, model}, readings};
 }
 
 export const isFile = (doc) => doc.text === undefined;
+export const isAsOpened = (doc, sentence) => doc.original[sentence.origin] === sentence;
 
 export function replaced(doc, index, count, ...sentences) {
   return {...doc, edited: true, sentences: doc.sentences.toSpliced(index, count, ...sentences)};
 }
 
-// A guess must not pass for gold, so it is marked as unchecked.
-export function marked(doc, sentence) {
-  return doc.gold || commentOf(sentence, "checked") ? sentence : withComment(sentence, "checked", "no");
-}
-
-export const isUntouched = (doc) => isFile(doc) && !doc.edited;
-
-export function downloadOf(doc) {
-  return isUntouched(doc) ? doc.source : write(doc.sentences.map((sentence) => marked(doc, sentence)), doc.tail);
-}
-
-// How many sentences of the download are checked, are marked as unchecked, and have no mark.
-export function countsOf(doc) {
-  const checked = doc.sentences.filter(isChecked).length;
-  const markOf = (sentence) => commentOf(isUntouched(doc) ? sentence : marked(doc, sentence), "checked");
-  const unchecked = doc.sentences.filter((sentence) => markOf(sentence) === "no").length;
-  return {checked, unchecked, unmarked: doc.sentences.length - checked - unchecked};
-}
-
 // For a draft. A sentence that has not changed is only its origin, so saving a treebank stays quick.
-export function packed({original, sentences, ...rest}) {
-  return {...rest, sentences: sentences.map((one) => (original[one.origin] === one ? one.origin : one))};
+export function packed(doc) {
+  const {original, sentences, ...rest} = doc;
+  return {...rest, sentences: sentences.map((sentence) => (isAsOpened(doc, sentence) ? sentence.origin : sentence))};
 }
 
 export function unpacked(draft) {
   const {original} = openFile(draft.name, draft.source);
-  return {...draft, original, sentences: draft.sentences.map((one) => (Number.isInteger(one) ? original[one] : one))};
+  const sentences = draft.sentences.map((sentence) => (Number.isInteger(sentence) ? original[sentence] : sentence));
+  return {...draft, original, sentences};
 }

@@ -1,12 +1,14 @@
 // Corrections to a sentence's arcs and columns. A word whose arc the user has set or confirmed is `fixed`.
 
 import {attached} from "./graph.js";
-import {isWord, itemsOf, joined, nameOf, tidy, withComment, wordsOf} from "./sentence.js";
+import {fingerprint, goldShare, signedIfUnchecked, withGuesses, withSyntheticWarning} from "./provenance.js";
+import {isWord, itemsOf, joined, nameOf, tidy, withoutComment, wordsOf} from "./sentence.js";
 
 const PLACEHOLDER = "dep";
 
-// Any change has to be checked again.
-export const changed = (sentence, rows) => withComment({...sentence, rows}, "checked", "no");
+// A corrected sentence is gold, but is no longer checked. Its signature stays, in case the correction is taken back.
+export const changed = (sentence, rows) => withoutComment({...signedIfUnchecked(sentence), rows}, "checked");
+
 const withWord = (sentence, id, change) =>
   changed(sentence, sentence.rows.map((row) => (row.id === id ? change(row) : row)));
 
@@ -57,24 +59,33 @@ export function toggleFixed(sentence, id) {
   return {...sentence, rows};
 }
 
+const hasOwnLabel = (word) => word.fixed && !["_", PLACEHOLDER].includes(word.deprel);
+
 // A sentence's item in the `keep` of /v1/parse.
 export function keptOf(sentence) {
   return wordsOf(sentence).map((word) => ({
     id: +word.id,
     ...word.upos !== "_" && {upos: tidy(word.upos)},
     ...word.fixed && {head: +word.head},
-    ...word.fixed && !["_", PLACEHOLDER].includes(word.deprel) && {deprel: word.deprel},
+    ...hasOwnLabel(word) && {deprel: word.deprel},
   }));
 }
 
-// With the arcs of a parse that kept what `keptOf` gave. A word with no tag also gets its other empty columns.
-export function withParse(sentence, parsed) {
-  return changed(sentence, sentence.rows.map((row) => {
-    if (!isWord(row)) return row;
-    const guess = parsed[row.id - 1], word = {...attached(row, guess.head, guess.deprel), confidence: guess.confidence};
-    for (const column of row.upos === "_" ? ["lemma", "upos", "xpos", "feats"] : []) {
-      if (word[column] === "_") word[column] = guess[column];
-    }
-    return word;
-  }));
+// A word with no tag also gets its other empty columns.
+function withGuess(row, guess) {
+  const word = {...attached(row, guess.head, guess.deprel), confidence: guess.confidence};
+  for (const column of row.upos === "_" ? ["lemma", "upos", "xpos", "feats"] : []) {
+    if (word[column] === "_") word[column] = guess[column];
+  }
+  return word;
+}
+
+// With the arcs of a parse that kept what `keptOf` gave. Those whose head or label the parser chose are marked as
+// guesses, unless it has only agreed with a tree that people wrote, corrected or checked.
+export function withParse(sentence, parsed, isSynthetic = false) {
+  const rows = sentence.rows.map((row) => (isWord(row) ? withGuess(row, parsed[row.id - 1]) : row));
+  const reparsed = {...sentence, rows};
+  if (goldShare(sentence) === "all" && fingerprint(reparsed) === fingerprint(sentence)) return reparsed;
+  const guesses = wordsOf(sentence).filter((word) => !hasOwnLabel(word));
+  return withGuesses(isSynthetic ? withSyntheticWarning(reparsed) : reparsed, guesses.map((word) => word.id));
 }

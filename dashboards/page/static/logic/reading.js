@@ -67,7 +67,7 @@ export function nextUnsure(state) {
   const start = Math.max(order.indexOf(selected?.sentence), 0);
   for (const [step, sentence] of [...order.slice(start), ...order.slice(0, start + 1)].entries()) {
     const from = !step && selected ? selected.word + 1 : 0;
-    const word = judged(doc.sentences[sentence], readings).findIndex((one, index) => one.unsure && index >= from);
+    const word = judged(doc.sentences[sentence], readings).findIndex(({unsure}, index) => unsure && index >= from);
     if (word >= 0) return {sentence, word, side: 0};
   }
   return null;

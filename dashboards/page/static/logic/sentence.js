@@ -42,6 +42,10 @@ export function withComment(sentence, key, value) {
   return {...sentence, comments};
 }
 
+export function withoutComment(sentence, key) {
+  return {...sentence, comments: sentence.comments.filter((line) => keyOf(line) !== key)};
+}
+
 export const isChecked = (sentence) => commentOf(sentence, "checked") === "yes";
 
 // Of FEATS or MISC.

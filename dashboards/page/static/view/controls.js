@@ -4,7 +4,9 @@ import * as commands from "../app/commands.js";
 import {useToken} from "../app/server.js";
 import {UNMAPPED, idOf, open, parse, refresh} from "../app/session.js";
 import {change, state, viewOf, watch} from "../app/state.js";
-import {countsOf, isFile, lacksHeads} from "../logic/document.js";
+import {isFile, lacksHeads} from "../logic/document.js";
+import {SYNTHETIC_WARNING, hasSyntheticWarning} from "../logic/provenance.js";
+import {isChecked} from "../logic/sentence.js";
 import {byId, counted, html, reporting} from "./dom.js";
 import {focusSelected} from "./list.js";
 
@@ -20,7 +22,7 @@ function languageOf(code) {
 function describe(card) {
   const split = ["test", "dev"].find((name) => card.scores[name]?.las !== undefined);
   const score = split && `${split} LAS ${card.scores[split].las.toFixed(1)}`;
-  const facts = card.synthetic ? ["synthetic: it knows no real language"] : [languageOf(card.language), score];
+  const facts = card.synthetic ? ["synthetic"] : [languageOf(card.language), score];
   return [card.model, card.family, ...facts].filter(Boolean).join(" · ");
 }
 
@@ -46,13 +48,26 @@ function drawDocument() {
   byId("results").hidden = !doc;
   byId("corrections").hidden = byId("legend-fixed").hidden = !correcting;
   if (!doc) return;
-  const {checked} = countsOf(doc), lacking = doc.sentences.filter(lacksHeads).length;
+  const checked = doc.sentences.filter(isChecked).length, lacking = doc.sentences.filter(lacksHeads).length;
   byId("summary").textContent = [
     isFile(doc) && doc.name, counted(doc.sentences.length, "sentence"), (checked || correcting) && `${checked} checked`,
   ].filter(Boolean).join(" · ");
   Object.assign(byId("fill"), {hidden: !lacking, textContent: `Fill in the heads of ${counted(lacking, "sentence")}`});
-  byId("trust").hidden = !isFile(doc);
-  byId("gold").checked = doc.gold;
+}
+
+// The open trees may be a synthetic model's although none is chosen now.
+function syntheticNotices({sides, doc}) {
+  const names = new Set(sides.filter(({card}) => card.synthetic).map(({card}) => idOf(card)));
+  if (!names.size && doc?.sentences.some(hasSyntheticWarning)) names.add("The model that parsed these sentences");
+  return [...names].map((name) => html("p", {}, html("strong", {}, `${name}: `), SYNTHETIC_WARNING));
+}
+
+function drawSynthetic() {
+  const notices = syntheticNotices(state);
+  const box = byId("synthetic");
+  box.hidden = !notices.length;
+  // A screen reader would read it out again after each correction.
+  if (box.textContent !== notices.map((notice) => notice.textContent).join("")) box.replaceChildren(...notices);
 }
 
 function drawMessages() {
@@ -62,6 +77,7 @@ function drawMessages() {
   byId("error").textContent = message?.isError ? message.text : "";
   byId("note").textContent = message && !message.isError ? message.text : "";
   byId("retry").hidden = !message?.retry || state.needsToken;
+  byId("cancel").hidden = !message || !(state.typed || state.picking);
   byId("dismiss").hidden = !message;
 }
 
@@ -125,7 +141,8 @@ function bindLogin() {
 export function showControls() {
   watch("cards sides model compare", drawModels);
   watch("doc correcting", drawDocument);
-  watch("busy message needsToken", drawMessages);
+  watch("sides doc", drawSynthetic);
+  watch("busy message needsToken typed picking", drawMessages);
   watch("problems", () => {
     byId("degraded").hidden = !state.problems.length;
     byId("problems").replaceChildren(...state.problems.map((problem) => html("li", {}, problem)));
@@ -138,7 +155,6 @@ export function showControls() {
   byId("undo").onclick = commands.undo;
   byId("redo").onclick = commands.redo;
   byId("fill").onclick = commands.fillHeads;
-  byId("gold").onchange = () => commands.setGold(byId("gold").checked);
   byId("unsure").onclick = () => {
     commands.goToUnsure();
     focusSelected();

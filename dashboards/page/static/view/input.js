@@ -6,6 +6,7 @@ import {isRightToLeft, wordsOf} from "../logic/sentence.js";
 import {byId, reporting} from "./dom.js";
 import {focusSelected} from "./list.js";
 import {closePanel, focusField} from "./panel.js";
+import {cancelPending, guardPending, settlePending} from "./pending.js";
 import {keyOf, placeOf} from "./words.js";
 
 const ofSentence = (command) => () => command(state.selected.sentence);
@@ -42,17 +43,27 @@ function activate(place, isPicking) {
   else change({selected: place, panel: true});
 }
 
+// A command that has to wait until no other correction is half made.
+function whenSettled(command) {
+  return command && (() => {
+    settlePending();
+    command();
+  });
+}
+
 function commandFor(event, node) {
   const key = keyFrom(event), mayCorrect = state.correcting && node && !state.selected.side;
   if (event.altKey || document.querySelector("dialog[open]")) return null;
-  if (key === "Escape") return state.panel || state.picking ? closePanel : null;
+  if (key === "Escape" && (state.typed || state.picking)) return cancelPending;
+  if (key === "Escape") return state.panel ? closePanel : null;
   if (event.ctrlKey || event.metaKey) {
-    return state.correcting && /^[zyZ]$/.test(key) && !event.target.matches("input, textarea") && CORRECTING[key];
+    const isUndoOrRedo = state.correcting && /^[zyZ]$/.test(key) && !event.target.matches("input, textarea");
+    return isUndoOrRedo && whenSettled(CORRECTING[key]);
   }
   if (!node) return null;
   if (key === "Enter" || key === " ") return () => activate(placeOf(node), false);
-  if (mayCorrect && FIELDS[key]) return () => focusField(FIELDS[key]);
-  return moves()[key] ?? (mayCorrect && CORRECTING[key]);
+  if (mayCorrect && FIELDS[key]) return whenSettled(() => focusField(FIELDS[key]));
+  return moves()[key] ?? (mayCorrect && whenSettled(CORRECTING[key]));
 }
 
 // The focus follows the selection, unless it was outside the list or has gone to a field.
@@ -80,6 +91,9 @@ export function listen() {
   list.addEventListener("keyup", ({key, target}) => {
     if (key === "Tab" && target.matches(".word")) change({selected: placeOf(target)});
   });
-  addEventListener("mousedown", ({button, target}) => hold(!button && Boolean(target.closest(".word, .arc, button"))));
+  addEventListener("mousedown", ({button, target}) => {
+    hold(!button && Boolean(target.closest(".word, .arc, button")));
+  }, true);
   for (const name of ["mouseup", "keydown", "dragend"]) addEventListener(name, () => hold(false), true);
+  guardPending();  // It may change the document at a mouse press, so it must come after the hold.
 }

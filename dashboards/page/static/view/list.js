@@ -4,7 +4,8 @@ import * as commands from "../app/commands.js";
 import {idOf} from "../app/session.js";
 import {PAGE_SIZE, change, state, viewOf, watch} from "../app/state.js";
 import {problemsOf} from "../logic/checks.js";
-import {isFile} from "../logic/document.js";
+import {isAsOpened, isFile} from "../logic/document.js";
+import {trainingUse} from "../logic/download.js";
 import {differenceCount, listed, meanConfidence, readingOf, treesOf} from "../logic/reading.js";
 import {commentOf, isChecked, isRightToLeft, textOf} from "../logic/sentence.js";
 import {byId, classes, counted, html, percent, redraw} from "./dom.js";
@@ -12,6 +13,13 @@ import {drawTable} from "./table.js";
 import {openTakeaway} from "./takeaway.js";
 import {drawTrees} from "./tree.js";
 import {keyOf} from "./words.js";
+
+const TRAINING = {
+  all: "training uses it",
+  some: "training uses only the arcs that are not guesses",
+  none: "training leaves it out",
+  unfinished: "unfinished, so training leaves it out",
+};
 
 const list = byId("sentences");
 const nodeOf = (place) => place && list.querySelector(`.word[data-key="${keyOf(place)}"]`);
@@ -22,7 +30,7 @@ export function captionsOf(sentence) {
   const {doc, sides} = state, isUnmapped = sides[1]?.mapper === false;
   const captions = sides.map(({card, mapper}) =>
     (isUnmapped ? `${mapper ? "With" : "Without"} the mapper` : `${idOf(card)} (${card.family})`));
-  if (doc.original[sentence.origin] !== sentence) captions[0] = "Your tree";
+  if (!isAsOpened(doc, sentence)) captions[0] = "Your tree";
   else if (isFile(doc)) captions[0] = "The file's tree";
   else if (doc.model !== sides[0]?.card.model) captions[0] = doc.model;
   return captions;
@@ -63,6 +71,7 @@ function drawSentence(index) {
     trees[0][0].guess && `${percent(meanConfidence(sentence, readings))} sure`,
     differences !== undefined && (differences ? `differs in ${counted(differences, "word")}` : "the trees agree"),
     isChecked(sentence) && "checked",
+    correcting && TRAINING[trainingUse(doc, sentence, scheme)],
   ].filter(Boolean).join(" · ");
   return html("article", {class: classes({card: true, checked: isChecked(sentence)})},
     html("div", {class: "top"}, html("p", {class: "facts"}, facts), drawActions(sentence, index)),

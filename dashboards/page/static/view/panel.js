@@ -4,55 +4,14 @@ import * as commands from "../app/commands.js";
 import {change, state, watch} from "../app/state.js";
 import {problemsOf} from "../logic/checks.js";
 import {treesOf} from "../logic/reading.js";
-import {completed} from "../logic/scheme.js";
-import {itemsOf, wordsOf} from "../logic/sentence.js";
+import {itemsOf} from "../logic/sentence.js";
 import {byId, html, redraw, reporting} from "./dom.js";
+import {drawFields, wireFields} from "./fields.js";
 import {focusSelected} from "./list.js";
 import {showNeighbours} from "./neighbours.js";
 import {headOf, isolated, sureness} from "./words.js";
 
 const VECTORS = {trained: "its own vector", mapped: "a mapped vector", unknown: "the unknown vector"};
-const selectedWords = () => wordsOf(commands.selectedSentence());
-const selectedWord = () => selectedWords()[state.selected.word];
-
-// What each column's field offers for a word.
-const CHOICES = {
-  head: () => ["0 root", ...selectedWords().map((word) => `${word.id} ${word.form}`)],
-  deprel: (word) => state.scheme.labelsFor(word.head),
-  upos: () => state.scheme.tags,
-  xpos: (word) => state.scheme.xposFor(word.upos),
-};
-const COLUMNS = [...Object.keys(CHOICES), "feats", "lemma"];
-
-// A head is given by its number, or by a form that only one word has.
-function headFrom(typed) {
-  const alike = selectedWords().filter((word) => word.form.toLowerCase() === typed.toLowerCase());
-  return /^\d+(?= |$)/.exec(typed)?.[0] ?? (alike.length === 1 ? alike[0].id : typed);
-}
-
-function apply(column) {
-  const word = selectedWord(), typed = byId(column).value.trim();
-  if (typed === word[column] || (!typed && CHOICES[column])) return;
-  if (column === "head") commands.setHead(headFrom(typed));
-  else commands.setColumn(column, completed(typed, CHOICES[column]?.(word) ?? []));
-  byId(column).value = selectedWord()[column];
-}
-
-// A field with choices is empty while it has the focus, because a browser offers only those that match its text.
-function wire(column) {
-  const input = byId(column), reset = () => input.value = state.selected ? selectedWord()[column] : "";
-  input.onfocus = () => (CHOICES[column] ? input.value = "" : input.select());
-  input.onblur = reset;
-  input.onchange = reporting(() => apply(column));
-  input.onkeydown = reporting((event) => {
-    if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
-    event.preventDefault();
-    event.stopPropagation();
-    if (event.key === "Enter") apply(column);
-    reset();
-    focusSelected();
-  });
-}
 
 function drawFeatures(word) {
   const own = itemsOf(word.feats), offered = [...new Set([...state.scheme.featuresFor(word.upos), ...own])].sort();
@@ -63,13 +22,7 @@ function drawFeatures(word) {
 }
 
 function drawEditor(word) {
-  for (const column of COLUMNS) {
-    const input = byId(column);
-    input.placeholder = word[column];
-    if (input !== document.activeElement) input.value = word[column];
-    input.list?.replaceChildren(...CHOICES[column](word).map((choice) => new Option(choice)));
-  }
-  if (!byId("split").contains(document.activeElement)) byId("parts").value = word.form;
+  drawFields(word);
   byId("fix").setAttribute("aria-pressed", Boolean(word.fixed));
   byId("pick").setAttribute("aria-pressed", Boolean(state.picking));
   drawFeatures(word);
@@ -108,8 +61,8 @@ export function focusField(id) {
 }
 
 export function showPanel() {
-  watch("selected panel picking doc readings scheme correcting", draw);
-  COLUMNS.forEach(wire);
+  watch("selected panel picking typed doc readings scheme correcting", draw);
+  wireFields();
   const buttons = {
     "pick": commands.startPicking, "root": () => commands.setHead("0"), "fix": commands.toggleFixed,
     "join": commands.joinWords, "break": commands.splitSentence, "onward": commands.goToUnsure, "back": commands.undo,
@@ -121,12 +74,6 @@ export function showPanel() {
       focusSelected();
     });
   }
-  byId("split").onsubmit = reporting((event) => {
-    event.preventDefault();
-    commands.splitWord(byId("parts").value, event.submitter?.id === "within");
-    byId("parts").value = selectedWord().form;
-    focusSelected();
-  });
   // The page scrolls so that the panel never covers the selected word.
   new ResizeObserver(() => {
     document.documentElement.style.setProperty("--panel", `${byId("panel").offsetHeight}px`);

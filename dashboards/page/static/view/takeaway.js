@@ -5,12 +5,16 @@ import {addressOf, hasToken} from "../app/server.js";
 import {change, say, state} from "../app/state.js";
 import {curlOf, tikzOf} from "../logic/code.js";
 import {write} from "../logic/conllu.js";
-import {countsOf, downloadOf, isFile, isUntouched, marked} from "../logic/document.js";
+import {isFile} from "../logic/document.js";
+import {asWritten, downloadOf, trainingUse} from "../logic/download.js";
 import {keptOf} from "../logic/edits.js";
+import {SYNTHETIC_WARNING, hasSyntheticWarning} from "../logic/provenance.js";
 import {formsOf, treesOf} from "../logic/reading.js";
 import {textOf, wordsOf} from "../logic/sentence.js";
 import {byId, counted, reporting, save} from "./dom.js";
 import {pngOf, svgOf} from "./picture.js";
+
+const MOST_NAMED = 10;
 
 let chosen = {};  // {index, captions} for one sentence, and empty for all.
 
@@ -21,7 +25,8 @@ const sentences = () => (isWhole() ? state.doc.sentences : [state.doc.sentences[
 function requests() {
   const {doc, sides} = state, isText = isWhole() && !isFile(doc) && !doc.edited;
   const input = isText ? {text: doc.text} : {tokens: sentences().map(formsOf)};
-  const keeper = sides.length && sentences().some((one) => one.rows.some((row) => row.fixed)) && keeperFor(sentences());
+  const hasFixedArcs = sentences().some((sentence) => sentence.rows.some((row) => row.fixed));
+  const keeper = sides.length && hasFixedArcs && keeperFor(sentences());
   return sides.map(({card, mapper}, side) => ({
     ...input,
     ...!side && keeper ? {keep: sentences().map(keptOf), ...addressOf(keeper)} : addressOf(card),
@@ -30,9 +35,19 @@ function requests() {
   }));
 }
 
+function conllu() {
+  const {doc, scheme} = state;
+  return isWhole() ? downloadOf(doc, scheme) : write(sentences().map((sentence) => asWritten(doc, sentence, scheme)));
+}
+
+function tikz(sentence) {
+  const warning = hasSyntheticWarning(sentence) ? `% ${SYNTHETIC_WARNING}\n` : "";
+  return warning + tikzOf(wordsOf(sentence));
+}
+
 const FORMATS = {
-  conllu: () => (isWhole() ? downloadOf(state.doc) : write(sentences().map((one) => marked(state.doc, one)))),
-  tikz: () => sentences().map((sentence) => tikzOf(wordsOf(sentence))).join("\n"),
+  conllu,
+  tikz: () => sentences().map(tikz).join("\n"),
   curl: () => requests().map((body) => curlOf(new URL("v1/parse", location).href, body, hasToken())).join("\n"),
 };
 
@@ -49,9 +64,12 @@ export function openTakeaway(index, captions) {
   byId("takeaway").showModal();
 }
 
+// It shows what the chosen models make of the sentence, whoever made its tree.
 function picture() {
   const [sentence] = sentences();
-  return svgOf(treesOf(sentence, state.readings), textOf(sentence), chosen.captions);
+  const isSynthetic = hasSyntheticWarning(sentence) || state.sides.some(({card}) => card.synthetic);
+  const footnote = isSynthetic ? SYNTHETIC_WARNING : "";
+  return svgOf(treesOf(sentence, state.readings), textOf(sentence), chosen.captions, footnote);
 }
 
 // A page that is served over plain HTTP has no clipboard.
@@ -61,15 +79,27 @@ async function copy() {
   byId("copied").textContent = isCopied ? "Copied." : "The text is selected. Copy it with Ctrl+C.";
 }
 
+// What training will make of the download, in a few sentences.
+function trainingNote(doc, scheme) {
+  const numbers = {all: [], some: [], none: [], unfinished: []};
+  doc.sentences.forEach((sentence, index) => numbers[trainingUse(doc, sentence, scheme)].push(index + 1));
+  const count = (use) => counted(numbers[use].length, "sentence");
+  const notes = [`Training will use ${count("all")} as gold.`];
+  if (numbers.some.length) notes.push(`Of ${count("some")}, it will use only the arcs that are not guesses.`);
+  if (numbers.none.length) notes.push(`It will leave out ${count("none")} that nobody has corrected or checked.`);
+  if (numbers.unfinished.length) {
+    const named = numbers.unfinished.slice(0, MOST_NAMED).join(", ");
+    const more = numbers.unfinished.length > MOST_NAMED ? ", …" : "";
+    notes.push(`It will leave out ${count("unfinished")} with a warning to mend (number ${named}${more}).`);
+  }
+  return notes.join(" ");
+}
+
 function download() {
-  const {doc} = state, {checked, unchecked, unmarked} = countsOf(doc);
-  save(doc.name, new Blob([downloadOf(doc)]));
+  const {doc, scheme} = state;
+  save(doc.name, new Blob([downloadOf(doc, scheme)]));
   change({unsaved: false});
-  say([
-    `Downloaded${isUntouched(doc) ? " as it was opened" : ""}, with ${counted(checked, "sentence")} checked.`,
-    unchecked && `Training will leave out the ${counted(unchecked, "sentence")} marked as unchecked.`,
-    unmarked && `Training will take the ${counted(unmarked, "sentence")} with no mark as gold.`,
-  ].filter(Boolean).join(" "));
+  say(`Downloaded. ${trainingNote(doc, scheme)}`);
 }
 
 export function showTakeaway() {

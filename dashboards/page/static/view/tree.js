@@ -10,7 +10,7 @@ const FONT = "system-ui, sans-serif", FORM_SIZE = 15, LABEL_SIZE = 11.5, TAG_SIZ
 const INK = "#1b2230", FAINT = "#566073", UNSURE = "#a34e00", DIFFERS = "#c0245d", FIXED = "#1f5bc4";
 const ruler = document.createElement("canvas").getContext("2d");
 
-function widthOf(text, size) {
+export function widthOf(text, size) {
   ruler.font = `${size}px ${FONT}`;
   return ruler.measureText(text).width;
 }

@@ -1,0 +1,106 @@
+// The panel's fields. What is typed in one is `state.typed` until it is in the document, or the user cancels it.
+
+import * as commands from "../app/commands.js";
+import {change, state} from "../app/state.js";
+import {completed} from "../logic/scheme.js";
+import {wordsOf} from "../logic/sentence.js";
+import {byId, reporting} from "./dom.js";
+import {focusSelected} from "./list.js";
+
+const selectedWords = () => wordsOf(commands.selectedSentence());
+const selectedWord = () => selectedWords()[state.selected.word];
+
+// What each column's field offers for a word.
+const CHOICES = {
+  head: () => ["0 root", ...selectedWords().map((word) => `${word.id} ${word.form}`)],
+  deprel: (word) => state.scheme.labelsFor(word.head),
+  upos: () => state.scheme.tags,
+  xpos: (word) => state.scheme.xposFor(word.upos),
+};
+const COLUMNS = [...Object.keys(CHOICES), "feats", "lemma"];
+const FIELDS = [...COLUMNS, "parts"];
+
+const valueOf = (word, field) => (field === "parts" ? word.form : word[field]);
+
+// A head is given by its number, or by a form that only one word has.
+function headFrom(typed) {
+  const alike = selectedWords().filter((word) => word.form.toLowerCase() === typed.toLowerCase());
+  return /^\d+(?= |$)/.exec(typed)?.[0] ?? (alike.length === 1 ? alike[0].id : typed);
+}
+
+// Only a lemma and features can be removed by emptying their field. In the others, that asks for no change.
+function noteTyping(field) {
+  const text = byId(field).value.trim();
+  const isChange = text !== valueOf(selectedWord(), field) && (text || field === "lemma" || field === "feats");
+  change({typed: isChange ? {field, text} : null});
+}
+
+// Runs the command that puts what was typed into the document. If that is refused, the text stays in its field.
+function applyTyped(command) {
+  try {
+    command();
+  } catch (error) {
+    if (state.typed) change({typed: {...state.typed, isRefused: true}});
+    throw error;
+  }
+  change({typed: null});
+}
+
+// Puts whatever has been typed into the document, or throws the reason why it cannot.
+export function confirmTyped() {
+  if (!state.typed) return;
+  const {field, text} = state.typed;
+  applyTyped(() => {
+    if (field === "parts") throw new Error(`“${text}” has not been split yet. Press one of the two Split buttons.`);
+    if (field === "head") commands.setHead(headFrom(text));
+    else commands.setColumn(field, completed(text, CHOICES[field]?.(selectedWord()) ?? []));
+  });
+}
+
+// A field with choices is empty while it has the focus, because a browser offers only those that match its text.
+function wireColumn(column) {
+  const input = byId(column);
+  input.onfocus = () => {
+    if (state.typed) return;
+    if (CHOICES[column]) input.value = "";
+    else input.select();
+  };
+  input.onchange = reporting(() => {
+    confirmTyped();
+    input.value = selectedWord()[column];
+  });
+  input.onkeydown = reporting((event) => {
+    if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.key === "Enter") confirmTyped();
+    else if (state.typed) change({typed: null, message: null});
+    focusSelected();
+  });
+}
+
+export function wireFields() {
+  for (const field of FIELDS) {
+    const input = byId(field);
+    input.oninput = () => noteTyping(field);
+    input.onblur = () => {
+      if (state.selected && state.typed?.field !== field) input.value = valueOf(selectedWord(), field);
+    };
+  }
+  COLUMNS.forEach(wireColumn);
+  byId("split").onsubmit = reporting((event) => {
+    event.preventDefault();
+    applyTyped(() => commands.splitWord(byId("parts").value, event.submitter?.id === "within"));
+    focusSelected();
+  });
+}
+
+export function drawFields(word) {
+  for (const field of FIELDS) {
+    const input = byId(field), isTyped = state.typed?.field === field;
+    input.placeholder = valueOf(word, field);
+    input.setAttribute("aria-invalid", Boolean(isTyped && state.typed.isRefused));
+    if (!isTyped && input !== document.activeElement) input.value = valueOf(word, field);
+    if (!state.typed) input.list?.replaceChildren(...CHOICES[field](word).map((choice) => new Option(choice)));
+  }
+}
