@@ -22,6 +22,7 @@ from arcsweep.treebank import CHUNK_WORDS
 
 DEFAULT = ""  # The domain of a text that names none.
 _WORD_CHARACTERS = 5
+_SENT_ID = re.compile(r"#\s*sent_id\s*=")
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -80,7 +81,7 @@ def file_batches(
         sources = (document.source for document in documents)
         cut = (read_sentences(lines, form, source, tokeniser) for lines, source in zip(texts, sources, strict=True))
     if form == InputFormat.CONLLU:
-        for document, sentences in zip(documents, _redeclared(cut), strict=True):
+        for document, sentences in zip(documents, _with_distinct_ids(_redeclared(cut), files), strict=True):
             yield from _batches_of(_placed(document, sentences), is_idle)
     else:
         yield from _batches_of(chain.from_iterable(map(_placed, documents, cut, _labels(files))), is_idle)
@@ -123,6 +124,31 @@ def _redeclared(files: Iterable[Iterable[Sentence]]) -> Iterator[Iterator[Senten
             yield sentence
 
     return map(follow, files)
+
+
+def _with_distinct_ids(treebanks: Iterable[Iterable[Sentence]], files: Sequence[File]) -> Iterator[Iterator[Sentence]]:
+    """A `sent_id` that an earlier file has used gets its own file's label before it."""
+    used: set[str] = set()
+
+    def follow(sentences: Iterable[Sentence], file: File, label: str) -> Iterator[Sentence]:
+        own: set[str] = set()
+        for sentence in sentences:
+            if name := sentence.comment("sent_id"):
+                while name in used:
+                    name = f"{label}-{name}"
+                    _rename(sentence, name)
+                if file is not files[-1]:  # So a file that comes alone costs no memory.
+                    own.add(name)
+            yield sentence
+        used.update(own)
+
+    return map(follow, treebanks, files, _labels(files))
+
+
+def _rename(sentence: Sentence, sent_id: str) -> None:
+    sentence.others = [
+        (before, f"# sent_id = {sent_id}" if _SENT_ID.match(line) else line) for before, line in sentence.others
+    ]
 
 
 def _declares(sentence: Sentence) -> bool:
@@ -197,10 +223,7 @@ def _placed(document: Document, sentences: Iterable[Sentence], label: str = "") 
         if sentence.words:
             number += 1
         if label:
-            sentence.others = [
-                (0, f"# sent_id = {label}-{number}") if line.startswith("# sent_id") else (before, line)
-                for before, line in sentence.others
-            ]
+            _rename(sentence, f"{label}-{number}")
         if number == 1 and sentence.words and (label or document.id):
             _open(sentence, document.id)
         yield Placed(document, number, sentence)

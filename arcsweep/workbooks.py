@@ -1,10 +1,12 @@
 """Reads the sheets of a spreadsheet's workbook, with every cell as text."""
 
 import logging
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from fsspec.utils import infer_compression
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from arcsweep.errors import InputError
@@ -16,8 +18,15 @@ _SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 log = logging.getLogger(__name__)
 
 
-def is_workbook(path: Path) -> bool:
+def has_workbook_name(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
+
+
+def is_workbook(path: Path) -> bool:
+    """Whether its name says so, or it is a zip under another name, as a download or an upload may be."""
+    if has_workbook_name(path):
+        return True
+    return path.is_file() and not infer_compression(path.name) and zipfile.is_zipfile(path)
 
 
 def read_workbook(path: Path, names: Sequence[str]) -> Iterator[Record]:

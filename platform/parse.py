@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from fsspec.utils import infer_compression
 from threadpoolctl import threadpool_limits
 from typer import Option
 
@@ -30,7 +31,7 @@ from arcsweep.picking import pick
 from arcsweep.provenance import SYNTHETIC_WARNING
 from arcsweep.rows import RowFormat, RowReader
 from arcsweep.seen import sentence_key
-from arcsweep.workbooks import is_workbook
+from arcsweep.workbooks import has_workbook_name
 from platform.bulk.sources import sources_of
 from platform.cli import (
     DEFAULT_HOME,
@@ -52,7 +53,7 @@ Input = StrEnum("Input", [*map(str, InputFormat), *_TABLES, "jsonl", "parquet"])
 Output = StrEnum("Output", ["conllu", *(one.value for one in RowFormat)])  # type: ignore[misc]
 _FORMATS = (
     "conllu also reads CoNLL-U Plus and CoNLL-X. text is raw text, and lines is raw text with a sentence a line. "
-    "In the others, each row has a raw text. Default: conllu, or xlsx for a workbook."
+    "In the others, each row has a raw text. Default: what the names of such files say, or else conllu."
 )
 _TRAIN_ONE = "A compact or lowrank model can: train one with `python -m platform.sweep --task compact`."
 
@@ -108,7 +109,7 @@ def parse(
     """
     address = address or (os.environ.get("RAY_ADDRESS") if out else None)
     files = files or ["-"]
-    form = input_format or ("xlsx" if all(is_workbook(Path(name)) for name in files) else "conllu")
+    form = input_format or _form_by_name(files)
     reader = _reader(form, delimiter, text=text_column, id=id_column, domain=domain_column)
     table = None if output == "conllu" else RowFormat(output)
     parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, not no_morphology)
@@ -125,6 +126,7 @@ def parse(
             parsing.keep != Keep() and reader != InputFormat.CONLLU,
             f"--keep needs CoNLL-U input: {form} input has no annotation.",
         ),
+        (form == "xlsx" and "-" in files, "a workbook cannot be read from a pipe. Name a file."),
         (address and not out, "--address needs --out: a folder or S3 URI that every node can write to."),
         (
             address and (threads > 1 or device != "cpu"),
@@ -171,6 +173,22 @@ def parse(
                 parsing.write(models, given, sys.stdout.buffer, threads)
     except BrokenExecutor:
         sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
+
+
+def _form_by_name(files: list[str]) -> str:
+    """The format of rows that all these names end in, before any suffix of compression. Otherwise it is CoNLL-U."""
+    paths = [Path(name) for name in files]
+    if all(has_workbook_name(path) or _has_suffix(path, ".csv", ".tsv") for path in paths):
+        return "csv"
+    for form in ("jsonl", "parquet"):
+        if all(_has_suffix(path, f".{form}") for path in paths):
+            return form
+    return "conllu"
+
+
+def _has_suffix(path: Path, *suffixes: str) -> bool:
+    unpacked = path.with_suffix("") if infer_compression(path.name) else path
+    return unpacked.suffix.lower() in suffixes
 
 
 def _reader(form: str, delimiter: str | None, **columns: str | None) -> InputFormat | RowReader:

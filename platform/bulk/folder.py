@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from arcsweep.errors import InputError
 from arcsweep.files import folder_hash, printable
 from arcsweep.parsing import Models, Parsing
-from platform.bulk.job import Job, Outcome
+from platform.bulk.job import REPLACED, Job, Outcome
 from platform.bulk.places import absolute, content_hash, names_in, reclaim_partials
 from platform.bulk.record import RECORD, FolderRecord, Input, Recorder, load_record, save_record
 from platform.bulk.sources import Source
@@ -44,6 +45,10 @@ def fill_folder(
     recorder.note(inputs)  # An output that is about to be replaced must not stay recorded as the old input's.
     waiting = [source for source in sources if not inputs[source.name].sha256]
     log.info("%s of %s files are done already.", f"{len(sources) - len(waiting):,}", f"{len(sources):,}")
+    outdated = {
+        source.name: inputs[source.name].output_sha256 for source in waiting if job.output_of(source) in written
+    }
+    job = replace(job, outdated=outdated)
     if address and waiting:
         from platform.bulk.on_cluster import run_on_cluster
 
@@ -51,20 +56,34 @@ def fill_folder(
     else:
         outcomes = (job.run(source, models, cores) for source in waiting)
 
-    failed = 0
-    try:
-        for outcome in _with_progress(outcomes, len(waiting)):
-            if outcome.fault:
-                log.error("%s", outcome.fault)
-                failed += 1
-            else:
-                recorder.note({outcome.name: Input(location=inputs[outcome.name].location, sha256=outcome.sha256)})
-    finally:
-        recorder.save()
+    ended = _record(_with_progress(outcomes, len(waiting)), inputs, recorder)
     reclaim_partials(job.out)  # A cluster may have lost a worker.
-    if failed:
+    if set_aside := sum(outcome.is_set_aside for outcome in ended):
+        log.warning(
+            "%s of the outputs that were replaced may have been edited. Their copies are in %s.",
+            f"{set_aside:,}",
+            printable(f"{job.out}/{REPLACED}"),
+        )
+    if failed := sum(bool(outcome.fault) for outcome in ended):
         raise InputError(f"{failed:,} of {len(sources):,} files have no new output. Mend them, and run this again.")
     log.info("%s has the output of all %s files.", printable(out), f"{len(sources):,}")
+
+
+def _record(outcomes: Iterable[Outcome], inputs: Mapping[str, Input], recorder: Recorder) -> list[Outcome]:
+    """Wait for the outcomes, and note or report each as it comes."""
+    ended = []
+    try:
+        for outcome in outcomes:
+            ended.append(outcome)
+            if outcome.fault:
+                log.error("%s", outcome.fault)
+                continue
+            location = inputs[outcome.name].location
+            entry = Input(location=location, sha256=outcome.sha256, output_sha256=outcome.output_sha256)
+            recorder.note({outcome.name: entry})
+    finally:
+        recorder.save()
+    return ended
 
 
 def _claim(out: str, written: set[str], ours: FolderRecord) -> FolderRecord:
@@ -86,7 +105,7 @@ def _claim(out: str, written: set[str], ours: FolderRecord) -> FolderRecord:
 
 
 def _current_inputs(job: Job, sources: list[Source], written: set[str], record: FolderRecord) -> dict[str, Input]:
-    """Make each source's entry for the record. It has a hash only if its output is the parse of its present bytes."""
+    """Make each source's entry in the record. It has a `sha256` only if its output is of its present bytes."""
     with ThreadPoolExecutor(_READERS) as pool:
         entries = pool.map(partial(_current_input, job, written, record), sources)
         return {source.name: entry for source, entry in zip(sources, entries, strict=True)}
@@ -99,13 +118,13 @@ def _current_input(job: Job, written: set[str], record: FolderRecord, source: So
         return Input(location=source.location)
     with suppress(InputError):  # A file that cannot be read is reported in its turn.
         if earlier.sha256 and earlier.sha256 == content_hash(source.location):
-            return Input(location=source.location, sha256=earlier.sha256)
+            return Input(location=source.location, sha256=earlier.sha256, output_sha256=earlier.output_sha256)
     if earlier.location != source.location:
         raise InputError(
             f"--out {printable(job.out)} has {output} from {printable(earlier.location)}, and "
             f"{printable(source.location)} would take its name. Name a new folder, or delete that output to replace it."
         )
-    return Input(location=source.location)
+    return Input(location=source.location, output_sha256=earlier.output_sha256)
 
 
 def _with_progress(outcomes: Iterable[Outcome], count: int) -> Iterator[Outcome]:

@@ -21,6 +21,7 @@ _WORK_FOR_EACH_SAVE = 20  # A large record is saved only after so many times as 
 class Input(BaseModel, frozen=True):
     location: str
     sha256: str | None = None  # Of the bytes that its output was made from, if that is known.
+    output_sha256: str | None = None  # Of its output as it was written, which shows whether that has been edited.
 
 
 class FolderRecord(Stored, frozen=True):

@@ -151,6 +151,11 @@ def test_a_workbook_gives_each_sheet_that_has_the_column_and_names_the_others(tm
         list(RowReader(RowFormat.CSV, text="body").read(file))
 
 
+def test_a_workbook_is_known_under_any_name(tmp_path):
+    file = save_workbook(tmp_path / "download", May=[["text"], ["Yes"]])
+    assert [row.text for row in RowReader(RowFormat.CSV).read(file)] == ["Yes"]
+
+
 def test_a_damaged_workbook_is_refused(tmp_path):
     file = save_workbook(tmp_path / "in.xlsx", May=[["text"], ["Yes"]])
     file.write_bytes(file.read_bytes()[:1000])

@@ -50,7 +50,8 @@ def after_each_parse(monkeypatch):
 
 
 def texts_in(folder):
-    lines = (line for file in folder.rglob("*.conllu") for line in file.read_text().splitlines())
+    files = (file for file in folder.rglob("*.conllu") if ".replaced" not in file.relative_to(folder).parts)
+    lines = (line for file in files for line in file.read_text().splitlines())
     return sorted(line.removeprefix("# text = ") for line in lines if line.startswith("# text"))
 
 
@@ -78,6 +79,24 @@ def test_what_is_done_goes_by_content_and_not_by_time(parse, inbox, out):
     os.utime(inbox / "more/b.txt", (2**32, 2**32))
     assert "1 of 2 files are done already" in parse(inbox, "--out", out).stderr
     assert texts_in(out) == ["Old", "Two"]
+    assert not (out / ".replaced").exists()
+
+
+def test_corrections_are_set_aside_when_their_input_changes(parse, inbox, out):
+    parse(inbox, "--out", out)
+    for text in ("Three", "Four"):
+        (out / "more/b.txt.conllu").write_text(f"# text = Corrected before {text}")
+        (inbox / "more/b.txt").write_text(text)
+        assert ".replaced" in parse(inbox, "--out", out).stderr
+    assert texts_in(out) == ["Four", "One"]
+    assert texts_in(out / ".replaced") == ["Corrected before Four", "Corrected before Three"]
+
+
+def test_an_output_that_a_killed_run_did_not_record_is_not_taken_for_a_corrected_one(parse, inbox, out):
+    parse(inbox, "--out", out)
+    (out / RECORD).write_text(json.dumps(json.loads((out / RECORD).read_text()) | {"inputs": {}}))
+    assert "0 of 2 files are done already" in parse(inbox, "--out", out).stderr
+    assert not (out / ".replaced").exists()
 
 
 def test_an_input_that_is_edited_during_its_parse_is_parsed_again(parse, inbox, out, after_each_parse):
@@ -116,8 +135,9 @@ def test_a_folder_of_the_first_format_is_parsed_again(parse, inbox, out):
     out.mkdir()
     stored = json.loads((Path(__file__).parents[1] / "stored/output-folder-1.json").read_text())
     (out / RECORD).write_text(json.dumps(stored | {"inputs": {"a b.txt": str(inbox / "a b.txt")}}))
-    (out / "a b.txt.conllu").write_text("# text = Stale")
+    (out / "a b.txt.conllu").write_text("# text = Stale or corrected")
     parse(inbox, "--out", out)
+    assert texts_in(out / ".replaced") == ["Stale or corrected"]
     assert texts_in(out) == ["One", "Two"]
     assert "2 of 2 files are done already" in parse(inbox, "--out", out).stderr
 

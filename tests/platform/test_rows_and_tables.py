@@ -1,6 +1,7 @@
 """`parse` on rows and on several files, and the tables that it writes."""
 
 import csv
+import gzip
 import io
 import json
 import shutil
@@ -183,16 +184,27 @@ def test_bad_rows_and_options_are_refused_with_their_cause(parse, tmp_path, cont
     assert message in parse(file, *options.split(), status=2).stderr
 
 
-@pytest.mark.parametrize("form", ["semicolons", "tabs", "workbook", "workbook with no --input"])
+@pytest.mark.parametrize("form", ["semicolons", "tabs", "workbook"])
 def test_any_table_gives_what_commas_give(parse, tmp_path, form):
     rows = [(name, text.replace("\r", "")) for name, text in TEXTS.items()]
     options = "--id-column", "id", "--input", "csv"
     expected = parse(save(tmp_path / "in.csv", rows), *options).stdout
-    if form.startswith("workbook"):
+    if form == "workbook":
         file = save(tmp_path / "in.xlsx", rows)
     else:
         file = save(tmp_path / "in.txt", rows, delimiter=";" if form == "semicolons" else "\t")
-    assert parse(file, *(options[:2] if "--input" in form else options)).stdout == expected
+    assert parse(file, *options).stdout == expected
+
+
+@pytest.mark.parametrize("name", ["in.CSV", "in.tsv", "in.xlsx", "in.jsonl", "in.parquet"])
+def test_a_tables_name_says_its_format(parse, tmp_path, name):
+    assert "# text = Yes\n" in parse(save(tmp_path / name, [("a", "Yes")])).stdout
+
+
+def test_a_suffix_of_compression_is_passed_over_and_no_other(parse, tmp_path):
+    (tmp_path / "in.csv.gz").write_bytes(gzip.compress(b"text\nYes"))
+    (tmp_path / "in.csv.conllu").write_text(parse(tmp_path / "in.csv.gz").stdout)
+    assert "# text = Yes\n" in parse(tmp_path / "in.csv.conllu").stdout
 
 
 @pytest.mark.parametrize("output", ["conllu", "jsonl"])
@@ -263,6 +275,16 @@ def test_files_whose_names_differ_only_in_a_space_have_their_own_sentence_ids(pa
     for name in ("a b.txt", "a_b.txt", "cafe\u0301.txt"):
         (tmp_path / name).write_text("Yes")
     assert is_valid(parse(tmp_path, "--input", "text").stdout)
+
+
+def test_treebanks_that_number_their_sentences_alike_are_valid_when_joined(parse, tmp_path):
+    for name, ids in {"a": ["1", "b-1"], "b": ["1", "2"], "c": ["2"]}.items():
+        blocks = (f"# sent_id = {sent_id}\n# text = Yes\n1\tYes" + "\t_" * 8 + "\n\n" for sent_id in ids)
+        (tmp_path / name).write_text("".join(blocks))
+    text = parse(tmp_path).stdout
+    names = [sentence.comment("sent_id") for sentence in read_blocks(text.split("\n"), "output")]
+    assert names == ["1", "b-1", "b-b-1", "2", "c-2"]
+    assert is_valid(text)
 
 
 def test_a_treebank_that_ends_with_no_space_does_not_join_the_next(parse, tmp_path):
