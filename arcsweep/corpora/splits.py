@@ -82,7 +82,7 @@ def hold_out(
             end = int(np.abs(shares - shares[start] - HELD_OUT_SHARE).argmin())
         end = max(end, start + 1)
         if end >= len(order):
-            raise InputError(f"{path} has too few distinct sentences to hold some out. Add more, or give --dev new ones.")
+            raise InputError(f"{path} has too few distinct sentences to hold some out. Add more, or give --dev.")
         held_out.append(passages.sentences_in(order[start:end]))
         start = end
     return passages.sentences_in(order[start:]), *held_out
