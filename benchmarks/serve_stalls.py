@@ -42,6 +42,8 @@ def _outcome(method: str, url: str, body: object = None) -> str:
         status = requests.request(method, url, json=body, timeout=PATIENCE_SECONDS).status_code
     except requests.Timeout:
         return f"no answer in {PATIENCE_SECONDS} s"
+    except requests.ConnectionError:
+        return "no connection"
     return f"{status} in {1000 * (time.monotonic() - started):.0f} ms"
 
 

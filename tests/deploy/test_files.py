@@ -167,6 +167,14 @@ def test_the_serve_config_builds_and_listens_on_loopback():
     assert config["http_options"]["host"] == "127.0.0.1"
 
 
+def test_no_pod_of_the_kuberay_service_starts_without_a_token():
+    cluster = yaml.load(DEPLOY / "kuberay/service.yaml")["spec"]["rayClusterConfig"]
+    for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
+        variables = {variable["name"]: variable for variable in group["template"]["spec"]["containers"][0]["env"]}
+        required = {"secretKeyRef": {"name": "arcsweep-settings", "key": "ARCSWEEP_TOKEN"}}
+        assert variables["ARCSWEEP_TOKEN"]["valueFrom"] == required
+
+
 def closed(schema):
     """Kubernetes drops a key that it does not know. Here it is an error."""
     if not isinstance(schema, dict):

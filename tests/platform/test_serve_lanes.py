@@ -19,9 +19,10 @@ from arcsweep.tokeniser import Tokeniser, word_offsets
 from platform.serve import formats
 from platform.serve.api import build_api
 from platform.serve.batching import Job, RawText, parse_jobs
-from platform.serve.catalogue import Catalogue, Served
+from platform.serve.catalogue import Catalogue
 from platform.serve.guard import Traffic
 from platform.serve.schemas import ParsedSentence
+from platform.serve.served import Served
 from platform.serve.service import SHORT_CHARACTERS, Service
 from platform.serve.settings import ENCODER_SHARE, MAX_HELD_BYTES, MAX_ONGOING_REQUESTS, MAX_REQUEST_BYTES
 
