@@ -701,7 +701,7 @@ def test_drafts_of_format_1_still_open(visit, site):
     tab = visit()
     tab.page.goto(f"{site.url}/static/page/main.css")
     tab.page.evaluate("sessionStorage.clear(); void indexedDB.deleteDatabase('arcsweep')")
-    names = "id form lemma upos xpos feats head deprel deps misc".split()
+    names = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
     rows = [dict(zip(names, line.split("\t"), strict=True)) for line in UNSIGNED.strip().splitlines()[-2:]]
     rows[1]["lemma"] = "old"
     edited = {"comments": ["# checked = no"], "rows": rows, "columns": list(map(str.upper, names)), "origin": 1}
