@@ -65,7 +65,7 @@ os.register_at_fork(
     before=_gate.before_fork, after_in_parent=_gate.after_fork_in_parent, after_in_child=_gate.after_fork_in_child
 )
 
-# A context manager and a decorator. What it holds should be short, and must not wait for input.
+# A context manager and a decorator. A fork waits for what it holds, so that must not wait for input.
 between_forks = _gate.working
 
 

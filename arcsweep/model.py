@@ -187,10 +187,10 @@ class Model:
         kept = ["upos", "xpos"] * keep_tags + ["heads", "labels"] * keep_arcs
         return replace(bank.words_alone(), **{name: getattr(bank, name) for name in kept})
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | PathLike[str]) -> None:
         """Write the model to a new folder."""
         vectors_file = _vectors_file(self.vectors)
-        with replacing(folder) as partial:
+        with replacing(expanded(folder)) as partial:
             (partial / "parser").mkdir(parents=True)
             self.parser.save(partial / "parser")
             self.tokeniser.save(partial / TOKENISER_FILE)

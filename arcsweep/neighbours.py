@@ -6,6 +6,7 @@ import numpy as np
 
 from arcsweep.errors import InputError
 from arcsweep.family import WordMapping
+from arcsweep.forking import between_forks
 from arcsweep.model import Model
 from arcsweep.treebank import Floats
 
@@ -26,6 +27,7 @@ class Neighbours:
     mapped: list[Neighbour]  # By the vectors that the parser sees.
 
 
+@between_forks()
 def find_neighbours(model: Model, word: str, count: int = 10) -> Neighbours:
     parser, vectors = model.parser, model.vectors
     if not isinstance(parser, WordMapping):

@@ -50,6 +50,7 @@ class Mapper:
         return mapped.reshape(*given.shape[:-1], self.target_dim)
 
     @classmethod
+    @between_forks()
     def fit(cls, config: MapperConfig, initial: Floats, trained: Floats, seed: int = 0, device: str = "cpu") -> Self:
         """Fit on pairs of rows."""
         source_dim, target_dim = initial.shape[1], trained.shape[1]

@@ -193,6 +193,11 @@ def test_a_model_without_hashes_loads_unless_its_vectors_do_not_match_their_name
         arcsweep.load(unhashed)
 
 
+def test_saving_a_model_gives_it_hashes(unhashed, tmp_path):
+    arcsweep.load(unhashed).save(str(tmp_path / "new"))
+    assert "parser/network.safetensors" in arcsweep.load(tmp_path / "new").manifest.files
+
+
 def test_a_model_without_hashes_refuses_another_familys_network(unhashed, exported):
     shutil.copy(exported / "compact/parser/network.safetensors", unhashed / "parser")
     with pytest.raises(InputError, match=r"the folder parser is damaged or belongs to another model [^\n]*$"):
