@@ -6,7 +6,12 @@ from importlib.metadata import distributions
 
 # The runtime's extras, and what each is for, by the modules that they bring.
 _ENCODER = "encoder", "over a pretrained encoder"
-EXTRAS = {"pyarrow": ("parquet", "with Parquet files or an object store"), "torch": _ENCODER, "transformers": _ENCODER}
+EXTRAS = {
+    "pyarrow": ("parquet", "with Parquet files or an object store"),
+    "python_calamine": ("workbooks", "a workbook's rows"),
+    "torch": _ENCODER,
+    "transformers": _ENCODER,
+}
 _FULL = "install the full Arcsweep in its place, with `pip install .` in a clone of its repository."
 
 

@@ -4,14 +4,17 @@ import logging
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from fsspec.utils import infer_compression
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from arcsweep.errors import InputError
 from arcsweep.files import describe, open_seekable
 from arcsweep.headers import Record, UnknownColumn, named_cells
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
@@ -46,7 +49,9 @@ def read_workbook(path: Path, names: Sequence[str]) -> Iterator[Record]:
         log.warning("%s This sheet is left out.", fault)
 
 
-def _visible_sheets(path: Path) -> Iterator[CalamineSheet]:
+def _visible_sheets(path: Path) -> Iterator["CalamineSheet"]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum  # It is an extra of the runtime.
+
     with open_seekable(path, "a workbook") as file:
         try:
             workbook = CalamineWorkbook.from_filelike(file)
@@ -61,7 +66,7 @@ def _visible_sheets(path: Path) -> Iterator[CalamineSheet]:
             ) from None
 
 
-def _records(sheet: CalamineSheet, source: str) -> Iterator[Record]:
+def _records(sheet: "CalamineSheet", source: str) -> Iterator[Record]:
     for number, cells in enumerate(sheet.iter_rows(), 1):
         yield Record(f"{source}, sheet {sheet.name!r}, row {number}", [_as_text(cell) for cell in cells])
 

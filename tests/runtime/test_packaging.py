@@ -89,7 +89,8 @@ def test_the_two_projects_agree():
 
 def test_messages_name_extras_that_bring_what_is_missing():
     for module, (extra, _) in EXTRAS.items():
-        assert module in [Requirement(one).name for one in RUNTIME["project"]["optional-dependencies"][extra]]
+        brought = RUNTIME["project"]["optional-dependencies"][extra]
+        assert module.replace("_", "-") in [Requirement(requirement).name for requirement in brought]
 
 
 def test_the_wheel_has_the_full_wheels_code_and_is_the_same_from_the_sdist(wheel, tmp_path):
@@ -113,13 +114,11 @@ def test_the_runtime_alone_gives_the_trees_that_the_full_install_stored(python, 
     assert ours == theirs != []
 
 
-def test_the_runtime_alone_fills_a_folder_from_a_workbook(python, stored, tmp_path):
-    workbook = openpyxl.Workbook()
-    workbook.active["A1"], workbook.active["A2"] = "text", "Yes"
-    workbook.save(tmp_path / "in.xlsx")
-    options = "--model", stored / "compact", tmp_path / "in.xlsx", "--out", tmp_path / "out"
+def test_the_runtime_alone_fills_a_folder_from_a_table(python, stored, tmp_path):
+    (tmp_path / "in.csv").write_text("id;text\n1;Yes\n")
+    options = "--model", stored / "compact", tmp_path / "in.csv", "--out", tmp_path / "out"
     python("-c", "from platform.main import app; app()", "parse", *options)
-    assert "# text = Yes" in (tmp_path / "out/in.xlsx.conllu").read_text()
+    assert "# text = Yes" in (tmp_path / "out/in.csv.conllu").read_text()
 
 
 def test_what_the_runtime_lacks_says_what_to_install(python, stored):
@@ -129,6 +128,8 @@ def test_what_the_runtime_lacks_says_what_to_install(python, stored):
     remedies |= {f"parse --model {stored}/biaffine": 'pip install "arcsweep-runtime[encoder]"'}
     parsing = f"parse --model {stored}/compact --input text {stored}/text.txt"
     remedies |= {f"{parsing} {more}": "arcsweep-runtime[parquet]" for more in ("--output parquet", "--out s3://a/b")}
+    openpyxl.Workbook().save(stored / "rows.xlsx")
+    remedies |= {f"parse --model {stored}/compact {stored}/rows.xlsx": "arcsweep-runtime[workbooks]"}
     script = (
         "import json, sys; from typer.testing import CliRunner; from platform.main import app\n"
         "results = [CliRunner().invoke(app, line) for line in sys.argv[1:]]\n"
