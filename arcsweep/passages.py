@@ -21,18 +21,30 @@ RUNS_FOR_EACH_DOCUMENT = 4  # Where documents are wanted and lacking, about so m
 LONGEST_REACH = 15  # In sentences. Runs are then about twice as long.
 
 
-def passages_of(sentences: Sequence[Sentence], fewest_documents: int = FEWEST_DOCUMENTS) -> NDArray[np.int32]:
+def passages_of(sentences: Sequence[Sentence]) -> NDArray[np.int32]:
+    """Number each sentence's passage from 0, for an interval.
+
+    Sentences that a split held out keep its passages. One passage alone gives no interval, so it is cut into runs.
+    """
+    fixed = [sentence.passage for sentence in sentences if sentence.passage is not None]
+    if len(fixed) == len(sentences) and len(set(fixed)) > 1:
+        return np.unique(fixed, return_inverse=True)[1].astype(np.int32)
+    return find_passages(sentences)
+
+
+def find_passages(sentences: Sequence[Sentence], fewest_documents: int = FEWEST_DOCUMENTS) -> NDArray[np.int32]:
     """Number each sentence's passage, counting from 0 in the order of the sentences.
 
-    Documents are cut into runs if there are fewer than `fewest_documents`. Otherwise only one that holds most of the
-    sentences is, such as an unmarked file beside a few marked documents.
+    Documents are cut into runs if there are fewer than `fewest_documents`. Otherwise only one that is over twice as
+    long as its share among so many is, such as an unmarked file beside a few marked documents.
     """
+    longest_whole = 2 * len(sentences) / fewest_documents
     documents = [list(group) for _, group in groupby(sentences, lambda sentence: sentence.document)]
     wanted_runs = RUNS_FOR_EACH_DOCUMENT * max(fewest_documents, FEWEST_DOCUMENTS)
     reach = min(len(sentences) // (2 * wanted_runs), LONGEST_REACH)
     opens_passage: list[bool] = []
     for document in documents:
-        if len(documents) < fewest_documents or len(document) > len(sentences) / 2:
+        if len(documents) < fewest_documents or len(document) > longest_whole:
             opens_passage += _opens_run(document, reach)
         else:
             opens_passage += [index == 0 for index in range(len(document))]

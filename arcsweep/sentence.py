@@ -17,6 +17,7 @@ class Sentence:
     line: int = 1
     layout: Layout = STANDARD
     document: str = field(default="", compare=False)  # Equal for the gold sentences of one document.
+    passage: int | None = field(default=None, compare=False)  # The number of its passage, once a split has fixed that.
 
     @property
     def forms(self) -> list[str]:

@@ -15,7 +15,7 @@ from arcsweep.corpora.folds import folds_in
 from arcsweep.corpora.splits import Unit, deal_folds, hold_out
 from arcsweep.family import Parser, Training, find_family
 from arcsweep.model import parse_tagged
-from arcsweep.passages import passages_of
+from arcsweep.passages import find_passages
 from arcsweep.picking import pick
 from arcsweep.scoring import Tally, pool, tally
 from arcsweep.treebank import Treebank
@@ -38,7 +38,7 @@ def _tally(parser: Parser, gold: Treebank) -> Tally:
 
 def first_of_shuffled_passages(sentences: list[Sentence], count: int, seed: int) -> list[Sentence]:
     """So many sentences, taken a passage at a time, as an annotator would."""
-    passages = passages_of(sentences)
+    passages = find_passages(sentences)
     ranks = np.random.default_rng(seed).permutation(passages[-1] + 1)[passages]
     return [sentences[index] for index in np.sort(np.argsort(ranks, kind="stable")[:count])]
 

@@ -11,7 +11,7 @@ from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.jackknife import Fold, jackknifed
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import Treebank
+from arcsweep.treebank import Ints, Treebank
 from arcsweep.vectors import Vectors
 from trainables.job import TaskJob
 from trainables.shards import Shards
@@ -46,9 +46,10 @@ class Jackknife(TaskJob[Treebank]):
     taggers: Shared[list[Tagger]]  # Of the folds.
     vectors: Shared[Vectors]
     bank: Shared[Treebank]
+    given_folds: Ints | None = None
 
     def run(self, device: str) -> Treebank:
-        return jackknifed(self.bank.get(), _fresh(self.taggers), self.vectors.get())
+        return jackknifed(self.bank.get(), _fresh(self.taggers), self.vectors.get(), self.given_folds)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from arcsweep.conllu import Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.splits import Unit, deal_folds
 from arcsweep.errors import InputError
-from arcsweep.seen import sentence_keys
+from arcsweep.seen import sentence_key, sentence_keys
 from arcsweep.treebank import Ints, Treebank
 
 WHOLE = 0  # Folds count from 1, so a fit that holds this one out learns from every sentence.
@@ -34,3 +34,16 @@ def cross_validated(corpus: Corpus, count: int, unit: Unit = Unit.PASSAGE) -> Co
     if count > len(sentences) or len(set(fold_of.values())) < 2:
         raise InputError(f"{corpus.name} has too few distinct sentences for {count} folds. Add more, or lower --folds.")
     return replace(corpus, train=sentences, dev={corpus.domains[0]: sentences}, folds=count, fold_of=fold_of)
+
+
+def dealt_for_dev(corpus: Corpus) -> Corpus:
+    """Deal the folds of a corpus that is scored on only some of its sentences, so that each has its share of those.
+
+    Otherwise a few new sentences at the end of a file would fill one fold, and no scored fit would learn from any.
+    """
+    ((domain, dev),) = corpus.dev.items()
+    dev, dev_folds = deal_folds(dev, corpus.folds, Unit.PASSAGE)
+    unscored = [sentence for sentence in corpus.train if sentence_key(sentence.forms) not in dev_folds]
+    _, other_folds = deal_folds(unscored, corpus.folds, Unit.PASSAGE)
+    fold_of = other_folds | dev_folds
+    return replace(corpus, dev={domain: dev}, fold_of=fold_of if max(fold_of.values()) > 1 else corpus.fold_of)

@@ -12,11 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from arcsweep.errors import InputError
-from arcsweep.passages import FEWEST_DOCUMENTS, passages_of
+from arcsweep.passages import FEWEST_DOCUMENTS, find_passages
 from arcsweep.seen import draw, sentence_key
 from arcsweep.sentence import Sentence
 
 HELD_OUT_SHARE = 0.1
+LEAST_SHARE = HELD_OUT_SHARE / 2
+MOST_SHARE = HELD_OUT_SHARE * 2
+FEWEST_HELD_OUT = 3  # Passages. Fewer say too little of how documents differ.
 
 
 class Unit(StrEnum):
@@ -31,26 +34,26 @@ class _Passages:
 
     def __init__(self, sentences: list[Sentence], unit: Unit, fewest_documents: int = FEWEST_DOCUMENTS) -> None:
         self.keys = [sentence_key(sentence.forms) for sentence in sentences]
-        self.sentences = sentences
         self.number_of: dict[str, int] = {}  # Each key's passage.
         self.first: dict[int, int] = {}  # The index of each passage's first sentence.
-        numbers = list(range(len(sentences)))
-        if unit == Unit.PASSAGE:
-            numbers = passages_of(sentences, fewest_documents).tolist()
-            self.sentences = list(map(_in_passage, sentences, numbers))
-        for index, (key, number) in enumerate(zip(self.keys, numbers, strict=True)):
+        numbers = find_passages(sentences, fewest_documents) if unit == Unit.PASSAGE else np.arange(len(sentences))
+        for index, (key, number) in enumerate(zip(self.keys, numbers.tolist(), strict=True)):
             if key not in self.number_of:
                 self.number_of[key] = number
                 self.first.setdefault(number, index)
+        self.sizes = Counter(self.number_of[key] for key in self.keys)  # In sentences.
+        self.sentences = sentences
+        if unit == Unit.PASSAGE:
+            pairs = zip(sentences, self.keys, strict=True)
+            self.sentences = [replace(sentence, passage=self.number_of[key]) for sentence, key in pairs]
 
-    def draw(self, number: int) -> float:
+    def lot(self, number: int) -> float:
         """A passage's own random number, from 0 up to 1."""
         return draw(self.keys[self.first[number]])
 
-    def sizes(self, numbers: list[int]) -> list[int]:
-        """How many sentences each of these passages has."""
-        counts = Counter(map(self.number_of.__getitem__, self.keys))
-        return [counts[number] for number in numbers]
+    def share(self, numbers: list[int]) -> float:
+        """The share of all sentences that these passages hold."""
+        return sum(self.sizes[number] for number in numbers) / len(self.sentences)
 
     def sentences_in(self, numbers: list[int]) -> list[Sentence]:
         """In the order of their files."""
@@ -59,33 +62,38 @@ class _Passages:
         return [sentence for sentence, key in pairs if self.number_of[key] in wanted]
 
 
-def _in_passage(sentence: Sentence, number: int) -> Sentence:
-    """A copy whose document is its passage, so that intervals are taken over what was held out."""
-    return replace(sentence, document=f"passage {number}")
-
-
 def hold_out(
     sentences: list[Sentence], path: Path, unit: Unit = Unit.PASSAGE, sets: int = 1
 ) -> tuple[list[Sentence], ...]:
     """The sentences to train on, and then so many held-out `sets` of about a tenth each.
 
     A passage is held out if a hash of its first sentence is low, so a growing file keeps its dev sentences. That rule
-    gives way only where it would hold out less than half of what is wanted, or more than twice as much.
+    gives way only where it would hold out too little or too much.
     """
     passages = _Passages(sentences, unit)
-    order = sorted(passages.first, key=passages.draw)
-    shares = np.cumsum([0, *passages.sizes(order)]) / len(sentences)  # Of the first so many passages.
-    held_out, start = [], 0
-    for number in range(1, sets + 1):
-        end = sum(passages.draw(passage) <= number * HELD_OUT_SHARE for passage in order)
-        if unit == Unit.PASSAGE and not HELD_OUT_SHARE / 2 <= shares[end] - shares[start] <= HELD_OUT_SHARE * 2:
-            end = int(np.abs(shares - shares[start] - HELD_OUT_SHARE).argmin())
-        end = max(end, start + 1)
-        if end >= len(order):
+    left = sorted(passages.first, key=passages.lot)
+    held_out = []
+    for set_number in range(1, sets + 1):
+        chosen = [number for number in left if passages.lot(number) <= set_number * HELD_OUT_SHARE] or left[:1]
+        is_fair = len(chosen) >= FEWEST_HELD_OUT and LEAST_SHARE <= passages.share(chosen) <= MOST_SHARE
+        if unit == Unit.PASSAGE and not is_fair:
+            chosen = _first_tenth(passages, left)
+        left = sorted(set(left) - set(chosen), key=passages.lot)
+        if not left:
             raise InputError(f"{path} has too few distinct sentences to hold some out. Add more, or give --dev.")
-        held_out.append(passages.sentences_in(order[start:end]))
-        start = end
-    return passages.sentences_in(order[start:]), *held_out
+        held_out.append(passages.sentences_in(chosen))
+    return passages.sentences_in(left), *held_out
+
+
+def _first_tenth(passages: _Passages, candidates: list[int]) -> list[int]:
+    """Take passages in order until there are enough, passing over any that would make too much."""
+    chosen: list[int] = []
+    for number in candidates:
+        if len(chosen) >= FEWEST_HELD_OUT and passages.share(chosen) >= HELD_OUT_SHARE:
+            break
+        if passages.share([*chosen, number]) <= MOST_SHARE:
+            chosen.append(number)
+    return chosen or sorted(candidates, key=passages.sizes.__getitem__)[:1]
 
 
 def deal_folds(sentences: list[Sentence], count: int, unit: Unit) -> tuple[list[Sentence], dict[str, int]]:
@@ -94,7 +102,7 @@ def deal_folds(sentences: list[Sentence], count: int, unit: Unit) -> tuple[list[
     Documents are shuffled. The runs of one document stay in order, so that few have a neighbour in another fold.
 
     Returns:
-        The sentences, each with its passage as its document, and the fold of each by its key. Folds count from 1.
+        The sentences, each with its `passage`, and the fold of each by its key. Folds count from 1.
     """
     passages = _Passages(sentences, unit, count)
     if unit == Unit.SENTENCE:
@@ -103,7 +111,8 @@ def deal_folds(sentences: list[Sentence], count: int, unit: Unit) -> tuple[list[
     for sentence, key in zip(sentences, passages.keys, strict=True):
         document_draws.setdefault(sentence.document, draw(key))
     order = sorted(passages.first, key=lambda number: document_draws[sentences[passages.first[number]].document])
-    fold_of = dict(zip(order, _equal_stretches(passages.sizes(order), count), strict=True))
+    folds = _equal_stretches([passages.sizes[number] for number in order], count)
+    fold_of = dict(zip(order, folds, strict=True))
     return passages.sentences, {key: fold_of[number] for key, number in passages.number_of.items()}
 
 

@@ -10,42 +10,37 @@ from numpy.typing import NDArray
 from arcsweep.family import Training
 from arcsweep.schedule import effort
 from arcsweep.tagger import MOST_FOLDS, Tagger, fold_count
-from arcsweep.treebank import Treebank, concatenate, starts_of
+from arcsweep.treebank import Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
 
 @dataclass(frozen=True)
 class Fold:
-    """A stretch of the gold sentences and of each shard. So a document's own words are unseen, as in new text.
-
-    In a treebank that has its `passages`, a stretch ends where the nearest passage does.
-    """
+    """A stretch of the gold sentences and of each shard. So a document's own words are unseen, as in new text."""
 
     number: int
     count: int
+    gold_folds: Ints | None = None  # Each gold sentence's fold from 0, where those are given in place of stretches.
 
-    def of(self, bank: Treebank) -> Treebank:
-        return bank.select(self._sentences(bank))
+    def sentences(self, bank: Treebank, given: Ints | None = None) -> NDArray[np.int64]:
+        """The indices of those that it holds out, by their `given` folds if there are any."""
+        if given is not None:
+            return np.flatnonzero(given == self.number)
+        return np.array_split(np.arange(len(bank)), self.count)[self.number]
 
-    def rest(self, bank: Treebank) -> Treebank:
+    def of(self, bank: Treebank, given: Ints | None = None) -> Treebank:
+        return bank.select(self.sentences(bank, given))
+
+    def rest(self, bank: Treebank, given: Ints | None = None) -> Treebank:
         """A lone sentence is never held out. A fold's tagger is only for tags, so it learns no morphology."""
         bank = bank.without_morphology()
-        return bank.select(np.setdiff1d(np.arange(len(bank)), self._sentences(bank))) if len(bank) > 1 else bank
+        return bank.select(np.setdiff1d(np.arange(len(bank)), self.sentences(bank, given))) if len(bank) > 1 else bank
 
     def held_out_of(self, training: Training) -> Training:
         """What this fold's tagger learns from."""
         words = training.labelled_words * (self.count - 1) // self.count
-        labelled = _Rests(training.labelled, self)
-        return replace(training, bank=self.rest(training.bank), labelled=labelled, labelled_words=words)
-
-    def _sentences(self, bank: Treebank) -> NDArray[np.int64]:
-        stretches = np.array_split(np.arange(len(bank)), self.count)
-        if bank.passages is None:
-            return stretches[self.number]
-        cuts = starts_of([len(stretch) for stretch in stretches])[self.number : self.number + 2]
-        boundaries = np.flatnonzero(np.diff(bank.passages, prepend=-1, append=-1))
-        start, end = (boundaries[np.abs(boundaries - cut).argmin()] for cut in cuts)
-        return np.arange(start, end)
+        bank = self.rest(training.bank, self.gold_folds)
+        return replace(training, bank=bank, labelled=_Rests(training.labelled, self), labelled_words=words)
 
 
 @dataclass(frozen=True)
@@ -60,13 +55,23 @@ class _Rests(Sequence[Treebank]):
         return self.fold.rest(self.shards[number])
 
 
-def folds_of(gold: Treebank, labelled_words: int) -> list[Fold]:
-    """A long text needs fewer, since a tagger of most of it is as good as one of all."""
-    count = max(round(MOST_FOLDS * effort(len(gold.heads), labelled_words)), 2) if labelled_words else fold_count(gold)
-    return [Fold(number, count) for number in range(count)]
+def folds_of(gold: Treebank, labelled_words: int, given: Ints | None = None) -> list[Fold]:
+    """Cross-validation scores a parser on these tags, so its folds are `given`, as each gold sentence's from 0.
+
+    Otherwise a long text needs fewer folds, since a tagger of most of it is as good as one of all.
+    """
+    if given is not None:
+        count = int(given.max()) + 1
+    elif labelled_words:
+        count = max(round(MOST_FOLDS * effort(len(gold.heads), labelled_words)), 2)
+    else:
+        count = fold_count(gold)
+    return [Fold(number, count, given) for number in range(count)]
 
 
-def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors) -> Treebank:
-    """`taggers` are those of the folds, in order."""
-    parts = [Fold(number, len(taggers)).of(bank) for number in range(len(taggers))]
-    return concatenate([tagger.tag(part, vectors) for tagger, part in zip(taggers, parts, strict=True) if len(part)])
+def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors, given: Ints | None = None) -> Treebank:
+    """`taggers` are those of the folds, in order. `given` is as for `folds_of`."""
+    parts = [Fold(number, len(taggers)).sentences(bank, given) for number in range(len(taggers))]
+    pairs = zip(taggers, parts, strict=True)
+    tagged = concatenate([tagger.tag(bank.select(part), vectors) for tagger, part in pairs if len(part)])
+    return tagged if given is None else tagged.select(np.argsort(np.concatenate(parts)))

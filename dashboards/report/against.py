@@ -101,9 +101,9 @@ def _shared(domain: str, ours: dict[str, Counts], theirs: dict[str, Counts]) -> 
     new_words, new_attached, new_labelled = np.array([own[index][1] for index in shared]).T
     old_words, old_attached, old_labelled = np.array([known[own[index][0]] for index in shared]).T
     passages = np.array(ours[domain].passages or range(len(own)))[shared]
-    return Tally(new_words, new_attached, new_labelled, passages), Tally(
-        old_words, old_attached, old_labelled, passages
-    )
+    new = Tally(new_words, new_attached, new_labelled, passages)
+    old = Tally(old_words, old_attached, old_labelled, passages)
+    return new, old
 
 
 def _winners(ours: Sweep, theirs: Sweep) -> Table:

@@ -1,7 +1,7 @@
 """Documents and runs of sentences are held out whole, and intervals are taken over them."""
 
-from collections import Counter
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +13,10 @@ from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.folds import cross_validated, folds_in
 from arcsweep.corpora.splits import _equal_stretches
+from arcsweep.family import Training
 from arcsweep.scoring import Tally, bootstrap, pool, tally
-from arcsweep.tagger.jackknife import folds_of
+from arcsweep.seen import sentence_keys
+from arcsweep.tagger.jackknife import folds_of, jackknifed
 
 
 def sentence(first, second):
@@ -102,11 +104,36 @@ def test_an_unmarked_file_holds_out_runs_and_keeps_them_as_it_grows_at_both_ends
     assert [number for number in before if 600 < number < 4400] == [number for number in after if 600 < number < 4400]
 
 
-def test_the_jackknife_holds_out_whole_passages(tmp_path):
-    bank = to_treebank(read_gold(write(tmp_path / "train", [7, 30, 4, 11, 25, 9, 16])))
-    held_out = [fold.of(bank) for fold in folds_of(bank, 0)]
-    assert sum(map(len, held_out)) == len(bank)
-    assert set(Counter(number for part in held_out for number in set(part.passages)).values()) == {1}
+def test_long_unmarked_files_beside_short_ones_do_not_upset_the_tenth(tmp_path):
+    for sizes in ([600, 600, 30, 30, 30], [30, 600, 30, 600, 30], [400, 400, 400, 40, 40]):
+        corpus = read_files(write(tmp_path / "train", sizes), None, None, "utf-8")
+        assert 0.05 <= len(corpus.dev["custom"]) / sum(sizes) <= 0.2
+
+
+@pytest.mark.parametrize("documents", [16, 22, 30])
+def test_the_interval_of_a_held_out_tenth_is_over_its_documents(tmp_path, documents):
+    dev = read_files(write(tmp_path / "train", [65] * documents), None, None, "utf-8").dev["custom"]
+    assert len(set(to_treebank(dev).passages)) == len(documents_in(dev)) >= 3
+
+
+def test_copies_of_a_document_count_as_one_passage(tmp_path):
+    sentences, _ = folded([write(tmp_path / "first", [20] * 5), write(tmp_path / "second", [20] * 6)], 5)
+    assert len(set(to_treebank(sentences).passages)) == 6
+
+
+def test_the_jackknife_tags_each_fold_by_a_tagger_that_saw_none_of_it(tmp_path):
+    sentences, folds = folded([write(tmp_path / "first", [7, 9, 4, 11, 8]), write(tmp_path / "second", [7, 9])], 5)
+    bank = to_treebank(sentences)
+
+    def tagger(learnt_from):
+        def tag(part, vectors):
+            assert not set(sentence_keys(part)) & set(sentence_keys(learnt_from))
+            return part
+
+        return SimpleNamespace(tag=tag)
+
+    taggers = [tagger(fold.held_out_of(Training(bank, None)).bank) for fold in folds_of(bank, 0, folds - 1)]
+    assert sentence_keys(jackknifed(bank, taggers, None, folds - 1)) == sentence_keys(bank)
 
 
 def test_a_files_interval_is_students_over_its_documents(tmp_path):

@@ -60,6 +60,12 @@ def test_dev_sentences_that_the_teacher_learnt_from_are_not_scored(planned, samp
         planned(**saved_as_teacher(exported, tmp_path / "all", sample.corpus.train))
 
 
+def test_every_fold_has_some_of_the_sentences_that_are_new_to_a_parent(planned, sample, exported, tmp_path):
+    saved_as_teacher(exported, tmp_path / "parent", sample.corpus.train[:85])
+    inputs = planned(parent=str(tmp_path / "parent")).inputs
+    assert (len(inputs.train), len(inputs.dev["custom"]), list(inputs.folds)) == (100, 15, [1, 2, 3, 4, 5])
+
+
 def test_a_synthetic_model_teaches_no_real_corpus(planned, sample, exported, tmp_path):
     with pytest.raises(InputError, match="was trained on synthetic data"):
         planned(**saved_as_teacher(exported, tmp_path / "teacher", sample.corpus.train[:1], synthetic=True))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from arcsweep.corpora.folds import WHOLE
+from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.corpora.related import conformed, sampled
 from arcsweep.files import Arrays, digest, replacing
@@ -17,7 +17,7 @@ from arcsweep.seen import Seen, sentence_keys
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.jackknife import folds_of
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import Treebank, concatenate
+from arcsweep.treebank import Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 from platform.store.home import CACHE_FORMAT, Home
 from platform.sweep.engine.progress import Progress
@@ -199,11 +199,12 @@ class Datasets:
         return added if self.spec.request.gold_tags else added.within(f"tagged/{folder.name}")
 
     def _trees(self, dataset: Dataset) -> Treebank:
-        """They keep their passages only where the jackknife's tags will be scored, so that it holds those out whole."""
         gold = self.spec.inputs.train
-        if not self.spec.folds_hold_passages:
-            gold = replace(gold, passages=None)
         return gold.select(dataset.trees.select(len(gold), self.spec.request.seed))
+
+    def _jackknife_folds(self, bank: Treebank) -> Ints | None:
+        """In cross-validation, the jackknife holds out the sweep's own folds. It counts them from 0."""
+        return folds_in(bank, self.spec.inputs.corpus.fold_of) - 1 if self.spec.folds_hold_passages else None
 
     def _tagger_source(self, dataset: Dataset) -> Dataset:
         """With --sizes, a subset stands for a small corpus. Otherwise its tagger may learn from every sentence.
@@ -224,11 +225,12 @@ class Datasets:
             parent = self.spec.inputs.parent if dataset.parent else None
             start = Shared.of(parent.tagger) if parent and parent.tagger else None
             others += [parent.digest] if parent else []
-            others += [] if bank.passages is None else [digest(bank.passages)]
+            given = self._jackknife_folds(bank)
+            others += [] if given is None else [digest(given)]
             folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *others)
             folders[dataset] = folder
             if not folder.exists() or self._tagged(dataset, folder).missing():
-                folds, shared = [None, *([] if gold else folds_of(bank, added.words))], Shared.of(bank)
+                folds, shared = [None, *([] if gold else folds_of(bank, added.words, given))], Shared.of(bank)
                 jobs = [FitTagger(shared, added, vectors, seed, config, fold, start) for fold in folds]
                 tasks[dataset] = shared, list(map(self.capacity.submit, jobs))
                 self.progress.total += len(folds) * TAGGER_COST * self.weight(dataset)
@@ -249,7 +251,8 @@ class Datasets:
     ) -> Treebank:
         """Tags the added trees in their storage, and returns the gold ones."""
         taggers, added, tagged = Shared.of(folds), self._added(dataset), self._tagged(dataset, folder)
-        task, missing = self.capacity.submit(Jackknife(taggers, vectors, bank)), tagged.missing()
+        task = self.capacity.submit(Jackknife(taggers, vectors, bank, self._jackknife_folds(bank.get())))
+        missing = tagged.missing()
         groups = (missing[first : first + TAGGED_SHARDS] for first in range(0, len(missing), TAGGED_SHARDS))
         jobs = (JackknifeShards(taggers, vectors, added.only(group), tagged.only(group)) for group in groups)
         list(self.capacity.stream(jobs))

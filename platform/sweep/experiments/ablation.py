@@ -238,4 +238,4 @@ class Ablation(Experiment):
             "UAS less the first arm's",
         ]
         print_table([*self._factors, *figures], [row(Arm(**arm)) for arm in dict(result)["ablation"]])
-        print("\nScores are means over the seeds. Intervals are 95%, from a paired bootstrap over test sentences.")
+        print("\nScores are means over the seeds. Intervals are 95%, from a paired bootstrap over test passages.")

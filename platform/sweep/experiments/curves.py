@@ -156,7 +156,7 @@ class Curves(Experiment):
         )
         print_table(["System", *map(str, sizes)], [[row, *(cells.get((row, n), "") for n in sizes)] for row in rows])
         if any(point.margins for point in points):
-            print("\nMargins are in UAS, and have 95% intervals, from a paired bootstrap over test sentences.")
+            print("\nMargins are in UAS, and have 95% intervals, from a paired bootstrap over test passages.")
 
 
 def _details(sweep: Sweep, results: list[Result], tests: list[Prediction]) -> dict[str, Any]:

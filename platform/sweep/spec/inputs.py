@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
-from arcsweep.corpora.folds import folds_in
+from arcsweep.corpora.folds import dealt_for_dev, folds_in
 from arcsweep.corpora.splits import Unit
 from arcsweep.encoders import EncoderCopy
 from arcsweep.english import is_english
@@ -75,6 +75,8 @@ class Inputs:
         if teacher and teacher.seen and request.holds_out == Unit.PASSAGE:
             remedy = "Give other sentences with --dev, or leave out --teacher, and the sweep trains its own."
             corpus = without_dev_seen(corpus, teacher.seen, "The model of --teacher learnt from", remedy)
+        if request.holds_out == Unit.PASSAGE and corpus.folds > 1:
+            corpus = dealt_for_dev(corpus)
         inherited = {PARENT: parent.vectors} if parent and parent.vectors.keys else {}
         names = [request.vectors] if request.vectors else []
         names = [*names, *sections.get("vectors", [])] or list(inherited) or [corpus.vectors or "none"]

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 import arcsweep
 from arcsweep.config import Config
+from arcsweep.corpora.splits import Unit
 from arcsweep.family import capabilities
 from arcsweep.files import digest
 from arcsweep.mapper.config import THRESHOLDS
@@ -76,7 +77,7 @@ class Spec:
     @property
     def folds_hold_passages(self) -> bool:
         """Whether it is cross-validated by passages. Its taggers and teachers then hold out the same sentences."""
-        return "folds" in self.settings.data
+        return bool(self.inputs.folds) and self.request.holds_out == Unit.PASSAGE
 
     @cached_property
     def mappings(self) -> list[tuple[str, str]]:
