@@ -18,7 +18,7 @@ from platform.serve.guard import Traffic
 from platform.serve.ledger import Ledger
 from platform.serve.metrics import Metrics
 from platform.serve.service import Service
-from platform.serve.settings import MAX_OPEN_REQUESTS, STOP_SECONDS, Settings
+from platform.serve.settings import MAX_OPEN_REQUESTS, MAX_QUEUED_REQUESTS, STOP_SECONDS, Settings
 
 METRICS_SECONDS = 1
 LEDGER = "ledger"
@@ -40,7 +40,7 @@ def deployment_options(settings: Settings) -> dict[str, Any]:
     return {
         "ray_actor_options": {"num_gpus": settings.gpus_per_replica},
         "max_ongoing_requests": MAX_OPEN_REQUESTS,
-        "max_queued_requests": MAX_OPEN_REQUESTS,  # A lower limit in the proxy would refuse probes in a burst.
+        "max_queued_requests": MAX_QUEUED_REQUESTS,  # In each proxy, which so sheds what it cannot pass on in time.
         "autoscaling_config": {
             "min_replicas": settings.min_replicas,
             "max_replicas": settings.max_replicas,

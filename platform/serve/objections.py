@@ -7,8 +7,7 @@ from arcsweep.model import Manifest, Model
 from arcsweep.speed import seconds_a_word
 from arcsweep.treebank import Treebank
 
-# A compact parser takes up to about four times as long as a transition one. The smallest encoder takes about twenty
-# times as long as a compact parser.
+# Meant to allow a change among the fast families, and to stop a change from one of them to an encoder.
 MAX_SLOWDOWN = 10
 TIMING_SECONDS = 0.2
 

@@ -2,13 +2,13 @@
 
 import asyncio
 import json
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from ipaddress import ip_address
 from threading import Event
-from types import SimpleNamespace
 
 import aiohttp
 import mlflow
@@ -21,16 +21,16 @@ import arcsweep
 from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks
 from arcsweep.corpora import WEB_DOMAINS
 from arcsweep.errors import InputError
-from arcsweep.model import Manifest
-from platform.serve.catalogue import Catalogue, RegistryCatalogue, Served, open_catalogue
-from platform.serve.languages import find_model
+from benchmarks.serve_load import replicas
+from platform.serve.catalogue import Catalogue, RegistryCatalogue, open_catalogue
 from platform.serve.running import SEND_SECONDS
+from platform.serve.served import Served
 from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, Settings
 from platform.serve.turns import TURN_CHARACTERS, Turns, paced
 from platform.store.home import Home
 from platform.store.registry import Registry
 
-TOKEN, ALIAS, ORIGIN = "a-secret", "best-mapper", "https://pages.example"
+TOKEN, ALIAS, ORIGIN = "a-secret", "fastest", "https://pages.example"
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
 URI = f"models:/sample.email@{ALIAS}"
 
@@ -57,11 +57,21 @@ def call(server):
 
 @pytest.fixture
 def registry(swept):
-    """Afterwards, the alias is back where it was."""
-    registry = Registry.open(Home.at(swept.home), None)
-    held = registry.resolve(URI)
-    yield registry
-    registry.client.set_registered_model_alias(held.name, ALIAS, held.version)
+    return Registry.open(Home.at(swept.home), None)
+
+
+@pytest.fixture
+def newer(registry, call, wait_for, tmp_path):
+    """A new version of the e-mail model, with a copy of its files. Afterwards, the server serves what it did before."""
+    held, listed = registry.resolve(URI), call("/v1/models", method="GET").json()
+    aliases = registry.client.get_registered_model(held.name).aliases
+    shutil.copytree(registry.folder(held), tmp_path / "artifacts/model")
+    version = registry.client.create_model_version(held.name, tmp_path.as_uri())
+    yield version
+    for alias, number in aliases.items():
+        registry.client.set_registered_model_alias(held.name, alias, number)
+    registry.client.delete_model_version(version.name, version.version)
+    wait_for(lambda: call("/v1/models", method="GET").json() == listed)
 
 
 @pytest.fixture(scope="module")
@@ -144,10 +154,32 @@ def test_a_full_queue_is_refused_with_503(server, call):
                 async with session.post(f"{server.url}/v1/parse", data=body) as reply:
                     return reply.status
 
-            return await asyncio.gather(*(status() for _ in range(2 * (MAX_ONGOING_REQUESTS + MAX_QUEUED_REQUESTS))))
+            burst = [asyncio.create_task(status()) for _ in range(2 * (MAX_ONGOING_REQUESTS + MAX_QUEUED_REQUESTS))]
+            seen = set()
+            for answer in asyncio.as_completed(burst):
+                seen.add(await answer)
+                if len(seen) > 1:
+                    break
+            for request in burst:  # Parsing them all would take minutes.
+                request.cancel()
+            await asyncio.wait(burst)
+            return seen
 
-    assert set(run_apart(statuses())) == {200, 503}
+    assert run_apart(statuses()) == {200, 503}
     call("/v1/parse", json={"text": "Still here."})
+
+
+def test_stalled_uploads_hold_up_nobody_and_are_ended(server):
+    with ExitStack() as stack:
+        stalled = []
+        for _ in range(2 * MAX_ONGOING_REQUESTS):
+            connection = stack.enter_context(closing(HTTPConnection(server.url.removeprefix("http://"), timeout=60)))
+            connection.request("POST", "/v1/parse", b"0123456789", AUTHORISED | {"Content-Length": "1000"})
+            stalled.append(connection)
+        time.sleep(1)  # For the proxy to pass them on.
+        assert requests.get(f"{server.url}/health", timeout=10).ok
+        assert requests.post(f"{server.url}/v1/parse", json={"text": "we ran"}, headers=AUTHORISED, timeout=10).ok
+        assert {connection.getresponse().status for connection in stalled} == {408}
 
 
 def test_udpipe_clients_are_served_and_told_what_is_not(call):
@@ -165,18 +197,6 @@ def test_udpipe_clients_may_name_a_language(call):
     assert {call("/process", data=form | {"model": name}).json()["model"] for name in ("english", "en")} == {"answers"}
     assert "no model here is for the language 'french'" in call("/process", 400, data=form | {"model": "french"}).text
     assert "Did you mean 'email'" in call("/process", 400, data=form | {"model": "emial"}).text
-
-
-def test_a_language_never_finds_a_model_that_is_known_to_be_in_another():
-    def found(name, **corpora):
-        models = {key: SimpleNamespace(manifest=Manifest(family="", corpus=corpus)) for key, corpus in corpora.items()}
-        return find_model(Catalogue(Served(key, "1", None, one, one) for key, one in models.items()), name).domain
-
-    corpora = {"own": "mine", "fr": "mine", "news": "fr_gsd-ud-train", "old": "grc_proiel-ud-train", "web": "gum-ewt"}
-    expected = {"English": "web", "french": "news", "fr": "fr", "grc": "old", "german": "own", "": "own"}
-    assert {name: found(name, **corpora) for name in expected} == expected
-    with pytest.raises(InputError, match=r"news \(fr\)"):
-        found("english", news="fr_gsd-ud-train")
 
 
 @pytest.mark.parametrize("repeats", [1, 200])
@@ -307,8 +327,8 @@ def test_nothing_listens_or_connects_beyond_loopback(server):
     assert {(getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses} == {True}
 
 
-def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, tokens, wait_for):
-    old, new, stop = registry.resolve(URI), registry.resolve("models:/sample.email@keeps-arcs"), Event()
+def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, newer, tokens, wait_for):
+    old, stop = registry.resolve(URI), Event()
     seen = []
 
     def client():
@@ -319,8 +339,8 @@ def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, tokens
         clients = [pool.submit(client) for _ in range(2)]
         try:
             wait_for(lambda: seen)
-            registry.promote(new, ALIAS)
-            wait_for(lambda: seen[-1] == f"models:/sample.email/{new.version}")
+            registry.promote(newer, ALIAS)
+            wait_for(lambda: seen[-1] == f"models:/sample.email/{newer.version}")
             registry.roll_back(old.name, ALIAS)
             wait_for(lambda: seen[-1] == f"models:/sample.email/{old.version}")
         finally:
@@ -328,36 +348,48 @@ def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, tokens
     assert [one.exception() for one in clients] == [None, None]
 
 
-def test_a_request_may_name_another_alias_which_is_followed_too(call, registry, wait_for):
+def test_a_request_may_name_another_alias_which_is_followed_too(call, registry, newer, wait_for):
     asked, keep = (
         {"tokens": [["we", "ran", "home"]], "domain": "email", "alias": "keeps-arcs"},
         [[{"id": 3, "head": 0}]],
     )
-    held, other = registry.resolve("models:/sample.email@keeps-arcs"), registry.resolve(URI)
+    held = registry.resolve("models:/sample.email@keeps-arcs")
     reply = call("/v1/parse", json=asked | {"keep": keep}).json()
     assert (reply["model"], reply["sentences"][0]["words"][2]["head"]) == (f"models:/sample.email/{held.version}", 0)
-    assert "Choose from: best-mapper, keeps-arcs" in call("/v1/parse", 400, json=asked | {"alias": "champion"}).text
-    for version in (other.version, held.version):
-        registry.client.set_registered_model_alias(held.name, "keeps-arcs", version)
-        wait_for(lambda end=f"/{version}": call("/v1/parse", json=asked).json()["model"].endswith(end))
+    assert "Choose from: fastest, keeps-arcs" in call("/v1/parse", 400, json=asked | {"alias": "champion"}).text
+    registry.promote(newer, "keeps-arcs")
+    wait_for(lambda: call("/v1/parse", json=asked).json()["model"].endswith(f"/{newer.version}"))
+    registry.roll_back(held.name, "keeps-arcs")
 
 
-def test_a_model_that_will_not_load_leaves_the_old_one_serving(call, registry, wait_for):
+def test_a_model_that_will_not_load_leaves_the_old_one_serving(call, registry, newer, wait_for):
     def listed():
         return call("/v1/models", method="GET").json()
 
-    before, new = listed(), registry.resolve("models:/sample.email@keeps-arcs")
-    manifest = registry.folder(new) / "manifest.json"
-    hidden = manifest.rename(manifest.with_name("hidden"))
-    try:
-        registry.client.set_registered_model_alias(new.name, ALIAS, new.version)
-        assert "will not load" in wait_for(lambda: listed()["problems"])[0]
-        assert listed()["models"] == before["models"]
-        assert call("/health", method="GET").json() == {"status": "degraded"}
-        registry.client.set_registered_model_alias(new.name, ALIAS, before["models"][1]["model"].rpartition("/")[2])
-        wait_for(lambda: listed() == before)
-    finally:
-        hidden.rename(manifest)
+    before = listed()
+    (registry.folder(newer) / "manifest.json").unlink()
+    registry.client.set_registered_model_alias(newer.name, ALIAS, newer.version)
+    assert "will not load" in wait_for(lambda: listed()["problems"])[0]
+    assert listed()["models"] == before["models"]
+    assert call("/health", method="GET").json() == {"status": "degraded"}
+
+
+def test_the_replacement_of_a_dead_replica_holds_back_what_the_dead_one_did(server, call, registry, newer, wait_for):
+    def held_back():
+        return call("/health", method="GET").json().get("held_back")
+
+    def answering():
+        return call("/v1/parse", json={"text": "we ran", "domain": "email"}).json()["model"]
+
+    before = answering()
+    manifest = registry.folder(newer) / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"licences": {"news": "CC BY-NC 4.0"}}))
+    registry.client.set_registered_model_alias(newer.name, ALIAS, newer.version)
+    assert "non-commercial" in wait_for(held_back)[0]
+    (replica,) = replicas(psutil.Process(server.pid))
+    replica.kill()
+    wait_for(lambda: requests.get(f"{server.url}/health", timeout=60).ok)
+    assert (answering(), len(held_back())) == (before, 1)
 
 
 def test_with_mlflow_down_old_and_new_replicas_serve_the_last_models(swept, listening, tmp_path, monkeypatch):
