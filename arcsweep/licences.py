@@ -1,8 +1,7 @@
-"""Finds the licences of treebanks and vectors, and says what they allow in plain words."""
+"""Says what the licences of a model's sources allow, in plain words."""
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from arcsweep.vectors import Vectors
@@ -17,10 +16,6 @@ FIRST_FORMAT_NAMING_VECTORS = 4
 
 _VERSION = r"(?:[ -]?v?\d(?:\.\d)?)?"
 _CREATIVE_COMMONS = re.compile(rf"CC[ -]BY(?P<nc>[ -]NC)?(?:[ -](?P<also>SA|ND))?{_VERSION}(?: US)?", re.IGNORECASE)
-_CREATIVE_COMMONS_IN_TEXT = re.compile(
-    r"(?:Attribution|\bBY)((?:-(?:NonCommercial|NoDerivatives|ShareAlike|NC|ND|SA))*) (\d\.\d)"
-)
-_SHORT = {"NonCommercial": "NC", "NoDerivatives": "ND", "ShareAlike": "SA"}
 _NON_COMMERCIAL = re.compile(r"\bNC\b|non.?commercial", re.IGNORECASE)
 _ANY_USE = "Any use, commercial too."
 _CONDITIONS = {
@@ -65,36 +60,6 @@ def verdict(licences: Iterable[str]) -> str:
     if allowed == {True}:
         return "Every source of this model allows commercial use, on the conditions below."
     return "Check the terms of this model's sources before you ship it."
-
-
-def licence_of(folder: Path) -> str:
-    """The README's `License:` line, or the first Creative Commons licence in LICENSE.txt, or that file's first line."""
-    readme = _text_of(folder, "README.md", "README.txt")
-    if stated := re.findall(r"^License: *(\S.*)", readme, re.MULTILINE):
-        return str(stated[-1].strip())
-    terms = _text_of(folder, "LICENSE.txt")
-    if found := _CREATIVE_COMMONS_IN_TEXT.search(terms):
-        name = f"CC BY{'-'.join(_SHORT.get(part, part) for part in found[1].split('-'))} {found[2]}"
-    else:
-        name = terms.strip().partition("\n")[0].strip()[:200] or NOT_STATED
-    if _NON_COMMERCIAL.search(terms) and not _NON_COMMERCIAL.search(name):
-        return f"{name}, with non-commercial terms too"
-    return name
-
-
-def _text_of(folder: Path, *names: str) -> str:
-    files = [folder / name for name in names]
-    return "\n".join(file.read_text("utf-8-sig", "replace") for file in files if file.is_file())
-
-
-def licences_beside(files: Iterable[Path]) -> dict[str, str]:
-    """Each treebank file's licence by its name, as its folder states it. Files of one name get their folders' too."""
-    licences: dict[str, str] = {}
-    for file in files:
-        licence = licence_of(file.parent)
-        is_taken = licences.get(file.name, licence) != licence
-        licences[f"{file.name}, in {file.parent.name}" if is_taken else file.name] = licence
-    return licences
 
 
 def licences_of(manifest: "Manifest") -> dict[str, str]:

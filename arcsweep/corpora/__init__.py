@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from arcsweep.conllu import HEAD, Sentence
 from arcsweep.errors import InputError, unknown_name
@@ -28,6 +29,7 @@ class Corpus:
     undivided: list[Sentence] = field(default_factory=list)  # Its training and dev sentences, if they came as one.
     folds: int = 1  # If more, it is cross-validated, and its dev sentences are among those for training.
     fold_of: dict[str, int] = field(default_factory=dict)  # Each sentence's fold by its key, if it is cross-validated.
+    licensed_files: list[Path] = field(default_factory=list)  # The user's files, if `licences` has one for each.
 
     @property
     def domains(self) -> list[str]:

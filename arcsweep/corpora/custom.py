@@ -1,6 +1,7 @@
 """A user's own corpus, described by a YAML file or by its training, dev and test files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from arcsweep.corpora import SOURCE, Corpus, check_language, check_name, languag
 from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files import expanded
-from arcsweep.licences import licences_beside
+from arcsweep.licence_files import licences_beside
 
 NAMED_VECTORS = ("glove", "sample", "none")
 
@@ -63,8 +64,12 @@ def read_described(path: Path, encoding: str) -> Corpus:
     if vectors and vectors not in NAMED_VECTORS:
         vectors = str(beside(vectors))
     language = check_language(spec.language) if spec.language else language_in(Path(spec.train[0]).name)
-    licences = {name: spec.licence} if spec.licence else licences_beside(map(beside, spec.train))
-    return Corpus(name, read(spec.train), dev, test, licences, vectors, language=language)
+    corpus = Corpus(name, read(spec.train), dev, test, vectors=vectors, language=language)
+    if spec.licence:
+        return replace(corpus, licences={name: spec.licence})
+    dev_files = [file for files in domains.values() for file in files.dev]
+    sources = [beside(file) for file in [*spec.train, *dev_files]]
+    return replace(corpus, licences=licences_beside(sources), licensed_files=sources)
 
 
 def read_files(
@@ -74,12 +79,14 @@ def read_files(
     files = list(train) if isinstance(train, Sequence) else [train]
     sentences = [sentence for file in files for sentence in read_gold(file, encoding)]
     training, held_out = (sentences, read_gold(dev, encoding)) if dev else hold_out(sentences, files[0], unit)
+    sources = [*files, dev] if dev else files  # Cross-validation learns from the dev file too.
     return Corpus(
         name=name_after(files[0]),
         train=training,
         dev={"custom": held_out},
         test={"custom": read_gold(test, encoding)} if test else {},
-        licences=licences_beside(files),
+        licences=licences_beside(sources),
+        licensed_files=sources,
         language=language_in(name_after(files[0])),
         undivided=[] if dev else sentences,
     )

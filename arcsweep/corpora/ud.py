@@ -11,7 +11,7 @@ from arcsweep.corpora.downloads import Published, Store, Unreachable
 from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files import replacing
-from arcsweep.licences import licence_of
+from arcsweep.licence_files import licence_of
 
 PREFIX, RELEASE, DOMAIN = "ud:", "r2.16", "general"
 ORIGIN = "https://github.com/UniversalDependencies"

@@ -10,7 +10,8 @@ import arcsweep
 from arcsweep.conllu import to_treebank
 from arcsweep.corpora import transfer
 from arcsweep.errors import InputError
-from arcsweep.licences import licence_of, terms_of
+from arcsweep.licence_files import licence_of
+from arcsweep.licences import terms_of
 from arcsweep.seen import Seen
 from arcsweep.vector_files import write_vectors
 from platform.card import model_card
@@ -115,9 +116,35 @@ def test_a_licence_that_belongs_to_nothing_is_refused(planned, options, cause):
         planned(**options)
 
 
-def test_stricter_terms_later_in_a_licence_file_count(tmp_path):
-    (tmp_path / "LICENSE.txt").write_text(f"{CC_BY_SA}\nThe underlying text is for non-commercial use only.")
-    assert terms_of(licence_of(tmp_path)).may_ship is False
+@pytest.mark.parametrize(
+    ("files", "may_ship"),
+    [
+        ({"LICENSE.txt": f"{CC_BY_SA}\nThe underlying text is for non-commercial use only."}, False),
+        ({"LICENSE.txt": f"{CC_BY_SA} The texts are for research use only."}, False),
+        ({"LICENSE.txt": f"{CC_BY_SA} The texts may not be used for commercial purposes."}, False),
+        ({"LICENSE.txt": "Attribution-NonCommercial 4.0", "README.md": "License: MIT"}, False),
+        ({"LICENSE": "MIT License\n\nPermission is hereby granted, free of charge, to any person"}, True),
+        ({"licence.md": CC_BY_SA}, True),
+        ({"COPYING": "  GNU GENERAL PUBLIC LICENSE\nallowed only occasionally and noncommercially"}, True),
+        ({"LICENSE": "Ask us first."}, None),
+    ],
+)
+def test_licence_files_are_read_by_their_strictest_terms(tmp_path, files, may_ship):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert terms_of(licence_of(tmp_path)).may_ship is may_ship
+
+
+def test_a_dev_file_has_its_own_licence_and_files_of_one_name_are_told_apart(planned, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / "LICENSE.txt").write_text("Attribution-NonCommercial 4.0")
+    options = {"dev": shutil.copy("dev.conllu", other / "fr_mine-ud-train.conllu"), "folds": 5}
+    assert licences(planned(**options, licence=["./fr_mine-ud-train.conllu=MIT"])) == {
+        "fr_mine-ud-train.conllu": "MIT",
+        "fr_mine-ud-train.conllu (2)": "CC BY-NC 4.0",
+    }
+    with pytest.raises(InputError, match="several files are called"):
+        planned(**options, licence=["fr_mine-ud-train.conllu=MIT"])
 
 
 def test_the_card_of_a_stored_model_with_unnamed_vectors_does_not_allow_commercial_use(exported):
@@ -128,7 +155,8 @@ def test_the_card_of_a_stored_model_with_unnamed_vectors_does_not_allow_commerci
 
 
 def test_a_sweep_resumes_with_no_new_trial_when_told_where_its_files_now_are(planned, replay, tmp_path):
-    spec, journal = planned(vectors="words.vec", trials=1), Journal(tmp_path)
+    (tmp_path / "LICENSE.txt").write_text(CC_BY_SA)
+    spec, journal = planned(vectors="words.vec", licence=["./words.vec=CC0"], trials=1), Journal(tmp_path)
     before, _ = replay(spec, journal)
     (tmp_path / "elsewhere").mkdir()
     moved = {
@@ -150,6 +178,7 @@ def test_a_sweep_resumes_with_no_new_trial_when_told_where_its_files_now_are(pla
         after, new = replay(found, journal)
         assert (new, after.candidates()) == ([], before.candidates())
         assert (found.inputs.corpus.name, found.inputs.corpus.language) == ("fr_mine-ud-train", "fr")
+        assert licences(found) == licences(spec)
 
 
 def test_tokenised_text_is_never_cut_again_unless_asked(planned, tmp_path):

@@ -137,11 +137,11 @@ class Teaching(Experiment):
         encoder = manifest.config.get("parser", {}).get("encoder")
         said = {"teacher": trees.teacher, "family": manifest.family, "encoder": encoder} | facts | self._sifted.counts
         hashes = {part: found for part, found in self.spec.settings.data.items() if part in ("unlabelled", "teacher")}
-        inherited = with_licences(self.spec.inputs.corpus.licences, licences_of(manifest), "through the teacher")
+        inherited = with_licences(self.spec.licences.corpus, licences_of(manifest), "through the teacher")
         sweep.datasets.additions[trees] = Addition(
             trees=label(self._sifted.shards, model, trees.teacher, sweep.datasets),
             config={"model_labelled": said},
-            licences=self._text.licences | inherited,
+            licences=self.spec.licences.text | inherited,
             hashes=hashes,
             seen=seen,
             by_fold=self._label_by_fold(sweep, teacher, self._sifted.shards),

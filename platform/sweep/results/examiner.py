@@ -23,7 +23,6 @@ from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Result
-from platform.sweep.spec.licences import vector_licences
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import PARENT, Dataset, TrialData
 from trainables.model import Package, Parse, ParseText, Recipe
@@ -149,15 +148,12 @@ class Examiner:
         """The licences and the hashes of what a model was made from, but for any model-labelled trees."""
         inputs, parts = self.spec.inputs, ["train", "dev"]
         inherited = licences_of(inputs.parent.manifest) if inputs.parent else {}
-        if dataset.vectors == PARENT:
-            licences = inputs.corpus.licences | of_vectors(inherited)
-        else:
-            licences = inputs.corpus.licences | vector_licences(dataset.vectors, self.spec.request)
-        if inputs.related and dataset.also:
-            licences, parts = (
-                with_licences(licences, inputs.related.licences, "a related treebank"),
-                [*parts, "related"],
-            )
+        recorded = self.spec.licences
+        vectors = of_vectors(inherited) if dataset.vectors == PARENT else recorded.vectors.get(dataset.vectors, {})
+        licences = recorded.corpus | vectors
+        if dataset.also:
+            licences = with_licences(licences, recorded.related, "a related treebank")
+            parts.append("related")
         licences = with_licences(licences, inherited, "through its parent") if dataset.parent else licences
         hashes = {part: self.spec.settings.data[part] for part in parts}
         if encoder := dataset.encoder:

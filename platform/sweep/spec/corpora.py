@@ -13,11 +13,10 @@ from arcsweep.corpora.folds import cross_validated, every_sentence
 from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit, hold_out
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError
-from arcsweep.licences import licences_beside
+from arcsweep.licence_files import licences_beside
 from arcsweep.seen import Seen, draw, sentence_key
 from arcsweep.treebank import Treebank
 from platform.store.home import read_corpus
-from platform.sweep.spec.licences import as_stated, corpus_licences
 from platform.sweep.spec.request import Request
 
 FOLDS = 5  # The default for a corpus with no dev sentences of its own,
@@ -28,10 +27,8 @@ log = logging.getLogger(__name__)
 
 def named_corpus(request: Request, store: Store) -> Corpus:
     if request.train:
-        corpus = read_files(request.train, request.dev, request.test, request.encoding, request.holds_out)
-    else:
-        corpus = read_corpus(request.corpus or "gum-ewt", store, request.encoding, request.holds_out)
-    return replace(corpus, licences=corpus_licences(corpus, request))
+        return read_files(request.train, request.dev, request.test, request.encoding, request.holds_out)
+    return read_corpus(request.corpus or "gum-ewt", store, request.encoding, request.holds_out)
 
 
 def as_swept(corpus: Corpus, request: Request) -> Corpus:
@@ -102,6 +99,7 @@ def _has_heads(sentences: list[Sentence]) -> bool:
 class Related:
     bank: Treebank
     licences: dict[str, str]
+    files: list[Path]  # Those that were given by their paths.
 
     @classmethod
     def read(cls, store: Store, request: Request, corpus: Corpus) -> Self | None:
@@ -117,5 +115,5 @@ class Related:
             for bank in treebanks:
                 licences |= bank.licences
         files = [Path(source) for source in request.also if not treebank_names(source)]
-        licences |= as_stated(licences_beside(files), request)
-        return cls(to_treebank(sentences), licences) if sentences else None
+        licences |= licences_beside(files)
+        return cls(to_treebank(sentences), licences, files) if sentences else None

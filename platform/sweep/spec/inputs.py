@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -27,7 +26,6 @@ from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors
 from platform.store.home import Home
 from platform.sweep.spec.corpora import Related, as_swept, named_corpus, presumed_seen, without_dev_seen
-from platform.sweep.spec.licences import check_stated_files
 from platform.sweep.spec.models import Parent, Teacher
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.texts import Texts
@@ -81,8 +79,6 @@ class Inputs:
         names = [request.vectors] if request.vectors else []
         names = [*names, *sections.get("vectors", [])] or list(inherited) or [corpus.vectors or "none"]
         related = Related.read(store, request, whole)
-        files = [*corpus.licences, *(Path(name).name for name in [*names, *request.also])]
-        check_stated_files(request, files + [Path(text.source).name for text in request.texts])
         if request.task in family_names() and capabilities(request.task).has_encoder and not unlabelled:
             names = ["none"]
         tables = {

@@ -1,44 +1,74 @@
-"""What `--licence` states about the user's own files."""
+"""The licences of what a sweep learns from: those that were found, and those that `--licence` states."""
 
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
 
+from arcsweep.config import Config
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.licence_files import source_names
 from arcsweep.licences import GLOVE_LICENCE, NOT_STATED, VECTORS_IN
+from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
+from trainables.dataset import PARENT
 
 
-def as_stated(licences: dict[str, str], request: Request) -> dict[str, str]:
-    """The licences that were found for some files, by their names, but for those that `--licence FILE=NAME` states."""
-    stated = {licence.file: licence.name for licence in request.licence}
-    return {file: stated.get(file, found) for file, found in licences.items()}
+class Licences(Config):
+    """Each field gives licences by their source. A sweep records them, so they stay the same if its files move."""
+
+    corpus: dict[str, str]
+    related: dict[str, str]
+    text: dict[str, str]
+    vectors: dict[str, dict[str, str]]  # For each table, by its name or its path.
+
+    @classmethod
+    def of(cls, request: Request, inputs: Inputs) -> Self:
+        related_files = inputs.related.files if inputs.related else []
+        text_files = inputs.unlabelled.own_files if inputs.unlabelled else []
+        tables = [name for name in inputs.tables if name != PARENT]
+        vector_files = [Path(name) for name in tables if name not in NAMED_VECTORS]
+        _check_stated(request, {*inputs.corpus.licensed_files, *related_files, *text_files, *vector_files})
+        return cls(
+            corpus=_of_corpus(request, inputs.corpus) | _stated(request, inputs.corpus.licensed_files),
+            related=inputs.related.licences | _stated(request, related_files) if inputs.related else {},
+            text=inputs.unlabelled.licences | _stated(request, text_files) if inputs.unlabelled else {},
+            vectors={name: _of_vectors(request, name) for name in tables},
+        )
 
 
-def corpus_licences(corpus: Corpus, request: Request) -> dict[str, str]:
+def _stated(request: Request, files: list[Path]) -> dict[str, str]:
+    """What `--licence FILE=NAME` says of some files, by their names as sources."""
+    names = source_names(files)
+    return {names[file]: licence.name for licence in request.licence for file in names if licence.is_for(file)}
+
+
+def _of_corpus(request: Request, corpus: Corpus) -> dict[str, str]:
     """A `--licence` that names no file is that of the whole corpus."""
-    overall = [licence.name for licence in request.licence if not licence.file]
+    overall = {licence.name for licence in request.licence if not licence.file}
     if not overall:
-        return as_stated(corpus.licences, request)
+        return corpus.licences
     if not (request.train or request.corpus_file):
         raise InputError(f"--licence is for your own files, and the corpus {corpus.name} has its own. Leave it out.")
-    if len(set(overall)) > 1:
+    if len(overall) > 1:
         raise InputError("--licence was given twice for the corpus. Say which file each is for, as FILE=NAME.")
-    return as_stated(dict.fromkeys(corpus.licences, overall[0]), request)
+    return dict.fromkeys(corpus.licences, overall.pop())
 
 
-def vector_licences(vectors: str, request: Request) -> dict[str, str]:
-    """Those of a table of vectors, given by its name or its path."""
-    if vectors in NAMED_VECTORS:
-        return GLOVE_LICENCE if vectors == "glove" else {}
-    stated = as_stated({Path(vectors).name: NOT_STATED}, request)
-    return {VECTORS_IN + file: licence for file, licence in stated.items()}
+def _of_vectors(request: Request, table: str) -> dict[str, str]:
+    if table in NAMED_VECTORS:
+        return GLOVE_LICENCE if table == "glove" else {}
+    file = Path(table)
+    return {VECTORS_IN + file.name: _stated(request, [file]).get(file.name, NOT_STATED)}
 
 
-def check_stated_files(request: Request, files: Iterable[str]) -> None:
-    """Refuse a `--licence` for a file that the sweep does not learn from."""
-    known = list(files)
+def _check_stated(request: Request, files: set[Path]) -> None:
+    """Refuse a `--licence FILE=NAME` unless it is for exactly one of the files that the sweep learns from."""
     for licence in request.licence:
-        if licence.file and licence.file not in known:
-            raise InputError(f"--licence: {unknown_name('file', licence.file, known)}")
+        if not licence.file:
+            continue
+        matches = [file for file in files if licence.is_for(file)]
+        if not matches:
+            raise InputError(f"--licence: {unknown_name('file', licence.file, sorted(file.name for file in files))}")
+        if len(matches) > 1:
+            raise InputError(f"--licence: several files are called {licence.file}. Give the path of one.")

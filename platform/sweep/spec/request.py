@@ -89,7 +89,7 @@ class Text(Config):
 
 
 class Licence(Config):
-    """One `--licence`: that of the file with this name, or else of the corpus."""
+    """One `--licence`: that of the file with this name or path, or else of the corpus."""
 
     name: str = Field(min_length=1)
     file: str | None = None
@@ -99,8 +99,13 @@ class Licence(Config):
     def _from_option(cls, given: object) -> object:
         if not isinstance(given, str):
             return given
-        path, _, name = given.rpartition("=")
-        return {"name": name.strip(), "file": Path(path).name or None}
+        file, _, name = given.rpartition("=")
+        if "/" in file:
+            file = str(expanded(file).resolve())
+        return {"name": name.strip(), "file": file or None}
+
+    def is_for(self, file: Path) -> bool:
+        return self.file in (file.name, str(file.resolve()))
 
 
 class Request(Config):

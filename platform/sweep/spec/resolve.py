@@ -12,6 +12,7 @@ from platform.cluster import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.budgets import budgets
 from platform.sweep.spec.inputs import Inputs
+from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.moving import keeping_names, keeping_vector_names, may_move
 from platform.sweep.spec.request import Request
@@ -63,6 +64,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         batch=max(cores, 4),
         stops_early=not request.arms,
         data=inputs.hashes(request.holds_out),
+        licences=Licences.of(request, inputs),
         hashes_text_as_read=True,
         keeps_fast_trials=True,
     )

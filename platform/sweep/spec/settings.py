@@ -15,6 +15,7 @@ from arcsweep.files import digest
 from arcsweep.mapper.config import THRESHOLDS
 from platform.store.formats import upgraded_job, upgraded_request
 from platform.sweep.spec.inputs import Inputs
+from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.request import Request
 from search_spaces.presets import Search
 from search_spaces.sections import Spaces, System
@@ -41,6 +42,7 @@ class Settings(Config):
     batch: int  # Optuna is asked for this many configurations at a time.
     stops_early: bool = True  # Whether Optuna may stop a poor parser.
     data: dict[str, str]  # Hashes.
+    licences: Licences | None = None  # They are recorded from format 6 on.
     hashes_text_as_read: bool = False  # Earlier releases hashed the unlabelled text after tokenising it,
     keeps_fast_trials: bool = False  # and kept the files of only the most accurate trials.
 
@@ -57,6 +59,10 @@ class Spec:
     @property
     def domains(self) -> list[str]:
         return self.inputs.corpus.domains
+
+    @cached_property
+    def licences(self) -> Licences:
+        return self.settings.licences or Licences.of(self.request, self.inputs)
 
     @cached_property
     def spaces(self) -> Spaces:

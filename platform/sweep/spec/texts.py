@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +13,10 @@ from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, digest
 from arcsweep.inputs import InputFormat
+from arcsweep.licence_files import source_names
 from arcsweep.licences import NOT_STATED
 from arcsweep.texts import Passage, files_in, read_passages
 from arcsweep.unlabelled import SHARD_WORDS, Sieve
-from platform.sweep.spec.licences import as_stated
 from platform.sweep.spec.request import Request
 
 OVERREAD = 4  # To find N new words, at most this many times N are read, and as many shards' worth more.
@@ -29,7 +29,7 @@ class Source:
     path: Path
     input_format: InputFormat | None  # None if each file's is told from its opening lines.
     encoding: str
-    licences: dict[str, str]
+    licences: dict[str, str] = field(default_factory=dict)  # Only a published corpus's are known.
 
     def passages(self) -> Iterator[Passage]:
         is_empty = True
@@ -66,13 +66,17 @@ class Texts:
                 sources.append(Source(store.fetch(files["train"]), InputFormat.CONLLU, DEFAULT_ENCODING, licences))
             else:
                 path = Path(text.source)
-                licences = as_stated({path.name: NOT_STATED}, request)
-                sources.append(Source(path, request.unlabelled_input, request.encoding, licences))
+                sources.append(Source(path, request.unlabelled_input, request.encoding))
         return cls(sources, Sieve.of(corpus), request.unlabelled_words)._surveyed() if sources else None
 
     @property
+    def own_files(self) -> list[Path]:
+        return [source.path for source in self.sources if not source.licences]
+
+    @property
     def licences(self) -> dict[str, str]:
-        return {name: terms for source in self.sources for name, terms in source.licences.items()}
+        published = {name: terms for source in self.sources for name, terms in source.licences.items()}
+        return published | dict.fromkeys(source_names(self.own_files).values(), NOT_STATED)
 
     def passages(self) -> Iterator[Passage]:
         left = OVERREAD * (self.limit + SHARD_WORDS) if self.limit else math.inf
