@@ -3,10 +3,11 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 
 from arcsweep import conllu
-from arcsweep.columns import Tree
+from arcsweep.columns import MORPHOLOGY, Tree
 from arcsweep.conllu import HEAD, UPOS, XPOS, Sentence, check_heads, to_treebank
 from arcsweep.keep import Keep
 from arcsweep.layout import STANDARD, Layout, split_declaration
@@ -29,15 +30,17 @@ def annotated(
 ) -> Iterator[tuple[Sentence, Tree]]:
     """A filled-in copy of each sentence, with its tree. Kept heads are checked as gold ones are; errors name `source`.
 
-    A column that is not kept is the model's alone, so it is empty if the model does not predict it.
+    A column that is not kept is the model's alone, unless the model does not predict it.
     """
     worded = [sentence for sentence in sentences if sentence.words]
     trees = trees_of(*model.analyse(_given(worded, keep, source), keep.tags, keep.arcs))
+    unpredicted = [name for name in MORPHOLOGY if name not in model.morphology_columns]
+    annotate = partial(conllu.annotate, unpredicted=unpredicted, synthetic=model.manifest.synthetic)
     for sentence in sentences:
         if sentence.words:
             tree = next(trees)
             given = sentence if keep.deps else conllu.without_empty_nodes(sentence)
-            yield conllu.annotate(given, tree, confidence, keep, synthetic=model.manifest.synthetic), tree
+            yield annotate(given, tree, confidence, keep), tree
         else:
             yield conllu.with_columns(sentence, *conllu.parsed_columns(confidence)), Tree([], [], [], [], [], [], [])
 

@@ -14,7 +14,7 @@ from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe,
 from arcsweep.keep import NOTHING, Keep
 from arcsweep.layout import STANDARD, Layout
 from arcsweep.passages import passages_of
-from arcsweep.provenance import gold_part, signed
+from arcsweep.provenance import gold_part, noting_unpredicted, signed
 from arcsweep.sentence import DEPREL, DEPS, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
 from arcsweep.trees import Tree, find_cycle
@@ -112,7 +112,9 @@ def only_gold(sentences: Sequence[Sentence], source: str) -> list[Sentence]:
             continue
         gold.append(part)
         if part is not sentence:
-            supplied_arcs += sum(kept != word for kept, word in zip(part.words, sentence.words, strict=True))
+            supplied_arcs += sum(
+                kept[HEAD] != word[HEAD] for kept, word in zip(part.words, sentence.words, strict=True)
+            )
     if not gold:
         raise InputError(
             f"{source}, line 1: every sentence is {_why_not_gold(left_out)}, so none is gold. Correct the trees in any "
@@ -247,6 +249,7 @@ def annotate(
     keep: Keep = NOTHING,
     *,
     untouched: Collection[int] = (),
+    unpredicted: Collection[str] = (),
     synthetic: bool = False,
 ) -> Sentence:
     """A copy of a sentence with a tree's annotation, signed as a parser's. DEPS would be stale, so it becomes `_`.
@@ -257,6 +260,7 @@ def annotate(
         confidence: Whether MISC is to get each word's `Confidence` and `Vector`.
         keep: What stays of the sentence's own annotation.
         untouched: The places of columns that stay as they came, blanks and all.
+        unpredicted: Those of `lemmas` and `feats` that the model does not predict. They stay, and a comment says so.
         synthetic: Whether the model was trained on synthetic data, which a comment then says.
     """
     words = [word.copy() for word in sentence.words]
@@ -267,7 +271,7 @@ def annotate(
         elif not keep.deps:
             word[DEPS] = "_"
     for name, place in MORPHOLOGY.items():
-        is_kept = getattr(keep, name)
+        is_kept = getattr(keep, name) or name in unpredicted
         for word, value in zip(words, getattr(tree, name), strict=True):
             if not is_kept or word[place] == "_":
                 word[place] = value
@@ -277,6 +281,7 @@ def annotate(
     if confidence:
         _add_confidence(words, tree)
     parsed = with_columns(Sentence(words, sentence.others, sentence.line, sentence.layout), *parsed_columns(confidence))
+    parsed = noting_unpredicted(parsed, [MORPHOLOGY[name] for name in unpredicted if not getattr(keep, name)])
     keeps_any = keep != NOTHING or bool(untouched)
     return signed(parsed, sentence, keeps_any=keeps_any, keeps_arcs=keep.arcs or HEAD in untouched, synthetic=synthetic)
 

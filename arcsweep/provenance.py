@@ -3,6 +3,9 @@
 A parser signs each tree with a fingerprint of what it wrote, as `# parsed = 1a2b3c4d`. A correction in any editor
 breaks the match. If the parser supplied only some arcs, those words' ids follow, as in `# parsed = 1a2b3c4d 3,5`. The
 browser page reads and writes the same comment.
+
+Where a person's arcs were kept, a second comment lists the other cells that the parser wrote, as in
+`# filled = 1a2b3c4d UPOS:1,2 LEMMA:2`. It has the same fingerprint, so the same correction ends it.
 """
 
 import re
@@ -15,11 +18,16 @@ from functools import lru_cache
 from arcsweep.layout import STANDARD_NAMES
 from arcsweep.sentence import DEPREL, FEATS, FORM, HEAD, ID, LEMMA, UPOS, XPOS, Sentence
 
+Cells = dict[int, list[str]]  # The ids of some words, by the place of a column.
+
 SYNTHETIC_WARNING = "This model was trained on synthetic data. It is no parser of real text."
 
 _WARNING_COMMENT = f"# warning = {SYNTHETIC_WARNING}"
 _SIGNATURE = re.compile(r"(?P<fingerprint>[0-9a-f]{8})(?: +(?P<ids>[0-9]+(?:,[0-9]+)*))?")
 _SIGNATURE_COMMENT = re.compile(r"#\s*parsed\s*=")
+_FILLED_COMMENT = re.compile(r"#\s*filled\s*=")
+_UNPREDICTED_COMMENT = re.compile(r"#\s*not_predicted\s*=")
+_FILLED_CELLS = re.compile(r"(LEMMA|UPOS|XPOS|FEATS):([0-9,]+)")
 _CHECKED_COMMENT = re.compile(r"#\s*checked\s*=\s*yes\s*$")
 _UNCHECKED_COMMENT = re.compile(r"#\s*checked\s*=\s*no\s*$")
 
@@ -50,23 +58,39 @@ def _sorted(feats: str) -> str:
 def gold_part(sentence: Sentence) -> Sentence | None:
     """What people wrote, corrected or checked of a sentence, or None if that is nothing.
 
-    Arcs that a parser supplied around a person's are `_` in the result.
+    What a parser supplied around a person's arcs is `_` in the result.
     """
     checked = sentence.comment("checked")
     if checked == "yes":
         return sentence
     signature = _SIGNATURE.fullmatch(sentence.comment("parsed") or "")
     if not signature:
-        return None if checked == "no" else sentence
+        return None if checked == "no" else _blanked(sentence, _filled_cells(sentence))
     if signature["fingerprint"] != fingerprint(sentence.words):
         return sentence
     if not signature["ids"]:
         return None
-    supplied = set(signature["ids"].split(","))
+    supplied = signature["ids"].split(",")
+    return _blanked(sentence, _filled_cells(sentence) | {HEAD: supplied, DEPREL: supplied})
+
+
+def _filled_cells(sentence: Sentence) -> Cells:
+    """Those that its comment `# filled` lists, unless it has been corrected since."""
+    written, _, cells = (sentence.comment("filled") or "").partition(" ")
+    if not cells or written != fingerprint(sentence.words):
+        return {}
+    return {STANDARD_NAMES.index(column): ids.split(",") for column, ids in _FILLED_CELLS.findall(cells)}
+
+
+def _blanked(sentence: Sentence, cells: Cells) -> Sentence:
+    if not cells:
+        return sentence
     words = [word.copy() for word in sentence.words]
-    for word in words:
-        if word[ID] in supplied:
-            word[HEAD] = word[DEPREL] = "_"
+    for place, ids in cells.items():
+        listed = set(ids)
+        for word in words:
+            if word[ID] in listed:
+                word[place] = "_"
     return replace(sentence, words=words)
 
 
@@ -90,17 +114,38 @@ def signed(
     is_checked = given.comment("checked") == "yes"
     is_unchanged = (keeps_any or is_checked) and written == fingerprint(given.words)
     if not (keeps_any and is_unchanged):
-        others = _without(others, _SIGNATURE_COMMENT)
+        others = _without(_without(others, _SIGNATURE_COMMENT), _FILLED_COMMENT)
         if not is_unchanged:
             others = _without(others, _CHECKED_COMMENT)
-        supplied = _supplied_arcs(parsed, given) if keeps_arcs else None
-        if supplied is None:
-            added.append(f"# parsed = {written}")
-        elif supplied:
-            added.append(f"# parsed = {written} {','.join(supplied)}")
-        else:
+        signatures = _signatures(parsed, gold_part(given) if keeps_arcs else None, written)
+        if not any(map(_SIGNATURE_COMMENT.match, signatures)):
             others = _without(others, _UNCHECKED_COMMENT)  # The arcs are all gold, and unsigned it would disown them.
+        added += signatures
     return Sentence(parsed.words, _with_comments(others, added), parsed.line, parsed.layout)
+
+
+def _signatures(parsed: Sentence, gold: Sentence | None, written: str) -> list[str]:
+    """The comments that say which cells are the parser's. `gold` is a person's annotation whose arcs were kept."""
+    supplied = _supplied_arcs(parsed, gold) if gold else None
+    if gold is None or supplied is None:
+        return [f"# parsed = {written}"]
+    comments = [f"# parsed = {written} {','.join(supplied)}"] if supplied else []
+    if cells := _changed_cells(parsed, gold):
+        listed = " ".join(f"{STANDARD_NAMES[place]}:{','.join(ids)}" for place, ids in cells.items())
+        comments.append(f"# filled = {written} {listed}")
+    return comments
+
+
+def _changed_cells(parsed: Sentence, gold: Sentence) -> Cells:
+    """The lemmas, tags and features that differ from the gold ones."""
+    pairs = list(zip(_as_read_back(parsed), gold.words, strict=True))
+    cells = {}
+    for place in (LEMMA, UPOS, XPOS, FEATS):
+        if ids := [word[ID] for word, gold_word in pairs if word[place] != gold_word[place]]:
+            cells[place] = ids
+    if FEATS in cells:  # Beside other words' features, `_` would say that a word has none.
+        cells[FEATS] = [word[ID] for word in parsed.words]
+    return cells
 
 
 def _as_read_back(sentence: Sentence) -> list[list[str]]:
@@ -114,11 +159,8 @@ def _as_read_back(sentence: Sentence) -> list[list[str]]:
     ]
 
 
-def _supplied_arcs(parsed: Sentence, given: Sentence) -> list[str] | None:
+def _supplied_arcs(parsed: Sentence, gold: Sentence) -> list[str] | None:
     """The ids of the words whose head or label comes from a parser, or None if no word has a person's arc."""
-    gold = gold_part(given)
-    if gold is None:
-        return None
     attached = [pair for pair in zip(parsed.words, gold.words, strict=True) if pair[0][HEAD] != "_"]
     supplied = [word[ID] for word, gold_word in attached if not _has_arc_of(word, gold_word)]
     return supplied if len(supplied) < len(attached) else None
@@ -127,6 +169,20 @@ def _supplied_arcs(parsed: Sentence, given: Sentence) -> list[str] | None:
 def _has_arc_of(word: list[str], gold_word: list[str]) -> bool:
     """Labels compare without case, because a parse writes a given `ROOT` as `root`."""
     return word[HEAD] == gold_word[HEAD] and word[DEPREL].lower() == gold_word[DEPREL].lower()
+
+
+def noting_unpredicted(parsed: Sentence, places: Iterable[int]) -> Sentence:
+    """Name the columns that still hold the input's annotation because the model does not predict them."""
+    names = [STANDARD_NAMES[place] for place in places if any(word[place] != "_" for word in parsed.words)]
+    comments = [f"# not_predicted = {','.join(names)}"] if names else []
+    return replace(parsed, others=_with_comments(_without(parsed.others, _UNPREDICTED_COMMENT), comments))
+
+
+def predicted_part(parsed: Sentence) -> Sentence:
+    """A parse without the columns that its model does not predict, so that it gets no credit for them."""
+    names = (parsed.comment("not_predicted") or "").split(",")
+    ids = [word[ID] for word in parsed.words]
+    return _blanked(parsed, {place: ids for place in (LEMMA, FEATS) if STANDARD_NAMES[place] in names})
 
 
 def _without(others: list[tuple[int, str]], comment: re.Pattern[str]) -> list[tuple[int, str]]:

@@ -20,7 +20,7 @@ from arcsweep.corpora import wording
 from arcsweep.errors import InputError
 from arcsweep.excerpts import excerpt
 from arcsweep.files import DEFAULT_ENCODING, describe
-from arcsweep.provenance import gold_part
+from arcsweep.provenance import gold_part, predicted_part
 from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
 from arcsweep.treebank import NO_HEAD
 from dashboards.error_tables import KINDS
@@ -124,7 +124,7 @@ def _print_errors(errors: Errors, systems: list[str], gold: list[Sentence]) -> N
 def _score(
     path: Path, gold_file: _GoldFile, encoding: str, convention: Convention
 ) -> tuple[Tally, dict[str, Any], Callable[[], Paired]]:
-    sentences = read_trees(path, encoding)
+    sentences = list(map(predicted_part, read_trees(path, encoding)))
     if (to_treebank(sentences).heads == NO_HEAD).all():
         raise InputError(f"{path}: no word has a head. Give the parser's output, not its input.")
     sentences = _parse_of_gold(path, sentences, gold_file, convention)

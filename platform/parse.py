@@ -84,7 +84,7 @@ def parse(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
     device: Annotated[str, Option(help="Where a biaffine model parses: cpu, cuda, or such as cuda:1.")] = "cpu",
-    no_morphology: Annotated[bool, Option("--no-morphology", help="Leave lemmas and features empty.")] = False,
+    no_morphology: Annotated[bool, Option("--no-morphology", help="Predict no lemmas or features.")] = False,
     exclude: Annotated[
         list[Path] | None, Option(help="A CoNLL-U file of sentences not to pick. May be repeated.")
     ] = None,

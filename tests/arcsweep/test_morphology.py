@@ -1,6 +1,7 @@
 """Lemmas and features: edit scripts, each family's predictions, and what a file keeps of its own."""
 
 import copy
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from arcsweep.biaffine.config import BiaffineConfig
 from arcsweep.biaffine.parser import BiaffineParser
 from arcsweep.compact.config import CompactConfig
 from arcsweep.compact.parser import CompactParser
-from arcsweep.conllu import FEATS, LEMMA, UPOS, read_blocks, to_treebank
+from arcsweep.conllu import FEATS, LEMMA, UPOS, read_blocks, read_trees, to_treebank
 from arcsweep.family import Training
 from arcsweep.lowrank.parser import MstConfig, MstParser
 from arcsweep.model import Manifest, Model
@@ -167,12 +168,13 @@ def test_parse_replaces_lemmas_and_features_and_fills_only_the_blanks_of_kept_on
     assert parse_morphology(sentences, "--keep", "lemmas,feats") == [["mine", "Mine=Yes"], *rest]
 
 
-def test_columns_that_are_not_predicted_are_empty_unless_they_are_kept(inflecting, parse_morphology):
-    sentences = inflecting.dev[:3]
-    words = [word for sentence in sentences for word in sentence.words]
-    assert parse_morphology(sentences, "--no-morphology") == [["_", "_"]] * len(words)
-    kept = parse_morphology(sentences, "--no-morphology", "--keep", "lemmas")
-    assert kept == [[word[LEMMA], "_"] for word in words]
+def test_columns_that_are_not_predicted_stay_and_earn_no_score(inflecting, folders, invoke, write_treebank, tmp_path):
+    gold, parsed = write_treebank(tmp_path / "gold", inflecting.dev[:3]), tmp_path / "parsed"
+    parsed.write_text(invoke("parse", "--model", folders / "compact", gold, "--no-morphology").stdout)
+    assert to_treebank(read_trees(parsed)).morphology_digest() == to_treebank(inflecting.dev[:3]).morphology_digest()
+    scores = json.loads(invoke("evaluate", gold, parsed, "--convention", "conll18", "--json").stdout)["conll18"]
+    assert scores["Lemmas"] == 0
+    assert "not_predicted" not in invoke("parse", "--model", folders / "compact", parsed).stdout
 
 
 def test_scores_from_raw_text_are_the_official_scorers(folders, inflecting, write_treebank, tmp_path):

@@ -157,3 +157,13 @@ def test_a_synthetic_models_trees_say_so_in_python(model):
         assert tree == plain == tree
         assert WARNING in pickle.loads(pickle.dumps(tree)).to_conllu()
     assert WARNING not in plain.to_conllu()
+
+
+@pytest.mark.parametrize("given", [PERSONS, edited(PERSONS, 2, {HEAD: "_", DEPREL: "_"})], ids=["whole", "partial"])
+def test_tags_that_a_parser_wrote_around_kept_arcs_are_not_gold_until_it_is_corrected(model, given):
+    text = parsed(model, given, "arcs")
+    for gold_word, given_word in zip(gold_part(sentence_in(text)).words, sentence_in(given).words, strict=True):
+        assert (gold_word[XPOS], gold_word[FEATS], gold_word[HEAD]) == ("_", "_", given_word[HEAD])
+        assert {gold_word[LEMMA], gold_word[UPOS]} <= {"_", given_word[LEMMA], given_word[UPOS]}
+    corrected = sentence_in(edited(text, 1, {UPOS: "other"}))
+    assert gold_part(corrected).words == corrected.words
