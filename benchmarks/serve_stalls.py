@@ -36,7 +36,7 @@ def stalled_uploads(port: int, count: int, rate: float) -> Iterator[None]:
         yield
 
 
-def _outcome(method: str, url: str, body: object = None) -> str:
+def _outcome(method: str, url: str, body: dict[str, str] | None = None) -> str:
     started = time.monotonic()
     try:
         status = requests.request(method, url, json=body, timeout=PATIENCE_SECONDS).status_code
