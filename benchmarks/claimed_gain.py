@@ -41,7 +41,7 @@ def _sweep(home: Home, name: str, options: list[object]) -> SweepResult:
 
 @app.command()
 def claimed_gain(
-    model: Path, treebank: Path, documents: int = 13, others: int = 60, seeds: int = 3, home: HomeOption = DEFAULT_HOME
+    model: Path, treebank: Path, documents: int = 7, others: int = 60, seeds: int = 3, home: HomeOption = DEFAULT_HOME
 ) -> None:
     """Fine-tune a model folder on so many `documents`, and test it on so many `others`. Gains are in LAS."""
     place, family = Home.at(home), arcsweep.load(model).manifest.family
