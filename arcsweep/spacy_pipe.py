@@ -94,18 +94,17 @@ class Tokenizer(Holder[Tokeniser]):
 
 
 class Component(Holder[Model]):
-    """Tags and parses the tokens that a `Doc` has."""
+    """Tags and parses the tokens that a `Doc` has.
+
+    It must have no attribute `model`. spaCy takes that for a Thinc network, and reads it before the saved files come.
+    """
 
     def __init__(self, model: str, device: str = "cpu") -> None:
         self._device = device
         super().__init__(lambda: load(model, device))
 
-    @property
-    def model(self) -> Model:
-        return self.held
-
     def write(self, folder: Path) -> None:
-        self.model.save(folder)
+        self.held.save(folder)
 
     def read(self, folder: Path) -> Model:
         return load(folder, self._device)
@@ -115,7 +114,7 @@ class Component(Holder[Model]):
         """The dependency labels that it can give. A family lists its own in `classes`, if it has that attribute."""
         if self.is_empty:  # spaCy asks for them while it reads a saved pipeline, before this part's turn.
             return ()
-        classes = getattr(self.model.parser, "classes", None)
+        classes = getattr(self.held.parser, "classes", None)
         below_root = classes.labels[classes.root_labels :] if classes else []
         return tuple(sorted({"ROOT", "dep", *below_root}))
 
@@ -124,9 +123,9 @@ class Component(Holder[Model]):
         examples = list(examples)
         scores = Scorer.score_token_attr(examples, "pos", **settings)
         replaced = ["parser", "tagger"]
-        if "feats" in self.model.morphology_columns:
+        if "feats" in self.held.morphology_columns:
             replaced.append("morphologizer")
-        if "lemmas" in self.model.morphology_columns:
+        if "lemmas" in self.held.morphology_columns:
             replaced.append("lemmatizer")
         for name in replaced:
             scorer = registry.get("scorers", f"spacy.{name}_scorer.v1")()
@@ -138,10 +137,10 @@ class Component(Holder[Model]):
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            cut = self.model.tokeniser.segment_texts(doc.text for doc in batch)
+            cut = self.held.tokeniser.segment_texts(doc.text for doc in batch)
             sentences = list(map(_sentences, batch, cut))
             words = [[word for _, own in sentence for word in own] for some in sentences for sentence in some]
-            trees = iter(self.model.parse(words))
+            trees = iter(self.held.parse(words))
             for doc, some in zip(batch, sentences, strict=True):
                 self._fill(doc, some, islice(trees, len(some)))
                 yield doc
@@ -165,7 +164,7 @@ class Component(Holder[Model]):
             )
             tags = UPOS_TAGS.get(upos, 0), add("" if xpos == "_" else xpos), add(lemma), doc.vocab.morphology.add(feats)
             table.append(((head - index) % 2**64, add("ROOT" if head == index else label), *tags))
-        predicted = [True] * 4 + [name in self.model.morphology_columns for name in ("lemmas", "feats")]
+        predicted = [True] * 4 + [name in self.held.morphology_columns for name in ("lemmas", "feats")]
         names = np.array(["HEAD", "DEP", "POS", "TAG", "LEMMA", "MORPH"])[predicted].tolist()
         doc.from_array(names, np.array(table, np.uint64)[:, predicted])
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import spacy
+import spacy.ty
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc
@@ -138,6 +139,12 @@ def test_a_saved_pipeline_needs_no_other_folder(exported, tmp_path, family):
     assert loaded.pipe_labels == nlp.pipe_labels
     from_bytes = spacy.util.load_model_from_config(nlp.config).from_bytes(loaded.to_bytes())
     assert shown(from_bytes(TEXT)) == expected
+
+
+def test_spacy_may_probe_a_component_before_it_has_its_saved_files(tmp_path):
+    """It checks these attributes in an order that changes with the hash seed."""
+    component = pipeline(tmp_path / "gone").get_pipe("arcsweep")
+    assert not any(hasattr(component, name) for name in spacy.ty.ListenedToComponent.__annotations__)
 
 
 def test_the_saved_model_counts_and_not_what_its_folder_now_holds(folder, exported, tmp_path):
