@@ -8,7 +8,7 @@ from typing import NamedTuple
 from arcsweep.errors import InputError, unknown_name
 
 HEADER_ROWS = 100  # A column must be named within so many rows.
-_ROWS_OF_EVIDENCE = 20  # So many rows under a title's header are compared with it.
+ROWS_OF_EVIDENCE = 20  # So many rows under a title's header are compared with it.
 _SHOWN = 40  # A message lists so many columns, and so many characters of each.
 
 log = logging.getLogger(__name__)
@@ -81,27 +81,48 @@ def _split_at_header(records: Iterator[Record], name: str) -> tuple[Record | Non
         if above:
             raise UnknownColumn(_no_such_column(name, _widest(above)))
         return None, records
-    if not above:
+    if not above and record.extent > 1:
         return record, records
 
-    below = list(islice(records, _ROWS_OF_EVIDENCE))
-    if not _is_header_under_titles(record, above, below):
-        raise InputError(
-            f"{_no_such_column(name, _widest(above))} Name the column with --text-column. "
-            f"If the header is {record.where}, delete the rows above it, which could be data."
-        )
-    log.warning("%s: this is the header, so the titles above it are left out.", record.where)
-    return record, chain(below, records)
+    rows = [*above, record, *islice(records, ROWS_OF_EVIDENCE)]
+    place = len(above)
+    if record.extent == 1:  # The name alone may be a title.
+        place = header_under_titles(rows, name) or place
+    if place:
+        if not _is_under_titles(rows, place):
+            raise InputError(
+                f"{_no_such_column(name, _widest(above))} Name the column with --text-column. "
+                f"If the header is {record.where}, delete the rows above it, which could be data."
+            )
+        log.warning("%s: this is the header, so the titles above it are left out.", rows[place].where)
+    return rows[place], chain(rows[place + 1 :], records)
 
 
-def _is_header_under_titles(record: Record, above: list[Record], below: list[Record]) -> bool:
+def header_under_titles(rows: list[Record], name: str) -> int | None:
+    """The place of the first row that has this name among other cells, if that is a header with titles above it."""
+    for place, row in enumerate(rows):
+        if row.extent > 1 and holds_name(row.cells, name):
+            return place if _is_under_titles(rows, place) else None
+    return None
+
+
+def _is_under_titles(rows: list[Record], place: int) -> bool:
     """Tell a header from a row of data that happens to hold a column's name.
 
-    Titles are at most half as wide as their table, and most of a table's rows have a cell for each column.
+    A header does not start with a number, and most of a table's rows have a cell for each column.
     """
-    are_titles = 2 * _widest(above).extent <= record.extent
-    fitting = sum(len(row.cells) >= record.extent and row.extent <= len(record.cells) for row in below)
-    return are_titles and 2 * fitting > len(below)
+    above, header, below = rows[:place], rows[place], rows[place + 1 :]
+    if header.cells[0].strip().isdecimal():
+        return False
+    if header.extent == 1 and len(above) > 1:  # In one column, nothing tells a second title from a text.
+        return False
+    fitting = sum(len(row.cells) >= header.extent and row.extent <= len(header.cells) for row in below)
+    return all(_could_be_title(row, header) for row in above) and 2 * fitting > len(below)
+
+
+def _could_be_title(row: Record, header: Record) -> bool:
+    """A row such as `kind,body,,` is not one: it could be the real header, with some columns unnamed."""
+    return row.extent == 1 or len(row.cells) < header.extent
 
 
 def _widest(records: list[Record]) -> Record:

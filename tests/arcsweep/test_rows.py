@@ -71,6 +71,17 @@ def test_whatever_a_csv_writer_saves_is_read_back(read, texts, delimiter, header
         ("sep=;\nid;text\n1;Yes", ["Yes"]),
         ("Saved,today\nid,date,stars,text\n1,2,3,Yes", ["Yes"]),
         ("kind,text\ntext,Yes\nimage,text", ["Yes", "text"]),
+        ("\ttext\n0\tGreat food.\n1\tBad, slow.", ["Great food.", "Bad, slow."]),
+        ("text\t\nGreat food.\ta note", ["Great food."]),
+        ("Text\nid,text,stars\n1,Great food,3", ["Great food"]),
+        ("Text,,\nMay,,\nid,text,stars\n1,Great food,3", ["Great food"]),
+        ("text\nCall, text, or mail\nGood, cheap, fast", ["Call, text, or mail", "Good, cheap, fast"]),
+        ("Export of May\ntext\na", ["a"]),
+        ("Export of May,2024\nid,text,stars\n1,a,3", ["a"]),
+        ('id\ttext\tstars\n1\t"Line one\twith tab\nline two"\t5', ["Line one\twith tab\nline two"]),
+        ('id,text\n1,"Good\nWell, mostly"\n2,"It cost\n1,000 euros"', ["Good\nWell, mostly", "It cost\n1,000 euros"]),
+        ('text\n"Best pizza\nWe had the 12"\nLast.', ["Best pizza\nWe had the 12", "Last."]),
+        ('text, id\n"Hi, you" , 2\n"Say ""hi"" , Al" , "3" \n', ["Hi, you", 'Say "hi" , Al']),
     ],
     ids=[
         "spaces after commas",
@@ -84,6 +95,17 @@ def test_whatever_a_csv_writer_saves_is_read_back(read, texts, delimiter, header
         "Excel's hint",
         "notes",
         "a cell that says text",
+        "pandas' index",
+        "an unnamed last column",
+        "a title that is the name",
+        "the same with padding",
+        "a list whose texts have the name",
+        "a title above one column",
+        "a title of two cells",
+        "a quoted tab and line end",
+        "commas in a quoted cell's lines",
+        "a quoted cell in one column",
+        "a space after a quote",
     ],
 )
 def test_typed_tables_give_each_whole_text(read, content, texts):
@@ -98,12 +120,29 @@ def test_typed_tables_give_each_whole_text(read, content, texts):
         "Title\nkind,body\ntext,Good\nimage,Nice",
         "body\nGood\ntext\nBad",
         "body\nCall, text, or write\nGood\nBad",
+        "kind,body,,\ntext,hello there,a,b\nimage,a cat,c,d",
+        "kind,body\n1,text,Good\n2,image,Nice",
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_row_of_data_is_not_taken_for_the_header(read, content):
     with pytest.raises(InputError, match=r"unknown column 'text'.*body.*--text-column"):
         read(content)
+
+
+@pytest.mark.parametrize("title", ["", "Reviews\n"])
+@pytest.mark.parametrize("delimiter", ";\t|")
+def test_commas_in_a_text_do_not_make_it_the_header(read, title, delimiter):
+    content = "id;body\n1;Send me a call, text, or mail\n2;Good, cheap, fast\n3;Bad, slow, dear"
+    with pytest.raises(InputError, match=r"unknown column 'text'.*Choose from: (id, body|body, id)\."):
+        read(title + content.replace(";", delimiter))
+
+
+@pytest.mark.parametrize("content", ['id;text\n1;"Best pizza\n2;Nice\n3;the 12"', 'text;id\n"Best;A7\nthe 12";A9'])
+@pytest.mark.parametrize("delimiter", ",;|")
+def test_stray_quotes_that_would_join_rows_are_refused(read, content, delimiter):
+    with pytest.raises(InputError, match=r"line 2: .* would take in \d more of the rows"):
+        read(content.replace(";", delimiter))
 
 
 def test_a_delimiter_that_is_given_is_used(read):
