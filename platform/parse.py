@@ -22,7 +22,7 @@ from arcsweep.corpora import match_domain
 from arcsweep.documents import DEFAULT, File
 from arcsweep.errors import InputError
 from arcsweep.family import keeps_arcs
-from arcsweep.files import DEFAULT_ENCODING, expanded
+from arcsweep.files import DEFAULT_ENCODING, expanded, printable
 from arcsweep.inputs import InputFormat
 from arcsweep.keep import Keep
 from arcsweep.model import Model
@@ -32,7 +32,7 @@ from arcsweep.provenance import SYNTHETIC_WARNING
 from arcsweep.rows import RowFormat, RowReader
 from arcsweep.seen import sentence_key
 from arcsweep.workbooks import has_workbook_name
-from platform.bulk.sources import sources_of
+from platform.bulk.sources import file_names, sources_of
 from platform.cli import (
     DEFAULT_HOME,
     AliasOption,
@@ -109,7 +109,7 @@ def parse(
     """
     address = address or (os.environ.get("RAY_ADDRESS") if out else None)
     files = files or ["-"]
-    form = input_format or _form_by_name(files)
+    form = input_format or _form_by_name(files, out)
     reader = _reader(form, delimiter, text=text_column, id=id_column, domain=domain_column)
     table = None if output == "conllu" else RowFormat(output)
     parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, not no_morphology)
@@ -158,7 +158,7 @@ def parse(
             if out:
                 from platform.bulk.folder import fill_folder
 
-                fill_folder(out, sources, parsing, folders, models, address, threads)
+                fill_folder(out, files, sources, parsing, folders, models, address, threads)
                 return
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly when the reader does, as `head` will.
             gc.disable()  # `Parsing` collects between batches.
@@ -175,13 +175,21 @@ def parse(
         sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
 
 
-def _form_by_name(files: list[str]) -> str:
-    """The format of rows that all these names end in, before any suffix of compression. Otherwise it is CoNLL-U."""
-    paths = [Path(name) for name in files]
-    if all(has_workbook_name(path) or _has_suffix(path, ".csv", ".tsv") for path in paths):
+def _form_by_name(files: list[str], out: str | None) -> str:
+    """The format that the names of all the files imply, those in folders too."""
+    examples = {_form_of(Path(name)): name for name in file_names(files, out)}
+    if len(examples) > 1:
+        found = ", and ".join(f"{printable(name)} as {form}" for form, name in examples.items())
+        raise InputError(f"the files' names imply several formats: {found}. Parse each kind apart, or give --input.")
+    return next(iter(examples), "conllu")
+
+
+def _form_of(path: Path) -> str:
+    """The format of rows that a name ends in, before any suffix of compression. Otherwise it is CoNLL-U."""
+    if has_workbook_name(path) or _has_suffix(path, ".csv", ".tsv"):
         return "csv"
     for form in ("jsonl", "parquet"):
-        if all(_has_suffix(path, f".{form}") for path in paths):
+        if _has_suffix(path, f".{form}"):
             return form
     return "conllu"
 

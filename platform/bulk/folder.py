@@ -13,7 +13,7 @@ from arcsweep.errors import InputError
 from arcsweep.files import folder_hash, printable
 from arcsweep.parsing import Models, Parsing
 from platform.bulk.job import REPLACED, Job, Outcome
-from platform.bulk.places import absolute, content_hash, names_in, reclaim_partials
+from platform.bulk.places import absolute, content_hash, is_file, names_in, reclaim_partials
 from platform.bulk.record import RECORD, FolderRecord, Input, Recorder, load_record, save_record
 from platform.bulk.sources import Source
 
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 def fill_folder(
     out: str,
+    given: list[str],
     sources: list[Source],
     parsing: Parsing,
     folders: Mapping[str, Path],
@@ -32,7 +33,7 @@ def fill_folder(
     address: str | None,
     cores: int,
 ) -> None:
-    """`folders` are those of the `models`. A bad file does not stop the others."""
+    """The `sources` were found in what was `given`, and `folders` hold the `models`. A bad file stops no other."""
     job = Job(absolute(out), parsing)
     sources = [Source(absolute(source.location), source.name) for source in sources]
     written = names_in(job.out)
@@ -41,6 +42,8 @@ def fill_folder(
     reclaim_partials(job.out)
 
     inputs = _current_inputs(job, sources, written, record)
+    places = _present_and_former_places(given, inputs, record)
+    _withdraw_outputs(job, list(_departed(job, places, inputs, written, record)))
     recorder = Recorder(job.out)
     recorder.note(inputs)  # An output that is about to be replaced must not stay recorded as the old input's.
     waiting = [source for source in sources if not inputs[source.name].sha256]
@@ -125,6 +128,43 @@ def _current_input(job: Job, written: set[str], record: FolderRecord, source: So
             f"{printable(source.location)} would take its name. Name a new folder, or delete that output to replace it."
         )
     return Input(location=source.location, output_sha256=earlier.output_sha256)
+
+
+def _present_and_former_places(given: list[str], inputs: Mapping[str, Input], record: FolderRecord) -> tuple[str, ...]:
+    """How the locations in the given folders start. An input that has moved shows where its folder was before."""
+    present = tuple(f"{absolute(location).rstrip('/')}/" for location in given)
+    former = set()
+    for name, entry in inputs.items():
+        has_moved = entry.sha256 and entry.location != record.inputs[name].location
+        if has_moved and entry.location.startswith(present):
+            former.add(record.inputs[name].location.removesuffix(name))
+    return (*present, *former)
+
+
+def _departed(
+    job: Job, places: tuple[str, ...], inputs: Mapping[str, Input], written: set[str], record: FolderRecord
+) -> Iterator[Source]:
+    """The earlier inputs in these places that still have an output, but are gone or now have another name."""
+    locations = {entry.location for entry in inputs.values()}
+    for name, earlier in record.inputs.items():
+        source = Source(earlier.location, name)
+        if name in inputs or job.output_of(source) not in written or not source.location.startswith(places):
+            continue
+        has_new_name = source.location in locations
+        if has_new_name or not is_file(source.location):
+            yield source
+
+
+def _withdraw_outputs(job: Job, departed: list[Source]) -> None:
+    """Otherwise the words of an input that was renamed would be in the folder twice."""
+    for source in departed:
+        job.withdraw(source)
+    if departed:
+        log.warning(
+            "%s of the earlier inputs have been renamed or deleted. Their outputs are now in %s.",
+            f"{len(departed):,}",
+            printable(f"{job.out}/{REPLACED}"),
+        )
 
 
 def _with_progress(outcomes: Iterable[Outcome], count: int) -> Iterator[Outcome]:

@@ -10,7 +10,7 @@ from arcsweep.documents import File
 from arcsweep.errors import InputError
 from arcsweep.files import describe, digest, file_hash, printable, reading
 from arcsweep.parsing import Models, Parsing
-from platform.bulk.places import fetched, publishing
+from platform.bulk.places import delete, fetched, publishing
 from platform.bulk.sources import Source
 
 ATTEMPTS = 3  # At a file that changes while it is parsed.
@@ -79,9 +79,19 @@ class Job:
             sha256 = _version_of(present).sha256
             if sha256 in (self.outdated[source.name], new_sha256):
                 return False
-            with publishing(f"{self.out}/{REPLACED}/{self.output_of(source, f'.{sha256[:8]}')}") as copy:
-                shutil.copyfile(present, copy)
+            self._keep_copy(source, present, sha256)
         return True
+
+    def withdraw(self, source: Source) -> None:
+        """Move a source's output to `REPLACED`."""
+        output = f"{self.out}/{self.output_of(source)}"
+        with fetched(output) as present:
+            self._keep_copy(source, present, _version_of(present).sha256)
+        delete(output)
+
+    def _keep_copy(self, source: Source, output: Path, sha256: str) -> None:
+        with publishing(f"{self.out}/{REPLACED}/{self.output_of(source, f'.{sha256[:8]}')}") as copy:
+            shutil.copyfile(output, copy)
 
 
 def _version_of(path: Path) -> _Version:

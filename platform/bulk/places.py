@@ -63,6 +63,10 @@ def _names_in_store(uri: str) -> set[str]:
     return {entry.path.removeprefix(path).lstrip("/") for entry in found if entry.is_file}
 
 
+def is_file(location: str) -> bool:
+    return names_in(location) == {""}
+
+
 def content_hash(location: str) -> str:
     """The SHA-256 of a file's bytes, as they are stored."""
     if not is_uri(location):
@@ -113,8 +117,16 @@ def _uploading(uri: str) -> Iterator[Path]:
             copy_files(str(copy), path, LocalFileSystem(), store)
 
 
+def delete(location: str) -> None:
+    if not is_uri(location):
+        Path(location).unlink(missing_ok=True)
+        return
+    with _in_store(location) as (store, path):
+        store.delete_file(path)
+
+
 def reclaim_partials(location: str) -> None:
-    """Delete what killed jobs left half written in an output folder, whichever machine they ran on."""
+    """Delete what killed jobs left half written in an output folder: this machine's at once, and others' when old."""
     if not is_uri(location):
         for found in list(Path(location).rglob(f"{partials.PREFIX}*")):
             if found.is_dir():

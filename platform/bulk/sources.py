@@ -42,6 +42,13 @@ def sources_of(given: Sequence[str], out: str | None, is_parquet: bool = False) 
     ]
 
 
+def file_names(given: Sequence[str], out: str | None) -> list[str]:
+    """The names that show the input's format. In a folder, such as Spark's `_SUCCESS` say nothing of it."""
+    if not any(is_uri(location) or os.path.isdir(location) for location in given):  # noqa: PTH112 (pathlib's may raise)
+        return list(given)
+    return [source.name for source in sources_of(given, out) if "/_" not in f"/{source.name}"]
+
+
 def _listed(location: str, out: str | None, hidden: tuple[str, ...]) -> Iterator[Source]:
     def is_shown(name: str) -> bool:
         return not any(part.startswith(hidden) for part in name.split("/"))

@@ -1,13 +1,16 @@
 """Files with odd names, and those that are left half written."""
 
+import errno
 import gzip
 import os
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 
 from arcsweep.files import open_bytes, read_lines, replacing
+from arcsweep.partials import reclaim
 from arcsweep.vector_files import read_vectors, write_vectors
 
 NAMES = ["a::b", "zip::file", "a*[1]?", os.fsdecode(b"caf\xe9"), "n" * 252]
@@ -38,3 +41,11 @@ def test_the_next_writer_reclaims_a_killed_ones_files_and_no_others(tmp_path):
         assert sorted(path.name for path in tmp_path.glob("*/*")) == ["running", "second"]
     assert (tmp_path / "running").read_text() == "whole"
     assert (tmp_path / ".partial-of the user's").exists()
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_files_are_written_where_there_are_no_locks(tmp_path, code):
+    with patch("fcntl.flock", side_effect=OSError(code, os.strerror(code))), replacing(tmp_path / "a") as partial:
+        partial.write_text("whole")
+        reclaim(partial.parent)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "whole")]

@@ -198,10 +198,47 @@ def test_a_killed_jobs_partial_files_are_reclaimed_and_a_running_ones_stay(parse
     parse(inbox, "--out", out)
     (out / "more/.partial-killed").mkdir()
     (out / "more/.partial-killed/b.txt.conllu").write_text("half")
+    for path in [out / "more/.partial-killed", out / "more/.partial-killed/b.txt.conllu"]:
+        os.utime(path, (0, 0))
     with replacing(out / "more/running") as running:
         running.write_text("whole")
         parse(inbox, "--out", out)
     assert sorted(path.name for path in (out / "more").iterdir()) == ["b.txt.conllu", "running"]
+
+
+def test_another_machines_partial_file_stays_while_it_grows(parse, inbox, out):
+    parse(inbox, "--out", out)
+    (folder := out / ".partial-00000000-elsewhere").mkdir()
+    (out / f"{folder.name}.lock").touch()  # It looks free from here.
+    (folder / "b.txt.conllu").write_text("half")
+    os.utime(folder, (0, 0))
+    parse(inbox, "--out", out)
+    assert (folder / "b.txt.conllu").exists()
+
+
+@pytest.mark.parametrize("place", ["in", "moved"])
+def test_the_outputs_of_renamed_and_deleted_inputs_are_set_aside(parse, inbox, out, tmp_path, place):
+    (inbox / "c.txt").write_text("Three")
+    parse(inbox, "--out", out)
+    (inbox / "more/b.txt").rename(inbox / "b.txt")
+    (inbox / "c.txt").unlink()
+    inbox = inbox.rename(tmp_path / place)
+    assert "2 of the earlier inputs" in parse(inbox, "--out", out).stderr
+    assert (texts_in(out), texts_in(out / ".replaced")) == (["One", "Two"], ["Three", "Two"])
+    assert "earlier inputs" not in parse(inbox, "--out", out).stderr
+
+
+def test_an_input_that_a_wider_folder_names_anew_has_one_output(parse, inbox, out):
+    parse(inbox / "more", "--out", out)
+    parse(inbox, "--out", out)
+    assert texts_in(out) == ["One", "Two"]
+
+
+def test_outputs_stay_if_their_inputs_were_in_no_given_folder(parse, inbox, out):
+    parse(inbox, "--out", out)
+    (inbox / "more/b.txt").unlink()
+    parse(inbox / "a b.txt", "--out", out)
+    assert texts_in(out) == ["One", "Two"]
 
 
 def test_a_worker_that_does_not_see_the_folder_says_so(tmp_path):

@@ -201,6 +201,15 @@ def test_a_tables_name_says_its_format(parse, tmp_path, name):
     assert "# text = Yes\n" in parse(save(tmp_path / name, [("a", "Yes")])).stdout
 
 
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_the_names_in_a_folder_say_its_format(parse, tmp_path, kind):
+    save(tmp_path / f"1.{kind}", [("a", "Yes")])
+    (tmp_path / "_SUCCESS").touch()
+    assert "# text = Yes\n" in parse(tmp_path).stdout
+    (tmp_path / "notes.txt").write_text("No")
+    assert f"several formats: 1.{kind} as {kind}, and notes.txt as conllu" in parse(tmp_path, status=2).stderr
+
+
 def test_a_suffix_of_compression_is_passed_over_and_no_other(parse, tmp_path):
     (tmp_path / "in.csv.gz").write_bytes(gzip.compress(b"text\nYes"))
     (tmp_path / "in.csv.conllu").write_text(parse(tmp_path / "in.csv.gz").stdout)
