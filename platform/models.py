@@ -217,7 +217,8 @@ def prune(
 ) -> None:
     """Delete old versions and their files.
 
-    A version stays if it has an alias, if a rollback would return to it, or if a sweep has it as --from or --teacher.
+    A version stays if it has an alias, if a rollback would return to it, if a sweep has it as --from or --teacher,
+    or if a server serves it in place of a newer one.
     What killed sweeps left half-registered, and their temporary folders, are deleted too.
     """
     registry = _open(home, tracking_uri)

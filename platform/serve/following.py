@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import time
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
     from platform.store.registry import Registry
 
+MARK_SECONDS = 3600  # A version that is served without its alias is marked so often.
+
 
 class Source:
     """The corpora of a registry that a server was asked for."""
@@ -30,6 +33,7 @@ class Source:
         self._settings, self.device = settings, device
         self._home = Home.at(settings.home)
         self._stand_ins: dict[frozenset[str], frozenset[str]] = {}  # By the names of all the models that have an alias.
+        self._next_marks: dict[str, float] = {}  # By the URIs of the versions that have been marked as served.
 
     @cached_property
     def registry(self) -> "Registry":
@@ -68,6 +72,14 @@ class Source:
     def load_folder(self, uri: str, folder: Path) -> Served:
         _, _, domain = _name_in(uri).partition(".")
         return Served.load(folder, domain, uri, self.device)
+
+    def protect(self, uri: str) -> None:
+        """Keep `models prune` from deleting a version that no alias names, since a new replica would need it."""
+        if time.time() < self._next_marks.get(uri, 0):
+            return
+        with suppress(Exception):  # The store may be read-only, and each kind says so in its own way.
+            self.registry.mark_served(self.registry.resolve(uri))
+            self._next_marks[uri] = time.time() + MARK_SECONDS
 
     def record(self, alias: str) -> Path:
         """The file that says what this machine served last."""
@@ -114,11 +126,18 @@ class Follower:
         for name, uri in holders.items():
             if uri != serving.get(name):
                 self._take(name, uri, may_wait=bool(serving), rival=serving.get(name))
-        news = {
-            name: served.version
-            for name, served in self.models.items()
-            if name not in agreed or agreed[name] != served.version == holders.get(name)
-        }
+        self._announce(holders, agreed)
+        for name, served in self.models.items():
+            if served.version != holders.get(name):
+                self._source.protect(served.version)
+
+    def _announce(self, holders: dict[str, str], agreed: dict[str, str]) -> None:
+        """Tell the other replicas of each model that is new to them, and of each move to the alias's holder."""
+        news = {}
+        for name, served in self.models.items():
+            is_holder = served.version == holders.get(name)
+            if name not in agreed or (is_holder and served.version != agreed[name]):
+                news[name] = served.version
         if news:
             self._ledger.update(self.alias, news)
 

@@ -14,6 +14,19 @@ from platform.serve.served import Served
 
 _ENGLISH_CORPORA = {*CORPORA, "sample"}
 _CODES = ("pt1", "pt2b", "pt2t", "pt3")  # The parts of ISO 639 that give `fr`, `fre`, `fra` and again `fra`.
+# The languages that UD's treebanks name otherwise than ISO 639 does, by their three-letter codes.
+_UD_NAMES = {
+    "chu": "old_church_slavonic",
+    "ell": "greek",
+    "kmr": "kurmanji",
+    "lzh": "classical_chinese",
+    "nno": "norwegian",
+    "nob": "norwegian",
+    "pcm": "naija",
+    "sme": "north_sami",
+    "uig": "uyghur",
+    "yue": "cantonese",
+}
 
 
 def language_of(served: Served) -> str:
@@ -67,7 +80,7 @@ def _by_description(models: dict[str, Served], name: str) -> str | None:
         if name.lower() == served.model.manifest.language.lower():
             return key
     for key, served in candidates.items():
-        if language in _spellings(language_of(served)):
+        if any(language in _spellings(code) for code in _codes_of(served)):
             return key
     for key, served in candidates.items():
         ids = key, _long_id(served), f"{served.corpus}-{served.own_domain}"
@@ -77,6 +90,16 @@ def _by_description(models: dict[str, Served], name: str) -> str | None:
         if not language_of(served) and served.domain == served.own_domain and language in _common_languages():
             return key
     return None
+
+
+def _codes_of(served: Served) -> list[str]:
+    """Its language's code. A Norwegian model has two: `no`, and that of its written standard, Bokmål or Nynorsk."""
+    code = language_of(served)
+    if code in _spellings("no"):
+        return [code, "nn" if "nynorsk" in served.corpus.lower() else "nb"]
+    if code in _spellings("nb") | _spellings("nn"):
+        return [code, "no"]
+    return [code]
 
 
 def _long_id(served: Served) -> str:
@@ -101,14 +124,20 @@ def _language_name(code: str) -> str:
     """Its English name as UD spells it in lower case, such as `ancient_greek`. An unassigned code is its own name."""
     if not is_language(code, _CODES):
         return code
+    return _UD_NAMES.get(Lang(code).pt3) or _iso_name(code)
+
+
+def _iso_name(code: str) -> str:
     return Lang(code).name.partition(" (")[0].lower().replace(" ", "_")
 
 
 @cache
 def _spellings(code: str) -> frozenset[str]:
-    """All the codes of the language that has this code, and its name."""
-    codes = [getattr(Lang(code), part) for part in _CODES] if is_language(code, _CODES) else []
-    return frozenset(filter(None, [*codes, _language_name(code)]))
+    """All the codes and names of the language that has this code."""
+    if not is_language(code, _CODES):
+        return frozenset([code] if code else [])
+    codes = [getattr(Lang(code), part) for part in _CODES]
+    return frozenset(filter(None, [*codes, _iso_name(code), _language_name(code)]))
 
 
 @cache

@@ -39,6 +39,8 @@ FASTEST = "fastest"
 KEEPS_ARCS = "keeps-arcs"
 ALIASES = (CHAMPION, FASTEST, BEST_MAPPER, KEEPS_ARCS)
 ABANDONED_SECONDS = 3600
+SERVED_SECONDS = 24 * 3600  # For so long after a server has marked a version, it is taken to be still served.
+_SERVED_TAG = "arcsweep.served"
 
 log = logging.getLogger(__name__)
 
@@ -261,10 +263,9 @@ class Registry:
             raise InputError(f"no earlier version of {name} held the alias {alias}. Pick one with `promote`.")
         self.load(previous)
         earlier = self.earlier_holders(name, alias)
-        while earlier.pop() != str(previous.version):  # Those after it have been deleted.
-            pass
+        last_turn = max(turn for turn, number in enumerate(earlier) if number == str(previous.version))
         with locked(self.client, name):
-            self._move(previous, alias, earlier)
+            self._move(previous, alias, earlier[:last_turn])  # The holders after it have been deleted.
         self._mark_promoted_by_hand(previous, alias)
         return previous
 
@@ -272,9 +273,17 @@ class Registry:
         self.client.set_registered_model_alias(version.name, alias, version.version)
         self.client.set_registered_model_tag(version.name, f"arcsweep.before.{alias}", json.dumps(earlier[-100:]))
 
+    def mark_served(self, version: ModelVersion) -> None:
+        """Note that a server still serves this version, though its alias has moved on."""
+        self.client.set_model_version_tag(version.name, version.version, _SERVED_TAG, str(int(time.time())))
+
     def reasons_to_keep(self, model: RegisteredModel) -> dict[str, str]:
-        """The versions without which a rollback or a resumed sweep would fail. Each number has its reason."""
-        reasons = {}
+        """The versions without which a server, a rollback or a resumed sweep would fail. Each number has its reason."""
+        reasons = {
+            str(version.version): "a server has served it within a day, in place of a newer version"
+            for version in self.versions(model.name)
+            if time.time() - int(version.tags.get(_SERVED_TAG, 0)) < SERVED_SECONDS
+        }
         for option, param in {"--from": "parent", "--teacher": "teacher"}.items():
             prefix = f"models:/{model.name}/"
             for run in search_runs(self.client, self.experiment, f"params.{param} LIKE '{prefix}%'"):

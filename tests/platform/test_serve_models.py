@@ -181,6 +181,32 @@ def test_a_replica_that_starts_later_holds_back_the_same_models_and_has_the_same
     assert len(later.held_back) == 2
 
 
+def test_prune_keeps_what_a_server_serves_in_place_of_held_back_versions(win, registry, invoke, monkeypatch):
+    settings, ledger = Settings(home=registry.home.root, tracking_uri=None), Ledger()
+    old = win()
+    first = RegistryCatalogue(settings, ledger=ledger)
+    for _ in range(2):
+        win(licences=NON_COMMERCIAL)
+        first.refresh()
+    assert f"Kept {old}, because a server" in invoke("models", "prune", "--home", registry.home.root).stdout
+    assert versions_in(RegistryCatalogue(settings, ledger=ledger)) == [old]
+    monkeypatch.setattr("platform.store.registry.SERVED_SECONDS", 0)
+    assert "1" not in registry.reasons_to_keep(registry.find("web", "email"))
+
+
+def test_if_the_served_version_is_deleted_a_promotion_lets_new_replicas_start(win, registry):
+    settings, ledger = Settings(home=registry.home.root, tracking_uri=None), Ledger()
+    old = registry.resolve(win())
+    RegistryCatalogue(settings, ledger=ledger)
+    new = win(licences=NON_COMMERCIAL)
+    shutil.rmtree(registry.folder(old))
+    registry.client.delete_model_version(old.name, old.version)
+    with pytest.raises(InputError, match=r"To serve it, run: .* promote"):
+        RegistryCatalogue(settings, ledger=ledger)
+    registry.promote(registry.resolve(new), "champion")
+    assert versions_in(RegistryCatalogue(settings, ledger=ledger)) == [new]
+
+
 def test_without_the_token_health_names_no_model(win, start):
     win()
     catalogue = start(corpus="web")
@@ -213,6 +239,19 @@ def test_udpipe_clients_reach_each_language_by_its_codes_its_name_or_a_prefix(wi
         assert {process(client, tokenizer="", model=name).json()["model"] for name in spellings} == {model}
     assert "no model here is for the language 'deu'" in process(client, tokenizer="", model="deu").text
     assert process(client, tokenizer="", model="french-seq").status_code == 400
+
+
+def test_languages_go_by_the_names_and_codes_of_their_treebanks(folder_of):
+    languages = {"Norwegian-Nynorsk": "no", "Norwegian-Bokmaal": "no", "Greek-GDT": "el"}
+    folders = [folder_of(corpus=corpus, domain="general", language=code) for corpus, code in languages.items()]
+    client = client_of_folders(*(folder.rename(folder.with_name(str(place))) for place, folder in enumerate(folders)))
+    names = {
+        "norwegian-nynorsk-general": ["no", "nn", "nno"],
+        "norwegian-bokmaal-general": ["nb", "nob"],
+        "greek-gdt-general": ["el", "ell", "greek", "modern_greek", "greek-gdt"],
+    }
+    for model, spellings in names.items():
+        assert {process(client, tokenizer="", model=name).json()["model"] for name in spellings} == {model}
 
 
 def test_with_one_corpus_an_id_is_a_domain_and_a_prefix_still_finds_it(folder_of):
