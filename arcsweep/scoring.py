@@ -51,7 +51,7 @@ class Tally:
         A passage's errors come together, so the standard error is that of a ratio over passages, with Student's t.
         """
         summed = self.by_passage()
-        count = np.count_nonzero(summed.words)
+        count = int(np.count_nonzero(summed.words))
         total = summed.words.sum()
 
         def margin(right: NDArray[np.int64]) -> float:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 from urllib.request import urlopen
 
 import pytest
@@ -216,9 +217,12 @@ def invoke():
     from platform.main import app
 
     def run(*arguments, status=0):
-        done = CliRunner().invoke(
-            app, list(map(str, arguments)), env={"MLFLOW_TRACKING_URI": None}, catch_exceptions=False
-        )
+        # `parse` would turn off this process's garbage collector, and let any closed socket kill it.
+        signals = SimpleNamespace(signal=max, SIGPIPE=0, SIG_DFL=0)
+        with patch.multiple("platform.parse", gc=SimpleNamespace(disable=bool), signal=signals):
+            done = CliRunner().invoke(
+                app, list(map(str, arguments)), env={"MLFLOW_TRACKING_URI": None}, catch_exceptions=False
+            )
         for logger in map(logging.getLogger, ("arcsweep", "platform")):
             logger.handlers, logger.propagate = [], True
         assert done.exit_code == status, done.stderr
@@ -228,10 +232,7 @@ def invoke():
 
 
 @pytest.fixture
-def parse_here(invoke, monkeypatch):
-    """`parse` in this process, which keeps its own signals and garbage collector."""
-    monkeypatch.setattr("platform.parse.gc", SimpleNamespace(disable=bool))
-    monkeypatch.setattr("platform.parse.signal", SimpleNamespace(signal=max, SIGPIPE=0, SIG_DFL=0))
+def parse_here(invoke):
     return partial(invoke, "parse")
 
 

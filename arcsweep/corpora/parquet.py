@@ -27,4 +27,4 @@ def read_parquet(path: Path) -> Treebank:
     strings = {name: Column.of(table[name].to_pylist()) for name in _STRINGS}
     morphology = {name: Column.of(table[name].to_pylist()) for name in MORPHOLOGY if name in table.column_names}
     starts, heads = starts_of(np.bincount(table["sentence"])), np.array(table["heads"], np.int32)
-    return Treebank(starts, heads=heads, morphology=morphology, **strings)
+    return Treebank(starts, heads=heads, morphology=morphology, passages=None, **strings)

@@ -12,7 +12,7 @@ def upgraded_request(request: Any) -> Any:
     """Fill in what a sweep did before each of these options was recorded."""
     before_format_4 = {"metric": "uas", "no_morphology": True}
     before_format_5 = {"folds": 1}
-    before_format_6 = {"holds_out": "sentence"}
+    before_format_6 = {"holds_out": "sentence", "unlabelled_input": "text"}
     return before_format_4 | before_format_5 | before_format_6 | request if isinstance(request, dict) else request
 
 

@@ -226,5 +226,6 @@ def test_bad_input_is_refused_before_any_trial(loop, invoke, monkeypatch, option
 def test_a_small_file_with_no_dev_file_is_cross_validated(invoke, tmp_path, count, options, folds):
     sentences = (f"1\tw{n}\t_\tX\t_\t_\t0\troot\t_\t_\n2\tb\t_\tX\t_\t_\t1\tdep\t_\t_\n\n" for n in range(count))
     (train := tmp_path / "train").write_text("".join(sentences))
-    done = invoke("sweep", "--train", train, *options.format(train).split(), "--dry-run", "--json", "--home", tmp_path)
+    (dev := tmp_path / "dev").write_text("1\tYes\t_\tX\t_\t_\t0\troot\t_\t_\n")
+    done = invoke("sweep", "--train", train, *options.format(dev).split(), "--dry-run", "--json", "--home", tmp_path)
     assert json.loads(done.stdout).get("folds") == folds

@@ -76,7 +76,7 @@ def blocks(text):
 
 def unsigned(text):
     """Without the comments that a parse adds."""
-    return re.sub(r"(?m)^# (parsed|warning) = .*\n", "", text)
+    return re.sub(r"(?m)^# (parsed|warning|not_predicted) = .*\n", "", text)
 
 
 def arcs(sentences):

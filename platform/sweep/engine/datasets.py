@@ -43,8 +43,8 @@ class Addition:
     config: dict[str, Any]
     licences: dict[str, str]
     hashes: dict[str, str]
-    seen: Seen  # What their teacher learnt from.
-    by_fold: dict[int, Shards]  # For each fold, the trees from a teacher that did not learn from it.
+    seen: Seen  # What the model that labelled them learnt from.
+    by_fold: dict[int, Shards]  # For each fold, the trees from a model that did not learn from it.
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class Datasets:
         return [dataset, *(dataset.model_copy(update={"fold": fold}) for fold in folds)]
 
     def _origin(self, part: Dataset) -> Dataset:
-        """The dataset whose trees and tags a part is cut from. A fold that has its own teacher shares none."""
+        """The dataset whose trees and tags a part is cut from. A fold that has its own added trees shares none."""
         addition = self.additions.get(part.trees)
         return part if addition and part.fold in addition.by_fold else part.model_copy(update={"fold": None})
 
@@ -153,7 +153,7 @@ class Datasets:
             self.shared[self.spec.data_hash(part)] = Shared.of(own)
 
     def _seen(self, dataset: Dataset) -> Seen:
-        """The sentences of the corpus that its models learn from, and those that their parent or teacher did."""
+        """The sentences that its models learn from, and those that their parent or the labeller of their text did."""
         inputs, seen = self.spec.inputs, Seen()
         if dataset.parent and inputs.parent and inputs.parent.seen:
             seen = inputs.parent.seen

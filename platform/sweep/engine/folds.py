@@ -69,7 +69,8 @@ class Folds:
         if len(parts) < len(self._parts(job)):
             return None
         totals = {name: sum(getattr(one, name) for one in parts) for name in ("seconds", "cpu_seconds")}
-        facts = totals | {"job": job, "checkpoint": None, "counts": [], "ended": max(one.ended for one in parts)}
+        ended = max(part.ended for part in parts)
+        facts: dict[str, Any] = totals | {"job": job, "checkpoint": None, "counts": [], "ended": ended}
         if failed := [one for one in parts if one.error]:
             return min(failed, key=lambda one: one.transient).model_copy(update=facts)
         (domain,), words = self.spec.domains, list(self.spec.inputs.folds.values())
