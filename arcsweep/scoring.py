@@ -166,13 +166,16 @@ def in_common(ours: Tally, theirs: Tally) -> tuple[Tally, Tally]:
 
 
 def bootstrap(
-    system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0, metric: str = "uas"
+    system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0, metric: str = "uas", folds: int = 1
 ) -> Comparison:
     """The paired bootstrap over passages, for `system`'s `uas` or `las` less `baseline`'s.
 
     Passages with the same length and difference are interchangeable, so a resample is one multinomial draw over
     those kinds rather than one draw a passage. Parses of raw text can differ in their words, and then a passage's
     kind takes in both scores. Resamples of a few passages vary too little, so they are spread as Student's t would be.
+
+    Parses from the `folds` of cross-validation come from models that share most of their training data, so their errors
+    are correlated. The variance then gets Nadeau and Bengio's (2003) correction.
     """
     gain = system.scores()[metric] - baseline.scores()[metric]
     system, baseline = system.by_passage(), baseline.by_passage()
@@ -188,6 +191,8 @@ def bootstrap(
     totals = np.concatenate([rng.multinomial(passages, counts / passages, size) @ kinds for size in blocks])
     gains = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1) - 100 * totals[:, 2] / np.maximum(totals[:, 3], 1)
     deviations = (gains - gain) * _critical_value(passages) / NormalDist().inv_cdf(1 - SIGNIFICANT / 2)
+    if folds > 1:
+        deviations *= math.sqrt(1 + folds / (folds - 1))
     as_extreme = int((np.abs(deviations) >= abs(gain) - 1e-9).sum())
     low, high = (gain + np.percentile(deviations, [2.5, 97.5])).tolist()
     return Comparison(gain, low, high, (as_extreme + 1) / (samples + 1))

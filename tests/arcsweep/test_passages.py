@@ -157,6 +157,14 @@ def test_intervals_of_a_gain_cover_the_truth_when_each_document_has_its_own():
     assert 0.92 < np.mean(covered) < 0.98
 
 
+def test_a_cross_validated_gain_has_nadeau_and_bengios_variance():
+    words, (before, after) = np.full(200, 20), np.random.default_rng(0).binomial(20, 0.7, (2, 200))
+    found = bootstrap(Tally(words, after, after), Tally(words, before, before), 20_000, folds=5)
+    deviation = np.std(100 * (after - before) / 20, ddof=1) * np.sqrt(5 / 200)  # Of one fold's mean.
+    expected = stats.t.ppf(0.975, 199) * deviation * np.sqrt(1 / 5 + 40 / 160)
+    assert (found.high - found.low) / 2 == pytest.approx(expected, rel=0.03)
+
+
 def test_pooled_tallies_keep_their_passages_apart():
     ones = np.ones(4, int)
     part = Tally(ones, ones, ones, np.array([3, 3, 7, 7]))

@@ -4,12 +4,12 @@ from arcsweep.scoring import INTERVAL_SAMPLES, Tally, bootstrap, in_common
 from dashboards.result import HeadToHead
 
 
-def head_to_head(rival: str, ours: Tally, theirs: Tally, metric: str = "las") -> HeadToHead | None:
-    """None if no sentence counts in both tallies."""
+def head_to_head(rival: str, ours: Tally, theirs: Tally, metric: str = "las", folds: int = 1) -> HeadToHead | None:
+    """None if no sentence counts in both tallies. `folds` is their number if our parses are cross-validated."""
     ours, theirs = in_common(ours, theirs)
     if not ours.words.any():
         return None
-    difference = bootstrap(ours, theirs, INTERVAL_SAMPLES, metric=metric)
+    difference = bootstrap(ours, theirs, INTERVAL_SAMPLES, metric=metric, folds=folds)
     is_clear = difference.low > 0 or difference.high < 0
     return HeadToHead(
         rival=rival,

@@ -113,7 +113,7 @@ class _Challenger:
         request, name = self.examiner.spec.request, uri_of(holder)
         is_race = self.alias == FASTEST and holder.tags.get("family") != self.manifest.family
         counts, speed = self._score(holder, is_timed=is_race or bool(request.min_words_per_second))
-        self.record = found = head_to_head(name, self.counts, counts, request.metric)
+        self.record = found = head_to_head(name, self.counts, counts, request.metric, request.folds or 1)
         theirs = self.registry.manifest(holder)
         if theirs.synthetic != self.manifest.synthetic:  # A synthetic model never stands in for a real one.
             return theirs.synthetic

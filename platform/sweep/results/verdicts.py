@@ -76,7 +76,7 @@ class Contest:
 
     def dev_gain_over(self, other: "Contest", metric: str) -> Comparison:
         """Of the winners, on all domains' dev sentences."""
-        return bootstrap(self._on_dev, other._on_dev, metric=metric)
+        return bootstrap(self._on_dev, other._on_dev, metric=metric, folds=self._choice.spec.inputs.corpus.folds)
 
     @cached_property
     def _on_dev(self) -> Tally:
