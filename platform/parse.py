@@ -104,8 +104,8 @@ def parse(
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U or a table to stdout in UTF-8.
 
-    Every column from LEMMA to DEPREL is replaced, and is empty if the model does not predict it. The enhanced graph
-    (DEPS and empty nodes) is left out. In a column that --keep names, only the blanks are filled in.
+    Every column that the model predicts is replaced, and the others stay. The enhanced graph (DEPS and empty nodes)
+    is left out. In a column that --keep names, only the blanks are filled in.
     """
     address = address or (os.environ.get("RAY_ADDRESS") if out else None)
     files = files or ["-"]
