@@ -60,7 +60,8 @@ def _text_of(folder: Path, stems: Iterable[str]) -> str:
 
 def source_names(files: Iterable[Path]) -> dict[Path, str]:
     """What a model's card calls each file: its name, with a number if an earlier file has that name too."""
-    names, uses = {}, Counter[str]()
+    names = {}
+    uses = Counter[str]()
     for file in dict.fromkeys(files):
         uses[file.name] += 1
         names[file] = file.name if uses[file.name] == 1 else f"{file.name} ({uses[file.name]})"

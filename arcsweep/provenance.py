@@ -75,7 +75,7 @@ def gold_part(sentence: Sentence) -> Sentence | None:
 
 
 def _filled_cells(sentence: Sentence) -> Cells:
-    """Those that its comment `# filled` lists, unless it has been corrected since."""
+    """The cells that a sentence's `# filled` comment lists. There are none once it has been corrected."""
     written, _, cells = (sentence.comment("filled") or "").partition(" ")
     if not cells or written != fingerprint(sentence.words):
         return {}
@@ -161,7 +161,8 @@ def _as_read_back(sentence: Sentence) -> list[list[str]]:
 
 def _supplied_arcs(parsed: Sentence, gold: Sentence) -> list[str] | None:
     """The ids of the words whose head or label comes from a parser, or None if no word has a person's arc."""
-    attached = [pair for pair in zip(parsed.words, gold.words, strict=True) if pair[0][HEAD] != "_"]
+    pairs = zip(parsed.words, gold.words, strict=True)
+    attached = [(word, gold_word) for word, gold_word in pairs if word[HEAD] != "_"]
     supplied = [word[ID] for word, gold_word in attached if not _has_arc_of(word, gold_word)]
     return supplied if len(supplied) < len(attached) else None
 

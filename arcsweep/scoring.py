@@ -141,7 +141,8 @@ def margins_of_mean(margins: Sequence[Mapping[str, float]], weights: Sequence[fl
 
 def pool(tallies: Sequence[Tally]) -> Tally:
     """Tallies of different passages as one."""
-    passages, first_free = [], 0
+    passages = []
+    first_free = 0  # The lowest number that no earlier tally's passage has.
     for part in tallies:
         passages.append(first_free + part.passage_numbers())
         first_free = int(passages[-1].max(initial=first_free)) + 1

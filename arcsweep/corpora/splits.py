@@ -118,7 +118,9 @@ def deal_folds(sentences: list[Sentence], count: int, unit: Unit) -> tuple[list[
 
 def _equal_stretches(sizes: Sequence[int], count: int) -> list[int]:
     """Cut a row of items into `count` stretches of about equal size, none empty. Gives each item's, counting from 1."""
-    stretches, current, filled = [], 1, 0
+    stretches = []
+    current = 1
+    filled = 0  # The size of the current stretch so far.
     left = sum(sizes)  # In the current stretch and those after it.
     for index, size in enumerate(sizes):
         later_stretches = count - current

@@ -28,8 +28,8 @@ class Fold:
             return np.flatnonzero(given == self.number)
         return np.array_split(np.arange(len(bank)), self.count)[self.number]
 
-    def of(self, bank: Treebank, given: Ints | None = None) -> Treebank:
-        return bank.select(self.sentences(bank, given))
+    def of(self, bank: Treebank) -> Treebank:
+        return bank.select(self.sentences(bank))
 
     def rest(self, bank: Treebank, given: Ints | None = None) -> Treebank:
         """A lone sentence is never held out. A fold's tagger is only for tags, so it learns no morphology."""

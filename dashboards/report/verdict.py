@@ -23,7 +23,9 @@ def verdict(sweep: Sweep) -> list[Block]:
         remedy = f"To test them, run: {resume}" if sweep.params.get("no_test") == "True" else "It had no test set."
         text = f"This sweep's winners were chosen on the dev sets that score them, which flatters them. {remedy}"
         blocks.append(Note(text, "Nothing was tested."))
-    if terms := {pair: None for one in champions.values() if one for pair in licences_of(one.manifest).items()}:
+    manifests = [champion.manifest for champion in champions.values() if champion]
+    terms = dict.fromkeys(pair for manifest in manifests for pair in licences_of(manifest).items())
+    if terms:
         text = f"The models to ship were made from {listed([f'{source} ({licence})' for source, licence in terms])}."
         hint = " With --corpus ewt, a sweep leaves out GUM." * (sweep.result.corpus == "gum-ewt")
         blocks.append(Note(text + hint, "Licences."))

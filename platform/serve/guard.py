@@ -43,7 +43,7 @@ class Traffic:
 
     @asynccontextmanager
     async def place(self, size: int) -> AsyncIterator[None]:
-        """Wait for a place, in order of arrival. Only a request whose `size` bytes have all come may ask for one."""
+        """Wait for a place, in order of arrival. Call this only when the whole body, of `size` bytes, has come."""
         if self._held_bodies >= MAX_ONGOING_REQUESTS + MAX_QUEUED_REQUESTS:
             raise HTTPException(503, "too many requests are waiting. Try again shortly.", RETRY_SOON)
         if size > SMALL_REQUEST_BYTES and self._held_bytes + size > MAX_HELD_BYTES:

@@ -36,7 +36,7 @@ def language_of(served: Served) -> str:
 
 
 def offered(catalogue: Catalogue) -> dict[str, Served]:
-    """The models by their ids, with the default first. Of those for one corpus and domain, the first stands for all.
+    """The models by their ids, with the default first. Each corpus and domain offers only its first alias's model.
 
     An id is a domain if that says enough. Among several corpora it is longer, such as `french-sequoia-general`.
     """
