@@ -12,6 +12,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from arcsweep.errors import InputError
 from arcsweep.files import read_folder
+from arcsweep.partials import partial_folder
 
 T = TypeVar("T")
 
@@ -55,8 +56,9 @@ class Holder(ABC, Generic[T]):
         """What was saved at `path` before is replaced only once the new files are whole."""
         Path(path).mkdir(parents=True, exist_ok=True)
         saved = Path(path, "model")
-        with TemporaryDirectory(prefix=".partial-", dir=path) as scratch:
-            self.write(new := Path(scratch, "model"))
+        with partial_folder(Path(path)) as scratch:
+            new = scratch / "model"
+            self.write(new)
             if saved.exists():
                 shutil.rmtree(saved)
             new.rename(saved)
