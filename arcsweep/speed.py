@@ -12,6 +12,12 @@ LEAST_REPEATS, MOST_REPEATS = 2, 50
 MOST_SECONDS = 3.0  # For repeats beyond the least.
 REPEAT_SECONDS = 1.0  # A slow model is timed on fewer words, so that a repeat takes about this long.
 PROBE_WORDS = 200
+CLEAR_LEAD = 1.3  # A smaller ratio between two speeds may be the noise of a busy machine.
+
+
+def is_clearly_faster(speed: float, other_speed: float) -> bool:
+    """Whether one speed leads another by more than the noise of timing."""
+    return speed > CLEAR_LEAD * other_speed
 
 
 def timing_sample(banks: Collection[Treebank]) -> Treebank:

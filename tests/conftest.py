@@ -288,10 +288,21 @@ def listening(started, wait_for):
 
 @pytest.fixture(scope="session")
 def swept(command, tmp_path_factory):
-    """One quick sweep of the sample corpus, on real Ray and MLflow. Tests leave its aliases as they find them."""
+    """One quick sweep of the sample corpus, on real Ray and MLflow. Tests leave its aliases as they find them.
+
+    Each domain's best transition parser also gets the alias `transition`. No test can rely on `fastest` to find it,
+    because on this corpus the compact parser is as fast.
+    """
+    from platform.store.home import Home
+    from platform.store.registry import Registry
+
     home = tmp_path_factory.mktemp("a home")
     options = ["--domain", "all", "--corpus", "sample", "--preset", "quick", "--name", "first", "--json"]
     done = command("sweep", *options, "--home", home)
+    registry = Registry.open(Home.at(home), None)
+    for model in registry.models("sample").values():
+        (version,) = (version for version in registry.versions(model.name) if version.tags["family"] == "transition")
+        registry.client.set_registered_model_alias(model.name, "transition", version.version)
     return SimpleNamespace(home=home, result=json.loads(done.stdout), stderr=done.stderr)
 
 

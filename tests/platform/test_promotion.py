@@ -13,7 +13,7 @@ ALIAS = "contested"
 def versions(swept):
     """The registry, and two versions of one model."""
     registry = Registry.open(Home.at(swept.home), None)
-    yield registry, *(registry.holder("sample.email", alias) for alias in ("keeps-arcs", "fastest"))
+    yield registry, *(registry.holder("sample.email", alias) for alias in ("keeps-arcs", "transition"))
     registry.client.delete_registered_model_alias("sample.email", ALIAS)
 
 

@@ -129,6 +129,8 @@ def test_an_export_to_a_full_disk_says_so_and_leaves_nothing(registry, invoke, m
         ("fastest", {"family": "slow"}, {"family": "quick"}, True, False),
         ("fastest", {"family": "quick"}, {"family": "slow"}, False, True),
         ("fastest", {"family": "slow"}, {"family": "slow"}, True, True),
+        ("fastest", {"family": "nearly"}, {"family": "quick"}, True, True),
+        ("fastest", {"family": "quick"}, {"family": "nearly"}, False, False),
     ],
 )
 def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias, ours, theirs, is_better, moves):
@@ -136,7 +138,7 @@ def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias,
         return Tally(np.full(9, 3), np.full(9, right), np.full(9, right))
 
     def submit(job):
-        return SimpleNamespace(result=lambda: (counts(2), 100 if job.family == "quick" else 1))
+        return SimpleNamespace(result=lambda: (counts(2), {"quick": 100, "nearly": 90}.get(job.family, 1)))
 
     new, holder = added(registry, 1, **ours), added(registry, 2, **theirs)
     spec = SimpleNamespace(request=Request(), inputs=SimpleNamespace(dev={"email": sample.dev}, presumed=None))

@@ -30,7 +30,7 @@ from platform.serve.turns import TURN_CHARACTERS, Turns, paced
 from platform.store.home import Home
 from platform.store.registry import Registry
 
-TOKEN, ALIAS, ORIGIN = "a-secret", "fastest", "https://pages.example"
+TOKEN, ALIAS, ORIGIN = "a-secret", "transition", "https://pages.example"
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
 URI = f"models:/sample.email@{ALIAS}"
 
@@ -356,7 +356,7 @@ def test_a_request_may_name_another_alias_which_is_followed_too(call, registry, 
     held = registry.resolve("models:/sample.email@keeps-arcs")
     reply = call("/v1/parse", json=asked | {"keep": keep}).json()
     assert (reply["model"], reply["sentences"][0]["words"][2]["head"]) == (f"models:/sample.email/{held.version}", 0)
-    assert "Choose from: fastest, keeps-arcs" in call("/v1/parse", 400, json=asked | {"alias": "champion"}).text
+    assert "Choose from: transition, keeps-arcs" in call("/v1/parse", 400, json=asked | {"alias": "champion"}).text
     registry.promote(newer, "keeps-arcs")
     wait_for(lambda: call("/v1/parse", json=asked).json()["model"].endswith(f"/{newer.version}"))
     registry.roll_back(held.name, "keeps-arcs")

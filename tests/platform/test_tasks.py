@@ -131,6 +131,6 @@ def test_standard_input_is_read_like_a_file(annotator, command, sample, write_tr
 
 
 def test_a_family_that_cannot_keep_arcs_names_a_model_that_can(swept, invoke):
-    model = "--model", "models:/sample.email@fastest"
+    model = "--model", "models:/sample.email@transition"
     refusal = invoke("parse", *model, "--keep", "arcs", "--home", swept.home, status=2).stderr
     assert "cannot keep arcs. models:/sample.email/" in refusal

@@ -1,8 +1,10 @@
 """Which of a sweep's trials is put forward for each alias."""
 
+from statistics import median
 from typing import Any
 
 from arcsweep.family import keeps_arcs
+from arcsweep.speed import is_clearly_faster
 from platform.store.registry import BEST_MAPPER, CHAMPION, FASTEST, KEEPS_ARCS
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped, mapping
@@ -13,20 +15,26 @@ def has_mapper(config: dict[str, Any]) -> bool:
     return bool(config.get("mapper", {}).get("method", "unknown") != "unknown")
 
 
-def contenders(candidates: list[Result], choice: Choice, domain: str) -> dict[str, Result]:
-    """The best of the candidates that each alias admits. An alias that admits none is left out.
+def of_fastest_families(candidates: list[Result]) -> list[Result]:
+    """The trials of each family that no other family is clearly faster than.
 
-    `fastest` goes to the best of the fastest family. Within a family, speeds differ by little more than their noise.
+    Within a family, speeds differ by little more than their noise, so a family's speed is the median of its trials'.
     """
     families = grouped(candidates, lambda result: result.job.family)
-    leaders = [choice.best(family, [domain]) for family in families.values()]
+    speeds = {family: median(result.speed for result in results) for family, results in families.items()}
+    highest = max(speeds.values())
+    return [result for result in candidates if not is_clearly_faster(highest, speeds[result.job.family])]
+
+
+def contenders(candidates: list[Result], choice: Choice, domain: str) -> dict[str, Result]:
+    """The best of the candidates that each alias admits. An alias that admits none is left out."""
     mapped = mapping(candidates)
     parent = choice.spec.inputs.parent
     if parent and has_mapper(parent.manifest.config):
         mapped += [result for result in candidates if result.job.dataset.parent == "untouched"]
     admitted = {
         CHAMPION: candidates,
-        FASTEST: [max(leaders, key=lambda result: result.speed)],
+        FASTEST: of_fastest_families(candidates),
         BEST_MAPPER: mapped,
         KEEPS_ARCS: [result for result in candidates if keeps_arcs(result.job.family)],
     }

@@ -13,7 +13,7 @@ from arcsweep.files import read_folder
 from arcsweep.integrity import check_files
 from arcsweep.model import Manifest
 from arcsweep.scoring import Tally
-from arcsweep.speed import timing_sample
+from arcsweep.speed import is_clearly_faster, timing_sample
 from arcsweep.treebank import Treebank
 from dashboards.result import HeadToHead, Verdicts, Winner, teacher_in_words
 from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, FASTEST, Registry, uri_of
@@ -95,26 +95,26 @@ class _Challenger:
     def beats(self, holder: ModelVersion) -> bool:
         """Whether it should take the alias. Where nothing else settles that, the sentences new to both models do."""
         try:
-            return self._is_damaged(holder) or self._beats(holder)
+            theirs = self.registry.manifest(holder)
+            return self._is_damaged(holder, theirs) or self._beats(holder, theirs)
         except InputError as error:
             log.warning("%s keeps its alias, because it could not be scored: %s", uri_of(holder), error)
             return False
 
-    def _is_damaged(self, holder: ModelVersion) -> bool:
-        folder, hashes = self.registry.folder(holder), self.registry.manifest(holder).files
+    def _is_damaged(self, holder: ModelVersion, theirs: Manifest) -> bool:
+        folder = self.registry.folder(holder)
         try:
-            check_files(folder, hashes)
+            check_files(folder, theirs.files)
         except InputError as error:
             log.warning("%s loses the alias %s, because it cannot be loaded: %s", uri_of(holder), self.alias, error)
             return True
         return False
 
-    def _beats(self, holder: ModelVersion) -> bool:
+    def _beats(self, holder: ModelVersion, theirs: Manifest) -> bool:
         request, name = self.examiner.spec.request, uri_of(holder)
         is_race = self.alias == FASTEST and holder.tags.get("family") != self.manifest.family
         counts, speed = self._score(holder, is_timed=is_race or bool(request.min_words_per_second))
         self.record = found = head_to_head(name, self.counts, counts, request.metric, request.folds or 1)
-        theirs = self.registry.manifest(holder)
         if theirs.synthetic != self.manifest.synthetic:  # A synthetic model never stands in for a real one.
             return theirs.synthetic
         if self.alias == BEST_MAPPER and not has_mapper(theirs.config):
@@ -125,7 +125,10 @@ class _Challenger:
             return True
         if is_race:
             _, own_speed = self._score(self.version, is_timed=True)
-            return own_speed > speed
+            if is_clearly_faster(own_speed, speed):
+                return True
+            if is_clearly_faster(speed, own_speed):
+                return False
         if not found:
             log.warning(
                 "%s keeps its alias, because no dev sentence is new to both it and this sweep's winner. "
