@@ -10,14 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
+from arcsweep.speed import CLEAR_LEAD
 from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import GREY, NARROW, Block, Note, Plot
 from dashboards.report.records import Sweep, Trial
 from dashboards.report.winners import at, judged
 from dashboards.result import Verdicts, teacher_in_words
 from dashboards.tables import Cell, Heading, Table
-
-LEAST_NOISE = 1.25  # Timings that differ by a smaller factor are not told apart.
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def frontier(sweep: Sweep) -> list[Block]:
         Point(top := max(trials, key=sweep.dev), sweep.dev(top), [one.metrics["words_per_second"] for one in trials])
         for trials in groups.values()
     ]
-    noise = max(LEAST_NOISE, *(point.span[1] / point.span[0] for point in points))
+    noise = max(CLEAR_LEAD, *(point.span[1] / point.span[0] for point in points))
     best = unbeaten(points, noise)
     caption = (
         f"Each parser's mean dev {sweep.measure}, with its best mapper if that helps, against its speed with tagging "
