@@ -114,7 +114,8 @@ def signed(
     is_checked = given.comment("checked") == "yes"
     is_unchanged = (keeps_any or is_checked) and written == fingerprint(given.words)
     if not (keeps_any and is_unchanged):
-        others = _without(_without(others, _SIGNATURE_COMMENT), _FILLED_COMMENT)
+        others = _without(others, _SIGNATURE_COMMENT)
+        others = _without(others, _FILLED_COMMENT)
         if not is_unchanged:
             others = _without(others, _CHECKED_COMMENT)
         signatures = _signatures(parsed, gold_part(given) if keeps_arcs else None, written)

@@ -55,6 +55,7 @@ _FORMATS = (
     "conllu also reads CoNLL-U Plus and CoNLL-X. text is raw text, and lines is raw text with a sentence a line. "
     "In the others, each row has a raw text. Default: what the names of such files say, or else conllu."
 )
+_FORMS_BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 _TRAIN_ONE = "A compact or lowrank model can: train one with `python -m platform.sweep --task compact`."
 
 
@@ -186,17 +187,10 @@ def _form_by_name(files: list[str], out: str | None) -> str:
 
 def _form_of(path: Path) -> str:
     """The format of rows that a name ends in, before any suffix of compression. Otherwise it is CoNLL-U."""
-    if has_workbook_name(path) or _has_suffix(path, ".csv", ".tsv"):
+    if has_workbook_name(path):
         return "csv"
-    for form in ("jsonl", "parquet"):
-        if _has_suffix(path, f".{form}"):
-            return form
-    return "conllu"
-
-
-def _has_suffix(path: Path, *suffixes: str) -> bool:
     unpacked = path.with_suffix("") if infer_compression(path.name) else path
-    return unpacked.suffix.lower() in suffixes
+    return _FORMS_BY_SUFFIX.get(unpacked.suffix.lower(), "conllu")
 
 
 def _reader(form: str, delimiter: str | None, **columns: str | None) -> InputFormat | RowReader:

@@ -218,8 +218,7 @@ def invoke():
 
     def run(*arguments, status=0):
         # `parse` would turn off this process's garbage collector, and let any closed socket kill it.
-        signals = SimpleNamespace(signal=max, SIGPIPE=0, SIG_DFL=0)
-        with patch.multiple("platform.parse", gc=SimpleNamespace(disable=bool), signal=signals):
+        with patch("platform.parse.gc"), patch("platform.parse.signal"):
             done = CliRunner().invoke(
                 app, list(map(str, arguments)), env={"MLFLOW_TRACKING_URI": None}, catch_exceptions=False
             )

@@ -46,10 +46,10 @@ class Jackknife(TaskJob[Treebank]):
     taggers: Shared[list[Tagger]]  # Of the folds.
     vectors: Shared[Vectors]
     bank: Shared[Treebank]
-    given_folds: Ints | None = None
+    gold_folds: Ints | None = None
 
     def run(self, device: str) -> Treebank:
-        return jackknifed(self.bank.get(), _fresh(self.taggers), self.vectors.get(), self.given_folds)
+        return jackknifed(self.bank.get(), _fresh(self.taggers), self.vectors.get(), self.gold_folds)
 
 
 @dataclass(frozen=True)

@@ -22,19 +22,22 @@ class Fold:
     count: int
     gold_folds: Ints | None = None  # Each gold sentence's fold from 0, where those are given in place of stretches.
 
-    def sentences(self, bank: Treebank, given: Ints | None = None) -> NDArray[np.int64]:
-        """The indices of those that it holds out, by their `given` folds if there are any."""
-        if given is not None:
-            return np.flatnonzero(given == self.number)
+    def sentences(self, bank: Treebank, gold_folds: Ints | None = None) -> NDArray[np.int64]:
+        """The indices of those that it holds out, by each sentence's fold if `gold_folds` has those."""
+        if gold_folds is not None:
+            return np.flatnonzero(gold_folds == self.number)
         return np.array_split(np.arange(len(bank)), self.count)[self.number]
 
     def of(self, bank: Treebank) -> Treebank:
         return bank.select(self.sentences(bank))
 
-    def rest(self, bank: Treebank, given: Ints | None = None) -> Treebank:
+    def rest(self, bank: Treebank, gold_folds: Ints | None = None) -> Treebank:
         """A lone sentence is never held out. A fold's tagger is only for tags, so it learns no morphology."""
         bank = bank.without_morphology()
-        return bank.select(np.setdiff1d(np.arange(len(bank)), self.sentences(bank, given))) if len(bank) > 1 else bank
+        if len(bank) <= 1:
+            return bank
+        held_out = self.sentences(bank, gold_folds)
+        return bank.select(np.setdiff1d(np.arange(len(bank)), held_out))
 
     def held_out_of(self, training: Training) -> Training:
         """What this fold's tagger learns from."""
@@ -55,23 +58,23 @@ class _Rests(Sequence[Treebank]):
         return self.fold.rest(self.shards[number])
 
 
-def folds_of(gold: Treebank, labelled_words: int, given: Ints | None = None) -> list[Fold]:
-    """Cross-validation scores a parser on these tags, so its folds are `given`, as each gold sentence's from 0.
+def folds_of(gold: Treebank, labelled_words: int, gold_folds: Ints | None = None) -> list[Fold]:
+    """Cross-validation scores a parser on these tags, so it gives its own `gold_folds`, as `Fold` holds them.
 
     Otherwise a long text needs fewer folds, since a tagger of most of it is as good as one of all.
     """
-    if given is not None:
-        count = int(given.max()) + 1
+    if gold_folds is not None:
+        count = int(gold_folds.max()) + 1
     elif labelled_words:
         count = max(round(MOST_FOLDS * effort(len(gold.heads), labelled_words)), 2)
     else:
         count = fold_count(gold)
-    return [Fold(number, count, given) for number in range(count)]
+    return [Fold(number, count, gold_folds) for number in range(count)]
 
 
-def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors, given: Ints | None = None) -> Treebank:
-    """`taggers` are those of the folds, in order. `given` is as for `folds_of`."""
-    parts = [Fold(number, len(taggers)).sentences(bank, given) for number in range(len(taggers))]
+def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors, gold_folds: Ints | None = None) -> Treebank:
+    """`taggers` are those of the folds, in order. `gold_folds` is as for `folds_of`."""
+    parts = [Fold(number, len(taggers)).sentences(bank, gold_folds) for number in range(len(taggers))]
     pairs = zip(taggers, parts, strict=True)
     tagged = concatenate([tagger.tag(bank.select(part), vectors) for tagger, part in pairs if len(part)])
-    return tagged if given is None else tagged.select(np.argsort(np.concatenate(parts)))
+    return tagged if gold_folds is None else tagged.select(np.argsort(np.concatenate(parts)))

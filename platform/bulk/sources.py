@@ -43,15 +43,20 @@ def sources_of(given: Sequence[str], out: str | None, is_parquet: bool = False) 
 
 
 def file_names(given: Sequence[str], out: str | None) -> list[str]:
-    """The names that show the input's format. In a folder, such as Spark's `_SUCCESS` say nothing of it."""
+    """The names that show the input's format. In a folder, markers such as Spark's `_SUCCESS` are left out."""
     if not any(is_uri(location) or os.path.isdir(location) for location in given):  # noqa: PTH112 (pathlib's may raise)
         return list(given)
-    return [source.name for source in sources_of(given, out) if "/_" not in f"/{source.name}"]
+    return [source.name for source in sources_of(given, out) if not _is_hidden(source.name, ("_",))]
+
+
+def _is_hidden(name: str, prefixes: tuple[str, ...]) -> bool:
+    """Whether a file's own name, or that of a folder on its path, starts with one of the prefixes."""
+    return any(part.startswith(prefixes) for part in name.split("/"))
 
 
 def _listed(location: str, out: str | None, hidden: tuple[str, ...]) -> Iterator[Source]:
     def is_shown(name: str) -> bool:
-        return not any(part.startswith(hidden) for part in name.split("/"))
+        return not _is_hidden(name, hidden)
 
     if is_uri(location):
         if not out:

@@ -225,12 +225,12 @@ class Datasets:
             parent = self.spec.inputs.parent if dataset.parent else None
             start = Shared.of(parent.tagger) if parent and parent.tagger else None
             others += [parent.digest] if parent else []
-            given = self._jackknife_folds(bank)
-            others += [] if given is None else [digest(given)]
+            gold_folds = self._jackknife_folds(bank)
+            others += [] if gold_folds is None else [digest(gold_folds)]
             folder = self.home.cache / "prepared" / digest(CACHE_FORMAT, *inputs, *others)
             folders[dataset] = folder
             if not folder.exists() or self._tagged(dataset, folder).missing():
-                folds, shared = [None, *([] if gold else folds_of(bank, added.words, given))], Shared.of(bank)
+                folds, shared = [None, *([] if gold else folds_of(bank, added.words, gold_folds))], Shared.of(bank)
                 jobs = [FitTagger(shared, added, vectors, seed, config, fold, start) for fold in folds]
                 tasks[dataset] = shared, list(map(self.capacity.submit, jobs))
                 self.progress.total += len(folds) * TAGGER_COST * self.weight(dataset)

@@ -16,7 +16,7 @@ def has_mapper(config: dict[str, Any]) -> bool:
 
 
 def of_fastest_families(candidates: list[Result]) -> list[Result]:
-    """The trials of each family that no other family is clearly faster than.
+    """The trials of the fastest family, and of any family that is not clearly slower.
 
     Within a family, speeds differ by little more than their noise, so a family's speed is the median of its trials'.
     """

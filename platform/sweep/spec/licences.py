@@ -29,10 +29,12 @@ class Licences(Config):
         tables = [name for name in inputs.tables if name != PARENT]
         vector_files = [Path(name) for name in tables if name not in NAMED_VECTORS]
         _check_stated(request, {*inputs.corpus.licensed_files, *related_files, *text_files, *vector_files})
+        related = inputs.related.licences if inputs.related else {}
+        text = inputs.unlabelled.licences if inputs.unlabelled else {}
         return cls(
             corpus=_of_corpus(request, inputs.corpus) | _stated(request, inputs.corpus.licensed_files),
-            related=inputs.related.licences | _stated(request, related_files) if inputs.related else {},
-            text=inputs.unlabelled.licences | _stated(request, text_files) if inputs.unlabelled else {},
+            related=related | _stated(request, related_files),
+            text=text | _stated(request, text_files),
             vectors={name: _of_vectors(request, name) for name in tables},
         )
 
