@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, get_args
 
-from arcsweep.layout import STANDARD_NAMES
-from arcsweep.provenance import signed
-from arcsweep.sentence import Sentence
+from arcsweep.annotation.layout import STANDARD_NAMES
+from arcsweep.annotation.provenance import signed
+from arcsweep.annotation.sentence import Sentence
 
 
 def _column(key: str, heading: str = "", meaning: str | None = None, **options: Any) -> Any:

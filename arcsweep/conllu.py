@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from arcsweep.annotation.keep import NOTHING, Keep
+from arcsweep.annotation.layout import STANDARD, Layout
+from arcsweep.annotation.passages import passages_of
+from arcsweep.annotation.provenance import gold_part, noting_unpredicted, signed
+from arcsweep.annotation.sentence import DEPREL, DEPS, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, Sentence
+from arcsweep.annotation.trees import Tree, find_cycle
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, check_no_nul, check_size, describe, read_lines
-from arcsweep.keep import NOTHING, Keep
-from arcsweep.layout import STANDARD, Layout
-from arcsweep.passages import passages_of
-from arcsweep.provenance import gold_part, noting_unpredicted, signed
-from arcsweep.sentence import DEPREL, DEPS, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.treebank import NO_HEAD, Column, Treebank, starts_of
-from arcsweep.trees import Tree, find_cycle
 
 # These are defined in `sentence`, and whoever reads CoNLL-U imports them from here.
 __all__ = ["DEPREL", "DEPS", "FEATS", "FORM", "HEAD", "ID", "LEMMA", "MISC", "UPOS", "XPOS", "Sentence"]

@@ -7,7 +7,7 @@ import torch
 
 from arcsweep.files import Arrays
 from arcsweep.morphology import Morphology
-from arcsweep.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcsweep.nn.vocabulary import RESERVED, UNKNOWN, Vocabulary
 
 
 class Rows(NamedTuple):

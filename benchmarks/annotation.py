@@ -16,7 +16,7 @@ from udtools import udeval
 import arcsweep
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.ud import DOMAIN, read_treebank
-from arcsweep.raw_text import score_raw_text, text_of
+from arcsweep.evaluation.raw_text import score_raw_text, text_of
 from benchmarks.limits import least_seconds
 from benchmarks.peer_training import train_udpipe_tagger
 from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, print_table, reporting

@@ -15,7 +15,7 @@ import numpy as np
 
 import arcsweep
 from arcsweep.conllu import Sentence, read_gold
-from dashboards.result import SweepResult
+from arcsweep.results.sweep import SweepResult
 from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table
 from platform.store.home import Home
 from platform.sweep.engine.journal import FILE, RESULT

@@ -19,13 +19,13 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 import arcsweep
-from arcsweep.compact.network import Network, Words
-from arcsweep.compact.parser import CompactParser
-from arcsweep.compact.products import Linear, multiply
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Arcs, Parser
-from arcsweep.graph.decoding import parse_batch
 from arcsweep.model import parse_tagged
+from arcsweep.parsers.graph.compact.network import Network, Words
+from arcsweep.parsers.graph.compact.parser import CompactParser
+from arcsweep.parsers.graph.compact.products import Linear, multiply
+from arcsweep.parsers.graph.decoding import parse_batch
 from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
 from platform.cli import new_app, print_table, reporting

@@ -23,15 +23,15 @@ import numpy as np
 import torch
 import typer
 
-from arcsweep.encoders import DEFAULT_ENCODERS, check_encoder
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities, family_names
-from arcsweep.training import gpu_fault
+from arcsweep.nn.encoders import DEFAULT_ENCODERS, check_encoder
+from arcsweep.nn.training import gpu_fault
 from arcsweep.treebank import Floats, Ints
 from benchmarks import gpu_checks
 from benchmarks.gpu_checks import Timed, Work
 from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, print_table, reporting, stderr
-from platform.cluster import local_cores
+from platform.cluster.connection import local_cores
 from platform.store.home import Home, read_corpus
 from trainables.job import GPU_SHARES
 

@@ -20,10 +20,10 @@ from threadpoolctl import threadpool_limits
 from arcsweep.conllu import Sentence, read_trees, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
+from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Parser, Training, capabilities, find_family, load_parser
 from arcsweep.mapper import fit_mapper
 from arcsweep.model import Manifest, Model, parse_tagged
-from arcsweep.scoring import tally
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.sentiment.sample import sample_sentiment
@@ -31,7 +31,7 @@ from arcsweep.sentiment.sst import read_sst
 from arcsweep.sentiment.training import fit
 from arcsweep.treebank import Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
-from platform.cluster import local_cores
+from platform.cluster.connection import local_cores
 from platform.sweep.engine.journal import Journal, Result
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ It counts the CPU time of the trials' own work, from the start of the first mapp
 """
 
 from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table, reporting
-from platform.cluster import local_cores
+from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal
 

@@ -19,9 +19,9 @@ import arcsweep
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig
-from arcsweep.transition.decoder import decode
-from arcsweep.transition.parser import TransitionParser
-from arcsweep.transition.system import LABELLED_NODES, NODES, oracle
+from arcsweep.parsers.transition.decoder import decode
+from arcsweep.parsers.transition.parser import TransitionParser
+from arcsweep.parsers.transition.system import LABELLED_NODES, NODES, oracle
 from arcsweep.treebank import Floats, Treebank
 from platform.cli import new_app, print_table, reporting
 
@@ -57,7 +57,7 @@ def _rows_read(starts: Any, inputs: Any, tables: Any, layers: Any, cube: bool) -
 
 
 def _decoder(parser: TransitionParser, bank: Treebank) -> None:
-    with patch("arcsweep.transition.parser.decode", wraps=decode) as spy:
+    with patch("arcsweep.parsers.transition.parser.decode", wraps=decode) as spy:
         parser.parse(bank)
     *given, beam = spy.call_args.args
     (decisions, rows, distinct, active), (hidden, moves) = _rows_read(*given), given[3][1].shape

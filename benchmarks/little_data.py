@@ -9,15 +9,15 @@ from statistics import fmean
 
 import numpy as np
 
-from arcsweep.completion import Completed
+from arcsweep.annotation.passages import find_passages
 from arcsweep.conllu import Sentence, read_gold, to_treebank
 from arcsweep.corpora.folds import folds_in
 from arcsweep.corpora.splits import Unit, deal_folds, hold_out
+from arcsweep.evaluation.scoring import Tally, pool, tally
 from arcsweep.family import Parser, Training, find_family
 from arcsweep.model import parse_tagged
-from arcsweep.passages import find_passages
-from arcsweep.picking import pick
-from arcsweep.scoring import Tally, pool, tally
+from arcsweep.pipeline.completion import Completed
+from arcsweep.pipeline.picking import pick
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from platform.cli import new_app, print_table

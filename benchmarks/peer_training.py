@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from arcsweep.conllu import Sentence
-from arcsweep.vector_files import write_vectors
+from arcsweep.files.vector_files import write_vectors
 from arcsweep.vectors import Vectors
 
 

@@ -28,7 +28,7 @@ import typer
 
 from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import Corpus
-from arcsweep.scoring import tally
+from arcsweep.evaluation.scoring import tally
 from arcsweep.treebank import Column
 from benchmarks.peer_training import train_spacy, train_udpipe
 from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting

@@ -14,8 +14,8 @@ from udtools import Validator, udeval
 
 import arcsweep
 from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.model import Model
-from arcsweep.raw_text import score_raw_text
 from platform.cli import new_app, print_table, reporting
 
 BINS = 10

@@ -11,8 +11,8 @@ import numpy as np
 
 import arcsweep
 from arcsweep.decoders import decode_sparse
-from arcsweep.graph.shortlist import Shortlist, list_block
-from arcsweep.lowrank.scorer import best_labels
+from arcsweep.parsers.graph.shortlist import Shortlist, list_block
+from arcsweep.parsers.lowrank.scorer import best_labels
 from arcsweep.tokeniser.counts import Counts
 from arcsweep.treebank import Treebank
 

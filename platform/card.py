@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from arcsweep.corpora import language_in
+from arcsweep.corpora.licences import licences_of, terms_of, verdict
 from arcsweep.corpora.published import CORPORA
-from arcsweep.licences import licences_of, terms_of, verdict
 from arcsweep.model import Manifest
+from arcsweep.results.sweep import teacher_in_words
 from dashboards.names import model_in_words
-from dashboards.result import teacher_in_words
 from platform.store.pages import with_margin
 
 CARD_FILE = "MODEL_CARD.md"

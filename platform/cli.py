@@ -21,7 +21,7 @@ from rich.text import Text
 from typer.core import TyperCommand, TyperOption
 
 from arcsweep.errors import InputError
-from arcsweep.extras import NotInstalledError, naming_what_to_install
+from arcsweep.model.extras import NotInstalledError, naming_what_to_install
 
 # Every command imports this module before MLflow.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"

@@ -11,20 +11,20 @@ from typing import Annotated, Any, Self
 import numpy as np
 import typer
 
-from arcsweep import conll18
-from arcsweep.alignment import Text
-from arcsweep.analysis import Errors, Example, analyse, in_training
-from arcsweep.analysis.pairing import Paired
+from arcsweep.annotation.provenance import gold_part, predicted_part
 from arcsweep.conllu import Sentence, only_gold, read_gold, read_trees, read_whole, to_treebank
 from arcsweep.corpora import wording
 from arcsweep.errors import InputError
-from arcsweep.excerpts import excerpt
+from arcsweep.evaluation import conll18
+from arcsweep.evaluation.alignment import Text
+from arcsweep.evaluation.analysis import Errors, Example, analyse, in_training
+from arcsweep.evaluation.analysis.pairing import Paired
+from arcsweep.evaluation.excerpts import excerpt
+from arcsweep.evaluation.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
 from arcsweep.files import DEFAULT_ENCODING, describe
-from arcsweep.provenance import gold_part, predicted_part
-from arcsweep.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
+from arcsweep.results.error_tables import KINDS
+from arcsweep.results.tables import Table
 from arcsweep.treebank import NO_HEAD
-from dashboards.error_tables import KINDS
-from dashboards.tables import Table
 from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, new_app, print_table, reporting
 
 CONTEXT = 3  # The words shown on each side of an example.

@@ -17,21 +17,21 @@ from threadpoolctl import threadpool_limits
 from typer import Option
 
 import arcsweep
+from arcsweep.annotation.keep import Keep
+from arcsweep.annotation.provenance import SYNTHETIC_WARNING
+from arcsweep.annotation.seen import sentence_key
 from arcsweep.conllu import read
 from arcsweep.corpora import match_domain
-from arcsweep.documents import DEFAULT, File
 from arcsweep.errors import InputError
 from arcsweep.family import keeps_arcs
 from arcsweep.files import DEFAULT_ENCODING, expanded, printable
-from arcsweep.inputs import InputFormat
-from arcsweep.keep import Keep
+from arcsweep.files.rows import RowFormat, RowReader
+from arcsweep.files.workbooks import has_workbook_name
 from arcsweep.model import Model
-from arcsweep.parsing import Parsing, write_conllu
-from arcsweep.picking import pick
-from arcsweep.provenance import SYNTHETIC_WARNING
-from arcsweep.rows import RowFormat, RowReader
-from arcsweep.seen import sentence_key
-from arcsweep.workbooks import has_workbook_name
+from arcsweep.pipeline.documents import DEFAULT, File
+from arcsweep.pipeline.inputs import InputFormat
+from arcsweep.pipeline.parsing import Parsing, write_conllu
+from arcsweep.pipeline.picking import pick
 from platform.bulk.sources import file_names, sources_of
 from platform.cli import (
     DEFAULT_HOME,

@@ -9,7 +9,7 @@ import typer
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora import SOURCE
 from arcsweep.errors import InputError
-from dashboards.tables import Table
+from arcsweep.results.tables import Table
 from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table, reporting
 from platform.store.home import Home
 

@@ -168,10 +168,10 @@ def replay(tmp_path_factory):
     Each of those ends at once, after `on_job` has seen it, and scores 1 everywhere.
     """
     from platform.sweep.engine.journal import Result
-    from platform.sweep.engine.study import empty_storage
     from platform.sweep.experiments import experiments_of
     from platform.sweep.experiments.base import Sweep
     from platform.sweep.results.choice import Choice
+    from platform.sweep.search.study import empty_storage
     from trainables.job import TrialJob
 
     def run(spec, journal, on_job=id):

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from arcsweep.corpora import SOURCE
+from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Fit, Parser
+from arcsweep.files.stored import Stored
 from arcsweep.model import parse_tagged
-from arcsweep.scoring import tally
-from arcsweep.stored import Stored
 from arcsweep.treebank import Treebank, concatenate
 from trainables.dataset import TrialData
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from arcsweep.config import Config
 from arcsweep.corpora.folds import WHOLE, folds_in
+from arcsweep.evaluation.scoring import all_scores, tally
+from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Parser, Training
 from arcsweep.files import Arrays
 from arcsweep.model import parse_tagged
-from arcsweep.scoring import all_scores, tally
-from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from trainables.shards import NO_SHARDS, Shards

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from arcsweep.evaluation.scoring import counted, tally
 from arcsweep.family import WordMapping
 from arcsweep.model import Model, parse_tagged
-from arcsweep.neighbours import find_neighbours
-from arcsweep.scoring import counted, tally
+from arcsweep.model.neighbours import find_neighbours
 from arcsweep.treebank import Treebank, concatenate
 from trainables.dataset import TrialData
 from trainables.job import TaskJob

@@ -8,16 +8,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from arcsweep.calibration import fit_calibration
+from arcsweep.annotation.seen import Seen
 from arcsweep.conllu import Sentence
 from arcsweep.errors import InputError
+from arcsweep.evaluation.raw_text import score_raw_text
+from arcsweep.evaluation.scoring import Tally
+from arcsweep.evaluation.speed import seconds_a_word
 from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files import Arrays, as_folder, read_folder
 from arcsweep.model import Manifest, Model, load, parse_tagged
-from arcsweep.raw_text import score_raw_text
-from arcsweep.scoring import Tally
-from arcsweep.seen import Seen
-from arcsweep.speed import seconds_a_word
+from arcsweep.model.calibration import fit_calibration
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate

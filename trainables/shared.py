@@ -15,7 +15,7 @@ class Shared(Generic[T]):
 
     @classmethod
     def of(cls, value: T) -> "Shared[T]":
-        import ray  # Jobs are defined before Ray may be imported: see `platform.cluster`.
+        import ray  # Jobs are defined before Ray may be imported: see `platform.cluster.connection`.
 
         return cls(ray.put(value))
 

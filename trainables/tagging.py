@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from arcsweep.conllu import Sentence
+from arcsweep.evaluation.raw_text import segmentation_score
+from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Training
-from arcsweep.raw_text import segmentation_score
-from arcsweep.speed import seconds_a_word, timing_sample
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.jackknife import Fold, jackknifed

@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from arcsweep.config import Config, read_yaml
 from arcsweep.conllu import Sentence, read_gold
 from arcsweep.corpora import SOURCE, Corpus, check_language, check_name, language_in, slug
+from arcsweep.corpora.licence_files import licences_beside
 from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files import expanded
-from arcsweep.licence_files import licences_beside
 
 NAMED_VECTORS = ("glove", "sample", "none")
 

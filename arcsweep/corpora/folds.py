@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from arcsweep.annotation.seen import sentence_key, sentence_keys
 from arcsweep.conllu import Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.splits import Unit, deal_folds
 from arcsweep.errors import InputError
-from arcsweep.seen import sentence_key, sentence_keys
 from arcsweep.treebank import Ints, Treebank
 
 WHOLE = 0  # Folds count from 1, so a fit that holds this one out learns from every sentence.

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from arcsweep.annotation.passages import FEWEST_DOCUMENTS, find_passages
+from arcsweep.annotation.seen import draw, sentence_key
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.errors import InputError
-from arcsweep.passages import FEWEST_DOCUMENTS, find_passages
-from arcsweep.seen import draw, sentence_key
-from arcsweep.sentence import Sentence
 
 HELD_OUT_SHARE = 0.1
 LEAST_SHARE = HELD_OUT_SHARE / 2

@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 from arcsweep.conllu import Sentence, read_gold
 from arcsweep.corpora import Corpus, language_in
 from arcsweep.corpora.downloads import Published, Store, Unreachable
+from arcsweep.corpora.licence_files import licence_of
 from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files import replacing
-from arcsweep.licence_files import licence_of
 
 PREFIX, RELEASE, DOMAIN = "ud:", "r2.16", "general"
 ORIGIN = "https://github.com/UniversalDependencies"

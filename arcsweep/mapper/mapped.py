@@ -11,13 +11,13 @@ import numpy as np
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES
 from arcsweep.files import Arrays, load_arrays, save_arrays
-from arcsweep.integrity import check_fit
+from arcsweep.files.integrity import check_fit
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig, Thresholds
+from arcsweep.nn.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Floats
 from arcsweep.vectors import Vectors
-from arcsweep.vocabulary import RESERVED, UNKNOWN, Vocabulary
 
 MAPPING_FILE, MAPPER_FILE = "mapping.safetensors", "mapper.safetensors"
 _NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")

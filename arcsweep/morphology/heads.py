@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, linear
 
 from arcsweep.morphology import Morphology
-from arcsweep.training import IGNORED
+from arcsweep.nn.training import IGNORED
 
 WEIGHT = 0.5  # Of each of the two losses, beside that of the tags.
 

@@ -12,11 +12,11 @@ from safetensors import SafetensorError
 
 from arcsweep.errors import InputError
 from arcsweep.files import load_arrays, save_arrays
+from arcsweep.nn.training import weights_of
 from arcsweep.sentiment.batch import Batch
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.sentiment.networks import Network
-from arcsweep.training import weights_of
 from arcsweep.vectors import Vectors
 
 FORMAT = 1

@@ -3,10 +3,10 @@
 import torch
 from torch import nn
 
+from arcsweep.nn.training import dropout
 from arcsweep.sentiment.batch import Batch
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.sst import LABELS
-from arcsweep.training import dropout
 
 _ROW_MULTIPLE = 32
 

@@ -10,12 +10,12 @@ import torch
 from numpy.typing import NDArray
 
 from arcsweep.errors import InputError
+from arcsweep.nn.training import mixed_precision, set_learning_rate
 from arcsweep.sentiment.batch import Batch
 from arcsweep.sentiment.classifier import Classifier
 from arcsweep.sentiment.config import Optimiser, SentimentConfig
 from arcsweep.sentiment.forest import NO_LABEL, Forest
 from arcsweep.sentiment.networks import Network
-from arcsweep.training import mixed_precision, set_learning_rate
 from arcsweep.vectors import Vectors
 
 

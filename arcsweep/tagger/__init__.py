@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from arcsweep.compiled import in_place
 from arcsweep.files import Arrays, load_arrays, save_arrays
 from arcsweep.forking import each_between_forks
-from arcsweep.layers import best, copy, row_of, score, widened
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
-from arcsweep.spelling import Spelling
-from arcsweep.tables import WordTable, project
+from arcsweep.nn.layers import best, copy, row_of, score, widened
+from arcsweep.nn.spelling import Spelling
+from arcsweep.nn.tables import WordTable, project
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 

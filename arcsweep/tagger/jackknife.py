@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.family import Training
-from arcsweep.schedule import effort
+from arcsweep.nn.schedule import effort
 from arcsweep.tagger import MOST_FOLDS, Tagger, fold_count
 from arcsweep.treebank import Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors

@@ -15,13 +15,13 @@ from arcsweep.family import Training
 from arcsweep.inheritance import Rows, inherit, morphology_rows, spelling_rows
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.heads import Heads
-from arcsweep.schedule import effort, endless
-from arcsweep.spelling import Spelling
-from arcsweep.tables import common_to_both, common_words
+from arcsweep.nn.schedule import effort, endless
+from arcsweep.nn.spelling import Spelling
+from arcsweep.nn.tables import common_to_both, common_words
+from arcsweep.nn.training import IGNORED, dropout, mixed_precision, set_learning_rate, tag_classes, weights_of
 from arcsweep.tagger import MARGIN, WINDOW, Tagger, fold_count, padded
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.jackknife import Fold
-from arcsweep.training import IGNORED, dropout, mixed_precision, set_learning_rate, tag_classes, weights_of
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 

@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import arcsweep
+from arcsweep.results.tables import Table
 from dashboards.report import ablation, curves, errors, mappers, search, sentiment, speed, trees, vectors, winners
 from dashboards.report.advice import advice
 from dashboards.report.against import side_by_side
@@ -15,7 +16,6 @@ from dashboards.report.latex import latex
 from dashboards.report.markup import Markup
 from dashboards.report.records import Sweep
 from dashboards.report.verdict import verdict
-from dashboards.tables import Table
 
 Maker = Callable[[Sweep], list[Block]]
 

@@ -1,11 +1,11 @@
 """The section about a sweep with `--arms`."""
 
-from arcsweep.scoring import Comparison
+from arcsweep.evaluation.scoring import Comparison
+from arcsweep.results.tables import Cell, Heading, Table, signed
 from dashboards.names import mapping_name
 from dashboards.report.blocks import Block
 from dashboards.report.records import Sweep
 from dashboards.report.winners import COMPARISON, at, compared
-from dashboards.tables import Cell, Heading, Table, signed
 
 
 def ablation(sweep: Sweep) -> list[Block]:

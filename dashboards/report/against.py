@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap, holm, pool
 from arcsweep.files import digest
-from arcsweep.scoring import INTERVAL_SAMPLES, Tally, bootstrap, holm, pool
+from arcsweep.results.sweep import Counts
+from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.names import model_in_words
 from dashboards.report.blocks import Block, Note
 from dashboards.report.records import Sweep
 from dashboards.report.searches import section_of
 from dashboards.report.winners import CORRECTED, compared, judged
-from dashboards.result import Counts
-from dashboards.tables import Cell, Heading, Table
 
 _DATA = {
     "train": "Training trees",

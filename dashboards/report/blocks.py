@@ -12,9 +12,9 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from arcsweep.results.tables import Table
 from dashboards.report.fonts import families
 from dashboards.report.markup import Markup
-from dashboards.tables import Table
 
 BLUE, ORANGE, GREY = "#1f5bc4", "#c2410c", "#7b8494"
 NARROW = 3.5  # Inches. So wide a figure is legible on a phone, and in one column of a paper.

@@ -5,13 +5,13 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
-from arcsweep.breakdown import CLASSES
+from arcsweep.evaluation.breakdown import CLASSES
+from arcsweep.results.sweep import CurvePoint
+from arcsweep.results.tables import Cell, Table
 from dashboards.names import parser_name
 from dashboards.report.blocks import NARROW, Block, Plot
 from dashboards.report.records import Sweep
 from dashboards.report.winners import COMPARISON, compared
-from dashboards.result import CurvePoint
-from dashboards.tables import Cell, Table
 
 SIZE = NARROW, 3.9  # With room for the legend.
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from arcsweep.analysis import Row
-from dashboards.error_tables import KINDS, Analysed, Kind
+from arcsweep.evaluation.analysis import Row
+from arcsweep.results.error_tables import KINDS, Analysed, Kind
+from arcsweep.results.tables import Table
 from dashboards.names import model_in_words
 from dashboards.report.blocks import Block, Note
 from dashboards.report.markup import Markup
 from dashboards.report.records import Sweep
 from dashboards.report.trees import KEY, Drawing
-from dashboards.tables import Table
 
 ROLES = "Winner", "Runner-up"
 

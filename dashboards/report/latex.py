@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from fontTools.unicodedata import ot_tags_from_script, script, script_horizontal_direction, script_name
 
+from arcsweep.results.tables import NUMBER, Cell, Heading, Table, text_of
 from dashboards.report.fonts import font_for
-from dashboards.tables import NUMBER, Cell, Heading, Table, text_of
 
 LINE = 84  # About how many characters of small type fit an ACL page's 16 cm, with the gaps between columns.
 HEADING, LONG = 9, 24  # The characters in a line of a heading, and the most in a column that is never wrapped.

@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 
+from arcsweep.results.tables import Cell, Heading, Table, signed
 from dashboards.report.blocks import ORANGE, Block, Plot
 from dashboards.report.records import Sweep, Trial
-from dashboards.tables import Cell, Heading, Table, signed
 
 VARIANTS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
 MOST_VALUES = 12  # A key with more was searched over a range, and has no variants to list.

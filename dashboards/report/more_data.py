@@ -3,10 +3,10 @@
 import math
 from functools import partial
 
+from arcsweep.results.sweep import CurvePoint
 from dashboards.names import parser_name
 from dashboards.report.blocks import Advice
 from dashboards.report.records import Sweep
-from dashboards.result import CurvePoint
 
 
 def more_data(sweep: Sweep) -> Advice:

@@ -9,8 +9,8 @@ from typing import Any
 
 from arcsweep.files import DEFAULT_ENCODING
 from arcsweep.model import Manifest
-from dashboards.error_tables import SweepErrors
-from dashboards.result import Counts, CurvePoint, SweepResult, Winner
+from arcsweep.results.error_tables import SweepErrors
+from arcsweep.results.sweep import Counts, CurvePoint, SweepResult, Winner
 
 # The options that a follow-up must repeat if its scores are to be comparable, with their defaults.
 _REPEATED = {"domain": "all", "preset": "default", "folds": 1, "seed": 0}

@@ -11,12 +11,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from arcsweep.results.tables import Cell, Table, chance, signed
 from dashboards.names import counted, parser_name
 from dashboards.report.blocks import BLUE, GREY, NARROW, ORANGE, Block, Note, Plot
 from dashboards.report.evidence import FEWEST, ordered
 from dashboards.report.records import Sweep
 from dashboards.report.searches import Search, searches_of
-from dashboards.tables import Cell, Table, chance, signed
 
 FEWEST_PLOTTED = 4
 MOST_ERRORS = 10

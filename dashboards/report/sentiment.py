@@ -1,9 +1,9 @@
 """The section about the downstream task."""
 
+from arcsweep.results.tables import Table
 from dashboards.report.blocks import Block
 from dashboards.report.records import Sweep
 from dashboards.report.winners import COMPARISON, at, compared
-from dashboards.tables import Table
 
 NAMES = {"bag": "Bag of vectors", "unmapped": "Tree-LSTM, unmapped parses", "mapped": "Tree-LSTM, mapped parses"}
 

@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from arcsweep.speed import CLEAR_LEAD
+from arcsweep.evaluation.speed import CLEAR_LEAD
+from arcsweep.results.sweep import Verdicts, teacher_in_words
+from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import GREY, NARROW, Block, Note, Plot
 from dashboards.report.records import Sweep, Trial
 from dashboards.report.winners import at, judged
-from dashboards.result import Verdicts, teacher_in_words
-from dashboards.tables import Cell, Heading, Table
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from arcsweep.analysis import Arcs, Shown, relation
+from arcsweep.evaluation.analysis import Arcs, Shown, relation
 from dashboards.report.blocks import Block, Note
 from dashboards.report.markup import Markup
 from dashboards.report.records import Sweep

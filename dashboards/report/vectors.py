@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
 
+from arcsweep.results.tables import Table
 from dashboards.report.blocks import GREY, NARROW, ORANGE, Block, Plot
 from dashboards.report.fonts import families
 from dashboards.report.records import Sweep
-from dashboards.tables import Table
 
 FEWEST_WORDS = 5
 CAPTIONS = {

@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Mapping
 
-from arcsweep.licences import licences_of, terms_of
+from arcsweep.corpora.licences import licences_of, terms_of
+from arcsweep.results.sweep import Scores, Winner
 from dashboards.names import listed, model_in_words, parser_name
 from dashboards.report.blocks import Advice, Block, Card, Note
 from dashboards.report.records import Holder, Sweep
 from dashboards.report.winners import at, judged, mapping_gain
-from dashboards.result import Scores, Winner
 
 
 def verdict(sweep: Sweep) -> list[Block]:

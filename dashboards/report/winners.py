@@ -5,12 +5,12 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from arcsweep.scoring import SIGNIFICANT, Comparison
+from arcsweep.evaluation.scoring import SIGNIFICANT, Comparison
+from arcsweep.results.sweep import Scored, Winner
+from arcsweep.results.tables import Cell, Heading, Table, chance, signed
 from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import Block, Note
 from dashboards.report.records import Sweep
-from dashboards.result import Scored, Winner
-from dashboards.tables import Cell, Heading, Table, chance, signed
 
 METHODS = {
     "unknown": "Unknown vector (no mapping)",

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from arcsweep.errors import InputError
 from arcsweep.files import folder_hash, printable
-from arcsweep.parsing import Models, Parsing
+from arcsweep.pipeline.parsing import Models, Parsing
 from platform.bulk.job import REPLACED, Job, Outcome
 from platform.bulk.places import absolute, content_hash, is_file, names_in, reclaim_partials
 from platform.bulk.record import RECORD, FolderRecord, Input, Recorder, load_record, save_record

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from arcsweep.documents import File
 from arcsweep.errors import InputError
 from arcsweep.files import describe, digest, file_hash, printable, reading
-from arcsweep.parsing import Models, Parsing
+from arcsweep.pipeline.documents import File
+from arcsweep.pipeline.parsing import Models, Parsing
 from platform.bulk.places import delete, fetched, publishing
 from platform.bulk.sources import Source
 

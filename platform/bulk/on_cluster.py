@@ -14,12 +14,12 @@ from arcsweep.errors import InputError
 from arcsweep.family import capabilities
 from arcsweep.files import Arrays, as_folder, read_folder
 from arcsweep.model import Model, load
-from arcsweep.parsing import Models
-from platform import cluster
+from arcsweep.pipeline.parsing import Models
 from platform.bulk.job import Job, Outcome
 from platform.bulk.places import names_in
 from platform.bulk.record import RECORD
 from platform.bulk.sources import Source
+from platform.cluster import connection
 from trainables.shared import Shared
 
 GPU_SHARE = 0.25  # Reading and tokenising on one core cannot keep a GPU busy.
@@ -66,11 +66,11 @@ def run_on_cluster(
     job: Job, sources: list[Source], folders: Mapping[str, Path], models: Models, address: str
 ) -> Iterator[Outcome]:
     """What `Job.run` returns for each file, as they end."""
-    with cluster.connect(address, worker_logs=True):
+    with connection.connect(address, worker_logs=True):
         import ray.data
         from ray.exceptions import RayError
 
-        from platform.placement import can_place
+        from platform.cluster.placement import can_place
 
         wants_gpu = any(capabilities(model.manifest.family).parses_on_gpu for model in models.values())
         gpus = GPU_SHARE * (wants_gpu and can_place({"CPU": 1, "GPU": GPU_SHARE}, joined=True, if_unknown=False))
@@ -82,7 +82,7 @@ def run_on_cluster(
         context.execution_no_progress_timeout_s = -1  # One file can take hours.
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # Nothing else sets a limit on retries.
-        now = min(cluster.cores(), ray.cluster_resources().get("GPU", 0) / gpus) if gpus else cluster.cores()
+        now = min(connection.cores(), ray.cluster_resources().get("GPU", 0) / gpus) if gpus else connection.cores()
         pool = ray.data.ActorPoolStrategy(
             min_size=1, initial_size=max(min(int(now), tasks), 1), max_size=tasks, max_tasks_in_flight_per_actor=1
         )

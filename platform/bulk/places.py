@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from arcsweep import partials
 from arcsweep.errors import InputError
-from arcsweep.files import file_hash, printable, reading, replacing
+from arcsweep.files import file_hash, partials, printable, reading, replacing
 from platform.cli import NO_ROOM
 
 _COPY_NAME_LENGTH = 60  # A key can be longer than a file's name may be. Its end says what kind of file it is.

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from arcsweep.errors import InputError
 from arcsweep.files import printable
-from arcsweep.parsing import Parsing
-from arcsweep.stored import Stored
+from arcsweep.files.stored import Stored
+from arcsweep.pipeline.parsing import Parsing
 from platform.bulk.places import fetched, publishing
 
 RECORD = "_arcsweep.json"  # Readers of a Parquet folder pass over a name that starts so.

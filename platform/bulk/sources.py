@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from arcsweep.corpora.texts import files_in
 from arcsweep.errors import InputError
 from arcsweep.files import STDIN, describe
-from arcsweep.texts import files_in
 from platform.bulk.places import absolute, is_uri, names_in
 
 

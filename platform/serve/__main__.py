@@ -11,7 +11,7 @@ import typer
 from arcsweep.errors import InputError
 from arcsweep.files import expanded
 from platform.cli import DEFAULT_HOME, HomeOption, TrackingOption, new_app, reporting
-from platform.cluster import local_cores
+from platform.cluster.connection import local_cores
 from platform.serve.catalogue import open_catalogue
 from platform.serve.running import check_port, running
 from platform.serve.settings import Settings, endpoint, is_loopback
@@ -95,7 +95,7 @@ def serve(
     _check_models(settings)
 
     def application() -> "Application":
-        from platform.placement import can_place
+        from platform.cluster.placement import can_place
         from platform.serve.application import build
 
         if gpus_per_replica and not can_place({"CPU": 1, "GPU": gpus_per_replica}, bool(address), if_unknown=True):

@@ -18,8 +18,8 @@ from starlette.exceptions import HTTPException
 import arcsweep
 from arcsweep.errors import InputError
 from arcsweep.family import keeps_arcs
-from arcsweep.inventory import Inventory, inventory_of
-from arcsweep.neighbours import Neighbours, find_neighbours
+from arcsweep.model.inventory import Inventory, inventory_of
+from arcsweep.model.neighbours import Neighbours, find_neighbours
 from dashboards import page
 from platform.serve import formats, metrics
 from platform.serve.batching import RawText

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
+from arcsweep.annotation.trees import Tree
 from arcsweep.conllu import Sentence
 from arcsweep.model import Model
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.trees import Tree
 from platform.serve.turns import paced_text
 
 T = TypeVar("T")

@@ -11,13 +11,13 @@ from typing import Any
 from msgspec import Raw, Struct, defstruct
 from msgspec.json import encode
 
+from arcsweep.annotation.layout import split_declaration
+from arcsweep.annotation.provenance import signed
+from arcsweep.annotation.trees import Tree
 from arcsweep.columns import COLUMNS
 from arcsweep.conllu import DEPREL, HEAD, MISC, UPOS, Sentence, has_column
-from arcsweep.layout import split_declaration
-from arcsweep.provenance import signed
 from arcsweep.tokeniser import word_offsets
 from arcsweep.tokeniser.sentences import blank_word, named
-from arcsweep.trees import Tree
 from platform.serve.schemas import KeptWord
 from platform.serve.served import Served
 

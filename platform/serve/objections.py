@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from arcsweep.licences import licences_of, terms_of
+from arcsweep.corpora.licences import licences_of, terms_of
+from arcsweep.evaluation.speed import seconds_a_word
 from arcsweep.model import Manifest, Model
-from arcsweep.speed import seconds_a_word
 from arcsweep.treebank import Treebank
 
 # Meant to allow a change among the fast families, and to stop a change from one of them to an encoder.

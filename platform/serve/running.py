@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from arcsweep.errors import InputError
-from platform.cluster import connect
+from platform.cluster.connection import connect
 from platform.serve.settings import STOP_SECONDS, endpoint
 
 if TYPE_CHECKING:

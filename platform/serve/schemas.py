@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, field_validator, model_validator
 
+from arcsweep.annotation.trees import find_cycle
 from arcsweep.columns import COLUMNS
 from arcsweep.errors import InputError
-from arcsweep.neighbours import Neighbour
+from arcsweep.model.neighbours import Neighbour
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS
-from arcsweep.trees import find_cycle
 
 _BREAKS_A_COLUMN = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Self
 
 import arcsweep
+from arcsweep.annotation.provenance import SYNTHETIC_WARNING
 from arcsweep.family import WordMapping, uses_encoder
 from arcsweep.files import folder_hash
 from arcsweep.model import Model
-from arcsweep.provenance import SYNTHETIC_WARNING
-from arcsweep.unseen import TrainingWords
+from arcsweep.model.unseen import TrainingWords
 
 
 @dataclass(frozen=True)

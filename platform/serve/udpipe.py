@@ -9,12 +9,12 @@ from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
 from arcsweep import conllu
+from arcsweep.annotation.provenance import signed
+from arcsweep.annotation.trees import Tree
 from arcsweep.conllu import DEPREL, DEPS, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS, Sentence
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.inputs import InputFormat, read_sentences
-from arcsweep.provenance import signed
+from arcsweep.pipeline.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser
-from arcsweep.trees import Tree
 from platform.serve.batching import RawText
 from platform.serve.formats import conllu_reply
 from platform.serve.languages import find_model, offered

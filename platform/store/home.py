@@ -16,7 +16,7 @@ from arcsweep.corpora.splits import Unit
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded, file_hash
-from arcsweep.vector_files import read_vectors
+from arcsweep.files.vector_files import read_vectors
 from arcsweep.vectors import Vectors
 
 CACHE_FORMAT = 1  # Part of every cached file's name. Raise it when a reader or the tagger changes its output.

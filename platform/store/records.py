@@ -10,9 +10,9 @@ from mlflow.entities import Run
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from arcsweep.errors import InputError, unknown_name
-from dashboards.error_tables import FILE, SweepErrors
+from arcsweep.results.error_tables import FILE, SweepErrors
+from arcsweep.results.sweep import COUNTS, Counts, SweepResult
 from dashboards.report.records import Holder, Sweep, Trial
-from dashboards.result import COUNTS, Counts, SweepResult
 from platform.store.formats import FORMAT, upgraded_request
 from platform.store.registry import Registry, model_name, uri_of
 from platform.store.tracking import search_runs

@@ -28,7 +28,7 @@ from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files import Arrays, as_folder, digest, replacing
 from arcsweep.model import Manifest, Model
-from platform.scratch import reclaim_scratch, scratch
+from platform.cluster.scratch import reclaim_scratch, scratch
 from platform.store.home import Home
 from platform.store.pages import NOTE, version_description
 from platform.store.tracking import create_model, every_page, locked, open_store, reopened, search_runs, store_uri

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from arcsweep.files import DEFAULT_ENCODING
-from arcsweep.inputs import InputFormat
+from arcsweep.pipeline.inputs import InputFormat
 from platform.cli import (
     DEFAULT_HOME,
     DataOption,

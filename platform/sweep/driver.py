@@ -20,8 +20,8 @@ from arcsweep.corpora.published import EWT
 from arcsweep.corpora.ud import treebank_names
 from arcsweep.errors import InputError
 from arcsweep.files import UNWRITABLE
-from dashboards.result import SweepResult
-from platform import cluster
+from arcsweep.results.sweep import SweepResult
+from platform.cluster import connection
 from platform.store.home import Home
 from platform.sweep.engine.journal import FILE, RESULT, Journal, find_journal, open_journal
 from platform.sweep.experiments import experiments_of
@@ -57,7 +57,7 @@ def drive(
     requests = [request] if resume or refit else request.by_treebank()
     several, plans, ended = len(requests) > 1, [], []
     with redirect_stdout(sys.stderr), ExitStack() as stack:  # Ray prints its news, such as a node's death.
-        connect = cache(lambda address: stack.enter_context(cluster.connect(address)))
+        connect = cache(lambda address: stack.enter_context(connection.connect(address)))
         for later in requests[1:] if not dry_run else ():  # Bad input is found before the first treebank is swept.
             _planned(home, later, None, None, typed, dry_run, connect)
         for one in requests:
@@ -129,7 +129,7 @@ def _new(home: Home, request: Request, dry_run: bool, connect: Callable[[str], N
     if request.address:
         connect(request.address)
     try:
-        return new_spec(home, request, cluster.cores() if request.address else None, may_download=not dry_run)
+        return new_spec(home, request, connection.cores() if request.address else None, may_download=not dry_run)
     except Unreachable as error:
         if not dry_run:
             raise

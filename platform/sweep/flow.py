@@ -7,9 +7,9 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from arcsweep.evaluation.scoring import Convention
 from arcsweep.files import replacing
-from arcsweep.scoring import Convention
-from dashboards.result import SpeedLimit, SweepResult, TrialCounts
+from arcsweep.results.sweep import SpeedLimit, SweepResult, TrialCounts
 from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
@@ -18,7 +18,6 @@ from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import RESULT, Journal, Result
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.queue import Queue
-from platform.sweep.engine.study import empty_storage
 from platform.sweep.engine.tuner import Tuner
 from platform.sweep.experiments.base import Experiment, Sweep
 from platform.sweep.results.choice import Choice
@@ -26,6 +25,7 @@ from platform.sweep.results.examiner import Examiner
 from platform.sweep.results.mirror import Mirror
 from platform.sweep.results.promotion import OVERALL, register_winners
 from platform.sweep.results.verdicts import Contest
+from platform.sweep.search.study import empty_storage
 from platform.sweep.spec.settings import Spec
 from trainables.storage import Storage
 

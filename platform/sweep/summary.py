@@ -7,7 +7,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from arcsweep.corpora import SOURCE
-from dashboards.result import SweepResult
+from arcsweep.results.sweep import SweepResult
 from platform.cli import DEFAULT_HOME
 from platform.store.home import Home
 from platform.sweep.experiments.base import Experiment

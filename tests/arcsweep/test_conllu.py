@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from arcsweep import conllu, files
+from arcsweep.annotation.trees import Tree
 from arcsweep.conllu import annotate, read, read_gold, to_treebank
 from arcsweep.errors import InputError
-from arcsweep.trees import Tree
 
 
 def row(number, form, head, label="dep"):

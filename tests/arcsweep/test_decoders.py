@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from arcsweep.annotation.trees import find_cycle
 from arcsweep.decoders import decode_sparse
-from arcsweep.lowrank.candidates import Candidates
-from arcsweep.lowrank.marginals import marginals
+from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.parsers.lowrank.marginals import marginals
 from arcsweep.treebank import NO_HEAD, Treebank
-from arcsweep.trees import find_cycle
 
 SCORES = st.integers(1, 6).flatmap(
     lambda size: arrays(float, (size + 1, size), elements=st.integers(-9, 9), fill=st.nothing())

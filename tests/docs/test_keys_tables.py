@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from arcsweep.biaffine.config import BiaffineConfig
-from arcsweep.compact.config import CompactConfig
-from arcsweep.lowrank.parser import LowRankConfig, MstConfig
 from arcsweep.mapper.config import MapperConfig
+from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
+from arcsweep.parsers.graph.compact.config import CompactConfig
+from arcsweep.parsers.lowrank.parser import LowRankConfig, MstConfig
+from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
-from arcsweep.transition.config import TransitionConfig
 
 CONFIGS = {
     "parser": TransitionConfig,

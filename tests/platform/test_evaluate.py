@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 from udtools import udeval
 
-from arcsweep import conll18
 from arcsweep.conllu import read_gold
-from arcsweep.scoring import Tally, bootstrap
+from arcsweep.evaluation import conll18
+from arcsweep.evaluation.scoring import Tally, bootstrap
 
 NAMES = ["Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas"]
 NAMES += ["UAS", "LAS", "CLAS", "MLAS", "BLEX"]

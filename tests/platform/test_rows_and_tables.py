@@ -19,10 +19,10 @@ from mlflow.pyfunc.scoring_server import invocations
 from udtools import Validator
 
 import arcsweep
-from arcsweep import batches, documents
+from arcsweep.annotation.provenance import SYNTHETIC_WARNING
 from arcsweep.conllu import read_blocks
 from arcsweep.model import Model
-from arcsweep.provenance import SYNTHETIC_WARNING
+from arcsweep.pipeline import batches, documents
 from arcsweep.tokeniser import rebuild
 from platform.bulk.sources import sources_of
 from platform.store.home import Home

@@ -16,12 +16,13 @@ import pytest
 from udtools import Validator
 
 import arcsweep
-from arcsweep import batches, conllu
+from arcsweep import conllu
 from arcsweep.conllu import DEPREL, FORM, HEAD, MISC, read_blocks, read_gold
 from arcsweep.errors import InputError
 from arcsweep.files import replacing, save_arrays
+from arcsweep.files.vector_files import read_vectors, write_vectors
+from arcsweep.pipeline import batches
 from arcsweep.tokeniser import rebuild
-from arcsweep.vector_files import read_vectors, write_vectors
 from platform.serve.formats import conllu_reply
 
 
@@ -285,7 +286,7 @@ def test_a_full_disk_gets_one_message(models, saved, environment, name):
 
 @pytest.fixture(scope="module")
 def examples(data_folder):
-    """Reported files. `tests/arcsweep/test_saved_files.py` trains on the odd ones, and checks the other refusals."""
+    """Reported files. `test_saved_files.py` trains on the odd ones, and checks the other refusals."""
     if not (folder := data_folder.parent / "inputs").is_dir():
         pytest.skip("there is no folder `inputs` beside ARCSWEEP_DATA")
     return folder

@@ -11,7 +11,7 @@ from textwrap import dedent
 import pytest
 from markdown_it import MarkdownIt
 
-from arcsweep.licences import terms_of, verdict
+from arcsweep.corpora.licences import terms_of, verdict
 from arcsweep.model import Manifest
 from platform.card import CARD_FILE, model_card
 from platform.store.home import Home

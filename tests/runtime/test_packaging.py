@@ -18,7 +18,7 @@ from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 
-from arcsweep.extras import EXTRAS, naming_what_to_install
+from arcsweep.model.extras import EXTRAS, naming_what_to_install
 
 ROOT = Path(__file__).parents[2]
 FULL, RUNTIME = (tomllib.loads((folder / "pyproject.toml").read_text()) for folder in (ROOT, ROOT / "runtime"))

@@ -10,7 +10,7 @@ import pytest
 
 import arcsweep
 from arcsweep.conllu import read_trees, to_treebank
-from arcsweep.encoders import EncoderCopy
+from arcsweep.nn.encoders import EncoderCopy
 from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal

@@ -9,12 +9,12 @@ import pytest
 
 from arcsweep.errors import InputError
 from arcsweep.family import Fit
-from arcsweep.inputs import InputFormat
-from arcsweep.parsing import Parsing
-from arcsweep.rows import RowFormat, RowReader
-from dashboards.error_tables import SweepErrors
+from arcsweep.files.rows import RowFormat, RowReader
+from arcsweep.pipeline.inputs import InputFormat
+from arcsweep.pipeline.parsing import Parsing
+from arcsweep.results.error_tables import SweepErrors
+from arcsweep.results.sweep import Counts
 from dashboards.report.errors import error_analysis
-from dashboards.result import Counts
 from platform.bulk.record import FolderRecord
 from trainables.curve import FILE, Curve, Points
 from trainables.dataset import TrialData

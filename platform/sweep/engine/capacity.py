@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 import arcsweep
 import trainables.device
 from arcsweep.errors import InputError
-from platform import cluster
-from platform.placement import can_place, node_resources
+from platform.cluster import connection
+from platform.cluster.placement import can_place, node_resources
 from platform.sweep.spec.request import Request
 from trainables.job import T, TaskJob, TrialJob
 from trainables.storage import Storage
@@ -72,12 +72,12 @@ class Capacity:
 
     def at_once(self, job: TaskJob[Any]) -> int:
         """How many such tasks the cluster can run side by side now. At least one, which makes it grow."""
-        gpus, cores = self.gpus_for(job), cluster.cores()
+        gpus, cores = self.gpus_for(job), connection.cores()
         return max(min(int(ray.cluster_resources().get("GPU", 0) / gpus), cores) if gpus else cores, 1)
 
     def slots(self) -> int:
         """How many trials to have under way now. On a cluster some wait, for it is they that make it grow."""
-        cores = cluster.cores()
+        cores = connection.cores()
         return self.request.parallel or cores + max(cores, LEAST_WAITING) * bool(self.request.address)
 
 

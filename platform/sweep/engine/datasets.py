@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from arcsweep.annotation.seen import Seen, sentence_keys
 from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.corpora.related import conformed, sampled
 from arcsweep.files import Arrays, digest, replacing
-from arcsweep.schedule import effort
-from arcsweep.seen import Seen, sentence_keys
+from arcsweep.nn.schedule import effort
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.jackknife import folds_of
 from arcsweep.tokeniser import Tokeniser

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from arcsweep.corpora.folds import WHOLE
-from arcsweep.scoring import Tally, margins_of_mean
+from arcsweep.evaluation.scoring import Tally, margins_of_mean
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Prepare, Steps, Wait
 from platform.sweep.spec.settings import Spec

@@ -10,8 +10,8 @@ from statistics import fmean
 from typing import Any, cast
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.scoring import INTERVAL_SAMPLES, Comparison, Tally, added, bootstrap, pool, spread
-from dashboards.result import Part, Scores, Spread, SweepResult
+from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Comparison, Tally, added, bootstrap, pool, spread
+from arcsweep.results.sweep import Part, Scores, Spread, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait, together

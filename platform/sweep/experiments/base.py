@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from optuna.storages import JournalStorage
 
-from dashboards.result import SweepResult, Verdicts
+from arcsweep.results.sweep import SweepResult, Verdicts
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from dashboards.result import Borrowed, SweepResult
+from arcsweep.results.sweep import Borrowed, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.datasets import weight
 from platform.sweep.engine.journal import Result

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from dashboards.result import SweepResult
+from arcsweep.results.sweep import SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, together

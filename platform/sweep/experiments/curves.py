@@ -6,11 +6,11 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from arcsweep.breakdown import CLASSES, Share, breakdown
 from arcsweep.errors import InputError
+from arcsweep.evaluation.breakdown import CLASSES, Share, breakdown
+from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, added, bootstrap
 from arcsweep.mapper.config import THRESHOLDS
-from arcsweep.scoring import INTERVAL_SAMPLES, added, bootstrap
-from dashboards.result import CurvePoint, SweepResult
+from arcsweep.results.sweep import CurvePoint, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.datasets import weight
 from platform.sweep.engine.journal import Result

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from arcsweep import conllu
-from arcsweep.analysis import Flags, analyse, in_training
-from arcsweep.analysis.pairing import Paired
+from arcsweep.annotation.trees import Tree
 from arcsweep.conllu import Sentence
 from arcsweep.corpora.folds import folds_in
+from arcsweep.evaluation.analysis import Flags, analyse, in_training
+from arcsweep.evaluation.analysis.pairing import Paired
+from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Arcs
 from arcsweep.files import replacing
 from arcsweep.model import trees_of
-from arcsweep.scoring import tally
+from arcsweep.results.error_tables import FILE, Analysed, SweepErrors
 from arcsweep.treebank import Treebank
-from arcsweep.trees import Tree
-from dashboards.error_tables import FILE, Analysed, SweepErrors
 from platform.sweep.engine.journal import Result
 from platform.sweep.experiments.base import Experiment, Sweep
 

@@ -8,9 +8,9 @@ from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import SOURCE, Corpus
 from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError
+from arcsweep.evaluation.scoring import tally
 from arcsweep.family import capabilities, find_family
-from arcsweep.scoring import tally
-from dashboards.result import SweepResult, Tuned
+from arcsweep.results.sweep import SweepResult, Tuned
 from platform.cli import print_table
 from platform.store.home import NAMED_CORPORA, Home
 from platform.sweep.engine.datasets import weight

@@ -14,9 +14,9 @@ from arcsweep.family import capabilities
 from arcsweep.mapper.config import THRESHOLDS
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
-from platform.sweep.engine.study import Study
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
 from platform.sweep.results.choice import grouped, mapping
+from platform.sweep.search.study import Study
 from search_spaces.sections import TRANSITION
 from trainables.dataset import Taught
 from trainables.exhibits import Exhibit

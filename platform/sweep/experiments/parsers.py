@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from arcsweep.encoders import check_encoder
 from arcsweep.errors import InputError
 from arcsweep.mapper.config import THRESHOLDS
+from arcsweep.nn.encoders import check_encoder
 from platform.sweep.engine.datasets import weight
-from platform.sweep.engine.search import Search
 from platform.sweep.engine.steps import Steps, together
 from platform.sweep.experiments.base import Experiment, Outline, Sweep
+from platform.sweep.search.searches import Search
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import GOLD, Dataset, Gold, Subset, Taught
 from trainables.parser import FitParser

@@ -7,12 +7,12 @@ from typing import Any, get_args
 import numpy as np
 
 from arcsweep.corpora import SOURCE
+from arcsweep.evaluation.scoring import Tally, bootstrap, spread
 from arcsweep.files import digest
-from arcsweep.scoring import Tally, bootstrap, spread
+from arcsweep.results.sweep import SentimentResult, SentimentSystem, SweepResult
 from arcsweep.sentiment.config import Classes
 from arcsweep.sentiment.forest import Forest
 from arcsweep.treebank import Treebank
-from dashboards.result import SentimentResult, SentimentSystem, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps, Wait, together

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from arcsweep.annotation.seen import Seen
+from arcsweep.corpora.licences import licences_of
+from arcsweep.corpora.texts import roughly_cut, stretches
+from arcsweep.corpora.unlabelled import nothing_new
 from arcsweep.family import capabilities
 from arcsweep.files import read_folder
-from arcsweep.licences import licences_of
-from arcsweep.seen import Seen
-from arcsweep.texts import roughly_cut, stretches
-from arcsweep.unlabelled import nothing_new
-from dashboards.result import Student, SweepResult, TaughtVerdicts
+from arcsweep.results.sweep import Student, SweepResult, TaughtVerdicts
 from platform.sweep.engine.datasets import Addition, growth
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps

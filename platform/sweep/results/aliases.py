@@ -3,8 +3,8 @@
 from statistics import median
 from typing import Any
 
+from arcsweep.evaluation.speed import is_clearly_faster
 from arcsweep.family import keeps_arcs
-from arcsweep.speed import is_clearly_faster
 from platform.store.registry import BEST_MAPPER, CHAMPION, FASTEST, KEEPS_ARCS
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped, mapping

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from arcsweep.corpora.folds import WHOLE
-from arcsweep.scoring import margins_of_mean
+from arcsweep.evaluation.scoring import margins_of_mean
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Steps, Wait, together

@@ -1,7 +1,7 @@
 """Compares two models on the sentences that both can fairly be scored on."""
 
-from arcsweep.scoring import INTERVAL_SAMPLES, Tally, bootstrap, in_common
-from dashboards.result import HeadToHead
+from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap, in_common
+from arcsweep.results.sweep import HeadToHead
 
 
 def head_to_head(rival: str, ours: Tally, theirs: Tally, metric: str = "las", folds: int = 1) -> HeadToHead | None:

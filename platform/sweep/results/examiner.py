@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from arcsweep import conllu
 from arcsweep.conllu import Sentence
 from arcsweep.corpora.folds import WHOLE
+from arcsweep.corpora.licences import licences_of, of_vectors
+from arcsweep.evaluation.scoring import Convention, Tally, tally
 from arcsweep.family import Arcs
 from arcsweep.files import digest
-from arcsweep.licences import licences_of, of_vectors
 from arcsweep.model import Manifest, trees_of
-from arcsweep.scoring import Convention, Tally, tally
+from arcsweep.results.sweep import COUNTS, Counts, Scores, Winner
 from arcsweep.treebank import Treebank
-from dashboards.result import COUNTS, Counts, Scores, Winner
 from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds

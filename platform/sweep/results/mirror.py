@@ -18,8 +18,8 @@ from mlflow.exceptions import MlflowException
 import arcsweep
 from arcsweep.errors import InputError
 from arcsweep.files import digest
-from dashboards import error_tables
-from dashboards.result import SweepResult
+from arcsweep.results import error_tables
+from arcsweep.results.sweep import SweepResult
 from platform.store.database import RunRecord, insert_runs
 from platform.store.formats import FORMAT
 from platform.store.outbox import Outbox

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from arcsweep.results.sweep import SweepResult, Winner
 from dashboards.names import model_in_words
-from dashboards.result import SweepResult, Winner
 from platform.store.pages import HAS_WON, plain, run_page, runs_page, table, version_link, with_margin
 
 MOST_CHARACTERS = 5_000  # Of the table's rows. MLflow keeps 8,000 of a description.

@@ -1,8 +1,8 @@
 """The table of winners that a sweep prints."""
 
+from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.model import system_name
-from arcsweep.scoring import SIGNIFICANT
-from dashboards.result import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
+from arcsweep.results.sweep import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
 from platform.cli import print_table
 
 MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"

@@ -9,13 +9,13 @@ from typing import Any
 from mlflow.entities.model_registry import ModelVersion
 
 from arcsweep.errors import InputError
+from arcsweep.evaluation.scoring import Tally
+from arcsweep.evaluation.speed import is_clearly_faster, timing_sample
 from arcsweep.files import read_folder
-from arcsweep.integrity import check_files
+from arcsweep.files.integrity import check_files
 from arcsweep.model import Manifest
-from arcsweep.scoring import Tally
-from arcsweep.speed import is_clearly_faster, timing_sample
+from arcsweep.results.sweep import HeadToHead, Verdicts, Winner, teacher_in_words
 from arcsweep.treebank import Treebank
-from dashboards.result import HeadToHead, Verdicts, Winner, teacher_in_words
 from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, FASTEST, Registry, uri_of
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.aliases import contenders, has_mapper

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from arcsweep.breakdown import breakdown
 from arcsweep.corpora import SOURCE
-from arcsweep.scoring import (
+from arcsweep.evaluation.breakdown import breakdown
+from arcsweep.evaluation.scoring import (
     Comparison,
     Convention,
     Tally,
@@ -21,8 +21,8 @@ from arcsweep.scoring import (
     spread,
     tally,
 )
+from arcsweep.results.sweep import WITHOUT_OVERLAP, Repeats, Rival, Scored, Scores, Verdicts, Winner
 from arcsweep.treebank import concatenate
-from dashboards.result import WITHOUT_OVERLAP, Repeats, Rival, Scored, Scores, Verdicts, Winner
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped
 from platform.sweep.results.examiner import Examiner, Prediction

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from arcsweep.annotation.seen import Seen, draw, sentence_key
 from arcsweep.conllu import HEAD, Sentence, read_gold, to_treebank
 from arcsweep.corpora import Corpus, wording
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import cross_validated, every_sentence
+from arcsweep.corpora.licence_files import licences_beside
 from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit, hold_out
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError
-from arcsweep.licence_files import licences_beside
-from arcsweep.seen import Seen, draw, sentence_key
 from arcsweep.treebank import Treebank
 from platform.store.home import read_corpus
 from platform.sweep.spec.request import Request

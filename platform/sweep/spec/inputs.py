@@ -9,17 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from arcsweep.annotation.seen import Seen
 from arcsweep.conllu import Sentence, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import dealt_for_dev, folds_in
 from arcsweep.corpora.splits import Unit
-from arcsweep.encoders import EncoderCopy
-from arcsweep.english import is_english
+from arcsweep.evaluation.scoring import counted
 from arcsweep.family import capabilities, family_names
 from arcsweep.files import digest
-from arcsweep.scoring import counted
-from arcsweep.seen import Seen
+from arcsweep.nn.encoders import EncoderCopy
+from arcsweep.nn.english import is_english
 from arcsweep.sentiment.sample import sample_sentiment
 from arcsweep.sentiment.sst import Rated, read_sst
 from arcsweep.treebank import NO_HEAD, Treebank

@@ -6,9 +6,9 @@ from typing import Self
 from arcsweep.config import Config
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import NAMED_VECTORS
+from arcsweep.corpora.licence_files import source_names
+from arcsweep.corpora.licences import GLOVE_LICENCE, NOT_STATED, VECTORS_IN
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.licence_files import source_names
-from arcsweep.licences import GLOVE_LICENCE, NOT_STATED, VECTORS_IN
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from trainables.dataset import PARENT

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import arcsweep
+from arcsweep.annotation.seen import Seen
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities, family_names
 from arcsweep.files import Arrays, digest, file_hash, read_folder
 from arcsweep.model import Manifest, Model
-from arcsweep.seen import Seen
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.vectors import Vectors

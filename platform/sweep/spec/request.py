@@ -15,7 +15,7 @@ from arcsweep.corpora.splits import Unit
 from arcsweep.corpora.ud import PREFIX, treebank_names
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, STDIN, expanded
-from arcsweep.inputs import InputFormat
+from arcsweep.pipeline.inputs import InputFormat
 from platform.store.home import NAMED_CORPORA
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from arcsweep.corpora.downloads import Unreachable
 from arcsweep.errors import InputError
-from platform.cluster import local_cores
+from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.budgets import budgets
 from platform.sweep.spec.inputs import Inputs

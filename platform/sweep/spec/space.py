@@ -6,9 +6,9 @@ from typing import Any
 
 from arcsweep.config import read_yaml
 from arcsweep.corpora.published import UNLABELLED
-from arcsweep.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities
+from arcsweep.nn.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
 from platform.sweep.spec.budgets import TINY
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
@@ -81,7 +81,7 @@ def _device(request: Request, may_launch: bool) -> str:
     if request.gpus_per_trial is not None:
         has_gpu = request.gpus_per_trial > 0
     elif request.address:
-        from platform.placement import can_place  # Ray is connected by now.
+        from platform.cluster.placement import can_place  # Ray is connected by now.
 
         has_gpu = can_place({"CPU": 1, "GPU": 0.01}, may_launch, if_unknown=False)
     else:

@@ -9,14 +9,14 @@ from typing import Self
 
 from arcsweep.corpora import Corpus, match_domain
 from arcsweep.corpora.downloads import Store
+from arcsweep.corpora.licence_files import source_names
+from arcsweep.corpora.licences import NOT_STATED
 from arcsweep.corpora.published import CORPORA
+from arcsweep.corpora.texts import Passage, files_in, read_passages
+from arcsweep.corpora.unlabelled import SHARD_WORDS, Sieve
 from arcsweep.errors import InputError
 from arcsweep.files import DEFAULT_ENCODING, digest
-from arcsweep.inputs import InputFormat
-from arcsweep.licence_files import source_names
-from arcsweep.licences import NOT_STATED
-from arcsweep.texts import Passage, files_in, read_passages
-from arcsweep.unlabelled import SHARD_WORDS, Sieve
+from arcsweep.pipeline.inputs import InputFormat
 from platform.sweep.spec.request import Request
 
 OVERREAD = 4  # To find N new words, at most this many times N are read, and as many shards' worth more.

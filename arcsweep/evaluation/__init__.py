@@ -1,0 +1,1 @@
+"""How good and how fast a parser is: scores, intervals, calibration, speed and error analysis."""

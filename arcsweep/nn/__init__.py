@@ -1,0 +1,1 @@
+"""What the neural models share: the training loop, batching, optimisers, encoders and compiled layers."""

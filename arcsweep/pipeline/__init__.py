@@ -1,0 +1,1 @@
+"""Text in, trees out: reading inputs in batches, parsing them, and writing the result."""

@@ -1,0 +1,1 @@
+"""Starting and joining Ray, what its nodes offer, and scratch space."""

@@ -1,0 +1,124 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from udtools import udeval
+
+from arcsweep.annotation.trees import find_cycle
+from arcsweep.conllu import DEPREL, HEAD, read_gold, to_treebank
+from arcsweep.evaluation.scoring import Convention, Tally, bootstrap, counted, holm, pool, tally
+from arcsweep.model.calibration import UNCHANGED, calibrate, fit_calibration
+from arcsweep.treebank import Column, Treebank
+
+
+def damaged(sentence, rng):
+    """Still one tree with one root, but with other heads, labels and subtypes."""
+    words = [list(word) for word in sentence.words]
+    for index, word in enumerate(words):
+        heads = [int(other[HEAD]) for other in words]
+        heads[index] = rng.randint(1, len(words))
+        if rng.random() < 0.3 and not find_cycle(heads):
+            word[HEAD] = str(heads[index])
+        word[DEPREL] = rng.choice([word[DEPREL], word[DEPREL].partition(":")[0] + ":other", "obj"])
+    return replace(sentence, words=words)
+
+
+def assert_official_scores(sentences, folder):
+    rng, paths = random.Random(0), (folder / "gold.conllu", folder / "predicted.conllu")
+    paths[0].write_text("".join(map(str, sentences)), "utf-8")
+    paths[1].write_text("".join(str(damaged(sentence, rng)) for sentence in sentences), "utf-8")
+    official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in paths))
+    ours = tally(*(to_treebank(read_gold(path)) for path in paths), Convention.CONLL18).scores()
+    assert ours == pytest.approx({"uas": 100 * official["UAS"].f1, "las": 100 * official["LAS"].f1})
+    assert ours["las"] < ours["uas"] < 95
+
+
+def test_scores_agree_with_the_official_scorer(sample, tmp_path):
+    assert_official_scores(sample.corpus.dev["email"], tmp_path)
+
+
+@pytest.mark.parametrize("name", ["en_ewt", "tr_imst"])
+def test_scores_agree_with_the_official_scorer_on_published_treebanks(data_folder, tmp_path, name):
+    assert_official_scores(read_gold(next(data_folder.glob(f"ud/*/{name}-ud-dev.conllu")))[:400], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("upos", "xpos", "head", "counts"),
+    [
+        ("NOUN", "NN", 0, True),
+        ("NOUN", "NN", -1, False),
+        ("PUNCT", "HYPH", 0, False),
+        ("SYM", ",", 0, True),
+        ("_", "``", 0, False),
+        (".", "_", 0, False),
+        ("-LRB-", "-LRB-", 0, True),
+        ("_", "_", 0, True),
+    ],
+)
+def test_which_words_count(upos, xpos, head, counts):
+    bank = replace(Treebank.of_words([["x"]]), upos=Column.of([upos]), xpos=Column.of([xpos]), heads=np.array([head]))
+    assert counted(bank).tolist() == [counts]
+    assert counted(bank, Convention.CONLL18).tolist() == [head >= 0]
+
+
+def systems(rng, sentences, gain=0.0):
+    """Sentences differ in length and difficulty, and a system's errors cluster within them."""
+    words, ease = rng.integers(0, 12, sentences), rng.uniform(0.6, 0.9, sentences)
+    attached = [rng.binomial(words, ease + rng.uniform(-0.05, 0.05, sentences) + more) for more in (gain, 0)]
+    return [Tally(words, right, right) for right in attached]
+
+
+@pytest.mark.parametrize("gain", [0, 0.02, 0.05])
+def test_the_bootstrap_agrees_with_one_that_draws_each_sentence(gain):
+    rng = np.random.default_rng(1)
+    system, baseline = systems(rng, 150, gain)
+    difference, drawn = system.attached - baseline.attached, rng.integers(150, size=(20_000, 150))
+    gains = 100 * difference[drawn].sum(1) / system.words[drawn].sum(1)
+    observed = 100 * difference.sum() / system.words.sum()
+    gains = observed + (gains - observed) * stats.t.ppf(0.975, 149) / stats.norm.ppf(0.975) * (150 / 149) ** 0.5
+    found = bootstrap(system, baseline, 20_000)
+    assert found.gain == pytest.approx(observed)
+    assert [found.low, found.high] == pytest.approx(np.percentile(gains, [2.5, 97.5]), abs=0.15)
+    assert found.p_value == pytest.approx(np.mean(abs(gains - observed) >= abs(observed) - 1e-9), rel=0.1, abs=0.003)
+
+
+def test_equally_good_systems_differ_significantly_one_time_in_twenty():
+    rng = np.random.default_rng(0)
+    p_values = np.array([bootstrap(*systems(rng, 200), 199, seed).p_value for seed in range(1000)])
+    assert 0.03 < np.mean(p_values < 0.05) < 0.07
+
+
+def test_the_bootstrap_at_its_extremes():
+    words = np.full(30, 10)
+    better, worse = Tally(words, words, words), Tally(words, words - 1, words - 1)
+    assert bootstrap(better, better, 999).p_value == 1
+    assert bootstrap(better, worse, 999).p_value == bootstrap(worse, better, 999).p_value == 0.001
+    assert pool([better, worse, worse, worse]).scores() == {"uas": 92.5, "las": 92.5}
+
+
+@given(st.lists(st.floats(0, 1), max_size=6), st.floats(0.001, 0.999))
+def test_holm_rejects_what_the_step_down_procedure_rejects(p_values, level):
+    left = dict(enumerate(p_values))
+    while left and len(left) * min(left.values()) <= level:
+        del left[min(left, key=left.get)]
+    assert {name for name, p in holm(dict(enumerate(p_values))).items() if p > level} == set(left)
+
+
+def test_calibration_recovers_the_true_chances_of_an_overconfident_parser():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(1, 1, 20_000)
+    truth, claimed = 1 / (1 + np.exp(-odds)), (1 / (1 + np.exp(-2 * odds - 0.5))).astype(np.float32)
+    line = fit_calibration(claimed, rng.random(len(odds)) < truth)
+    assert np.abs(calibrate(claimed, line) - truth).mean() < 0.01
+    np.testing.assert_allclose(calibrate(claimed, UNCHANGED), claimed, atol=2e-4)
+
+
+@pytest.mark.parametrize("correct", [[], [True, True], [False, False], [True, False]])
+def test_calibration_on_next_to_no_words_keeps_the_order_of_arcs(correct):
+    line = fit_calibration(np.array([0, 1], np.float32)[: len(correct)], np.array(correct, bool))
+    low, middle, high = calibrate(np.array([0, 0.5, 1], np.float32), line)
+    assert 0 <= low < middle < high <= 1

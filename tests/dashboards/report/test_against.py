@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap
+from arcsweep.results.sweep import Counts
+from dashboards.report.against import side_by_side
+from platform.store.home import Home
+from platform.store.records import read_sweeps
+from platform.store.registry import Registry
+
+
+def counted(sentences, right):
+    return lambda: {"email": Counts(sentences=sentences, words=[20] * len(right), attached=right, labelled=right)}
+
+
+def test_sentences_are_paired_by_their_trees_and_only_differences_are_listed(made_up):
+    rng, names = np.random.default_rng(0), list(map(str, range(50)))
+    old = rng.integers(5, 18, 50)
+    new = old + rng.integers(0, 2, 50)
+    ours = made_up([], {"parser": {"epochs": 9, "hidden": 8}}, name="new", read_counts=counted(names, new.tolist()))
+    backwards = counted(names[:9:-1], old[:9:-1].tolist())
+    note, paired, _, settings, data = side_by_side(
+        ours, made_up([], {"parser": {"epochs": 3, "hidden": 8}}, name="old", read_counts=backwards)
+    )
+    tallies = (Tally(np.full(40, 20), one[10:], one[10:]) for one in (new, old))
+    expected = bootstrap(*tallies, INTERVAL_SAMPLES, metric="las")
+    assert paired.rows[0][4:7] == [f"{one:+.2f}" for one in (expected.gain, expected.low, expected.high)]
+    assert "On the 40 of its 50 test sentences" in note.text
+    assert (settings.rows, data.text) == ([["parser.epochs", "3", "9"]], "The two sweeps had the same data.")
+
+
+def test_sweeps_with_no_test_sentence_in_common_are_not_tested(made_up):
+    note, *_ = side_by_side(*(made_up(read_counts=counted(list(names), [1, 2])) for names in ("ab", "cd")))
+    assert note.lead == "There is no paired test."
+
+
+def test_a_sweep_keeps_the_counts_behind_its_test_scores(swept):
+    (sweep,) = read_sweeps(Registry.open(Home.at(swept.home), None), None, "first")
+    for domain, counts in sweep.read_counts().items():
+        winner = (sweep.domains | {"source": sweep.result.source})[domain]
+        assert 100 * sum(counts.labelled) / sum(counts.words) == pytest.approx(winner.test["las"])
+    assert sweep.read_counts().keys() >= sweep.domains.keys()
+
+
+def test_a_sweep_is_not_compared_with_itself(swept, invoke, tmp_path):
+    options = "--sweep", "first", "--against", "first", "--out", tmp_path, "--home", swept.home
+    assert "with itself" in invoke("report", *options, status=2).stderr
