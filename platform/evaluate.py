@@ -12,7 +12,8 @@ import numpy as np
 import typer
 
 from arcsweep.annotation.provenance import gold_part, predicted_part
-from arcsweep.conllu import Sentence, only_gold, read_gold, read_trees, read_whole, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import only_gold, read_gold, read_trees, read_whole, to_treebank
 from arcsweep.corpora import wording
 from arcsweep.errors import InputError
 from arcsweep.evaluation import conll18
@@ -21,7 +22,8 @@ from arcsweep.evaluation.analysis import Errors, Example, analyse, in_training
 from arcsweep.evaluation.analysis.pairing import Paired
 from arcsweep.evaluation.excerpts import excerpt
 from arcsweep.evaluation.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
-from arcsweep.files import DEFAULT_ENCODING, describe
+from arcsweep.files.text import DEFAULT_ENCODING
+from arcsweep.files.paths import describe
 from arcsweep.results.error_tables import KINDS
 from arcsweep.results.tables import Table
 from arcsweep.treebank import NO_HEAD
@@ -114,9 +116,9 @@ def _print_errors(errors: Errors, systems: list[str], gold: list[Sentence]) -> N
     for name, rows in errors.tables.items():
         kind = KINDS[name]
         cells = [[*kind.cells(row), cited(row.examples[0]) if row.examples else None] for row in rows]
-        headings, *texts = Table(name, "", [*kind.headings(systems), "Example in the gold file"], cells).texts()
+        table = Table([*kind.headings(systems), "Example in the gold file"], cells)
         print(f"\n{kind.title}. {kind.meaning}")
-        print_table(headings, texts)
+        table.print()
     if "vocabulary" not in errors.tables:
         print("\nFor seen and unseen words, give the training file with --train.")
 

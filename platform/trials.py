@@ -48,7 +48,7 @@ def trials(
         rows = [_columns(trial, trial["params"], ("uas", "las", *MORPHOLOGY)) | trial["metrics"] for trial in found]
         names = list(dict.fromkeys(name for row in rows for name in row))
         cells = [["" if row.get(name) is None else str(row[name]) for name in names] for row in rows]
-        print(Table("", "", names, cells).csv(), end="")
+        print(Table(names, cells).csv(), end="")
     else:
         margins = found[0]["margins"] if found else {}
         sets = [f"{name} ± {one['las']:.2f} on {one['sentences']:,.0f} sentences" for name, one in margins.items()]

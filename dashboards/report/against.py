@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap, holm, pool
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.results.sweep import Counts
 from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.names import model_in_words
@@ -36,7 +36,7 @@ def side_by_side(ours: Sweep, theirs: Sweep) -> list[Block]:
         ]
         caption = f"The {name} that differed. A dash means none, or the default."
         caption += " Unequal hashes mean unequal content." * (name == "data")
-        table = Table(f"against-{name}", caption, [name.title(), *names], rows)
+        table = Table([name.title(), *names], rows, name=f"against-{name}", caption=caption)
         blocks.append(table if rows else Note(f"The two sweeps had the same {name}."))
     return blocks
 
@@ -82,7 +82,7 @@ def _paired(ours: Sweep, theirs: Sweep) -> list[Block]:
         "bootstrap. The domains' p-values have Holm's correction."
     )
     headings: list[Heading] = ["Domain", "Sentences", ("UAS", second, first), ("LAS", second, first), *CORRECTED]
-    return [Note(text), Table("against", caption, headings, rows)]
+    return [Note(text), Table(headings, rows, name="against", caption=caption)]
 
 
 def _shared(domain: str, ours: dict[str, Counts], theirs: dict[str, Counts]) -> tuple[Tally, Tally] | None:
@@ -114,7 +114,7 @@ def _winners(ours: Sweep, theirs: Sweep) -> Table:
         scores = old.dev[metric] if old else None, new.dev[metric] if new else None
         rows.append([domain, *(model_in_words(one.config) if one else "" for one in (old, new)), scores])
     caption = "Each domain's winner, and its score on its own sweep's dev set."
-    return Table("against-winners", caption, ["Domain", *names, (f"Dev {ours.measure}", *names)], rows)
+    return Table(["Domain", *names, (f"Dev {ours.measure}", *names)], rows, name="against-winners", caption=caption)
 
 
 def _settings(sweep: Sweep) -> dict[str, str]:

@@ -36,10 +36,12 @@ def learning_curves(sweep: Sweep) -> list[Block]:
     margins.sort(key=lambda row: str(row[0]))
     blocks: list[Block] = [
         Plot.of(caption, draw, SIZE, name="curves"),
-        Table("curves", caption, ["System", *map(str, sizes)], rows),
+        Table(["System", *map(str, sizes)], rows, name="curves", caption=caption),
     ]
     caption = "Margins in test UAS, from a paired bootstrap over documents, or runs of neighbouring sentences."
-    return blocks + [Table("margins", caption, ["Systems", "Sentences", *COMPARISON], margins)] * bool(margins)
+    return blocks + [Table(["Systems", "Sentences", *COMPARISON], margins, name="margins", caption=caption)] * bool(
+        margins
+    )
 
 
 def breakdown(sweep: Sweep) -> list[Block]:
@@ -63,7 +65,7 @@ def breakdown(sweep: Sweep) -> list[Block]:
         rows.append([parser_name(point.system), point.sentences, *cells])
     headings = ["System", "Sentences", *(f"{name}: {figure}" for name in CLASSES for figure in ("UAS", "% of words"))]
     caption = "Test UAS by what training showed of the gold arc: the arc itself, both words, or at most one."
-    return [*plots, Table("breakdown", caption, headings, rows)]
+    return [*plots, Table(headings, rows, name="breakdown", caption=caption)]
 
 
 def _lines(points: list[CurvePoint], measure: str, score: Callable[..., float], axes: Axes) -> None:

@@ -42,7 +42,9 @@ class Domain:
     def table(self, name: str) -> Table:
         kind, rows = KINDS[name], self.found.errors.tables[name]
         caption = f"{kind.title}, on the dev set of {self.name}. {kind.meaning}"
-        return Table(f"errors-{self.name}-{name}", caption, kind.headings(self.roles), list(map(kind.cells, rows)))
+        return Table(
+            kind.headings(self.roles), list(map(kind.cells, rows)), name=f"errors-{self.name}-{name}", caption=caption
+        )
 
     def drawings(self, row: Row) -> Iterator[Drawing]:
         for example in row.examples:

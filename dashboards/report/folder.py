@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from arcsweep.errors import InputError
-from arcsweep.files import file_hash
+from arcsweep.files.hashes import file_hash
 
 LIST = ".report.sha256"  # What the report wrote, in the format of sha256sum.
 # The first release kept no list. These are the names of its tables, and how each kind of file began.

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from fontTools.unicodedata import ot_tags_from_script, script, script_horizontal_direction, script_name
 
-from arcsweep.results.tables import NUMBER, Cell, Heading, Table, text_of
+from arcsweep.results.tables import NUMBER, Cell, Heading, Table, cell_text
 from dashboards.report.fonts import font_for
 
 LINE = 84  # About how many characters of small type fit an ACL page's 16 cm, with the gaps between columns.
@@ -31,7 +31,7 @@ _FITTED = r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox
 
 def latex(table: Table) -> str:
     """It needs the packages booktabs and graphicx. A panel that is still wider than the line is scaled down."""
-    body = "\n\\par\\medskip\\noindent\n".join(map(_tabular, _panels(table.trimmed())))
+    body = "\n\\par\\medskip\\noindent\n".join(map(_tabular, _panels(table.without_empty_columns())))
     caption = "% " + " ".join(_printable(table.caption).split())
     return "\n".join([caption, *[_NONLATIN] * (r"\nonlatin{" in body), body, ""])
 
@@ -53,7 +53,7 @@ def _panels(table: Table) -> list[Table]:
 def _panel(table: Table, columns: list[int], names: int) -> Table:
     """Without the rows that have nothing here but their first `names` cells."""
     rows = [[row[at] for at in columns] for row in table.rows]
-    rows = [row for row in rows if any(map(text_of, row[names:]))]
+    rows = [row for row in rows if any(map(cell_text, row[names:]))]
     return replace(table, headings=[table.headings[at] for at in columns], rows=rows)
 
 
@@ -91,12 +91,14 @@ def _parts(heading: Heading) -> tuple[str, ...]:
 
 
 def _cells(cell: Cell, count: int) -> list[str]:
-    return list(map(text_of, cell)) if isinstance(cell, tuple) and count > 1 else [""] * (count - 1) + [text_of(cell)]
+    return (
+        list(map(cell_text, cell)) if isinstance(cell, tuple) and count > 1 else [""] * (count - 1) + [cell_text(cell)]
+    )
 
 
 def _columns(table: Table, parts: list[int]) -> str:
     """If the table is too wide, its columns of long texts share the room that the others leave, and are wrapped."""
-    widths = [max((_width(text_of(row[at])) for row in table.rows), default=0) + 2 for at in range(len(parts))]
+    widths = [max((_width(cell_text(row[at])) for row in table.rows), default=0) + 2 for at in range(len(parts))]
     long = {at for at, width in enumerate(widths) if width > LONG and parts[at] == 1 and sum(widths) > LINE}
     room = max(LINE - sum(max(width, HEADING) for at, width in enumerate(widths) if at not in long), LONG * len(long))
     share = room / max(sum(widths[at] for at in long), 1) / LINE

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 
-from arcsweep.results.tables import Cell, Heading, Table, signed
+from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.report.blocks import ORANGE, Block, Plot
 from dashboards.report.records import Sweep, Trial
 
@@ -41,7 +41,7 @@ def _tuned(sweep: Sweep, trials: list[Trial]) -> list[Cell]:
     winners = {domain: _best(sweep, trials, domain) for domain in sweep.domains}
     mapped = fmean(sweep.dev(trial, domain) for domain, trial in winners.items())
     gain = fmean(sweep.gain(trial, domain) for domain, trial in winners.items())
-    return [len(trials), (mapped - gain, mapped), signed(gain), signed(fmean(map(sweep.gain, trials)))]
+    return [len(trials), (mapped - gain, mapped), format_gain(gain), format_gain(fmean(map(sweep.gain, trials)))]
 
 
 def _headings(sweep: Sweep) -> list[Heading]:
@@ -52,7 +52,7 @@ def thresholds(sweep: Sweep) -> list[Block]:
     groups = _by_value(sweep.networks, "thresholds")
     rows = [[name.replace("inf", "∞"), *_tuned(sweep, trials)] for name, trials in groups.items()]
     caption = "The average over domains, each with its best mapper at that setting of the thresholds."
-    return [Table("thresholds", caption, ["Setting", *_headings(sweep)], rows)] if len(rows) > 1 else []
+    return [Table(["Setting", *_headings(sweep)], rows, name="thresholds", caption=caption)] if len(rows) > 1 else []
 
 
 def variants(sweep: Sweep) -> list[Block]:
@@ -66,7 +66,7 @@ def variants(sweep: Sweep) -> list[Block]:
         "The average over domains, each with its best mapper that has the value. More trials favour a value's best."
     )
     on_purpose = any(row[0] != "residual" for row in rows)  # Most presets search that key.
-    return [Table("variants", caption, ["Key", "Value", *_headings(sweep)], rows)] if on_purpose else []
+    return [Table(["Key", "Value", *_headings(sweep)], rows, name="variants", caption=caption)] if on_purpose else []
 
 
 def loss_weights(sweep: Sweep) -> list[Block]:
@@ -76,14 +76,14 @@ def loss_weights(sweep: Sweep) -> list[Block]:
     for domain in sweep.domains:
         best = _best(sweep, sweep.networks, domain)
         weights = (f"{float(best.params[key]):.3g}" for key in ("alpha", "l1", "l2"))
-        rows.append([domain, *weights, signed(sweep.gain(best, domain))])
+        rows.append([domain, *weights, format_gain(sweep.gain(best, domain))])
     caption = (
         f"The network that is best on each domain's dev set, and its gain in {sweep.measure}, which includes its luck. "
         "α weighs absolute error against squared error."
     )
     maps = f"Mean gain in dev {sweep.measure} by α and λ, which is rounded to a power of ten; grey cells had no trial."
     return [
-        Table("alpha", caption, ["Domain", "α", "λ1", "λ2", "Dev gain"], rows),
+        Table(["Domain", "α", "λ1", "λ2", "Dev gain"], rows, name="alpha", caption=caption),
         *(Plot.of(maps, partial(_heat, sweep, key), name=f"alpha-{key}") for key in ("l1", "l2")),
     ]
 
@@ -105,5 +105,5 @@ def _heat(sweep: Sweep, key: str, axes: Axes) -> None:
     axes.set_yticks(np.arange(len(weights)) + 0.5, [f"{weight:g}" for weight in weights], size=8)
     axes.set(xlabel="α", ylabel=f"λ{key[1]}", facecolor="#c9cdd4")
     bar = axes.figure.colorbar(mesh, location="top", boundaries=np.linspace(-reach, reach, 42))  # Few, so not a bitmap.
-    bar.set_ticks([-reach, 0, reach], labels=[signed(-reach), "the unmapped parser", signed(reach)])
+    bar.set_ticks([-reach, 0, reach], labels=[format_gain(-reach), "the unmapped parser", format_gain(reach)])
     bar.ax.axvline(0, color=ORANGE, linestyle="--")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from arcsweep.files import DEFAULT_ENCODING
+from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.model import Manifest
 from arcsweep.results.error_tables import SweepErrors
 from arcsweep.results.sweep import Counts, CurvePoint, SweepResult, Winner

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from arcsweep.results.tables import Cell, Table, chance, signed
+from arcsweep.results.tables import Cell, Table, format_p_value
 from dashboards.names import counted, parser_name
 from dashboards.report.blocks import BLUE, GREY, NARROW, ORANGE, Block, Note, Plot
 from dashboards.report.evidence import FEWEST, ordered
@@ -58,7 +58,7 @@ def _failures(sweep: Sweep) -> list[Block]:
     )
     rows: list[list[Cell]] = [[*kind, count, cause] for (*kind, cause), count in causes.most_common(MOST_ERRORS)]
     caption = "The commonest errors. Each trial's MLflow run has its traceback, in the tag arcsweep.error."
-    return [Note(text), Table("failures", caption, ["System", "Stage", "Trials", "Error"], rows)]
+    return [Note(text), Table(["System", "Stage", "Trials", "Error"], rows, name="failures", caption=caption)]
 
 
 def _plots(one: Search, name: str) -> list[Block]:
@@ -80,14 +80,14 @@ def _plots(one: Search, name: str) -> list[Block]:
 
 def _importance(one: Search, name: str) -> Table:
     rows: list[list[Cell]] = [
-        [key, short(one.best.params[key]), 100 * one.effects[key].share, chance(one.effects[key].p_value)]
+        [key, short(one.best.params[key]), 100 * one.effects[key].share, format_p_value(one.effects[key].p_value)]
         for key in one.important
     ]
     caption = (
         f"The keys of {one.title} that explain more than any key does of shuffled scores. A share is of the variance "
         f"in the trials' ranks by {one.measure}, beyond the keys above it."
     )
-    return Table(name, caption, ["Key", "In the best trial", "Share %", "Corrected p"], rows)
+    return Table(["Key", "In the best trial", "Share %", "Corrected p"], rows, name=name, caption=caption)
 
 
 def _expected(one: Search) -> Table:
@@ -98,7 +98,7 @@ def _expected(one: Search) -> Table:
         for count in sorted({count for count in (1, 3, 10, 30, 100, 300, 1000) if count < size} | {size})
     ]
     caption = f"The {one.measure} to expect of the best of so many trials of {one.title}. It includes their luck."
-    return Table("expected-best", caption, ["Trials", *domains, "One for all domains"], rows)
+    return Table(["Trials", *domains, "One for all domains"], rows, name="expected-best", caption=caption)
 
 
 def short(value: str) -> str:

@@ -24,4 +24,8 @@ def sentiment(sweep: Sweep) -> list[Block]:
         "Sentence accuracy: the mean over seeds, and the standard deviation. Each gain is over the row above. "
         f"The mapper changed the heads of {found.changed_heads:.1f}% of the training words."
     )
-    return [Table("sentiment", caption, ["Task", "System", "Seeds", "Dev", "±", "Test", "±", *COMPARISON], rows)]
+    return [
+        Table(
+            ["Task", "System", "Seeds", "Dev", "±", "Test", "±", *COMPARISON], rows, name="sentiment", caption=caption
+        )
+    ]

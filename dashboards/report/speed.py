@@ -87,7 +87,12 @@ def frontier(sweep: Sweep) -> list[Block]:
     size = NARROW, 2.6 + 0.2 * len({point.kind for point in points})
     return [
         Plot.of(caption, partial(_draw, points, best, sweep.measure), size, name="frontier"),
-        Table("frontier", chosen, ["System", "Mapper", "Trial", "Words a second", f"Dev {sweep.measure}"], rows),
+        Table(
+            ["System", "Mapper", "Trial", "Words a second", f"Dev {sweep.measure}"],
+            rows,
+            name="frontier",
+            caption=chosen,
+        ),
     ]
 
 
@@ -133,4 +138,4 @@ def _teaching_table(sweep: Sweep, family: str, taught: Verdicts) -> Table:
     change = "untaught", "taught"
     headings: list[Heading] = ["Domain", ("UAS", *change), ("LAS", *change), "Best UAS", "Best LAS", "Taught model"]
     caption = f"{split.title()} scores of each domain's best {family} parser, and of its best model of any family."
-    return Table("teaching" + f"-{family}" * (family in sweep.result.students), caption, headings, rows)
+    return Table(headings, rows, name="teaching" + f"-{family}" * (family in sweep.result.students), caption=caption)

@@ -36,7 +36,7 @@ def spaces(sweep: Sweep) -> list[Block]:
             Plot.of(text, partial(_scatter, found, name), (NARROW, 3.6), name=f"tsne-{name}")
             for name, text in CAPTIONS.items()
         ),
-        Table("neighbours", caption, ["Word", "Initial", "Mapped"], rows),
+        Table(["Word", "Initial", "Mapped"], rows, name="neighbours", caption=caption),
     ]
 
 

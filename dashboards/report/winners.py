@@ -7,7 +7,7 @@ from typing import Any
 
 from arcsweep.evaluation.scoring import SIGNIFICANT, Comparison
 from arcsweep.results.sweep import Scored, Winner
-from arcsweep.results.tables import Cell, Heading, Table, chance, signed
+from arcsweep.results.tables import Cell, Heading, Table, format_gain, format_p_value
 from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import Block, Note
 from dashboards.report.records import Sweep
@@ -29,7 +29,9 @@ def at(values: Mapping[str, Any] | None, key: str) -> Any:
 
 
 def compared(found: Comparison | None) -> list[Cell]:
-    return [*map(signed, (found.gain, found.low, found.high)), chance(found.p_value)] if found else [""] * 4
+    return (
+        [*map(format_gain, (found.gain, found.low, found.high)), format_p_value(found.p_value)] if found else [""] * 4
+    )
 
 
 def judged(found: Comparison, p: str = "p", measure: str = "UAS") -> tuple[str, str]:
@@ -37,7 +39,7 @@ def judged(found: Comparison, p: str = "p", measure: str = "UAS") -> tuple[str, 
     tone = "unsure" if found.p_value >= SIGNIFICANT else "good" if found.gain > 0 else "bad"
     meaning = {"unsure": "within chance", "good": "a real gain", "bad": "a real loss"}[tone]
     interval = f"95% interval {found.low:+.2f} to {found.high:+.2f}"
-    return tone, f"{found.gain:+.2f} {measure} ({interval}, {p} = {chance(found.p_value)}): {meaning}"
+    return tone, f"{found.gain:+.2f} {measure} ({interval}, {p} = {format_p_value(found.p_value)}): {meaning}"
 
 
 def _with_source(sweep: Sweep) -> dict[str, Winner]:
@@ -79,7 +81,7 @@ def _without_overlap(sweep: Sweep) -> list[Block]:
     ]
     caption = "Test scores with and without the sentences that the winner, its parent or its teacher also learnt from."
     headings: list[Heading] = ["Domain", "Such sentences", ("UAS", "with", "without"), ("LAS", "with", "without")]
-    return [Table("without-overlap", caption, headings, rows)] if rows else []
+    return [Table(headings, rows, name="without-overlap", caption=caption)] if rows else []
 
 
 def _results(sweep: Sweep, title: str) -> list[Block]:
@@ -107,14 +109,6 @@ def _results(sweep: Sweep, title: str) -> list[Block]:
         against_best.append(["pooled", (None, None), *compared(sweep.result.pooled_best_unmapped)])
     mapping = "unmapped", "mapped"
     main = Table(
-        title,
-        f"Test scores of {whose(sweep)}. "
-        + (
-            "Gains are in UAS, over the same parser unmapped. The domains' p-values have Holm's correction. The pooled "
-            "gain is one test over all their sentences, so a large domain weighs more in it than in the average."
-            if any(winner.rivals for winner in sweep.domains.values())
-            else "None has a mapper."
-        ),
         [
             "Domain",
             ("UAS", *mapping),
@@ -125,10 +119,23 @@ def _results(sweep: Sweep, title: str) -> list[Block]:
             "Such sentences",
         ],
         rows,
+        name=title,
+        caption=(
+            f"Test scores of {whose(sweep)}. "
+            + (
+                "Gains are in UAS, over the same parser unmapped. The domains' p-values have Holm's correction. The pooled "
+                "gain is one test over all their sentences, so a large domain weighs more in it than in the average."
+                if any(winner.rivals for winner in sweep.domains.values())
+                else "None has a mapper."
+            )
+        ),
     )
     caption = f"Against the parser that is best on dev with no mapper: {whose(sweep)}. The p-values are not corrected."
     best = Table(
-        "best-unmapped", caption, ["Domain", ("Test UAS", "best unmapped", "winner"), *COMPARISON], against_best
+        ["Domain", ("Test UAS", "best unmapped", "winner"), *COMPARISON],
+        against_best,
+        name="best-unmapped",
+        caption=caption,
     )
     return [main, best] if sweep.result.pooled_best_unmapped else [main]
 
@@ -144,7 +151,9 @@ def baselines(sweep: Sweep) -> list[Block]:
             caption = (
                 f"{split.title()} {sweep.measure} on {whose(sweep)}. Each method is tuned on each domain's dev set."
             )
-            tables.append(Table(f"baselines-{split}", caption, ["Unseen words get", *reports, "Average"], rows))
+            tables.append(
+                Table(["Unseen words get", *reports, "Average"], rows, name=f"baselines-{split}", caption=caption)
+            )
     return tables
 
 
@@ -171,10 +180,10 @@ def sharing(sweep: Sweep) -> list[Block]:
             f"{choice * bool(trial)}Choosing for each domain is {plainly} one choice for all. On test it gives {words}."
         ),
         Table(
-            "sharing",
-            caption,
             ["Domain", ("Dev UAS", "shared", "own"), ("Test UAS", "shared", "own"), *COMPARISON],
             rows,
+            name="sharing",
+            caption=caption,
         ),
     ]
 
@@ -190,10 +199,10 @@ def survival(sweep: Sweep) -> list[Block]:
     }
     words = [sum(part["words"] for part in one.breakdown.values()) or one.test_sentences for one, _ in tested.values()]
     dev = fmean([on_dev for on_dev, _ in gains.values()], words)
-    rows = [[name, *map(signed, pair)] for name, pair in (gains | {"pooled": [dev, pooled.gain]}).items()]
+    rows = [[name, *map(format_gain, pair)] for name, pair in (gains | {"pooled": [dev, pooled.gain]}).items()]
     text = f"Picking the best inflates dev scores. Mapping gave {dev:+.2f} UAS on dev, and {pooled.gain:+.2f} on test."
     caption = f"UAS that mapping gained for {whose(sweep)}. Pooled, each domain weighs as much as its test words."
-    return [Note(text), Table("survival", caption, ["Domain", "On dev", "On test"], rows)]
+    return [Note(text), Table(["Domain", "On dev", "On test"], rows, name="survival", caption=caption)]
 
 
 def seeds(sweep: Sweep) -> list[Block]:
@@ -222,4 +231,4 @@ def seeds(sweep: Sweep) -> list[Block]:
         headings += [f"Dev {name}", "±", f"Test {name}", "±", f"Test {name} gain", "±"]
     caption = "Each winner's parser and mapper, refitted with new seeds: the mean and the standard deviation."
     caption += " A gain is that of mapping."
-    return [Table("seeds", caption, headings, rows)] if rows else []
+    return [Table(headings, rows, name="seeds", caption=caption)] if rows else []

@@ -45,7 +45,7 @@ def test_a_report_of_the_first_release_is_replaced_too(tmp_path):
 
 def test_too_many_columns_are_set_as_panels_that_repeat_the_rows_names():
     rows = [[key, value, *[80.25] * 16] for key in ("beam", "hidden") for value in ("small", "large")]
-    text = latex(Table("name", "", ["Key", "Value", *["Test LAS"] * 16], rows))
+    text = latex(Table(["Key", "Value", *["Test LAS"] * 16], rows, name="name"))
     assert (text.count(r"\toprule"), text.count("beam & large"), text.count("80.25")) == (3, 3, 64)
 
 
@@ -62,7 +62,9 @@ def test_a_wide_table_of_any_words_compiles_and_fits_an_acl_page(program, tmp_pa
         pytest.skip(f"no {program} or no pdftotext on PATH")
     headings = ["Word", *[("Unseen types %", "before", "after")] * 8, "Neighbours"]
     rows = [[word, *[(-1.0, "+0.50")] * 8, "a long text " * 9] for word in WORDS]
-    (tmp_path / "table.tex").write_text(latex(Table("name", "A\ncaption", headings, rows)), encoding="utf-8")
+    (tmp_path / "table.tex").write_text(
+        latex(Table(headings, rows, name="name", caption="A\ncaption")), encoding="utf-8"
+    )
     (tmp_path / "page.tex").write_text(PAGE)
     options = {"cwd": tmp_path, "capture_output": True, "errors": "replace", "check": True}
     log = subprocess.run([program, "-halt-on-error", "-interaction=nonstopmode", "page"], **options).stdout

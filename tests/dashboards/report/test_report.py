@@ -96,7 +96,9 @@ def test_corpus_text_stays_text_in_the_page_and_its_plots(swept, browser, tmp_pa
 
 
 def test_corpus_text_stays_text_in_spreadsheets():
-    table = Table("name", "A\ncaption", ["Word", ("UAS", "a", "b")], [[word, (-1.0, "+0.50")] for word in HOSTILE])
+    table = Table(
+        ["Word", ("UAS", "a", "b")], [[word, (-1.0, "+0.50")] for word in HOSTILE], name="name", caption="A\ncaption"
+    )
     titles, *rows = csv.reader(io.StringIO(table.csv()))
     assert titles == ["Word", "UAS a", "UAS b"]
     assert rows == [["'" * (word == "=1+1") + word, "-1.00", "+0.50"] for word in HOSTILE]
