@@ -24,7 +24,7 @@ from arcsweep.family import Arcs, Parser
 from arcsweep.model import parse_tagged
 from arcsweep.parsers.graph.compact.network import Network, Words
 from arcsweep.parsers.graph.compact.parser import CompactParser
-from arcsweep.parsers.graph.compact.products import Linear, multiply
+from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.decoding import parse_batch
 from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
@@ -107,7 +107,7 @@ def main(model: Path, treebank: Path) -> None:
     }
     products: dict[str, Callable[[], object]] = {
         "BLAS": lambda: square @ square,
-        "16-bit integers": partial(multiply, square, Linear.of(square, square[0])),
+        "16-bit integers": partial(multiply, square, QuantisedLinear.of(square, square[0])),
     }
     torch.set_num_threads(1)
     with threadpool_limits(1):

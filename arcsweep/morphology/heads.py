@@ -10,7 +10,7 @@ from arcsweep.nn.training import IGNORED
 WEIGHT = 0.5  # Of each of the two losses, beside that of the tags.
 
 
-class Heads(nn.Module):
+class MorphologyHeads(nn.Module):
     """A class's weights are its own and those of its traits. A network holds this layer as `morphology`."""
 
     def __init__(self, morphology: Morphology, width: int) -> None:

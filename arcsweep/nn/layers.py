@@ -17,7 +17,7 @@ from arcsweep.treebank import Floats
 
 
 @inlined
-def row_of(tables: tuple[Floats, Floats], place: int, slot: int) -> Floats:
+def word_row(tables: tuple[Floats, Floats], place: int, slot: int) -> Floats:
     """From the two tables of a `WordTable`."""
     kept, made = tables
     row: Floats = kept[place, slot] if place < len(kept) else made[place - len(kept), slot]
@@ -38,19 +38,19 @@ _copy: Callable[..., None] = intrinsic(_write_copy)
 
 
 @inlined
-def copy(target: NDArray[Any], source: NDArray[Any]) -> None:
+def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
     """Between contiguous arrays of one type. A loop would be vectorised wherever it is used, which compiles slowly."""
     _copy(target, source)
 
 
 @leaf
-def add(hidden: Floats, first: Floats, second: Floats) -> None:
+def add_both(hidden: Floats, first: Floats, second: Floats) -> None:
     for unit in range(len(hidden)):
         hidden[unit] += first[unit] + second[unit]
 
 
 @leaf
-def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: NDArray[np.uint32], scores: Floats) -> None:
+def score_classes(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: NDArray[np.uint32], scores: Floats) -> None:
     """Activate `hidden` and multiply it by the (hidden, classes) `output`. ReLU leaves most rows of that unread.
 
     `active` is scratch space, as long as `hidden`.
@@ -62,7 +62,7 @@ def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: NDAr
     if cube:
         for unit in range(len(hidden)):
             hidden[unit] *= hidden[unit] * hidden[unit]
-    copy(scores, bias)
+    copy_into(scores, bias)
     for at in range(0, count - 3, 4):
         i, j, k, m = active[at], active[at + 1], active[at + 2], active[at + 3]
         a, b, c, d = hidden[i], hidden[j], hidden[k], hidden[m]
@@ -76,7 +76,7 @@ def score(hidden: Floats, cube: bool, output: Floats, bias: Floats, active: NDAr
 
 
 @leaf
-def best(scores: Floats, start: int, end: int) -> int:
+def argmax_between(scores: Floats, start: int, end: int) -> int:
     """The first place of the highest of `scores[start:end]`, and one of them even if none is a number."""
     found, highest = start, scores[start]
     for place in range(start + 1, end):
@@ -85,7 +85,7 @@ def best(scores: Floats, start: int, end: int) -> int:
     return found
 
 
-def widened(output: Floats, bias: Floats) -> tuple[Floats, Floats]:
+def padded_to_registers(output: Floats, bias: Floats) -> tuple[Floats, Floats]:
     """An output layer with classes that score 0 added, until its rows are whole vector registers."""
     extra = -len(bias) % 32
     return np.ascontiguousarray(np.pad(output, [(0, 0), (0, extra)])), np.pad(bias, (0, extra))

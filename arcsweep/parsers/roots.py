@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from arcsweep.files import load_arrays, save_arrays
-from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.files.arrays import load_arrays, save_arrays
+from arcsweep.parsers.linear.candidates import CandidateArcs
+from arcsweep.parsers.linear.key_table import Keys, KeyTable
 from arcsweep.parsers.lowrank.features import Features, mixed
 from arcsweep.parsers.lowrank.labeller import CHILD_TEMPLATES, fit_softmax, likeliest
-from arcsweep.parsers.lowrank.table import Keys, Table
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 
 TEMPLATES = [
@@ -33,7 +33,7 @@ class RootLabeller:
     """A softmax regression over the features of a root and its children. `weights` is (table.size, len(labels))."""
 
     labels: list[str]  # Commonest first.
-    table: Table
+    table: KeyTable
     weights: Floats
 
     @classmethod
@@ -57,12 +57,12 @@ class RootLabeller:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, facts = load_arrays(path)
-        return cls(facts["labels"], Table(arrays["keys"]), arrays["weights"])
+        return cls(facts["labels"], KeyTable(arrays["keys"]), arrays["weights"])
 
 
 def _keys(features: Features, heads: Ints) -> tuple[Ints, Keys]:
     """Features of the roots, as two flat arrays: the words, and the keys."""
-    roots, arcs = np.flatnonzero(heads == 0), Candidates.of_heads(features.bank, heads)
+    roots, arcs = np.flatnonzero(heads == 0), CandidateArcs.of_heads(features.bank, heads)
     arcs = arcs[arcs.heads > 0]
     arcs = arcs[heads[arcs.head_words] == 0]
     own = features.word_keys(TEMPLATES)[roots]

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place
-from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.forking import each_between_forks
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
-from arcsweep.nn.layers import best, copy, row_of, score, widened
+from arcsweep.nn.layers import argmax_between, copy_into, padded_to_registers, score_classes, word_row
+from arcsweep.nn.precomputed import WordTable, project
 from arcsweep.nn.spelling import Spelling
-from arcsweep.nn.tables import WordTable, project
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
@@ -105,7 +105,7 @@ class Tagger(Inflects):
 
     @cached_property
     def _layers(self) -> tuple[Floats, Floats, Floats]:
-        return self.weights["hidden_bias"].copy(), *widened(self.weights["output"], self.weights["output_bias"])
+        return self.weights["hidden_bias"].copy(), *padded_to_registers(self.weights["output"], self.weights["output_bias"])
 
     @cached_property
     def _tables(self) -> dict[Vectors, WordTable]:
@@ -137,13 +137,13 @@ def _classify(
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
         for word in range(first, end):
-            copy(hidden, hidden_bias)
+            copy_into(hidden, hidden_bias)
             for slot in range(WINDOW):
                 near = word + slot - MARGIN
-                row = row_of(tables, places[near] if first <= near < end else 0, slot)
+                row = word_row(tables, places[near] if first <= near < end else 0, slot)
                 for unit in range(len(hidden)):
                     hidden[unit] += row[unit]
             for unit in range(states.shape[1]):
                 states[word, unit] = max(hidden[unit], 0)
-            score(hidden, False, output, output_bias, active, scores)
-            classes[word] = best(scores, 0, count)
+            score_classes(hidden, False, output, output_bias, active, scores)
+            classes[word] = argmax_between(scores, 0, count)

@@ -14,10 +14,10 @@ from torch.nn.functional import cross_entropy
 from arcsweep.family import Training
 from arcsweep.inheritance import Rows, inherit, morphology_rows, spelling_rows
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
-from arcsweep.morphology.heads import Heads
+from arcsweep.morphology.heads import MorphologyHeads
+from arcsweep.nn.precomputed import common_to_both, common_words
 from arcsweep.nn.schedule import effort, endless
 from arcsweep.nn.spelling import Spelling
-from arcsweep.nn.tables import common_to_both, common_words
 from arcsweep.nn.training import IGNORED, dropout, mixed_precision, set_learning_rate, tag_classes, weights_of
 from arcsweep.tagger import MARGIN, WINDOW, Tagger, fold_count, padded
 from arcsweep.tagger.config import TaggerConfig
@@ -49,7 +49,7 @@ class _Network(nn.Module):
         self.hidden_bias = nn.Parameter(torch.zeros(config.hidden))
         self.output = nn.Parameter(torch.randn(config.hidden, classes) / math.sqrt(config.hidden))
         self.output_bias = nn.Parameter(torch.zeros(classes))
-        self.morphology = Heads(morphology, config.hidden) if morphology else None
+        self.morphology = MorphologyHeads(morphology, config.hidden) if morphology else None
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
         return self._scores(self._hidden(*inputs))

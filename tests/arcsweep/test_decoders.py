@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 
 from arcsweep.annotation.trees import find_cycle
 from arcsweep.decoders import decode_sparse
-from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.parsers.linear.candidates import CandidateArcs
 from arcsweep.parsers.lowrank.marginals import marginals
 from arcsweep.treebank import NO_HEAD, Treebank
 
@@ -70,7 +70,7 @@ def test_kept_arcs_may_force_two_roots_but_not_a_cycle(decoder):
 def test_marginals_are_those_of_a_sum_over_every_projective_tree(scores):
     size = scores.shape[1]
     bank, trees = Treebank.of_words([["word"] * size]), all_trees(size, "eisner")
-    arcs = Candidates.within_reach(bank, np.ones(size, bool), bank.heads)
+    arcs = CandidateArcs.within_reach(bank, np.ones(size, bool), bank.heads)
     weights = np.exp(scores[trees, np.arange(size)].sum(1))
     total, shares = marginals(arcs, scores[arcs.heads, arcs.words].astype(np.float32), bank.starts, np.array([True]))
     assert total == pytest.approx(np.log(weights.sum()), abs=1e-4)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, nll_loss
 
 from arcsweep.morphology import Morphology
-from arcsweep.morphology.heads import Heads
+from arcsweep.morphology.heads import MorphologyHeads
 from arcsweep.nn.training import IGNORED, dropout
 from arcsweep.parsers.classes import Classes
 
@@ -22,7 +22,7 @@ class Dropout(nn.Dropout):
 class Scorer(nn.Module):
     """A sentence's nodes are the root, then its words. A subclass makes their vectors, and then calls `add_scorer`."""
 
-    morphology: Heads | None
+    morphology: MorphologyHeads | None
 
     def add_scorer(
         self, classes: Classes, width: int, arc_dim: int, label_dim: int, label_hidden: int, rate: float, reach: int = 0
@@ -42,7 +42,7 @@ class Scorer(nn.Module):
         self.is_root_label = nn.Buffer(torch.arange(len(classes.labels)) < classes.root_labels, persistent=False)
 
     def add_morphology(self, morphology: Morphology, width: int) -> None:
-        self.known, self.morphology = morphology, Heads(morphology, MORPHOLOGY_DIM) if morphology else None
+        self.known, self.morphology = morphology, MorphologyHeads(morphology, MORPHOLOGY_DIM) if morphology else None
         if morphology:
             self.inflection = nn.Sequential(nn.Linear(width, MORPHOLOGY_DIM), nn.GELU(), self.drop)
 

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from arcsweep.compiled import compiled
-from arcsweep.parsers.lowrank.candidates import N_SPANS, REACH, Candidates
-from arcsweep.parsers.lowrank.table import Keys
+from arcsweep.parsers.linear.candidates import N_SPANS, REACH, CandidateArcs
+from arcsweep.parsers.linear.key_table import Keys
 from arcsweep.treebank import Floats, Ints, Treebank
 
 TAGS = ("upos", "xpos")
@@ -108,7 +108,7 @@ class Features:
             places[order[1:]] = np.where(np.diff(tags[order]) == 0, order[:-1], -1)
         return as_head | np.arange(len(templates)), as_dependent, between, previous
 
-    def arc_keys(self, arcs: Candidates) -> tuple[Ints, Keys]:
+    def arc_keys(self, arcs: CandidateArcs) -> tuple[Ints, Keys]:
         """`starts` and `keys`, where the features of arc `i` are `keys[starts[i]:starts[i + 1]]`."""
         return _arc_keys(*self._parts, arcs.words, arcs.head_words, arcs.offsets)
 

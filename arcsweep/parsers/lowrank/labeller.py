@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import compiled
-from arcsweep.files import load_arrays, save_arrays
-from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.files.arrays import load_arrays, save_arrays
+from arcsweep.parsers.linear.candidates import CandidateArcs
+from arcsweep.parsers.linear.key_table import Keys, KeyTable
+from arcsweep.parsers.linear.sparse import SparseMatrix
 from arcsweep.parsers.lowrank.features import Features, for_both_tags, mixed
-from arcsweep.parsers.lowrank.sparse import Sparse
-from arcsweep.parsers.lowrank.table import Keys, Table
 from arcsweep.treebank import Column, Floats, Ints
 
 EPOCHS, RATE = 8, 0.3
@@ -32,7 +32,7 @@ class Labeller:
 
     root: str
     labels: list[str]
-    table: Table
+    table: KeyTable
     weights: Floats
 
     @classmethod
@@ -59,12 +59,12 @@ class Labeller:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, facts = load_arrays(path)
-        return cls(facts["root"], facts["labels"], Table(arrays["keys"]), arrays["weights"])
+        return cls(facts["root"], facts["labels"], KeyTable(arrays["keys"]), arrays["weights"])
 
 
 def _keys(features: Features, heads: Ints) -> tuple[Ints, Keys]:
     """Features of the arcs into words, as two flat arrays: the words, and the keys."""
-    arcs = Candidates.of_heads(features.bank, heads)
+    arcs = CandidateArcs.of_heads(features.bank, heads)
     arcs, upos = arcs[arcs.heads > 0], np.append(features.atoms["upos"], 0)
     above = np.full(len(heads), -1)
     above[arcs.words] = arcs.head_words
@@ -89,11 +89,11 @@ def _keys(features: Features, heads: Ints) -> tuple[Ints, Keys]:
 
 def fit_softmax(
     words: Ints, keys: Keys, gold: Column, labels: list[str], examples: NDArray[np.intp], seed: int
-) -> tuple[Table, Floats]:
+) -> tuple[KeyTable, Floats]:
     """Learn the labels of the words `examples`, where word `words[i]` has the feature `keys[i]`."""
     targets = gold.map(lambda label: labels.index(label) if label in labels else -1)
     distinct, counts = np.unique(keys, return_counts=True)
-    table = Table(distinct[counts > 1])
+    table = KeyTable(distinct[counts > 1])
     matrix = _matrix(table, words, keys, len(targets))
     order = np.random.default_rng(seed).permuted(np.tile(examples, (EPOCHS, 1)), axis=1).ravel()
     weights = np.zeros((table.size, len(labels)), np.float32)
@@ -101,16 +101,16 @@ def fit_softmax(
     return table, weights
 
 
-def likeliest(table: Table, weights: Floats, words: Ints, keys: Keys, n_words: int) -> NDArray[np.intp]:
+def likeliest(table: KeyTable, weights: Floats, words: Ints, keys: Keys, n_words: int) -> NDArray[np.intp]:
     """(n_words,): the number of each word's best label."""
     best: NDArray[np.intp] = _matrix(table, words, keys, n_words).times(weights).argmax(1)
     return best
 
 
-def _matrix(table: Table, words: Ints, keys: Keys, n_words: int) -> Sparse:
+def _matrix(table: KeyTable, words: Ints, keys: Keys, n_words: int) -> SparseMatrix:
     """(n_words, table.size), with a one for each known feature of each word."""
     rows = table.find(keys)
-    return Sparse.of_ones(words[rows > 0], rows[rows > 0], n_words, table.size)
+    return SparseMatrix.of_ones(words[rows > 0], rows[rows > 0], n_words, table.size)
 
 
 @compiled

@@ -6,18 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from arcsweep.parsers.linear.key_table import KeyTable
+from arcsweep.parsers.linear.sparse import SparseMatrix
 from arcsweep.parsers.lowrank.features import WORD_TEMPLATES, WORD_VALUES, Features
-from arcsweep.parsers.lowrank.sparse import Sparse
-from arcsweep.parsers.lowrank.table import Table
 from arcsweep.treebank import Floats, Ints
 from arcsweep.vectors import Vectors
 
 
 @dataclass(frozen=True)
-class Words:
+class WordMatrix:
     """The matrix with `w` in each row, (n_words + 1, size), as its sparse columns and its dense ones."""
 
-    sparse: Sparse
+    sparse: SparseMatrix
     vectors: Floats
 
     @cached_property
@@ -49,10 +49,10 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class FirstOrderLexicon:
     """Makes `w`: a word's features that training saw, then its pretrained vector less `centre`, of length `scale`."""
 
-    table: Table
+    table: KeyTable
     vectors: Vectors
     centre: Floats
     scale: float
@@ -61,21 +61,21 @@ class Lexicon:
     def fit(cls, features: Features, vectors: Vectors, scale: float) -> Self:
         vectors = vectors if scale else Vectors.none()
         known = vectors.restricted(features.bank.forms.values).table.astype(np.float32)
-        return cls(Table(features.word_keys(WORD_TEMPLATES)), vectors, known.sum(0) / max(len(known), 1), scale)
+        return cls(KeyTable(features.word_keys(WORD_TEMPLATES)), vectors, known.sum(0) / max(len(known), 1), scale)
 
     def rows(self, features: Features) -> Ints:
         """(n_words + 1, templates). The first template is the form."""
         return self.table.find(features.word_keys(WORD_TEMPLATES))
 
-    def words(self, features: Features) -> Words:
+    def words(self, features: Features) -> WordMatrix:
         rows, forms = self.rows(features), features.bank.forms
         starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
         values = (rows > 0) * WORD_VALUES
-        indicators = Sparse(starts, rows.ravel(), values.ravel(), self.table.size)
+        indicators = SparseMatrix(starts, rows.ravel(), values.ravel(), self.table.size)
         found = self.vectors.lookup([self.vectors.key(form) for form in forms.values])
         found -= self.centre * found.any(1, keepdims=True)
         found *= self.scale / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1e-6)
-        return Words(indicators, np.pad(found[forms.codes], [(0, 1), (0, 0)]))
+        return WordMatrix(indicators, np.pad(found[forms.codes], [(0, 1), (0, 0)]))
 
     def sources(self, features: Features) -> Ints:
         """Each word's index in `VECTOR_SOURCES`."""

@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from arcsweep.compiled import compiled
 from arcsweep.decoders import Scores
-from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.parsers.linear.candidates import CandidateArcs
 from arcsweep.treebank import Floats, Ints
 
 MAX_TREE_WORDS = 200  # The sum over trees takes cubic time.
 SMALLEST = 1e-250  # A sum over trees below this is taken for none.
 
 
-def marginals(arcs: Candidates, scores: Floats, starts: Ints, as_tree: NDArray[np.bool_]) -> tuple[float, Floats]:
+def marginals(arcs: CandidateArcs, scores: Floats, starts: Ints, as_tree: NDArray[np.bool_]) -> tuple[float, Floats]:
     """The log of the partition function, summed over sentences, and its gradient: each arc's probability.
 
     Args:
@@ -29,7 +29,7 @@ def marginals(arcs: Candidates, scores: Floats, starts: Ints, as_tree: NDArray[n
     return float((peaks + np.log(sums)).sum() + np.log(totals[totals > 0]).sum()), shares.astype(np.float32)
 
 
-def are_projective(gold: Candidates, starts: Ints) -> NDArray[np.bool_]:
+def are_projective(gold: CandidateArcs, starts: Ints) -> NDArray[np.bool_]:
     """Whether each sentence's arcs, at most one a word, are a whole tree of those that `marginals` sums over."""
     return _over_trees(gold.words, gold.heads, np.ones(len(gold)), starts, np.ones(len(starts) - 1, np.bool_)) > 0
 

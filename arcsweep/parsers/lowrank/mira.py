@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.decoders import Decoder, decode_sparse
-from arcsweep.parsers.lowrank.candidates import N_SPANS, Candidates
+from arcsweep.parsers.linear.candidates import N_SPANS, CandidateArcs
+from arcsweep.parsers.linear.key_table import KeyTable
 from arcsweep.parsers.lowrank.features import KERNEL, WORD_VALUES, Features, scales_of
-from arcsweep.parsers.lowrank.lexicon import Lexicon
+from arcsweep.parsers.lowrank.lexicon import FirstOrderLexicon
 from arcsweep.parsers.lowrank.scorer import Scorer, best_labels, feature_scores
-from arcsweep.parsers.lowrank.table import Table
 from arcsweep.treebank import NO_HEAD, Floats
 
 LABEL_COST = 0.5  # Of the right head with a wrong label. A wrong head costs 1.
@@ -42,13 +42,13 @@ class Mira:
     """
 
     def __init__(
-        self, features: Features, lexicon: Lexicon, decoder: Decoder, max_step: float, label_scale: float
+        self, features: Features, lexicon: FirstOrderLexicon, decoder: Decoder, max_step: float, label_scale: float
     ) -> None:
         self.features, self.lexicon, self.decoder, self.max_step = features, lexicon, decoder, max_step
         bank = features.bank
-        self.arcs = Candidates.within_reach(bank, np.ones(len(bank.heads), np.bool_), bank.heads)
+        self.arcs = CandidateArcs.within_reach(bank, np.ones(len(bank.heads), np.bool_), bank.heads)
         self.cuts = np.searchsorted(self.arcs.words, bank.starts)
-        self.table, self.weights, self.steps = Table(), Averaged(1, N_SPANS), 0
+        self.table, self.weights, self.steps = KeyTable(), Averaged(1, N_SPANS), 0
         self.word_rows, self.word_values, self.label_scale = (
             lexicon.rows(features),
             label_scale * WORD_VALUES,
@@ -89,7 +89,7 @@ class Mira:
             self._update(both, np.append(gold_labels[differs], labels[chosen[differs]]), violation)
         self.steps += 1
 
-    def _update(self, arcs: Candidates, labels: NDArray[np.integer], violation: float) -> None:
+    def _update(self, arcs: CandidateArcs, labels: NDArray[np.integer], violation: float) -> None:
         """Move towards the first half of `arcs` and away from the second."""
         signs = np.repeat([1.0, -1.0], len(arcs) // 2)
         starts, keys = self.features.arc_keys(arcs)

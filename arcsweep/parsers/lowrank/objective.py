@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import compiled
-from arcsweep.parsers.lowrank.candidates import N_SPANS, Candidates
+from arcsweep.parsers.linear.candidates import N_SPANS, CandidateArcs
+from arcsweep.parsers.linear.key_table import KeyTable
 from arcsweep.parsers.lowrank.features import DIRECTED, KERNEL, SPANNED, Features, scales_of
-from arcsweep.parsers.lowrank.lexicon import Lexicon
+from arcsweep.parsers.lowrank.lexicon import FirstOrderLexicon
 from arcsweep.parsers.lowrank.marginals import are_projective, marginals
 from arcsweep.parsers.lowrank.scorer import Scorer, products
-from arcsweep.parsers.lowrank.table import Table
 from arcsweep.treebank import NO_HEAD, Floats, Ints
 
 NEAR = 2  # Features come from the gold arcs, and from all other arcs that are no longer than this.
@@ -29,16 +29,16 @@ class Objective:
     A cell is a feature on an arc of one span. Arcs list cells, and so read one weight for a feature's three variants.
     """
 
-    def __init__(self, features: Features, lexicon: Lexicon, margin: float, direction: float, trees: bool) -> None:
+    def __init__(self, features: Features, lexicon: FirstOrderLexicon, margin: float, direction: float, trees: bool) -> None:
         bank = features.bank
         self.lexicon, self.words, self.margin, self._starts = lexicon, lexicon.words(features), margin, bank.starts
-        self.arcs = arcs = Candidates.within_reach(bank, bank.heads != NO_HEAD, bank.heads)
+        self.arcs = arcs = CandidateArcs.within_reach(bank, bank.heads != NO_HEAD, bank.heads)
         self.is_gold = arcs.heads == bank.heads[arcs.words]
         self._gold = np.flatnonzero(self.is_gold)
         self._as_tree = are_projective(arcs[self.is_gold], bank.starts) & trees
         # From the parts of a column to its projections: the head's in each direction, then the dependent's.
         self._mix = np.array([[1, 0, 0, 0], [1, 0, 0, 0], [0, 1, direction, 0], [0, 1, 0, direction]], np.float32)
-        self.table = Table()
+        self.table = KeyTable()
         for batch in arcs[self.is_gold | (abs(arcs.offsets) <= NEAR)].batches():
             self.table.add(features.arc_keys(batch)[1])
         # Arcs and cells go span by span, so that the weights in use at any time fit the processor's cache.
@@ -84,7 +84,7 @@ class Objective:
         totals[self._cells] = self._totals(amounts)
         weights = totals @ KERNEL * self._squares[:, None]
         kept = np.flatnonzero(np.einsum("rs,rs->r", weights, weights) > N_SPANS * FAINT**2)
-        table = Table(self.table.keys[kept - 1])
+        table = KeyTable(self.table.keys[kept - 1])
         return Scorer(table, weights[np.append(0, kept)], self.lexicon, self._projection(factors))
 
     def _projection(self, factors: Floats) -> Floats:

@@ -15,11 +15,11 @@ from arcsweep.decoders import Decoder, anchors, best_trees
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.parsers.classes import Classes
-from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.parsers.linear.candidates import CandidateArcs
 from arcsweep.parsers.lowrank.features import Features
 from arcsweep.parsers.lowrank.frank_wolfe import FrankWolfe
 from arcsweep.parsers.lowrank.labeller import Labeller
-from arcsweep.parsers.lowrank.lexicon import Lexicon
+from arcsweep.parsers.lowrank.lexicon import FirstOrderLexicon
 from arcsweep.parsers.lowrank.marginals import marginals
 from arcsweep.parsers.lowrank.mira import Mira
 from arcsweep.parsers.lowrank.objective import Objective
@@ -90,7 +90,7 @@ class FirstOrderParser:
         if not len(bank):
             return Arcs(bank.heads, bank.labels, np.zeros(0, np.float32), bank.labels)
         features, free = Features(bank), bank.heads == NO_HEAD
-        arcs = Candidates.within_reach(bank, free, np.where(free, anchors(bank), bank.heads))
+        arcs = CandidateArcs.within_reach(bank, free, np.where(free, anchors(bank), bank.heads))
         scores = self.scorer.scores(features, arcs) / self.temperature
         shares = marginals(arcs, scores, bank.starts, np.full(len(bank), self.decoder == "eisner"))[1]
         cuts = np.searchsorted(arcs.words, bank.starts).astype(np.int32)
@@ -141,7 +141,7 @@ class LowRankParser(FirstOrderParser):
     def fit(cls, config: LowRankConfig, training: Training) -> Iterator[Fit[Self]]:
         features = _features(training.bank)
         labeller = Labeller.fit(features, training.seed)
-        lexicon = Lexicon.fit(features, training.vectors, config.vector_scale if config.matrix_budget else 0)
+        lexicon = FirstOrderLexicon.fit(features, training.vectors, config.vector_scale if config.matrix_budget else 0)
         trees = config.tree_loss and config.decoder == "eisner"
         objective = Objective(features, lexicon, config.margin, config.direction_scale, trees)
         budgets = config.budgets(int(objective.is_gold.sum()))
@@ -166,7 +166,7 @@ class MstParser(FirstOrderParser):
     @classmethod
     def fit(cls, config: MstConfig, training: Training) -> Iterator[Fit[Self]]:
         features, rng = _features(training.bank), np.random.default_rng(training.seed)
-        lexicon = Lexicon.fit(features, Vectors.none(), 0)
+        lexicon = FirstOrderLexicon.fit(features, Vectors.none(), 0)
         mira = Mira(features, lexicon, config.decoder, config.max_step, config.labelled * config.label_scale)
         for _ in range(config.epochs):
             for sentence in rng.permutation(len(training.bank)).tolist():

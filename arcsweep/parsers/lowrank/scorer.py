@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from arcsweep.compiled import compiled
-from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
-from arcsweep.parsers.lowrank.candidates import Candidates
+from arcsweep.parsers.linear.candidates import CandidateArcs
+from arcsweep.parsers.linear.key_table import KeyTable
 from arcsweep.parsers.lowrank.features import Features
-from arcsweep.parsers.lowrank.lexicon import Lexicon
-from arcsweep.parsers.lowrank.table import Table
+from arcsweep.parsers.lowrank.lexicon import FirstOrderLexicon
 from arcsweep.treebank import Floats, Ints
 from arcsweep.vectors import Vectors
 
@@ -28,13 +28,13 @@ class Scorer:
             If not, `projection` holds the factors of `A`, and the term is their inner product.
     """
 
-    table: Table
+    table: KeyTable
     weights: Floats
-    lexicon: Lexicon
+    lexicon: FirstOrderLexicon
     projection: Floats
     labelled: bool = False
 
-    def scores(self, features: Features, arcs: Candidates) -> Floats:
+    def scores(self, features: Features, arcs: CandidateArcs) -> Floats:
         scores = np.concatenate([feature_scores(self.table, self.weights, features, batch) for batch in arcs.batches()])
         if self.projection.size:
             projected = self.lexicon.words(features).project(self.projection)
@@ -51,11 +51,11 @@ class Scorer:
         arrays, facts = load_arrays(path)
         used = vectors if len(arrays["centre"]) else Vectors.none()
         check_fit(path.name, len(arrays["centre"]), "the word vectors", used.dim)
-        lexicon = Lexicon(Table(arrays["word_keys"]), used, arrays["centre"], facts["vector_scale"])
-        return cls(Table(arrays["keys"]), arrays["weights"], lexicon, arrays["projection"], facts["labelled"])
+        lexicon = FirstOrderLexicon(KeyTable(arrays["word_keys"]), used, arrays["centre"], facts["vector_scale"])
+        return cls(KeyTable(arrays["keys"]), arrays["weights"], lexicon, arrays["projection"], facts["labelled"])
 
 
-def feature_scores(table: Table, weights: Floats, features: Features, arcs: Candidates) -> Floats:
+def feature_scores(table: KeyTable, weights: Floats, features: Features, arcs: CandidateArcs) -> Floats:
     starts, keys = features.arc_keys(arcs)
     return _sums(weights, starts, table.find(keys), arcs.spans)
 

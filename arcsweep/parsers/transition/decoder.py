@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place, inlined, leaf
-from arcsweep.nn.layers import add, best, copy, row_of, score
+from arcsweep.nn.layers import add_both, argmax_between, copy_into, score_classes, word_row
 from arcsweep.parsers.transition.system import (
     CURSORS,
     DEPTH,
@@ -74,11 +74,11 @@ def _first_layer(
         if node < len(words):  # What an empty slot adds is in the bias.
             tag, labelled = tag_table[tags[node], slot], slot - (NODES - LABELLED_NODES)
             if labelled < 0:
-                add(hidden, tag, row_of(word_tables, words[node], slot))
+                add_both(hidden, tag, word_row(word_tables, words[node], slot))
             elif word_slots[slot] < 0:
-                add(hidden, tag, label_table[labels[labelled], labelled])
+                add_both(hidden, tag, label_table[labels[labelled], labelled])
             else:
-                word = row_of(word_tables, words[node], word_slots[slot])
+                word = word_row(word_tables, words[node], word_slots[slot])
                 label = label_table[labels[labelled], labelled]
                 for unit in range(len(hidden)):
                     hidden[unit] += tag[unit] + word[unit] + label[unit]
@@ -89,7 +89,7 @@ def _weigh(scores: Floats, label_count: int, may_shift: bool, moves: Ints, gains
     """For shift, left and right: the best such move, its log probability, and the probability of all such moves."""
     scores[SHIFT] = scores[SHIFT] if may_shift else -np.inf
     for kind in range(3):
-        moves[kind] = best(scores, 1 + (kind - 1) * label_count, 1 + kind * label_count) if kind else SHIFT
+        moves[kind] = argmax_between(scores, 1 + (kind - 1) * label_count, 1 + kind * label_count) if kind else SHIFT
     top = max(scores[moves[0]], scores[moves[1]], scores[moves[2]])
     for kind in range(3):
         chances[kind] = 0
@@ -111,7 +111,7 @@ def _choose(totals: Floats, live: int, chosen: Ints) -> int:
     """Put the best of the parses' three continuations in `chosen`, best first, and return how many there are."""
     floor, count = -np.inf, 0
     while count < len(chosen):
-        pick = best(totals, 0, 3 * live)
+        pick = argmax_between(totals, 0, 3 * live)
         if not totals[pick] > floor:
             break
         floor = floor if count else totals[pick] - BEAM_MARGIN
@@ -180,15 +180,15 @@ def _search(
                     chances[parse, 1] = chances[parse, 2] = 0
                 else:
                     describe(state, first, word_count, nodes, node_labels)
-                    copy(hidden, hidden_bias)
+                    copy_into(hidden, hidden_bias)
                     _first_layer(hidden, nodes, node_labels, inputs, tables)
-                    score(hidden, cube, output, output_bias, active, scores)
+                    score_classes(hidden, cube, output, output_bias, active, scores)
                     _weigh(scores, label_count, can_shift(state), moves[parse], gains[parse], chances[parse])
                 for kind in range(3):
                     totals[3 * parse + kind] = behind[parse] + gains[parse, kind]
             live = _choose(totals, live, chosen)
             _inherit(chosen, live, states, sure, places, before, heirs)
-            copy(was_behind, behind)
+            copy_into(was_behind, behind)
             for parse in range(live):
                 parent, kind = divmod(chosen[parse], 3)
                 behind[parse] = was_behind[parent] + gains[parent, kind]
@@ -223,5 +223,5 @@ def _inherit(chosen: Ints, live: int, states: Ints, sure: Floats, places: Ints, 
             free += 1
         places[parse], free = before[free], free + 1
         if parent >= 0:
-            copy(states[places[parse]], states[before[parent]])
-            copy(sure[places[parse]], sure[before[parent]])
+            copy_into(states[places[parse]], states[before[parent]])
+            copy_into(sure[places[parse]], sure[before[parent]])

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from arcsweep.nn.precomputed import common_to_both, common_words
 from arcsweep.nn.spelling import Spelling
-from arcsweep.nn.tables import common_to_both, common_words
 from arcsweep.nn.vocabulary import NOTHING as NOTHING
 from arcsweep.nn.vocabulary import RESERVED as RESERVED
 from arcsweep.nn.vocabulary import ROOT as ROOT
@@ -24,7 +24,7 @@ _LEAST_SPELLINGS = 10
 
 
 @dataclass(frozen=True)
-class Lexicon(Vocabulary, PicklesWithoutCaches):
+class TransitionLexicon(Vocabulary, PicklesWithoutCaches):
     upos: list[str]
     xpos: list[str]
     labels: list[str]  # Of arcs between words.
@@ -46,12 +46,12 @@ class Lexicon(Vocabulary, PicklesWithoutCaches):
             Spelling.of(bank.forms, _LEAST_SPELLINGS, whole_words=False).features if spelling else [],
         )
 
-    def extended(self, new: "Lexicon") -> "Lexicon":
+    def extended(self, new: "TransitionLexicon") -> "TransitionLexicon":
         upos, xpos, labels, features = (
             sorted({*getattr(self, name), *getattr(new, name)}) for name in ("upos", "xpos", "labels", "features")
         )
         common = common_to_both(self.common, new.common)
-        return Lexicon(*self.words_with(new), upos, xpos, labels, new.root_label, common, features)
+        return TransitionLexicon(*self.words_with(new), upos, xpos, labels, new.root_label, common, features)
 
     @property
     def moves(self) -> list[tuple[str, str]]:

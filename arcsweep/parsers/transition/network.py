@@ -9,8 +9,9 @@ from torch import nn
 
 from arcsweep.nn.training import DIM_WITHOUT_VECTORS as DIM_WITHOUT_VECTORS
 from arcsweep.nn.training import dropout, initial_words
+from arcsweep.nn.vocabulary import NOTHING, RESERVED, ROOT, UNKNOWN
 from arcsweep.parsers.transition.config import TransitionConfig
-from arcsweep.parsers.transition.lexicon import NOTHING, RESERVED, ROOT, UNKNOWN, Lexicon
+from arcsweep.parsers.transition.lexicon import TransitionLexicon
 from arcsweep.parsers.transition.system import LABELLED_NODES, NODES, SHIFT
 from arcsweep.treebank import Column
 from arcsweep.vectors import Vectors
@@ -21,7 +22,7 @@ _BUFFER_FRONT = 3  # Its place among the nodes.
 class Network(nn.Module):
     """A tag's embedding is the sum of its UPOS's and its XPOS's. Hidden weights are (dim, slots, hidden)."""
 
-    def __init__(self, config: TransitionConfig, lexicon: Lexicon, vectors: Vectors) -> None:
+    def __init__(self, config: TransitionConfig, lexicon: TransitionLexicon, vectors: Vectors) -> None:
         super().__init__()
         self.config = config
         words, scale = initial_words(lexicon.words, vectors, config.vector_scale)
@@ -79,7 +80,7 @@ class Words:
     """
 
     def __init__(
-        self, config: TransitionConfig, lexicon: Lexicon, vectors: Vectors, forms: Column, device: str
+        self, config: TransitionConfig, lexicon: TransitionLexicon, vectors: Vectors, forms: Column, device: str
     ) -> None:
         keys = [vectors.key(form) for form in forms.values]
         rows = np.concatenate([lexicon.word_rows(keys), [UNKNOWN] * len(keys), [ROOT, NOTHING]])

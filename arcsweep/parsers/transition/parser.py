@@ -10,18 +10,18 @@ import numpy as np
 
 from arcsweep.config import Config
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
-from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.mapped import MAPPER_FILE as MAPPER_FILE
 from arcsweep.mapper.mapped import MAPPING_FILE as MAPPING_FILE
 from arcsweep.mapper.mapped import MapsWords, load_mapping
-from arcsweep.nn.tables import WordTable
+from arcsweep.nn.precomputed import WordTable
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.roots import RootLabeller
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.decoder import decode
-from arcsweep.parsers.transition.lexicon import Lexicon
+from arcsweep.parsers.transition.lexicon import TransitionLexicon
 from arcsweep.parsers.transition.tabulated import Tabulated
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -38,7 +38,7 @@ class TransitionParser(MapsWords):
     uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
 
     config: TransitionConfig
-    lexicon: Lexicon
+    lexicon: TransitionLexicon
     weights: Arrays
     vectors: Vectors
     mapper: Mapper | None = None
@@ -93,7 +93,7 @@ class TransitionParser(MapsWords):
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
-        config, lexicon = TransitionConfig(**facts["config"]), Lexicon(**facts["lexicon"])
+        config, lexicon = TransitionConfig(**facts["config"]), TransitionLexicon(**facts["lexicon"])
         roots = RootLabeller.load(folder / ROOTS_FILE) if facts.get("roots") else None
         if config.fixed_vectors:
             check_fit(NETWORK_FILE, len(weights["project_fixed"]), "the word vectors", vectors.dim)

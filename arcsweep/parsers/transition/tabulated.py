@@ -5,12 +5,12 @@ Most slots are empty most of the time. So the bias holds what they add when all 
 
 import numpy as np
 
-from arcsweep.files import Arrays
-from arcsweep.nn.layers import widened
+from arcsweep.files.arrays import Arrays
+from arcsweep.nn.layers import padded_to_registers
+from arcsweep.nn.precomputed import project
 from arcsweep.nn.spelling import KINDS
-from arcsweep.nn.tables import project
+from arcsweep.nn.vocabulary import NOTHING, ROOT
 from arcsweep.parsers.transition.config import TransitionConfig
-from arcsweep.parsers.transition.lexicon import NOTHING, ROOT
 from arcsweep.parsers.transition.system import NODES
 from arcsweep.treebank import Floats, Ints, renumbered
 
@@ -28,7 +28,7 @@ class Tabulated:
         self.label_table = project(weights["labels"][:-1] - no_label, weights["from_labels"])
         empty = {"from_words": self._no_word, "from_tags": self._no_tag, "from_labels": no_label}
         bias = weights["hidden_bias"] + sum(vector @ weights[name].sum(1) for name, vector in empty.items())
-        self.layers = bias, *widened(weights["output"].T, weights["output_bias"])
+        self.layers = bias, *padded_to_registers(weights["output"].T, weights["output_bias"])
 
     def words(self, trained: Floats, fixed: Floats, features: Ints) -> Floats:
         return project(self._embed(trained, fixed, features) - self._no_word, self._weights["from_words"])

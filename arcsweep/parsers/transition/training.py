@@ -11,14 +11,15 @@ import torch
 from arcsweep.annotation.trees import lift
 from arcsweep.errors import InputError
 from arcsweep.family import Training
-from arcsweep.files import Arrays
+from arcsweep.files.arrays import Arrays
 from arcsweep.inheritance import Rows, inherit, reserved_rows, spelling_rows, word_rows
 from arcsweep.nn.schedule import effort, endless
 from arcsweep.nn.training import STATE_FILE as STATE_FILE
 from arcsweep.nn.training import epochs, mixed_precision, set_learning_rate, weights_of
+from arcsweep.nn.vocabulary import RESERVED
 from arcsweep.parsers.roots import RootLabeller
 from arcsweep.parsers.transition.config import TransitionConfig
-from arcsweep.parsers.transition.lexicon import FALLBACK_LABEL, RESERVED, Lexicon
+from arcsweep.parsers.transition.lexicon import FALLBACK_LABEL, TransitionLexicon
 from arcsweep.parsers.transition.network import Network, Words
 from arcsweep.parsers.transition.system import oracle
 from arcsweep.treebank import Column, Treebank
@@ -26,7 +27,7 @@ from arcsweep.treebank import Column, Treebank
 
 @dataclass(frozen=True)
 class Epoch:
-    lexicon: Lexicon
+    lexicon: TransitionLexicon
     weights: Arrays
     number: int
     metrics: dict[str, float]
@@ -61,7 +62,7 @@ def reachable_trees(bank: Treebank) -> tuple[Treebank, dict[str, float]]:
 class _Decisions:
     """What the oracle decides in some trees, on the device. A sentence with a label that is not known is left out."""
 
-    def __init__(self, config: TransitionConfig, lexicon: Lexicon, training: Training, trees: Treebank) -> None:
+    def __init__(self, config: TransitionConfig, lexicon: TransitionLexicon, training: Training, trees: Treebank) -> None:
         bank, device, vectors = reachable_trees(trees)[0], training.device, training.vectors
         label_ids = {label: number for number, label in enumerate(lexicon.labels)}
         is_known = bank.labels.map(label_ids.__contains__, np.bool_) | (bank.heads == 0)
@@ -78,7 +79,7 @@ class _Decisions:
         self.forgetting = config.word_dropout / (config.word_dropout + counts) if config.word_dropout else 0 * counts
 
 
-def _rows(old: Lexicon, new: Lexicon) -> dict[str, Rows]:
+def _rows(old: TransitionLexicon, new: TransitionLexicon) -> dict[str, Rows]:
     rows = {name: reserved_rows(getattr(old, name), getattr(new, name)) for name in ("upos", "xpos")}
     rows |= dict.fromkeys(["output", "output_bias"], Rows(old.moves, new.moves))
     rows["labels"] = Rows([*old.labels, None], [*new.labels, None])
@@ -89,7 +90,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     """The more model-labelled trees there are, the less often each is seen, and the less dropout is needed."""
     sample, changes = reachable_trees(training.sample())
     device, vectors, start = training.device, training.vectors, training.start
-    lexicon = Lexicon.of(sample, vectors, config.min_count, config.spelling)
+    lexicon = TransitionLexicon.of(sample, vectors, config.min_count, config.spelling)
     lexicon = start.lexicon.extended(lexicon) if start else lexicon
     roots = RootLabeller.fit(sample, training.seed)
     share = effort(len(training.bank.heads), training.labelled_words)

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from arcsweep.conllu import DEPREL, FEATS, FORM, UPOS, to_treebank
+from arcsweep.annotation.sentence import DEPREL, FEATS, FORM, UPOS
+from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.scoring import all_scores
 from arcsweep.family import Training, capabilities, family_names, find_family, load_parser
-from arcsweep.files import folder_hash
+from arcsweep.files.hashes import folder_hash
 from arcsweep.model import parse_tagged
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.training import train_tagger

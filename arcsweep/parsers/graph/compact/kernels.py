@@ -8,8 +8,8 @@ import numpy as np
 from numpy import float32
 
 from arcsweep.compiled import in_place, leaf, vectorised
-from arcsweep.nn.layers import row_of
-from arcsweep.parsers.graph.compact.products import Linear, Room, multiply_into, room_for
+from arcsweep.nn.layers import word_row
+from arcsweep.parsers.graph.compact.products import QuantisedLinear, Room, multiply_into, room_for
 from arcsweep.parsers.graph.shortlist import Shortlist, list_heads
 from arcsweep.treebank import Floats, Ints
 
@@ -59,7 +59,7 @@ def _advance(given: Floats, carried: Floats, cell: Floats, hidden: Floats) -> No
 
 
 def run_lstm(
-    tables: tuple[Floats, Floats], places: Ints, slot: int, firsts: Ints, recurrent: Linear, side: int, states: Floats
+    tables: tuple[Floats, Floats], places: Ints, slot: int, firsts: Ints, recurrent: QuantisedLinear, side: int, states: Floats
 ) -> None:
     """Fill one `side` of the (nodes, 2, size) `states`: 0 for the LSTM that reads rightward, or 1.
 
@@ -75,7 +75,7 @@ def _run_lstm(
     places: Ints,
     slot: int,
     firsts: Ints,
-    recurrent: Linear,
+    recurrent: QuantisedLinear,
     side: int,
     states: Floats,
     cells: Floats,
@@ -89,7 +89,7 @@ def _run_lstm(
         multiply_into(hidden[:count], recurrent, whole, factors, carried)
         for row in range(count):
             node = firsts[row + 1] - 1 - step if side else firsts[row] + step
-            _advance(row_of(tables, places[node], slot), carried[row], cells[row], hidden[row])
+            _advance(word_row(tables, places[node], slot), carried[row], cells[row], hidden[row])
             for unit in range(size):
                 states[node, side, unit] = hidden[row, unit]
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from arcsweep.nn.precomputed import common_to_both, common_words
 from arcsweep.nn.spelling import Spelling, ngrams_of
-from arcsweep.nn.tables import common_to_both, common_words
 from arcsweep.nn.vocabulary import Vocabulary, frequent_words
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.pickling import PicklesWithoutCaches
@@ -19,7 +19,7 @@ LEAST_FORMS = 3
 
 
 @dataclass(frozen=True)
-class Lexicon(Vocabulary, PicklesWithoutCaches):
+class CompactLexicon(Vocabulary, PicklesWithoutCaches):
     common: list[str]  # Forms.
     ngrams: int  # The longest.
     features: list[int]
@@ -33,9 +33,9 @@ class Lexicon(Vocabulary, PicklesWithoutCaches):
         kept = np.sort(features[most[sharing[most] >= LEAST_FORMS]]).tolist()
         return cls(words[:MOST_WORDS], counts[:MOST_WORDS], common_words(forms), config.ngrams, kept)
 
-    def extended(self, new: "Lexicon") -> "Lexicon":
+    def extended(self, new: "CompactLexicon") -> "CompactLexicon":
         features = sorted({*self.features, *new.features})
-        return Lexicon(*self.words_with(new), common_to_both(self.common, new.common), self.ngrams, features)
+        return CompactLexicon(*self.words_with(new), common_to_both(self.common, new.common), self.ngrams, features)
 
     @cached_property
     def _spelling(self) -> Spelling:

@@ -14,7 +14,7 @@ from arcsweep.nn.training import initial_words
 from arcsweep.nn.vocabulary import UNKNOWN
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.graph.compact.lexicon import Lexicon
+from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.parsers.graph.scorer import Scorer, both_ways
 from arcsweep.treebank import Ints, Treebank, spans, starts_of
 from arcsweep.vectors import Vectors
@@ -41,7 +41,7 @@ class Words:
     features: Ints
 
     @classmethod
-    def of(cls, bank: Treebank, lexicon: Lexicon, vectors: Vectors) -> Self:
+    def of(cls, bank: Treebank, lexicon: CompactLexicon, vectors: Vectors) -> Self:
         keys = list(map(vectors.key, bank.forms.values))
         return cls(bank, lexicon.word_rows(keys), vectors.lookup(keys), *lexicon.spelt(bank.forms.values))
 
@@ -70,7 +70,7 @@ class Network(Scorer):
     def __init__(
         self,
         config: CompactConfig,
-        lexicon: Lexicon,
+        lexicon: CompactLexicon,
         classes: Classes,
         morphology: Morphology,
         vectors: Vectors,

@@ -8,16 +8,16 @@ from typing import ClassVar, Self
 
 from arcsweep.config import Config
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
-from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.mapped import MapsWords, load_mapping
 from arcsweep.morphology import Morphology
 from arcsweep.morphology.prediction import Inflects
-from arcsweep.nn.tables import WordTable
+from arcsweep.nn.precomputed import WordTable
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.graph.compact.lexicon import Lexicon
+from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.parsers.graph.compact.runner import Runner
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -33,7 +33,7 @@ class CompactParser(MapsWords, Inflects):
     )
 
     config: CompactConfig
-    lexicon: Lexicon
+    lexicon: CompactLexicon
     classes: Classes
     morphology: Morphology
     weights: Arrays
@@ -78,7 +78,7 @@ class CompactParser(MapsWords, Inflects):
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
-        parts = CompactConfig(**facts["config"]), Lexicon(**facts["lexicon"]), Classes(**facts["classes"])
+        parts = CompactConfig(**facts["config"]), CompactLexicon(**facts["lexicon"]), Classes(**facts["classes"])
         vector_dim = len(weights["project"]) - weights["words"].shape[1]
         check_fit(NETWORK_FILE, vector_dim, "the word vectors", vectors.dim)
         return cls(*parts, Morphology.read(facts), weights, vectors, *load_mapping(folder, vectors, weights))

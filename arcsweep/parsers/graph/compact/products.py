@@ -28,7 +28,7 @@ Shorts = NDArray[np.int16]
 Room = tuple[Shorts, Floats, Floats]  # For the inputs in integers, the scale of each row, and the outputs.
 
 
-class Linear(NamedTuple):
+class QuantisedLinear(NamedTuple):
     """A layer's weights in the order in which they are read: (panels, pairs of inputs, `COLUMNS`, 2)."""
 
     panels: Shorts
@@ -104,14 +104,14 @@ def _write_tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any
 _tile: Callable[..., None] = intrinsic(_write_tile)
 
 
-def multiply(inputs: Floats, layer: Linear) -> Floats:
+def multiply(inputs: Floats, layer: QuantisedLinear) -> Floats:
     """The layer's outputs for each row of `inputs`. Padding follows them, and may follow the inputs' columns."""
     room = room_for(len(inputs), layer)
     multiply_into(inputs, layer, *room)
     return room[2]
 
 
-def room_for(count: int, layer: Linear) -> Room:
+def room_for(count: int, layer: QuantisedLinear) -> Room:
     """For the product of up to `count` rows."""
     rows = count + -count % ROWS
     whole = np.zeros((rows, 2 * layer.panels.shape[1]), np.int16)
@@ -119,7 +119,7 @@ def room_for(count: int, layer: Linear) -> Room:
 
 
 @in_place
-def multiply_into(inputs: Floats, layer: Linear, whole: Shorts, factors: Floats, out: Floats) -> None:
+def multiply_into(inputs: Floats, layer: QuantisedLinear, whole: Shorts, factors: Floats, out: Floats) -> None:
     size = min(inputs.shape[1], whole.shape[1])
     for row in range(len(inputs)):
         largest = np.uint32(0)

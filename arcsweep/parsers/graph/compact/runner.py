@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from arcsweep.files import Arrays
+from arcsweep.files.arrays import Arrays
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.kernels import gelu, list_arcs, run_lstm, spell
-from arcsweep.parsers.graph.compact.products import ROWS, Linear, multiply
+from arcsweep.parsers.graph.compact.products import ROWS, QuantisedLinear, multiply
 from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.treebank import Floats, Ints, Treebank, spans, starts_of
 
@@ -28,11 +28,11 @@ class Runner:
         self._views = [self._linear(f"{name}.0") for name in _VIEWS]
         self._inflection = self._linear("inflection.0") if inflects else None
         self._biaffine, self._labeller, self._tagger = map(self._linear, ("biaffine", "labeller.0", "tagger"))
-        self._project = Linear.of(weights["project"].T, np.zeros(config.word_dim, np.float32))
+        self._project = QuantisedLinear.of(weights["project"].T, np.zeros(config.word_dim, np.float32))
         self.root = self._gates(weights["root"][None])[0]
 
-    def _linear(self, name: str, suffix: str = "") -> Linear:
-        return Linear.of(self._weights[f"{name}.weight{suffix}"], self._weights[f"{name}.bias{suffix}"])
+    def _linear(self, name: str, suffix: str = "") -> QuantisedLinear:
+        return QuantisedLinear.of(self._weights[f"{name}.weight{suffix}"], self._weights[f"{name}.bias{suffix}"])
 
     def words(self, trained: Floats, fixed: Floats, firsts: Ints, features: Ints) -> Floats:
         """(words, 2, gates): what each word adds to the gates of the first two LSTMs."""

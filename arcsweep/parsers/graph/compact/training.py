@@ -11,7 +11,7 @@ from arcsweep.family import Fit, Training
 from arcsweep.inheritance import Rows, inherit, word_rows
 from arcsweep.nn.training import IGNORED, epochs, mixed_precision
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.graph.compact.lexicon import Lexicon
+from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.parsers.graph.compact.muon import Muon
 from arcsweep.parsers.graph.compact.network import Network, Noise, Words
 from arcsweep.parsers.graph.training import decoder_for, descend, output_rows, outputs_of, rate_at
@@ -28,7 +28,7 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[Network]]:
     device, gold, sample = training.device, len(training.bank.heads) / training.words, training.sample()
     count, easing = config.passes(len(training.bank.heads), training.words), gold**0.25
     config = config.model_copy(update={"decoder": config.decoder or decoder_for(training.bank)})
-    lexicon, start = Lexicon.of(sample.forms, training.vectors, config), training.start
+    lexicon, start = CompactLexicon.of(sample.forms, training.vectors, config), training.start
     lexicon, (classes, morphology) = start.lexicon.extended(lexicon) if start else lexicon, outputs_of(sample, start)
     torch.manual_seed(training.seed)
     network = Network(config, lexicon, classes, morphology, training.vectors, config.dropout * easing).to(device)

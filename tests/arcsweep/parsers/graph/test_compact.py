@@ -23,7 +23,7 @@ from arcsweep.nn.spelling import KINDS, ngrams_of
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.muon import orthogonalised
 from arcsweep.parsers.graph.compact.parser import CompactParser
-from arcsweep.parsers.graph.compact.products import Linear, multiply
+from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import NO_HEAD, Column, concatenate
 from benchmarks.compact import TorchParser
@@ -65,7 +65,7 @@ def test_integer_products_are_near_exact_ones_and_never_overflow(rows, size, out
     inputs, weights, bias = (
         np.float32(one) for one in (scale * draw((rows, size)), draw((outputs, size)), scale * draw(outputs))
     )
-    found = multiply(inputs, Linear.of(weights, bias))[:rows, :outputs]
+    found = multiply(inputs, QuantisedLinear.of(weights, bias))[:rows, :outputs]
     exact = inputs.astype(float) @ weights.T + bias
     np.testing.assert_allclose(found, exact, rtol=1e-3, atol=2e-3 * scale * size**0.5)
 
@@ -74,7 +74,7 @@ def test_products_are_right_on_a_processor_with_narrow_registers():
     code = (
         "import numpy as np; from arcsweep.parsers.graph.compact.products import *\n"
         "x, w = np.random.default_rng(0).normal(size=(2, 37, 37)).astype('f')\n"
-        "print(COLUMNS, abs(multiply(x, Linear.of(w, w[0]))[:37, :37] - x @ w.T - w[0]).max() < 0.02)"
+        "print(COLUMNS, abs(multiply(x, QuantisedLinear.of(w, w[0]))[:37, :37] - x @ w.T - w[0]).max() < 0.02)"
     )
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)

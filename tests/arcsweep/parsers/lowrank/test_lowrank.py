@@ -11,7 +11,7 @@ from arcsweep.family import Training
 from arcsweep.model import parse_tagged
 from arcsweep.parsers.lowrank.features import DIRECTED, SPANNED, Features, scales_of
 from arcsweep.parsers.lowrank.frank_wolfe import FrankWolfe
-from arcsweep.parsers.lowrank.lexicon import Lexicon
+from arcsweep.parsers.lowrank.lexicon import FirstOrderLexicon
 from arcsweep.parsers.lowrank.objective import Objective
 from arcsweep.parsers.lowrank.parser import LowRankConfig, LowRankParser, MstConfig, MstParser
 from arcsweep.treebank import NO_HEAD, Column, Treebank
@@ -34,7 +34,7 @@ class Problem:
     def __init__(self):
         features = Features(treebank("a/D/2 cat/N/3 ran/V/0", "ran/V/0 a/D/3 dog/N/1", "dog/N/0 ran/V/1 far/N/2"))
         self.objective = objective = Objective(
-            features, Lexicon.fit(features, Vectors.none(), 0), MARGIN, DIRECTION, False
+            features, FirstOrderLexicon.fit(features, Vectors.none(), 0), MARGIN, DIRECTION, False
         )
         arcs, columns = objective.arcs, defaultdict(lambda: np.zeros(len(objective.arcs)))
         starts, keys = features.arc_keys(arcs)

@@ -12,9 +12,10 @@ from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Training
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
+from arcsweep.nn.vocabulary import UNKNOWN
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.decoder import BEAM_MARGIN
-from arcsweep.parsers.transition.lexicon import UNKNOWN, Lexicon
+from arcsweep.parsers.transition.lexicon import TransitionLexicon
 from arcsweep.parsers.transition.network import Network, Words
 from arcsweep.parsers.transition.parser import TransitionParser
 from arcsweep.parsers.transition.system import oracle
@@ -151,7 +152,7 @@ def plain_search(log_chances, size, label_count, width):
 def test_the_compiled_decoder_agrees_with_the_torch_model(sample, settings):
     """Random weights make every feature matter, and reach states that a trained parser never would."""
     config, rng = TransitionConfig(**SMALL | settings), np.random.default_rng(0)
-    lexicon, bank = Lexicon.of(sample.train, sample.vectors, 1, config.spelling), sample.dev.select(np.arange(20))
+    lexicon, bank = TransitionLexicon.of(sample.train, sample.vectors, 1, config.spelling), sample.dev.select(np.arange(20))
     network = Network(config, lexicon, sample.vectors).eval().requires_grad_(False)
     weights = {name: rng.normal(0, 0.3, one.shape).astype(np.float32) for name, one in network.state_dict().items()}
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})

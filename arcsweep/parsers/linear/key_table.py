@@ -9,7 +9,7 @@ from arcsweep.treebank import Ints
 Keys = NDArray[np.int64]  # Hashes, whose bits above the lowest eight are as good as random.
 
 
-class Table:
+class KeyTable:
     """Gives keys the rows 1, 2, … in order of arrival. Row 0 stands for every key that it lacks."""
 
     def __init__(self, keys: Keys | None = None) -> None:

@@ -17,7 +17,7 @@ BATCH_ARCS = 8_192  # Arcs whose features are held at a time.
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateArcs:
     """Arcs in the order of their dependents. Each array has an item an arc.
 
     Attributes:
@@ -54,10 +54,10 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.words)
 
-    def __getitem__(self, arcs: slice | NDArray[np.bool_] | NDArray[np.integer]) -> "Candidates":
-        return Candidates(self.words[arcs], self.heads[arcs], self.offsets[arcs])
+    def __getitem__(self, arcs: slice | NDArray[np.bool_] | NDArray[np.integer]) -> "CandidateArcs":
+        return CandidateArcs(self.words[arcs], self.heads[arcs], self.offsets[arcs])
 
-    def batches(self) -> Iterator["Candidates"]:
+    def batches(self) -> Iterator["CandidateArcs"]:
         return (self[start : start + BATCH_ARCS] for start in range(0, len(self), BATCH_ARCS))
 
     @cached_property

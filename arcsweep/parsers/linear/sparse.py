@@ -8,7 +8,7 @@ from arcsweep.compiled import compiled
 from arcsweep.treebank import Floats, Ints, starts_of
 
 
-class Sparse(NamedTuple):
+class SparseMatrix(NamedTuple):
     """Row `i` has `values[starts[i]:starts[i + 1]]`, in the columns at the same places."""
 
     starts: Ints

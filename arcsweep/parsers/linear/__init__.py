@@ -1,0 +1,1 @@
+"""Linear models over hashed features of words and arcs, which several parser families use."""
