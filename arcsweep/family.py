@@ -1,5 +1,6 @@
 """What a kind of parser provides. Sweeps, the registry and the commands know nothing else about it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -10,8 +11,7 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtim
 import numpy as np
 
 from arcsweep.config import Config
-from arcsweep.errors import unknown_name
-from arcsweep.mapper.config import MapperConfig, Thresholds
+from arcsweep.errors import InputError, unknown_name
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
@@ -19,54 +19,80 @@ ENTRY_POINT = "arcsweep.families"
 VECTOR_SOURCES = ["trained", "mapped", "unknown"]
 PORTION_WORDS = 300_000  # About how many model-labelled words a student holds in memory at a time.
 
+# A family that sets one of these class attributes means these capabilities. It is refused, and not misread.
+_REFUSED_ATTRIBUTES = {
+    "uses_gpu": "trains_on_gpu=True",
+    "uses_encoder": "has_encoder=True, parses_on_gpu=True, can_teach=True, needs_tags=False",
+    "keeps_arcs": "keeps_arcs=True",
+}
+
 P = TypeVar("P", covariant=True)
 
 
 @dataclass(frozen=True)
 class Training:
-    """What a parser is fitted on. `bank` has the tags that the parser will meet; `vectors` may be empty."""
+    """What a parser is fitted on.
+
+    Attributes:
+        bank: The gold trees, with the tags that the parser will meet when it parses.
+        vectors: Pretrained word vectors. They may be empty.
+        seed: The seed of all random choices.
+        device: The torch device to train on.
+        state: A folder for what a fit needs to go on later. A fit continues from what it finds there.
+        encoder: A copy of the encoder that the config names, to be used in its place.
+        labelled: Model-labelled trees, in shards that may be read anew each time they are used.
+        labelled_words: The number of words in all those shards.
+        start: A parser to fine-tune, of the same kind and with the same shape and vectors. It must not be changed.
+    """
 
     bank: Treebank
     vectors: Vectors
     seed: int = 0
     device: str = "cpu"
-    state: Path | None = None  # A folder for what a fit needs to go on later. A fit continues from what it finds there.
-    encoder: Path | None = None  # A copy of the encoder that the config names, to be used in its place.
-    labelled: Sequence[Treebank] = ()  # Model-labelled trees, in shards that may be read anew each time they are used,
-    labelled_words: int = 0  # and the words in them all.
-    start: Any = None  # One of the same kind, with the same shape and vectors, to fine-tune. It must not be changed.
+    state: Path | None = None
+    encoder: Path | None = None
+    labelled: Sequence[Treebank] = ()
+    labelled_words: int = 0
+    start: Any = None
 
     @property
     def words(self) -> int:
-        """Of one pass over all the trees."""
+        """The number of words in one pass over the gold and the model-labelled trees."""
         return len(self.bank.heads) + self.labelled_words
-
-    def sample(self) -> Treebank:
-        """The gold trees and one portion of the model-labelled ones, from which to list words, tags and labels."""
-        shards = range(0, len(self.labelled), self.portion_count)
-        return concatenate([self.bank, *(self.labelled[shard] for shard in shards)]) if shards else self.bank
-
-    def portions(self, rng: np.random.Generator) -> Iterator[Treebank]:
-        """One pass over all the trees, in bounded memory. Each portion has its share of the gold ones."""
-        if not self.labelled:
-            yield self.bank
-            return
-        gold, shards = (
-            np.array_split(rng.permutation(len(one)), self.portion_count) for one in (self.bank, self.labelled)
-        )
-        for sentences, numbers in zip(gold, shards, strict=True):
-            yield concatenate([self.bank.select(sentences), *(self.labelled[number] for number in numbers)])
 
     @property
     def portion_count(self) -> int:
-        return max(min(-(-self.labelled_words // PORTION_WORDS), len(self.labelled)), 1)
+        """The number of portions in one pass. There is at least one, and a shard is never divided."""
+        wanted = math.ceil(self.labelled_words / PORTION_WORDS)
+        return max(min(wanted, len(self.labelled)), 1)
+
+    def sample(self) -> Treebank:
+        """Return the gold trees and one portion of the model-labelled ones, to list words, tags and labels from."""
+        if not self.labelled:
+            return self.bank
+        shards = [self.labelled[number] for number in range(0, len(self.labelled), self.portion_count)]
+        return concatenate([self.bank, *shards])
+
+    def portions(self, rng: np.random.Generator) -> Iterator[Treebank]:
+        """Yield one pass over all the trees, in bounded memory. Each portion has its share of the gold trees."""
+        if not self.labelled:
+            yield self.bank
+            return
+        gold_groups = np.array_split(rng.permutation(len(self.bank)), self.portion_count)
+        shard_groups = np.array_split(rng.permutation(len(self.labelled)), self.portion_count)
+        for sentences, shard_numbers in zip(gold_groups, shard_groups, strict=True):
+            yield concatenate([self.bank.select(sentences), *(self.labelled[number] for number in shard_numbers)])
 
 
 @dataclass(frozen=True)
 class Fit(Generic[P]):
-    """A parser as it stands after a share `progress` of its training, with figures to record, such as the loss.
+    """A parser as it stands at some point of its training.
 
-    `history` has the figures of each step so far, if steps are too short to be worth a yield each.
+    Attributes:
+        parser: The parser so far.
+        progress: The share of the training that is done, from 0 to 1.
+        metrics: Figures to record, such as the loss.
+        history: The figures of each step so far, if steps are too short to be worth a yield each.
     """
 
     parser: P
@@ -77,14 +103,23 @@ class Fit(Generic[P]):
 
 @dataclass(frozen=True)
 class Arcs:
-    """For each word: its head, its label, the probability that the head is right, and one of `VECTOR_SOURCES`."""
+    """What a parser predicts for the words of a treebank. Each column has one item a word.
+
+    Attributes:
+        heads: (n_words,). Heads count from 1 within their sentence, and 0 is the root.
+        labels: The label of each word's arc.
+        confidence: (n_words,). The probability that the head is right.
+        sources: Where each word's vector came from, as one of `VECTOR_SOURCES`.
+        tags: UPOS and XPOS, from a parser that tags.
+        morphology: Any of `lemmas` and `feats`, from a parser that tags.
+    """
 
     heads: Ints
     labels: Column
     confidence: Floats
     sources: Column
-    tags: tuple[Column, Column] | None = None  # UPOS and XPOS, from a parser that tags.
-    morphology: Mapping[str, Column] = field(default_factory=dict)  # Any of `lemmas` and `feats`, from such a parser.
+    tags: tuple[Column, Column] | None = None
+    morphology: Mapping[str, Column] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -97,15 +132,15 @@ class Capabilities:
     has_encoder: bool = False  # It fine-tunes the `encoder` that its config names, and gets no word vectors.
     keeps_arcs: bool = False  # Its `parse` keeps the heads that its sentences come with, or it is `Completing`.
     takes_mapper: bool = False  # It is `Mappable`, and its config has `min_count`.
-    can_teach: bool = False  # It is accurate enough to label raw text for others,
-    can_be_taught: bool = False  # or it is worth training on such text.
+    can_teach: bool = False  # It is accurate enough to label raw text for other parsers.
+    can_be_taught: bool = False  # It is worth training on text that another parser has labelled.
     can_be_tuned: bool = False  # It has a `config` with a `learning_rate`, and its `fit` goes on from `training.start`.
 
 
 class Parser(Protocol):
     """A parser family is a class like this, named by an entry point in the group `arcsweep.families`.
 
-    It may also have the attribute `capabilities`.
+    It may also have the class attribute `capabilities`. Without it, it has the defaults of `Capabilities`.
     """
 
     config_type: ClassVar[type[Config]]
@@ -118,10 +153,11 @@ class Parser(Protocol):
         """Write all but the vectors into an existing folder, without pickle."""
 
     @classmethod
-    def load(cls, folder: Path, vectors: Vectors) -> Self: ...
+    def load(cls, folder: Path, vectors: Vectors) -> Self:
+        """Read what `save` wrote. The vectors are those that the parser was fitted with."""
 
     def parse(self, bank: Treebank) -> Arcs:
-        """One tree with one root for each of these tagged sentences, which number about `CHUNK_WORDS` words at most."""
+        """Return a tree with one root for each tagged sentence. A call gets about `CHUNK_WORDS` words at most."""
 
 
 @runtime_checkable
@@ -129,13 +165,13 @@ class WordMapping(Protocol):
     """What a parser also provides if it can give unseen words mapped vectors."""
 
     def unmapped(self) -> Parser:
-        """The same parser without its mapper."""
+        """Return the same parser without its mapper."""
 
     def embed(self, forms: list[str]) -> tuple[Floats, Column]:
-        """The (len(forms), dim) vectors that the parser sees, and one of `VECTOR_SOURCES` for each."""
+        """Return the (len(forms), dim) vectors that the parser sees, and one of `VECTOR_SOURCES` for each."""
 
     def vocabulary(self) -> list[str]:
-        """The words with trained vectors."""
+        """Return the words that have trained vectors."""
 
 
 @runtime_checkable
@@ -143,7 +179,7 @@ class Completing(Protocol):
     """What a parser provides if it can keep given arcs, but its `parse` ignores them."""
 
     def parse_around_arcs(self, bank: Treebank) -> Arcs:
-        """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
+        """Parse so that words with heads in `bank` keep them, and keep their labels unless those are `_`."""
 
 
 @runtime_checkable
@@ -152,20 +188,10 @@ class Inflecting(Protocol):
 
     @property
     def morphology_columns(self) -> list[str]:
-        """Those of `lemmas` and `feats` that it fills."""
+        """The columns that it fills, out of `lemmas` and `feats`."""
 
     def without_morphology(self) -> Self:
-        """The same parser, spared that work."""
-
-
-class Mappable(Parser, WordMapping, Protocol):
-    """A parser that a sweep can fit mappers to."""
-
-    def fit_mapper(self, config: MapperConfig, thresholds: Thresholds, seed: int, device: str) -> Self:
-        """The same parser with a mapper."""
-
-    def save_mapping(self, folder: Path) -> None:
-        """Write only the files in which the mappers of one parser differ."""
+        """Return the same parser, which predicts neither lemmas nor features."""
 
 
 @cache
@@ -174,39 +200,59 @@ def _families() -> EntryPoints:
 
 
 def family_names() -> list[str]:
+    """Return the names of the installed families, in alphabetical order."""
     return sorted(_families().names)
 
 
 def find_family(name: str) -> type[Parser]:
+    """Import the class of the family with this name."""
     if name not in family_names():
         raise unknown_name("parser family", name, family_names())
     return cast(type[Parser], _families()[name].load())
 
 
 def capabilities(family: str) -> Capabilities:
-    """A family's `capabilities`, overridden by its attributes `uses_gpu`, `keeps_arcs` and `uses_encoder`."""
-    kind = find_family(family)
-    found = getattr(kind, "capabilities", Capabilities())
-    if "capabilities" not in vars(kind):  # These add trials to a sweep, so a subclass has to ask for them itself.
-        found = replace(found, takes_mapper=False, can_be_taught=False, can_be_tuned=False)
-    if (encoder := getattr(kind, "uses_encoder", found.has_encoder)) != found.has_encoder:
-        found = replace(found, has_encoder=encoder, needs_tags=not encoder, parses_on_gpu=encoder, can_teach=encoder)
-    gpu, arcs = getattr(kind, "uses_gpu", found.trains_on_gpu), getattr(kind, "keeps_arcs", found.keeps_arcs)
-    return replace(found, trains_on_gpu=gpu, keeps_arcs=arcs)
+    """Return what the family with this name says that it needs and can do."""
+    parser_class = find_family(family)
+    for attribute, meaning in _REFUSED_ATTRIBUTES.items():
+        if hasattr(parser_class, attribute):
+            raise InputError(
+                f"the parser family {family!r} sets `{attribute}`, which Arcsweep does not read. Remove it. "
+                f"If it is true, give the class `capabilities = Capabilities({meaning})`."
+            )
+    declared = getattr(parser_class, "capabilities", Capabilities())
+    if "capabilities" in vars(parser_class):
+        return declared
+    # These add trials to a sweep, so a subclass has to ask for them itself.
+    return replace(declared, takes_mapper=False, can_be_taught=False, can_be_tuned=False)
 
 
-def keeps_arcs(family: str) -> bool:
-    return capabilities(family).keeps_arcs
+def families_with(capability: str) -> list[str]:
+    """Return the names of the families that have a capability, such as `keeps_arcs`.
+
+    This imports every family. One that needs a package that is not installed is left out.
+    """
+    names = []
+    for name in family_names():
+        try:
+            if getattr(capabilities(name), capability):
+                names.append(name)
+        except ModuleNotFoundError:
+            continue
+    return names
 
 
-def uses_gpu(family: str) -> bool:
-    return capabilities(family).trains_on_gpu
-
-
-def uses_encoder(family: str) -> bool:
-    return capabilities(family).has_encoder
+def any_of_families_with(capability: str) -> str:
+    """Name the families that have a capability as alternatives, for a message: `first, second or third`."""
+    names = families_with(capability)
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} or {names[-1]}"
 
 
 def load_parser(family: str, folder: Path, vectors: Vectors, device: str = "cpu") -> Parser:
-    """A family that cannot parse on a GPU ignores `device`."""
-    return find_family(family).load(folder, vectors, *[device] * capabilities(family).parses_on_gpu)
+    """Open a saved parser of the named family. A family that cannot parse on a GPU ignores `device`."""
+    parser_class: Any = find_family(family)
+    if capabilities(family).parses_on_gpu:
+        return cast(Parser, parser_class.load(folder, vectors, device))
+    return cast(Parser, parser_class.load(folder, vectors))

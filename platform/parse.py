@@ -23,9 +23,10 @@ from arcsweep.annotation.seen import sentence_key
 from arcsweep.conllu import read
 from arcsweep.corpora import match_domain
 from arcsweep.errors import InputError
-from arcsweep.family import keeps_arcs
-from arcsweep.files import DEFAULT_ENCODING, expanded, printable
+from arcsweep.family import capabilities
+from arcsweep.files.paths import expanded, printable
 from arcsweep.files.rows import RowFormat, RowReader
+from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.files.workbooks import has_workbook_name
 from arcsweep.model import Model
 from arcsweep.pipeline.documents import DEFAULT, File
@@ -230,7 +231,7 @@ def _registered(
 
 def _open(folder: Path, device: str, parsing: Parsing, remedy: str) -> Model:
     model = arcsweep.load(folder, device)
-    if parsing.keep.arcs and not keeps_arcs(model.manifest.family):
+    if parsing.keep.arcs and not capabilities(model.manifest.family).keeps_arcs:
         raise InputError(f"this {model.manifest.family} model cannot keep arcs. {remedy}")
     return model
 

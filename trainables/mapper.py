@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 from arcsweep.config import Config
-from arcsweep.family import Mappable, load_parser
+from arcsweep.family import load_parser
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
+from arcsweep.mapper.mappable import Mappable
 from trainables.dataset import TrialData
 from trainables.job import GPU_SHARES, TrialJob
 from trainables.parser import PARSER_FOLDER

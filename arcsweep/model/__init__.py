@@ -12,13 +12,14 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from arcsweep.annotation.seen import Seen
-from arcsweep.annotation.trees import Tree
-from arcsweep.columns import MORPHOLOGY
+from arcsweep.columns import MORPHOLOGY, Tree
 from arcsweep.conllu import MAX_WORDS
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Completing, Inflecting, Parser, capabilities, keeps_arcs, load_parser
-from arcsweep.files import DAMAGED, expanded, file_hash, replacing
-from arcsweep.files.integrity import REMEDY, check_files, check_fit, hash_files, naming_part
+from arcsweep.family import Arcs, Completing, Inflecting, Parser, capabilities, load_parser
+from arcsweep.files.hashes import file_hash
+from arcsweep.files.integrity import DAMAGED, REMEDY, check_files, check_fit, hash_files, naming_part
+from arcsweep.files.paths import expanded
+from arcsweep.files.writing import replacing
 from arcsweep.forking import between_forks, each_between_forks
 from arcsweep.model.calibration import UNCHANGED, Calibration, calibrate
 from arcsweep.model.extras import naming_what_to_install
@@ -172,7 +173,7 @@ class Model:
 
     def analyse(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:
         """Tag and parse from the words alone, or fill in around the tags or arcs that `bank` has."""
-        if keep_arcs and not keeps_arcs(self.manifest.family):
+        if keep_arcs and not capabilities(self.manifest.family).keeps_arcs:
             raise InputError(f"a {self.manifest.family} model cannot keep arcs. A compact or lowrank one can.")
 
         parsed, arcs = parse_tagged(self.parser, self.tag(bank, keep_tags, keep_arcs), keep_arcs)

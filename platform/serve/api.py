@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 import arcsweep
 from arcsweep.errors import InputError
-from arcsweep.family import keeps_arcs
+from arcsweep.family import capabilities
 from arcsweep.model.inventory import Inventory, inventory_of
 from arcsweep.model.neighbours import Neighbours, find_neighbours
 from dashboards import page
@@ -154,7 +154,7 @@ def _add_parsing(api: FastAPI, service: Service) -> None:
                 alias=alias,
                 parts=served.model.parts,
                 mapper=served.unmapped is not served.model,
-                keeps_arcs=keeps_arcs(served.model.manifest.family),
+                keeps_arcs=capabilities(served.model.manifest.family).keeps_arcs,
                 **served.model.manifest.model_dump(include=_ON_CARDS),
             )
             for alias, served in service.catalogue.listed()

@@ -7,8 +7,8 @@ from typing import Self
 
 import arcsweep
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING
-from arcsweep.family import WordMapping, uses_encoder
-from arcsweep.files import folder_hash
+from arcsweep.family import WordMapping, capabilities
+from arcsweep.files.hashes import folder_hash
 from arcsweep.model import Model
 from arcsweep.model.unseen import TrainingWords
 
@@ -54,7 +54,7 @@ class Served:
 
     @cached_property
     def is_slow(self) -> bool:
-        return uses_encoder(self.model.manifest.family)
+        return capabilities(self.model.manifest.family).has_encoder
 
     @cached_property
     def training_words(self) -> TrainingWords:

@@ -77,7 +77,6 @@ class FirstOrderParser:
     """Scores each arc alone, takes the tree with the most heads expected to be right, and labels it."""
 
     capabilities: ClassVar[Capabilities] = Capabilities(keeps_arcs=True)
-    keeps_arcs: ClassVar[bool] = capabilities.keeps_arcs
 
     scorer: Scorer
     labeller: Labeller

@@ -35,7 +35,6 @@ class TransitionParser(MapsWords):
     capabilities: ClassVar[Capabilities] = Capabilities(
         trains_on_gpu=True, takes_mapper=True, can_be_taught=True, can_be_tuned=True
     )
-    uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
 
     config: TransitionConfig
     lexicon: TransitionLexicon

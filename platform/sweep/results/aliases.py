@@ -4,7 +4,7 @@ from statistics import median
 from typing import Any
 
 from arcsweep.evaluation.speed import is_clearly_faster
-from arcsweep.family import keeps_arcs
+from arcsweep.family import capabilities
 from platform.store.registry import BEST_MAPPER, CHAMPION, FASTEST, KEEPS_ARCS
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped, mapping
@@ -36,6 +36,6 @@ def contenders(candidates: list[Result], choice: Choice, domain: str) -> dict[st
         CHAMPION: candidates,
         FASTEST: of_fastest_families(candidates),
         BEST_MAPPER: mapped,
-        KEEPS_ARCS: [result for result in candidates if keeps_arcs(result.job.family)],
+        KEEPS_ARCS: [result for result in candidates if capabilities(result.job.family).keeps_arcs],
     }
     return {alias: choice.best(results, [domain]) for alias, results in admitted.items() if results}

@@ -49,7 +49,7 @@ def family(request, toy_package):
 @pytest.fixture(scope="module")
 def fitted(family, small_biaffine):
     def fit(bank, vectors, **given):
-        keys = (small_biaffine if getattr(family, "uses_encoder", False) else {}) | given
+        keys = (small_biaffine if getattr(family, "capabilities", families.Capabilities()).has_encoder else {}) | given
         config = family.config_type(**{key: keys[key] for key in keys if key in family.config_type.model_fields})
         fits = list(family.fit(config, Training(bank, vectors)))
         progress = [fit.progress for fit in fits]

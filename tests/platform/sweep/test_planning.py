@@ -135,14 +135,12 @@ def test_a_run_of_another_seed_can_be_refitted(tmp_path, replay):
     assert [result.job for result in sweep.candidates()] == jobs == settings.refit
 
 
-def test_a_familys_older_attributes_count_and_a_subclass_gets_no_mappers_unasked(monkeypatch):
+def test_a_subclass_inherits_capabilities_but_gets_no_mappers_unasked(monkeypatch):
     class Mine(family.find_family("transition")):
-        uses_gpu, uses_encoder = False, True
+        pass
 
     monkeypatch.setattr(family, "find_family", lambda name: Mine)
-    assert family.capabilities("mine") == family.Capabilities(
-        has_encoder=True, needs_tags=False, parses_on_gpu=True, can_teach=True
-    )
+    assert family.capabilities("mine") == family.Capabilities(trains_on_gpu=True)
 
 
 def test_several_training_files_are_all_read_and_recorded(invoke, sample, write_treebank, tmp_path):

@@ -8,7 +8,8 @@ from weakref import WeakValueDictionary
 
 from arcsweep.config import Config
 from arcsweep.family import Arcs, Capabilities, Fit, Training
-from arcsweep.files import Arrays, folder_hash
+from arcsweep.files.arrays import Arrays
+from arcsweep.files.hashes import folder_hash
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
 from arcsweep.parsers.classes import Classes
@@ -34,8 +35,6 @@ class BiaffineParser(Inflects):
         can_teach=True,
         can_be_tuned=True,
     )
-    uses_gpu: ClassVar[bool] = capabilities.trains_on_gpu
-    uses_encoder: ClassVar[bool] = capabilities.has_encoder
 
     network: "Network"
     morphology: Morphology = NO_MORPHOLOGY
