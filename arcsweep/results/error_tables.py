@@ -9,11 +9,11 @@ from arcsweep.evaluation.analysis import Errors, Row
 from arcsweep.files.stored import Stored
 from arcsweep.results.tables import Value
 
-FILE = "errors.json"  # In a sweep's folder, and among its parent run's artifacts.
+FILE = "errors.json"  # The name of a sweep's analysis in its folder, and among its parent run's artifacts.
 
 
 class Analysed(BaseModel):
-    """One domain's dev set, as parsed by its winner and then by any runner-up."""
+    """The errors on one domain's dev set. Each list has the winner's item, and then any runner-up's."""
 
     keys: list[str]
     configs: list[dict[str, Any]]
@@ -22,44 +22,55 @@ class Analysed(BaseModel):
 
 
 class SweepErrors(Stored, frozen=True):
+    """The content of `errors.json`."""
+
     domains: dict[str, Analysed]
 
 
-class Kind(NamedTuple):
+class ErrorTableKind(NamedTuple):
+    """What one table of an error analysis is called, and which figures it shows."""
+
     title: str
-    meaning: str
-    heading: str  # Of the rows' names.
+    meaning: str  # A sentence that says what is counted.
+    heading: str  # The heading over the rows' names.
     figures: dict[str, str]  # The keys that are shown for each system, and their headings.
 
-    def cells(self, row: Row) -> list[Value]:
-        return [row.name, row.words, *(system.get(key) for system in row.systems for key in self.figures)]
-
     def headings(self, systems: Sequence[str]) -> list[str]:
-        names = (f"{figure} {system}".strip() for system in systems for figure in self.figures.values())
-        return [self.heading, "Gold words", *names]
+        """Return the table's headings, in which each figure comes once for each of the named systems."""
+        figures = [f"{figure} {system}".strip() for system in systems for figure in self.figures.values()]
+        return [self.heading, "Gold words", *figures]
+
+    def cells(self, row: Row) -> list[Value]:
+        """Return a row's cells, in the order of `headings`."""
+        figures = [system.get(key) for system in row.systems for key in self.figures]
+        return [row.name, row.words, *figures]
 
 
-_SCORES, _COUNT, _CHANGE = {"uas": "UAS", "las": "LAS"}, {"count": "Errors"}, "Gold → predicted"
+_SCORES = {"uas": "UAS", "las": "LAS"}
+_COUNT = {"count": "Errors"}
+_CHANGE = "Gold → predicted"
 KINDS = {
-    "labels": Kind(
+    "labels": ErrorTableKind(
         "Precision and recall by label",
         "A word is right if both its head and its label are. Subtypes are dropped.",
         "Label",
         {"precision": "P", "recall": "R", "f1": "F1"},
     ),
-    "confusions": Kind("Confused labels", "The commonest wrong labels, whatever the head.", _CHANGE, _COUNT),
-    "arc_length": Kind("By arc length", "The distance from a word to its gold head.", "Length", _SCORES),
-    "sentence_length": Kind("By sentence length", "In words, with punctuation.", "Length", _SCORES),
-    "vocabulary": Kind(
+    "confusions": ErrorTableKind("Confused labels", "The commonest wrong labels, whatever the head.", _CHANGE, _COUNT),
+    "arc_length": ErrorTableKind("By arc length", "The distance from a word to its gold head.", "Length", _SCORES),
+    "sentence_length": ErrorTableKind("By sentence length", "In words, with punctuation.", "Length", _SCORES),
+    "vocabulary": ErrorTableKind(
         "Seen and unseen words", "Whether the training sentences have the word, in any capitals.", "Word", _SCORES
     ),
-    "columns": Kind(
+    "columns": ErrorTableKind(
         "Tags, features and lemmas",
         "Over all words, with punctuation. UFeats is right if all of a word's universal features are.",
         "Column",
         {"accuracy": "Accuracy"},
     ),
-    "tags": Kind("Confused tags", "The commonest errors in UPOS, or in XPOS if there is no UPOS.", _CHANGE, _COUNT),
-    "features": Kind("Confused features", "The commonest errors, one feature at a time.", _CHANGE, _COUNT),
-    "lemmas": Kind("Wrong lemmas", "The commonest errors.", _CHANGE, _COUNT),
+    "tags": ErrorTableKind(
+        "Confused tags", "The commonest errors in UPOS, or in XPOS if there is no UPOS.", _CHANGE, _COUNT
+    ),
+    "features": ErrorTableKind("Confused features", "The commonest errors, one feature at a time.", _CHANGE, _COUNT),
+    "lemmas": ErrorTableKind("Wrong lemmas", "The commonest errors.", _CHANGE, _COUNT),
 }

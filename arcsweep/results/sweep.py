@@ -1,55 +1,68 @@
 """A sweep's result: what `--json` prints and `result.json` holds, and what the printed tables and the report show.
 
-A field that was never set is left out of the JSON. docs/sweeps.md describes the keys.
+The fields' names are the JSON's keys, which docs/sweeps.md describes. A field that was never set is left out.
 """
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from arcsweep.evaluation.scoring import Comparison
-from arcsweep.files.stored import Stored
+from arcsweep.results.upgrade import upgraded_result
 
-Scores = dict[str, float]  # "uas" and "las", and "lemmas" and "feats" if they are predicted.
-Spread = dict[str, float | None]  # The "mean" over seeds, and the standard "deviation".
-WITHOUT_OVERLAP = "test_without_overlap"  # The key of those scores among a winner's margins.
-COUNTS = ".counts.json"  # The ending of the file of `Counts` that lies beside a winner's predictions.
+# Percentages under "uas" and "las", and under "lemmas" and "feats" if the model predicts those.
+Scores = dict[str, float]
+# A score's "mean" over seeds, and its standard "deviation".
+Spread = dict[str, float | None]
+# The key in `Scored.margins` for the scores in `Scored.test_without_overlap`.
+WITHOUT_OVERLAP = "test_without_overlap"
 
 
-class Part(BaseModel, frozen=True, extra="allow"):
+class ResultPart(BaseModel, frozen=True, extra="allow"):
+    """The base class of a result and of everything in it. Keys that a class does not declare are kept."""
+
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)
 
 
-class Rival(Part, frozen=True):
+class Rival(ResultPart, frozen=True):
+    """A model that a winner is compared with, such as the same parser without its mapper."""
+
     key: str
     dev: Scores
     test: Scores | None = None
-    bootstrap: Comparison | None = None  # The winner less this rival.
+    bootstrap: Comparison | None = None  # The winner's test score less this rival's.
 
 
-class Repeats(Part, frozen=True):
+class SeedScores(ResultPart, frozen=True):
+    """How a winner's scores vary when it is trained again with other seeds. Each dictionary is by metric."""
+
     seeds: int
     dev: dict[str, Spread]
     test: dict[str, Spread] = {}
-    test_gain: dict[str, Spread] = {}
+    test_gain: dict[str, Spread] = {}  # The gain from mapping.
 
 
-class Scored(Part, frozen=True):
-    """The unmapped scores are those of the same parser without its mapper."""
+class Scored(ResultPart, frozen=True):
+    """A model's scores. The unmapped scores are those of the same parser without its mapper."""
 
     dev: Scores = {}
     unmapped_dev: Scores | None = None
     test: Scores | None = None
     unmapped_test: Scores | None = None
-    test_overlap: int = 0  # How many test sentences the model, its parent or its teacher learnt from.
-    test_without_overlap: Scores | None = None  # The scores on the others, if some overlap and some do not.
-    margins: dict[str, Scores] = {}  # For "dev", "test" and "test_without_overlap", from `Tally.margins`.
-    unseen_types: dict[str, float] = {}  # As percentages, "before" and "after" mapping.
-    unseen_sentences: dict[str, int | float] = {}  # Their "count", "uas" and "unmapped_uas".
+    # The number of test sentences that the model, its parent or its teacher learnt from.
+    test_overlap: int = 0
+    # The scores on the other test sentences, if some overlap and some do not.
+    test_without_overlap: Scores | None = None
+    # The 95% margins of "dev", "test" and "test_without_overlap", as `Tally.margins` gives them.
+    margins: dict[str, Scores] = {}
+    # The percentage of word types that have no vector, "before" and "after" mapping.
+    unseen_types: dict[str, float] = {}
+    # The "count", "uas" and "unmapped_uas" of the sentences that have an unseen word.
+    unseen_sentences: dict[str, int | float] = {}
 
 
-class HeadToHead(Part, frozen=True):
+class HeadToHead(ResultPart, frozen=True):
     """A model beside a rival, on the same sentences, none of which either had learnt from when it parsed them."""
 
     rival: str
@@ -58,44 +71,46 @@ class HeadToHead(Part, frozen=True):
     margins: Scores
     rival_scores: Scores
     rival_margins: Scores
-    difference: Comparison  # In `metric`, the model less its rival.
+    difference: Comparison  # The model's score in `metric`, less its rival's.
     verdict: str  # Whether the model is "better", "worse" or "within chance".
 
 
 class Winner(Scored, frozen=True):
+    """The trial that is best on a domain's dev set, with its test scores and its place in the registry."""
+
     key: str
     family: str
     config: dict[str, Any]
     rivals: dict[str, Rival]
-    p_value: float | None
-    model: str | None
-    promoted: bool
-    alias: str = "champion"  # The one that `promoted` and `challenge` are about.
+    p_value: float | None  # The p-value of the gain from mapping, with Holm's correction.
+    model: str | None  # The URI under which it was registered.
+    promoted: bool  # Whether it was given the alias.
+    alias: str = "champion"  # The alias that `promoted` and `challenge` are about.
     words_per_second: float | None = None
-    run: str | None = None
-    champion: str | None = None
-    challenge: HeadToHead | None = None  # Of the model that held the alias.
-    predictions: str | None = None
-    test_conll18: Scores | None = None  # From gold tokens, with punctuation.
-    conll18: Scores | None = None  # From the test sentences' raw text, by the shared task's names.
+    run: str | None = None  # The id of its MLflow run.
+    champion: str | None = None  # The URI of the model that held the alias when the sweep ended.
+    challenge: HeadToHead | None = None  # Its comparison with the model that held the alias before.
+    predictions: str | None = None  # The path of its parses of the test set.
+    test_conll18: Scores | None = None  # Its test scores from gold tokens, with punctuation.
+    conll18: Scores | None = None  # Its test scores from raw text, under the CoNLL 2018 shared task's names.
     test_sentences: int = 0
-    breakdown: dict[str, dict[str, int | float]] = {}
-    repeats: Repeats | None = None
+    breakdown: dict[str, dict[str, int | float]] = {}  # Its test scores by what training showed of the gold arc.
+    repeats: SeedScores | None = None
 
 
-class Verdicts(Part, frozen=True):
-    """Each domain's winner among some candidates, and its gain over three rivals with all domains pooled."""
+class Verdicts(ResultPart, frozen=True):
+    """Each domain's winner among some candidates, and the winners' gains over three rivals with all domains pooled."""
 
     domains: dict[str, Winner]
-    source: Winner | None = None
+    source: Winner | None = None  # The winner on the domain that the training sentences come from.
     average: Scored = Scored()
-    pooled: Comparison | None = None
-    pooled_best_unmapped: Comparison | None = None
-    pooled_shared: Comparison | None = None
+    pooled: Comparison | None = None  # The gain over the same parsers unmapped.
+    pooled_best_unmapped: Comparison | None = None  # The gain over the best parsers that have no mapper.
+    pooled_shared: Comparison | None = None  # The gain over the one model that is best for all domains together.
 
     @property
     def overlapping(self) -> dict[str, Scored]:
-        """The rows of its table whose test scores take in sentences that were learnt from."""
+        """The rows of the table of winners whose test scores include sentences that the model learnt from."""
         rows: dict[str, Scored] = dict(self.domains)
         if len(self.domains) > 1:
             rows["average"] = self.average
@@ -105,38 +120,29 @@ class Verdicts(Part, frozen=True):
 
 
 class TaughtVerdicts(Verdicts, frozen=True):
-    model_labelled: dict[str, Any]
-    gain: Comparison | None
+    """The winners among parsers that also learnt from model-labelled trees."""
+
+    model_labelled: dict[str, Any]  # The teacher, and how much text it labelled.
+    gain: Comparison | None  # The gain over the same family's untaught winners, with all domains pooled.
 
 
-class Student(Part, frozen=True):
+class Student(ResultPart, frozen=True):
     """A family's winners on gold trees alone, and with model-labelled trees too."""
 
     untaught: Verdicts | None = None
     taught: TaughtVerdicts | None = None
 
 
-class Tuned(Part, frozen=True):
-    """The winners of the parent's family, by where they started."""
+class Tuned(ResultPart, frozen=True):
+    """The winners of the parent model's family in a sweep with `--from`, by where their training started."""
 
     parent: str
     untouched: Verdicts | None = None
     tuned: Verdicts | None = None
     from_nothing: Verdicts | None = None
-    gains: dict[str, Comparison] = {}  # The test LAS of `tuned`, less that of each of the other two.
-    dev_gains: dict[str, Comparison] = {}  # The same on dev.
+    gains: dict[str, Comparison] = {}  # The test LAS of `tuned`, less that of `untouched` and of `from_nothing`.
+    dev_gains: dict[str, Comparison] = {}  # The dev LAS of `tuned`, less that of `untouched` and of `from_nothing`.
     old_corpus: dict[str, HeadToHead] = {}  # `tuned` beside `untouched`, on sets of the parent's own corpus.
-
-
-class Counts(Stored, frozen=True):
-    """A winner's `Tally` on test, with a hash of each gold sentence. It lets another sweep's be paired with it."""
-
-    format: int = 2
-    sentences: list[str]
-    words: list[int]
-    attached: list[int]
-    labelled: list[int]
-    passages: list[int] = []  # Format 1 has none, and each sentence then counts as a passage.
 
 
 class Borrowed(Scored, frozen=True):
@@ -147,13 +153,17 @@ class Borrowed(Scored, frozen=True):
     key: str
 
 
-class SpeedLimit(Part, frozen=True):
+class SpeedLimit(ResultPart, frozen=True):
+    """The least speed that a winner had to reach, and how the trials compared with it."""
+
     words_per_second: float
-    too_slow: int  # Trials.
-    fastest: float
+    too_slow: int  # The number of trials that were slower.
+    fastest: float  # The words a second of the fastest trial.
 
 
-class CurvePoint(Part, frozen=True):
+class CurvePoint(ResultPart, frozen=True):
+    """One system's scores at one size of training set, on a learning curve."""
+
     system: str
     sentences: int
     dev: Scores
@@ -162,13 +172,15 @@ class CurvePoint(Part, frozen=True):
     seconds: float
     test: Scores | None
     predictions: list[str]
-    margins: dict[str, Comparison]
-    test_margins: Scores = {}  # As `Tally.margins` gives them.
-    subsets: list[Scores] = []
-    breakdown: dict[str, dict[str, float]] = {}
+    margins: dict[str, Comparison]  # Its gain in test UAS over other systems, by their names.
+    test_margins: Scores = {}  # The 95% margins of its test scores, as `Tally.margins` gives them.
+    subsets: list[Scores] = []  # The scores for each subset of the training set. `test` is their mean.
+    breakdown: dict[str, dict[str, float]] = {}  # Its test scores by what training showed of the gold arc.
 
 
-class SentimentSystem(Part, frozen=True):
+class SentimentSystem(ResultPart, frozen=True):
+    """One sentiment model's sentence accuracy, and its gain over other models by their names."""
+
     config: dict[str, Any]
     seeds: int
     dev: Spread
@@ -176,13 +188,17 @@ class SentimentSystem(Part, frozen=True):
     margins: dict[str, Comparison]
 
 
-class SentimentResult(Part, frozen=True):
+class SentimentResult(ResultPart, frozen=True):
+    """The results of the downstream task."""
+
     parses: dict[str, str]
-    changed_heads: float
-    tasks: dict[str, dict[str, SentimentSystem]]
+    changed_heads: float  # The percentage of training words whose head the mapper changed.
+    tasks: dict[str, dict[str, SentimentSystem]]  # The results by task, and then by model.
 
 
-class TrialCounts(Part, frozen=True):
+class TrialCounts(ResultPart, frozen=True):
+    """How many trials ran, how they ended, and on how many worker processes and nodes."""
+
     finished: int
     failed: int
     stopped_early: int
@@ -192,35 +208,49 @@ class TrialCounts(Part, frozen=True):
 
 
 class SweepResult(Verdicts, frozen=True):
-    """The last fields are experiments' sections. An experiment may add a section under any other name too."""
+    """All that a sweep found.
+
+    The fields after `seconds` are experiments' sections. An experiment may add a section under any other name too.
+    """
 
     sweep: str
     corpus: str
     synthetic: bool
     gold_tags: bool
     convention: str
-    metric: str = "uas"  # What was searched for and chosen by.
-    run: str
+    metric: str  # The score that the sweep searched for and chose by.
+    run: str  # The id of its parent run in MLflow.
     trials: TrialCounts
     seconds: float
     untaught: Verdicts | None = None
     taught: TaughtVerdicts | None = None
-    students: dict[str, Student] = {}  # By family, but for those that `untaught` and `taught` are about.
+    students: dict[str, Student] = {}  # The families that were taught, but for the one in `untaught` and `taught`.
     speed_limit: SpeedLimit | None = None
     folds: int = 1
-    families: dict[str, Verdicts] = {}  # Each one's winners, if a cross-validated sweep had several.
+    families: dict[str, Verdicts] = {}  # Each family's winners, if a cross-validated sweep had several families.
     fine_tuning: Tuned | None = None
     also: list[Borrowed] = []
     curve: list[CurvePoint] = []
     sentiment: SentimentResult | None = None
 
+    @classmethod
+    def read(cls, content: dict[str, Any]) -> Self:
+        """Return the result in the content of a `result.json`, whichever release wrote it."""
+        return cls.model_validate(upgraded_result(content))
+
     @property
     def every_student(self) -> dict[str, Student]:
-        own = [next(iter(one.domains.values())).family for one in (self.untaught, self.taught) if one]
-        return {family: Student(untaught=self.untaught, taught=self.taught) for family in own} | self.students
+        """`students`, after the family that `untaught` and `taught` are about."""
+        students = {}
+        for verdicts in (self.untaught, self.taught):
+            if verdicts:
+                family = next(iter(verdicts.domains.values())).family
+                students[family] = Student(untaught=self.untaught, taught=self.taught)
+        return students | self.students
 
 
 def teacher_in_words(model_labelled: dict[str, Any]) -> str:
-    """Earlier releases had only one family of teacher, and did not name it."""
+    """Return a phrase for the teacher in a record of model-labelled trees: its family, and any encoder."""
+    teacher = f"a {model_labelled['family']} parser"
     encoder = model_labelled.get("encoder")
-    return f"a {model_labelled.get('family', 'biaffine')} parser" + (f" over {encoder}" if encoder else "")
+    return f"{teacher} over {encoder}" if encoder else teacher

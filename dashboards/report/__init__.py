@@ -14,10 +14,10 @@ from dashboards.report.against import side_by_side
 from dashboards.report.blocks import Block, Plot
 from dashboards.report.latex import latex
 from dashboards.report.markup import Markup
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.verdict import verdict
 
-Maker = Callable[[Sweep], list[Block]]
+Maker = Callable[[ReportedSweep], list[Block]]
 
 
 def _papers(make: Maker) -> Maker:
@@ -55,11 +55,11 @@ SECTIONS: list[tuple[str, Maker, str]] = [
 class Section:
     title: str
     command: str  # That makes its runs.
-    sweep: Sweep | None
+    sweep: ReportedSweep | None
     blocks: list[Block]
 
 
-def build(sweeps: Sequence[Sweep], against: Sweep | None = None) -> list[Section]:
+def build(sweeps: Sequence[ReportedSweep], against: ReportedSweep | None = None) -> list[Section]:
     """`sweeps` are of one corpus, newest first. The first is compared with `against`."""
     curve = next((sweep.result.curve for sweep in sweeps if sweep.result.curve), [])
     sweeps, sections = [replace(sweep, corpus_curve=curve) for sweep in sweeps], []

@@ -4,11 +4,11 @@ from arcsweep.evaluation.scoring import Comparison
 from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.names import mapping_name
 from dashboards.report.blocks import Block
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.winners import COMPARISON, at, compared
 
 
-def ablation(sweep: Sweep) -> list[Block]:
+def ablation(sweep: ReportedSweep) -> list[Block]:
     if not (arms := dict(sweep.result).get("ablation")):
         return []
     rows: list[list[Cell]] = [

@@ -14,14 +14,14 @@ from dashboards.report.blocks import Advice, Block
 from dashboards.report.evidence import IDLE
 from dashboards.report.more_data import more_data
 from dashboards.report.ranges import widened
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.searches import Search, searches_of, section_of
 
 FEW = 20  # Trials.
 _SHARED = ("vectors", "tagger", "thresholds")  # The sections that every trial depends on.
 
 
-def advice(sweep: Sweep) -> list[Block]:
+def advice(sweep: ReportedSweep) -> list[Block]:
     if not (searches := searches_of(sweep)):
         return []
     rules = _few, _at_an_end, _rising, _idle, _no_mappers

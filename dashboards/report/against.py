@@ -8,11 +8,11 @@ import numpy as np
 
 from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap, holm, pool
 from arcsweep.files.hashes import digest
-from arcsweep.results.sweep import Counts
+from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.names import model_in_words
 from dashboards.report.blocks import Block, Note
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.searches import section_of
 from dashboards.report.winners import CORRECTED, compared, judged
 
@@ -24,7 +24,7 @@ _DATA = {
 }
 
 
-def side_by_side(ours: Sweep, theirs: Sweep) -> list[Block]:
+def side_by_side(ours: ReportedSweep, theirs: ReportedSweep) -> list[Block]:
     names = theirs.result.sweep, ours.result.sweep
     blocks = [*_paired(ours, theirs), _winners(ours, theirs)]
     for name, read in (("settings", _settings), ("data", _data)):
@@ -41,7 +41,7 @@ def side_by_side(ours: Sweep, theirs: Sweep) -> list[Block]:
     return blocks
 
 
-def _paired(ours: Sweep, theirs: Sweep) -> list[Block]:
+def _paired(ours: ReportedSweep, theirs: ReportedSweep) -> list[Block]:
     """Each of our domains, on those of its test sentences that the other sweep was tested on too."""
     counts = ours.read_counts(), theirs.read_counts()
     for sweep, found in zip((ours, theirs), counts, strict=True):
@@ -85,10 +85,12 @@ def _paired(ours: Sweep, theirs: Sweep) -> list[Block]:
     return [Note(text), Table(headings, rows, name="against", caption=caption)]
 
 
-def _shared(domain: str, ours: dict[str, Counts], theirs: dict[str, Counts]) -> tuple[Tally, Tally] | None:
+def _shared(
+    domain: str, ours: dict[str, SentenceCounts], theirs: dict[str, SentenceCounts]
+) -> tuple[Tally, Tally] | None:
     """Another corpus may divide the same sentences into other domains. One of the same name comes first."""
 
-    def by_sentence(counts: Counts) -> Iterator[tuple[str, tuple[int, int, int]]]:
+    def by_sentence(counts: SentenceCounts) -> Iterator[tuple[str, tuple[int, int, int]]]:
         return zip(counts.sentences, zip(counts.words, counts.attached, counts.labelled, strict=True), strict=True)
 
     known = dict(
@@ -106,7 +108,7 @@ def _shared(domain: str, ours: dict[str, Counts], theirs: dict[str, Counts]) -> 
     return new, old
 
 
-def _winners(ours: Sweep, theirs: Sweep) -> Table:
+def _winners(ours: ReportedSweep, theirs: ReportedSweep) -> Table:
     metric, names = ours.result.metric, (theirs.result.sweep, ours.result.sweep)
     rows: list[list[Cell]] = []
     for domain in ours.domains | theirs.domains:
@@ -117,7 +119,7 @@ def _winners(ours: Sweep, theirs: Sweep) -> Table:
     return Table(["Domain", *names, (f"Dev {ours.measure}", *names)], rows, name="against-winners", caption=caption)
 
 
-def _settings(sweep: Sweep) -> dict[str, str]:
+def _settings(sweep: ReportedSweep) -> dict[str, str]:
     """Its options, the keys of the sections that it used, and how many trials each search got."""
     settings = sweep.settings
     request = settings["request"] | {"search": settings["search"], "corpus": sweep.result.corpus, "name": None}
@@ -132,7 +134,7 @@ def _settings(sweep: Sweep) -> dict[str, str]:
     return {key: one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for key, one in found.items()}
 
 
-def _data(sweep: Sweep) -> dict[str, str]:
+def _data(sweep: ReportedSweep) -> dict[str, str]:
     found = {_DATA.get(part, part.title()): digest(hashed)[:8] for part, hashed in sweep.settings["data"].items()}
     tested = sum(winner.test_sentences for winner in sweep.domains.values())
     sizes = {"Training sentences": sweep.train_sentences, "Test sentences": tested}

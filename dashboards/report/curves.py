@@ -10,13 +10,13 @@ from arcsweep.results.sweep import CurvePoint
 from arcsweep.results.tables import Cell, Table
 from dashboards.names import parser_name
 from dashboards.report.blocks import NARROW, Block, Plot
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.winners import COMPARISON, compared
 
 SIZE = NARROW, 3.9  # With room for the legend.
 
 
-def learning_curves(sweep: Sweep) -> list[Block]:
+def learning_curves(sweep: ReportedSweep) -> list[Block]:
     if not (points := sweep.result.curve):
         return []
     split, metric = "test" if points[0].test else "dev", sweep.result.metric
@@ -44,7 +44,7 @@ def learning_curves(sweep: Sweep) -> list[Block]:
     )
 
 
-def breakdown(sweep: Sweep) -> list[Block]:
+def breakdown(sweep: ReportedSweep) -> list[Block]:
     if not (points := [point for point in sweep.result.curve if point.breakdown]):
         return []
 

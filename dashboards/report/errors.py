@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from arcsweep.evaluation.analysis import Row
-from arcsweep.results.error_tables import KINDS, Analysed, Kind
+from arcsweep.results.error_tables import KINDS, Analysed, ErrorTableKind
 from arcsweep.results.tables import Table
 from dashboards.names import model_in_words
 from dashboards.report.blocks import Block, Note
 from dashboards.report.markup import Markup
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.trees import KEY, Drawing
 
 ROLES = "Winner", "Runner-up"
@@ -36,7 +36,7 @@ class Domain:
         shares = ", ".join(f"{name} {missed[name] / sum(missed.values()):.0%}" for name in worst)
         return f"The winner has {sum(missed.values()):,} words wrong. The largest shares: {shares}." if worst else ""
 
-    def tables(self) -> Iterator[tuple[str, Kind, list[Row]]]:
+    def tables(self) -> Iterator[tuple[str, ErrorTableKind, list[Row]]]:
         return ((name, KINDS[name], rows) for name, rows in self.found.errors.tables.items())
 
     def table(self, name: str) -> Table:
@@ -54,7 +54,7 @@ class Domain:
             yield Drawing(sentence, self.roles, [example.word], caption)
 
 
-def error_analysis(sweep: Sweep) -> list[Block]:
+def error_analysis(sweep: ReportedSweep) -> list[Block]:
     if not sweep.domains:
         return []
     if not sweep.errors:

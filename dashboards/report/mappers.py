@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.report.blocks import ORANGE, Block, Plot
-from dashboards.report.records import Sweep, Trial
+from dashboards.report.records import ReportedSweep, TrialRun
 
 VARIANTS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
 MOST_VALUES = 12  # A key with more was searched over a range, and has no variants to list.
@@ -21,22 +21,22 @@ MOST_VALUES = 12  # A key with more was searched over a range, and has no varian
 K = TypeVar("K")
 
 
-def _grouped(trials: Iterable[Trial], key: Callable[[Trial], K]) -> dict[K, list[Trial]]:
+def _grouped(trials: Iterable[TrialRun], key: Callable[[TrialRun], K]) -> dict[K, list[TrialRun]]:
     groups = defaultdict(list)
     for trial in trials:
         groups[key(trial)].append(trial)
     return groups
 
 
-def _by_value(trials: Iterable[Trial], key: str) -> dict[str, list[Trial]]:
+def _by_value(trials: Iterable[TrialRun], key: str) -> dict[str, list[TrialRun]]:
     return dict(sorted(_grouped(trials, lambda trial: trial.params[key]).items()))
 
 
-def _best(sweep: Sweep, trials: list[Trial], domain: str) -> Trial:
+def _best(sweep: ReportedSweep, trials: list[TrialRun], domain: str) -> TrialRun:
     return max(trials, key=lambda trial: sweep.dev(trial, domain))
 
 
-def _tuned(sweep: Sweep, trials: list[Trial]) -> list[Cell]:
+def _tuned(sweep: ReportedSweep, trials: list[TrialRun]) -> list[Cell]:
     """The count, the mean over domains of the best one's dev score without and with it, and the gain of all of them."""
     winners = {domain: _best(sweep, trials, domain) for domain in sweep.domains}
     mapped = fmean(sweep.dev(trial, domain) for domain, trial in winners.items())
@@ -44,18 +44,18 @@ def _tuned(sweep: Sweep, trials: list[Trial]) -> list[Cell]:
     return [len(trials), (mapped - gain, mapped), format_gain(gain), format_gain(fmean(map(sweep.gain, trials)))]
 
 
-def _headings(sweep: Sweep) -> list[Heading]:
+def _headings(sweep: ReportedSweep) -> list[Heading]:
     return ["Mappers", (f"Dev {sweep.measure}", "unmapped", "mapped"), "Gain of the best", "Mean gain"]
 
 
-def thresholds(sweep: Sweep) -> list[Block]:
+def thresholds(sweep: ReportedSweep) -> list[Block]:
     groups = _by_value(sweep.networks, "thresholds")
     rows = [[name.replace("inf", "∞"), *_tuned(sweep, trials)] for name, trials in groups.items()]
     caption = "The average over domains, each with its best mapper at that setting of the thresholds."
     return [Table(["Setting", *_headings(sweep)], rows, name="thresholds", caption=caption)] if len(rows) > 1 else []
 
 
-def variants(sweep: Sweep) -> list[Block]:
+def variants(sweep: ReportedSweep) -> list[Block]:
     rows = [
         [key, PurePath(value).name or "none", *_tuned(sweep, trials)]
         for key in VARIANTS
@@ -69,7 +69,7 @@ def variants(sweep: Sweep) -> list[Block]:
     return [Table(["Key", "Value", *_headings(sweep)], rows, name="variants", caption=caption)] if on_purpose else []
 
 
-def loss_weights(sweep: Sweep) -> list[Block]:
+def loss_weights(sweep: ReportedSweep) -> list[Block]:
     if len(_by_value(sweep.networks, "alpha")) < 2:
         return []
     rows = []
@@ -88,12 +88,12 @@ def loss_weights(sweep: Sweep) -> list[Block]:
     ]
 
 
-def _cell(key: str, trial: Trial) -> tuple[float, float]:
+def _cell(key: str, trial: TrialRun) -> tuple[float, float]:
     weight = float(trial.params[key])
     return weight and 10.0 ** round(math.log10(weight)), round(float(trial.params["alpha"]), 1)
 
 
-def _heat(sweep: Sweep, key: str, axes: Axes) -> None:
+def _heat(sweep: ReportedSweep, key: str, axes: Axes) -> None:
     reach = max(abs(sweep.gain(trial)) for trial in sweep.networks) or 1
     cells = _grouped(sweep.networks, partial(_cell, key))
     weights, alphas = (sorted(set(values)) for values in zip(*cells, strict=True))

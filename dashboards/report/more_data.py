@@ -6,10 +6,10 @@ from functools import partial
 from arcsweep.results.sweep import CurvePoint
 from dashboards.names import parser_name
 from dashboards.report.blocks import Advice
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 
 
-def more_data(sweep: Sweep) -> Advice:
+def more_data(sweep: ReportedSweep) -> Advice:
     """Only a learning curve measures it. Without one, the advice is to draw one."""
     size, follow_up = sweep.train_sentences, partial(sweep.follow_up, preset=None)  # A preset may set --arms.
     sizes = ",".join(str(count) for count in sorted({size // 4, size // 2, size}) if count)
@@ -40,7 +40,7 @@ def _margin(point: CurvePoint, metric: str) -> float:
     return point.test_margins.get(metric, 196 * math.sqrt(share * (1 - share) / point.dev_sentences))
 
 
-def _hint(sweep: Sweep) -> str:
+def _hint(sweep: ReportedSweep) -> str:
     parts = [winner.breakdown for winner in sweep.domains.values() if winner.breakdown]
     words = {name: sum(part[name]["words"] for part in parts) for name in (parts[0] if parts else ())}
     if not (words.get("unseen") and words.get("seen arc")):

@@ -9,8 +9,9 @@ from typing import Any
 
 from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.model import Manifest
+from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
-from arcsweep.results.sweep import Counts, CurvePoint, SweepResult, Winner
+from arcsweep.results.sweep import CurvePoint, SweepResult, Winner
 
 # The options that a follow-up must repeat if its scores are to be comparable, with their defaults.
 _REPEATED = {"domain": "all", "preset": "default", "folds": 1, "seed": 0}
@@ -18,7 +19,7 @@ _REPEATED |= dict.fromkeys(["search", "min_words_per_second", "gold_tags", "no_m
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialRun:
     """A child run."""
 
     key: str
@@ -29,7 +30,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Holder:
+class AliasHolder:
     """The model that has an alias now."""
 
     uri: str
@@ -37,25 +38,27 @@ class Holder:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class ReportedSweep:
     run: str
     params: dict[str, str]  # Its options.
     result: SweepResult  # What `sweep --json` printed.
     exhibits: dict[str, Any]  # Empty if it fitted no mapper.
-    read_trials: Callable[[], list[Trial]]  # In the order in which they began. A grid has many, so they are read late.
+    read_trials: Callable[
+        [], list[TrialRun]
+    ]  # In the order in which they began. A grid has many, so they are read late.
     errors: SweepErrors | None = None  # Earlier releases kept none.
     settings: dict[str, Any] = field(default_factory=dict, kw_only=True)  # As its journal has them.
-    read_holder: Callable[[str, str], Holder | None] = field(default=lambda domain, alias: None, kw_only=True)
-    read_counts: Callable[[], dict[str, Counts]] = field(default=dict, kw_only=True)  # By domain.
+    read_holder: Callable[[str, str], AliasHolder | None] = field(default=lambda domain, alias: None, kw_only=True)
+    read_counts: Callable[[], dict[str, SentenceCounts]] = field(default=dict, kw_only=True)  # By domain.
     home: str = field(default="", kw_only=True)  # Unless it is the default.
     corpus_curve: list[CurvePoint] = field(default_factory=list, kw_only=True)  # The latest, from any sweep.
 
     @cached_property
-    def every_trial(self) -> list[Trial]:
+    def every_trial(self) -> list[TrialRun]:
         return self.read_trials()
 
     @cached_property
-    def scored(self) -> list[Trial]:
+    def scored(self) -> list[TrialRun]:
         """The search's parsers and mappers, without refits on other seeds and subsets."""
         return [
             trial
@@ -66,17 +69,17 @@ class Sweep:
         ]
 
     @cached_property
-    def candidates(self) -> dict[str, Trial]:
+    def candidates(self) -> dict[str, TrialRun]:
         """Those that trained to their end, by key."""
         return {trial.key: trial for trial in self.scored if trial.state == "complete"}
 
     @cached_property
-    def trials(self) -> dict[str, Trial]:
+    def trials(self) -> dict[str, TrialRun]:
         """Those that learnt from gold trees alone."""
         return {key: trial for key, trial in self.candidates.items() if "teacher" not in trial.params}
 
     @cached_property
-    def as_in_the_papers(self) -> "Sweep | None":
+    def as_in_the_papers(self) -> "ReportedSweep | None":
         """With winners that had no encoder and no model-labelled trees, if it has such winners."""
         if not (untaught := self.result.untaught):
             encoded = any("encoder" in winner.config["parser"] for winner in self.domains.values())
@@ -97,7 +100,7 @@ class Sweep:
         return int(self.params.get("train_sentences") or max(own, default=0))
 
     @cached_property
-    def networks(self) -> list[Trial]:
+    def networks(self) -> list[TrialRun]:
         """The mappers that are not baselines. They are the transition parser's, as in the paper, if it has any."""
         found = [trial for trial in self.trials.values() if self.domains and trial.params.get("method") == "network"]
         return [trial for trial in found if trial.params["family"] == "transition"] or found
@@ -107,11 +110,11 @@ class Sweep:
         """The name of what it searched for and chose by."""
         return self.result.metric.upper()
 
-    def dev(self, trial: Trial, domain: str | None = None) -> float:
+    def dev(self, trial: TrialRun, domain: str | None = None) -> float:
         """That score on one domain, or its mean over all."""
         return trial.metrics[f"dev/{domain}/{self.result.metric}" if domain else f"dev_{self.result.metric}"]
 
-    def gain(self, mapper: Trial, domain: str | None = None) -> float:
+    def gain(self, mapper: TrialRun, domain: str | None = None) -> float:
         """The same, less that of its parser unmapped."""
         return self.dev(mapper, domain) - self.dev(self.trials[mapper.params["parser"]], domain)
 

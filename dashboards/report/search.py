@@ -15,7 +15,7 @@ from arcsweep.results.tables import Cell, Table, format_p_value
 from dashboards.names import counted, parser_name
 from dashboards.report.blocks import BLUE, GREY, NARROW, ORANGE, Block, Note, Plot
 from dashboards.report.evidence import FEWEST, ordered
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.searches import Search, searches_of
 
 FEWEST_PLOTTED = 4
@@ -31,7 +31,7 @@ def expected_best(scores: ArrayLike) -> NDArray[np.float64]:
     return np.array([np.diff(below**draws) @ ranked for draws in range(1, len(ranked) + 1)])
 
 
-def search(sweep: Sweep) -> list[Block]:
+def search(sweep: ReportedSweep) -> list[Block]:
     blocks, searches = _failures(sweep), searches_of(sweep)
     largest = max(searches, key=lambda one: len(one.complete), default=None)
     for one in searches:
@@ -43,7 +43,7 @@ def search(sweep: Sweep) -> list[Block]:
     return blocks
 
 
-def _failures(sweep: Sweep) -> list[Block]:
+def _failures(sweep: ReportedSweep) -> list[Block]:
     counts = sweep.result.trials
     if not counts.failed:
         return []

@@ -7,7 +7,7 @@ from typing import Any
 
 from dashboards.names import counted, listed, parser_name
 from dashboards.report.evidence import Effect, Noise, effects, late_rise, trials_needed
-from dashboards.report.records import Sweep, Trial
+from dashboards.report.records import ReportedSweep, TrialRun
 
 NOT_SEARCHED = {"stage", "system", "family", "seed", "parser"}
 
@@ -19,10 +19,10 @@ def section_of(system: str) -> str:
 
 @dataclass(frozen=True)
 class Search:
-    sweep: Sweep
+    sweep: ReportedSweep
     system: str
     is_mappers: bool
-    trials: list[Trial]  # In order, with those that were stopped early. Having trained less, those rank low.
+    trials: list[TrialRun]  # In order, with those that were stopped early. Having trained less, those rank low.
 
     @property
     def title(self) -> str:
@@ -50,16 +50,16 @@ class Search:
         """The value of --trials that gives a search of this size."""
         return int(self.sweep.settings["trials"].get("mapper" if self.is_mappers else self.system, len(self.trials)))
 
-    def score(self, trial: Trial, domain: str | None = None) -> float:
+    def score(self, trial: TrialRun, domain: str | None = None) -> float:
         """Mappers are fitted to several parsers, so each is measured against its own."""
         return (self.sweep.gain if self.is_mappers else self.sweep.dev)(trial, domain)
 
     @cached_property
-    def complete(self) -> list[Trial]:
+    def complete(self) -> list[TrialRun]:
         return [trial for trial in self.trials if trial.state == "complete"]
 
     @cached_property
-    def best(self) -> Trial:
+    def best(self) -> TrialRun:
         return max(self.complete, key=self.score)
 
     @property
@@ -128,7 +128,7 @@ class Search:
         )
 
 
-def searches_of(sweep: Sweep) -> list[Search]:
+def searches_of(sweep: ReportedSweep) -> list[Search]:
     """Of models that learnt from the corpus's gold trees alone. The winners' systems come first."""
     groups = defaultdict(list)
     for trial in sweep.scored if sweep.domains else []:

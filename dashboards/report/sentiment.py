@@ -2,13 +2,13 @@
 
 from arcsweep.results.tables import Table
 from dashboards.report.blocks import Block
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.winners import COMPARISON, at, compared
 
 NAMES = {"bag": "Bag of vectors", "unmapped": "Tree-LSTM, unmapped parses", "mapped": "Tree-LSTM, mapped parses"}
 
 
-def sentiment(sweep: Sweep) -> list[Block]:
+def sentiment(sweep: ReportedSweep) -> list[Block]:
     if not (found := sweep.result.sentiment):
         return []
     rows = [

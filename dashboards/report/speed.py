@@ -15,7 +15,7 @@ from arcsweep.results.sweep import Verdicts, teacher_in_words
 from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import GREY, NARROW, Block, Note, Plot
-from dashboards.report.records import Sweep, Trial
+from dashboards.report.records import ReportedSweep, TrialRun
 from dashboards.report.winners import at, judged
 
 
@@ -23,7 +23,7 @@ from dashboards.report.winners import at, judged
 class Point:
     """A parser with its mappers. Mapping costs little, so their timings are repeats of the parser's own."""
 
-    best: Trial
+    best: TrialRun
     score: float
     speeds: list[float]
 
@@ -51,7 +51,7 @@ def unbeaten(points: list[Point], noise: float) -> list[Point]:
     return found
 
 
-def frontier(sweep: Sweep) -> list[Block]:
+def frontier(sweep: ReportedSweep) -> list[Block]:
     groups = defaultdict(list)
     for trial in sweep.candidates.values() if sweep.domains else ():
         if "words_per_second" in trial.metrics:
@@ -110,7 +110,7 @@ def _draw(points: list[Point], best: list[Point], measure: str, axes: Axes) -> N
     axes.figure.legend(loc="outside lower center")
 
 
-def teaching(sweep: Sweep) -> list[Block]:
+def teaching(sweep: ReportedSweep) -> list[Block]:
     students = {family: one.taught for family, one in sweep.result.every_student.items() if one.taught}
     if not students:
         return []
@@ -127,7 +127,7 @@ def teaching(sweep: Sweep) -> list[Block]:
     return [Note(text), *(_teaching_table(sweep, family, taught) for family, taught in students.items())]
 
 
-def _teaching_table(sweep: Sweep, family: str, taught: Verdicts) -> Table:
+def _teaching_table(sweep: ReportedSweep, family: str, taught: Verdicts) -> Table:
     split, untaught = "test" if taught.average.test else "dev", sweep.result.every_student[family].untaught
     rows: list[list[Cell]] = []
     for name in [*sweep.domains, "average"]:

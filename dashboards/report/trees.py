@@ -9,7 +9,7 @@ from typing import NamedTuple
 from arcsweep.evaluation.analysis import Arcs, Shown, relation
 from dashboards.report.blocks import Block, Note
 from dashboards.report.markup import Markup
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 
 KEY = (
     "A wrong head has a dashed orange arc, and a wrong label is orange and underlined. "
@@ -76,7 +76,7 @@ def _levels(heads: dict[int, int]) -> dict[int, int]:
     return levels
 
 
-def helped_and_hurt(sweep: Sweep) -> list[Block]:
+def helped_and_hurt(sweep: ReportedSweep) -> list[Block]:
     drawings = []
     for effect in ("helped", "hurt") if sweep.domains else ():
         for found in sweep.exhibits.get(effect, []):

@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 from arcsweep.results.tables import Table
 from dashboards.report.blocks import GREY, NARROW, ORANGE, Block, Plot
 from dashboards.report.fonts import families
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 
 FEWEST_WORDS = 5
 CAPTIONS = {
@@ -22,7 +22,7 @@ CAPTIONS = {
 GAP = 4  # Pixels round a label. A browser may draw it in a wider font.
 
 
-def spaces(sweep: Sweep) -> list[Block]:
+def spaces(sweep: ReportedSweep) -> list[Block]:
     found = sweep.exhibits
     if not sweep.domains or len(found.get("words", [])) < FEWEST_WORDS:
         return []

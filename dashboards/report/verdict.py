@@ -7,11 +7,11 @@ from arcsweep.corpora.licences import licences_of, terms_of
 from arcsweep.results.sweep import Scores, Winner
 from dashboards.names import listed, model_in_words, parser_name
 from dashboards.report.blocks import Advice, Block, Card, Note
-from dashboards.report.records import Holder, Sweep
+from dashboards.report.records import AliasHolder, ReportedSweep
 from dashboards.report.winners import at, judged, mapping_gain
 
 
-def verdict(sweep: Sweep) -> list[Block]:
+def verdict(sweep: ReportedSweep) -> list[Block]:
     if sweep.result.gold_tags or not sweep.domains:
         return []
     champions = {domain: sweep.read_holder(domain, "champion") for domain in sweep.domains}
@@ -32,7 +32,7 @@ def verdict(sweep: Sweep) -> list[Block]:
     return blocks + [_loading(sweep, domain) for domain, champion in champions.items() if champion][:1]
 
 
-def _loading(sweep: Sweep, domain: str) -> Advice:
+def _loading(sweep: ReportedSweep, domain: str) -> Advice:
     which = shlex.join(["--corpus", sweep.result.corpus, "--domain", domain])
     lines = sweep.line("parse", f"{which} --input text FILE"), sweep.line("models", f"export {which} --out FOLDER")
     text = 'Parse with a champion, or export it as a folder. Then, in Python: arcsweep.load("FOLDER").parse_text(text)'
@@ -45,7 +45,7 @@ def _scores(scores: Mapping[str, Scores | None]) -> str:
     return f"{split}: {found['uas']:.2f} UAS, {found['las']:.2f} LAS" if found else "no scores"
 
 
-def _card(sweep: Sweep, domain: str, champion: Holder | None) -> Card:
+def _card(sweep: ReportedSweep, domain: str, champion: AliasHolder | None) -> Card:
     winner, tone = sweep.domains[domain], "unsure"
     headline = own = _scores({"dev": winner.dev, "test": winner.test})
     if not champion:
@@ -75,13 +75,13 @@ def _card(sweep: Sweep, domain: str, champion: Holder | None) -> Card:
     return Card(domain, headline[0].upper() + headline[1:], tone, lines, _terms(champion) if champion else "")
 
 
-def _why_not(winner: Winner, champion: Holder) -> str:
+def _why_not(winner: Winner, champion: AliasHolder) -> str:
     if winner.promoted or winner.champion != champion.uri:
         return "is not the champion: the alias has been moved since"
     return "was no better on dev" if winner.challenge else "could not be compared with it on dev"
 
 
-def _terms(champion: Holder) -> str:
+def _terms(champion: AliasHolder) -> str:
     licences = list(dict.fromkeys(licences_of(champion.manifest).values()))
     if barred := [licence for licence in licences if terms_of(licence).may_ship is False]:
         return f"For non-commercial use only: {listed(barred)}."

@@ -10,7 +10,7 @@ from arcsweep.results.sweep import Scored, Winner
 from arcsweep.results.tables import Cell, Heading, Table, format_gain, format_p_value
 from dashboards.names import mapping_name, parser_name
 from dashboards.report.blocks import Block, Note
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 
 METHODS = {
     "unknown": "Unknown vector (no mapping)",
@@ -42,11 +42,11 @@ def judged(found: Comparison, p: str = "p", measure: str = "UAS") -> tuple[str, 
     return tone, f"{found.gain:+.2f} {measure} ({interval}, {p} = {format_p_value(found.p_value)}): {meaning}"
 
 
-def _with_source(sweep: Sweep) -> dict[str, Winner]:
+def _with_source(sweep: ReportedSweep) -> dict[str, Winner]:
     return sweep.domains | ({"source": sweep.result.source} if sweep.domains and sweep.result.source else {})
 
 
-def whose(sweep: Sweep) -> str:
+def whose(sweep: ReportedSweep) -> str:
     """Names the winners that a table is about."""
     systems = {winner.config.get("system", winner.family) for winner in sweep.domains.values()}
     return f"each domain's best {parser_name(*systems) if len(systems) == 1 else 'parser'}"
@@ -58,7 +58,7 @@ def mapping_gain(winner: Winner) -> Comparison | None:
     return replace(found, p_value=winner.p_value) if found and winner.p_value is not None else None
 
 
-def main_results(sweep: Sweep) -> list[Block]:
+def main_results(sweep: ReportedSweep) -> list[Block]:
     """The papers' table. If other parsers than the papers' won, theirs comes before it."""
     papers, overlap = sweep.as_in_the_papers, _without_overlap(sweep)
     if papers and all(one.key == sweep.domains[name].key for name, one in papers.domains.items()):
@@ -70,7 +70,7 @@ def main_results(sweep: Sweep) -> list[Block]:
     return [*own, *overlap, Note(text), *theirs]
 
 
-def _without_overlap(sweep: Sweep) -> list[Block]:
+def _without_overlap(sweep: ReportedSweep) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             name,
@@ -84,7 +84,7 @@ def _without_overlap(sweep: Sweep) -> list[Block]:
     return [Table(headings, rows, name="without-overlap", caption=caption)] if rows else []
 
 
-def _results(sweep: Sweep, title: str) -> list[Block]:
+def _results(sweep: ReportedSweep, title: str) -> list[Block]:
     if not any(winner.test for winner in sweep.domains.values()):
         return []
 
@@ -140,7 +140,7 @@ def _results(sweep: Sweep, title: str) -> list[Block]:
     return [main, best] if sweep.result.pooled_best_unmapped else [main]
 
 
-def baselines(sweep: Sweep) -> list[Block]:
+def baselines(sweep: ReportedSweep) -> list[Block]:
     reports = {name: winner.rivals for name, winner in sweep.domains.items() if winner.rivals}
     methods = [method for method in METHODS if reports and all(method in rivals for rivals in reports.values())]
     tables, metric = list[Block](), sweep.result.metric
@@ -157,7 +157,7 @@ def baselines(sweep: Sweep) -> list[Block]:
     return tables
 
 
-def sharing(sweep: Sweep) -> list[Block]:
+def sharing(sweep: ReportedSweep) -> list[Block]:
     if not (sweep.domains and (pooled := sweep.result.pooled_shared)):
         return []
     rows: list[list[Cell]] = [
@@ -188,7 +188,7 @@ def sharing(sweep: Sweep) -> list[Block]:
     ]
 
 
-def survival(sweep: Sweep) -> list[Block]:
+def survival(sweep: ReportedSweep) -> list[Block]:
     """Dev gains are weighed as the pooled test gain weighs the domains, so that the two can be compared."""
     if not (sweep.domains and (pooled := sweep.result.pooled)):
         return []
@@ -205,7 +205,7 @@ def survival(sweep: Sweep) -> list[Block]:
     return [Note(text), Table(["Domain", "On dev", "On test"], rows, name="survival", caption=caption)]
 
 
-def seeds(sweep: Sweep) -> list[Block]:
+def seeds(sweep: ReportedSweep) -> list[Block]:
     winners = _with_source(sweep)
     groups = {"untaught": sweep.result.untaught, "taught": sweep.result.taught}
     for family, student in sweep.result.students.items():

@@ -10,15 +10,16 @@ from mlflow.entities import Run
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.results.counts import COUNTS, SentenceCounts
 from arcsweep.results.error_tables import FILE, SweepErrors
-from arcsweep.results.sweep import COUNTS, Counts, SweepResult
-from dashboards.report.records import Holder, Sweep, Trial
+from arcsweep.results.sweep import SweepResult
+from dashboards.report.records import AliasHolder, ReportedSweep, TrialRun
 from platform.store.formats import FORMAT, upgraded_request
 from platform.store.registry import Registry, model_name, uri_of
 from platform.store.tracking import search_runs
 
 
-def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> list[Sweep]:
+def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> list[ReportedSweep]:
     """One corpus's sweeps, or the one with this name, newest first.
 
     The default corpus is the latest sweep's. It is a synthetic one only in a store that has no other.
@@ -50,7 +51,7 @@ def log_report(registry: Registry, runs: set[str], files: dict[str, bytes]) -> N
             artifacts.log_artifacts(scratch, "report")
 
 
-def _sweep(registry: Registry, run: Run) -> Sweep | None:
+def _sweep(registry: Registry, run: Run) -> ReportedSweep | None:
     """The result's shape comes from its file, and its numbers from the run's metrics."""
     if int(run.data.tags["arcsweep.format"]) > FORMAT:
         raise InputError(f"sweep {run.info.run_name} was logged by a newer release. Upgrade Arcsweep.")
@@ -69,22 +70,22 @@ def _sweep(registry: Registry, run: Run) -> Sweep | None:
         "read_holder": partial(_holder, registry, typed.corpus),
         "read_counts": partial(_counts, registry, run),
     }
-    return Sweep(run.info.run_id, run.data.params, typed, exhibits, trials, **recorded)
+    return ReportedSweep(run.info.run_id, run.data.params, typed, exhibits, trials, **recorded)
 
 
-def _holder(registry: Registry, corpus: str, domain: str, alias: str) -> Holder | None:
+def _holder(registry: Registry, corpus: str, domain: str, alias: str) -> AliasHolder | None:
     """A user may have deleted the whole registered model."""
     name = model_name(corpus, domain)
     if not (registry.client.search_registered_models(f"name = '{name}'") and (held := registry.holder(name, alias))):
         return None
-    return Holder(uri_of(held), registry.manifest(held))
+    return AliasHolder(uri_of(held), registry.manifest(held))
 
 
-def _counts(registry: Registry, run: Run) -> dict[str, Counts]:
+def _counts(registry: Registry, run: Run) -> dict[str, SentenceCounts]:
     paths = [file.path for file in registry.client.list_artifacts(run.info.run_id, "predictions")]
     found = {Path(path).name: load_dict(f"{run.info.artifact_uri}/{path}") for path in paths if path.endswith(COUNTS)}
     return {
-        name.removesuffix(COUNTS): Counts.read(content, f"{name} of sweep {run.info.run_name}")
+        name.removesuffix(COUNTS): SentenceCounts.read(content, f"{name} of sweep {run.info.run_name}")
         for name, content in found.items()
     }
 
@@ -97,12 +98,12 @@ def _with_metrics(value: Any, metrics: dict[str, float], path: str = "") -> Any:
     return type(value)(metrics.get(path[1:], value)) if type(value) in (int, float) else value
 
 
-def _trials(registry: Registry, parent: str) -> list[Trial]:
+def _trials(registry: Registry, parent: str) -> list[TrialRun]:
     """A mapper says nothing without its parser, so it is left out if a user has deleted that run."""
     condition = f"tags.`mlflow.parentRunId` = '{parent}'"
     runs = reversed(list(search_runs(registry.client, registry.experiment, condition)))
     trials = {}
     for data in (run.data for run in runs if "arcsweep.key" in run.data.tags):
         key, state, error = (data.tags.get(f"arcsweep.{name}", "") for name in ("key", "state", "error"))
-        trials[key] = Trial(key, data.params, data.metrics, state, error)
+        trials[key] = TrialRun(key, data.params, data.metrics, state, error)
     return [trial for trial in trials.values() if trial.params.get("parser", trial.key) in trials]

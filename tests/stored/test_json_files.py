@@ -12,8 +12,8 @@ from arcsweep.family import Fit
 from arcsweep.files.rows import RowFormat, RowReader
 from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.pipeline.parsing import Parsing
+from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
-from arcsweep.results.sweep import Counts
 from dashboards.report.errors import error_analysis
 from platform.bulk.record import FolderRecord
 from trainables.curve import FILE, Curve, Points
@@ -33,7 +33,7 @@ def test_stored_errors_are_drawn():
 
 
 def test_stored_counts_open():
-    counts = Counts.read(content("counts-1"), "")
+    counts = SentenceCounts.read(content("counts-1"), "")
     assert (len(counts.sentences), sum(counts.words), sum(counts.labelled)) == (8, 98, 93)
 
 
@@ -52,7 +52,7 @@ def test_a_first_output_folder_opens_with_nothing_done(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("errors", SweepErrors), ("counts", Counts), ("curve", Points), ("output-folder", FolderRecord)]
+    ("name", "kind"), [("errors", SweepErrors), ("counts", SentenceCounts), ("curve", Points), ("output-folder", FolderRecord)]
 )
 def test_the_present_version_has_a_file_and_a_newer_one_is_refused(name, kind):
     version = kind.model_fields["format"].default

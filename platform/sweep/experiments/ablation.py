@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Comparison, Tally, added, bootstrap, pool, spread
-from arcsweep.results.sweep import Part, Scores, Spread, SweepResult
+from arcsweep.results.sweep import ResultPart, Scores, Spread, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait, together
@@ -30,7 +30,7 @@ MOST_ARMS = 100
 log = logging.getLogger(__name__)
 
 
-class Arm(Part, frozen=True):
+class Arm(ResultPart, frozen=True):
     """Test scores are over all domains pooled, and all scores are means over the seeds. A gain is that of mapping."""
 
     factors: dict[str, Any]

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep import conllu
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.corpora.folds import WHOLE
 from arcsweep.corpora.licences import licences_of, of_vectors
 from arcsweep.evaluation.scoring import Convention, Tally, tally
 from arcsweep.family import Arcs
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.model import Manifest, trees_of
-from arcsweep.results.sweep import COUNTS, Counts, Scores, Winner
+from arcsweep.results.counts import COUNTS, SentenceCounts
+from arcsweep.results.sweep import Scores, Winner
 from arcsweep.treebank import Treebank
 from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
@@ -69,7 +70,7 @@ class Prediction:
     def write_counts(self) -> None:
         columns = self.gold.forms, self.gold.upos, self.gold.xpos, self.gold.heads, self.gold.labels
         hashes = list(map(digest, zip(*(self.gold.split(column.tolist()) for column in columns), strict=True)))
-        counts = Counts(sentences=hashes, **{name: part.tolist() for name, part in vars(self.tally()).items()})
+        counts = SentenceCounts(sentences=hashes, **{name: part.tolist() for name, part in vars(self.tally()).items()})
         self.path.with_suffix(COUNTS).write_text(counts.model_dump_json(), encoding="utf-8")
 
 

@@ -21,7 +21,7 @@ from arcsweep.evaluation.scoring import (
     spread,
     tally,
 )
-from arcsweep.results.sweep import WITHOUT_OVERLAP, Repeats, Rival, Scored, Scores, Verdicts, Winner
+from arcsweep.results.sweep import WITHOUT_OVERLAP, Rival, Scored, Scores, SeedScores, Verdicts, Winner
 from arcsweep.treebank import concatenate
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.choice import Choice, grouped
@@ -161,7 +161,7 @@ class Contest:
             | {figure: _uas_of(tests[name].tally(), has_unseen) for figure, name in names.items() if name in tests},
         }
 
-    def _repeats(self, seeds: list[Result], domain: str) -> Repeats:
+    def _repeats(self, seeds: list[Result], domain: str) -> SeedScores:
         series = {"dev": [one.scores[domain] for one in seeds]}
         if domain in self._tests:
             names = {f"seeds/{domain}.{one.job.seed}": one for one in seeds}
@@ -175,7 +175,7 @@ class Contest:
             for part, scores in series.items()
             if scores
         }
-        return Repeats(seeds=len(seeds), **spreads)
+        return SeedScores(seeds=len(seeds), **spreads)
 
 
 def _test_details(won: Prediction) -> dict[str, Any]:

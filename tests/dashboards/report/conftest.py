@@ -1,7 +1,7 @@
 import pytest
 
 from arcsweep.results.sweep import SweepResult
-from dashboards.report.records import Sweep, Trial
+from dashboards.report.records import ReportedSweep, TrialRun
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +12,7 @@ def made_up():
         def trial(key, params, score):
             params = {"stage": "parser", "system": system, "family": system, "seed": 0, "subset": 0} | params
             metrics = dict.fromkeys(["dev_uas", "dev_las", "dev/email/las"], score) | {"seconds": 30}
-            return Trial(str(key), {key: str(value) for key, value in params.items()}, metrics)
+            return TrialRun(str(key), {key: str(value) for key, value in params.items()}, metrics)
 
         runs, scores = [trial(key, *one) for key, one in enumerate(trials)], {"uas": 85, "las": 80}
         config = {"system": system, "parser": {}, "sentences": 600}
@@ -23,6 +23,6 @@ def made_up():
         result = SweepResult(**facts, domains=domains, average={}, trials=counts, convention="", seconds=0)
         settings = {"request": {}, "search": "optuna", "sections": sections or {}, "trials": {system: len(runs)}}
         params = {"corpus": "sample", "seed": "0"}
-        return Sweep(name, params, result, {}, lambda: runs, settings=settings | {"data": {}}, **records)
+        return ReportedSweep(name, params, result, {}, lambda: runs, settings=settings | {"data": {}}, **records)
 
     return make

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap
-from arcsweep.results.sweep import Counts
+from arcsweep.results.counts import SentenceCounts
 from dashboards.report.against import side_by_side
 from platform.store.home import Home
 from platform.store.records import read_sweeps
@@ -10,7 +10,7 @@ from platform.store.registry import Registry
 
 
 def counted(sentences, right):
-    return lambda: {"email": Counts(sentences=sentences, words=[20] * len(right), attached=right, labelled=right)}
+    return lambda: {"email": SentenceCounts(sentences=sentences, words=[20] * len(right), attached=right, labelled=right)}
 
 
 def test_sentences_are_paired_by_their_trees_and_only_differences_are_listed(made_up):

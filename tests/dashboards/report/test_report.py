@@ -14,7 +14,7 @@ from arcsweep.results.sweep import SweepResult
 from arcsweep.results.tables import Table
 from dashboards.report import build, files_of, vectors
 from dashboards.report.folder import replace_report
-from dashboards.report.records import Holder, Sweep
+from dashboards.report.records import AliasHolder, ReportedSweep
 from dashboards.report.search import expected_best
 from dashboards.report.speed import Point, unbeaten
 from dashboards.report.verdict import verdict
@@ -85,7 +85,7 @@ def test_corpus_text_stays_text_in_the_page_and_its_plots(swept, browser, tmp_pa
         "neighbours": [{"word": word, "initial": near, "mapped": near} for word in HOSTILE],
         "helped": [sentence | dict.fromkeys(["gold", "mapped", "unmapped"], tree)],
     }
-    sections = build([Sweep("", {"corpus": HOSTILE[0]}, SweepResult(**swept.result), exhibits, list)])
+    sections = build([ReportedSweep("", {"corpus": HOSTILE[0]}, SweepResult(**swept.result), exhibits, list)])
     replace_report(files_of(sections, HOSTILE[0]), tmp_path)
     page = opened(browser, tmp_path)
     assert (page.locator("script").count(), page.locator("h1").inner_text()) == (1, HOSTILE[0])
@@ -111,7 +111,7 @@ def test_the_seeds_of_transition_parsers_are_shown_beside_those_of_a_biaffine_wi
 
     taught = group(85) | {"model_labelled": {}, "gain": None}
     result = SweepResult(**swept.result | group(90) | {"untaught": group(80), "taught": taught})
-    (table,) = seeds(Sweep("", {}, result, {}, list))
+    (table,) = seeds(ReportedSweep("", {}, result, {}, list))
     assert {row[0]: row[2] for row in table.rows} == {"email": 90, "email, untaught": 80, "email, taught": 85}
     assert [row[table.headings.index("Dev LAS")] for row in table.rows] == [85, 75, 80]
 
@@ -147,7 +147,7 @@ def test_the_verdict_follows_the_alias_and_names_a_non_commercial_licence(swept)
     (sweep,) = read_sweeps(Registry.open(Home.at(swept.home), None), None, "first")
     champion = sweep.read_holder("email", "champion")
     changes = {"licences": {"GUM": "CC BY-NC-SA 4.0"}, "scores": {"test": {"uas": 12, "las": 11}}}
-    promoted = Holder("models:/sample.email/9", champion.manifest.model_copy(update=changes))
+    promoted = AliasHolder("models:/sample.email/9", champion.manifest.model_copy(update=changes))
     before, after = (verdict(one)[1] for one in (sweep, replace(sweep, read_holder=lambda *names: promoted)))
     assert (before.lines[0].split()[1], "commercial" in before.warning) == (f"{champion.uri},", False)
     assert (after.lines[0].split()[1], after.score) == (f"{promoted.uri},", "Test: 12.00 UAS, 11.00 LAS")

@@ -1,5 +1,5 @@
 from arcsweep.results.sweep import SweepResult
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from dashboards.report.speed import teaching
 from dashboards.report.verdict import verdict
 
@@ -19,7 +19,7 @@ def test_each_family_of_students_has_its_own_table():
     facts = dict.fromkeys(["sweep", "corpus", "convention", "run"], "") | {"synthetic": False, "gold_tags": False}
     trials = dict.fromkeys(["finished", "failed", "stopped_early", "workers", "nodes"], 0) | {"stages": {}}
     result = SweepResult(**group("big", 90), **own, **facts, students={"compact": other}, trials=trials, seconds=0)
-    note, *tables = teaching(sweep := Sweep("", {}, result, {}, list))
+    note, *tables = teaching(sweep := ReportedSweep("", {}, result, {}, list))
     assert "a big parser, labelled 9 sentences" in note.text
     assert {table.name: table.rows[0][1] for table in tables} == {"teaching": (80, 82), "teaching-compact": (85, 87)}
     assert "The taught compact parser, m87: 87.00 UAS." in verdict(sweep)[0].lines

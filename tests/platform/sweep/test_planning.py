@@ -9,7 +9,7 @@ import pytest
 from arcsweep import family
 from arcsweep.corpora import transfer
 from arcsweep.errors import InputError
-from dashboards.report.records import Sweep
+from dashboards.report.records import ReportedSweep
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
 from platform.sweep.experiments import experiments_of
@@ -153,7 +153,7 @@ def test_several_training_files_are_all_read_and_recorded(invoke, sample, write_
     request = planned(tmp_path, corpus=None, train=files).request
     assert Request(**request.model_dump(mode="json")).train == files
     params = {"corpus": "a", "train": str(request.model_dump(mode="json")["train"])}
-    assert f"--train {files[0]} --train {files[1]} X" in Sweep("", params, None, {}, list).command("X")
+    assert f"--train {files[0]} --train {files[1]} X" in ReportedSweep("", params, None, {}, list).command("X")
 
 
 def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invoke, sample, tmp_path):
