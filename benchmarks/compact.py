@@ -21,7 +21,7 @@ from torch import Tensor
 import arcsweep
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Arcs, Parser
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.parsers.graph.compact.network import Network, Words
 from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply

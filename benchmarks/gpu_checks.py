@@ -17,13 +17,16 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from arcsweep.conllu import Sentence, read_trees, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Parser, Training, capabilities, find_family, load_parser
 from arcsweep.mapper import fit_mapper
-from arcsweep.model import Manifest, Model, parse_tagged
+from arcsweep.model import Model
+from arcsweep.model.arcs import parse_tagged
+from arcsweep.model.manifest import Manifest
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.sentiment.sample import sample_sentiment

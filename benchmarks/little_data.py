@@ -10,12 +10,13 @@ from statistics import fmean
 import numpy as np
 
 from arcsweep.annotation.passages import find_passages
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.corpora.folds import folds_in
 from arcsweep.corpora.splits import Unit, deal_folds, hold_out
 from arcsweep.evaluation.scoring import Tally, pool, tally
 from arcsweep.family import Parser, Training, find_family
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.pipeline.completion import Completed
 from arcsweep.pipeline.picking import pick
 from arcsweep.treebank import Treebank

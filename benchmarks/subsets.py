@@ -18,10 +18,11 @@ import numpy as np
 import typer
 
 import arcsweep
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.evaluation.scoring import Convention, tally
 from arcsweep.family import Training, find_family
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.results.sweep import Scores, SweepResult, Winner
 from platform.cli import new_app, print_table
 from platform.sweep.experiments.fine_tuning import STARTS

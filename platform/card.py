@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from arcsweep.corpora import language_in
-from arcsweep.corpora.licences import licences_of, terms_of, verdict
+from arcsweep.corpora.licences import terms_of, verdict
 from arcsweep.corpora.published import CORPORA
-from arcsweep.model import Manifest
+from arcsweep.model.manifest import Manifest
 from arcsweep.results.sweep import teacher_in_words
 from dashboards.names import model_in_words
 from platform.store.pages import with_margin
@@ -66,7 +66,7 @@ def _summary(manifest: Manifest) -> Iterator[str]:
         "Pretrained encoder": _encoder(manifest),
         "Predicts": f"Sentences, {', '.join(predicted)}, heads and labels",
     }
-    terms = verdict(licences_of(manifest).values())
+    terms = verdict(manifest.licences.values())
     yield f"A {_text(manifest.family)} dependency parser, trained with Arcsweep. {terms}"
     yield "\n".join(f"- {name}: {_text(value)}" for name, value in facts.items() if value)
 
@@ -95,7 +95,7 @@ def _data(manifest: Manifest) -> Iterator[str]:
 
 
 def _licences(manifest: Manifest) -> Iterator[str]:
-    rows = [[_text(source), _text(name), terms_of(name).meaning] for source, name in licences_of(manifest).items()]
+    rows = [[_text(source), _text(name), terms_of(name).meaning] for source, name in manifest.licences.items()]
     yield _table(["Source", "Licence", "In plain words"], rows) if rows else "None were recorded."
     yield (
         "This is a summary, and no legal advice. It assumes that the terms of the data pass to a model trained on it. "

@@ -12,9 +12,9 @@ import typer
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import WordMapping
-from arcsweep.files import replacing
 from arcsweep.files.vector_files import write_vectors
-from arcsweep.model import Manifest
+from arcsweep.files.writing import replacing
+from arcsweep.model.manifest import Manifest
 from arcsweep.treebank import CHUNK_WORDS
 from platform.card import CARD_FILE, model_card
 from platform.cli import (

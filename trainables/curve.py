@@ -12,9 +12,9 @@ from arcsweep.corpora import SOURCE
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Fit, Parser
 from arcsweep.files.stored import Stored
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.treebank import Treebank, concatenate
-from trainables.dataset import TrialData
+from trainables.trial_data import TrialData
 
 FILE = "curve.json"
 SAMPLE_WORDS = 5_000  # Or as many as there are training words, so that scoring costs little beside an epoch.

@@ -8,13 +8,14 @@ import numpy as np
 
 from arcsweep.evaluation.scoring import counted, tally
 from arcsweep.family import WordMapping
-from arcsweep.model import Model, parse_tagged
+from arcsweep.model import Model
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.model.neighbours import find_neighbours
 from arcsweep.treebank import Treebank, concatenate
-from trainables.dataset import TrialData
 from trainables.job import TaskJob
 from trainables.model import Recipe
 from trainables.shared import Shared
+from trainables.trial_data import TrialData
 
 FORMAT = 1
 WORDS = 150  # Of each kind: seen in training, and unseen.

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from arcsweep.corpora.texts import Stretch, tokenised
 from arcsweep.corpora.unlabelled import Sieve, Sifted
 from arcsweep.family import capabilities
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.tokeniser import Tokeniser
 from trainables.job import GPU_SHARES, TaskJob
 from trainables.model import Packaged, Recipe
@@ -50,6 +50,6 @@ class Label(TaskJob[int]):
         """An encoder labels in bfloat16 if the hardware has it. That is twice as fast, and changes few arcs."""
         if not capabilities(self.model.family).has_encoder:
             return nullcontext()
-        from arcsweep.nn.training import mixed_precision  # It imports torch.
+        from arcsweep.nn.devices import mixed_precision  # It imports torch.
 
         return mixed_precision(device)

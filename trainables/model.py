@@ -9,15 +9,19 @@ from typing import TypeVar
 import numpy as np
 
 from arcsweep.annotation.seen import Seen
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.errors import InputError
+from arcsweep.evaluation.calibration import fit_calibration
+from arcsweep.evaluation.fair import fair_tally
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.evaluation.speed import seconds_a_word
 from arcsweep.family import Arcs, Parser, capabilities, load_parser
-from arcsweep.files import Arrays, as_folder, read_folder
-from arcsweep.model import Manifest, Model, load, parse_tagged
-from arcsweep.model.calibration import fit_calibration
+from arcsweep.files.arrays import Arrays, as_folder, read_folder
+from arcsweep.model import Model
+from arcsweep.model.arcs import parse_tagged
+from arcsweep.model.loading import load
+from arcsweep.model.manifest import Manifest
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate
@@ -132,7 +136,7 @@ class Package(ModelTask[tuple[Arrays, Tally]]):
         with tempfile.TemporaryDirectory() as scratch:
             model.save(Path(scratch, "new"))
             load(Path(scratch, "new"), device)  # An alias never points to a model that will not load.
-            return read_folder(Path(scratch, "new")), seen.fair_tally(self.bank, parsed)
+            return read_folder(Path(scratch, "new")), fair_tally(seen, self.bank, parsed)
 
 
 @dataclass(frozen=True)
@@ -152,7 +156,7 @@ class Score(TaskJob[tuple[Tally, float] | InputError]):
         with as_folder(self.files) as folder:
             try:
                 model = load(folder, device)
-                counts = (model.seen or self.presumed).fair_tally(self.bank, model.analyse(self.bank)[0])
+                counts = fair_tally(model.seen or self.presumed, self.bank, model.analyse(self.bank)[0])
                 if not self.timed:
                     return counts, np.inf
                 analyse = (model if device == "cpu" else load(folder)).analyse

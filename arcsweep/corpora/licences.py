@@ -2,75 +2,74 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
-
-from arcsweep.vectors import Vectors
-
-if TYPE_CHECKING:
-    from arcsweep.model import Manifest
+from typing import NamedTuple
 
 NOT_STATED = "not stated"
 GLOVE_LICENCE = {"GloVe 6B": "PDDL 1.0"}
 VECTORS_IN = "the vectors in "  # With a file's name after it, this names a source.
-FIRST_FORMAT_NAMING_VECTORS = 4
 
 _VERSION = r"(?:[ -]?v?\d(?:\.\d)?)?"
-_CREATIVE_COMMONS = re.compile(rf"CC[ -]BY(?P<nc>[ -]NC)?(?:[ -](?P<also>SA|ND))?{_VERSION}(?: US)?", re.IGNORECASE)
+_CREATIVE_COMMONS = re.compile(
+    rf"CC[ -]BY(?P<non_commercial>[ -]NC)?(?:[ -](?P<condition>SA|ND))?{_VERSION}(?: US)?", re.IGNORECASE
+)
 _NON_COMMERCIAL = re.compile(r"\bNC\b|non.?commercial", re.IGNORECASE)
 _ANY_USE = "Any use, commercial too."
 _CONDITIONS = {
     "SA": " If you share what you make from it, use the same licence.",
     "ND": " Do not share what you make from it.",
 }
-_OTHERS = {
+# The meanings of other licences that allow commercial use, by patterns of their names.
+_COMMERCIAL_LICENCES = {
     r"CC0|PDDL|public domain": f"{_ANY_USE} It is in the public domain.",
     r"MIT|Apache|BSD(?:-[23]-Clause)?": f"{_ANY_USE} Keep its copyright and licence notice.",
     r"(?:GNU )?L?GPL|LGPL-?LR": f"{_ANY_USE} If you share it, use the same licence and give its source.",
 }
-_UNKNOWN = {
+# The meanings of the phrases that a manifest has in place of a licence that is not known.
+_PLACEHOLDERS = {
     NOT_STATED: "No licence was given for it. Ask whoever owns it.",
     "see its model card": "It is a pretrained encoder, whose weights this model holds. Its own card has its licence.",
 }
 
 
 class Terms(NamedTuple):
+    """What a licence allows."""
+
     meaning: str
-    may_ship: bool | None  # In a commercial product. None if that is not known.
+    may_ship: bool | None  # Whether it may be part of a commercial product, or None if that is not known.
 
 
 def terms_of(licence: str) -> Terms:
-    """Only a whole name is taken to allow anything, since other words beside it may add conditions."""
-    if found := _CREATIVE_COMMONS.fullmatch(licence := licence.strip()):
-        also, use = (found["also"] or "").upper(), "Non-commercial use only." if found["nc"] else _ANY_USE
-        may_ship = False if found["nc"] else None if also == "ND" else True
-        return Terms(f"{use} Credit its authors.{_CONDITIONS.get(also, '')}", may_ship)
-    for names, meaning in _OTHERS.items():
-        if re.fullmatch(f"(?:{names}){_VERSION}", licence, re.IGNORECASE):
-            return Terms(meaning, True)
-    if _NON_COMMERCIAL.search(licence):
-        return Terms("It seems to be for non-commercial use only. Read its terms.", False)
-    return Terms(_UNKNOWN.get(licence, "Arcsweep does not know this licence. Read its terms."), None)
+    """Explain a licence by its name. Only a whole name allows anything, since words beside it may add conditions."""
+    name = licence.strip()
+    if match := _CREATIVE_COMMONS.fullmatch(name):
+        return _creative_commons_terms(match)
+    for pattern, meaning in _COMMERCIAL_LICENCES.items():
+        if re.fullmatch(f"(?:{pattern}){_VERSION}", name, re.IGNORECASE):
+            return Terms(meaning, may_ship=True)
+    if _NON_COMMERCIAL.search(name):
+        return Terms("It seems to be for non-commercial use only. Read its terms.", may_ship=False)
+    return Terms(_PLACEHOLDERS.get(name, "Arcsweep does not know this licence. Read its terms."), may_ship=None)
+
+
+def _creative_commons_terms(match: re.Match[str]) -> Terms:
+    condition = (match["condition"] or "").upper()
+    duties = f"Credit its authors.{_CONDITIONS.get(condition, '')}"
+    if match["non_commercial"]:
+        return Terms(f"Non-commercial use only. {duties}", may_ship=False)
+    # A model may count as a derivative of its sources, which ND forbids sharing.
+    return Terms(f"{_ANY_USE} {duties}", may_ship=None if condition == "ND" else True)
 
 
 def verdict(licences: Iterable[str]) -> str:
-    """On a model that was made from sources with these licences."""
-    allowed = {terms_of(licence).may_ship for licence in licences}
-    if False in allowed:
+    """Say in one sentence whether a model that was made from sources with these licences may be used commercially."""
+    answers = {terms_of(licence).may_ship for licence in licences}
+    if False in answers:
         return "Treat this model as for non-commercial use only."
-    if allowed == {True}:
+    if answers == {True}:
         return "Every source of this model allows commercial use, on the conditions below."
     return "Check the terms of this model's sources before you ship it."
 
 
-def licences_of(manifest: "Manifest") -> dict[str, str]:
-    """A model's sources with their licences. Older manifests leave out any vectors but GloVe's."""
-    has_vectors = manifest.data.get("vectors", Vectors.none().digest) != Vectors.none().digest
-    may_leave_out = manifest.format < FIRST_FORMAT_NAMING_VECTORS and not manifest.synthetic
-    if has_vectors and may_leave_out and not of_vectors(manifest.licences):
-        return manifest.licences | {f"{VECTORS_IN}its folder": NOT_STATED}
-    return manifest.licences
-
-
-def of_vectors(licences: dict[str, str]) -> dict[str, str]:
-    """Those of a model's sources that are word vectors."""
+def vector_licences(licences: dict[str, str]) -> dict[str, str]:
+    """Pick out the word vectors from a model's sources and their licences."""
     return {source: terms for source, terms in licences.items() if source in GLOVE_LICENCE or VECTORS_IN in source}

@@ -1,4 +1,7 @@
-"""Turns a parser's own confidence into the probability that an arc is right (Platt scaling)."""
+"""Turns a parser's own confidence into the probability that an arc is right (Platt scaling).
+
+`arcsweep.evaluation.calibration` fits the line that is applied here.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +14,14 @@ _MARGIN = 1e-4  # Parsers' confidences are rounded at about this distance from 0
 
 
 def calibrate(confidence: Floats, calibration: Calibration) -> Floats:
+    """Return the (n_words,) probabilities that heads are right, given the parser's (n_words,) confidences in them."""
     slope, intercept = calibration
-    return np.asarray((1 + np.tanh((slope * _log_odds(confidence) + intercept) / 2)) / 2, np.float32)
+    calibrated_odds = slope * log_odds(confidence) + intercept
+    sigmoid = (1 + np.tanh(calibrated_odds / 2)) / 2  # Unlike the form with `exp`, this cannot overflow.
+    return np.asarray(sigmoid, np.float32)
 
 
-def fit_calibration(confidence: Floats, correct: NDArray[np.bool_]) -> Calibration:
-    """A weak pull towards `UNCHANGED` keeps a few words from giving a wild line. The order of arcs never changes."""
-    from scipy.optimize import minimize  # Parsing needs none of SciPy's optimisers.
-
-    odds, signs = _log_odds(confidence), np.where(correct, 1, -1)
-
-    def loss(line: NDArray[np.float64]) -> float:
-        return float(np.logaddexp(0, -signs * (line[0] * odds + line[1])).sum() + ((line - UNCHANGED) ** 2).sum())
-
-    slope, intercept = minimize(loss, UNCHANGED, bounds=[(0.01, None), (None, None)]).x.tolist()
-    return slope, intercept
-
-
-def _log_odds(confidence: Floats) -> NDArray[np.float64]:
-    wide = confidence.astype(np.float64)
-    return np.asarray(np.log((wide + _MARGIN) / (1 - wide + _MARGIN)))
+def log_odds(confidence: Floats) -> NDArray[np.float64]:
+    """Return the log odds of (n_words,) probabilities. They are finite even at 0 and 1."""
+    probability = confidence.astype(np.float64)
+    return np.asarray(np.log((probability + _MARGIN) / (1 - probability + _MARGIN)))

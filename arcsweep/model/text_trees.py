@@ -4,8 +4,9 @@ from dataclasses import InitVar, dataclass
 from operator import attrgetter
 from typing import Any, ClassVar
 
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.columns import COLUMNS, Tree
-from arcsweep.conllu import Sentence, annotate
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.tokeniser import word_offsets
 
 _columns = attrgetter(*COLUMNS)
@@ -50,7 +51,7 @@ class TextTree(_AnyTree):
 
     def to_conllu(self) -> str:
         """The sentence as `parse --input text` writes it, with its text, multiword tokens and spacing."""
-        return str(annotate(vars(self)["sentence"], self, synthetic=self.is_synthetic))
+        return str(TreeWriter(synthetic=self.is_synthetic).annotate(vars(self)["sentence"], self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (*_columns(self), vars(self)["sentence"])

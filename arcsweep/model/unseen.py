@@ -9,8 +9,8 @@ import numpy as np
 from arcsweep.family import WordMapping
 from arcsweep.model import Model
 from arcsweep.model.inventory import morphology_of
-from arcsweep.tokeniser.characters import SPACE, Characters
-from arcsweep.tokeniser.features import TAG, Spans, look_up
+from arcsweep.tokeniser.characters import SPACE, Characters, Spans
+from arcsweep.tokeniser.features import TAG, look_up
 
 
 class TrainingWords:

@@ -3,15 +3,18 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from statistics import fmean
 
-from arcsweep import conllu
+from arcsweep.annotation.checks import check_heads
+from arcsweep.annotation.editing import has_graph, without_empty_nodes
 from arcsweep.annotation.keep import Keep
 from arcsweep.annotation.layout import STANDARD, Layout, split_declaration
+from arcsweep.annotation.sentence import HEAD, UPOS, XPOS, Sentence
 from arcsweep.columns import MORPHOLOGY, Tree
-from arcsweep.conllu import HEAD, UPOS, XPOS, Sentence, check_heads, to_treebank
-from arcsweep.model import Model, trees_of
+from arcsweep.conllu import to_treebank
+from arcsweep.model import Model
+from arcsweep.model.arcs import trees_of
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.treebank import Column, Treebank
 
 
@@ -35,14 +38,14 @@ def annotated(
     worded = [sentence for sentence in sentences if sentence.words]
     trees = trees_of(*model.analyse(_given(worded, keep, source), keep.tags, keep.arcs))
     unpredicted = [name for name in MORPHOLOGY if name not in model.morphology_columns]
-    annotate = partial(conllu.annotate, unpredicted=unpredicted, synthetic=model.manifest.synthetic)
+    writer = TreeWriter(keep=keep, confidence=confidence, unpredicted=unpredicted, synthetic=model.manifest.synthetic)
     for sentence in sentences:
         if sentence.words:
             tree = next(trees)
-            given = sentence if keep.deps else conllu.without_empty_nodes(sentence)
-            yield annotate(given, tree, confidence, keep), tree
+            given = sentence if keep.deps else without_empty_nodes(sentence)
+            yield writer.annotate(given, tree), tree
         else:
-            yield conllu.with_columns(sentence, *conllu.parsed_columns(confidence)), Tree([], [], [], [], [], [], [])
+            yield writer.with_needed_columns(sentence), Tree([], [], [], [], [], [], [])
 
 
 def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str) -> list[Completed]:
@@ -58,7 +61,7 @@ def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bo
         if keep.arcs:
             predicted = [index for index, word in enumerate(sentence.words) if word[HEAD] == "_"]
             chances = [chances[index] for index in predicted]
-        lost_graph = not keep.deps and conllu.has_graph(sentence)
+        lost_graph = not keep.deps and has_graph(sentence)
         completed.append(Completed(str(parsed), chances, lost_graph, parsed.layout, tree.words, predicted))
     return completed
 

@@ -14,11 +14,13 @@ from spacy.tokens import Doc, Span, Token
 from spacy.training import Example
 from spacy.util import filter_spans, minibatch, registry
 
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.columns import Tree
-from arcsweep.conllu import Sentence
 from arcsweep.files.integrity import check_files, hash_files, naming_part
 from arcsweep.files.stored import Stored
-from arcsweep.model import TOKENISER_FILE, Model, load
+from arcsweep.model import Model
+from arcsweep.model.loading import load
+from arcsweep.model.manifest import TOKENISER_FILE
 from arcsweep.pipeline.spacy_storage import Holder
 from arcsweep.tokeniser import Tokeniser, word_offsets
 

@@ -1,37 +1,35 @@
-"""What the report knows of a sweep. Whoever reads the tracking store provides it."""
+"""What the report knows of a sweep. The code that reads the tracking store provides it.
 
-import ast
-import shlex
+Every figure about a winner comes from the sweep's result. The figures of single trials, which the result does not
+hold, come from the trials' own runs.
+"""
+
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.model import Manifest
 from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
 from arcsweep.results.sweep import CurvePoint, SweepResult, Winner
-
-# The options that a follow-up must repeat if its scores are to be comparable, with their defaults.
-_REPEATED = {"domain": "all", "preset": "default", "folds": 1, "seed": 0}
-_REPEATED |= dict.fromkeys(["search", "min_words_per_second", "gold_tags", "no_morphology", "no_test"])
+from dashboards import systems
 
 
 @dataclass(frozen=True)
 class TrialRun:
-    """A child run."""
+    """A trial, as its MLflow run records it. MLflow holds every parameter as text."""
 
     key: str
     params: dict[str, str]
     metrics: dict[str, float]
-    state: str = "complete"  # Or "stopped early", or "failed".
+    state: str = "complete"  # The other states are "stopped early" and "failed".
     error: str = ""
 
 
 @dataclass(frozen=True)
 class AliasHolder:
-    """The model that has an alias now."""
+    """The registered model that has an alias when the report is made."""
 
     uri: str
     manifest: Manifest
@@ -39,111 +37,113 @@ class AliasHolder:
 
 @dataclass(frozen=True)
 class ReportedSweep:
+    """A finished sweep. What is slow to read, or seldom needed, is given as a function.
+
+    Attributes:
+        run: The id of its parent run.
+        params: The parameters of that run, which are the sweep's options.
+        result: What `sweep --json` printed.
+        exhibits: The content of `exhibits.json`, which shows a mapper at work. It is empty if none was fitted.
+        read_trials: Returns its trials, in the order in which they began.
+        errors: Its error analysis, if it has one.
+        settings: Its settings, as the journal has them.
+        read_holder: Takes a domain and an alias, and returns the model that has that alias.
+        read_counts: Returns the counts behind its winners' test scores, by domain.
+        home: The folder to give with `--home`. It is empty for the default home.
+        corpus_curve: The latest learning curve of its corpus, from any sweep.
+    """
+
     run: str
-    params: dict[str, str]  # Its options.
-    result: SweepResult  # What `sweep --json` printed.
-    exhibits: dict[str, Any]  # Empty if it fitted no mapper.
-    read_trials: Callable[
-        [], list[TrialRun]
-    ]  # In the order in which they began. A grid has many, so they are read late.
-    errors: SweepErrors | None = None  # Earlier releases kept none.
-    settings: dict[str, Any] = field(default_factory=dict, kw_only=True)  # As its journal has them.
-    read_holder: Callable[[str, str], AliasHolder | None] = field(default=lambda domain, alias: None, kw_only=True)
-    read_counts: Callable[[], dict[str, SentenceCounts]] = field(default=dict, kw_only=True)  # By domain.
-    home: str = field(default="", kw_only=True)  # Unless it is the default.
-    corpus_curve: list[CurvePoint] = field(default_factory=list, kw_only=True)  # The latest, from any sweep.
+    params: dict[str, str]
+    result: SweepResult
+    exhibits: dict[str, Any]
+    read_trials: Callable[[], list[TrialRun]]
+    errors: SweepErrors | None = None
+    _: KW_ONLY
+    settings: dict[str, Any] = field(default_factory=dict)
+    read_holder: Callable[[str, str], AliasHolder | None] = field(default=lambda domain, alias: None)
+    read_counts: Callable[[], dict[str, SentenceCounts]] = field(default=dict)
+    home: str = ""
+    corpus_curve: list[CurvePoint] = field(default_factory=list)
+
+    @property
+    def winners(self) -> dict[str, Winner]:
+        """Each domain's winner. A sweep of learning curves has none, as it chose no model to compare or to ship."""
+        return {} if self.result.curve else self.result.domains
+
+    @property
+    def winners_with_source(self) -> dict[str, Winner]:
+        """`winners`, and then under "source" the winner on the training sentences' own domain, if there is one."""
+        if self.winners and self.result.source:
+            return self.winners | {"source": self.result.source}
+        return self.winners
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether any winner has test scores."""
+        return any(winner.test for winner in self.winners.values())
+
+    @property
+    def metric_name(self) -> str:
+        """The score that it searched for and chose by, as a reader sees it: "UAS" or "LAS"."""
+        return self.result.metric.upper()
+
+    @property
+    def train_sentences(self) -> int:
+        """The number of the corpus's own training sentences, without any that were added to them."""
+        return int(self.params["train_sentences"])
 
     @cached_property
     def every_trial(self) -> list[TrialRun]:
         return self.read_trials()
 
     @cached_property
-    def scored(self) -> list[TrialRun]:
-        """The search's parsers and mappers, without refits on other seeds and subsets."""
-        return [
-            trial
-            for trial in self.every_trial
-            if "dev_uas" in trial.metrics
-            and trial.state != "failed"
-            and (trial.params["seed"], trial.params["subset"]) == (self.params["seed"], "0")
-        ]
+    def searched_trials(self) -> list[TrialRun]:
+        """The parsers and mappers that have dev scores, without the refits on other seeds and subsets."""
+        scored = [trial for trial in self.every_trial if "dev_uas" in trial.metrics and trial.state != "failed"]
+        same_seed = [trial for trial in scored if trial.params["seed"] == self.params["seed"]]
+        return [trial for trial in same_seed if trial.params["subset"] == "0"]
 
     @cached_property
-    def candidates(self) -> dict[str, TrialRun]:
-        """Those that trained to their end, by key."""
-        return {trial.key: trial for trial in self.scored if trial.state == "complete"}
+    def complete_trials(self) -> dict[str, TrialRun]:
+        """The searched trials that trained to their end, by key."""
+        return {trial.key: trial for trial in self.searched_trials if trial.state == "complete"}
 
     @cached_property
-    def trials(self) -> dict[str, TrialRun]:
-        """Those that learnt from gold trees alone."""
-        return {key: trial for key, trial in self.candidates.items() if "teacher" not in trial.params}
+    def untaught_trials(self) -> dict[str, TrialRun]:
+        """The complete trials that learnt from gold trees alone, by key."""
+        return {key: trial for key, trial in self.complete_trials.items() if "teacher" not in trial.params}
+
+    @cached_property
+    def mapper_networks(self) -> list[TrialRun]:
+        """The mappers that are not baselines. If any are of the family that the papers used, they are only those."""
+        if not self.winners:
+            return []
+        networks = [trial for trial in self.untaught_trials.values() if trial.params.get("method") == "network"]
+        in_the_papers = [trial for trial in networks if systems.is_papers_family(trial.params["family"])]
+        return in_the_papers or networks
 
     @cached_property
     def as_in_the_papers(self) -> "ReportedSweep | None":
-        """With winners that had no encoder and no model-labelled trees, if it has such winners."""
-        if not (untaught := self.result.untaught):
-            encoded = any("encoder" in winner.config["parser"] for winner in self.domains.values())
-            return None if encoded or self.result.every_student else self
-        result = self.result.model_copy(update=dict(untaught))
-        return replace(self, result=result, read_trials=lambda: list(self.trials.values()))
+        """The sweep with the winners that had no encoder and no model-labelled trees, or None if it has none such."""
+        if self.result.untaught:
+            result = self.result.model_copy(update=dict(self.result.untaught))
+            return replace(self, result=result, read_trials=lambda: list(self.untaught_trials.values()))
+        has_encoder = any("encoder" in winner.config["parser"] for winner in self.winners.values())
+        if has_encoder or self.result.every_student:
+            return None
+        return self
 
-    @property
-    def domains(self) -> dict[str, Winner]:
-        """A sweep of learning curves chose no model to compare or to ship."""
-        return {} if self.result.curve else self.result.domains
+    def dev_score(self, trial: TrialRun, domain: str | None = None) -> float:
+        """Return a trial's dev score in the sweep's metric, on one domain or else as the mean over all."""
+        metric = self.result.metric
+        return trial.metrics[f"dev/{domain}/{metric}" if domain else f"dev_{metric}"]
 
-    @property
-    def train_sentences(self) -> int:
-        """The corpus's own. Earlier releases recorded only what a winner learnt from, with any added trees."""
-        configs = (winner.config for winner in self.domains.values())
-        own = (one.get("sentences", 0) - one.get("model_labelled", {}).get("sentences", 0) for one in configs)
-        return int(self.params.get("train_sentences") or max(own, default=0))
+    def dev_gain(self, mapper: TrialRun, domain: str | None = None) -> float:
+        """Return a mapper's `dev_score`, less that of its parser unmapped."""
+        parser = self.untaught_trials[mapper.params["parser"]]
+        return self.dev_score(mapper, domain) - self.dev_score(parser, domain)
 
-    @cached_property
-    def networks(self) -> list[TrialRun]:
-        """The mappers that are not baselines. They are the transition parser's, as in the paper, if it has any."""
-        found = [trial for trial in self.trials.values() if self.domains and trial.params.get("method") == "network"]
-        return [trial for trial in found if trial.params["family"] == "transition"] or found
-
-    @property
-    def measure(self) -> str:
-        """The name of what it searched for and chose by."""
-        return self.result.metric.upper()
-
-    def dev(self, trial: TrialRun, domain: str | None = None) -> float:
-        """That score on one domain, or its mean over all."""
-        return trial.metrics[f"dev/{domain}/{self.result.metric}" if domain else f"dev_{self.result.metric}"]
-
-    def gain(self, mapper: TrialRun, domain: str | None = None) -> float:
-        """The same, less that of its parser unmapped."""
-        return self.dev(mapper, domain) - self.dev(self.trials[mapper.params["parser"]], domain)
-
-    def file_name(self, name: str) -> str:
-        """Of a table or a figure, without its ending."""
-        return name + "-synthetic" * self.result.synthetic
-
-    def line(self, name: str, options: str) -> str:
-        """Any command, in this sweep's home."""
-        return f"python -m platform.{name} {options}" + f" --home {shlex.quote(self.home)}" * bool(self.home)
-
-    def follow_up(self, options: str, **changes: object) -> str:
-        """A sweep of the same data that is scored in the same way. `changes` replace options of this one's."""
-        request, words = self.settings.get("request", {}) | changes, ["--metric", self.result.metric]
-        for key, default in _REPEATED.items():
-            if (value := request.get(key)) and value != default:
-                words += ["--" + key.replace("_", "-"), *[str(value)] * (value is not True)]
-        return self.command(f"{shlex.join(words)} {options}")
-
-    def command(self, options: str) -> str:
-        """A sweep of the same data with other options."""
-        keys = ("train", "dev", "test", "corpus_name", "language", "vectors", "encoding", "data")
-        given = {
-            key.replace("_", "-"): self.params[key]
-            for key in keys
-            if self.params.get(key) not in (None, DEFAULT_ENCODING)
-        }
-        corpus = {} if "train" in given else {"corpus": self.params.get("corpus_option", self.params["corpus"])}
-        files = ast.literal_eval(given.pop("train")) if given.get("train", "").startswith("[") else []
-        pairs = [*(("train", file) for file in files), *(corpus | given).items()]
-        data = shlex.join(word for key, value in pairs for word in (f"--{key}", value))
-        return self.line("sweep", f"{data} {options}")
+    def file_stem(self, name: str) -> str:
+        """Return the name, without an ending, of the files of this sweep's table or figure."""
+        return f"{name}-synthetic" if self.result.synthetic else name

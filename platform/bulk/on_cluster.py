@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities
-from arcsweep.files import Arrays, as_folder, read_folder
-from arcsweep.model import Model, load
+from arcsweep.files.arrays import Arrays, as_folder, read_folder
+from arcsweep.model import Model
+from arcsweep.model.loading import load
 from arcsweep.pipeline.parsing import Models
 from platform.bulk.job import Job, Outcome
 from platform.bulk.places import names_in

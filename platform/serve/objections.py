@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
-from arcsweep.corpora.licences import licences_of, terms_of
+from arcsweep.corpora.licences import terms_of
 from arcsweep.evaluation.speed import seconds_a_word
-from arcsweep.model import Manifest, Model
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
 from arcsweep.treebank import Treebank
 
 # Meant to allow a change among the fast families, and to stop a change from one of them to an encoder.
@@ -65,7 +66,7 @@ def _restrictions(manifest: Manifest) -> dict[str, str]:
 
     Terms that are not known could say anything, so each source that has such terms is a restriction of its own.
     """
-    licences = licences_of(manifest)
+    licences = manifest.licences
     if not licences:
         return {"unrecorded": "it records no terms"}
     found = {}

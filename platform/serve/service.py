@@ -7,9 +7,11 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from arcsweep.annotation.trees import Tree
-from arcsweep.conllu import HEAD, Sentence, has_column, to_treebank
-from arcsweep.model import Model, trees_of
+from arcsweep.annotation.sentence import HEAD, Sentence, has_column
+from arcsweep.columns import Tree
+from arcsweep.conllu import to_treebank
+from arcsweep.model import Model
+from arcsweep.model.arcs import trees_of
 from platform.serve.batching import Job, RawText
 from platform.serve.catalogue import Catalogue
 from platform.serve.lanes import Lane

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote, urlencode
 
-from arcsweep.model import Manifest
+from arcsweep.model.manifest import Manifest
 
 WINNER = "arcsweep.winner"  # A tag of a trial's run, with the domains that it won.
 HAS_WON = f"tags.`{WINNER}` != ''"

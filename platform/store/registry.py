@@ -26,8 +26,11 @@ import arcsweep
 from arcsweep.corpora import match_domain
 from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import Arrays, as_folder, digest, replacing
-from arcsweep.model import Manifest, Model
+from arcsweep.files.arrays import Arrays, as_folder
+from arcsweep.files.hashes import digest
+from arcsweep.files.writing import replacing
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
 from platform.cluster.scratch import reclaim_scratch, scratch
 from platform.store.home import Home
 from platform.store.pages import NOTE, version_description

@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from arcsweep.corpora.licences import terms_of, verdict
-from arcsweep.model import Manifest
+from arcsweep.model.manifest import Manifest
 from platform.card import CARD_FILE, model_card
 from platform.store.home import Home
 from platform.store.registry import Registry

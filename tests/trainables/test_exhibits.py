@@ -5,7 +5,8 @@ import pytest
 
 from arcsweep.family import Training
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
-from arcsweep.model import Manifest, Model
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.parser import TransitionParser
 from arcsweep.treebank import Treebank

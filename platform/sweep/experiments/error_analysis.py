@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from arcsweep import conllu
-from arcsweep.annotation.trees import Tree
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.editing import unannotated
+from arcsweep.annotation.sentence import DEPS, Sentence
+from arcsweep.columns import Tree
 from arcsweep.corpora.folds import folds_in
 from arcsweep.evaluation.analysis import Flags, analyse, in_training
 from arcsweep.evaluation.analysis.pairing import Paired
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Arcs
-from arcsweep.files import replacing
-from arcsweep.model import trees_of
+from arcsweep.files.writing import replacing
+from arcsweep.model.arcs import trees_of
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.results.error_tables import FILE, Analysed, SweepErrors
 from arcsweep.treebank import Treebank
 from platform.sweep.engine.journal import Result
@@ -74,10 +75,10 @@ class ErrorAnalysis(Experiment):
 
     def _analysed(self, sweep: Sweep, domain: str, results: list[Result], tasks: list[Parsing]) -> Analysed:
         sentences, seen = self._dev(domain)
-        bare = list(map(conllu.unannotated, sentences))
-        words = ([[*word[: conllu.DEPS], "_", "_"] for word in one.words] for one in sentences)
+        bare = list(map(unannotated, sentences))
+        words = ([[*word[: DEPS], "_", "_"] for word in one.words] for one in sentences)
         files = {"gold": [replace(one, words=own) for one, own in zip(bare, words, strict=True)]}
-        annotate = partial(conllu.annotate, synthetic=self.spec.inputs.corpus.synthetic)
+        annotate = TreeWriter(synthetic=self.spec.inputs.corpus.synthetic).annotate
         for role, parsing in zip(ROLES, tasks, strict=False):
             files[role] = list(map(annotate, bare, self._trees(parsing)))
         (folder := sweep.examiner.folder / FOLDER).mkdir(exist_ok=True)

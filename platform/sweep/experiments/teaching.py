@@ -11,11 +11,10 @@ from functools import partial
 from typing import Any
 
 from arcsweep.annotation.seen import Seen
-from arcsweep.corpora.licences import licences_of
 from arcsweep.corpora.texts import roughly_cut, stretches
 from arcsweep.corpora.unlabelled import nothing_new
 from arcsweep.family import capabilities
-from arcsweep.files import read_folder
+from arcsweep.files.arrays import read_folder
 from arcsweep.results.sweep import Student, SweepResult, TaughtVerdicts
 from platform.sweep.engine.datasets import Addition, growth
 from platform.sweep.engine.journal import Result
@@ -31,7 +30,7 @@ from platform.sweep.results.printing import MARGIN, print_winners
 from platform.sweep.spec.models import Teacher
 from platform.sweep.spec.texts import Texts
 from search_spaces.sections import TRANSITION
-from trainables.dataset import GOLD, Gold, Taught
+from trainables.dataset import GOLD, Taught, Trees
 from trainables.model import Packaged, Recipe
 from trainables.parser import FitParser
 from trainables.shards import Shards
@@ -62,7 +61,7 @@ class Teaching(Experiment):
     def _students(self) -> list[str]:
         return [name for name, system in self.spec.systems.items() if system.capabilities.can_be_taught]
 
-    def _second_round(self, trees: Gold, students: Collection[str]) -> list[Experiment]:
+    def _second_round(self, trees: Trees, students: Collection[str]) -> list[Experiment]:
         return [Refit(self.spec, trees), Parsers(self.spec, trees, students), Mappers(self.spec, trees)]
 
     def outline(self) -> Outline:
@@ -137,7 +136,7 @@ class Teaching(Experiment):
         encoder = manifest.config.get("parser", {}).get("encoder")
         said = {"teacher": trees.teacher, "family": manifest.family, "encoder": encoder} | facts | self._sifted.counts
         hashes = {part: found for part, found in self.spec.settings.data.items() if part in ("unlabelled", "teacher")}
-        inherited = with_licences(self.spec.licences.corpus, licences_of(manifest), "through the teacher")
+        inherited = with_licences(self.spec.licences.corpus, manifest.licences, "through the teacher")
         sweep.datasets.additions[trees] = Addition(
             trees=label(self._sifted.shards, model, trees.teacher, sweep.datasets),
             config={"model_labelled": said},

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep import conllu
+from arcsweep.annotation.editing import unannotated
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.corpora.folds import WHOLE
-from arcsweep.corpora.licences import licences_of, of_vectors
+from arcsweep.corpora.licences import vector_licences
 from arcsweep.evaluation.scoring import Convention, Tally, tally
 from arcsweep.family import Arcs
 from arcsweep.files.hashes import digest
-from arcsweep.model import Manifest, trees_of
+from arcsweep.model.arcs import trees_of
+from arcsweep.model.manifest import Manifest
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.results.counts import COUNTS, SentenceCounts
 from arcsweep.results.sweep import Scores, Winner
 from arcsweep.treebank import Treebank
@@ -25,8 +28,9 @@ from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Result
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import PARENT, Dataset, TrialData
+from trainables.dataset import PARENT, Dataset
 from trainables.model import Package, Parse, ParseText, Recipe
+from trainables.trial_data import TrialData
 
 ALL = "all"  # The test sentences of every domain together. No domain may have this name.
 _TESTS = {"test", "test_without_overlap", "conll18"}  # Those of a winner's scores that its manifest has.
@@ -55,8 +59,8 @@ class Prediction:
         is_own = arcs.tags or not self.has_gold_tags
         trees = trees_of(parsed if is_own else parsed.words_alone(), arcs)
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        annotate = partial(conllu.annotate, synthetic=self.is_synthetic)
-        annotated = map(annotate, map(conllu.unannotated, self.sentences), trees)
+        annotate = TreeWriter(synthetic=self.is_synthetic).annotate
+        annotated = map(annotate, map(unannotated, self.sentences), trees)
         self.path.write_text("".join(map(str, annotated)), encoding="utf-8")
         return parsed
 
@@ -121,7 +125,7 @@ class Examiner:
         if inputs.parent and job.dataset.parent == "untouched":  # It keeps any mapper of its own.
             inherited = inputs.parent.manifest.config
             config |= {key: inherited[key] for key in ("mapper", "thresholds") if key in inherited}
-        config |= job.dataset.model_dump(include={"parent", "also"}, exclude_none=True)
+        config |= {key: value for key in ("parent", "also") if (value := getattr(job.dataset, key))}
         config |= {"folds": inputs.corpus.folds} if inputs.folds else {}
         licences, hashes = self._sources(job.dataset)
         if added := self.datasets.additions.get(job.dataset.trees):
@@ -148,9 +152,9 @@ class Examiner:
     def _sources(self, dataset: Dataset) -> tuple[dict[str, str], dict[str, str]]:
         """The licences and the hashes of what a model was made from, but for any model-labelled trees."""
         inputs, parts = self.spec.inputs, ["train", "dev"]
-        inherited = licences_of(inputs.parent.manifest) if inputs.parent else {}
+        inherited = inputs.parent.manifest.licences if inputs.parent else {}
         recorded = self.spec.licences
-        vectors = of_vectors(inherited) if dataset.vectors == PARENT else recorded.vectors.get(dataset.vectors, {})
+        vectors = vector_licences(inherited) if dataset.vectors == PARENT else recorded.vectors.get(dataset.vectors, {})
         licences = recorded.corpus | vectors
         if dataset.also:
             licences = with_licences(licences, recorded.related, "a related treebank")

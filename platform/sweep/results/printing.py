@@ -1,7 +1,7 @@
 """The table of winners that a sweep prints."""
 
 from arcsweep.evaluation.scoring import SIGNIFICANT
-from arcsweep.model import system_name
+from arcsweep.model.manifest import system_name
 from arcsweep.results.sweep import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
 from platform.cli import print_table
 

@@ -11,9 +11,9 @@ from mlflow.entities.model_registry import ModelVersion
 from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.evaluation.speed import is_clearly_faster, timing_sample
-from arcsweep.files import read_folder
+from arcsweep.files.arrays import read_folder
 from arcsweep.files.integrity import check_files
-from arcsweep.model import Manifest
+from arcsweep.model.manifest import Manifest
 from arcsweep.results.sweep import HeadToHead, Verdicts, Winner, teacher_in_words
 from arcsweep.treebank import Treebank
 from platform.store.registry import ALIASES, BEST_MAPPER, CHAMPION, FASTEST, Registry, uri_of

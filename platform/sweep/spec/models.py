@@ -8,8 +8,10 @@ import arcsweep
 from arcsweep.annotation.seen import Seen
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities, family_names
-from arcsweep.files import Arrays, digest, file_hash, read_folder
-from arcsweep.model import Manifest, Model
+from arcsweep.files.arrays import Arrays, read_folder
+from arcsweep.files.hashes import digest, file_hash
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.vectors import Vectors

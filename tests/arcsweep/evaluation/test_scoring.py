@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from udtools import udeval
 
+from arcsweep.annotation.sentence import DEPREL, HEAD
 from arcsweep.annotation.trees import find_cycle
-from arcsweep.conllu import DEPREL, HEAD, read_gold, to_treebank
+from arcsweep.conllu import read_gold, to_treebank
+from arcsweep.evaluation.calibration import fit_calibration
 from arcsweep.evaluation.scoring import Convention, Tally, bootstrap, counted, holm, pool, tally
-from arcsweep.model.calibration import UNCHANGED, calibrate, fit_calibration
+from arcsweep.model.calibration import UNCHANGED, calibrate
 from arcsweep.treebank import Column, Treebank
 
 

@@ -9,16 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcsweep import conllu
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.config import read_yaml
-from arcsweep.conllu import Sentence, read_blocks, read_gold, to_treebank
+from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import Convention, tally
 from arcsweep.family import Training
-from arcsweep.files.vector_files import read_vectors, write_vectors
-from arcsweep.model import parse_tagged
+from arcsweep.files.vector_files import write_vectors
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.parser import TransitionParser
-from arcsweep.vectors import Vectors
+from arcsweep.vectors import Vectors, read_vectors
 
 VALID = {
     read_gold: b"#c\n1-2 ab _ _ _ _ _ _ _ _\n1 a _ X _ _ 2 d _ _\n2 b _ X _ _ 0 r _ _\n\n".replace(b" ", b"\t"),

@@ -11,14 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arcsweep
+from arcsweep.annotation.blocks import MAX_WORDS, read_blocks
 from arcsweep.annotation.keep import Keep
 from arcsweep.annotation.trees import find_cycle
-from arcsweep.conllu import MAX_WORDS, read_blocks
 from arcsweep.errors import InputError
 from arcsweep.family import Training, load_parser
-from arcsweep.files import load_arrays
+from arcsweep.files.arrays import load_arrays
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
-from arcsweep.model import FORMAT, Manifest, Model
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
+from arcsweep.model.upgrade import FORMAT
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.parser import TransitionParser
 from arcsweep.pipeline.completion import complete

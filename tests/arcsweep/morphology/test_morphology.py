@@ -10,18 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arcsweep
-from arcsweep.conllu import FEATS, LEMMA, UPOS, read_blocks, read_trees, to_treebank
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.sentence import FEATS, LEMMA, UPOS
+from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.evaluation.scoring import all_scores
 from arcsweep.family import Training
-from arcsweep.model import Manifest, Model
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
 from arcsweep.morphology import Morphology
 from arcsweep.morphology.scripts import Script
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
 from arcsweep.parsers.graph.biaffine.parser import BiaffineParser
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.parser import CompactParser
-from arcsweep.parsers.lowrank.parser import MstConfig, MstParser
+from arcsweep.parsers.lowrank.config import MstConfig
+from arcsweep.parsers.lowrank.parser import MstParser
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.training import fit_tagger
 from arcsweep.tokeniser.training import fit_tokeniser

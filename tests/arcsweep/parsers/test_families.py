@@ -12,7 +12,7 @@ from arcsweep.annotation.trees import find_cycle
 from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import ENTRY_POINT, VECTOR_SOURCES, Training, find_family
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.treebank import Column, Treebank
 from arcsweep.vectors import Vectors
 

@@ -10,7 +10,7 @@ from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.scoring import all_scores
 from arcsweep.family import Training, capabilities, family_names, find_family, load_parser
 from arcsweep.files.hashes import folder_hash
-from arcsweep.model import parse_tagged
+from arcsweep.model.arcs import parse_tagged
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.training import train_tagger
 

@@ -13,13 +13,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arcsweep
+from arcsweep.annotation.blocks import MAX_WORDS
 from arcsweep.annotation.trees import find_cycle
-from arcsweep.conllu import MAX_WORDS
 from arcsweep.decoders import decode_sparse
 from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Training
-from arcsweep.model import Manifest, Model, parse_tagged
+from arcsweep.model import Model
+from arcsweep.model.arcs import parse_tagged
+from arcsweep.model.manifest import Manifest
 from arcsweep.nn.encoders import EncoderCopy, check_encoder, open_encoder
 from arcsweep.nn.pieces import Pieces, by_length
 from arcsweep.parsers.graph.biaffine import decoding

@@ -13,15 +13,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arcsweep
+from arcsweep.annotation.blocks import MAX_WORDS
 from arcsweep.annotation.trees import find_cycle
-from arcsweep.conllu import MAX_WORDS
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Training
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
-from arcsweep.model import Manifest, Model
+from arcsweep.model import Model
+from arcsweep.model.manifest import Manifest
+from arcsweep.nn.optimisers import orthogonalised
 from arcsweep.nn.spelling import KINDS, ngrams_of
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.graph.compact.muon import orthogonalised
 from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.tokeniser.training import fit_tokeniser

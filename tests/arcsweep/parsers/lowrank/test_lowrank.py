@@ -8,12 +8,13 @@ import pytest
 from arcsweep.evaluation.breakdown import Share, breakdown
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Training
-from arcsweep.model import parse_tagged
-from arcsweep.parsers.lowrank.features import DIRECTED, SPANNED, Features, scales_of
+from arcsweep.model.arcs import parse_tagged
+from arcsweep.parsers.lowrank.config import LowRankConfig, MstConfig
+from arcsweep.parsers.lowrank.features import DIRECTED, SPANNED, ArcFeatures, values_of
 from arcsweep.parsers.lowrank.frank_wolfe import FrankWolfe
 from arcsweep.parsers.lowrank.lexicon import FirstOrderLexicon
-from arcsweep.parsers.lowrank.objective import Objective
-from arcsweep.parsers.lowrank.parser import LowRankConfig, LowRankParser, MstConfig, MstParser
+from arcsweep.parsers.lowrank.objective import LowRankObjective
+from arcsweep.parsers.lowrank.parser import LowRankParser, MstParser
 from arcsweep.treebank import NO_HEAD, Column, Treebank
 from arcsweep.vectors import Vectors
 
@@ -32,8 +33,8 @@ class Problem:
     """A small one, with every arc's `d` and both its ends' `w` written out in full."""
 
     def __init__(self):
-        features = Features(treebank("a/D/2 cat/N/3 ran/V/0", "ran/V/0 a/D/3 dog/N/1", "dog/N/0 ran/V/1 far/N/2"))
-        self.objective = objective = Objective(
+        features = ArcFeatures(treebank("a/D/2 cat/N/3 ran/V/0", "ran/V/0 a/D/3 dog/N/1", "dog/N/0 ran/V/1 far/N/2"))
+        self.objective = objective = LowRankObjective(
             features, FirstOrderLexicon.fit(features, Vectors.none(), 0), MARGIN, DIRECTION, False
         )
         arcs, columns = objective.arcs, defaultdict(lambda: np.zeros(len(objective.arcs)))
@@ -41,7 +42,7 @@ class Problem:
         for arc, span in enumerate(arcs.spans):
             for key in (own := keys[starts[arc] : starts[arc + 1]])[objective.table.find(own) > 0]:
                 for variant, scale in (("bare", 1), (span % 2 - 2, DIRECTED), (span, SPANNED)):
-                    columns[key, variant][arc] += scale * scales_of(np.array([key]))[0]
+                    columns[key, variant][arc] += scale * values_of(np.array([key]))[0]
         self.d = np.transpose(list(columns.values()))
         w, side = objective.words.indicators.toarray(), (arcs.spans % 2)[:, None]
         self.heads, own = w[arcs.head_words], w[arcs.words]

@@ -8,8 +8,8 @@ import pytest
 from arcsweep import family
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import Training
-from arcsweep.model import parse_tagged
-from arcsweep.nn import schedule
+from arcsweep.model.arcs import parse_tagged
+from arcsweep.nn import portions
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.parser import TransitionParser
 from arcsweep.tagger.config import TaggerConfig
@@ -26,7 +26,7 @@ def training(sample, monkeypatch):
     """Two gold sentences, and eight shards in four portions."""
     shards = [sample.train.select(part) for part in np.array_split(np.arange(2, 242), 8)]
     words = sum(len(shard.heads) for shard in shards)
-    for module in (family, schedule):
+    for module in (family, portions):
         monkeypatch.setattr(module, "PORTION_WORDS", words // 4 + 1)
     return Training(sample.train.select(np.arange(2)), sample.vectors, labelled=shards, labelled_words=words)
 
@@ -36,8 +36,8 @@ def last(training):
 
 
 def test_a_hundred_times_the_text_costs_ten_times_as_much():
-    costs = [words * schedule.effort(0, words) for words in (10**6, 10**8)]
-    assert (costs[1] / costs[0], schedule.effort(100, family.PORTION_WORDS)) == (pytest.approx(10), 1)
+    costs = [words * portions.epoch_share(0, words) for words in (10**6, 10**8)]
+    assert (costs[1] / costs[0], portions.epoch_share(100, family.PORTION_WORDS)) == (pytest.approx(10), 1)
 
 
 def test_a_parser_gains_from_shards_and_skips_labels_that_its_sample_lacks(training, sample):

@@ -1,0 +1,119 @@
+"""Opens a model folder, and refuses one that is damaged."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from pydantic import BaseModel, ValidationError
+
+from arcsweep.annotation.seen import Seen
+from arcsweep.errors import InputError
+from arcsweep.family import capabilities, load_parser
+from arcsweep.files.hashes import file_hash
+from arcsweep.files.integrity import DAMAGED, REMEDY, check_files, check_fit, naming_part
+from arcsweep.files.paths import expanded
+from arcsweep.forking import between_forks
+from arcsweep.model import Model
+from arcsweep.model.extras import naming_what_to_install
+from arcsweep.model.manifest import (
+    MANIFEST_FILE,
+    PARSER_FOLDER,
+    SEEN_FILE,
+    TAGGER_FILE,
+    TOKENISER_FILE,
+    Manifest,
+    vectors_file_name,
+)
+from arcsweep.model.upgrade import FORMAT, must_list_hashes
+from arcsweep.tagger import Tagger
+from arcsweep.tokeniser import Tokeniser
+from arcsweep.vectors import Vectors
+
+SharedPart = TypeVar("SharedPart", Vectors, Tokeniser, Tagger)
+
+# The parts that some loaded model holds, by their class and the hash of their file.
+_parts_in_memory = WeakValueDictionary[tuple[type, str], Any]()
+
+
+class _ManifestFormat(BaseModel):
+    """The one key that the manifests of all releases have, later ones too."""
+
+    format: int
+
+
+@naming_what_to_install()
+def load(path: str | PathLike[str], device: str = "cpu") -> Model:
+    """Open a model folder, and check its files against their hashes. Models share the large parts that are equal.
+
+    Args:
+        path: The folder.
+        device: Where to parse, such as `cuda`. A family that cannot parse on a GPU always uses the CPU.
+
+    Raises:
+        InputError: If the folder is missing, damaged, or in a newer format than this release reads.
+    """
+    if device != "cpu":
+        from arcsweep.nn.training import check_device  # It imports torch.
+
+        check_device(device)
+    folder = expanded(path)
+    try:
+        manifest = _read_manifest(folder)
+        check_files(folder, manifest.files)
+        return _load_parts(folder, manifest, device)
+    except DAMAGED as error:
+        raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    """Read a folder's manifest. Its format is checked first, since a newer manifest may have other keys."""
+    content = (folder / MANIFEST_FILE).read_bytes()
+    try:
+        version = _ManifestFormat.model_validate_json(content).format
+        if version > FORMAT:
+            raise InputError(f"its format, {version}, is newer than this release reads. Upgrade Arcsweep")
+        manifest = Manifest.model_validate_json(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+        raise InputError(f"{MANIFEST_FILE} is damaged ({cause}). {REMEDY}") from None
+    lists_hashes = manifest.vectors in manifest.files and TOKENISER_FILE in manifest.files
+    if must_list_hashes(manifest) and not lists_hashes:
+        raise InputError(f"{MANIFEST_FILE} is damaged (it lacks the hashes of the model's files). {REMEDY}")
+    return manifest
+
+
+@between_forks()
+def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
+    """Read the parts of a model. The caller has checked every file that the manifest has a hash for."""
+    vectors = _load_shared(Vectors, folder, manifest.vectors, manifest)
+    is_unchecked = manifest.vectors not in manifest.files
+    if is_unchecked and manifest.vectors != vectors_file_name(vectors):
+        raise InputError(f"{manifest.vectors} does not have the hash in its name, so it is damaged. {REMEDY}")
+
+    with naming_part(f"the folder {PARSER_FOLDER}"):
+        parser = load_parser(manifest.family, folder / PARSER_FOLDER, vectors, device)
+    tokeniser = _load_shared(Tokeniser, folder, TOKENISER_FILE, manifest)
+
+    tagger = None
+    if capabilities(manifest.family).needs_tags:
+        tagger = _load_shared(Tagger, folder, TAGGER_FILE, manifest)
+        check_fit(TAGGER_FILE, tagger.vector_dim, "the word vectors", vectors.dim)
+
+    seen = None
+    if (folder / SEEN_FILE).exists():
+        with naming_part(SEEN_FILE):
+            seen = Seen.model_validate_json((folder / SEEN_FILE).read_bytes())
+    return Model(manifest, vectors, tokeniser, tagger, parser, seen)
+
+
+def _load_shared(part_class: type[SharedPart], folder: Path, file_name: str, manifest: Manifest) -> SharedPart:
+    """Return the one copy in memory of the part that this file holds. The file is read only if there is none yet."""
+    key = (part_class, manifest.files.get(file_name) or file_hash(folder / file_name))
+    part: SharedPart | None = _parts_in_memory.get(key)
+    if part is None:
+        with naming_part(file_name):
+            # Another thread may load the same part meanwhile. The first copy to be stored wins.
+            part = _parts_in_memory.setdefault(key, part_class.load(folder / file_name))
+    return part

@@ -1,0 +1,37 @@
+"""Writes a model to a folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arcsweep.files.integrity import hash_files
+from arcsweep.files.writing import replacing
+from arcsweep.model.manifest import (
+    MANIFEST_FILE,
+    PARSER_FOLDER,
+    SEEN_FILE,
+    TAGGER_FILE,
+    TOKENISER_FILE,
+    vectors_file_name,
+)
+from arcsweep.model.upgrade import FORMAT
+
+if TYPE_CHECKING:
+    from arcsweep.model import Model
+
+
+def save_model(model: "Model", folder: Path) -> None:
+    """Write each part of a model, and then a manifest with their hashes. The folder appears only once it is whole."""
+    vectors_file = vectors_file_name(model.vectors)
+    with replacing(folder) as partial:
+        (partial / PARSER_FOLDER).mkdir(parents=True)
+        model.parser.save(partial / PARSER_FOLDER)
+        model.tokeniser.save(partial / TOKENISER_FILE)
+        if model.tagger:
+            model.tagger.save(partial / TAGGER_FILE)
+        if model.seen:
+            (partial / SEEN_FILE).write_text(model.seen.model_dump_json(), encoding="utf-8")
+        model.vectors.save(partial / vectors_file)
+
+        contents = {"format": FORMAT, "vectors": vectors_file, "parts": model.parts, "files": hash_files(partial)}
+        manifest = model.manifest.model_copy(update=contents)
+        (partial / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")

@@ -1,0 +1,44 @@
+"""The formats of a model folder. No other module knows how they differ.
+
+1. The first format. Its models predict no lemmas or features, and its manifest has no `language` or `parts`.
+2. The manifest gains those keys.
+3. The folder gains `seen.json`, the record of the training sentences.
+4. The manifest gains the hash of each file, and names the licence of any word vectors.
+
+A key that a format lacks takes its default in `Manifest`.
+"""
+
+from typing import TYPE_CHECKING
+
+from arcsweep.corpora.licences import NOT_STATED, VECTORS_IN, vector_licences
+from arcsweep.vectors import Vectors
+
+if TYPE_CHECKING:
+    from arcsweep.model.manifest import Manifest
+
+FORMAT = 4
+_FIRST_WITH_HASHES = 4
+_FIRST_NAMING_VECTORS = 4
+_UNNAMED_TEACHER = "biaffine"  # The only family that could teach, in the releases that did not record the teacher's.
+
+
+def upgrade_manifest(manifest: "Manifest") -> None:
+    """Fill in what a manifest of an earlier release leaves out. Its `format` stays that of its folder."""
+    if _leaves_out_its_vectors(manifest):
+        manifest.licences = manifest.licences | {f"{VECTORS_IN}its folder": NOT_STATED}
+    labelling = manifest.config.get("model_labelled")
+    if labelling and isinstance(labelling, dict) and "family" not in labelling:
+        manifest.config = manifest.config | {"model_labelled": labelling | {"family": _UNNAMED_TEACHER}}
+
+
+def must_list_hashes(manifest: "Manifest") -> bool:
+    """Say whether a manifest is damaged if it lacks the hashes of the model's files."""
+    return manifest.format >= _FIRST_WITH_HASHES
+
+
+def _leaves_out_its_vectors(manifest: "Manifest") -> bool:
+    """Say whether the model has word vectors that its licences omit. Earlier formats named no vectors but GloVe's."""
+    if manifest.format >= _FIRST_NAMING_VECTORS or manifest.synthetic or vector_licences(manifest.licences):
+        return False
+    no_vectors = Vectors.none().digest
+    return manifest.data.get("vectors", no_vectors) != no_vectors
