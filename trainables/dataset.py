@@ -1,123 +1,222 @@
-"""What a parser learns from: the recipe for a dataset, and the arrays that it is prepared into."""
+"""Names what a parser learns from. `trial_data.py` has the arrays that a dataset is prepared into.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, Literal
+There are four kinds of dataset, and each has only the fields that it can vary. What a kind cannot vary is a constant of
+its class, so any dataset can be asked for its `trees`, `vectors`, `encoder`, `parent` and `also`.
+"""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import NonNegativeFloat, PlainSerializer, PlainValidator
 
 from arcsweep.config import Config
-from arcsweep.corpora.folds import WHOLE, folds_in
-from arcsweep.evaluation.scoring import all_scores, tally
-from arcsweep.evaluation.speed import seconds_a_word, timing_sample
-from arcsweep.family import Parser, Training
-from arcsweep.files import Arrays
-from arcsweep.model import parse_tagged
-from arcsweep.treebank import Treebank
-from arcsweep.vectors import Vectors
-from trainables.shards import NO_SHARDS, Shards
-from trainables.shared import Shared
+
+PARENT = "parent"  # The name of the vectors of the model that is fine-tuned.
+NO_VECTORS = "none"  # The name of the empty table of vectors.
 
 
-class Gold(Config):
-    """All the annotated training trees."""
-
+class _TreeSelection(Config):
     def select(self, count: int, seed: int) -> NDArray[np.int64]:
-        """Which of the corpus's `count` training sentences are used, in the file's order."""
+        """Choose among the corpus's annotated training sentences.
+
+        Args:
+            count: The number of training sentences in the corpus.
+            seed: The sweep's seed.
+
+        Returns:
+            (n_selected,). The indices of the sentences that are used, in the file's order.
+        """
         return np.arange(count)
 
 
-class Subset(Gold):
+class Gold(_TreeSelection):
+    """All the annotated training trees."""
+
+
+class Subset(_TreeSelection):
     """A random sample of the trees. The samples of one `subset` number are nested: a larger one holds the smaller."""
 
     sentences: int
     subset: int = 0
 
     def select(self, count: int, seed: int) -> NDArray[np.int64]:
-        return np.sort(np.random.default_rng([seed, self.subset]).permutation(count)[: self.sentences])
+        shuffled = np.random.default_rng([seed, self.subset]).permutation(count)
+        return np.sort(shuffled[: self.sentences])
 
 
-class Taught(Gold):
-    """All the trees, and those that another parser, named by its job's key or its files' hash, gave to a text."""
+class Taught(_TreeSelection):
+    """All the annotated trees, and those that another parser gave to a text."""
 
-    teacher: str
+    teacher: str  # The key of that parser's job, or the hash of its files.
 
 
+Trees = Gold | Subset | Taught
 GOLD = Gold()
-PARENT = "parent"  # The name of the vectors of the model that is fine-tuned.
-SPEED = "words_per_second"  # The name of the metric.
-TIMING_SHARE = 0.05  # Of the time that a trial took to train, which it may spend on repeats beyond the least.
 
 
-class Dataset(Config):
-    trees: Gold | Subset | Taught = GOLD
-    vectors: str = "none"  # A name or a path.
-    encoder: str | None = None
-    tagger: int | None = None  # Its place among the search space's taggers, for a parser that needs tags.
-    parent: Literal["tuned", "untouched"] | None = None  # What becomes of the model of --from.
-    also: float | None = None  # The words of related treebanks that are added for each gold word.
-    fold: int | None = None  # The one that is held out.
+class VectorTable(Config):
+    """The parser reads words through a table of vectors."""
+
+    name: str  # A name or a path.
+
+
+class PretrainedEncoder(Config):
+    """The parser reads words through a pretrained encoder."""
+
+    name: str  # A name or a path.
+
+
+WordSource = VectorTable | PretrainedEncoder
+
+
+class _DatasetKind(Config):
+    """The two choices that go with every kind of dataset."""
+
+    # The tagger's place among the search space's taggers. A parser that needs no tags has None.
+    tagger: int | None = None
+    # The fold that is held out, if this is a part of a cross-validated trial.
+    fold: int | None = None
+
+    def in_fold(self, fold: int | None) -> Self:
+        """Return the same dataset with this fold held out, or with None, the dataset that it is a part of."""
+        return self.model_copy(update={"fold": fold})
+
+
+class _FromNothing(_DatasetKind):
+    """A dataset for a parser that starts from random weights, and so may read words in any way."""
+
+    parent: ClassVar[None] = None
+
+    words: WordSource = VectorTable(name=NO_VECTORS)
+
+    @property
+    def vectors(self) -> str:
+        """The name or the path of the table of vectors."""
+        return self.words.name if isinstance(self.words, VectorTable) else NO_VECTORS
+
+    @property
+    def encoder(self) -> str | None:
+        """The name or the path of the encoder, if the parser reads words through one."""
+        return self.words.name if isinstance(self.words, PretrainedEncoder) else None
+
+
+class _FromParent(_DatasetKind):
+    """A dataset for the model of --from. It has all the gold trees, and that model's own vectors."""
+
+    trees: ClassVar[Gold] = GOLD
+    vectors: ClassVar[str] = PARENT
+    encoder: ClassVar[None] = None
+    is_taught: ClassVar[bool] = False
+    is_borrowing: ClassVar[bool] = True
+
+
+class FreshDataset(_FromNothing):
+    """Annotated trees, for a new parser."""
+
+    is_taught: ClassVar[bool] = False
+
+    trees: Gold | Subset = GOLD
+    also: NonNegativeFloat = 0  # The number of words of related treebanks that are added for each gold word.
 
     @property
     def is_borrowing(self) -> bool:
         """Whether its models owe anything to another model's weights, or to another treebank."""
-        return bool(self.parent or self.also)
+        return self.also > 0
 
 
-@dataclass(frozen=True)
-class TrialData:
-    """A prepared dataset, which trials share through Ray's object store. It holds no test data."""
+class TaughtDataset(_FromNothing):
+    """Annotated and model-labelled trees, for a new parser."""
 
-    train: Treebank
-    dev: dict[str, Treebank]  # With the tags that parsers get.
-    gold: dict[str, Treebank]
-    table: Shared[Vectors]  # Of these words only, unless there are model-labelled ones.
-    labelled: Shards = NO_SHARDS
-    encoder: Shared[Arrays] | None = None  # Its files,
-    parent: Shared[Arrays] | None = None  # and those of the parser to start from.
-    tagging_seconds: float = 0  # For one word.
-    is_fold: bool = False  # Whether its dev sentences are one fold of several.
+    also: ClassVar[float] = 0
+    is_taught: ClassVar[bool] = True
+    is_borrowing: ClassVar[bool] = False
 
-    @property
-    def vectors(self) -> Vectors:
-        return self.table.get()
+    trees: Taught
 
-    @cached_property
-    def seen(self) -> Treebank:
-        """The trees from which a parser lists its words."""
-        return Training(self.train, Vectors.none(), labelled=self.labelled, labelled_words=self.labelled.words).sample()
 
-    @cached_property
-    def _timed(self) -> Treebank:
-        return timing_sample(self.dev.values())
+class TunedDataset(_FromParent):
+    """The trees on which the model of --from is fine-tuned."""
 
-    def holding_out(self, fold: int, fold_of: Mapping[str, int]) -> "TrialData":
-        """Only that fold is scored. A fit on every sentence has nothing to be scored on."""
-        if fold == WHOLE:
-            return replace(self, gold={})
-        dev, gold = (
-            {name: bank.select(np.flatnonzero(folds_in(bank, fold_of) == fold)) for name, bank in banks.items()}
-            for banks in (self.dev, self.gold)
-        )
-        train = self.train.select(np.flatnonzero(folds_in(self.train, fold_of) != fold))
-        return replace(self, train=train, dev=dev, gold=gold, is_fold=True)
+    parent: ClassVar[Literal["tuned"]] = "tuned"
 
-    def judge(self, parser: Parser) -> dict[str, Any]:
-        """The `scores` and `margins` of an outcome, and for a fold its `counts`."""
-        pairs = {name: (gold, parse_tagged(parser, self.dev[name])[0]) for name, gold in self.gold.items()}
-        tallies = {name: tally(*pair) for name, pair in pairs.items()}
-        judged: dict[str, Any] = {
-            "scores": {name: all_scores(*pair) for name, pair in pairs.items()},
-            "margins": {name: counts.margins() for name, counts in tallies.items()},
-        }
-        if self.is_fold:
-            (summed,) = (counts.by_passage() for counts in tallies.values())
-            judged["counts"] = np.stack([summed.words, summed.attached, summed.labelled], axis=1).tolist()
-        return judged
+    also: NonNegativeFloat = 0  # The number of words of related treebanks that are added for each gold word.
 
-    def speed(self, parser: Parser, trained_seconds: float) -> dict[str, float]:
-        """The words a second that a parser, which must be on the CPU, tags and parses."""
-        seconds = seconds_a_word(partial(parse_tagged, parser), self._timed, TIMING_SHARE * trained_seconds)
-        return {SPEED: 1 / (seconds + self.tagging_seconds)}
+
+class UntouchedDataset(_FromParent):
+    """The dev sets on which the model of --from is scored as it is, with no training."""
+
+    parent: ClassVar[Literal["untouched"]] = "untouched"
+    also: ClassVar[float] = 0
+
+
+Dataset = FreshDataset | TaughtDataset | TunedDataset | UntouchedDataset
+
+
+def dataset_of(trees: Trees, words: WordSource, tagger: int | None) -> FreshDataset | TaughtDataset:
+    """Return the dataset of the right kind for a new parser that learns from these trees."""
+    if isinstance(trees, Taught):
+        return TaughtDataset(trees=trees, words=words, tagger=tagger)
+    return FreshDataset(trees=trees, words=words, tagger=tagger)
+
+
+def with_related(dataset: Dataset, weight: float) -> Dataset:
+    """Return a dataset with `weight` words of related treebanks for each gold word.
+
+    Raises:
+        ValueError: Its kind takes no related trees.
+    """
+    return type(dataset).model_validate(dict(dataset) | {"also": weight})
+
+
+def with_encoder(dataset: Dataset, name: str) -> Dataset:
+    """Return a dataset whose words are read through this encoder.
+
+    Raises:
+        ValueError: Its kind has no choice of how words are read.
+    """
+    return type(dataset).model_validate(dict(dataset) | {"words": PretrainedEncoder(name=name)})
+
+
+def dataset_record(dataset: Dataset) -> dict[str, Any]:
+    """Return a dataset as the journal and MLflow store it, with the same flat keys for every kind."""
+    return {
+        "trees": dataset.trees.model_dump(),
+        "vectors": dataset.vectors,
+        "encoder": dataset.encoder,
+        "tagger": dataset.tagger,
+        "parent": dataset.parent,
+        "also": dataset.also or None,
+        "fold": dataset.fold,
+    }
+
+
+def read_dataset(record: Dataset | dict[str, Any]) -> Dataset:
+    """Return the dataset that `dataset_record` stored. A dataset is returned as it is.
+
+    Raises:
+        ValueError: The record's values make no dataset of any kind.
+    """
+    if isinstance(record, Dataset):
+        return record
+    fields = {"tagger": record["tagger"], "fold": record["fold"]}
+    if record["also"]:
+        fields["also"] = record["also"]
+    kind: type[Dataset]
+    if record["parent"]:
+        kind = TunedDataset if record["parent"] == TunedDataset.parent else UntouchedDataset
+    else:
+        kind = TaughtDataset if "teacher" in record["trees"] else FreshDataset
+        fields["trees"] = record["trees"]
+        if record["encoder"]:
+            fields["words"] = PretrainedEncoder(name=record["encoder"])
+        else:
+            fields["words"] = VectorTable(name=record["vectors"])
+    dataset = kind.model_validate(fields)
+    if dataset_record(dataset) != record:
+        raise ValueError(f"no kind of dataset has these values: {record}")
+    return dataset
+
+
+# The type of a pydantic field that holds a dataset, and is stored as its record.
+RecordedDataset = Annotated[Dataset, PlainValidator(read_dataset), PlainSerializer(dataset_record)]

@@ -15,7 +15,7 @@ def device() -> str:
         return "cpu"
     import torch
 
-    from arcsweep.nn.training import gpu_fault
+    from arcsweep.nn.devices import gpu_fault
 
     if (cause := gpu_fault()) is not None:
         raise UnusableGpu(

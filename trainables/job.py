@@ -12,49 +12,78 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from pydantic import BaseModel, model_validator
 
 from arcsweep.config import Config
-from arcsweep.files import digest
-from trainables.dataset import Dataset, Taught
+from arcsweep.family import capabilities
+from arcsweep.files.hashes import digest
+from trainables.dataset import RecordedDataset, Taught, dataset_record
 
 T = TypeVar("T")
 
 # The least share of a GPU that each kind of work asks for. `python -m benchmarks.gpu` prints what each one needs.
 GPU_SHARES = {"fit": 1 / 8, "fit with encoder": 1 / 4, "parse": 1 / 8}
+_PROGRESS_TOLERANCE = 1e-9  # Shares of a schedule are fractions such as a third, which floats hold inexactly.
+
+
+def parsing_gpu_share(family: str) -> float:
+    """Return the share of a GPU that parsing with a family's model asks for."""
+    return GPU_SHARES["parse"] if capabilities(family).parses_on_gpu else 0
 
 
 class TrialJob(BaseModel, ABC, frozen=True):
-    """One configuration, to be trained up to the share `until` of its schedule."""
+    """One configuration to train.
 
-    cost: ClassVar[float]  # Roughly its seconds on a large treebank, for estimating the time left.
+    Attributes:
+        cost: Roughly the seconds that such a job takes on a large treebank, for estimating the time left.
+        stage: The name of the subclass in stored records.
+        system: The section of the search space that the configuration comes from.
+        family: The family of the model.
+        dataset: What it learns from.
+        data: A hash of the prepared data.
+        config: The values of its `config_type`.
+        seed: The seed of its training.
+        until: The share of its schedule after which it stops.
+        key: A hash of the inputs. It is the same for any `until`, and wherever the files lie.
+    """
 
-    stage: str  # Which subclass it is.
+    cost: ClassVar[float]
+
+    stage: str
     system: str
     family: str
-    dataset: Dataset
-    data: str  # A hash of the prepared data.
+    dataset: RecordedDataset
+    data: str
     config: dict[str, Any]
     seed: int
     until: float = 1.0
-    key: str = ""  # A hash of the inputs. It is the same for any `until`, and wherever the files lie.
+    key: str = ""
 
     @model_validator(mode="after")
     def _with_key(self) -> Self:
         if not self.key:
-            config = self.config_type().identity(self.config)
-            vars(self)["key"] = digest(self.model_dump(exclude={"dataset", "until", "key"}) | {"config": config})
+            inputs = self.model_dump(exclude={"dataset", "until", "key"})
+            inputs["config"] = self.config_type().identity(self.config)
+            vars(self)["key"] = digest(inputs)  # The model is frozen, so it cannot be assigned to.
         return self
 
     @abstractmethod
-    def config_type(self) -> type[Config]: ...
+    def config_type(self) -> type[Config]:
+        """Return the class that checks its `config`."""
 
     @abstractmethod
     def gpu_share(self) -> float:
-        """One of `GPU_SHARES`, or 0 for work that a GPU does not help."""
+        """Return one of `GPU_SHARES`, or 0 for work that a GPU does not help."""
 
     @abstractmethod
     def train(self, data: Any, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
-        """Yield the fields of an `Outcome` whenever `folder` holds a checkpoint.
+        """Train the configuration.
 
-        `folder` starts as the checkpoint to continue, or empty. `base` holds the checkpoint of `self.base`, if any.
+        Args:
+            data: What the driver prepared under the hash `self.data`.
+            folder: Where to write the checkpoint. It starts as the checkpoint to continue, or empty.
+            base: A folder with the checkpoint of `self.base`, if there is one.
+            device: `cpu` or `cuda`.
+
+        Yields:
+            The fields of an `Outcome`, whenever `folder` holds a checkpoint.
         """
 
     @property
@@ -65,7 +94,10 @@ class TrialJob(BaseModel, ABC, frozen=True):
     @property
     def follows(self) -> str | None:
         """The key of the trial that must be run first, or the hash of a model that existed already."""
-        return self.base or (self.dataset.trees.teacher if isinstance(self.dataset.trees, Taught) else None)
+        if self.base:
+            return self.base
+        trees = self.dataset.trees
+        return trees.teacher if isinstance(trees, Taught) else None
 
     @property
     def variant(self) -> str:
@@ -74,55 +106,86 @@ class TrialJob(BaseModel, ABC, frozen=True):
 
     @property
     def league(self) -> tuple[object, ...]:
-        """Trials with equal leagues differ only in searched keys, so only the best of them need keep their files."""
+        """What it shares with the trials that differ from it only in searched keys. Only their best keep files."""
         return self.stage, self.system, self.data, self.seed
 
     @property
     def id(self) -> str:
+        """The name of this job: its configuration's key, and how far that is trained."""
         return f"{self.key}@{self.until:.3f}"
 
+    def is_done_at(self, progress: float) -> bool:
+        """Return whether training that has reached this share of its schedule has gone as far as the job asks."""
+        return progress >= self.until - _PROGRESS_TOLERANCE
+
     def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields changed, and the key that follows from them."""
         return self.model_validate(dict(self) | {"key": ""} | changes)
 
     def on_base(self, key: str) -> Self:
-        """The same job with another `base`, if it has one."""
+        """Return the same job with another `base`, if it has one."""
         return self
 
     def params(self) -> dict[str, Any]:
-        """What sets this trial apart, by the names that MLflow shows."""
-        dataset = {"subset": 0} | dict(self.dataset.trees) | self.dataset.model_dump(exclude={"trees"})
+        """Return what sets this trial apart, by the names that MLflow shows."""
         own = self.model_dump(exclude={"dataset", "data", "config", "until", "key"})
-        return own | {key: value for key, value in dataset.items() if value is not None} | self.config
+        record = dataset_record(self.dataset)
+        trees = {"subset": 0} | record.pop("trees")
+        dataset = {name: value for name, value in record.items() if value is not None}
+        return {**own, **trees, **dataset, **self.config}
 
     def unused(self) -> set[str]:
-        """The keys of its config that play no part in this trial."""
+        """Return the keys of its config that play no part in this trial."""
         return set()
 
 
 class Outcome(BaseModel, ser_json_inf_nan="constants"):
-    """What a trial reports."""
+    """What a trial reports.
 
-    progress: float = 0  # The share of its training that the job reached,
-    began: float = 0  # and the share that it found done in a checkpoint.
-    scores: dict[str, dict[str, float]] = {}  # For each dev set, as `all_scores` gives them,
-    margins: dict[str, dict[str, float]] = {}  # and as `Tally.margins` does. Before format 5 there were none.
-    counts: list[tuple[int, int, int]] = []  # Of a fold: each passage's words, right heads, and right labels too.
+    Attributes:
+        progress: The share of its training that the job reached.
+        began: The share of its training that it found done in a checkpoint.
+        scores: The scores on each dev set, as `all_scores` gives them.
+        margins: The intervals on each dev set, as `Tally.margins` gives them. A stored trial may have none.
+        counts: For each passage of a fold: its words, its right heads, and its right heads with right labels.
+        metrics: The model's own figures, and its speed.
+        history: The figures of each step of training.
+        checkpoint: The name of its checkpoint within the sweep's storage.
+        error: The traceback or the cause, if it failed.
+        transient: Whether the error was the machine's, so that a resumed sweep tries again.
+        seconds: How long it took by the clock.
+        cpu_seconds: The CPU time of the work itself, without Tune or the storage.
+        ended: When it ended, in seconds since the epoch.
+        node: The host's name, and the end of Ray's id for the node.
+        process: The id of the worker's process.
+        gpu: Whether Ray gave it a share of a GPU.
+    """
+
+    progress: float = 0
+    began: float = 0
+    scores: dict[str, dict[str, float]] = {}
+    margins: dict[str, dict[str, float]] = {}
+    counts: list[tuple[int, int, int]] = []
     metrics: dict[str, float] = {}
-    history: list[dict[str, float]] = []  # The figures of each step of training.
-    checkpoint: str | None = None  # Relative to the sweep's storage.
+    history: list[dict[str, float]] = []
+    checkpoint: str | None = None
     error: str | None = None
-    transient: bool = False  # The error was the machine's, so a resumed sweep tries again.
+    transient: bool = False
     seconds: float = 0
-    cpu_seconds: float = 0  # Of the work itself, without Tune or the storage.
+    cpu_seconds: float = 0
     ended: float = 0
     node: str = ""
     process: int = 0
-    gpu: bool = False  # Whether Ray gave it a share of one.
+    gpu: bool = False
 
 
 class TaskJob(ABC, Generic[T]):
+    """Work for one of Ray's workers that is no trial. Its result is a `T`."""
+
     def gpu_share(self) -> float:
+        """Return one of `GPU_SHARES`, or 0 for work that a GPU does not help."""
         return 0
 
     @abstractmethod
-    def run(self, device: str) -> T: ...
+    def run(self, device: str) -> T:
+        """Do the work on `cpu` or `cuda`, and return its result."""

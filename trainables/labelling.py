@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import filterfalse
 
-from arcsweep.corpora.texts import Stretch, tokenised
-from arcsweep.corpora.unlabelled import Sieve, Sifted
+from arcsweep.corpora.texts import TextStretch, tokenised
+from arcsweep.corpora.unlabelled import Sieve, SiftedSentence
 from arcsweep.family import capabilities
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.tokeniser import Tokeniser
@@ -17,12 +17,12 @@ from trainables.shared import Shared
 
 
 @dataclass(frozen=True)
-class Sift(TaskJob[list[Sifted]]):
-    stretch: Stretch
+class Sift(TaskJob[list[SiftedSentence]]):
+    stretch: TextStretch
     tokeniser: Shared[Tokeniser]
     sieve: Shared[Sieve]
 
-    def run(self, device: str) -> list[Sifted]:
+    def run(self, device: str) -> list[SiftedSentence]:
         return self.stretch.sift(self.sieve.get(), partial(tokenised, self.tokeniser.get()))
 
 

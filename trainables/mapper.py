@@ -9,9 +9,9 @@ from arcsweep.config import Config
 from arcsweep.family import load_parser
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.mapper.mappable import Mappable
-from trainables.dataset import TrialData
 from trainables.job import GPU_SHARES, TrialJob
 from trainables.parser import PARSER_FOLDER
+from trainables.trial_data import TrialData
 
 
 class FitMapper(TrialJob, frozen=True):
@@ -58,4 +58,4 @@ class FitMapper(TrialJob, frozen=True):
         mapped = parser.fit_mapper(MapperConfig(**self.config), THRESHOLDS[self.thresholds], self.seed, device)
         (folder / PARSER_FOLDER).mkdir()
         mapped.save_mapping(folder / PARSER_FOLDER)
-        yield data.judge(mapped) | {"progress": 1.0, "metrics": data.speed(mapped, time.thread_time() - started)}
+        yield data.evaluate(mapped) | {"progress": 1.0, "metrics": data.speed(mapped, time.thread_time() - started)}

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from arcsweep.config import Config
 from arcsweep.family import Fit, Parser, Training, capabilities, find_family, load_parser
-from arcsweep.files import as_folder
+from arcsweep.files.arrays import as_folder
 from trainables.curve import Curve
-from trainables.dataset import TrialData
 from trainables.job import GPU_SHARES, TrialJob
+from trainables.trial_data import TrialData
 
 PARSER_FOLDER, STATE_FOLDER = "parser", "state"
 
@@ -43,7 +43,7 @@ class FitParser(TrialJob, frozen=True):
                 shutil.rmtree(folder / STATE_FOLDER)
             if fit.progress >= self.until - 1e-9:
                 fit.parser.save(folder / PARSER_FOLDER)
-                judged, timed = data.judge(fit.parser), fit.parser
+                judged, timed = data.evaluate(fit.parser), fit.parser
                 if device != "cpu" and capabilities(self.family).parses_on_gpu:
                     timed = load_parser(self.family, folder / PARSER_FOLDER, data.vectors)
                 yield outcome | judged | {"metrics": fit.metrics | data.speed(timed, time.thread_time() - started)}

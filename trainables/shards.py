@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from arcsweep.corpora.parquet import read_parquet, write_parquet
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.treebank import Treebank
 from trainables.storage import Storage
 

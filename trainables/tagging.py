@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.evaluation.raw_text import segmentation_score
 from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Training

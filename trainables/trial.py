@@ -19,7 +19,7 @@ from ray import tune
 from threadpoolctl import threadpool_limits
 
 import trainables.device
-from arcsweep.files import UNWRITABLE
+from arcsweep.files.writing import UNWRITABLE
 from trainables.job import Outcome, TrialJob
 from trainables.shared import Shared
 from trainables.storage import Checkpoint, Storage

@@ -1,39 +1,130 @@
-"""The versions of the journal and of the tracking data, and how an older record is read as the present one."""
+"""The versions of a sweep's settings and jobs, and the steps that bring an older record up to the present one.
 
+The journal stores these records, and MLflow keeps copies of them. Both are upgraded here, as plain JSON values, before
+they are validated. To change the format, raise `FORMAT`, add a step, and add a home to `tests/stored`.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 from arcsweep.family import family_names, find_family
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 
 FORMAT = 6
 
-
-def upgraded_request(request: Any) -> Any:
-    """Fill in what a sweep did before each of these options was recorded."""
-    before_format_4 = {"metric": "uas", "no_morphology": True}
-    before_format_5 = {"folds": 1}
-    before_format_6 = {"holds_out": "sentence", "unlabelled_input": "text"}
-    return before_format_4 | before_format_5 | before_format_6 | request if isinstance(request, dict) else request
+JsonObject = dict[str, Any]
+UpgradeStep = Callable[[JsonObject], JsonObject]
 
 
-def upgraded_job(job: Any) -> Any:
-    return _with_later_keys(_with_dataset(job)) if isinstance(job, dict) else job
+def upgraded_entry(entry: JsonObject) -> JsonObject:
+    """Return a line of the journal in the present format.
+
+    Raises:
+        ValueError: A newer release wrote it.
+    """
+    version = entry["format"]
+    if version > FORMAT:
+        raise ValueError(f"its format is {version}, and this release reads {FORMAT}. Upgrade Arcsweep.")
+    if "settings" in entry:
+        return {"format": FORMAT, "settings": upgraded_settings(entry["settings"], version)}
+    result = entry["result"]
+    return {"format": FORMAT, "result": result | {"job": upgraded_job(result["job"], version)}}
 
 
-def _with_later_keys(job: dict[str, Any]) -> dict[str, Any]:
-    """A parser's config gets the keys that its family has gained since, with the values that train it as before."""
-    if job.get("stage") != "parser" or job.get("family") not in family_names():
+def upgraded_settings(settings: JsonObject, version: int) -> JsonObject:
+    """Return the settings of a sweep that were stored in format `version`, so that it goes on as it began."""
+    settings = _take_steps(_SETTINGS_STEPS, settings, version)
+    return settings | {"refit": [upgraded_job(job, version) for job in settings.get("refit", [])]}
+
+
+def upgraded_job(job: JsonObject, version: int) -> JsonObject:
+    """Return a job that was stored in format `version`, with the key and the training that it had then."""
+    return _add_later_config_keys(_take_steps(_JOB_STEPS, job, version))
+
+
+def _take_steps(steps: list[tuple[int, UpgradeStep]], record: JsonObject, version: int) -> JsonObject:
+    for leads_to, step in steps:
+        if version < leads_to:
+            record = step(record)
+    return record
+
+
+def _with_options(settings: JsonObject, **options: object) -> JsonObject:
+    """Fill in what a sweep did before these options were recorded. A value that was recorded stays."""
+    return settings | {"request": options | settings.get("request", {})}
+
+
+def _choose_by_uas_without_morphology(settings: JsonObject) -> JsonObject:
+    return _with_options(settings, metric="uas", no_morphology=True)
+
+
+def _use_no_folds(settings: JsonObject) -> JsonObject:
+    return _with_options(settings, folds=1)
+
+
+def _lack_text_hash_and_fast_trials(settings: JsonObject) -> JsonObject:
+    """Say that the sweep hashed its text after tokenising it, and kept the files of only its most accurate trials.
+
+    Both changed in the course of format 4, so some sweeps of that format record otherwise.
+    """
+    return {"hashes_text_as_read": False, "keeps_fast_trials": False} | settings
+
+
+def _hold_out_single_sentences(settings: JsonObject) -> JsonObject:
+    return _with_options(settings, holds_out="sentence")
+
+
+def _read_unlabelled_files_as_text(settings: JsonObject) -> JsonObject:
+    return _with_options(settings, unlabelled_input="text")
+
+
+def _lack_licences(settings: JsonObject) -> JsonObject:
+    return {"licences": None} | settings
+
+
+def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
+    """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
+    job = _without_nulls(job)
+    portion = _without_nulls(job.pop("portion"))
+    trees = {}
+    if "sentences" in portion:
+        trees = {"sentences": portion["sentences"], "subset": portion["subset"]}
+    elif "teacher" in portion:
+        trees = {"teacher": portion["teacher"]}
+    encoder = portion.get("encoder")
+    dataset = {"trees": trees, "vectors": portion["vectors"], "encoder": encoder, "tagger": None if encoder else 0}
+    key = digest({name: value for name, value in job.items() if name != "until"})
+    return job | {"dataset": dataset, "key": key}
+
+
+def _use_no_parent_related_trees_or_fold(job: JsonObject) -> JsonObject:
+    return job | {"dataset": {"parent": None, "also": None, "fold": None} | job["dataset"]}
+
+
+def _add_later_config_keys(job: JsonObject) -> JsonObject:
+    """Give a parser's config the keys that its family has gained since, with the values that train it as before.
+
+    A family may gain a key in any format, since it may be another package's.
+    """
+    if job["stage"] != "parser" or job["family"] not in family_names():
         return job
     return job | {"config": find_family(job["family"]).config_type.upgraded(job["config"])}
 
 
-def _with_dataset(job: dict[str, Any]) -> dict[str, Any]:
-    """Before format 3, a job had one flat `portion` in place of a dataset, and its key was not stored."""
-    if "portion" not in job:
-        return job
-    job, portion = ({key: value for key, value in one.items() if value is not None} for one in (job, job["portion"]))
-    names = ["sentences", "subset"] if "sentences" in portion else ["teacher"] * ("teacher" in portion)
-    dataset = {"trees": {name: portion[name] for name in names}, "vectors": portion["vectors"]}
-    dataset |= {"encoder": portion["encoder"]} if "encoder" in portion else {"tagger": 0}
-    key = digest({name: value for name, value in job.items() if name not in ("portion", "until")})
-    return job | {"dataset": dataset, "key": key}
+def _without_nulls(record: JsonObject) -> JsonObject:
+    return {name: value for name, value in record.items() if value is not None}
+
+
+# Each step, after the format that it leads to.
+_SETTINGS_STEPS: list[tuple[int, UpgradeStep]] = [
+    (4, _choose_by_uas_without_morphology),
+    (5, _use_no_folds),
+    (5, _lack_text_hash_and_fast_trials),
+    (6, _hold_out_single_sentences),
+    (6, _read_unlabelled_files_as_text),
+    (6, _lack_licences),
+]
+_JOB_STEPS: list[tuple[int, UpgradeStep]] = [
+    (3, _replace_portion_by_dataset),
+    (5, _use_no_parent_related_trees_or_fold),
+]

@@ -14,7 +14,7 @@ from arcsweep.results.counts import COUNTS, SentenceCounts
 from arcsweep.results.error_tables import FILE, SweepErrors
 from arcsweep.results.sweep import SweepResult
 from dashboards.report.records import AliasHolder, ReportedSweep, TrialRun
-from platform.store.formats import FORMAT, upgraded_request
+from platform.store.formats import FORMAT, upgraded_settings
 from platform.store.registry import Registry, model_name, uri_of
 from platform.store.tracking import search_runs
 
@@ -66,7 +66,7 @@ def _sweep(registry: Registry, run: Run) -> ReportedSweep | None:
     typed = SweepResult.model_validate(_with_metrics(result, run.data.metrics))
     recorded: dict[str, Any] = {
         "errors": SweepErrors.read(errors, f"{FILE} of sweep {typed.sweep}") if errors else None,
-        "settings": settings | {"request": upgraded_request(settings.get("request", {}))},
+        "settings": upgraded_settings(settings, int(run.data.tags["arcsweep.format"])),
         "read_holder": partial(_holder, registry, typed.corpus),
         "read_counts": partial(_counts, registry, run),
     }

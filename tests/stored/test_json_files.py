@@ -17,7 +17,7 @@ from arcsweep.results.error_tables import SweepErrors
 from dashboards.report.errors import error_analysis
 from platform.bulk.record import FolderRecord
 from trainables.curve import FILE, Curve, Points
-from trainables.dataset import TrialData
+from trainables.trial_data import TrialData
 
 FOLDER = Path(__file__).parent
 

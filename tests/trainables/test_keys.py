@@ -6,17 +6,17 @@ from arcsweep.family import find_family
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
-from platform.store.formats import upgraded_job
+from platform.store.formats import FORMAT, upgraded_job
 from platform.store.home import Home
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from search_spaces.sections import Spaces
-from trainables.dataset import Dataset, Subset
+from trainables.dataset import FreshDataset, Subset, VectorTable
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
 from trainables.sentiment import FitSentiment
 
-SAME = {"dataset": Dataset(), "data": "d", "seed": 1}
+SAME = {"dataset": FreshDataset(), "data": "d", "seed": 1}
 
 
 def parser(family):
@@ -51,7 +51,7 @@ def test_the_key_of_each_kind_of_job_at_its_defaults():
 )
 def test_the_hash_of_each_kind_of_dataset(tmp_path, options, trees, expected):
     spec = new_spec(Home.at(tmp_path), Request(corpus="sample", **options), 2)
-    assert spec.data_hash(Dataset(trees=trees, vectors="sample", tagger=0)) == expected
+    assert spec.data_hash(FreshDataset(trees=trees, words=VectorTable(name="sample"), tagger=0)) == expected
 
 
 def test_a_key_added_after_release_counts_only_away_from_its_default():
@@ -76,7 +76,7 @@ def test_a_stored_job_is_trained_again_with_the_reading_that_it_had(pooling):
     job = job.but(config=job.config | {"pooling": pooling})
     stored = job.model_dump()
     del stored["config"]["skip_word_marks"]
-    assert FitParser.model_validate(upgraded_job(stored)).but() == job
+    assert FitParser.model_validate(upgraded_job(stored, FORMAT)).but() == job
 
 
 def test_only_a_new_sweep_searches_with_the_new_reading(small_biaffine, tmp_path):

@@ -12,8 +12,10 @@ from arcsweep.annotation.seen import Seen, sentence_keys
 from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.corpora.related import conformed, sampled
-from arcsweep.files import Arrays, digest, replacing
-from arcsweep.nn.schedule import effort
+from arcsweep.files.arrays import Arrays
+from arcsweep.files.hashes import digest
+from arcsweep.files.writing import replacing
+from arcsweep.nn.portions import epoch_share
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.jackknife import folds_of
 from arcsweep.tokeniser import Tokeniser
@@ -22,10 +24,11 @@ from arcsweep.vectors import Vectors
 from platform.store.home import CACHE_FORMAT, Home
 from platform.sweep.engine.progress import Progress
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import GOLD, Dataset, Gold, Subset, TrialData
+from trainables.dataset import GOLD, Dataset, Subset, Trees, with_related
 from trainables.shards import NO_SHARDS, Shards
 from trainables.shared import Shared
 from trainables.tagging import BeatsNewTokeniser, FitTagger, FitTokeniser, Jackknife, JackknifeShards, Tag
+from trainables.trial_data import TrialData
 
 if TYPE_CHECKING:
     from platform.sweep.engine.capacity import Capacity
@@ -65,7 +68,7 @@ def weight(spec: Spec, dataset: Dataset) -> float:
 def growth(spec: Spec, added_words: int) -> float:
     """Roughly how many times dearer these model-labelled words make a fit."""
     gold = len(spec.inputs.train.heads)
-    return (1 + added_words / gold) * effort(gold, added_words)
+    return (1 + added_words / gold) * epoch_share(gold, added_words)
 
 
 @dataclass
@@ -74,7 +77,7 @@ class Datasets:
     spec: Spec
     capacity: "Capacity"
     progress: Progress
-    additions: dict[Gold, Addition] = field(default_factory=dict)  # For recipes with more than gold trees.
+    additions: dict[Trees, Addition] = field(default_factory=dict)  # For recipes with more than gold trees.
     prepared: dict[Dataset, Prepared] = field(default_factory=dict)
     shared: dict[str, Shared[Any]] = field(default_factory=dict)  # What trials are given, by `TrialJob.data`.
     tokeniser: Shared[Tokeniser] = field(init=False)
@@ -212,7 +215,8 @@ class Datasets:
         It never learns from a related treebank.
         """
         is_cut = isinstance(dataset.trees, Subset) and not self.spec.request.sizes
-        return dataset.model_copy(update={"trees": GOLD if is_cut else dataset.trees, "also": None})
+        source = with_related(dataset, 0) if dataset.also else dataset
+        return source.model_copy(update={"trees": GOLD}) if is_cut else source
 
     def _fit_taggers(self, sources: dict[Dataset, Shared[Vectors]]) -> dict[Dataset, Path]:
         """Each one's folder in the cache, with its tagger and its jackknifed tags. Gold tags need no jackknife."""

@@ -10,14 +10,14 @@ from typing import Any
 
 from pyarrow import ArrowException
 
-from arcsweep.corpora import check_name
+from arcsweep.corpora.names import check_name
 from arcsweep.errors import InputError, unknown_name
-from platform.store.formats import FORMAT
+from platform.store.formats import FORMAT, upgraded_entry
 from platform.store.home import Home
 from platform.sweep.spec.settings import Settings, StoredJob
-from trainables.dataset import SPEED
 from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
+from trainables.trial_data import SPEED
 
 FILE, RESULT = "journal.jsonl", "result.json"
 COPY = "journal"  # A folder with a file for each line, because an object store cannot append.
@@ -69,7 +69,7 @@ class Journal:
         self._lines = self._inherited = len(lines := lines + self._unwritten.splitlines())
         for number, line in enumerate(lines, 1):
             try:
-                self._replay(json.loads(line))
+                self._replay(upgraded_entry(json.loads(line)))
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self.path}, line {number}: the journal cannot be read: {error}") from None
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from arcsweep.corpora.texts import stretches
 from arcsweep.corpora.unlabelled import nothing_new
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from platform.store.home import CACHE_FORMAT
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.spec.texts import Texts

@@ -17,7 +17,7 @@ from platform.sweep.experiments.curves import interpolate
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, resumed_spec
 from platform.sweep.summary import describe_plan
-from trainables.dataset import Dataset
+from trainables.dataset import FreshDataset
 from trainables.parser import FitParser
 from trainables.storage import Storage
 
@@ -35,7 +35,7 @@ def counts(spec):
 
 
 def job(steps):
-    return FitParser(system="lowrank", family="lowrank", dataset=Dataset(), data="", config={"steps": steps}, seed=0)
+    return FitParser(system="lowrank", family="lowrank", dataset=FreshDataset(), data="", config={"steps": steps}, seed=0)
 
 
 @pytest.mark.parametrize(

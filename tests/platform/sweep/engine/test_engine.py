@@ -23,13 +23,13 @@ from platform.sweep.engine.queue import Queue
 from platform.sweep.engine.steps import Prepare, Wait
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
-from trainables.dataset import Dataset
+from trainables.dataset import FreshDataset
 from trainables.parser import FitParser
 from trainables.storage import Checkpoint, Storage
 
 
 def job(number, system="mst"):
-    return FitParser(system=system, family="mst", dataset=Dataset(), data="d", config={}, seed=number)
+    return FitParser(system=system, family="mst", dataset=FreshDataset(), data="d", config={}, seed=number)
 
 
 def test_the_engine_names_no_family_and_no_experiment():

@@ -15,8 +15,9 @@ from platform.sweep.results import mirror
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from trainables.curve import Curve
-from trainables.dataset import Dataset, TrialData
+from trainables.dataset import FreshDataset
 from trainables.parser import FitParser
+from trainables.trial_data import TrialData
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +112,7 @@ def mirrored(swept, tmp_path, monkeypatch):
 
 
 def leg(until, epochs, ended, seconds=10, seed=0):
-    job = FitParser(system="transition", family="transition", dataset=Dataset(), data="", config={}, seed=seed)
+    job = FitParser(system="transition", family="transition", dataset=FreshDataset(), data="", config={}, seed=seed)
     history = [{"loss": 1 / epoch} for epoch in range(1, epochs + 1)]
     facts = {"scores": {"email": {"uas": epochs, "las": epochs}}, "metrics": history[-1], "history": history}
     return Result(job=job.but(until=until), progress=until, ended=ended, seconds=seconds, **facts)

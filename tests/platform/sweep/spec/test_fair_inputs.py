@@ -21,7 +21,7 @@ from platform.sweep.engine.journal import Journal
 from platform.sweep.results.examiner import Examiner
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, resumed_spec
-from trainables.dataset import Dataset
+from trainables.dataset import FreshDataset, VectorTable
 
 CC_BY_SA = "The treebank is licensed under the Creative Commons License Attribution-ShareAlike 4.0 International."
 
@@ -86,7 +86,7 @@ def test_a_failed_download_gives_no_synthetic_sweep_beside_real_models(tmp_path,
 
 def licences(spec):
     """Those that a model of this sweep would have."""
-    dataset = Dataset(vectors=next(iter(spec.inputs.tables)))
+    dataset = FreshDataset(words=VectorTable(name=next(iter(spec.inputs.tables))))
     return Examiner(spec, None, None, None)._sources(dataset)[0]
 
 
