@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ruamel.yaml import YAML
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, check_size, read_lines
+from arcsweep.files.opening import check_size
+from arcsweep.files.text import DEFAULT_ENCODING, read_lines
 
 MAX_YAML_BYTES = 2**20
 

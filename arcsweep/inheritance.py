@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 
-from arcsweep.files import Arrays
+from arcsweep.files.arrays import Arrays
 from arcsweep.morphology import Morphology
 from arcsweep.nn.vocabulary import RESERVED, UNKNOWN, Vocabulary
 

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]

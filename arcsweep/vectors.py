@@ -12,7 +12,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.files import digest, load_arrays, save_arrays
+from arcsweep.files.arrays import load_arrays, save_arrays
+from arcsweep.files.hashes import digest
+from arcsweep.files.text import DEFAULT_ENCODING
+from arcsweep.files.vector_files import read_vector_table
 from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Floats, Ints
 
@@ -85,3 +88,8 @@ class Vectors(PicklesWithoutCaches):
     def load(cls, path: Path) -> Self:
         arrays, _ = load_arrays(path)
         return cls(arrays["keys"].tobytes().decode().split("\n")[: len(arrays["table"])], arrays["table"])
+
+
+def read_vectors(path: Path, encoding: str = DEFAULT_ENCODING) -> Vectors:
+    """Read a whole file of vectors in GloVe's, fastText's or word2vec's format."""
+    return Vectors(*read_vector_table(path, encoding))

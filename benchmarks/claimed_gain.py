@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import arcsweep
-from arcsweep.conllu import Sentence, read_gold
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold
 from arcsweep.results.sweep import SweepResult
 from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table
 from platform.store.home import Home

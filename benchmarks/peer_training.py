@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.files.vector_files import write_vectors
 from arcsweep.vectors import Vectors
 

@@ -26,7 +26,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from arcsweep.conllu import Sentence, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.evaluation.scoring import tally
 from arcsweep.treebank import Column

@@ -13,7 +13,8 @@ import numpy as np
 from udtools import Validator, udeval
 
 import arcsweep
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.model import Model
 from platform.cli import new_app, print_table, reporting

@@ -18,7 +18,8 @@ from pathlib import Path
 from hatchling.builders.sdist import SdistBuilder
 
 import arcsweep
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Training, capabilities, family_names, find_family
 from platform.cli import print_table
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from udtools import udeval
 
-from arcsweep.conllu import DEPREL, FORM, HEAD, Sentence, read_gold
+from arcsweep.annotation.sentence import DEPREL, FORM, HEAD, Sentence, surface_tokens
+from arcsweep.conllu import read_gold
 from arcsweep.evaluation.raw_text import text_of
-from arcsweep.tokeniser.sentences import surface_tokens
 from arcsweep.tokeniser.training import fit_tokeniser
 from platform.cli import new_app, print_table, reporting
 

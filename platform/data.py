@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from arcsweep.conllu import Sentence, read_gold, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.corpora.published import CORPORA, GLOVE, files_of
 from arcsweep.corpora.ud import fetch_treebank, treebank_names
 from arcsweep.errors import unknown_name
-from arcsweep.files import DEFAULT_ENCODING
+from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.sentiment.sst import read_sst
 from arcsweep.treebank import NO_HEAD
 from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, new_app, print_table, reporting

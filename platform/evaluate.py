@@ -11,10 +11,11 @@ from typing import Annotated, Any, Self
 import numpy as np
 import typer
 
+from arcsweep.annotation.gold import only_gold
 from arcsweep.annotation.provenance import gold_part, predicted_part
 from arcsweep.annotation.sentence import Sentence
-from arcsweep.conllu import only_gold, read_gold, read_trees, read_whole, to_treebank
-from arcsweep.corpora import wording
+from arcsweep.conllu import read_gold, read_trees, read_whole, to_treebank
+from arcsweep.corpora.duplicates import wording
 from arcsweep.errors import InputError
 from arcsweep.evaluation import conll18
 from arcsweep.evaluation.alignment import Text
@@ -22,8 +23,8 @@ from arcsweep.evaluation.analysis import Errors, Example, analyse, in_training
 from arcsweep.evaluation.analysis.pairing import Paired
 from arcsweep.evaluation.excerpts import excerpt
 from arcsweep.evaluation.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
-from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.files.paths import describe
+from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.results.error_tables import KINDS
 from arcsweep.results.tables import Table
 from arcsweep.treebank import NO_HEAD

@@ -21,7 +21,7 @@ from arcsweep.annotation.keep import Keep
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING
 from arcsweep.annotation.seen import sentence_key
 from arcsweep.conllu import read
-from arcsweep.corpora import match_domain
+from arcsweep.corpora.names import match_domain
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities
 from arcsweep.files.paths import expanded, printable

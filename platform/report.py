@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from arcsweep.errors import InputError
-from arcsweep.files import expanded
+from arcsweep.files.paths import expanded
 from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, TrackingOption, new_app, reporting
 from platform.store.home import Home
 

@@ -1,67 +1,107 @@
-"""Presets, and a user's space file laid over one."""
+"""Presets, and how a sweep's search space is put together from a preset, the families' files and a user's file."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from copy import deepcopy
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from arcsweep.config import Config, read_yaml
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.errors import unknown_name
-from arcsweep.files import DEFAULT_ENCODING, expanded
-from search_spaces.sections import listed, section_of, with_changed_defaults
+from arcsweep.files.paths import expanded
+from arcsweep.files.text import DEFAULT_ENCODING
+from search_spaces.catalogue import SearchMethod, catalogue
+from search_spaces.sections import Sections, with_changed_defaults
+from search_spaces.space import as_list
 
-Search = Literal["optuna", "grid"]
 FOLDER = Path(__file__).parent
 
 
-class Trials(Config):
-    """Optuna's trials on two cores."""
+class PresetTrials(Config):
+    """How many trials Optuna gets on two cores."""
 
+    # The number for each system whose own entry gives none.
     parser: int
+    # The number for a system with a pretrained encoder. Its fits are slow, so beside others each fold counts as one.
+    with_encoder: int = 2
     mapper: int
-    lowrank: int  # For each system of `--task lowrank`, and for the low-rank parser beside others on a tiny corpus.
-    lowrank_beside_large: int  # For the low-rank parser beside others on a large corpus. It also cuts a grid short.
-    biaffine: int = 2  # Its fits are slow, so beside other parsers each fold counts as one.
-    compact: int = 1  # Beside other parsers. Alone, it gets as many as `parser`.
 
 
 class Preset(Config):
-    search: Search
-    trials: Trials
-    grows: bool = False  # Whether a larger machine gets more trials.
-    teaches: bool = False  # Whether `--task all` includes the biaffine parser, and the corpus's own unlabelled text.
-    options: dict[str, Any] = {}  # Defaults for the command's options, such as `repeats: 2`.
-    shared: dict[str, Any]
-    optuna: dict[str, Any] = {}
-    grid: dict[str, Any] = {}
+    """A named way to search, from a YAML file in this folder. The file's key `extends` names one to start from."""
+
+    # Its name, and then those of the presets that it extends. It is not written in the file.
+    lineage: list[str]
+    search: SearchMethod
+    trials: PresetTrials
+    # Whether a larger machine gets more trials.
+    grows: bool = False
+    # Whether `--task all` includes the teacher, and the corpus's own unlabelled text.
+    teaches: bool = False
+    # Defaults for the command's options, such as `repeats: 2`.
+    options: dict[str, Any] = {}
+    # The sections for any method of search.
+    shared: Sections
+    # The sections that replace those of `shared` under Optuna.
+    optuna: Sections = {}
+    # The sections that replace those of `shared` in a grid search.
+    grid: Sections = {}
 
     @classmethod
     def named(cls, name: str) -> Self:
+        """Read the preset of this name, or raise `InputError` if there is none."""
         paths = {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
         if name not in paths:
             raise unknown_name("preset", name, paths)
         written = read_yaml(paths[name])
-        base = dict(cls.named(written.pop("extends"))) if "extends" in written else {}
-        return cls.check(base | written, paths[name])
+        inherited = dict(cls.named(written.pop("extends"))) if "extends" in written else {}
+        lineage = [name, *inherited.get("lineage", [])]
+        return cls.check(inherited | written | {"lineage": lineage}, paths[name])
 
     def sections(
-        self, search: Search, file: Path | None, encoding: str = DEFAULT_ENCODING, optional: Iterable[str] = ()
-    ) -> dict[str, Any]:
-        """What all presets search and the `optional` systems, then this one's, then the user's file.
+        self,
+        method: SearchMethod,
+        file: Path | None,
+        encoding: str = DEFAULT_ENCODING,
+        systems: Collection[str] = (),
+        optional: Collection[str] = (),
+    ) -> Sections:
+        """Return the search space that a new sweep records.
 
-        A later section replaces an earlier. The result is what a new sweep records.
+        The families' sections come first, then the preset's, then the user's. A later section replaces an earlier one.
+
+        Args:
+            method: How the space will be searched.
+            file: The user's space file, if there is one.
+            encoding: The encoding of that file.
+            systems: The systems that were asked for. Each gets a section, even if the preset would give it none.
+            optional: The files of `optional/` to include, by their names without `.yaml`.
         """
-        sections: dict[str, Any] = {}
+        sections = self._system_sections(method, systems)
         for path in sorted(FOLDER.glob("tasks/*.yaml")):
             sections |= read_yaml(path)
-        for name in optional:  # A family from another package has no file here, and starts from its defaults.
-            path = FOLDER / f"optional/{name}.yaml"
-            sections = {section_of(name): {}} | sections | (read_yaml(path) if path.exists() else {})
-        sections |= self.shared | (self.optuna if search == "optuna" else self.grid)
+        for name in optional:
+            sections |= read_yaml(FOLDER / "optional" / f"{name}.yaml")
+        sections |= self.shared
+        sections |= self.optuna if method == "optuna" else self.grid
         if file:
             sections |= read_yaml(file, encoding)
-            sections["vectors"] = [
-                name if name in NAMED_VECTORS else str(file.parent / expanded(name))
-                for name in map(str, listed(sections.get("vectors", [])))
-            ]
+            sections["vectors"] = _vectors_beside(file, sections.get("vectors", []))
         return with_changed_defaults(sections)
+
+    def _system_sections(self, method: SearchMethod, asked_for: Collection[str]) -> Sections:
+        # A system that was asked for and has no space, as one from another package has none, runs at its defaults.
+        sections: Sections = {catalogue().entry(name).section: {} for name in asked_for}
+        for entry in catalogue().systems.values():
+            if entry.only_on_request and entry.name not in asked_for:
+                continue
+            section = entry.allotment(self.lineage).section_for(method)
+            if section is not None:
+                sections[entry.section] = deepcopy(section)
+        return sections
+
+
+def _vectors_beside(space_file: Path, written: object) -> list[str]:
+    """Return the tables of vectors that a space file names. Their paths are relative to that file."""
+    names = [str(name) for name in as_list(written)]
+    return [name if name in NAMED_VECTORS else str(space_file.parent / expanded(name)) for name in names]

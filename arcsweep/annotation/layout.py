@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from arcsweep.errors import InputError
-from arcsweep.files import check_no_nul
+from arcsweep.files.text import check_no_nul
 
 STANDARD_NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _DECLARATION = re.compile(r"\ufeff*#\s*global\.columns\s*=(.*)\n?")

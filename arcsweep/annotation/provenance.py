@@ -13,12 +13,25 @@ import unicodedata
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from functools import lru_cache
 
 from arcsweep.annotation.layout import STANDARD_NAMES
-from arcsweep.annotation.sentence import DEPREL, FEATS, FORM, HEAD, ID, LEMMA, UPOS, XPOS, Sentence
+from arcsweep.annotation.sentence import (
+    DEPREL,
+    FEATS,
+    FORM,
+    HEAD,
+    ID,
+    LEMMA,
+    UPOS,
+    XPOS,
+    OtherLine,
+    Sentence,
+    has_column,
+)
 
-Cells = dict[int, list[str]]  # The ids of some words, by the place of a column.
+Cells = dict[int, list[str]]  # Some cells of a sentence: the ids of their words, by the place of their column.
 
 SYNTHETIC_WARNING = "This model was trained on synthetic data. It is no parser of real text."
 
@@ -32,18 +45,30 @@ _CHECKED_COMMENT = re.compile(r"#\s*checked\s*=\s*yes\s*$")
 _UNCHECKED_COMMENT = re.compile(r"#\s*checked\s*=\s*no\s*$")
 
 
+class Kept(Enum):
+    """How much of its input's annotation a parse kept, which decides how much of the result can be gold.
+
+    A parse that kept something, and changed nothing, leaves the sentence as gold as it was.
+    """
+
+    NOTHING = auto()
+    OTHER_COLUMNS = auto()  # It kept some columns, such as the tags, but the arcs are the parser's.
+    ARCS = auto()  # It kept the given arcs, so those that were gold stay so.
+
+
 def fingerprint(words: Iterable[Sequence[str]]) -> str:
     """Sum up a sentence's words and annotation in a way that survives being saved by any editor.
 
     Args:
-        words: Each word's columns, in the standard order. Ranges and empty nodes are not words.
+        words: Each word's cells, in the standard order. Ranges and empty nodes are not words.
 
     Returns:
         The CRC-32 of the columns from FORM to DEPREL, as eight hexadecimal digits. Neither the order of a word's
         features nor the way in which accents are composed plays any part.
     """
     lines = [
-        f"{word[FORM]}\t{word[LEMMA]}\t{word[UPOS]}\t{word[XPOS]}\t{_sorted(word[FEATS])}\t{word[HEAD]}\t{word[DEPREL]}"
+        f"{word[FORM]}\t{word[LEMMA]}\t{word[UPOS]}\t{word[XPOS]}\t"
+        f"{_sorted_features(word[FEATS])}\t{word[HEAD]}\t{word[DEPREL]}"
         for word in words
     ]
     text = unicodedata.normalize("NFC", "\n".join(lines))
@@ -51,12 +76,12 @@ def fingerprint(words: Iterable[Sequence[str]]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _sorted(feats: str) -> str:
+def _sorted_features(feats: str) -> str:
     return "|".join(sorted(feats.split("|")))
 
 
 def gold_part(sentence: Sentence) -> Sentence | None:
-    """What people wrote, corrected or checked of a sentence, or None if that is nothing.
+    """Return what people wrote, corrected or checked of a sentence, or None if that is nothing.
 
     What a parser supplied around a person's arcs is `_` in the result.
     """
@@ -66,23 +91,25 @@ def gold_part(sentence: Sentence) -> Sentence | None:
     signature = _SIGNATURE.fullmatch(sentence.comment("parsed") or "")
     if not signature:
         return None if checked == "no" else _blanked(sentence, _filled_cells(sentence))
-    if signature["fingerprint"] != fingerprint(sentence.words):
+    was_corrected = signature["fingerprint"] != fingerprint(sentence.words)
+    if was_corrected:
         return sentence
     if not signature["ids"]:
         return None
-    supplied = signature["ids"].split(",")
-    return _blanked(sentence, _filled_cells(sentence) | {HEAD: supplied, DEPREL: supplied})
+    supplied_ids = signature["ids"].split(",")
+    return _blanked(sentence, _filled_cells(sentence) | {HEAD: supplied_ids, DEPREL: supplied_ids})
 
 
 def _filled_cells(sentence: Sentence) -> Cells:
-    """The cells that a sentence's `# filled` comment lists. There are none once it has been corrected."""
-    written, _, cells = (sentence.comment("filled") or "").partition(" ")
-    if not cells or written != fingerprint(sentence.words):
+    """Return the cells that a sentence's `# filled` comment lists. There are none once it has been corrected."""
+    signed_fingerprint, _, listing = (sentence.comment("filled") or "").partition(" ")
+    if not listing or signed_fingerprint != fingerprint(sentence.words):
         return {}
-    return {STANDARD_NAMES.index(column): ids.split(",") for column, ids in _FILLED_CELLS.findall(cells)}
+    return {STANDARD_NAMES.index(column): ids.split(",") for column, ids in _FILLED_CELLS.findall(listing)}
 
 
 def _blanked(sentence: Sentence, cells: Cells) -> Sentence:
+    """Return the sentence with `_` in these cells."""
     if not cells:
         return sentence
     words = [word.copy() for word in sentence.words]
@@ -94,51 +121,69 @@ def _blanked(sentence: Sentence, cells: Cells) -> Sentence:
     return replace(sentence, words=words)
 
 
-def signed(
-    parsed: Sentence, given: Sentence, *, keeps_any: bool = False, keeps_arcs: bool = False, synthetic: bool = False
-) -> Sentence:
-    """Give a parse the comments that say what a parser made of it. Its columns must not change afterwards.
+def signed(parsed: Sentence, given: Sentence, kept: Kept = Kept.NOTHING, *, synthetic: bool = False) -> Sentence:
+    """Return a parse with the comments that say what a parser made of it. Its columns must not change afterwards.
 
     Args:
         parsed: The sentence as it is to be written, with the comments of `given`.
         given: The sentence as it came to the parser.
-        keeps_any: Whether the parse kept any of the given annotation. If so, and if it changed nothing, the sentence
-            is as gold as it was.
-        keeps_arcs: Whether it kept the given arcs. Those that were gold then stay so.
+        kept: How much of the given annotation the parse kept.
         synthetic: Whether the model was trained on synthetic data.
     """
-    written = fingerprint(_as_read_back(parsed))
-    others = [other for other in parsed.others if other[1] != _WARNING_COMMENT]
+    others = _without_warning(parsed.others)
     added = [_WARNING_COMMENT] if synthetic else []
-    keeps_any = keeps_any or keeps_arcs
-    is_checked = given.comment("checked") == "yes"
-    is_unchanged = (keeps_any or is_checked) and written == fingerprint(given.words)
-    if not (keeps_any and is_unchanged):
-        others = _without(others, _SIGNATURE_COMMENT)
-        others = _without(others, _FILLED_COMMENT)
-        if not is_unchanged:
-            others = _without(others, _CHECKED_COMMENT)
-        signatures = _signatures(parsed, gold_part(given) if keeps_arcs else None, written)
-        if not any(map(_SIGNATURE_COMMENT.match, signatures)):
-            others = _without(others, _UNCHECKED_COMMENT)  # The arcs are all gold, and unsigned it would disown them.
+    written = fingerprint(_as_read_back(parsed))
+    keeps_any = kept is not Kept.NOTHING
+    # The second fingerprint takes time, so it is found only where the answer matters.
+    is_unchanged = (keeps_any or given.comment("checked") == "yes") and written == fingerprint(given.words)
+    is_as_gold_as_given = keeps_any and is_unchanged
+    if not is_as_gold_as_given:
+        gold = gold_part(given) if kept is Kept.ARCS else None
+        signatures = _signatures(parsed, gold, written)
+        others = _without_stale_comments(others, signatures, is_unchanged)
         added += signatures
     return Sentence(parsed.words, _with_comments(others, added), parsed.line, parsed.layout)
 
 
+def with_synthetic_warning(sentence: Sentence) -> Sentence:
+    """Return the sentence with the comment which says that its model was trained on synthetic data."""
+    return replace(sentence, others=_with_comments(_without_warning(sentence.others), [_WARNING_COMMENT]))
+
+
+def _without_stale_comments(others: list[OtherLine], signatures: list[str], is_unchanged: bool) -> list[OtherLine]:
+    """Drop the comments of a parse's input that its new signatures replace or contradict."""
+    others = _without(others, _SIGNATURE_COMMENT)
+    others = _without(others, _FILLED_COMMENT)
+    if not is_unchanged:
+        others = _without(others, _CHECKED_COMMENT)
+    are_all_arcs_gold = not any(map(_SIGNATURE_COMMENT.match, signatures))
+    if are_all_arcs_gold:  # With no `# parsed` beside it, `# checked = no` would disown them.
+        others = _without(others, _UNCHECKED_COMMENT)
+    return others
+
+
 def _signatures(parsed: Sentence, gold: Sentence | None, written: str) -> list[str]:
-    """The comments that say which cells are the parser's. `gold` is a person's annotation whose arcs were kept."""
-    supplied = _supplied_arcs(parsed, gold) if gold else None
-    if gold is None or supplied is None:
+    """Return the comments that say which cells are the parser's.
+
+    Args:
+        parsed: The sentence as it is to be written.
+        gold: A person's annotation whose arcs were kept, if there is any.
+        written: The fingerprint of `parsed`.
+    """
+    supplied_ids = _supplied_arcs(parsed, gold) if gold else None
+    if gold is None or supplied_ids is None:
         return [f"# parsed = {written}"]
-    comments = [f"# parsed = {written} {','.join(supplied)}"] if supplied else []
+    comments = []
+    if supplied_ids:
+        comments.append(f"# parsed = {written} {','.join(supplied_ids)}")
     if cells := _changed_cells(parsed, gold):
-        listed = " ".join(f"{STANDARD_NAMES[place]}:{','.join(ids)}" for place, ids in cells.items())
-        comments.append(f"# filled = {written} {listed}")
+        listing = " ".join(f"{STANDARD_NAMES[place]}:{','.join(ids)}" for place, ids in cells.items())
+        comments.append(f"# filled = {written} {listing}")
     return comments
 
 
 def _changed_cells(parsed: Sentence, gold: Sentence) -> Cells:
-    """The lemmas, tags and features that differ from the gold ones."""
+    """Return the lemmas, tags and features that differ from the gold ones."""
     pairs = list(zip(_as_read_back(parsed), gold.words, strict=True))
     cells = {}
     for place in (LEMMA, UPOS, XPOS, FEATS):
@@ -150,7 +195,7 @@ def _changed_cells(parsed: Sentence, gold: Sentence) -> Cells:
 
 
 def _as_read_back(sentence: Sentence) -> list[list[str]]:
-    """Its words, with `_` in the columns that its file lacks."""
+    """Return a sentence's words as they would be read from its file, with `_` in the columns that the file lacks."""
     if sentence.layout.is_standard:
         return sentence.words
     names = sentence.layout.names
@@ -161,38 +206,53 @@ def _as_read_back(sentence: Sentence) -> list[list[str]]:
 
 
 def _supplied_arcs(parsed: Sentence, gold: Sentence) -> list[str] | None:
-    """The ids of the words whose head or label comes from a parser, or None if no word has a person's arc."""
+    """Return the ids of the words whose head or label comes from a parser, or None if no word has a person's arc."""
     pairs = zip(parsed.words, gold.words, strict=True)
     attached = [(word, gold_word) for word, gold_word in pairs if word[HEAD] != "_"]
-    supplied = [word[ID] for word, gold_word in attached if not _has_arc_of(word, gold_word)]
-    return supplied if len(supplied) < len(attached) else None
+    supplied_ids = [word[ID] for word, gold_word in attached if not _have_same_arc(word, gold_word)]
+    return supplied_ids if len(supplied_ids) < len(attached) else None
 
 
-def _has_arc_of(word: list[str], gold_word: list[str]) -> bool:
-    """Labels compare without case, because a parse writes a given `ROOT` as `root`."""
+def _have_same_arc(word: list[str], gold_word: list[str]) -> bool:
+    # Labels compare without case, because a parse writes a given `ROOT` as `root`.
     return word[HEAD] == gold_word[HEAD] and word[DEPREL].lower() == gold_word[DEPREL].lower()
 
 
 def noting_unpredicted(parsed: Sentence, places: Iterable[int]) -> Sentence:
-    """Name the columns that still hold the input's annotation because the model does not predict them."""
-    names = [STANDARD_NAMES[place] for place in places if any(word[place] != "_" for word in parsed.words)]
+    """Return a parse with a `# not_predicted` comment, which names the columns that still hold its input's values.
+
+    Args:
+        parsed: The parse. If it has nothing in those columns, it gets no comment.
+        places: The places of the columns that the model does not predict.
+    """
+    names = [STANDARD_NAMES[place] for place in places if has_column(parsed, place)]
     comments = [f"# not_predicted = {','.join(names)}"] if names else []
-    return replace(parsed, others=_with_comments(_without(parsed.others, _UNPREDICTED_COMMENT), comments))
+    others = _without(parsed.others, _UNPREDICTED_COMMENT)
+    return replace(parsed, others=_with_comments(others, comments))
 
 
 def predicted_part(parsed: Sentence) -> Sentence:
-    """A parse without the columns that its model does not predict, so that it gets no credit for them."""
+    """Return a parse without the columns that its model does not predict, so that it gets no credit for them."""
     names = (parsed.comment("not_predicted") or "").split(",")
     ids = [word[ID] for word in parsed.words]
     return _blanked(parsed, {place: ids for place in (LEMMA, FEATS) if STANDARD_NAMES[place] in names})
 
 
-def _without(others: list[tuple[int, str]], comment: re.Pattern[str]) -> list[tuple[int, str]]:
-    return [other for other in others if not comment.match(other[1])]
+def _without(others: list[OtherLine], comment: re.Pattern[str]) -> list[OtherLine]:
+    return [(words_before, line) for words_before, line in others if not comment.match(line)]
 
 
-def _with_comments(others: list[tuple[int, str]], comments: list[str]) -> list[tuple[int, str]]:
-    """Put them after the opening comments, and so before any range or empty node."""
-    opening = [(before, line) for before, line in others if before == 0 and line[0] == "#"]
-    later = [(before, line) for before, line in others if before > 0 or line[0] != "#"]
-    return [*opening, *((0, comment) for comment in comments), *later]
+def _without_warning(others: list[OtherLine]) -> list[OtherLine]:
+    return [(words_before, line) for words_before, line in others if line != _WARNING_COMMENT]
+
+
+def _with_comments(others: list[OtherLine], comments: list[str]) -> list[OtherLine]:
+    """Add comments after those that open the sentence, and so before any range or empty node."""
+    opening = []
+    later = []
+    for words_before, line in others:
+        if words_before == 0 and line[0] == "#":
+            opening.append((words_before, line))
+        else:
+            later.append((words_before, line))
+    return opening + [(0, comment) for comment in comments] + later

@@ -2,15 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from arcsweep.evaluation.scoring import Tally, tally
-from arcsweep.files import digest
-from arcsweep.treebank import Column, Treebank
+from arcsweep.files.hashes import digest
+from arcsweep.treebank import Treebank
 
 
 def sentence_key(forms: Iterable[str]) -> str:
@@ -46,17 +44,3 @@ class Seen(BaseModel, frozen=True):
         arcs = zip(parsed.split(parsed.heads.tolist()), parsed.split(parsed.labels.tolist()), strict=True)
         held_out = dict(zip(sentence_keys(parsed), arcs, strict=True))
         return Seen(trained_on=self.trained_on, held_out=held_out, folds_hold_passages=folds_hold_passages)
-
-    def fair_tally(self, gold: Treebank, parsed: Treebank) -> Tally:
-        """A sentence that the model learnt from counts by its held-out parse, or not at all if it has none.
-
-        Flattered held-out parses count only where no sentence is new to the model.
-        """
-        keys, is_new = sentence_keys(gold), self.are_new(gold)
-        if is_new.any() and not self.folds_hold_passages:
-            return tally(gold, parsed).only(is_new)
-        own = zip(keys, parsed.split(parsed.heads.tolist()), parsed.split(parsed.labels.tolist()), strict=True)
-        arcs = [self.held_out.get(key, (heads, labels)) for key, heads, labels in own]
-        heads = np.array([head for heads, _ in arcs for head in heads], np.int32)
-        fair = replace(parsed, heads=heads, labels=Column.of(label for _, labels in arcs for label in labels))
-        return tally(gold, fair).only(is_new | np.array([key in self.held_out for key in keys]))

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from arcsweep.columns import Tree as Tree
-
 
 def find_cycle(heads: Sequence[int]) -> list[int]:
     """The words of one cycle in order of position, or none."""

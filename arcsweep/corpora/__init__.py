@@ -1,93 +1,75 @@
 """A corpus: training sentences, and dev and test sentences for each domain."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from arcsweep.conllu import HEAD, Sentence
-from arcsweep.errors import InputError, unknown_name
+from arcsweep.annotation.sentence import HEAD, Sentence
+from arcsweep.corpora.names import match_domain
+from arcsweep.errors import InputError
 
 SOURCE = "source"  # The training corpus's own dev and test sets. They are scored like a domain, but get no model.
-WEB_DOMAINS = ("answers", "email", "newsgroups", "reviews", "weblogs")
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Every domain has dev sentences. It need not have test sentences."""
+    """The annotated sentences of a sweep.
+
+    Attributes:
+        name: The name that its models are registered under.
+        train: The training sentences.
+        dev: The dev sentences of each domain. Every domain has some.
+        test: The test sentences of each domain that has any.
+        licences: The licence of each of its sources.
+        vectors: The name or path of the word vectors that it is meant for.
+        synthetic: Whether its sentences are made up.
+        one_test_file: Whether the domains' test sentences were picked out of a single file.
+        language: The code of its language, such as `fr`.
+        undivided: Its training and dev sentences in their file's order, if they came as one file.
+        folds: If more than 1, the corpus is cross-validated, and its dev sentences are among those for training.
+        fold_of: Each sentence's fold by its `sentence_key`, if the corpus is cross-validated.
+        licensed_files: The user's files, if `licences` has an entry for each.
+    """
 
     name: str
     train: list[Sentence]
     dev: dict[str, list[Sentence]]
     test: dict[str, list[Sentence]]
     licences: dict[str, str] = field(default_factory=dict)
-    vectors: str | None = None  # The vectors that it is meant for, by name or path.
+    vectors: str | None = None
     synthetic: bool = False
-    one_test_file: bool = False  # Whether the domains' test sentences were picked out of a single file.
-    language: str = ""  # Its code, such as `fr`.
-    undivided: list[Sentence] = field(default_factory=list)  # Its training and dev sentences, if they came as one.
-    folds: int = 1  # If more, it is cross-validated, and its dev sentences are among those for training.
-    fold_of: dict[str, int] = field(default_factory=dict)  # Each sentence's fold by its key, if it is cross-validated.
-    licensed_files: list[Path] = field(default_factory=list)  # The user's files, if `licences` has one for each.
+    one_test_file: bool = False
+    language: str = ""
+    undivided: list[Sentence] = field(default_factory=list)
+    folds: int = 1
+    fold_of: dict[str, int] = field(default_factory=dict)
+    licensed_files: list[Path] = field(default_factory=list)
 
     @property
     def domains(self) -> list[str]:
+        """The names of the domains that get a model, which are all but `SOURCE`."""
         return [name for name in self.dev if name != SOURCE]
 
     def all_test(self) -> list[Sentence]:
-        """The domains' test sentences, in the order of their files."""
+        """Return the test sentences of all domains, in the order of their files."""
         sentences = [sentence for name in self.domains for sentence in self.test.get(name, [])]
-        return sorted(sentences, key=lambda sentence: sentence.line) if self.one_test_file else sentences
+        if self.one_test_file:
+            sentences.sort(key=lambda sentence: sentence.line)
+        return sentences
 
     def narrowed(self, typed: str) -> "Corpus":
-        """Keep the domains in a comma-separated list, or `all`."""
+        """Return the corpus with only the domains in a comma-separated list. The list `all` keeps every one."""
         if typed.strip().lower() == "all":
             return self
         kept = {SOURCE, *(match_domain(name, self.domains) for name in typed.split(","))}
-        dev, test = ({name: part for name, part in split.items() if name in kept} for split in (self.dev, self.test))
+        dev = {name: sentences for name, sentences in self.dev.items() if name in kept}
+        test = {name: sentences for name, sentences in self.test.items() if name in kept}
         return replace(self, dev=dev, test=test)
 
     def check(self) -> None:
-        """Refuse a part with nothing to learn from or score."""
-        parts = {f"{name} dev": part for name, part in self.dev.items()}
-        parts |= {f"{name} test": part for name, part in self.test.items()}
-        for name, part in {"training": self.train, **parts}.items():
-            if all(word[HEAD] == "_" for sentence in part for word in sentence.words):
+        """Refuse a corpus in which some part has nothing to learn from or to score."""
+        parts = {"training": self.train}
+        parts |= {f"{name} dev": sentences for name, sentences in self.dev.items()}
+        parts |= {f"{name} test": sentences for name, sentences in self.test.items()}
+        for name, sentences in parts.items():
+            if all(word[HEAD] == "_" for sentence in sentences for word in sentence.words):
                 raise InputError(f"corpus {self.name}: no word of the {name} sentences has a head. Annotate some.")
-
-
-def wording(sentence: Sentence) -> tuple[str, ...]:
-    """What makes two sentences the same: their words, however accents are stored."""
-    return tuple(unicodedata.normalize("NFC", form) for form in sentence.forms)
-
-
-def match_domain(typed: str, domains: Iterable[str]) -> str:
-    """The domain that a user means, whatever its capitals and final s."""
-    known, name = list(domains), typed.strip()
-    alike = [domain for domain in known if domain.lower().removesuffix("s") == name.lower().removesuffix("s")]
-    if name not in known and len(alike) != 1:
-        raise unknown_name("domain", name, known)
-    return name if name in known else alike[0]
-
-
-def check_name(kind: str, name: str) -> str:
-    """Names go into file names, URLs and MLflow's keys."""
-    if not re.fullmatch(r"\w[\w-]{0,63}", name):
-        raise InputError(f"the {kind} name {name!r} must be 1 to 64 letters, digits, _ or -. Try {slug(name)!r}.")
-    return name
-
-
-def check_language(code: str) -> str:
-    if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8})*", code):
-        raise InputError(f"the language {code[:40]!r} is not a code. Give one such as fr, grc or pt-BR.")
-    return code
-
-
-def language_in(name: str) -> str:
-    """The code that opens a name like those of UD's files, such as `fr_sequoia-ud-train`, or nothing."""
-    return match[1] if (match := re.match(r"([a-z]{2,3})_\w+-ud\b", name)) else ""
-
-
-def slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text).strip("-")[:64] or "unnamed"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arcsweep.errors import InputError
-from arcsweep.files import replacing
+from arcsweep.files.writing import replacing
 
 TIMEOUT_SECONDS = 10
 
@@ -20,47 +20,72 @@ class Unreachable(InputError):
 
 @dataclass(frozen=True)
 class Published:
+    """A file on the web, such as a treebank or word vectors."""
+
     url: str
     checksum: str | None  # `sha256:…`, `md5:…`, `git:…` for a git blob id, or None if its makers publish none.
-    places: tuple[str, ...]  # Patterns for where a data folder keeps it, best first.
+    places: tuple[str, ...]  # Glob patterns for where a data folder keeps it, best first.
 
     @property
     def name(self) -> str:
+        """The file's name, which it also has in the cache."""
         return self.url.rpartition("/")[2]
 
     def matches(self, path: Path) -> bool:
+        """Say whether a local file has this checksum. Any file does if there is none."""
         if self.checksum is None:
             return True
         algorithm, _, expected = self.checksum.partition(":")
-        state = hashlib.sha1(b"blob %d\0" % path.stat().st_size) if algorithm == "git" else hashlib.new(algorithm)
+        if algorithm == "git":  # Git hashes a header with the file's size, and then the content.
+            hasher = hashlib.sha1(b"blob %d\0" % path.stat().st_size)
+        else:
+            hasher = hashlib.new(algorithm)
         with path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: state).hexdigest() == expected
+            return hashlib.file_digest(file, lambda: hasher).hexdigest() == expected
 
 
 @dataclass(frozen=True)
 class Store:
-    """Checksums apply to downloads only: a data folder may hold another release of a file."""
+    """The places on this machine where published files are kept.
 
-    cache: Path
-    data: Path | None = None
+    Checksums apply to downloads only, since a data folder may hold another release of a file.
+    """
+
+    cache: Path  # The folder that downloads go into.
+    data: Path | None = None  # The user's own folder, which is only read.
     may_download: bool = True
 
     def __post_init__(self) -> None:
         if self.data and not self.data.is_dir():
             raise InputError(f"the data folder {self.data} does not exist. Correct --data or ARCSWEEP_DATA.")
 
+    def in_data_folder(self, patterns: tuple[str, ...]) -> list[Path]:
+        """Return the paths in the data folder that match glob patterns, those of earlier patterns first."""
+        if not self.data:
+            return []
+        return [path for pattern in patterns for path in sorted(self.data.glob(pattern))]
+
     def find(self, file: Published) -> Path | None:
-        found = [path for place in file.places for path in sorted(self.data.glob(place))] if self.data else []
-        return next((path for path in [*found, self.cache / file.name] if path.is_file()), None)
+        """Return the copy of a file that this machine has, if it has one."""
+        for path in [*self.in_data_folder(file.places), self.cache / file.name]:
+            if path.is_file():
+                return path
+        return None
 
     def fetch(self, file: Published) -> Path:
+        """Return a local copy of a file, and download it into the cache if there is none yet.
+
+        Raises:
+            Unreachable: If there is no copy, and downloading fails or is not allowed.
+        """
         if path := self.find(file):
             return path
         if not self.may_download:
             raise Unreachable(f"{file.name} is not on this machine yet", file)
-        from arcsweep.corpora.transfer import download  # Its libraries load slowly, and are seldom needed.
+        from arcsweep.corpora.transfer import download  # Its libraries load slowly, and the runtime lacks them.
 
-        with replacing(self.cache / file.name) as partial:
+        cached = self.cache / file.name
+        with replacing(cached) as partial:
             try:
                 download(file.url, partial, TIMEOUT_SECONDS)
             except OSError as error:
@@ -71,4 +96,4 @@ class Store:
                 ) from None
             if not file.matches(partial):
                 raise InputError(f"the download of {file.url} does not have the checksum {file.checksum}. Try again.")
-        return self.cache / file.name
+        return cached

@@ -1,18 +1,22 @@
 """The corpora and vectors that are known by name."""
 
-from arcsweep.conllu import Sentence, read_gold
-from arcsweep.corpora import SOURCE, WEB_DOMAINS, Corpus
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold
+from arcsweep.corpora import SOURCE, Corpus
 from arcsweep.corpora.downloads import Published, Store
 from arcsweep.errors import InputError
 
+WEB_DOMAINS = ("answers", "email", "newsgroups", "reviews", "weblogs")  # The genres of the English Web Treebank.
 
-def _treebank(folder: str, revision: str, code: str, **checksums: str) -> dict[str, Published]:
-    root = f"https://raw.githubusercontent.com/UniversalDependencies/{folder}/{revision}"
-    names = {split: f"{code}-ud-{split}.conllu" for split in checksums}
-    return {
-        split: Published(f"{root}/{name}", checksums[split], (f"ud/{folder}/{name}", f"{folder}/{name}"))
-        for split, name in names.items()
-    }
+
+def _treebank(repository: str, revision: str, code: str, **checksums: str) -> dict[str, Published]:
+    """Describe the files of a UD treebank by split. `code` opens their names, and `checksums` has one for each split."""
+    root = f"https://raw.githubusercontent.com/UniversalDependencies/{repository}/{revision}"
+    files = {}
+    for split, checksum in checksums.items():
+        name = f"{code}-ud-{split}.conllu"
+        files[split] = Published(f"{root}/{name}", checksum, (f"ud/{repository}/{name}", f"{repository}/{name}"))
+    return files
 
 
 EWT = _treebank(
@@ -37,33 +41,49 @@ GLOVE = Published(
     ("embeddings/glove-wiki-gigaword-100.gz", "embeddings/glove.6B.100d.txt", "embeddings/glove.6B.100d.*"),
 )
 
-# Each corpus's source treebank, and its licence.
+# The treebank that each corpus trains on, and that treebank's licence. The domains of every corpus come from EWT.
 CORPORA = {
     "gum-ewt": (GUM, {"UD English GUM": "CC BY-NC-SA 4.0"}),
     "ewt": (EWT, {"UD English EWT": "CC BY-SA 4.0"}),
 }
-UNLABELLED = {"gum-ewt": "ewt"}  # Whose training words are raw text from a corpus's domains.
+# For a corpus, another one whose training sentences can serve as raw text from its domains.
+UNLABELLED = {"gum-ewt": "ewt"}
 
 
 def files_of(name: str) -> list[Published]:
-    return list(dict.fromkeys([*CORPORA[name][0].values(), EWT["dev"], EWT["test"]]))
+    """Return the files that one of `CORPORA` needs, each once."""
+    source, _ = CORPORA[name]
+    return list(dict.fromkeys([*source.values(), EWT["dev"], EWT["test"]]))
 
 
 def read_published(name: str, store: Store) -> Corpus:
+    """Read one of `CORPORA`, and download the files that this machine lacks."""
     source, licences = CORPORA[name]
     sentences = {file: read_gold(store.fetch(file)) for file in files_of(name)}
-    dev, test = (
-        _by_domain(sentences[EWT[split]], EWT[split].name) | {SOURCE: sentences[source[split]]}
-        for split in ("dev", "test")
+
+    def with_every_domain(split: str) -> dict[str, list[Sentence]]:
+        return _by_domain(sentences[EWT[split]], EWT[split].name) | {SOURCE: sentences[source[split]]}
+
+    return Corpus(
+        name=name,
+        train=sentences[source["train"]],
+        dev=with_every_domain("dev"),
+        test=with_every_domain("test"),
+        licences=licences,
+        vectors="glove",
+        one_test_file=True,
+        language="en",
     )
-    return Corpus(name, sentences[source["train"]], dev, test, licences, "glove", one_test_file=True, language="en")
 
 
-def _by_domain(sentences: list[Sentence], file: str) -> dict[str, list[Sentence]]:
+def _by_domain(sentences: list[Sentence], file_name: str) -> dict[str, list[Sentence]]:
+    """Sort the sentences of an EWT file by the genre that opens their `sent_id`."""
     domains = {}
     for domain in WEB_DOMAINS:
         prefix = domain.removesuffix("s")
         domains[domain] = [sentence for sentence in sentences if (sentence.comment("sent_id") or "").startswith(prefix)]
         if not domains[domain]:
-            raise InputError(f"{file} has no sentence whose sent_id starts with {prefix!r}. Use the published file.")
+            raise InputError(
+                f"{file_name} has no sentence whose sent_id starts with {prefix!r}. Use the published file."
+            )
     return domains

@@ -5,23 +5,27 @@ import re
 import tarfile
 from pathlib import Path, PurePosixPath
 
-from arcsweep.conllu import Sentence, read_gold
-from arcsweep.corpora import Corpus, language_in
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import read_gold
+from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Published, Store, Unreachable
 from arcsweep.corpora.licence_files import licence_of
+from arcsweep.corpora.names import language_in
 from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
-from arcsweep.files import replacing
+from arcsweep.files.writing import replacing
 
-PREFIX, RELEASE, DOMAIN = "ud:", "r2.16", "general"
+PREFIX = "ud:"  # It opens the name of a corpus that is a UD treebank.
+RELEASE = "r2.16"
+DOMAIN = "general"  # The one domain of such a corpus.
 ORIGIN = "https://github.com/UniversalDependencies"
-_WANTED = re.compile(r"[\w-]+-ud-[\w-]+\.conllu|README\.(md|txt)|LICENSE\.txt")
+_WANTED_FILE = re.compile(r"[\w-]+-ud-[\w-]+\.conllu|README\.(md|txt)|LICENSE\.txt")
 
 log = logging.getLogger(__name__)
 
 
 def treebank_names(corpus: str) -> list[str]:
-    """Those in `ud:A,B,C`, or none if the corpus is of another kind. Each may have the `UD_` of its repository."""
+    """Return the names in `ud:A,B,C`, or none for a corpus of another kind. A name may have its repository's `UD_`."""
     if not corpus.startswith(PREFIX):
         return []
     names = [name.strip().removeprefix(PREFIX).removeprefix("UD_") for name in corpus.split(",")]
@@ -32,17 +36,20 @@ def treebank_names(corpus: str) -> list[str]:
 
 
 def fetch_treebank(name: str, store: Store) -> Path:
-    """Its folder: in the data folder whatever the capitals, or else in the cache, downloaded if need be."""
-    folder = f"UD_{name}"
-    given = [path for place in ("ud/UD_*", "UD_*") for path in sorted(store.data.glob(place))] if store.data else []
-    cached = store.cache / f"{folder}-{RELEASE}"
-    if found := next((path for path in given if path.name.lower() == folder.lower()), cached.exists() and cached):
-        return found
-    archive = Published(f"{ORIGIN}/{folder}/archive/{RELEASE}/{cached.name}.tar.gz", None, (f"ud/{folder}",))
+    """Return a treebank's folder: in the data folder, whatever its capitals, or else downloaded into the cache."""
+    repository = f"UD_{name}"
+    for path in store.in_data_folder(("ud/UD_*", "UD_*")):
+        if path.name.lower() == repository.lower():
+            return path
+    cached = store.cache / f"{repository}-{RELEASE}"
+    if cached.exists():
+        return cached
+
+    archive = Published(f"{ORIGIN}/{repository}/archive/{RELEASE}/{cached.name}.tar.gz", None, (f"ud/{repository}",))
     try:
         _unpack(store.fetch(archive), cached)
     except Unreachable as error:
-        advice = " Check the name's spelling, too." * store.may_download
+        advice = " Check the name's spelling, too." if store.may_download else ""
         raise Unreachable(f"{error}{advice}", archive) from None
     finally:
         (store.cache / archive.name).unlink(missing_ok=True)
@@ -50,33 +57,38 @@ def fetch_treebank(name: str, store: Store) -> Path:
 
 
 def _unpack(path: Path, folder: Path) -> None:
-    """Only the treebank's own files, which lie at the top of its repository."""
+    """Copy a treebank's own files out of the archive of its repository, at whose top they lie."""
     with replacing(folder, shared=True) as partial:
         partial.mkdir()
         try:
             with tarfile.open(path) as archive:
                 for member in archive:
-                    inner = PurePosixPath(member.name).parts[1:]
-                    is_wanted = member.isfile() and len(inner) == 1 and _WANTED.fullmatch(inner[0])
-                    if is_wanted and (file := archive.extractfile(member)):
-                        (partial / inner[0]).write_bytes(file.read())
+                    parts = PurePosixPath(member.name).parts  # The first part is the repository's folder.
+                    is_wanted = member.isfile() and len(parts) == 2 and _WANTED_FILE.fullmatch(parts[1])
+                    file = archive.extractfile(member) if is_wanted else None
+                    if file:
+                        (partial / parts[1]).write_bytes(file.read())
         except (tarfile.TarError, EOFError) as error:
             raise InputError(f"the download {path.name} cannot be unpacked: {error}. Try again.") from None
 
 
 def read_treebank(name: str, store: Store, unit: Unit = Unit.PASSAGE) -> Corpus:
-    """A corpus with the one domain `general`. The sentences of a split that it lacks are taken from another."""
+    """Read a treebank as a corpus with the one domain `general`.
+
+    Args:
+        name: The treebank's name, such as `French-Sequoia`. The corpus takes the capitals of its folder.
+        store: Where to find it, or to download it to.
+        unit: What is held out whole, if the treebank lacks a split and its sentences must be taken from another.
+    """
     folder = fetch_treebank(name, store)
-    name, files = folder.name.removeprefix("UD_").removesuffix(f"-{RELEASE}"), sorted(folder.glob("*-ud-*.conllu"))
-
-    def split(kind: str) -> list[Sentence]:
-        """From its one file, or else from parts such as `train-a` and `train-b`."""
-        whole, parts = ([file for file in files if file.match(f"*-ud-{kind}{end}.conllu")] for end in ("", "-*"))
-        return [sentence for file in whole or parts for sentence in read_gold(file)]
-
-    train, dev, test = map(split, ("train", "dev", "test"))
+    name = folder.name.removeprefix("UD_").removesuffix(f"-{RELEASE}")
+    files = sorted(folder.glob("*-ud-*.conllu"))
+    train = _read_split(files, "train")
+    dev = _read_split(files, "dev")
+    test = _read_split(files, "test")
     if not (train or dev or test):
         raise InputError(f"{folder} has no file named like fr_sequoia-ud-train.conllu. Unpack the treebank there.")
+
     undivided = []
     if not (train or dev):
         train, dev, test = hold_out(test, folder, unit, sets=2)
@@ -86,6 +98,7 @@ def read_treebank(name: str, store: Store, unit: Unit = Unit.PASSAGE) -> Corpus:
         log.info("%s has no %s file, so one file serves for both.", name, "dev" if train else "training")
         undivided = train or dev
         train, dev = hold_out(undivided, folder, unit)
+
     language = language_in(files[0].name)
     return Corpus(
         name=name,
@@ -97,3 +110,10 @@ def read_treebank(name: str, store: Store, unit: Unit = Unit.PASSAGE) -> Corpus:
         language=language,
         undivided=undivided,
     )
+
+
+def _read_split(files: list[Path], split: str) -> list[Sentence]:
+    """Read a split from its one file, or else from parts such as `train-a` and `train-b`."""
+    whole = [file for file in files if file.match(f"*-ud-{split}.conllu")]
+    parts = [file for file in files if file.match(f"*-ud-{split}-*.conllu")]
+    return [sentence for file in whole or parts for sentence in read_gold(file)]

@@ -7,8 +7,7 @@ from typing import NamedTuple, Self
 
 import regex
 
-from arcsweep.conllu import FORM, Sentence
-from arcsweep.tokeniser.sentences import surface_tokens
+from arcsweep.annotation.sentence import FORM, Sentence, surface_tokens
 
 Span = tuple[int, int]
 _SPACES = regex.compile(r"\p{Zs}")

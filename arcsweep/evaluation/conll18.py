@@ -8,7 +8,8 @@ from operator import attrgetter
 import numpy as np
 
 from arcsweep.annotation.passages import passages_of
-from arcsweep.conllu import FEATS, LEMMA, UPOS, XPOS, Sentence, to_treebank
+from arcsweep.annotation.sentence import FEATS, LEMMA, UPOS, XPOS, Sentence
+from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.alignment import Span, Text, align
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.treebank import NO_HEAD

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress, islice
 
-from arcsweep.conllu import FORM, HEAD, ID, Sentence
+from arcsweep.annotation.sentence import FORM, HEAD, ID, Sentence, surface_tokens
 from arcsweep.evaluation.alignment import Span, Text
-from arcsweep.tokeniser.sentences import surface_tokens
 
 
 def excerpt(sentences: Sequence[Sentence], spans: Iterable[Span]) -> list[Sentence]:

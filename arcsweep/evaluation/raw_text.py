@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.keep import Keep
-from arcsweep.conllu import FORM, MISC, Sentence, read_blocks
+from arcsweep.annotation.sentence import FORM, MISC, Sentence, surface_tokens
 from arcsweep.evaluation import conll18
 from arcsweep.evaluation.alignment import Text
 from arcsweep.model import Model
 from arcsweep.pipeline.completion import complete
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.tokeniser.sentences import surface_tokens
 
 
 def text_of(sentence: Sentence) -> str:

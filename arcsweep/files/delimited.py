@@ -13,8 +13,8 @@ from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
 from arcsweep.errors import InputError
-from arcsweep.files import MAX_LINE_CHARACTERS
 from arcsweep.files.headers import HEADER_ROWS, ROWS_OF_EVIDENCE, Record, header_under_titles, holds_name
+from arcsweep.files.text import MAX_LINE_CHARACTERS
 
 _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\0"  # As a delimiter it cuts nothing, because no line holds it.

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from safetensors import SafetensorError
+
 from arcsweep.errors import InputError
-from arcsweep.files import DAMAGED, file_hash
+from arcsweep.files.hashes import file_hash
 
 REMEDY = "Copy or export the model again"
+DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)  # The errors that loading a saved part raises.
 
 
 def hash_files(folder: Path) -> dict[str, str]:

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, describe, open_seekable, read_lines
 from arcsweep.files.delimited import read_delimited
 from arcsweep.files.headers import HEADER_ROWS, Record, named_cells, place_of
+from arcsweep.files.opening import open_seekable
+from arcsweep.files.paths import describe
+from arcsweep.files.text import DEFAULT_ENCODING, read_lines
 from arcsweep.files.workbooks import is_workbook, read_workbook
 
 _PARQUET_ROWS = 64  # So many are decoded at a time. They are few, because each may hold a book.

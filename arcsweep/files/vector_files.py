@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, check_no_nul, describe, open_bytes, open_file, read_lines, replacing
-from arcsweep.vectors import Vectors
+from arcsweep.files.opening import open_bytes, open_file
+from arcsweep.files.paths import describe
+from arcsweep.files.text import DEFAULT_ENCODING, check_no_nul, read_lines
+from arcsweep.files.writing import replacing
 
 LARGEST = float(np.finfo(np.float16).max)
 MAX_DIM = 10_000
@@ -35,7 +37,7 @@ Rows = Iterator[tuple[str, NDArray[Any], str]]  # A key, its values, and where t
 log = logging.getLogger(__name__)
 
 
-def read_vectors(path: Path, encoding: str = DEFAULT_ENCODING) -> Vectors:
+def read_vector_table(path: Path, encoding: str = DEFAULT_ENCODING) -> tuple[list[str], NDArray[np.float16]]:
     """Read a whole file. Of two rows with one key, the first is kept."""
     keys: dict[str, None] = {}
     table, key_bytes, repeated = bytearray(), 0, 0
@@ -53,7 +55,7 @@ def read_vectors(path: Path, encoding: str = DEFAULT_ENCODING) -> Vectors:
         raise InputError(f"{describe(path)}, line 1: the file holds no vectors.")
     if repeated:
         log.warning("%s: %d rows repeat an earlier key, and are ignored.", describe(path), repeated)
-    return Vectors(list(keys), np.frombuffer(table, np.float16).reshape(len(keys), -1))
+    return list(keys), np.frombuffer(table, np.float16).reshape(len(keys), -1)
 
 
 def write_vectors(path: Path, words: Sequence[str], table: ArrayLike) -> None:

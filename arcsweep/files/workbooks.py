@@ -10,8 +10,9 @@ import numpy as np
 from fsspec.utils import infer_compression
 
 from arcsweep.errors import InputError
-from arcsweep.files import describe, open_seekable
 from arcsweep.files.headers import Record, UnknownColumn, named_cells
+from arcsweep.files.opening import open_seekable
+from arcsweep.files.paths import describe
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arcsweep.errors import InputError
-from arcsweep.files import DAMAGED, Arrays, load_arrays, save_arrays
+from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
+from arcsweep.files.integrity import DAMAGED
 from arcsweep.forking import between_forks
 from arcsweep.mapper import network
 from arcsweep.mapper.config import MapperConfig

@@ -10,7 +10,7 @@ import numpy as np
 
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES
-from arcsweep.files import Arrays, load_arrays, save_arrays
+from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
 from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig, Thresholds

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place
 from arcsweep.family import Arcs
-from arcsweep.files import Arrays
+from arcsweep.files.arrays import Arrays
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.scripts import Script, lower
 from arcsweep.pickling import PicklesWithoutCaches

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from arcsweep.errors import InputError
-from arcsweep.files import Arrays, digest, read_folder
+from arcsweep.files.arrays import Arrays, read_folder
+from arcsweep.files.hashes import digest
 from arcsweep.nn.english import knows_only_english
 from arcsweep.treebank import Treebank
 

@@ -10,7 +10,8 @@ from safetensors.torch import load_file, save_file
 
 from arcsweep.errors import InputError
 from arcsweep.family import Training
-from arcsweep.files import Arrays, replacing
+from arcsweep.files.arrays import Arrays
+from arcsweep.files.writing import replacing
 from arcsweep.nn.vocabulary import RESERVED
 from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors

@@ -1,4 +1,4 @@
-"""Labels for roots, in treebanks that give them several. The transition parser uses them too."""
+"""Labels for roots, in treebanks that give them several."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 
 from arcsweep.files.arrays import load_arrays, save_arrays
+from arcsweep.parsers.classes import labels_where
 from arcsweep.parsers.linear.candidates import CandidateArcs
-from arcsweep.parsers.linear.key_table import Keys, KeyTable
-from arcsweep.parsers.lowrank.features import Features, mixed
-from arcsweep.parsers.lowrank.labeller import CHILD_TEMPLATES, fit_softmax, likeliest
-from arcsweep.treebank import Column, Floats, Ints, Treebank
+from arcsweep.parsers.linear.features import CHILD_TEMPLATES, WordFeatures, mixed
+from arcsweep.parsers.linear.softmax import FiredFeatures, SoftmaxRegression
+from arcsweep.treebank import Column, Ints, Treebank
 
-TEMPLATES = [
+ROOTS_FILE = "roots.safetensors"
+ROOT_TEMPLATES = [
     "",
     "form",
     "upos",
@@ -30,43 +31,52 @@ TEMPLATES = [
 
 @dataclass(frozen=True)
 class RootLabeller:
-    """A softmax regression over the features of a root and its children. `weights` is (table.size, len(labels))."""
+    """Labels the word whose head is the root, from its own features and those of its children.
 
-    labels: list[str]  # Commonest first.
-    table: KeyTable
-    weights: Floats
+    Attributes:
+        labels: The labels that roots had in training, commonest first.
+        regression: It chooses among `labels`.
+    """
+
+    labels: list[str]
+    regression: SoftmaxRegression
 
     @classmethod
     def fit(cls, bank: Treebank, seed: int) -> Self | None:
-        """None where roots have one label, so that there is nothing to predict."""
-        examples = np.flatnonzero((bank.heads == 0) & bank.labels.map("_".__ne__, np.bool_))
-        labels = [label for label, _ in Counter(bank.labels.take(examples).tolist()).most_common()]
+        """Train on the labelled roots. Return None if they all have one label, so that there is nothing to predict."""
+        has_label = bank.labels.map(lambda label: label != "_", np.bool_)
+        examples = np.flatnonzero((bank.heads == 0) & has_label)
+        counts = Counter(bank.labels.take(examples).tolist())
+        labels = [label for label, _ in counts.most_common()]
         if len(labels) < 2:
             return None
-        return cls(labels, *fit_softmax(*_keys(Features(bank), bank.heads), bank.labels, labels, examples, seed))
+        features = _root_features(bank, bank.heads)
+        return cls(labels, SoftmaxRegression.fit(features, bank.labels, labels, examples, seed))
 
     def relabel(self, bank: Treebank, heads: Ints, labels: Column) -> Column:
-        """`labels`, with a predicted one for each word whose head is 0."""
-        best = likeliest(self.table, self.weights, *_keys(Features(bank), heads), len(heads))
-        both = Column.join([labels, Column.of(self.labels).take(best)])
-        return both.take(np.arange(len(heads)) + len(heads) * (heads == 0))
+        """Return `labels`, with a predicted one for each word whose head is 0. `heads` is (n_words,)."""
+        best = self.regression.predict(_root_features(bank, heads), len(heads))
+        predicted = Column.of(self.labels).take(best)
+        return labels_where(heads == 0, predicted, labels)
 
-    def save(self, path: Path) -> None:
-        save_arrays(path, {"keys": self.table.keys, "weights": self.weights}, labels=self.labels)
+    def save(self, folder: Path) -> None:
+        save_arrays(folder / ROOTS_FILE, self.regression.to_arrays(), labels=self.labels)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        arrays, facts = load_arrays(path)
-        return cls(facts["labels"], KeyTable(arrays["keys"]), arrays["weights"])
+    def load(cls, folder: Path) -> Self:
+        arrays, facts = load_arrays(folder / ROOTS_FILE)
+        return cls(facts["labels"], SoftmaxRegression.from_arrays(arrays))
 
 
-def _keys(features: Features, heads: Ints) -> tuple[Ints, Keys]:
-    """Features of the roots, as two flat arrays: the words, and the keys."""
-    roots, arcs = np.flatnonzero(heads == 0), CandidateArcs.of_heads(features.bank, heads)
-    arcs = arcs[arcs.heads > 0]
-    arcs = arcs[heads[arcs.head_words] == 0]
-    own = features.word_keys(TEMPLATES)[roots]
-    pairs = features.word_keys(CHILD_TEMPLATES)[arcs.head_words] + features.word_keys(CHILD_TEMPLATES, 1)[arcs.words]
-    children = mixed(pairs + arcs.spans[:, None] % 2)
-    words = np.append(np.repeat(roots, own.shape[1]), np.repeat(arcs.head_words, children.shape[1]))
-    return words.astype(np.int32), np.append(own, children)
+def _root_features(bank: Treebank, heads: Ints) -> FiredFeatures:
+    """Return the features of the words whose head is 0. `heads` is (n_words,)."""
+    features = WordFeatures(bank)
+    roots = np.flatnonzero(heads == 0)
+    root_keys = features.word_keys(ROOT_TEMPLATES)[roots]
+
+    arcs = CandidateArcs.of_heads(bank, heads)
+    between_words = arcs[arcs.heads > 0]
+    to_children = between_words[heads[between_words.head_words] == 0]
+    directions = to_children.spans[:, None] % 2
+    child_keys = mixed(features.pair_keys(CHILD_TEMPLATES, to_children) + directions)
+    return FiredFeatures.of((roots, root_keys), (to_children.head_words, child_keys))

@@ -11,8 +11,10 @@ from itertools import chain
 from threading import Thread
 from typing import Any, TypeVar
 
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.checks import check_forms
 from arcsweep.annotation.layout import STANDARD, Layout
-from arcsweep.conllu import Sentence, check_forms, read_blocks
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.errors import InputError
 from arcsweep.pipeline.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import Tokeniser

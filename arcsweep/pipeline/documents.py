@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from arcsweep.annotation.layout import STANDARD, split_declaration
-from arcsweep.conllu import Sentence
-from arcsweep.corpora import match_domain
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.corpora.names import match_domain
 from arcsweep.errors import InputError
-from arcsweep.files import describe, printable, read_lines
+from arcsweep.files.paths import describe, printable
 from arcsweep.files.rows import Row, RowReader
+from arcsweep.files.text import read_lines
 from arcsweep.pipeline.batches import IsIdle, grouped, read_batches, size_of
 from arcsweep.pipeline.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import Tokeniser

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import chain
 
-from arcsweep.conllu import MAX_WORDS, Sentence, check_forms, read_blocks
+from arcsweep.annotation.blocks import MAX_WORDS, read_blocks
+from arcsweep.annotation.checks import check_forms
+from arcsweep.annotation.sentence import Sentence, blank_word
 from arcsweep.errors import InputError
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.tokeniser.sentences import blank_word, named
+from arcsweep.tokeniser.sentences import add_id_and_text
 
 _HORIZONTAL_WORD = re.compile(r"[^ \t\r\n]+")
 
@@ -40,7 +42,7 @@ def read_sentences(
             yield sentence
     else:
         for number, sentence in enumerate(read_words_given(lines, input_format, source, max_words), 1):
-            yield named(sentence, number, " ".join(sentence.forms))
+            yield add_id_and_text(sentence, number, " ".join(sentence.forms))
 
 
 def read_words_given(

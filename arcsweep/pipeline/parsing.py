@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from arcsweep.annotation.keep import Keep
-from arcsweep.files import DEFAULT_ENCODING, describe, is_idle
+from arcsweep.files.paths import describe, is_idle
 from arcsweep.files.rows import RowFormat, RowReader
+from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.model import Model
 from arcsweep.pipeline import word_tables
 from arcsweep.pipeline.batches import map_on_cores

@@ -11,7 +11,7 @@ from typing import Generic, Self, TypeVar
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from arcsweep.errors import InputError
-from arcsweep.files import read_folder
+from arcsweep.files.arrays import read_folder
 from arcsweep.files.partials import partial_folder
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from itertools import repeat
 from typing import Any, BinaryIO
 
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING
+from arcsweep.annotation.sentence import FORM, Sentence
 from arcsweep.columns import COLUMNS, Tree
-from arcsweep.conllu import FORM, Sentence
 from arcsweep.files.rows import RowFormat
 from arcsweep.pipeline.documents import Placed
 from arcsweep.tokeniser import word_offsets

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from arcsweep.errors import InputError
-from arcsweep.files import load_arrays, save_arrays
-from arcsweep.nn.training import weights_of
+from arcsweep.files.arrays import load_arrays, save_arrays
+from arcsweep.nn.weights import weights_of
 from arcsweep.sentiment.batch import Batch
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest

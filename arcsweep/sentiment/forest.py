@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.errors import InputError
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.sentiment.config import Classes
 from arcsweep.sentiment.sst import NEUTRAL, Rated
 from arcsweep.treebank import Column, Ints, starts_of

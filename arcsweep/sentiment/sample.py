@@ -6,7 +6,7 @@ parts, except that the article `a` reverses its phrase, so a model that sees the
 
 import numpy as np
 
-from arcsweep.conllu import FORM, HEAD, UPOS, Sentence
+from arcsweep.annotation.sentence import FORM, HEAD, UPOS, Sentence
 from arcsweep.corpora.sample import sample_corpus, sample_vectors
 from arcsweep.sentiment.sst import NEUTRAL, Rated
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from arcsweep.corpora.downloads import Published, Store
 from arcsweep.errors import InputError
-from arcsweep.files import UNREADABLE, read_lines, replacing
+from arcsweep.files.opening import UNREADABLE
+from arcsweep.files.text import read_lines
+from arcsweep.files.writing import replacing
 
 SPLITS = ("train", "dev", "test")
 LABELS = 5  # From 0, very negative, to 4, very positive.

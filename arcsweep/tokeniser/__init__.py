@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from arcsweep.conllu import Sentence
-from arcsweep.files import load_arrays, save_arrays
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.files.arrays import load_arrays, save_arrays
 from arcsweep.forking import between_forks
 from arcsweep.tokeniser.characters import (
     EDGE_BREAKS,
@@ -29,12 +29,12 @@ from arcsweep.tokeniser.classifier import score
 from arcsweep.tokeniser.features import sentence_examples, word_examples
 from arcsweep.tokeniser.joining import Joiner
 from arcsweep.tokeniser.rules import QUOTE_MARKS, after_short_line, keep_whole
-from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS, assemble, rebuild, word_offsets
+from arcsweep.tokeniser.sentences import assemble, rebuild, word_offsets
 from arcsweep.tokeniser.splitting import Splitter
 from arcsweep.tokeniser.tokens import Tokens
-from arcsweep.tokeniser.windows import MARGIN, WINDOW, Batch, pieces, window_batches
+from arcsweep.tokeniser.windows import Batch, pieces, window_batches
 
-__all__ = ["MARGIN", "MAX_SENTENCE_WORDS", "WINDOW", "Tokeniser", "rebuild", "word_offsets"]
+__all__ = ["Tokeniser", "rebuild", "word_offsets"]
 
 VERSION = 2  # Raise it when training gives another tokeniser, so that cached ones are trained again.
 # Logits in favour of ending a sentence. The classifier alone ends too few, and has never seen a line end.

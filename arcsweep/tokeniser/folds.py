@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from arcsweep.conllu import FORM, MISC, UPOS, XPOS, Sentence
+from arcsweep.annotation.sentence import FORM, MISC, UPOS, XPOS, Sentence, surface_tokens
 from arcsweep.tokeniser.affixes import Reading
 from arcsweep.tokeniser.characters import GAP, NOTHING, SENTENCE, SPACE, TOKEN, UPPER, WORD, Characters
 from arcsweep.tokeniser.features import word_spans
-from arcsweep.tokeniser.sentences import MAX_TOKEN_WORDS, surface_tokens
+from arcsweep.tokeniser.sentences import MAX_TOKEN_WORDS
 from arcsweep.tokeniser.tokens import Tokens
 
 _PENN = {"``": "“", "''": "”", "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from arcsweep.files import Arrays
+from arcsweep.files.arrays import Arrays
 from arcsweep.tokeniser.characters import PARAGRAPH, SPACE, Array
 from arcsweep.tokeniser.classifier import hash_features, score
 from arcsweep.tokeniser.counts import Counts, magnitude, share

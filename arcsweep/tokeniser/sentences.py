@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from arcsweep.conllu import FORM, ID, MISC, Sentence
+from arcsweep.annotation.sentence import FORM, MISC, Sentence, blank_word, surface_tokens
 from arcsweep.tokeniser.characters import GAP, JOINED, READING, SENTENCE, WORD, count_line_ends
 
 MAX_SENTENCE_WORDS = 1_000
@@ -82,7 +82,7 @@ def assemble(
         if sentence.words and (
             token.opens_sentence or line_ends >= sentence_line_ends or len(sentence.words) + size > MAX_SENTENCE_WORDS
         ):
-            yield named(sentence, number, "".join(text).rstrip())
+            yield add_id_and_text(sentence, number, "".join(text).rstrip())
             sentence, text, number = Sentence(others=[(0, "# newpar")] if line_ends > 1 else []), [], number + 1
 
         misc, line_ends, after = f"TokenRange={token.start}:{end}", 0, token.after
@@ -102,7 +102,7 @@ def assemble(
         for index, (word, start, stop) in enumerate(_words(token, form, words), count + 1):
             sentence.words.append(blank_word(index, word, f"TokenRange={start}:{stop}"))
     if sentence.words:
-        yield named(sentence, number, "".join(text).rstrip())
+        yield add_id_and_text(sentence, number, "".join(text).rstrip())
 
 
 def _words(token: _Token, form: str, contracted: Sequence[str] | None) -> Iterator[tuple[str, int, int]]:
@@ -117,28 +117,11 @@ def _words(token: _Token, form: str, contracted: Sequence[str] | None) -> Iterat
             yield _form(" ".join(part.split())), start, (start := start + len(part))
 
 
-def blank_word(index: int | str, form: str, misc: str = "_") -> list[str]:
-    """The ten columns of a word that has no annotation."""
-    return [str(index), form, "_", "_", "_", "_", "_", "_", "_", misc]
-
-
-def named(sentence: Sentence, number: int, text: str) -> Sentence:
+def add_id_and_text(sentence: Sentence, number: int, text: str) -> Sentence:
     """Add `# sent_id` and `# text` after any `# newpar`."""
     place = sentence.others.count((0, "# newpar"))
     sentence.others[place:place] = [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
     return sentence
-
-
-def surface_tokens(sentence: Sentence) -> Iterator[tuple[list[str], list[list[str]]]]:
-    """Each token's columns, with those of its words."""
-    rows = ((before, line.split("\t")) for before, line in sentence.others if line[0] != "#")
-    ranges = {before: columns for before, columns in rows if "-" in columns[ID]}
-    index = 0
-    while index < len(sentence.words):
-        token = ranges.get(index, sentence.words[index])
-        end = max(int(token[ID].rpartition("-")[2]), index + 1)
-        yield token, sentence.words[index:end]
-        index = end
 
 
 def as_document(sentences: Iterable[Sentence]) -> Iterator[Sentence]:

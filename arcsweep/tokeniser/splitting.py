@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from arcsweep.files import Arrays
+from arcsweep.files.arrays import Arrays
 from arcsweep.tokeniser.affixes import Affix
 from arcsweep.tokeniser.characters import NOTHING, WORD, Array
 from arcsweep.tokeniser.counts import Counts

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from arcsweep.conllu import FORM, MISC, UPOS, XPOS, Sentence
+from arcsweep.annotation.sentence import FORM, MISC, UPOS, XPOS, Sentence
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.affixes import Affix, Reading, learn_affixes
 from arcsweep.tokeniser.characters import SENTENCE, TOKEN, Array

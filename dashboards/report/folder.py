@@ -8,29 +8,31 @@ from pathlib import Path
 from arcsweep.errors import InputError
 from arcsweep.files.hashes import file_hash
 
-LIST = ".report.sha256"  # What the report wrote, in the format of sha256sum.
-# The first release kept no list. These are the names of its tables, and how each kind of file began.
-_UNLISTED = re.compile(
-    r"(main|best-unmapped|baselines-(dev|test)|sharing|survival|frontier|teaching(-\w+)?|seeds|ablation|thresholds"
-    r"|alpha|variants|expected-best|neighbours|sentiment|curves|margins|breakdown)(-synthetic)?\.(csv|tex)"
-)
-_BEGINNINGS = {
-    ".html": re.compile(r"<!doctype html>.*?<title>Arcsweep: ", re.DOTALL),
-    ".tex": re.compile(r"% .*\n\\begin\{tabular\}\{lr*\}\n\\toprule\n"),
-    ".csv": re.compile("\ufeff"),
-}
+LIST_FILE = ".report.sha256"  # It lists the files that the report wrote, in the format of sha256sum.
 
 log = logging.getLogger("platform.report")
 
 
 def replace_report(files: dict[str, bytes], folder: Path) -> None:
-    """A file is a report's only while it has the name and the content that the report gave it."""
+    """Write a report's files, and delete those of the report before it.
+
+    A file belongs to a report only while it has the name and the content that the report gave it.
+
+    Args:
+        files: The content of each file, by its name.
+        folder: It is made if it does not exist.
+
+    Raises:
+        InputError: If a file that belongs to no report would be overwritten. Nothing is written then.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    earlier = _earlier(folder)
-    names = {*files, *(name for _, name in earlier)}
-    present = {path.name: file_hash(path) for path in folder.iterdir() if path.name in names and path.is_file()}
-    new = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    foreign = {name for name, found in present.items() if (found, name) not in earlier and found != new.get(name)}
+    old_entries = _read_list(folder)
+    new_entries = {(hashlib.sha256(content).hexdigest(), name) for name, content in files.items()}
+    entries = old_entries | new_entries
+
+    names = {name for _, name in entries}
+    present = {path.name for path in folder.iterdir() if path.name in names and path.is_file()}
+    foreign = {name for name in present if (file_hash(folder / name), name) not in entries}
     if in_the_way := sorted(foreign & files.keys()):
         raise InputError(
             f"{folder / in_the_way[0]} is not as a report left it, so it is not overwritten. "
@@ -38,28 +40,23 @@ def replace_report(files: dict[str, bytes], folder: Path) -> None:
         )
     for name in sorted(foreign):
         log.warning("%s is from an earlier report. It is kept, because it has been changed.", folder / name)
-    written = {(found, name) for name, found in new.items()}
-    _write_list(folder, earlier | written)  # So that a report which is cut short can be replaced too.
+
+    _write_list(folder, entries)  # With both reports listed, the next one can replace a report that is cut short.
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    for name in present.keys() - files.keys() - foreign:
+    for name in present - files.keys() - foreign:
         (folder / name).unlink()
-    _write_list(folder, written)
+    _write_list(folder, new_entries)
 
 
-def _earlier(folder: Path) -> set[tuple[str, str]]:
-    """The hash and the name of each file that an earlier report wrote."""
-    if (folder / LIST).is_file():
-        return set(re.findall(r"(\w+)  (.+)", (folder / LIST).read_text("utf-8", "replace")))
-    if not _is_first_releases(index := folder / "index.html"):
+def _read_list(folder: Path) -> set[tuple[str, str]]:
+    """Return the hash and the name of each file that a report wrote in this folder."""
+    path = folder / LIST_FILE
+    if not path.is_file():
         return set()
-    paths = [index, *(path for path in folder.iterdir() if _UNLISTED.fullmatch(path.name))]
-    return {(file_hash(path), path.name) for path in paths if _is_first_releases(path)}
+    return set(re.findall(r"(\w+)  (.+)", path.read_text("utf-8", "replace")))
 
 
-def _is_first_releases(path: Path) -> bool:
-    return path.is_file() and bool(_BEGINNINGS[path.suffix].match(path.read_text("utf-8", "replace")))
-
-
-def _write_list(folder: Path, files: set[tuple[str, str]]) -> None:
-    (folder / LIST).write_text("".join(f"{found}  {name}\n" for found, name in sorted(files)), encoding="utf-8")
+def _write_list(folder: Path, entries: set[tuple[str, str]]) -> None:
+    lines = [f"{content_hash}  {name}\n" for content_hash, name in sorted(entries)]
+    (folder / LIST_FILE).write_text("".join(lines), encoding="utf-8")

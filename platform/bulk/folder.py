@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from arcsweep.errors import InputError
-from arcsweep.files import folder_hash, printable
+from arcsweep.files.hashes import folder_hash
+from arcsweep.files.paths import printable
 from arcsweep.pipeline.parsing import Models, Parsing
 from platform.bulk.job import REPLACED, Job, Outcome
 from platform.bulk.places import absolute, content_hash, is_file, names_in, reclaim_partials

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arcsweep.errors import InputError
-from arcsweep.files import describe, digest, file_hash, printable, reading
+from arcsweep.files.hashes import digest, file_hash
+from arcsweep.files.opening import reading
+from arcsweep.files.paths import describe, printable
 from arcsweep.pipeline.documents import File
 from arcsweep.pipeline.parsing import Models, Parsing
 from platform.bulk.places import delete, fetched, publishing

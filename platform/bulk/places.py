@@ -11,7 +11,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from arcsweep.errors import InputError
-from arcsweep.files import file_hash, partials, printable, reading, replacing
+from arcsweep.files import partials
+from arcsweep.files.hashes import file_hash
+from arcsweep.files.opening import reading
+from arcsweep.files.paths import printable
+from arcsweep.files.writing import replacing
 from platform.cli import NO_ROOM
 
 _COPY_NAME_LENGTH = 60  # A key can be longer than a file's name may be. Its end says what kind of file it is.

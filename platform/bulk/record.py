@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from arcsweep.errors import InputError
-from arcsweep.files import printable
+from arcsweep.files.paths import printable
 from arcsweep.files.stored import Stored
 from arcsweep.pipeline.parsing import Parsing
 from platform.bulk.places import fetched, publishing

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from arcsweep.corpora.texts import files_in
 from arcsweep.errors import InputError
-from arcsweep.files import STDIN, describe
+from arcsweep.files.paths import STDIN, describe
 from platform.bulk.places import absolute, is_uri, names_in
 
 

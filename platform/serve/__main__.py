@@ -3,18 +3,19 @@
 import logging
 import signal
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from arcsweep.errors import InputError
-from arcsweep.files import expanded
+from arcsweep.files.paths import expanded
 from platform.cli import DEFAULT_HOME, HomeOption, TrackingOption, new_app, reporting
 from platform.cluster.connection import local_cores
 from platform.serve.catalogue import open_catalogue
 from platform.serve.running import check_port, running
-from platform.serve.settings import Settings, endpoint, is_loopback
+from platform.serve.settings import DEFAULT_MAX_REPLICAS, ServerSettings, endpoint, is_loopback
 from platform.store.home import Home
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def serve(
     home: HomeOption = DEFAULT_HOME,
     tracking_uri: TrackingOption = None,
     gpus_per_replica: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of a GPU that each replica parses biaffine models on.")
+        float, typer.Option(min=0, max=1, help="Each replica's share of a GPU, for the models that can parse on one.")
     ] = 0,
     allow_origin: Annotated[
         list[str] | None,
@@ -70,7 +71,7 @@ def serve(
     """Serve each domain's model until Ctrl-C, following its alias. ARCSWEEP_TOKEN turns on a bearer token."""
     if model and corpus:
         raise InputError("--model names the models themselves. Leave out --corpus.")
-    given = {
+    options = {
         "models": [expanded(folder).resolve() for folder in model or []],
         "corpus": corpus,
         "alias": alias or "champion",
@@ -82,51 +83,45 @@ def serve(
         "no_token": no_token,
         "allow_origins": allow_origin or [],
         "min_replicas": min_replicas,
-        "max_replicas": max_replicas or max(min(local_cores(), 4), min_replicas),
+        "max_replicas": max_replicas or max(min(local_cores(), DEFAULT_MAX_REPLICAS), min_replicas),
     }
-    settings = Settings.check(given, "the options")
-    if settings.loopback_only and not is_loopback(host):
-        raise InputError(
-            f"anyone who can reach {host!r} could use this server. "
-            "Set ARCSWEEP_TOKEN to a secret that clients must send, or give --no-token."
-        )
+    settings = ServerSettings.check(options, "the options")
+    _check_host(settings, host)
     if not address:
-        _check_this_machine(settings, host, port)
+        check_port(host, port)
+        _check_local_resources(settings)
     _check_models(settings)
 
-    def application() -> "Application":
-        from platform.cluster.placement import can_place
-        from platform.serve.application import build
-
-        if gpus_per_replica and not can_place({"CPU": 1, "GPU": gpus_per_replica}, bool(address), if_unknown=True):
-            raise InputError("--gpus-per-replica: no node has a GPU beside a core, and none can be launched.")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own, which drops requests.
-        return build(settings)
-
-    with suppress(KeyboardInterrupt), running(application, host, port, address, notice_seconds):
+    build = partial(_build_application, settings, joined=bool(address))
+    with suppress(KeyboardInterrupt), running(build, host, port, address, notice_seconds):
         print(f"Serving at http://{endpoint(host, port)}/ until Ctrl-C. The API is described at /docs.", flush=True)
         while True:
             signal.pause()
 
 
-def _check_this_machine(settings: Settings, host: str, port: int) -> None:
-    check_port(host, port)
-    if settings.min_replicas > local_cores():
+def _check_host(settings: ServerSettings, host: str) -> None:
+    if settings.loopback_only and not is_loopback(host):
+        raise InputError(
+            f"anyone who can reach {host!r} could use this server. "
+            "Set ARCSWEEP_TOKEN to a secret that clients must send, or give --no-token."
+        )
+
+
+def _check_local_resources(settings: ServerSettings) -> None:
+    """Refuse more replicas than this machine has cores or GPUs for, as Serve would wait for those forever."""
+    replicas = settings.min_replicas
+    if replicas > local_cores():
         raise InputError(f"each replica takes a core, and there are {local_cores()}. Lower --min-replicas.")
-    if settings.gpus_per_replica:
-        _check_gpus(settings.min_replicas, settings.gpus_per_replica)
+    if share := settings.gpus_per_replica:
+        import torch
+
+        gpus = torch.cuda.device_count()
+        if replicas > gpus * int(1 / share):
+            raise InputError(f"--gpus-per-replica: {replicas} × {share:g} GPUs are needed, and torch finds {gpus}.")
 
 
-def _check_gpus(replicas: int, share: float) -> None:
-    """Serve would wait forever for a GPU."""
-    import torch
-
-    if replicas > (found := torch.cuda.device_count()) * int(1 / share):
-        raise InputError(f"--gpus-per-replica: {replicas} × {share:g} GPUs are needed, and torch finds {found}.")
-
-
-def _check_models(settings: Settings) -> None:
-    """Load them here first, where a failure is one message and not a replica that Serve keeps restarting."""
+def _check_models(settings: ServerSettings) -> None:
+    """Load and list the models. A failure here is one message, and not a replica that Serve keeps restarting."""
     catalogue = open_catalogue(settings)
     for alias, served in catalogue.listed():
         name = f"{served.domain}@{alias}" if alias else served.domain
@@ -134,6 +129,19 @@ def _check_models(settings: Settings) -> None:
         log.info("%s: %s%s", name, served.version, note)
     for problem in catalogue.problems:
         log.warning("%s", problem)
+
+
+def _build_application(settings: ServerSettings, joined: bool) -> "Application":
+    """Build the Serve application. Ray must be connected by now."""
+    from platform.cluster.placement import can_place
+    from platform.serve.application import build
+
+    share = settings.gpus_per_replica
+    if share and not can_place({"CPU": 1, "GPU": share}, joined, if_unknown=True):
+        raise InputError("--gpus-per-replica: no node has a GPU beside a core, and none can be launched.")
+    # Ray has just set its own handler, which would drop the requests under way.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return build(settings)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,30 @@
-"""Tokenises and parses many short requests together, since a call of a model costs as much as dozens of words."""
+"""Tokenises and parses many short requests together, since each call of a model costs as much as dozens of words."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from arcsweep.annotation.trees import Tree
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.columns import Tree
 from arcsweep.model import Model
 from arcsweep.tokeniser import Tokeniser
 from platform.serve.turns import paced_text
 
-T = TypeVar("T")
-R = TypeVar("R")
-Parsed = tuple[list[Sentence], list[Tree]]
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+# The sentences of one request, and the tree of each.
+ParsedSentences = tuple[list[Sentence], list[Tree]]
 
 
 @dataclass(frozen=True, slots=True)
 class RawText:
-    """The sentences of a text that is not yet cut. A batch cuts it along with others, and iterating cuts it alone."""
+    """A text that is not yet cut into sentences. A batch cuts it along with others, and iterating cuts it alone."""
 
     tokeniser: Tokeniser
     text: str
-    presegmented: bool = False
+    presegmented: bool = False  # Whether each line is one sentence.
 
     def __iter__(self) -> Iterator[Sentence]:
         segment = self.tokeniser.segment_lines if self.presegmented else self.tokeniser.segment
@@ -31,39 +32,65 @@ class RawText:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ShortRequest:
+    """What one request asks a batch to parse."""
+
     model: Model
     sentences: list[Sentence] | RawText
-    size: int  # In characters.
+    size: int  # The number of characters in the request.
 
 
-def parse_jobs(jobs: list[Job]) -> list[Parsed | Exception]:
-    """Each job's sentences and trees, from one call for each tokeniser and one for each model.
+class _TokenisedRequest(NamedTuple):
+    model: Model
+    sentences: list[Sentence]
 
-    A job that fails gets its exception, and spoils no other.
+
+def parse_batch(requests: list[ShortRequest]) -> list[ParsedSentences | Exception]:
+    """Parse some requests, with one call of each tokeniser and one of each model.
+
+    Returns:
+        Each request's sentences and trees. A request that fails gets its exception instead, and spoils no other.
     """
     try:
-        texts = [job.sentences for job in jobs if isinstance(job.sentences, RawText)]
-        cut = _in_groups(texts, lambda text: (id(text.tokeniser), text.presegmented), _segment)
-        work = [(job.model, next(cut) if isinstance(job.sentences, RawText) else job.sentences) for job in jobs]
-        return list(_in_groups(work, lambda pair: id(pair[0]), _parse))
+        tokenised = _tokenise(requests)
+        return list(_map_in_groups(_parse_with_one_model, tokenised, key=lambda request: id(request.model)))
     except Exception as error:
-        return [error] if len(jobs) == 1 else [parse_jobs([job])[0] for job in jobs]
+        if len(requests) == 1:
+            return [error]
+        # The error does not say whose it is, so each request is tried alone.
+        return [parse_batch([request])[0] for request in requests]
 
 
-def _in_groups(items: list[T], key: Callable[[T], Hashable], work: Callable[[list[T]], Iterator[R]]) -> Iterator[R]:
-    """Each item's result, in order. `work` gets all the items that share a key."""
-    groups = defaultdict[Hashable, list[T]](list)
+def _tokenise(requests: list[ShortRequest]) -> list[_TokenisedRequest]:
+    texts = [request.sentences for request in requests if isinstance(request.sentences, RawText)]
+    segmented = _map_in_groups(_segment_alike, texts, key=lambda text: (id(text.tokeniser), text.presegmented))
+    tokenised = []
+    for request in requests:
+        sentences = next(segmented) if isinstance(request.sentences, RawText) else request.sentences
+        tokenised.append(_TokenisedRequest(request.model, sentences))
+    return tokenised
+
+
+def _segment_alike(texts: list[RawText]) -> Iterator[list[Sentence]]:
+    """Return the sentences of each text. All must have the same tokeniser and the same `presegmented`."""
+    first = texts[0]
+    return first.tokeniser.segment_texts([raw.text for raw in texts], first.presegmented)
+
+
+def _parse_with_one_model(requests: list[_TokenisedRequest]) -> Iterator[ParsedSentences]:
+    """Yield each request's sentences and trees. All must have the same model."""
+    all_forms = [sentence.forms for request in requests for sentence in request.sentences]
+    trees = iter(requests[0].model.parse(all_forms))
+    for request in requests:
+        yield request.sentences, list(islice(trees, len(request.sentences)))
+
+
+def _map_in_groups(
+    work: Callable[[list[Item]], Iterator[Output]], items: list[Item], key: Callable[[Item], Hashable]
+) -> Iterator[Output]:
+    """Call `work` once on each group of items that share a key, and return its outputs in the order of `items`."""
+    groups: defaultdict[Hashable, list[Item]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
-    results = {name: work(group) for name, group in groups.items()}
-    return (next(results[key(item)]) for item in items)
-
-
-def _segment(texts: list[RawText]) -> Iterator[list[Sentence]]:
-    return texts[0].tokeniser.segment_texts([one.text for one in texts], texts[0].presegmented)
-
-
-def _parse(work: list[tuple[Model, list[Sentence]]]) -> Iterator[Parsed]:
-    trees = iter(work[0][0].parse([sentence.forms for _, sentences in work for sentence in sentences]))
-    return ((sentences, list(islice(trees, len(sentences)))) for _, sentences in work)
+    outputs = {group_key: work(group) for group_key, group in groups.items()}
+    return (next(outputs[key(item)]) for item in items)

@@ -9,37 +9,46 @@ from arcsweep.annotation.trees import find_cycle
 from arcsweep.columns import COLUMNS
 from arcsweep.errors import InputError
 from arcsweep.model.neighbours import Neighbour
-from arcsweep.tokeniser import MAX_SENTENCE_WORDS
+from platform.serve.settings import MAX_NAME_LENGTH
+from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS
 
+# These characters would break a line or a column of CoNLL-U.
 _BREAKS_A_COLUMN = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
-# Describing each of a million wrong items would hold up other requests for seconds.
+# Lists stop at their first wrong item, because describing a million would hold up other requests for seconds.
 _Sentences = Annotated[list[Annotated[list[str], Field(fail_fast=True)]], Field(fail_fast=True)]
-_Name = Annotated[str, Field(pattern=r"^[^\s\x00-\x1f]+$", max_length=255)]
+_Name = Annotated[str, Field(pattern=r"^[^\s\x00-\x1f]+$", max_length=MAX_NAME_LENGTH)]
 VectorSource = Literal["trained", "mapped", "unknown"]
 
 
 class _Request(BaseModel):
+    """The keys with which every request chooses its model."""
+
     model_config = ConfigDict(extra="forbid")
 
-    domain: str | None = Field(None, max_length=255, description="Default: the first that `/v1/models` lists.")
-    alias: str | None = Field(None, max_length=255, description="Default: the first that the server was started with.")
+    domain: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="Default: the first that `/v1/models` lists.")
+    alias: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="Default: the first that the server was started with.")
 
     @classmethod
     def read(cls, body: bytes) -> Self:
-        """The body is JSON whatever its content type says, so `curl -d` needs no header."""
+        """Check a request's body. It is JSON whatever its content type says, so `curl -d` needs no header."""
         try:
             return cls.model_validate_json(body)
         except ValidationError as error:
             problem = error.errors(include_url=False, include_input=False)[0]
             where = ".".join(map(str, problem["loc"]))[:100] or "the body"
-            raise InputError(f"{where}: {problem['msg'].removeprefix('Value error, ')}. See /docs.") from None
+            is_our_check = problem["type"] == "value_error"
+            cause = problem["ctx"]["error"] if is_our_check else problem["msg"]
+            raise InputError(f"{where}: {cause}. See /docs.") from None
 
     @classmethod
-    def route(cls, path: str, **example: str) -> dict[str, Any]:
-        """The options of a route that takes this body. Its schema finds its own types from the document's root."""
-        own = "#/paths/" + path.replace("/", "~1") + "/post/requestBody/content/application~1json/schema/$defs/{model}"
-        content = {"application/json": {"schema": cls.model_json_schema(ref_template=own), "example": example}}
+    def route_options(cls, path: str, **example: str) -> dict[str, Any]:
+        """Return the arguments of `FastAPI.post` for a route that takes this body, with an example for `/docs`."""
+        # The schema refers to its own types by JSON pointers from the root of the OpenAPI document. There `~1` is `/`.
+        escaped_path = path.replace("/", "~1")
+        schema_pointer = f"#/paths/{escaped_path}/post/requestBody/content/application~1json/schema"
+        schema = cls.model_json_schema(ref_template=schema_pointer + "/$defs/{model}")
+        content = {"application/json": {"schema": schema, "example": example}}
         return {"path": path, "openapi_extra": {"requestBody": {"required": True, "content": content}}}
 
 
@@ -59,16 +68,19 @@ _Kept = Annotated[list[Annotated[list[KeptWord], Field(fail_fast=True)]], Field(
 
 def _check_kept(kept: list[KeptWord], size: int) -> None:
     """Refuse what no tree of `size` words could keep."""
-    if max((max(word.id, word.head or 0) for word in kept), default=0) > size:
+    if any(word.id > size or (word.head or 0) > size for word in kept):
         raise ValueError(f"an id or a head is past the last word, {size}")
     heads = {word.id: word.head for word in kept}
     if len(heads) < len(kept):
         raise ValueError("a word is named twice")
     if any(word.deprel and word.head is None for word in kept):
         raise ValueError("a `deprel` needs its `head`")
-    if len(roots := [word for word, head in heads.items() if head == 0]) > 1:
+    roots = [word.id for word in kept if word.head == 0]
+    if len(roots) > 1:
         raise ValueError(f"words {roots[0]} and {roots[1]} are both roots")
-    if cycle := find_cycle([heads.get(word) or 0 for word in range(1, size + 1)]):
+    # A word whose head is not given is hung from the root, where it can be in no cycle.
+    cycle = find_cycle([heads.get(word_id) or 0 for word_id in range(1, size + 1)])
+    if cycle:
         raise ValueError(f"the heads of words {' and '.join(map(str, cycle))} form a cycle")
 
 
@@ -88,7 +100,8 @@ class ParseRequest(_Request):
                 raise ValueError(
                     f"sentence {number} has {len(words):,} words, and may have 1 to {MAX_SENTENCE_WORDS:,}"
                 )
-            if not all(map(str.strip, words)) or _BREAKS_A_COLUMN.search("".join(words)):
+            has_blank_word = not all(map(str.strip, words))
+            if has_blank_word or _BREAKS_A_COLUMN.search("".join(words)):
                 raise ValueError(f"a word of sentence {number} is blank, or holds a tab or a line break")
         return sentences
 
@@ -96,14 +109,15 @@ class ParseRequest(_Request):
     def _check_input(self) -> Self:
         if (self.text is None) == (self.tokens is None):
             raise ValueError("give either `text` or `tokens`")
-        if self.keep is not None:
-            if self.tokens is None or len(self.keep) != len(self.tokens):
-                raise ValueError("`keep` needs `tokens`, and a list for each of its sentences")
-            for number, (kept, words) in enumerate(zip(self.keep, self.tokens, strict=True), 1):
-                try:
-                    _check_kept(kept, len(words))
-                except ValueError as error:
-                    raise ValueError(f"in `keep` for sentence {number}, {error}") from None
+        if self.keep is None:
+            return self
+        if self.tokens is None or len(self.keep) != len(self.tokens):
+            raise ValueError("`keep` needs `tokens`, and a list for each of its sentences")
+        for number, (kept, words) in enumerate(zip(self.keep, self.tokens, strict=True), 1):
+            try:
+                _check_kept(kept, len(words))
+            except ValueError as error:
+                raise ValueError(f"in `keep` for sentence {number}, {error}") from None
         return self
 
 
@@ -114,20 +128,25 @@ class NeighboursRequest(_Request):
 
 
 class _Reply(BaseModel):
+    """The keys that name a model."""
+
     model: str = Field(description="The version of the model that answered.")
     domain: str = Field(description="Outside the default corpus, it is `CORPUS.DOMAIN`.")
 
 
 class _Result(_Reply):
+    """The keys with which every reply of a model starts."""
+
     warning: str = Field("", description="Only from a synthetic model: that it is no parser of real text.")
 
 
+# A word has a key for each column of a tree, so its schema is made from the columns' definitions.
 _WORD_FIELDS: dict[str, Any] = {
     "id": (int, Field(description="From 1 in each sentence.")),
     **{column.key: (column.kind, Field(description=column.meaning)) for column in COLUMNS.values()},
     "vector": VectorSource,
     "start": (int | None, Field(description="In code points from the start of `text`. Null for given tokens.")),
-    "end": (int | None, Field(description="Excluded.")),
+    "end": (int | None, Field(description="The offset just after the word.")),
     "unseen": (bool, Field(False, description="Only if asked for: whether the training data never had the word.")),
 }
 Word: Any = create_model("Word", **_WORD_FIELDS)
@@ -151,7 +170,7 @@ class NeighboursReply(_Result):
 
 class LabelsReply(_Result):
     root_labels: list[str]
-    labels: list[str] = Field(description="Of arcs between words.")
+    labels: list[str] = Field(description="The labels of arcs between words.")
     tags: dict[str, list[str]] = Field(description="Each UPOS, and the XPOS that training saw with it.")
     features: dict[str, list[str]] = Field(description="Those that training saw with each UPOS, such as `Case=Nom`.")
 

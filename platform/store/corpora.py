@@ -3,8 +3,9 @@
 import logging
 from itertools import count
 
-from arcsweep.corpora import Corpus, wording
-from arcsweep.files import digest
+from arcsweep.corpora import Corpus
+from arcsweep.corpora.duplicates import wording
+from arcsweep.files.hashes import digest
 from platform.store.registry import Registry
 from platform.store.tracking import locked, search_runs
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arcsweep import tokeniser
-from arcsweep.conllu import Sentence
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_described
 from arcsweep.corpora.downloads import Store
@@ -15,9 +15,10 @@ from arcsweep.corpora.sample import sample_corpus, sample_vectors
 from arcsweep.corpora.splits import Unit
 from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files import DEFAULT_ENCODING, STDIN, digest, expanded, file_hash
-from arcsweep.files.vector_files import read_vectors
-from arcsweep.vectors import Vectors
+from arcsweep.files.hashes import digest, file_hash
+from arcsweep.files.paths import STDIN, expanded
+from arcsweep.files.text import DEFAULT_ENCODING
+from arcsweep.vectors import Vectors, read_vectors
 
 CACHE_FORMAT = 1  # Part of every cached file's name. Raise it when a reader or the tagger changes its output.
 NAMED_CORPORA = (*CORPORA, "sample")

@@ -11,7 +11,7 @@ from pydantic import StrictStr, TypeAdapter, create_model
 import arcsweep
 from arcsweep.columns import Tree as Columns
 
-# `arcsweep.annotation.trees.Tree`, in a form that MLflow can send as JSON.
+# `arcsweep.columns.Tree`, in a form that MLflow can send as JSON.
 _FIELDS: dict[str, Any] = {one.name: one.type for one in fields(Columns)}
 Tree: Any = create_model("Tree", **_FIELDS)
 TextTree: Any = create_model("TextTree", __base__=Tree, offsets=list[tuple[int, int]])

@@ -23,7 +23,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
 
 import arcsweep
-from arcsweep.corpora import match_domain
+from arcsweep.corpora.names import match_domain
 from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files.arrays import Arrays, as_folder

@@ -19,7 +19,7 @@ from arcsweep.corpora.downloads import Unreachable
 from arcsweep.corpora.published import EWT
 from arcsweep.corpora.ud import treebank_names
 from arcsweep.errors import InputError
-from arcsweep.files import UNWRITABLE
+from arcsweep.files.writing import UNWRITABLE
 from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
@@ -28,7 +28,8 @@ from platform.sweep.experiments import experiments_of
 from platform.sweep.experiments.base import Experiment
 from platform.sweep.results.printing import print_treebanks
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import EXTENDING, new_spec, refit_spec, resumed_spec
+from platform.sweep.spec.resolve import new_spec
+from platform.sweep.spec.resuming import EXTENDING, refit_spec, resumed_spec
 from platform.sweep.spec.settings import Spec
 from platform.sweep.summary import command_line, describe_plan, print_result, space_text
 from trainables.storage import Storage

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from arcsweep.evaluation.scoring import Convention
-from arcsweep.files import replacing
+from arcsweep.files.writing import replacing
 from arcsweep.results.sweep import SpeedLimit, SweepResult, TrialCounts
 from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from arcsweep import conllu, files
-from arcsweep.annotation.trees import Tree
-from arcsweep.conllu import annotate, read, read_gold, to_treebank
+from arcsweep import conllu
+from arcsweep.annotation import blocks
+from arcsweep.columns import Tree
+from arcsweep.conllu import read, read_gold, to_treebank
 from arcsweep.errors import InputError
+from arcsweep.files import text as text_files
+from arcsweep.files.writing import replacing
+from arcsweep.model.tree_writer import TreeWriter
 
 
 def row(number, form, head, label="dep"):
@@ -112,9 +116,9 @@ def test_a_missing_or_damaged_file_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "message"),
     [
-        (conllu, "MAX_WORDS", 2, "at most 2 words"),
+        (blocks, "MAX_WORDS", 2, "at most 2 words"),
         (conllu, "MAX_GOLD_BYTES", 50, "larger than the limit"),
-        (files, "MAX_LINE_CHARACTERS", 20, "line 2: longer than 20"),
+        (text_files, "MAX_LINE_CHARACTERS", 20, "line 2: longer than 20"),
     ],
 )
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit, value, message):
@@ -127,12 +131,12 @@ def test_comments_ranges_and_empty_nodes_survive_a_parse(tmp_path):
     text = FIRST.replace("1\tNoël", EXTRAS[0]).replace("3\t10", EXTRAS[1]) + "\n"
     (sentence,) = read(saved(tmp_path, text.replace("\t2\tdep\t_", "\t7\told\t7:old")))
     tree = Tree(sentence.forms, ["X"] * 3, ["Y"] * 3, [2, 0, 2], ["dep", "root", "dep"], [1.0] * 3, ["trained"] * 3)
-    assert str(annotate(sentence, tree)) == text.replace("\n1-2", "\n# parsed = 0a9749c7\n1-2")
+    assert str(TreeWriter().annotate(sentence, tree)) == text.replace("\n1-2", "\n# parsed = 0a9749c7\n1-2")
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     def write_half():
-        with files.replacing(path) as partial:
+        with replacing(path) as partial:
             Path(partial).write_text("half")
             raise KeyboardInterrupt
 

@@ -19,8 +19,8 @@ from mlflow.pyfunc.scoring_server import invocations
 from udtools import Validator
 
 import arcsweep
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING
-from arcsweep.conllu import read_blocks
 from arcsweep.model import Model
 from arcsweep.pipeline import batches, documents
 from arcsweep.tokeniser import rebuild

@@ -17,12 +17,17 @@ from udtools import Validator
 
 import arcsweep
 from arcsweep import conllu
-from arcsweep.conllu import DEPREL, FORM, HEAD, MISC, read_blocks, read_gold
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.editing import without_empty_nodes
+from arcsweep.annotation.sentence import DEPREL, FORM, HEAD, MISC
+from arcsweep.conllu import read_gold
 from arcsweep.errors import InputError
-from arcsweep.files import replacing, save_arrays
-from arcsweep.files.vector_files import read_vectors, write_vectors
+from arcsweep.files.arrays import save_arrays
+from arcsweep.files.vector_files import write_vectors
+from arcsweep.files.writing import replacing
 from arcsweep.pipeline import batches
 from arcsweep.tokeniser import rebuild
+from arcsweep.vectors import read_vectors
 from platform.serve.formats import conllu_reply
 
 
@@ -299,7 +304,7 @@ def test_examples_of_one_treebank_are_read_and_parsed_alike(examples, parse):
         given, output = read_gold(path), blocks(unsigned(parse(path).stdout))
         assert (arcs(given), arcs(output)) == (arcs(read_gold(clean)), expected), path
         for before, after in zip(given, output, strict=True):
-            assert after.others == conllu.without_empty_nodes(before).others, path
+            assert after.others == without_empty_nodes(before).others, path
             assert [word[MISC:] for word in after.words] == [word[MISC:] for word in before.words], path
 
 

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from arcsweep.conllu import Sentence, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.alignment import Text, align
 from arcsweep.treebank import NO_HEAD, Column, Treebank
 

@@ -1,4 +1,4 @@
-"""Labels for the arcs of a tree."""
+"""Labels for the arcs of a finished tree."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,126 +8,107 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.compiled import compiled
 from arcsweep.files.arrays import load_arrays, save_arrays
 from arcsweep.parsers.linear.candidates import CandidateArcs
-from arcsweep.parsers.linear.key_table import Keys, KeyTable
-from arcsweep.parsers.linear.sparse import SparseMatrix
-from arcsweep.parsers.lowrank.features import Features, for_both_tags, mixed
-from arcsweep.treebank import Column, Floats, Ints
+from arcsweep.parsers.linear.features import CHILD_TEMPLATES, WordFeatures, mixed
+from arcsweep.parsers.linear.softmax import FiredFeatures, SoftmaxRegression
+from arcsweep.parsers.lowrank.features import for_both_tags
+from arcsweep.treebank import Column, Ints
 
-EPOCHS, RATE = 8, 0.3
-TEMPLATES = for_both_tags(
-    dict.fromkeys(["| form", "| tag", "| last1 upos", "| last2 upos", "| last3", "| shape upos", "form |"], 1)
-    | dict.fromkeys(["tag |", "tag | tag", "form | upos", "upos | form", "last2 upos | upos", "upos | last2 upos"], 1)
-    | dict.fromkeys(["upos | tag-1 upos", "upos | upos tag+1", "upos-1 upos | upos", "upos upos+1 | upos"], 1)
-    | dict.fromkeys(["| form-1 upos", "| upos form+1"], 1)
+LABEL_TEMPLATES = for_both_tags(
+    (1, ["| form", "| tag", "| last1 upos", "| last2 upos", "| last3", "| shape upos", "form |"]),
+    (1, ["tag |", "tag | tag", "form | upos", "upos | form", "last2 upos | upos", "upos | last2 upos"]),
+    (1, ["upos | tag-1 upos", "upos | upos tag+1", "upos-1 upos | upos", "upos upos+1 | upos"]),
+    (1, ["| form-1 upos", "| upos form+1"]),
 )
-CHILD_TEMPLATES = ["upos | form", "upos | upos", "upos | xpos"]  # Of the arcs below the one that is labelled.
 
 
 @dataclass(frozen=True)
-class Labeller:
-    """A softmax regression over the features of an arc and its neighbours. `weights` is (table.size, len(labels))."""
+class ArcLabeller:
+    """Labels each arc from its own features and those of the arcs around it.
+
+    Attributes:
+        root: The commonest label of roots.
+        labels: The labels of arcs between words.
+        regression: It chooses among `labels`.
+    """
 
     root: str
     labels: list[str]
-    table: KeyTable
-    weights: Floats
+    regression: SoftmaxRegression
 
     @classmethod
-    def fit(cls, features: Features, seed: int) -> Self:
-        """A corpus with no labels gets `root` and `dep`."""
+    def fit(cls, features: WordFeatures, seed: int) -> Self:
+        """Train on the labelled arcs of `features.bank`. A corpus with no labels gets `root` and `dep`."""
         bank = features.bank
-        at_roots = Counter(
-            label for label in bank.labels.take(np.flatnonzero(bank.heads == 0)).tolist() if label != "_"
-        )
-        root = max(sorted(at_roots), key=at_roots.__getitem__, default="root")
-        barred = ("_",) if len(at_roots) > 1 else ("_", root)  # A label that all roots share means "root".
-        examples = np.flatnonzero((bank.heads > 0) & bank.labels.map(lambda label: label not in barred, np.bool_))
-        labels = sorted(bank.labels.take(examples).values) or ["_" if root == "dep" else "dep"]
-        return cls(root, labels, *fit_softmax(*_keys(features, bank.heads), bank.labels, labels, examples, seed))
+        root_counts = Counter(bank.labels.take(np.flatnonzero(bank.heads == 0)).tolist())
+        del root_counts["_"]
+        root = max(sorted(root_counts), key=lambda label: root_counts[label], default="root")
+        # A label that all roots share means "root", so no other word may get it.
+        barred = ("_",) if len(root_counts) > 1 else ("_", root)
+        is_usable = bank.labels.map(lambda label: label not in barred, np.bool_)
+        examples = np.flatnonzero((bank.heads > 0) & is_usable)
+        labels = sorted(bank.labels.take(examples).values)
+        if not labels:
+            labels = ["_"] if root == "dep" else ["dep"]
+        regression = SoftmaxRegression.fit(_label_features(features, bank.heads), bank.labels, labels, examples, seed)
+        return cls(root, labels, regression)
 
-    def label(self, features: Features, heads: Ints) -> Column:
-        """Words with head 0 get the commonest label of roots."""
-        best = likeliest(self.table, self.weights, *_keys(features, heads), len(heads))
+    def label(self, features: WordFeatures, heads: Ints) -> Column:
+        """Return each word's label, given the (n_words,) `heads`. Words whose head is 0 get `root`."""
+        best = self.regression.predict(_label_features(features, heads), len(heads))
         return Column.of([self.root, *self.labels]).take(np.where(heads == 0, 0, best + 1))
 
     def save(self, path: Path) -> None:
-        save_arrays(path, {"keys": self.table.keys, "weights": self.weights}, root=self.root, labels=self.labels)
+        save_arrays(path, self.regression.to_arrays(), root=self.root, labels=self.labels)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, facts = load_arrays(path)
-        return cls(facts["root"], facts["labels"], KeyTable(arrays["keys"]), arrays["weights"])
+        return cls(facts["root"], facts["labels"], SoftmaxRegression.from_arrays(arrays))
 
 
-def _keys(features: Features, heads: Ints) -> tuple[Ints, Keys]:
-    """Features of the arcs into words, as two flat arrays: the words, and the keys."""
+def _label_features(features: WordFeatures, heads: Ints) -> FiredFeatures:
+    """Return each word's features, which are those of the arc into it and of the arcs to its children.
+
+    Args:
+        features: Those of the treebank.
+        heads: (n_words,).
+    """
     arcs = CandidateArcs.of_heads(features.bank, heads)
-    arcs, upos = arcs[arcs.heads > 0], np.append(features.atoms["upos"], 0)
-    above = np.full(len(heads), -1)
-    above[arcs.words] = arcs.head_words
-    own, children = (
-        mixed(features.word_keys(templates)[arcs.head_words] + features.word_keys(templates, 1)[arcs.words])
-        + arcs.spans[:, None] % 2 * 256
-        for templates in (TEMPLATES, CHILD_TEMPLATES)
-    )
-    order = np.argsort(arcs.head_words, kind="stable")
-    siblings, same = np.full((2, len(arcs)), -1), np.diff(arcs.head_words[order]) == 0
-    siblings[0, order[1:][same]], siblings[1, order[:-1][same]] = (
-        arcs.words[order[:-1][same]],
-        arcs.words[order[1:][same]],
-    )
-    contexts = [arcs.spans, upos[above[arcs.head_words]], *upos[siblings], upos[siblings[0]] + mixed(upos[siblings[1]])]
-    pair = mixed(mixed(upos[arcs.head_words]) + upos[arcs.words] + arcs.spans % 2)
-    own = np.column_stack([own, *(mixed(mixed(pair + number) + context) for number, context in enumerate(contexts))])
-    children = np.hstack([mixed(children), mixed(children + upos[above[arcs.head_words], None])])
-    words = np.append(np.repeat(arcs.words, own.shape[1]), np.repeat(arcs.head_words, children.shape[1]))
-    return words, np.append(own, children)
+    arcs = arcs[arcs.heads > 0]
+    directions = arcs.spans % 2
+    upos = np.append(features.atoms["upos"], 0)  # The index -1 stands for no word.
+    head_word_of = np.full(len(heads), -1)
+    head_word_of[arcs.words] = arcs.head_words
+    grandparent_upos = upos[head_word_of[arcs.head_words]]
+    previous_siblings, next_siblings = _siblings(arcs)
+
+    template_keys = mixed(features.pair_keys(LABEL_TEMPLATES, arcs)) + 256 * directions[:, None]
+    tag_pairs = mixed(mixed(upos[arcs.head_words]) + upos[arcs.words] + directions)
+    contexts = [
+        arcs.spans,
+        grandparent_upos,
+        upos[previous_siblings],
+        upos[next_siblings],
+        upos[previous_siblings] + mixed(upos[next_siblings]),
+    ]
+    context_keys = [mixed(mixed(tag_pairs + number) + context) for number, context in enumerate(contexts)]
+    own_keys = np.column_stack([template_keys, *context_keys])
+
+    as_child = mixed(features.pair_keys(CHILD_TEMPLATES, arcs)) + 256 * directions[:, None]
+    child_keys = np.hstack([mixed(as_child), mixed(as_child + grandparent_upos[:, None])])
+    return FiredFeatures.of((arcs.words, own_keys), (arcs.head_words, child_keys))
 
 
-def fit_softmax(
-    words: Ints, keys: Keys, gold: Column, labels: list[str], examples: NDArray[np.intp], seed: int
-) -> tuple[KeyTable, Floats]:
-    """Learn the labels of the words `examples`, where word `words[i]` has the feature `keys[i]`."""
-    targets = gold.map(lambda label: labels.index(label) if label in labels else -1)
-    distinct, counts = np.unique(keys, return_counts=True)
-    table = KeyTable(distinct[counts > 1])
-    matrix = _matrix(table, words, keys, len(targets))
-    order = np.random.default_rng(seed).permuted(np.tile(examples, (EPOCHS, 1)), axis=1).ravel()
-    weights = np.zeros((table.size, len(labels)), np.float32)
-    _adagrad(weights, matrix.starts, matrix.columns, targets, order)
-    return table, weights
-
-
-def likeliest(table: KeyTable, weights: Floats, words: Ints, keys: Keys, n_words: int) -> NDArray[np.intp]:
-    """(n_words,): the number of each word's best label."""
-    best: NDArray[np.intp] = _matrix(table, words, keys, n_words).times(weights).argmax(1)
-    return best
-
-
-def _matrix(table: KeyTable, words: Ints, keys: Keys, n_words: int) -> SparseMatrix:
-    """(n_words, table.size), with a one for each known feature of each word."""
-    rows = table.find(keys)
-    return SparseMatrix.of_ones(words[rows > 0], rows[rows > 0], n_words, table.size)
-
-
-@compiled
-def _adagrad(weights: Floats, starts: Ints, rows: Ints, targets: Ints, order: NDArray[np.intp]) -> None:
-    """AdaGrad on the softmax loss, with one step size a feature."""
-    squares, n_labels = np.ones(len(weights), np.float32), weights.shape[1]
-    for word in order:
-        active, scores = rows[starts[word] : starts[word + 1]], np.zeros(n_labels, np.float32)
-        for row in active:
-            for label in range(n_labels):
-                scores[label] += weights[row, label]
-        gradient = np.exp(scores - scores.max())
-        gradient /= gradient.sum()
-        gradient[targets[word]] -= 1
-        square = (gradient**2).sum()
-        for row in active:
-            squares[row] += square
-            rate = np.float32(RATE) / np.sqrt(squares[row])
-            for label in range(n_labels):
-                weights[row, label] -= rate * gradient[label]
+def _siblings(arcs: CandidateArcs) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the previous and the next word with the same head as each arc's dependent, or -1. Each is (n_arcs,)."""
+    by_head = np.argsort(arcs.head_words, kind="stable")
+    share_a_head = np.diff(arcs.head_words[by_head]) == 0
+    earlier = by_head[:-1][share_a_head]
+    later = by_head[1:][share_a_head]
+    previous_siblings = np.full(len(arcs), -1)
+    previous_siblings[later] = arcs.words[earlier]
+    next_siblings = np.full(len(arcs), -1)
+    next_siblings[earlier] = arcs.words[later]
+    return previous_siblings, next_siblings

@@ -84,7 +84,7 @@ class TransitionParser(MapsWords):
     def save(self, folder: Path) -> None:
         facts: dict[str, object] = {"config": self.config.model_dump(), "lexicon": asdict(self.lexicon)}
         if self.roots:
-            self.roots.save(folder / ROOTS_FILE)
+            self.roots.save(folder)
             facts["roots"] = True
         save_arrays(folder / NETWORK_FILE, self.weights, **facts)
         self.save_mapping(folder)
@@ -93,7 +93,7 @@ class TransitionParser(MapsWords):
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
         config, lexicon = TransitionConfig(**facts["config"]), TransitionLexicon(**facts["lexicon"])
-        roots = RootLabeller.load(folder / ROOTS_FILE) if facts.get("roots") else None
+        roots = RootLabeller.load(folder) if facts.get("roots") else None
         if config.fixed_vectors:
             check_fit(NETWORK_FILE, len(weights["project_fixed"]), "the word vectors", vectors.dim)
         return cls(config, lexicon, weights, vectors, *load_mapping(folder, vectors, weights), roots)

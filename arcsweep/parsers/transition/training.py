@@ -13,10 +13,12 @@ from arcsweep.errors import InputError
 from arcsweep.family import Training
 from arcsweep.files.arrays import Arrays
 from arcsweep.inheritance import Rows, inherit, reserved_rows, spelling_rows, word_rows
-from arcsweep.nn.schedule import effort, endless
+from arcsweep.nn.devices import mixed_precision
+from arcsweep.nn.portions import endless_portions, epoch_share
 from arcsweep.nn.training import STATE_FILE as STATE_FILE
-from arcsweep.nn.training import epochs, mixed_precision, set_learning_rate, weights_of
+from arcsweep.nn.training import epochs, set_learning_rate
 from arcsweep.nn.vocabulary import RESERVED
+from arcsweep.nn.weights import weights_of
 from arcsweep.parsers.roots import RootLabeller
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.lexicon import FALLBACK_LABEL, TransitionLexicon
@@ -93,7 +95,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
     lexicon = TransitionLexicon.of(sample, vectors, config.min_count, config.spelling)
     lexicon = start.lexicon.extended(lexicon) if start else lexicon
     roots = RootLabeller.fit(sample, training.seed)
-    share = effort(len(training.bank.heads), training.labelled_words)
+    share = epoch_share(len(training.bank.heads), training.labelled_words)
     rates = {"dropout": config.dropout * share, "input_dropout": config.input_dropout * share}
 
     torch.manual_seed(training.seed)
@@ -130,7 +132,7 @@ def train(config: TransitionConfig, training: Training) -> Iterator[Epoch]:
 
     def run_epoch(epoch: int, rng: np.random.Generator) -> float:
         nonlocal portions
-        portions = portions or endless(training, partial(_Decisions, config, lexicon, training), epoch * turns)
+        portions = portions or endless_portions(training, partial(_Decisions, config, lexicon, training), epoch * turns)
         total = torch.zeros((), device=device)
         decisions = sum(run_portion(next(portions), epoch, turn, rng, total) for turn in range(turns))
         return float(total) / decisions

@@ -4,7 +4,8 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-from arcsweep.conllu import Sentence, to_treebank
+from arcsweep.annotation.sentence import Sentence
+from arcsweep.conllu import to_treebank
 from arcsweep.corpora import SOURCE, Corpus
 from arcsweep.corpora.ud import PREFIX
 from arcsweep.errors import InputError
@@ -25,7 +26,7 @@ from platform.sweep.spec.corpora import named_corpus, unseen
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import PARENT, Dataset, Taught
+from trainables.dataset import Dataset, Taught, TunedDataset, UntouchedDataset
 from trainables.model import Parse
 from trainables.parser import FitParser
 
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 def tuned_dataset(spec: Spec) -> Dataset:
     needs_tags = spec.inputs.parent and capabilities(spec.inputs.parent.manifest.family).needs_tags
-    return Dataset(vectors=PARENT, parent="tuned", tagger=0 if needs_tags else None)
+    return TunedDataset(tagger=0 if needs_tags else None)
 
 
 class FineTuning(Experiment):
@@ -51,7 +52,7 @@ class FineTuning(Experiment):
         return self.spec.inputs.parent
 
     def datasets(self) -> list[Dataset]:
-        return [tuned := tuned_dataset(self.spec), tuned.model_copy(update={"parent": "untouched"})]
+        return [tuned := tuned_dataset(self.spec), UntouchedDataset(tagger=tuned.tagger)]
 
     def outline(self) -> Outline:
         rates, parent = self.spec.spaces.rates, self._parent

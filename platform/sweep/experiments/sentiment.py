@@ -8,7 +8,7 @@ import numpy as np
 
 from arcsweep.corpora import SOURCE
 from arcsweep.evaluation.scoring import Tally, bootstrap, spread
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.results.sweep import SentimentResult, SentimentSystem, SweepResult
 from arcsweep.sentiment.config import Classes
 from arcsweep.sentiment.forest import Forest

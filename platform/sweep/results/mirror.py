@@ -17,7 +17,7 @@ from mlflow.exceptions import MlflowException
 
 import arcsweep
 from arcsweep.errors import InputError
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.results import error_tables
 from arcsweep.results.sweep import SweepResult
 from platform.store.database import RunRecord, insert_runs

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from arcsweep.annotation.seen import Seen, draw, sentence_key
-from arcsweep.conllu import HEAD, Sentence, read_gold, to_treebank
-from arcsweep.corpora import Corpus, wording
+from arcsweep.annotation.sentence import HEAD, Sentence
+from arcsweep.conllu import read_gold, to_treebank
+from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
+from arcsweep.corpora.duplicates import wording
 from arcsweep.corpora.folds import cross_validated, every_sentence
 from arcsweep.corpora.licence_files import licences_beside
 from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit, hold_out

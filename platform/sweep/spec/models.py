@@ -7,7 +7,7 @@ from typing import Any, Self
 import arcsweep
 from arcsweep.annotation.seen import Seen
 from arcsweep.errors import InputError
-from arcsweep.family import capabilities, family_names
+from arcsweep.family import capabilities, families_with
 from arcsweep.files.arrays import Arrays, read_folder
 from arcsweep.files.hashes import digest, file_hash
 from arcsweep.model import Model
@@ -22,67 +22,94 @@ from trainables.parser import PARSER_FOLDER
 
 
 @dataclass(frozen=True)
-class _Given:
-    """It is only ever read. The driver does not keep its parser, which may be large."""
+class GivenModel:
+    """A model that existed before the sweep, and is only read. The driver does not keep its parser, which is large."""
 
-    name: str  # Its folder, or the URI of its version.
+    # Its folder, or the URI of its version.
+    name: str
     folder: Path
     manifest: Manifest
-    digest: str  # Without the manifest and card, in which alone one network's models for several domains differ.
-    seen: Seen | None  # None if the model does not record what it learnt from.
+    # The hash of its files but the manifest and the card. One network's models for several domains have the same hash.
+    digest: str
+    # The sentences that it learnt from, or None if it has no record of them.
+    seen: Seen | None
 
-    def presuming(self, corpus: str, seen: Seen) -> Self:
-        """A model that has no record of its own, and is of the corpus with this name, learnt from what was `seen`."""
-        return replace(self, seen=seen) if not self.seen and self.manifest.corpus == corpus else self
+    def presuming(self, corpus_name: str, seen: Seen) -> Self:
+        """Return the model as having learnt from `seen`, if it is of this corpus and has no record of its own."""
+        if not self.seen and self.manifest.corpus == corpus_name:
+            return replace(self, seen=seen)
+        return self
 
 
 @dataclass(frozen=True)
-class Teacher(_Given):
-    inflects: bool  # Whether it predicts lemmas or features.
+class Teacher(GivenModel):
+    """The model of `--teacher`."""
+
+    # Whether it predicts lemmas or features.
+    inflects: bool
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self:
+        """Open the teacher of a request that names one."""
         given, model = _open(home, request, "--teacher", str(request.teacher))
         return cls(**vars(given), inflects=bool(model.morphology_columns))
 
 
 @dataclass(frozen=True)
-class Parent(_Given):
-    config: dict[str, Any]  # Its parser's.
+class Parent(GivenModel):
+    """The model of `--from`, with the parts that a fine-tuned model inherits."""
+
+    # The config of its parser.
+    config: dict[str, Any]
     vectors: Vectors
     tokeniser: Tokeniser
     tagger: Tagger | None
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self | None:
+        """Open the model of `--from`, if the request has one. Raise `InputError` if it cannot be fine-tuned."""
         if not request.parent:
             return None
         given, model = _open(home, request, "--from", request.parent)
-        if not capabilities(family := model.manifest.family).can_be_tuned:
-            able = ", ".join(name for name in family_names() if capabilities(name).can_be_tuned)
+        family = model.manifest.family
+        if not capabilities(family).can_be_tuned:
+            able = ", ".join(families_with("can_be_tuned"))
             raise InputError(f"--from: {given.name} is a {family} model, and only these can be fine-tuned: {able}.")
-        parser: Any = model.parser
-        parts = {name: getattr(model, name) for name in ("vectors", "tokeniser", "tagger")}
-        return cls(**vars(given), config=parser.config.model_dump(), **parts)
+        parser: Any = model.parser  # A parser that can be tuned has a `config`.
+        return cls(
+            **vars(given),
+            config=parser.config.model_dump(),
+            vectors=model.vectors,
+            tokeniser=model.tokeniser,
+            tagger=model.tagger,
+        )
 
     def weights(self) -> Arrays:
-        """The files of its parser."""
+        """Read the files of its parser."""
         return read_folder(self.folder / PARSER_FOLDER)
 
 
-def _open(home: Home, request: Request, option: str, name: str) -> tuple[_Given, Model]:
+def _open(home: Home, request: Request, flag: str, name: str) -> tuple[GivenModel, Model]:
     try:
-        name, folder = _registered(home, request, name) if name.startswith("models:/") else (name, Path(name))
+        name, folder = _locate(home, request, name)
         model = arcsweep.load(folder)
     except InputError as error:
-        raise InputError(f"{option}: {error}") from None
-    described = folder / "manifest.json", folder / CARD_FILE
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and path not in described)
-    return _Given(name, folder, model.manifest, digest(list(map(file_hash, files))), model.seen), model
+        raise InputError(f"{flag}: {error}") from None
+    return GivenModel(name, folder, model.manifest, _digest_of_parts(folder), model.seen), model
 
 
-def _registered(home: Home, request: Request, uri: str) -> tuple[str, Path]:
+def _locate(home: Home, request: Request, name: str) -> tuple[str, Path]:
+    """Return a model's name, with any alias replaced by its version, and its folder."""
+    if not name.startswith("models:/"):
+        return name, Path(name)
     from platform.store.registry import Registry, uri_of  # MLflow loads slowly.
 
     registry = Registry.open(home, request.tracking_uri)
-    return uri_of(version := registry.resolve(uri)), registry.folder(version)
+    version = registry.resolve(name)
+    return uri_of(version), registry.folder(version)
+
+
+def _digest_of_parts(folder: Path) -> str:
+    descriptions = folder / "manifest.json", folder / CARD_FILE
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path not in descriptions)
+    return digest([file_hash(path) for path in files])

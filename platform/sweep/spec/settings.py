@@ -5,52 +5,67 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 import arcsweep
 from arcsweep.config import Config
 from arcsweep.corpora.splits import Unit
 from arcsweep.family import capabilities
-from arcsweep.files import digest
+from arcsweep.files.hashes import digest
 from arcsweep.mapper.config import THRESHOLDS
-from platform.store.formats import upgraded_job, upgraded_request
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.request import Request
-from search_spaces.presets import Search
-from search_spaces.sections import Spaces, System
-from trainables.dataset import GOLD, Dataset, Taught
+from search_spaces.catalogue import SearchMethod
+from search_spaces.sections import Sections, Spaces, System
+from trainables.dataset import GOLD, Dataset, Subset, Taught
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
 from trainables.sentiment import FitSentiment
 
-StoredJob = Annotated[FitParser | FitMapper | FitSentiment, Field(discriminator="stage"), BeforeValidator(upgraded_job)]
+StoredJob = Annotated[FitParser | FitMapper | FitSentiment, Field(discriminator="stage")]
 
 
 class Settings(Config):
     """A request, with all that would otherwise depend on the machine, the day or a file that can change."""
 
-    request: Annotated[Request, BeforeValidator(upgraded_request)]
+    request: Request
     name: str
     version: str = arcsweep.__version__
     started: float = Field(default_factory=time.time)
-    search: Search
-    sections: dict[str, Any]  # The search space.
-    trials: dict[str, int]  # The most that each search tries: each system's, and the mappers'.
-    sentences: dict[str, int] = {}  # For the systems that train on a subset of the corpus.
-    refit: list[StoredJob] = []  # Jobs to run in place of any search. The last is the one that the user named.
-    batch: int  # Optuna is asked for this many configurations at a time.
-    stops_early: bool = True  # Whether Optuna may stop a poor parser.
-    data: dict[str, str]  # Hashes.
-    licences: Licences | None = None  # They are recorded from format 6 on.
-    hashes_text_as_read: bool = False  # Earlier releases hashed the unlabelled text after tokenising it,
-    keeps_fast_trials: bool = False  # and kept the files of only the most accurate trials.
+    search: SearchMethod
+    # The search space.
+    sections: Sections
+    # The most trials of each system's search, and under `mapper` those of a search of mappers.
+    trials: dict[str, int]
+    # The number of training sentences, for each system that gets only a subset of the corpus.
+    sentences: dict[str, int] = {}
+    # The jobs to run in place of any search. The last is the one that the user named.
+    refit: list[StoredJob] = []
+    # The number of configurations that Optuna is asked for at a time.
+    batch: int
+    # Whether Optuna may stop a poor parser.
+    stops_early: bool = True
+    # The hash of each part of the data.
+    data: dict[str, str]
+    # The licences of the data. If none are recorded, they are looked up whenever the sweep runs.
+    licences: Licences | None
+    # Whether the hash of the unlabelled text is of the text as it was read. Only such a hash can be checked again.
+    hashes_text_as_read: bool = True
+    # Whether the sweep keeps the files of the best trial at every speed, and not only those of the most accurate.
+    keeps_fast_trials: bool = True
 
 
 @dataclass(frozen=True)
 class Spec:
+    """All that defines one sweep: its settings, and the data that they name."""
+
     settings: Settings
     inputs: Inputs
+
+    def with_settings(self, **changes: Any) -> "Spec":
+        """Return the spec with some fields of its settings replaced."""
+        return Spec(self.settings.model_copy(update=changes), self.inputs)
 
     @property
     def request(self) -> Request:
@@ -58,6 +73,7 @@ class Spec:
 
     @property
     def domains(self) -> list[str]:
+        """The domains that winners are chosen for."""
         return self.inputs.corpus.domains
 
     @cached_property
@@ -70,15 +86,19 @@ class Spec:
 
     @property
     def systems(self) -> dict[str, System]:
-        """Those that are searched."""
+        """The systems that are searched, in the order in which they start."""
         return {name: self.spaces.systems[name] for name in self.settings.trials if name in self.spaces.systems}
 
     @property
     def uses_gpu(self) -> bool:
-        able = [system.capabilities for system in self.systems.values()]
-        uses = [one.trains_on_gpu or one.parses_on_gpu for one in able]
-        uses += [capabilities(teacher.manifest.family).parses_on_gpu] if (teacher := self.inputs.teacher) else []
-        return any(uses) or any(job.gpu_share() for job in self.settings.refit)
+        """Whether any of the sweep's jobs can use a GPU."""
+        searched = [system.capabilities for system in self.systems.values()]
+        if any(able.trains_on_gpu or able.parses_on_gpu for able in searched):
+            return True
+        teacher = self.inputs.teacher
+        if teacher and capabilities(teacher.manifest.family).parses_on_gpu:
+            return True
+        return any(job.gpu_share() for job in self.settings.refit)
 
     @property
     def folds_hold_passages(self) -> bool:
@@ -87,31 +107,49 @@ class Spec:
 
     @cached_property
     def mappings(self) -> list[tuple[str, str]]:
-        """The tables of vectors and the settings of the thresholds that mappers are searched at."""
+        """The name of a table of vectors and that of a setting of the thresholds, for each search of mappers."""
+        if "mapper" not in self.settings.trials:
+            return []
         return [
-            (vectors, name)
+            (vectors, thresholds)
             for vectors in self.inputs.tables
-            for name in self.spaces.thresholds
-            if "mapper" in self.settings.trials and self.inputs.has_pairs(vectors, THRESHOLDS[name].training)
+            for thresholds in self.spaces.thresholds
+            if self.inputs.has_pairs(vectors, THRESHOLDS[thresholds].training)
         ]
 
     def data_hash(self, dataset: Dataset) -> str:
-        """A hash of all that a trial on this dataset is given. It is part of the job's key, so it must never change."""
-        hashes, request = self.settings.data, self.request
-        added: list[object] = [(hashes["parent"], dataset.parent)] if dataset.parent else []
-        added += [(hashes["related"], dataset.also, request.seed)] if dataset.also else []
-        added += [(request.folds, dataset.fold)] if self.inputs.folds else []
-        added += [hashes["folds"]] if "folds" in hashes else []
-        return digest(self._gold_hash(dataset), added) if added else self._gold_hash(dataset)
+        """Return a hash of all that a trial on this dataset is given.
 
-    def _gold_hash(self, dataset: Dataset) -> str:
-        hashes, request, trees = self.settings.data, self.request, dataset.trees
+        It is part of the job's key, so what goes into it must never change, and neither must the order.
+        """
+        hashes = self.settings.data
+        extras: list[object] = []
+        if dataset.parent:
+            extras.append((hashes["parent"], dataset.parent))
+        if dataset.also:
+            extras.append((hashes["related"], dataset.also, self.request.seed))
+        if self.inputs.folds:
+            extras.append((self.request.folds, dataset.fold))
+        if "folds" in hashes:
+            extras.append(hashes["folds"])
+        own = self._hash_of_trees_words_and_tags(dataset)
+        return digest(own, extras) if extras else own
+
+    def _hash_of_trees_words_and_tags(self, dataset: Dataset) -> str:
+        hashes = self.settings.data
+        trees = dataset.trees
+        parts: list[object] = [hashes["train"], hashes["dev"]]
+        if "morphology" in hashes:
+            parts.append(hashes["morphology"])
         words = self.inputs.encoder(dataset.encoder) if dataset.encoder else self.inputs.vectors(dataset)
-        common = hashes["train"], hashes["dev"], *filter(None, [hashes.get("morphology")]), words.digest
+        parts.append(words.digest)
         if trees == GOLD and dataset.tagger is None:  # The seed neither draws its sentences nor trains its tagger.
-            return digest(*common)
-        subset = dict(trees).get("sentences"), dict(trees).get("subset", 0), bool(request.sizes)
+            return digest(*parts)
+        sample = (trees.sentences, trees.subset) if isinstance(trees, Subset) else (None, 0)
+        parts.append((*sample, bool(self.request.sizes)))
+        parts.append(self.request.seed)
         tagger = self.spaces.taggers[dataset.tagger or 0]
-        tags = request.gold_tags or tagger.identity(dict(tagger))
-        taught = (trees.teacher, hashes["unlabelled"]) if isinstance(trees, Taught) else ()
-        return digest(*common, subset, request.seed, tags, *taught)
+        parts.append(self.request.gold_tags or tagger.identity(dict(tagger)))
+        if isinstance(trees, Taught):
+            parts += [trees.teacher, hashes["unlabelled"]]
+        return digest(*parts)

@@ -7,16 +7,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from arcsweep.corpora import Corpus, match_domain
+from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.licence_files import source_names
 from arcsweep.corpora.licences import NOT_STATED
+from arcsweep.corpora.names import match_domain
 from arcsweep.corpora.published import CORPORA
-from arcsweep.corpora.texts import Passage, files_in, read_passages
+from arcsweep.corpora.texts import TextPassage, files_in
 from arcsweep.corpora.unlabelled import SHARD_WORDS, Sieve
 from arcsweep.errors import InputError
-from arcsweep.files import DEFAULT_ENCODING, digest
+from arcsweep.files.hashes import digest
+from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.pipeline.inputs import InputFormat
+from arcsweep.pipeline.text_passages import read_passages
 from platform.sweep.spec.request import Request
 
 OVERREAD = 4  # To find N new words, at most this many times N are read, and as many shards' worth more.
@@ -31,7 +34,7 @@ class Source:
     encoding: str
     licences: dict[str, str] = field(default_factory=dict)  # Only a published corpus's are known.
 
-    def passages(self) -> Iterator[Passage]:
+    def passages(self) -> Iterator[TextPassage]:
         is_empty = True
         for file in files_in(self.path):
             for passage in read_passages(file, self.input_format or self._layout_of(file), self.encoding):
@@ -78,7 +81,7 @@ class Texts:
         published = {name: terms for source in self.sources for name, terms in source.licences.items()}
         return published | dict.fromkeys(source_names(self.own_files).values(), NOT_STATED)
 
-    def passages(self) -> Iterator[Passage]:
+    def passages(self) -> Iterator[TextPassage]:
         left = OVERREAD * (self.limit + SHARD_WORDS) if self.limit else math.inf
         for source in self.sources:
             for passage in source.passages():

@@ -8,10 +8,13 @@ from dataclasses import replace
 import pytest
 
 import arcsweep
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.keep import Keep
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING, fingerprint, gold_part
-from arcsweep.conllu import DEPREL, DEPS, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS, annotate, read_blocks, read_gold
+from arcsweep.annotation.sentence import DEPREL, DEPS, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS
+from arcsweep.conllu import read_gold
 from arcsweep.errors import InputError
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.pipeline.completion import complete
 
 PERSONS = """\
@@ -112,10 +115,10 @@ def test_a_persons_whole_tree_stays_gold_if_its_arcs_are_kept(model, comments):
 def test_a_step_that_leaves_columns_untouched_signs_what_it_writes(model):
     given = sentence_in(PERSONS)
     (tree,) = model.parse([given.forms])
-    assert gold_heads(str(annotate(given, tree, untouched=[LEMMA, UPOS, XPOS, FEATS]))) is None
-    assert gold_heads(str(annotate(given, tree, untouched=[HEAD, DEPREL]))) == ["3", "3", "0", "3"]
+    assert gold_heads(str(TreeWriter(untouched=[LEMMA, UPOS, XPOS, FEATS]).annotate(given, tree))) is None
+    assert gold_heads(str(TreeWriter(untouched=[HEAD, DEPREL]).annotate(given, tree))) == ["3", "3", "0", "3"]
     guess = sentence_in(parsed(model, PERSONS, "tags"))
-    assert gold_heads(str(annotate(guess, tree, untouched=[HEAD, DEPREL]))) is None
+    assert gold_heads(str(TreeWriter(untouched=[HEAD, DEPREL]).annotate(guess, tree))) is None
 
 
 def test_columns_that_a_file_lacks_play_no_part(model):

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.seen import Seen, sentence_key, sentence_keys
-from arcsweep.conllu import read_blocks, to_treebank
+from arcsweep.conllu import to_treebank
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.folds import cross_validated
 from arcsweep.corpora.related import conformed, sampled
 from arcsweep.errors import InputError
+from arcsweep.evaluation.fair import fair_tally
 from arcsweep.evaluation.scoring import Tally, margins_of_mean
 from arcsweep.treebank import Treebank
 
@@ -67,7 +69,7 @@ def test_intervals_cover_the_truth_19_times_in_20_when_errors_come_together_and_
 def test_a_sentence_that_was_learnt_from_counts_by_its_held_out_parse_or_not_at_all():
     gold = trees("a/X/_/0/root b/X/_/1/obj", "c/X/_/0/root d/X/_/1/obj", "e/X/_/0/root f/X/_/1/obj")
     seen = Seen().including(gold.select(np.arange(2))).with_held_out(trees("a/X/_/0/root b/X/_/1/nsubj"))
-    counts = Seen.model_validate_json(seen.model_dump_json()).fair_tally(gold, gold)
+    counts = fair_tally(Seen.model_validate_json(seen.model_dump_json()), gold, gold)
     assert (counts.words.tolist(), counts.attached.tolist(), counts.labelled.tolist()) == (
         [2, 0, 2],
         [2, 0, 2],
@@ -79,8 +81,8 @@ def test_held_out_parses_from_folds_that_split_documents_count_only_if_no_senten
     gold = trees("a/X/_/0/root b/X/_/1/obj", "c/X/_/0/root d/X/_/1/obj")
     learnt = gold.select(np.arange(1))
     seen = Seen().including(learnt).with_held_out(learnt, folds_hold_passages=False)
-    assert seen.fair_tally(gold, gold).words.tolist() == [0, 2]
-    assert seen.fair_tally(learnt, learnt).words.tolist() == [2]
+    assert fair_tally(seen, gold, gold).words.tolist() == [0, 2]
+    assert fair_tally(seen, learnt, learnt).words.tolist() == [2]
 
 
 @pytest.mark.parametrize(("is_tagged_first", "noun"), [(False, "_"), (True, "NOUN")])

@@ -9,9 +9,12 @@ from unittest.mock import patch
 
 import pytest
 
-from arcsweep.files import open_bytes, read_lines, replacing
+from arcsweep.files.opening import open_bytes
 from arcsweep.files.partials import reclaim
-from arcsweep.files.vector_files import read_vectors, write_vectors
+from arcsweep.files.text import read_lines
+from arcsweep.files.vector_files import write_vectors
+from arcsweep.files.writing import replacing
+from arcsweep.vectors import read_vectors
 
 NAMES = ["a::b", "zip::file", "a*[1]?", os.fsdecode(b"caf\xe9"), "n" * 252]
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from arcsweep.errors import InputError
-from arcsweep.files.vector_files import read_vectors, write_vectors
-from arcsweep.vectors import Vectors
+from arcsweep.files.vector_files import write_vectors
+from arcsweep.vectors import Vectors, read_vectors
 
 ROWS = {"on": [0.5, -2.0], "naïve": [1.25, 0.0], "2024": [3.0, 0.125]}
 CLEAN = "".join(f"{key} {a} {b}\n" for key, (a, b) in ROWS.items())

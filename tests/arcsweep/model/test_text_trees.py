@@ -4,9 +4,10 @@ from dataclasses import asdict, replace
 import pytest
 
 import arcsweep
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.keep import Keep
-from arcsweep.annotation.trees import Tree
-from arcsweep.conllu import read_blocks, to_treebank
+from arcsweep.columns import Tree
+from arcsweep.conllu import to_treebank
 from arcsweep.errors import InputError
 from arcsweep.pipeline.completion import complete
 

@@ -10,7 +10,8 @@ import torch
 import transformers
 
 from arcsweep.errors import InputError
-from arcsweep.files import digest, read_folder
+from arcsweep.files.arrays import read_folder
+from arcsweep.files.hashes import digest
 from arcsweep.nn.encoders import EncoderCopy, open_encoder
 from arcsweep.nn.pieces import Pieces
 from arcsweep.treebank import Treebank

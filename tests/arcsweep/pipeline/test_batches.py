@@ -3,7 +3,7 @@ from itertools import chain, count, islice
 
 import pytest
 
-from arcsweep.conllu import read_blocks
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.errors import InputError
 from arcsweep.pipeline import batches
 from arcsweep.pipeline.batches import map_on_cores, read_batches

@@ -3,11 +3,11 @@ from itertools import islice, repeat
 
 import pytest
 
-from arcsweep.conllu import Sentence, read_blocks
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.sentence import Sentence, blank_word
 from arcsweep.errors import InputError
 from arcsweep.pipeline.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import rebuild
-from arcsweep.tokeniser.sentences import blank_word
 from arcsweep.tokeniser.training import fit_tokeniser
 
 WORDS = [["Dogs", "bark", "."], ["Cats", "do", "not", "."]]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from arcsweep.conllu import HEAD
+from arcsweep.annotation.sentence import HEAD
 from arcsweep.errors import InputError
 from arcsweep.sentiment.batch import Batch
 from arcsweep.sentiment.classifier import FILE, Classifier

@@ -17,10 +17,11 @@ from udtools import Validator, udeval
 
 import arcsweep.tokeniser
 from arcsweep import conllu
-from arcsweep.conllu import DEPREL, FORM, HEAD, MISC, UPOS, Sentence
-from arcsweep.files import save_arrays
-from arcsweep.tokeniser import MAX_SENTENCE_WORDS, Tokeniser, rebuild, windows, word_offsets
-from arcsweep.tokeniser.sentences import blank_word
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.sentence import DEPREL, FORM, HEAD, MISC, UPOS, Sentence, blank_word
+from arcsweep.files.arrays import save_arrays
+from arcsweep.tokeniser import Tokeniser, rebuild, windows, word_offsets
+from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS
 from arcsweep.tokeniser.training import fit_tokeniser
 
 AWKWARD = [
@@ -194,7 +195,7 @@ def test_training_is_repeatable_and_loading_needs_no_torch(tokeniser, tmp_path):
 def test_any_text_is_rebuilt_from_valid_conllu(tokeniser, validator, text, presegmented):
     sentences = list((tokeniser.segment_lines if presegmented else tokeniser.segment)([text]))
     written = with_trees(sentences)
-    read_back = list(conllu.read_blocks(written.encode().decode().splitlines(), "output"))
+    read_back = list(read_blocks(written.encode().decode().splitlines(), "output"))
     assert [(s.words, s.others) for s in read_back] == [(s.words, s.others) for s in sentences]
     assert rebuild(read_back) == ("" if text.isspace() else text)
     assert validator.validate_file_handle(io.StringIO(written)).passed()

@@ -16,7 +16,8 @@ from matplotlib.image import imread
 from playwright.sync_api import expect
 
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING, fingerprint, gold_part
-from arcsweep.conllu import DEPREL, FEATS, FORM, HEAD, LEMMA, UPOS, read, read_gold
+from arcsweep.annotation.sentence import DEPREL, FEATS, FORM, HEAD, LEMMA, UPOS
+from arcsweep.conllu import read, read_gold
 from arcsweep.corpora.custom import read_files
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}

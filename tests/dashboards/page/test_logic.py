@@ -11,7 +11,8 @@ import playwright
 import pytest
 
 from arcsweep.annotation.provenance import fingerprint, gold_part
-from arcsweep.conllu import HEAD, ID, read, read_gold
+from arcsweep.annotation.sentence import HEAD, ID
+from arcsweep.conllu import read, read_gold
 
 HERE = Path(__file__).parent
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from arcsweep.files import replacing
+from arcsweep.files.writing import replacing
 from arcsweep.pipeline.parsing import Parsing
 from platform.bulk.job import Job
 

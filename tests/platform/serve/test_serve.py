@@ -18,14 +18,15 @@ import requests
 from playwright.sync_api import expect
 
 import arcsweep
-from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks
-from arcsweep.corpora import WEB_DOMAINS
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.sentence import DEPREL, HEAD, UPOS
+from arcsweep.corpora.published import WEB_DOMAINS
 from arcsweep.errors import InputError
 from benchmarks.serve_load import replicas
 from platform.serve.catalogue import Catalogue, RegistryCatalogue, open_catalogue
 from platform.serve.running import SEND_SECONDS
 from platform.serve.served import Served
-from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, Settings
+from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, ServerSettings
 from platform.serve.turns import TURN_CHARACTERS, Turns, paced
 from platform.store.home import Home
 from platform.store.registry import Registry
@@ -234,7 +235,7 @@ def test_pages_of_allowed_origins_may_call_with_a_token(server):
     assert "allow-origin" not in headers("OPTIONS", "https://other.example", 400, **preflight)
     assert "allow-origin" not in headers("GET", "https://other.example", 200, **AUTHORISED)
     with pytest.raises(InputError, match="is not an origin"):
-        Settings.check({"corpus": "any", "allow_origins": ["pages.example"]}, "the options")
+        ServerSettings.check({"corpus": "any", "allow_origins": ["pages.example"]}, "the options")
 
 
 def test_other_requests_are_answered_while_a_text_with_no_space_is_tokenised(registry, monkeypatch):
@@ -307,7 +308,7 @@ def test_models_neighbours_docs_and_metrics(call, swept, tokens, wait_for):
 def test_replicas_ask_for_their_share_of_a_gpu_and_more_than_there_is_is_refused(invoke, tmp_path, monkeypatch):
     from platform.serve.application import deployment_options
 
-    assert deployment_options(Settings(corpus="any", gpus_per_replica=0.25))["ray_actor_options"] == {"num_gpus": 0.25}
+    assert deployment_options(ServerSettings(corpus="any", gpus_per_replica=0.25))["ray_actor_options"] == {"num_gpus": 0.25}
     monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
     assert (
         "torch finds 0"
@@ -395,7 +396,7 @@ def test_the_replacement_of_a_dead_replica_holds_back_what_the_dead_one_did(serv
 def test_with_mlflow_down_old_and_new_replicas_serve_the_last_models(swept, listening, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with listening("ui", "--home", swept.home) as store:
-        settings = Settings(corpus="sample", home=tmp_path, tracking_uri=store.url)
+        settings = ServerSettings(corpus="sample", home=tmp_path, tracking_uri=store.url)
         running = RegistryCatalogue(settings)
     before = {domain: served.version for domain, served in running.served.items()}
     running.refresh()
@@ -406,7 +407,7 @@ def test_with_mlflow_down_old_and_new_replicas_serve_the_last_models(swept, list
 
 def test_exported_folders_are_served_and_share_their_vectors(registry, invoke, server):
     folders = [registry.folder(registry.holder(f"sample.{domain}", "champion")) for domain in WEB_DOMAINS]
-    served = open_catalogue(Settings(models=folders)).served
+    served = open_catalogue(ServerSettings(models=folders)).served
     assert (tuple(served), len({id(one.model.vectors) for one in served.values()})) == (WEB_DOMAINS, 1)
     taken = server.url.rpartition(":")[2]
     assert "cannot be used" in invoke("serve", "--model", folders[0], "--port", taken, status=2).stderr

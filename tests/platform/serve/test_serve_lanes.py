@@ -12,13 +12,14 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
-from arcsweep import conllu
+from arcsweep.annotation.blocks import MAX_WORDS
 from arcsweep.errors import InputError
 from arcsweep.model import Model
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.tokeniser import Tokeniser, word_offsets
 from platform.serve import formats
 from platform.serve.api import build_api
-from platform.serve.batching import Job, RawText, parse_jobs
+from platform.serve.batching import ShortRequest, RawText, parse_batch
 from platform.serve.catalogue import Catalogue
 from platform.serve.guard import Traffic
 from platform.serve.schemas import ParsedSentence
@@ -85,10 +86,10 @@ def arcs(trees):
 def test_each_job_of_a_batch_gets_what_it_would_alone_and_a_bad_one_spoils_no_other(served, monkeypatch):
     models = [served[name].model for name in ("compact", "transition")]
     models.append(replace(models[0], tokeniser=replace(models[0].tokeniser, contractions={"ran": ["r", "an"]})))
-    jobs = [Job(one, RawText(one.tokeniser, text, lines), 1) for text in TEXTS for one in models for lines in (0, 1)]
-    jobs.insert(3, Job(models[1], list(formats.given_sentences([["we", "ran"], ["home"]])), 1))
+    jobs = [ShortRequest(one, RawText(one.tokeniser, text, lines), 1) for text in TEXTS for one in models for lines in (0, 1)]
+    jobs.insert(3, ShortRequest(models[1], list(formats.given_sentences([["we", "ran"], ["home"]])), 1))
     expected = [(list(job.sentences), arcs(job.model.parse([one.forms for one in job.sentences]))) for job in jobs]
-    assert [(sentences, arcs(trees)) for sentences, trees in parse_jobs(jobs)] == expected
+    assert [(sentences, arcs(trees)) for sentences, trees in parse_batch(jobs)] == expected
 
     def segment_texts(tokeniser, texts, presegmented, real=Tokeniser.segment_texts):
         for text, sentences in zip(texts, real(tokeniser, texts, presegmented), strict=True):
@@ -97,9 +98,9 @@ def test_each_job_of_a_batch_gets_what_it_would_alone_and_a_bad_one_spoils_no_ot
             yield sentences
 
     monkeypatch.setattr(Tokeniser, "segment_texts", segment_texts)
-    too_long = list(formats.given_sentences([["word"] * (conllu.MAX_WORDS + 1)]))
+    too_long = list(formats.given_sentences([["word"] * (MAX_WORDS + 1)]))
     for sentences, cause in (RawText(models[0].tokeniser, "bad"), "bad text"), (too_long, "the limit is"):
-        results = parse_jobs([*jobs[:2], Job(models[0], sentences, 1), *jobs[2:8]])
+        results = parse_batch([*jobs[:2], ShortRequest(models[0], sentences, 1), *jobs[2:8]])
         assert cause in str(results.pop(2))
         assert [(sentences, arcs(trees)) for sentences, trees in results] == expected[:8]
 
@@ -130,7 +131,7 @@ def test_replies_hold_what_the_library_gives(served, from_text):
     sentences = list(model.tokeniser.segment(TEXTS))
     sentences = sentences if from_text else list(formats.given_sentences(one.forms for one in sentences))
     for sentence, tree in zip(sentences, model.parse([one.forms for one in sentences]), strict=True):
-        assert formats.as_conllu(sentence, tree).decode() == str(conllu.annotate(sentence, tree, confidence=True))
+        assert formats.as_conllu(sentence, tree).decode() == str(TreeWriter(confidence=True).annotate(sentence, tree))
         words = ParsedSentence.model_validate_json(formats.as_json(sentence, tree, from_text)).words
         offsets = word_offsets(sentence) if from_text else [(None, None)] * len(words)
         assert [(word.start, word.end) for word in words] == offsets

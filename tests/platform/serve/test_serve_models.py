@@ -8,8 +8,9 @@ from itertools import count
 import pytest
 from starlette.testclient import TestClient
 
+from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING, gold_part
-from arcsweep.conllu import FEATS, HEAD, LEMMA, read_blocks
+from arcsweep.annotation.sentence import FEATS, HEAD, LEMMA
 from arcsweep.errors import InputError
 from arcsweep.parsers.transition.parser import TransitionParser
 from platform.serve.api import build_api
@@ -17,7 +18,7 @@ from platform.serve.catalogue import RegistryCatalogue, open_catalogue
 from platform.serve.guard import Traffic
 from platform.serve.ledger import Ledger
 from platform.serve.service import Service
-from platform.serve.settings import Settings
+from platform.serve.settings import ServerSettings
 from platform.store.home import Home
 from platform.store.registry import Registry, uri_of
 from platform.store.tracking import create_model
@@ -78,7 +79,7 @@ def win(registry, folder_of):
 
 @pytest.fixture
 def start(registry):
-    return lambda **args: open_catalogue(Settings(home=registry.home.root, tracking_uri=None, **args))
+    return lambda **args: open_catalogue(ServerSettings(home=registry.home.root, tracking_uri=None, **args))
 
 
 def client_of(catalogue, token=""):
@@ -86,7 +87,7 @@ def client_of(catalogue, token=""):
 
 
 def client_of_folders(*folders):
-    return client_of(open_catalogue(Settings(models=folders)))
+    return client_of(open_catalogue(ServerSettings(models=folders)))
 
 
 def versions_in(catalogue):
@@ -168,7 +169,7 @@ def test_a_new_domain_or_corpus_waits_only_if_its_terms_are_stricter(win, start,
 
 
 def test_a_replica_that_starts_later_holds_back_the_same_models_and_has_the_same_default(win, registry):
-    settings, ledger = Settings(home=registry.home.root, tracking_uri=None), Ledger()
+    settings, ledger = ServerSettings(home=registry.home.root, tracking_uri=None), Ledger()
     old = win()
     first = RegistryCatalogue(settings, ledger=ledger)
     win(licences=NON_COMMERCIAL)
@@ -182,7 +183,7 @@ def test_a_replica_that_starts_later_holds_back_the_same_models_and_has_the_same
 
 
 def test_prune_keeps_what_a_server_serves_in_place_of_held_back_versions(win, registry, invoke, monkeypatch):
-    settings, ledger = Settings(home=registry.home.root, tracking_uri=None), Ledger()
+    settings, ledger = ServerSettings(home=registry.home.root, tracking_uri=None), Ledger()
     old = win()
     first = RegistryCatalogue(settings, ledger=ledger)
     for _ in range(2):
@@ -195,7 +196,7 @@ def test_prune_keeps_what_a_server_serves_in_place_of_held_back_versions(win, re
 
 
 def test_if_the_served_version_is_deleted_a_promotion_lets_new_replicas_start(win, registry):
-    settings, ledger = Settings(home=registry.home.root, tracking_uri=None), Ledger()
+    settings, ledger = ServerSettings(home=registry.home.root, tracking_uri=None), Ledger()
     old = registry.resolve(win())
     RegistryCatalogue(settings, ledger=ledger)
     new = win(licences=NON_COMMERCIAL)

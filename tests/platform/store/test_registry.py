@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from arcsweep.evaluation.scoring import Tally
-from arcsweep.files import read_folder
+from arcsweep.files.arrays import read_folder
 from platform.cluster.scratch import scratch
 from platform.store.corpora import claim_name
 from platform.store.home import Home

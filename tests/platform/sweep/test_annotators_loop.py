@@ -10,12 +10,14 @@ import pytest
 
 import arcsweep
 from arcsweep.annotation.seen import sentence_keys
-from arcsweep.conllu import DEPREL, read_trees, to_treebank
+from arcsweep.annotation.sentence import DEPREL
+from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.corpora.folds import folds_in
 from arcsweep.corpora.splits import Unit, deal_folds
+from arcsweep.evaluation.fair import fair_tally
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import load_parser
-from arcsweep.files import folder_hash
+from arcsweep.files.hashes import folder_hash
 from arcsweep.results.sweep import SweepResult
 from arcsweep.vectors import Vectors
 from platform.store.home import Home
@@ -73,8 +75,8 @@ def test_the_dev_score_is_that_of_each_sentence_held_out_and_the_model_learnt_fr
     assert model.seen.trained_on == sorted(model.seen.held_out) == sorted(sentence_keys(gold))
     assert model.manifest.config["sentences"] == winner.margins["dev"]["sentences"] == 60
     parsed = model.analyse(gold)[0]
-    assert model.seen.fair_tally(gold, parsed).scores() == pytest.approx(winner.dev)
-    assert model.seen.fair_tally(gold, parsed).margins() == pytest.approx(winner.margins["dev"])
+    assert fair_tally(model.seen, gold, parsed).scores() == pytest.approx(winner.dev)
+    assert fair_tally(model.seen, gold, parsed).margins() == pytest.approx(winner.margins["dev"])
     assert tally(gold, parsed).scores()["las"] > winner.dev["las"] + 3
     assert (loop.first.folds, loop.first.trials.failed, winner.margins["test"]["sentences"]) == (3, 0, 40)
 

@@ -13,9 +13,9 @@ from optuna.storages.journal import JournalFileBackend
 from playwright.sync_api import expect
 
 import arcsweep
-from arcsweep.corpora import WEB_DOMAINS
+from arcsweep.corpora.published import WEB_DOMAINS
 from arcsweep.evaluation.speed import is_clearly_faster
-from arcsweep.files.vector_files import read_vectors
+from arcsweep.vectors import read_vectors
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.store.registry import Registry

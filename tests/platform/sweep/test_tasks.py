@@ -7,7 +7,9 @@ from statistics import fmean
 
 import pytest
 
-from arcsweep.conllu import DEPREL, HEAD, UPOS, read_blocks, read_trees, to_treebank
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.annotation.sentence import DEPREL, HEAD, UPOS
+from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.evaluation.scoring import tally
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home

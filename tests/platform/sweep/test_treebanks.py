@@ -8,7 +8,8 @@ import mlflow
 import pytest
 from fastapi.testclient import TestClient
 
-from arcsweep.conllu import read_blocks, read_trees
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.conllu import read_trees
 from arcsweep.results.sweep import SweepResult
 from platform.serve import service
 from platform.serve.api import build_api
@@ -20,7 +21,8 @@ from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.results.printing import print_treebanks
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.spec.resolve import new_spec
+from platform.sweep.spec.resuming import resumed_spec
 
 SPACE = "compact: {word_dim: 24, lstm: 16, layers: 1, arc_dim: 16, label_dim: 16, epochs: 3, learning_rate: 2e-2}"
 

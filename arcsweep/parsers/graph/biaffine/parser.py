@@ -50,7 +50,7 @@ class BiaffineParser(Inflects):
     @property
     def weights(self) -> Arrays:
         """Those that are not pretrained."""
-        from arcsweep.nn.training import weights_of
+        from arcsweep.nn.weights import weights_of
 
         return weights_of(self.network.layers)
 

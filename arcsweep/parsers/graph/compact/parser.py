@@ -43,7 +43,7 @@ class CompactParser(MapsWords, Inflects):
 
     @classmethod
     def fit(cls, config: CompactConfig, training: Training) -> Iterator[Fit[Self]]:
-        from arcsweep.nn.training import weights_of
+        from arcsweep.nn.weights import weights_of
         from arcsweep.parsers.graph.compact.training import train  # These import torch.
 
         for fit in train(config, training):

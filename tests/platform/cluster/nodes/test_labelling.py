@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from arcsweep.conllu import read_blocks, to_treebank
+from arcsweep.annotation.blocks import read_blocks
+from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.scoring import tally
 
 pytestmark = pytest.mark.cluster
