@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from arcsweep.corpora import language_in
 from arcsweep.corpora.licences import terms_of, verdict
+from arcsweep.corpora.names import language_in
 from arcsweep.corpora.published import CORPORA
 from arcsweep.model.manifest import Manifest
 from arcsweep.results.sweep import teacher_in_words

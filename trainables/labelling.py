@@ -3,14 +3,13 @@
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import filterfalse
 
 from arcsweep.corpora.texts import TextStretch, tokenised
 from arcsweep.corpora.unlabelled import Sieve, SiftedSentence
 from arcsweep.family import capabilities
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.tokeniser import Tokeniser
-from trainables.job import GPU_SHARES, TaskJob
+from trainables.job import TaskJob, parsing_gpu_share
 from trainables.model import Packaged, Recipe
 from trainables.shards import Shards
 from trainables.shared import Shared
@@ -18,6 +17,8 @@ from trainables.shared import Shared
 
 @dataclass(frozen=True)
 class Sift(TaskJob[list[SiftedSentence]]):
+    """A task that cuts a stretch of text into sentences, and passes them through the sieve."""
+
     stretch: TextStretch
     tokeniser: Shared[Tokeniser]
     sieve: Shared[Sieve]
@@ -28,26 +29,40 @@ class Sift(TaskJob[list[SiftedSentence]]):
 
 @dataclass(frozen=True)
 class Label(TaskJob[int]):
-    """Returns the number of words. Each file is stored as soon as it is labelled, and whole, to serve any limit."""
+    """A task that parses shards of words and stores their trees. Its result is the number of words.
+
+    Each file is stored as soon as it is labelled. It is labelled whole, so that it serves a sweep with any limit.
+
+    Attributes:
+        model: The teacher.
+        sources: The shards to label.
+        folder: The folder of their storage in which the trees go.
+        morphology: Whether the model is to give lemmas and features, if it can.
+    """
 
     model: Recipe | Packaged
     sources: Shards
     folder: str
-    morphology: bool = True  # Whether the model is to give lemmas and features, if it can.
+    morphology: bool = True
 
     def gpu_share(self) -> float:
-        return GPU_SHARES["parse"] * capabilities(self.model.family).parses_on_gpu
+        return parsing_gpu_share(self.model.family)
 
     def run(self, device: str) -> int:
-        model, targets = self.model.build(device), self.sources.within(self.folder)
-        model = model if self.morphology else model.without_morphology()
-        for number in filterfalse(targets.holds, range(len(targets))):  # Another attempt may have begun.
+        model = self.model.build(device)
+        if not self.morphology:
+            model = model.without_morphology()
+        targets = self.sources.within(self.folder)
+        for number in range(len(targets)):
+            if targets.holds(number):  # An earlier attempt labelled it.
+                continue
             with self._precision(device):
-                targets.write(number, parse_tagged(model.parser, model.tag(self.sources.whole(number)))[0])
+                parsed, _ = parse_tagged(model.parser, model.tag(self.sources.whole(number)))
+            targets.write(number, parsed)
         return self.sources.words
 
     def _precision(self, device: str) -> AbstractContextManager[object]:
-        """An encoder labels in bfloat16 if the hardware has it. That is twice as fast, and changes few arcs."""
+        """Let an encoder label in bfloat16 if the hardware has it. That is twice as fast, and changes few arcs."""
         if not capabilities(self.model.family).has_encoder:
             return nullcontext()
         from arcsweep.nn.devices import mixed_precision  # It imports torch.

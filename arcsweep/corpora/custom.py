@@ -69,10 +69,7 @@ def read_described(path: Path, encoding: str) -> Corpus:
     vectors = described.vectors
     if vectors and vectors not in NAMED_VECTORS:
         vectors = str(_beside(path, vectors))
-    if described.language:
-        language = check_language(described.language)
-    else:
-        language = language_in(Path(described.train[0]).name)
+    language = check_language(described.language) if described.language else language_in(Path(described.train[0]).name)
     corpus = Corpus(name, read(described.train), dev, test, vectors=vectors, language=language)
 
     if described.licence:

@@ -36,10 +36,8 @@ class Published:
         if self.checksum is None:
             return True
         algorithm, _, expected = self.checksum.partition(":")
-        if algorithm == "git":  # Git hashes a header with the file's size, and then the content.
-            hasher = hashlib.sha1(b"blob %d\0" % path.stat().st_size)
-        else:
-            hasher = hashlib.new(algorithm)
+        git_header = b"blob %d\0" % path.stat().st_size  # Git hashes this before the content.
+        hasher = hashlib.sha1(git_header) if algorithm == "git" else hashlib.new(algorithm)
         with path.open("rb") as file:
             return hashlib.file_digest(file, lambda: hasher).hexdigest() == expected
 

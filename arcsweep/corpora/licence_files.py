@@ -7,13 +7,15 @@ from pathlib import Path
 
 from arcsweep.corpora.licences import NOT_STATED, terms_of
 
-_LICENCE_FILES = "license", "licence", "copying"
-_SUFFIXES = "", ".txt", ".md", ".rst"
+_LICENCE_STEMS = ("license", "licence", "copying")
+_SUFFIXES = ("", ".txt", ".md", ".rst")
+_LONGEST_NAME = 200  # The most characters that are taken from the first line of an unknown licence.
+_README_LINE = re.compile(r"^Licen[sc]e: *(\S.*)", re.MULTILINE)
 _CREATIVE_COMMONS = re.compile(
-    r"(?:Attribution|\bBY)((?:-(?:NonCommercial|NoDerivatives|ShareAlike|NC|ND|SA))*) (\d\.\d)"
+    r"(?:Attribution|\bBY)(?P<conditions>(?:-(?:NonCommercial|NoDerivatives|ShareAlike|NC|ND|SA))*) (?P<version>\d\.\d)"
 )
-_SHORT = {"NonCommercial": "NC", "NoDerivatives": "ND", "ShareAlike": "SA"}
-# Other licences, by words of their standard texts.
+_ABBREVIATIONS = {"NonCommercial": "NC", "NoDerivatives": "ND", "ShareAlike": "SA"}
+# Other licences are known by these words of their standard texts.
 _STANDARD_TEXTS = {
     "GNU LGPL": r"\A\s*GNU LESSER GENERAL PUBLIC LICENSE",
     "GNU GPL": r"\A\s*GNU GENERAL PUBLIC LICENSE",
@@ -22,7 +24,8 @@ _STANDARD_TEXTS = {
     "MIT": r"Permission is hereby granted, free of charge",
     "BSD": r"Redistribution and use in source and binary forms",
 }
-# The GPL speaks of "noncommercial distribution" and of conveying "noncommercially", and forbids no use.
+# Words that forbid commercial use. The GPL speaks of "noncommercial distribution" and of conveying "noncommercially",
+# and forbids no use, so those do not match.
 _RESTRICTION = re.compile(
     r"\bNC\b|non.?commercial(?!ly|\s+distribution)|not\s+be\s+sold|(?:no|not)\b[^.]{0,30}\bcommercial"
     r"|(?:research|academic|educational)(?:\s+\w+)?\s+only|only\s+for\s+(?:research|academic|educational)",
@@ -31,35 +34,40 @@ _RESTRICTION = re.compile(
 
 
 def licence_of(folder: Path) -> str:
-    """The README's `License:` line, or else what the licence file holds. A restriction in that file always counts."""
-    terms = _text_of(folder, _LICENCE_FILES)
-    stated = re.findall(r"^Licen[sc]e: *(\S.*)", _text_of(folder, ["readme"]), re.MULTILINE)
-    name = str(stated[-1]).strip() if stated else _name_in(terms)
-    if _RESTRICTION.search(terms) and terms_of(name).may_ship is not False:
+    """Name the licence that a folder's README states in a `License:` line, or else the one in its licence file.
+
+    If the licence file forbids commercial use, the result says so, whatever the README states.
+    """
+    licence_text = _read_files_named(folder, _LICENCE_STEMS)
+    stated: list[str] = _README_LINE.findall(_read_files_named(folder, ["readme"]))
+    name = stated[-1].strip() if stated else _name_from_text(licence_text)
+    is_known_as_non_commercial = terms_of(name).may_ship is False
+    if _RESTRICTION.search(licence_text) and not is_known_as_non_commercial:
         return f"{name}, with non-commercial terms too"
     return name
 
 
-def _name_in(terms: str) -> str:
-    """The name of a licence that is known by its text, or else the text's first line."""
-    if found := _CREATIVE_COMMONS.search(terms):
-        conditions = "-".join(_SHORT.get(condition, condition) for condition in found[1].split("-"))
-        return f"CC BY{conditions} {found[2]}"
-    for name, words in _STANDARD_TEXTS.items():
-        if re.search(words, terms):
+def _name_from_text(licence_text: str) -> str:
+    """Return the name of a licence that is known by its text, or else the text's first line."""
+    if match := _CREATIVE_COMMONS.search(licence_text):
+        conditions = "-".join(_ABBREVIATIONS.get(word, word) for word in match["conditions"].split("-"))
+        return f"CC BY{conditions} {match['version']}"
+    for name, pattern in _STANDARD_TEXTS.items():
+        if re.search(pattern, licence_text):
             return name
-    return terms.strip().partition("\n")[0].strip()[:200] or NOT_STATED
+    first_line = licence_text.strip().partition("\n")[0].strip()
+    return first_line[:_LONGEST_NAME] or NOT_STATED
 
 
-def _text_of(folder: Path, stems: Iterable[str]) -> str:
-    """The text of a folder's files with these names, whatever their capitals."""
+def _read_files_named(folder: Path, stems: Iterable[str]) -> str:
+    """Return the text of a folder's files whose names have these stems, whatever their capitals."""
     names = {stem + suffix for stem in stems for suffix in _SUFFIXES}
     files = sorted(file for file in folder.glob("*") if file.name.lower() in names and file.is_file())
     return "\n".join(file.read_text("utf-8-sig", "replace") for file in files)
 
 
 def source_names(files: Iterable[Path]) -> dict[Path, str]:
-    """What a model's card calls each file: its name, with a number if an earlier file has that name too."""
+    """Return what a model's card calls each file: its name, with a number if an earlier file has that name too."""
     names = {}
     uses = Counter[str]()
     for file in dict.fromkeys(files):
@@ -69,5 +77,5 @@ def source_names(files: Iterable[Path]) -> dict[Path, str]:
 
 
 def licences_beside(files: Iterable[Path]) -> dict[str, str]:
-    """Each treebank file's licence as its folder states it, by its name as a source."""
+    """Return each treebank file's licence as its folder states it, by the file's name as a source."""
     return {name: licence_of(file.parent) for file, name in source_names(files).items()}

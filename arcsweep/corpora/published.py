@@ -10,7 +10,7 @@ WEB_DOMAINS = ("answers", "email", "newsgroups", "reviews", "weblogs")  # The ge
 
 
 def _treebank(repository: str, revision: str, code: str, **checksums: str) -> dict[str, Published]:
-    """Describe the files of a UD treebank by split. `code` opens their names, and `checksums` has one for each split."""
+    """Describe the files of a UD treebank by split. `code` opens their names, and each split has a checksum."""
     root = f"https://raw.githubusercontent.com/UniversalDependencies/{repository}/{revision}"
     files = {}
     for split, checksum in checksums.items():

@@ -64,7 +64,7 @@ class Journal:
         content = self.path.read_bytes() if self.path.exists() else b""
         self._size = content.rfind(b"\n") + 1  # What follows the last line end is a write that was cut short.
         lines = content[: self._size].splitlines()
-        copied = b"".join(copy.read(sorted(copy.names(COPY))[len(lines) :])) if copy else b""
+        copied = b"".join(copy.read_all(sorted(copy.names(COPY))[len(lines) :])) if copy else b""
         self._unwritten = copied[: copied.rfind(b"\n") + 1]
         self._lines = self._inherited = len(lines := lines + self._unwritten.splitlines())
         for number, line in enumerate(lines, 1):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from arcsweep.corpora import language_in, slug
 from arcsweep.corpora.custom import name_after
+from arcsweep.corpora.names import language_in, slug
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from trainables.dataset import PARENT

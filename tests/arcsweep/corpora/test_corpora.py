@@ -5,11 +5,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from arcsweep.corpora import WEB_DOMAINS
 from arcsweep.corpora.custom import read_described
 from arcsweep.corpora.downloads import Published, Store, Unreachable
 from arcsweep.corpora.parquet import read_parquet, write_parquet
-from arcsweep.corpora.published import EWT, GUM, read_published
+from arcsweep.corpora.published import EWT, GUM, WEB_DOMAINS, read_published
 from arcsweep.errors import InputError
 
 

@@ -3,6 +3,7 @@
 import gzip
 import ssl
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -17,7 +18,7 @@ CONTENT = gzip.compress(b"hello\n")
 
 @pytest.fixture
 def fetch(tmp_path, monkeypatch):
-    monkeypatch.setattr(transfer, "RETRIES", transfer.RETRIES.new(backoff_factor=0))
+    monkeypatch.setattr(transfer, "FIRST_WAIT_SECONDS", 0)
     for name in ("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"):
         monkeypatch.delenv(name, raising=False)
     return lambda url: Store(tmp_path / "cache").fetch(Published(url, None, ("a.gz",))).read_bytes()
@@ -78,3 +79,13 @@ def test_a_certificate_is_trusted_from_the_bundle_or_the_system(fetch, tmp_path,
         else:
             monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         assert fetch(url) == CONTENT
+
+
+def test_finding_a_file_that_is_there_imports_no_library_for_downloads(tmp_path):
+    (tmp_path / "a.gz").touch()
+    code = (
+        "import sys, pathlib, arcsweep.corpora.downloads as downloads;"
+        "downloads.Store(pathlib.Path(sys.argv[1])).fetch(downloads.Published('file:///a.gz', None, ()));"
+        "print(sorted({'pooch', 'tenacity', 'requests'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).strip() == "[]"

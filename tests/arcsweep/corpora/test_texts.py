@@ -8,24 +8,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcsweep.corpora import texts, unlabelled
-from arcsweep.corpora.texts import Passage, files_in, read_passages, roughly_cut, stretches
-from arcsweep.corpora.unlabelled import Sieve, Spelt
+from arcsweep.corpora.texts import TextPassage, files_in, roughly_cut, stretches
+from arcsweep.corpora.unlabelled import Sieve, SpeltSentence
 from arcsweep.errors import InputError
 from arcsweep.pipeline.inputs import InputFormat
+from arcsweep.pipeline.text_passages import read_passages
 
 NOTHING_HELD_OUT = Sieve([], frozenset())
 
 
 def sifted(*lines):
-    return NOTHING_HELD_OUT.sift([Spelt(line.split(), line.split()) for line in lines])
+    return NOTHING_HELD_OUT.sift([SpeltSentence(line.split(), line.split()) for line in lines])
 
 
 @given(st.lists(st.sampled_from(["a" * 11, "b" * 12, "c" * 13]), min_size=1, max_size=12), st.integers(1, 4))
 def test_a_held_out_sentence_is_found_across_stretches(words, size):
-    sieve, sentences = Sieve(["a" * 11 + "b" * 12], frozenset()), [Spelt([word], [word]) for word in words]
+    sieve, sentences = Sieve(["a" * 11 + "b" * 12], frozenset()), [SpeltSentence([word], [word]) for word in words]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(texts, "STRETCH_WORDS", size)
-        parts = list(stretches(Passage([one], 1) for one in sentences))
+        parts = list(stretches(TextPassage([one], 1) for one in sentences))
     assert [one for part in parts for one in part.sift(sieve, roughly_cut)] == sieve.sift(sentences)
 
 

@@ -8,8 +8,9 @@ from threading import Thread
 
 import pytest
 
-from arcsweep.corpora import ud, wording
+from arcsweep.corpora import ud
 from arcsweep.corpora.downloads import Store, Unreachable
+from arcsweep.corpora.duplicates import wording
 from arcsweep.errors import InputError
 
 

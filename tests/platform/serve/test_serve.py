@@ -308,7 +308,9 @@ def test_models_neighbours_docs_and_metrics(call, swept, tokens, wait_for):
 def test_replicas_ask_for_their_share_of_a_gpu_and_more_than_there_is_is_refused(invoke, tmp_path, monkeypatch):
     from platform.serve.application import deployment_options
 
-    assert deployment_options(ServerSettings(corpus="any", gpus_per_replica=0.25))["ray_actor_options"] == {"num_gpus": 0.25}
+    assert deployment_options(ServerSettings(corpus="any", gpus_per_replica=0.25))["ray_actor_options"] == {
+        "num_gpus": 0.25
+    }
     monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
     assert (
         "torch finds 0"
