@@ -19,10 +19,13 @@ from arcsweep.corpora.duplicates import wording
 from arcsweep.errors import InputError
 from arcsweep.evaluation import conll18
 from arcsweep.evaluation.alignment import Text
-from arcsweep.evaluation.analysis import Errors, Example, analyse, in_training
+from arcsweep.evaluation.analysis import analyse
 from arcsweep.evaluation.analysis.pairing import Paired
+from arcsweep.evaluation.analysis.records import Errors, Example
+from arcsweep.evaluation.breakdown import in_training
 from arcsweep.evaluation.excerpts import excerpt
-from arcsweep.evaluation.scoring import BOOTSTRAP_SAMPLES, Convention, Tally, bootstrap, counted, tally
+from arcsweep.evaluation.scoring import Convention, Tally, counted, tally
+from arcsweep.evaluation.significance import BOOTSTRAP_SAMPLES, bootstrap
 from arcsweep.files.paths import describe
 from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.results.error_tables import KINDS

@@ -9,17 +9,17 @@ import regex
 
 from arcsweep.annotation.sentence import FORM, Sentence, surface_tokens
 
-Span = tuple[int, int]
+Span = tuple[int, int]  # A start and an end in `Text.characters`.
 _SPACES = regex.compile(r"\p{Zs}")
 
 
-class Placed(NamedTuple):
+class SpannedWord(NamedTuple):
     """A word, with the span of its token."""
 
     start: int
     end: int
-    is_part: bool  # Of a multiword token.
-    form: str  # In lower case.
+    in_multiword: bool  # Whether it is one of the words of a multiword token.
+    form: str  # Its form in lower case.
 
 
 @dataclass(frozen=True)
@@ -29,72 +29,123 @@ class Text:
     characters: str
     sentences: list[Span]
     tokens: list[Span]
-    words: list[Placed]
+    words: list[SpannedWord]
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> Self:
-        written, spans, tokens, words, end = [], [], [], [], 0
+        """Spell out some sentences, with their accents decomposed."""
+        token_forms = []
+        sentence_spans = []
+        token_spans = []
+        words = []
+        end = 0
         for sentence in sentences:
-            opening = end
-            for token, parts in surface_tokens(sentence):
-                written.append(form := _SPACES.sub("", _decomposed(token)))
-                start, end, is_part = end, end + len(form), token is not parts[0]
-                tokens.append((start, end))
-                words += [Placed(start, end, is_part, (_decomposed(w) if is_part else form).lower()) for w in parts]
-            spans.append((opening, end))
-        return cls("".join(written), spans, tokens, words)
+            sentence_start = end
+            for token, token_words in surface_tokens(sentence):
+                form = _SPACES.sub("", _decomposed_form(token))
+                start = end
+                end += len(form)
+                token_forms.append(form)
+                token_spans.append((start, end))
+                if token is token_words[0]:
+                    words.append(SpannedWord(start, end, False, form.lower()))
+                else:
+                    words += [SpannedWord(start, end, True, _decomposed_form(word).lower()) for word in token_words]
+            sentence_spans.append((sentence_start, end))
+        return cls("".join(token_forms), sentence_spans, token_spans, words)
 
 
-def _decomposed(columns: list[str]) -> str:
+def _decomposed_form(columns: list[str]) -> str:
     return unicodedata.normalize("NFD", columns[FORM])
 
 
-def align(gold: Sequence[Placed], system: Sequence[Placed]) -> Iterator[tuple[int, int]]:
-    """Pairs of indices. Plain words pair by their spans, and those in or across multiword tokens by their forms."""
-    ours = theirs = 0
-    while ours < len(gold) and theirs < len(system):
-        left, right = gold[ours], system[theirs]
-        if left.is_part or right.is_part:
-            # A plain word that began before the multiword token is not in its stretch.
-            ours += not left.is_part and left.start < right.start
-            theirs += not right.is_part and right.start < left.start
-            ends = _stretch(gold, system, ours, theirs, left.end if left.is_part else right.end)
-            forms = [word.form for word in gold[ours : ends[0]]], [word.form for word in system[theirs : ends[1]]]
-            yield from ((ours + one, theirs + other) for one, other in _common(*forms))
-            ours, theirs = ends
-        elif (left.start, left.end) == (right.start, right.end):
-            yield ours, theirs
-            ours, theirs = ours + 1, theirs + 1
-        elif left.start <= right.start:
-            ours += 1
+def align(gold: Sequence[SpannedWord], system: Sequence[SpannedWord]) -> Iterator[tuple[int, int]]:
+    """Yield the gold index and the system's index of each pair of words, in order.
+
+    Plain words pair by their spans. Those in or across multiword tokens pair by their forms.
+    """
+    gold_index = 0
+    system_index = 0
+    while gold_index < len(gold) and system_index < len(system):
+        gold_word = gold[gold_index]
+        system_word = system[system_index]
+        if gold_word.in_multiword or system_word.in_multiword:
+            gold_run, system_run = _multiword_runs(gold, system, gold_index, system_index)
+            gold_forms = [gold[index].form for index in gold_run]
+            system_forms = [system[index].form for index in system_run]
+            for in_gold, in_system in _longest_common_subsequence(gold_forms, system_forms):
+                yield gold_run[in_gold], system_run[in_system]
+            gold_index = gold_run.stop
+            system_index = system_run.stop
+        elif (gold_word.start, gold_word.end) == (system_word.start, system_word.end):
+            yield gold_index, system_index
+            gold_index += 1
+            system_index += 1
+        elif gold_word.start <= system_word.start:
+            gold_index += 1
         else:
-            theirs += 1
+            system_index += 1
 
 
-def _stretch(gold: Sequence[Placed], system: Sequence[Placed], ours: int, theirs: int, end: int) -> tuple[int, int]:
-    """The indices at which both files have passed `end`, and every multiword token that they met on the way."""
-    sides, places = (gold, system), [ours, theirs]
-    while True:
-        ahead = {side: sides[side][place] for side, place in enumerate(places) if place < len(sides[side])}
-        if not any(word.end <= end or (word.is_part and word.start < end) for word in ahead.values()):
-            return places[0], places[1]
-        side = min(ahead, key=lambda side: ahead[side].start)
-        end = max(end, ahead[side].end * ahead[side].is_part)
-        places[side] += 1
+def _multiword_runs(
+    gold: Sequence[SpannedWord], system: Sequence[SpannedWord], gold_index: int, system_index: int
+) -> tuple[range, range]:
+    """Return the indices on each side of the words that a multiword token covers, with any others that overlap it.
+
+    The word at one of the two given indices is in that token.
+    """
+    gold_word = gold[gold_index]
+    system_word = system[system_index]
+    end = gold_word.end if gold_word.in_multiword else system_word.end
+    # A plain word that began before the multiword token is not in its run.
+    if not gold_word.in_multiword and gold_word.start < system_word.start:
+        gold_index += 1
+    if not system_word.in_multiword and system_word.start < gold_word.start:
+        system_index += 1
+
+    gold_start = gold_index
+    system_start = system_index
+    while _is_within(gold, gold_index, end) or _is_within(system, system_index, end):
+        gold_is_next = system_index == len(system) or (
+            gold_index < len(gold) and gold[gold_index].start <= system[system_index].start
+        )
+        if gold_is_next:
+            word = gold[gold_index]
+            gold_index += 1
+        else:
+            word = system[system_index]
+            system_index += 1
+        if word.in_multiword:
+            end = max(end, word.end)
+    return range(gold_start, gold_index), range(system_start, system_index)
 
 
-def _common(gold: Sequence[str], system: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """A longest common subsequence. Of several, it is the one that passes over gold words first."""
-    longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]  # Of what is left from each pair of places.
+def _is_within(words: Sequence[SpannedWord], index: int, end: int) -> bool:
+    """Say whether there is a word at this index that ends by `end`, or whose multiword token begins before it."""
+    if index == len(words):
+        return False
+    word = words[index]
+    return word.end <= end or (word.in_multiword and word.start < end)
+
+
+def _longest_common_subsequence(gold: Sequence[str], system: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the pairs of indices of such a subsequence. Of several, it is the one that passes over gold words first."""
+    # `longest[row][column]` is the length of the longest one in `gold[row:]` and `system[column:]`.
+    longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]
     for row in reversed(range(len(gold))):
         for column in reversed(range(len(system))):
-            paired = longest[row + 1][column + 1] + (gold[row] == system[column])
-            longest[row][column] = max(paired, longest[row + 1][column], longest[row][column + 1])
-    row = column = 0
+            if gold[row] == system[column]:
+                longest[row][column] = longest[row + 1][column + 1] + 1
+            else:
+                longest[row][column] = max(longest[row + 1][column], longest[row][column + 1])
+
+    row = 0
+    column = 0
     while longest[row][column]:
         if gold[row] == system[column]:
             yield row, column
-            row, column = row + 1, column + 1
+            row += 1
+            column += 1
         elif longest[row + 1][column] == longest[row][column]:
             row += 1
         else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.evaluation.scoring import Convention, counted
+from arcsweep.evaluation.scoring import Convention, Flags, counted
 from arcsweep.treebank import NO_HEAD, Treebank
 
 CLASSES = ["seen arc", "seen words", "unseen"]
@@ -21,7 +21,7 @@ class Share:
 
     @property
     def uas(self) -> float:
-        """A percentage; 0 for a class with no words."""
+        """The percentage of its words that have the right head. It is 0 for a class with no words."""
         return 100 * self.attached / max(self.words, 1)
 
 
@@ -30,26 +30,61 @@ def breakdown(
 ) -> dict[str, Share]:
     """Split the words that a score covers among `CLASSES`, by the forms of the word and of its gold head.
 
-    `seen arc`: training has an arc from that head to that word, in either order. `seen words`: it has both forms but no
-    such arc. `unseen`: it lacks one or both. Case is ignored, and the root is a form that every corpus has.
+    - `seen arc`: training has an arc from that head to that word, whichever of them comes first.
+    - `seen words`: training has both forms, but no such arc.
+    - `unseen`: training lacks one form or both.
+
+    Case is ignored, and the root is a form that every corpus has.
+
+    Args:
+        training: The trees that the parser learnt from.
+        gold: The trees to score.
+        predicted: A parse of the same words as `gold`.
+        convention: Which words count.
     """
-    numbers: dict[str, int] = {}
+    form_numbers: dict[str, int] = {}
+    training_heads, training_words = _numbered_arcs(training, form_numbers)
+    last_training_form = len(form_numbers)
+    gold_heads, gold_words = _numbered_arcs(gold, form_numbers)
 
-    def arcs(bank: Treebank) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The numbers of the form of each word's head and of its own. The root is 0."""
-        own = bank.forms.map(
-            lambda form: numbers.setdefault(unicodedata.normalize("NFC", form).lower(), len(numbers) + 1), np.int64
-        )
-        places = np.repeat(bank.starts[:-1], bank.lengths) + np.maximum(bank.heads - 1, 0)
-        return np.where(bank.heads > 0, own[places], 0), own
+    training_arcs = _arc_keys(training_heads, training_words)[training.heads != NO_HEAD]
+    seen_arc = np.isin(_arc_keys(gold_heads, gold_words), training_arcs)
+    unseen = np.maximum(gold_heads, gold_words) > last_training_form
+    seen_words = ~seen_arc & ~unseen
 
-    known_heads, known_words = arcs(training)
-    n_known = len(numbers)
-    heads, words = arcs(gold)
-    seen_arc = np.isin(heads << 32 | words, (known_heads << 32 | known_words)[training.heads != NO_HEAD])
-    unseen = np.maximum(heads, words) > n_known
-    covered, right = counted(gold, convention), gold.heads == predicted.heads
+    scored = counted(gold, convention)
+    attached = scored & (gold.heads == predicted.heads)
     return {
-        name: Share(int((covered & members).sum()), int((covered & members & right).sum()))
-        for name, members in zip(CLASSES, (seen_arc, ~seen_arc & ~unseen, unseen), strict=True)
+        name: Share(words=int((scored & members).sum()), attached=int((attached & members).sum()))
+        for name, members in zip(CLASSES, (seen_arc, seen_words, unseen), strict=True)
     }
+
+
+def in_training(bank: Treebank, training: Treebank) -> Flags:
+    """Return for each of the (n_words,) words in `bank` whether `training` has its form, whatever its capitals."""
+    known = {_folded(form) for form in training.forms.values}
+    return bank.forms.map(lambda form: _folded(form) in known, np.bool_)
+
+
+def _folded(form: str) -> str:
+    return unicodedata.normalize("NFC", form).lower()
+
+
+def _numbered_arcs(bank: Treebank, form_numbers: dict[str, int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Number the forms at both ends of each arc.
+
+    Args:
+        bank: The trees.
+        form_numbers: The number of each folded form, from 1. Forms that it lacks are added to it.
+
+    Returns:
+        (n_words,), the number of the form of each word's head, in which the root is 0, and (n_words,), that of its own.
+    """
+    own = bank.forms.map(lambda form: form_numbers.setdefault(_folded(form), len(form_numbers) + 1), np.int64)
+    head_indices = np.repeat(bank.starts[:-1], bank.lengths) + np.maximum(bank.heads - 1, 0)
+    return np.where(bank.heads > 0, own[head_indices], 0), own
+
+
+def _arc_keys(heads: NDArray[np.int64], words: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Pack the (n_words,) numbers of both ends of each arc into one integer."""
+    return heads << 32 | words

@@ -1,8 +1,8 @@
 """The F1 scores of the CoNLL 2018 shared task, for a parse whose words and sentences may not be the gold ones."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 import numpy as np
@@ -11,7 +11,7 @@ from arcsweep.annotation.passages import passages_of
 from arcsweep.annotation.sentence import FEATS, LEMMA, UPOS, XPOS, Sentence
 from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.alignment import Span, Text, align
-from arcsweep.evaluation.scoring import Tally
+from arcsweep.evaluation.scoring import Tally, relation
 from arcsweep.treebank import NO_HEAD
 
 FUNCTION_RELATIONS = {"aux", "case", "cc", "clf", "cop", "det", "mark"}
@@ -24,9 +24,9 @@ UNIVERSAL_FEATURES = {
     *("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender", "Mood", "Number"),
     *("NumType", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex", "Tense", "VerbForm", "Voice"),
 }
-# What must agree between two paired words.
+# For each metric, the fields of `_ScoredWord` that must agree between two paired words.
 METRICS = {
-    "Words": ("name",),
+    "Words": ("identity",),
     "UPOS": ("upos",),
     "XPOS": ("xpos",),
     "UFeats": ("feats",),
@@ -38,85 +38,142 @@ METRICS = {
     "MLAS": ("head", "relation", "upos", "feats", "function_words"),
     "BLEX": ("head", "relation", "lemma"),
 }
-OF_CONTENT_WORDS = {"CLAS", "MLAS", "BLEX"}
-ROOT = "root"
+CONTENT_WORD_METRICS = {"CLAS", "MLAS", "BLEX"}
+_ROOT = "root"
 
 
 @dataclass(slots=True)
-class _Word:
-    """Words refer to each other by name. A gold word's is its index, and a word that pairs with it has the same."""
+class _ScoredWord:
+    """A word of either side, in a form that can be compared with the other side's.
 
-    name: int
+    Attributes:
+        identity: A gold word's index in its file. A system's word has that of the gold word that it pairs with, or a
+            negative number of its own if there is none.
+        feats: Its universal features, sorted.
+        head: The identity of its head, `_ROOT`, or None if it has no head.
+        relation: Its label without the subtype.
+        function_words: The identity, relation, UPOS and features of each function word that depends on it.
+    """
+
+    identity: int
     upos: str
     xpos: str
     feats: list[str]
     lemma: str
     head: int | str | None
     relation: str
-    function_words: list[tuple[int, str, str, list[str]]]
+    function_words: list[tuple[int, str, str, list[str]]] = field(default_factory=list)
+
+    @property
+    def has_gold_word(self) -> bool:
+        """Whether it is a gold word, or pairs with one."""
+        return self.identity >= 0
 
 
 @dataclass(frozen=True)
 class Scores:
+    """The result of scoring a parse as the shared task does."""
+
     f1: dict[str, float]  # Percentages, by the shared task's names.
-    tally: Tally  # By gold sentence. It counts the words of both files, so its scores are the F1 of UAS and LAS.
+    tally: Tally  # It counts the words of both files by gold sentence, so its scores are the F1 of UAS and LAS.
 
 
 def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Scores:
-    """Both must spell the same `Text`. Words with no gold head are left out of the scores that look at heads."""
-    ours, theirs = Text.of(gold), Text.of(system)
-    if ours.characters != theirs.characters:
-        raise ValueError("the two analyses are of different texts")
-    partners = {other: one for one, other in align(ours.words, theirs.words)}
-    expected = list(_words(gold, range(len(ours.words))))
-    found = list(_words(system, [partners.get(index, -1 - index) for index in range(len(theirs.words))]))
-    found = [
-        replace(word, lemma="_") if word.name >= 0 and expected[word.name].lemma == "_" else word for word in found
-    ]
+    """Score a system's sentences against the gold ones, which must spell the same `Text`.
 
-    # Each word belongs to the gold sentence in which it starts.
-    openings = np.array([start for start, _ in ours.sentences])
-    owners = openings.searchsorted([word.start for word in [*ours.words, *theirs.words]], "right") - 1
-    f1 = {"Tokens": _span_f1(ours.tokens, theirs.tokens), "Sentences": _span_f1(ours.sentences, theirs.sentences)}
-    totals, hits = {}, {}
+    Words with no gold head are left out of the scores that look at heads.
+    """
+    gold_text = Text.of(gold)
+    system_text = Text.of(system)
+    if gold_text.characters != system_text.characters:
+        raise ValueError("the two analyses are of different texts")
+
+    gold_index_of = {in_system: in_gold for in_gold, in_system in align(gold_text.words, system_text.words)}
+    system_identities = [gold_index_of.get(index, -1 - index) for index in range(len(system_text.words))]
+    gold_words = _scored_words(gold, list(range(len(gold_text.words))))
+    system_words = _scored_words(system, system_identities)
+    for word in system_words:
+        if word.has_gold_word and gold_words[word.identity].lemma == "_":
+            word.lemma = "_"  # Any lemma is right where the gold word has none.
+
+    # Each word of either side belongs to the gold sentence in which it starts.
+    sentence_starts = np.array([start for start, _ in gold_text.sentences])
+    word_starts = [word.start for word in [*gold_text.words, *system_text.words]]
+    sentence_of = sentence_starts.searchsorted(word_starts, "right") - 1
+
+    f1 = {
+        "Tokens": _span_f1(gold_text.tokens, system_text.tokens),
+        "Sentences": _span_f1(gold_text.sentences, system_text.sentences),
+    }
+    totals = {}
+    hits = {}
     for metric in METRICS:
-        counted, right = _judge(metric, expected, found)
-        totals[metric] = np.bincount(owners[counted], minlength=len(gold))
-        hits[metric] = 2 * np.bincount(owners[right], minlength=len(gold))
+        is_counted, right = _judge(metric, gold_words, system_words)
+        totals[metric] = np.bincount(sentence_of[is_counted], minlength=len(gold))
+        hits[metric] = 2 * np.bincount(sentence_of[right], minlength=len(gold))  # A right pair has a word on each side.
         f1[metric] = 100 * int(hits[metric].sum()) / max(int(totals[metric].sum()), 1)
     return Scores(f1, Tally(totals["UAS"], hits["UAS"], hits["LAS"], passages_of(gold)))
 
 
-def _words(sentences: Sequence[Sentence], names: Sequence[int]) -> Iterator[_Word]:
+def _scored_words(sentences: Sequence[Sentence], identities: list[int]) -> list[_ScoredWord]:
+    """Convert all the words of one side. `identities` has one item a word."""
     bank = to_treebank(sentences)
-    arcs = zip(bank.split(bank.heads.tolist()), bank.split(bank.labels.tolist()), strict=True)
-    for sentence, own, (heads, labels) in zip(sentences, bank.split(list(names)), arcs, strict=True):
-        words = []
-        for columns, name, head, label in zip(sentence.words, own, heads, labels, strict=True):
-            feats = sorted(pair for pair in columns[FEATS].split("|") if pair.partition("=")[0] in UNIVERSAL_FEATURES)
-            above = None if head == NO_HEAD else own[head - 1] if head else ROOT
-            words.append(
-                _Word(name, columns[UPOS], columns[XPOS], feats, columns[LEMMA], above, label.split(":")[0], [])
-            )
-        for word, head in zip(words, heads, strict=True):
-            if head > 0 and word.relation in FUNCTION_RELATIONS:
-                words[head - 1].function_words.append((word.name, word.relation, word.upos, word.feats))
-        yield from words
+    heads = bank.split(bank.heads.tolist())
+    labels = bank.split(bank.labels.tolist())
+    words = []
+    for columns in zip(sentences, bank.split(identities), heads, labels, strict=True):
+        words += _sentence_words(*columns)
+    return words
 
 
-def _judge(metric: str, gold: list[_Word], system: list[_Word]) -> tuple[list[bool], list[int]]:
-    """Which words count, of the gold ones and then the system's, and the gold words that the system has right."""
-    compared = attrgetter(*METRICS[metric])
+def _sentence_words(
+    sentence: Sentence, identities: list[int], heads: list[int], labels: list[str]
+) -> list[_ScoredWord]:
+    identity_of_head: dict[int, int | str | None] = {NO_HEAD: None, 0: _ROOT}
+    identity_of_head.update(enumerate(identities, 1))
+    words = [
+        _ScoredWord(
+            identity=identity,
+            upos=columns[UPOS],
+            xpos=columns[XPOS],
+            feats=universal_features(columns[FEATS]),
+            lemma=columns[LEMMA],
+            head=identity_of_head[head],
+            relation=relation(label),
+        )
+        for columns, identity, head, label in zip(sentence.words, identities, heads, labels, strict=True)
+    ]
+    for word, head in zip(words, heads, strict=True):
+        if head > 0 and word.relation in FUNCTION_RELATIONS:
+            words[head - 1].function_words.append((word.identity, word.relation, word.upos, word.feats))
+    return words
 
-    def counts(word: _Word) -> bool:
-        if "head" in METRICS[metric] and word.name >= 0 and gold[word.name].head is None:
+
+def universal_features(feats: str) -> list[str]:
+    """Return the pairs in a FEATS column that the shared task scores, such as `Case=Nom`, sorted."""
+    return sorted(pair for pair in feats.split("|") if pair.partition("=")[0] in UNIVERSAL_FEATURES)
+
+
+def _judge(metric: str, gold: list[_ScoredWord], system: list[_ScoredWord]) -> tuple[list[bool], list[int]]:
+    """Apply one metric to the words of both sides.
+
+    Returns:
+        Whether each word counts, first for the gold words and then for the system's, and the indices of the gold words
+        that the system has right.
+    """
+    compared_fields = attrgetter(*METRICS[metric])
+    needs_gold_head = "head" in METRICS[metric]
+
+    def counts(word: _ScoredWord) -> bool:
+        if needs_gold_head and word.has_gold_word and gold[word.identity].head is None:
             return False
-        return metric not in OF_CONTENT_WORDS or word.relation in CONTENT_RELATIONS
+        return metric not in CONTENT_WORD_METRICS or word.relation in CONTENT_RELATIONS
 
-    paired = (word for word in system if word.name >= 0 and counts(word))
-    right = [word.name for word in paired if compared(word) == compared(gold[word.name])]
-    return list(map(counts, [*gold, *system])), right
+    paired = [word for word in system if word.has_gold_word and counts(word)]
+    right = [word.identity for word in paired if compared_fields(word) == compared_fields(gold[word.identity])]
+    return [counts(word) for word in [*gold, *system]], right
 
 
 def _span_f1(gold: list[Span], system: list[Span]) -> float:
-    return 200 * (Counter(gold) & Counter(system)).total() / (len(gold) + len(system))
+    shared = (Counter(gold) & Counter(system)).total()
+    return 200 * shared / (len(gold) + len(system))

@@ -8,33 +8,42 @@ from arcsweep.evaluation.alignment import Span, Text
 
 
 def excerpt(sentences: Sequence[Sentence], spans: Iterable[Span]) -> list[Sentence]:
-    """The part of a parse that lies in these spans of its `Text`. A word whose head lies outside them has none."""
+    """Return the part of a parse that lies in these spans of its `Text`. A word whose head lies outside has none."""
     text = Text.of(sentences)
     is_inside = [False] * len(text.characters)
     for start, end in spans:
         is_inside[start:end] = [True] * (end - start)
-    remains = ("".join(compress(text.characters[start:end], is_inside[start:end])) for start, end in text.tokens)
-    parts = []
+    cut_forms = ("".join(compress(text.characters[start:end], is_inside[start:end])) for start, end in text.tokens)
+
+    excerpts = []
     for sentence in sentences:
         tokens = list(surface_tokens(sentence))
-        part = _respelt(tokens, list(islice(remains, len(tokens))))
-        if part.words:
-            parts.append(part)
-    return parts
+        respelt = _with_forms(tokens, list(islice(cut_forms, len(tokens))))
+        if respelt.words:
+            excerpts.append(respelt)
+    return excerpts
 
 
-def _respelt(tokens: list[tuple[list[str], list[list[str]]]], forms: list[str]) -> Sentence:
-    """A sentence of these tokens with new forms. Those whose form is empty go, and the rest are renumbered."""
+def _with_forms(tokens: list[tuple[list[str], list[list[str]]]], forms: list[str]) -> Sentence:
+    """Make a sentence of tokens with new forms. Those whose form is empty go, and the rest are renumbered.
+
+    Args:
+        tokens: The columns of each token, and those of its words, as `surface_tokens` gives them.
+        forms: The new form of each token.
+    """
     sentence = Sentence()
     for (token, words), form in zip(tokens, forms, strict=True):
         if not form:
             continue
-        before = len(sentence.words)
+        words_before = len(sentence.words)
         sentence.words += [word.copy() for word in words]
-        if token is words[0]:
-            sentence.words[-1][FORM] = form
+        is_multiword = token is not words[0]
+        if is_multiword:
+            id_range = f"{words_before + 1}-{len(sentence.words)}"
+            sentence.others.append((words_before, f"{id_range}\t{form}" + "\t_" * 8))
         else:
-            sentence.others.append((before, f"{before + 1}-{len(sentence.words)}\t{form}" + "\t_" * 8))
+            sentence.words[-1][FORM] = form
+
     new_ids = {"0": "0"} | {word[ID]: str(number) for number, word in enumerate(sentence.words, 1)}
     for word in sentence.words:
         word[ID] = new_ids[word[ID]]

@@ -13,24 +13,37 @@ from arcsweep.tokeniser import Tokeniser
 
 
 def text_of(sentence: Sentence) -> str:
-    """What its tokens spell, after a blank line if it opens a paragraph."""
-    opens = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others)
-    tokens = (token for token, _ in surface_tokens(sentence))
-    return "\n\n" * opens + "".join(token[FORM] + " " * ("SpaceAfter=No" not in token[MISC]) for token in tokens)
+    """Return the text that a sentence's tokens spell, after a blank line if it opens a paragraph."""
+    opens_paragraph = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others)
+    pieces = ["\n\n"] if opens_paragraph else []
+    for token, _ in surface_tokens(sentence):
+        pieces.append(token[FORM])
+        if "SpaceAfter=No" not in token[MISC]:
+            pieces.append(" ")
+    return "".join(pieces)
 
 
 def score_raw_text(model: Model, gold: Sequence[Sentence]) -> tuple[str, dict[str, float] | None]:
-    """The parse as CoNLL-U, and its F1 scores. It has none if gold words hold characters that no token can."""
+    """Tokenise and parse the text of gold sentences, and score the result.
+
+    Returns:
+        The parse as CoNLL-U, and its F1 scores by the shared task's names. The scores are None if gold words hold
+        characters that no token can.
+    """
     sentences = list(model.tokeniser.segment(map(text_of, gold)))
-    parsed = "".join(one.text for one in complete(model, sentences, Keep(), False, "the raw text"))
-    return parsed, _scores(gold, list(read_blocks(parsed.split("\n"), "the parse")))
+    completed = complete(model, sentences, Keep(), confidence=False, source="the raw text")
+    parse = "".join(sentence.text for sentence in completed)
+    return parse, _f1_scores(gold, list(read_blocks(parse.split("\n"), "the parse")))
 
 
 def segmentation_score(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> float:
-    """The F1 of words, and a tenth of that of sentences, whose errors cost a parser about so much less."""
-    scores = _scores(gold, list(tokeniser.segment(map(text_of, gold))))
+    """Return the F1 of words plus a tenth of that of sentences, whose errors cost a parser about so much less."""
+    scores = _f1_scores(gold, list(tokeniser.segment(map(text_of, gold))))
     return scores["Words"] + scores["Sentences"] / 10 if scores else 0
 
 
-def _scores(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float] | None:
-    return conll18.score(gold, system).f1 if Text.of(gold).characters == Text.of(system).characters else None
+def _f1_scores(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float] | None:
+    """Return the shared task's scores, or None if the two sides do not spell the same text."""
+    if Text.of(gold).characters != Text.of(system).characters:
+        return None
+    return conll18.score(gold, system).f1

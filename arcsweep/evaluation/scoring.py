@@ -1,24 +1,23 @@
-"""Attachment scores, and whether the difference between two systems is real."""
+"""Attachment scores, counted by sentence so that they can be pooled and given intervals."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from statistics import NormalDist, fmean, stdev
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.treebank import NO_HEAD, Column, Treebank
 
-BOOTSTRAP_SAMPLES = 100_000
-INTERVAL_SAMPLES = 10_000  # Enough for an interval alone, where there are many to draw.
-SIGNIFICANT = 0.05
+SIGNIFICANT = 0.05  # The level of every test. Intervals cover the other 95%.
 UNIVERSAL_TAGS = {
     *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
     *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
 }
 STANFORD_PUNCTUATION = {"``", "''", ":", ",", "."}
+
+Flags = NDArray[np.bool_]
 
 
 class Convention(StrEnum):
@@ -30,9 +29,14 @@ class Convention(StrEnum):
 
 @dataclass(frozen=True)
 class Tally:
-    """For each sentence: how many words count, how many have the right head, and the right head and label.
+    """The counts behind the attachment scores of some sentences.
 
-    Intervals take each of the `passages` as one draw. Without those, each sentence is a passage of its own.
+    Attributes:
+        words: (n_sentences,). How many words count.
+        attached: (n_sentences,). How many of those have the right head.
+        labelled: (n_sentences,). How many of those have the right head and label.
+        passages: (n_sentences,). The passage of each sentence. Intervals take a passage as one draw. If this is None,
+            each sentence is a passage of its own.
     """
 
     words: NDArray[np.int64]
@@ -41,106 +45,131 @@ class Tally:
     passages: NDArray[np.integer] | None = None
 
     def scores(self) -> dict[str, float]:
-        """UAS and LAS, as percentages."""
+        """Return `uas` and `las`, as percentages."""
         total = max(int(self.words.sum()), 1)
         return {"uas": 100 * int(self.attached.sum()) / total, "las": 100 * int(self.labelled.sum()) / total}
 
     def margins(self) -> dict[str, float]:
-        """Half the width of the 95% interval of `uas` and of `las`, and the number of `sentences` that count.
-
-        A passage's errors come together, so the standard error is that of a ratio over passages, with Student's t.
-        """
-        summed = self.by_passage()
-        count = int(np.count_nonzero(summed.words))
-        total = summed.words.sum()
-
-        def margin(right: NDArray[np.int64]) -> float:
-            if count < 2:
-                return 100
-            squares = np.square(right - summed.words * right.sum() / total).sum()
-            return min(float(100 * _critical_value(count) * math.sqrt(squares) / total), 100)
-
-        sentences = int(np.count_nonzero(self.words))
-        return {"uas": margin(summed.attached), "las": margin(summed.labelled), "sentences": sentences}
+        """Return half the width of the 95% intervals of `uas` and `las`, and the number of `sentences` that count."""
+        by_passage = self.by_passage()
+        return {
+            "uas": _margin(by_passage.attached, by_passage.words),
+            "las": _margin(by_passage.labelled, by_passage.words),
+            "sentences": int(np.count_nonzero(self.words)),
+        }
 
     def passage_numbers(self) -> NDArray[np.integer]:
+        """Return the (n_sentences,) passage of each sentence, whether or not `passages` is known."""
         return np.arange(len(self.words)) if self.passages is None else self.passages
 
     def by_passage(self) -> "Tally":
-        """The same counts, with each passage's sentences added up."""
-        _, places = np.unique(self.passage_numbers(), return_inverse=True)
-        columns = self.words, self.attached, self.labelled
-        return Tally(*(np.bincount(places, column).astype(np.int64) for column in columns))
+        """Return the same counts with one item a passage, in which its sentences are added up."""
+        _, passage_indices = np.unique(self.passage_numbers(), return_inverse=True)
 
-    def only(self, sentences: NDArray[np.bool_]) -> "Tally":
-        """The others stay in their places, and count for nothing."""
+        def summed(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+            return np.bincount(passage_indices, counts).astype(np.int64)
+
+        return Tally(summed(self.words), summed(self.attached), summed(self.labelled))
+
+    def only(self, sentences: Flags) -> "Tally":
+        """Return a tally in which only the sentences with a true (n_sentences,) flag count. The rest stay, as zeros."""
         return Tally(self.words * sentences, self.attached * sentences, self.labelled * sentences, self.passages)
 
 
-def _critical_value(passages: int) -> float:
-    """How many standard errors make half a 95% interval, where the variance is the mean square over so few passages."""
+def _margin(right: NDArray[np.int64], words: NDArray[np.int64]) -> float:
+    """Return half the width of a score's 95% interval, in points.
+
+    A passage's errors come together, so the standard error is that of a ratio over passages, with Student's t.
+
+    Args:
+        right: (n_passages,). How many words are right.
+        words: (n_passages,). How many words count.
+    """
+    passage_count = int(np.count_nonzero(words))
+    if passage_count < 2:
+        return 100
+    total = words.sum()
+    expected = words * right.sum() / total
+    squared_residuals = np.square(right - expected).sum()
+    return min(float(100 * critical_value(passage_count) * math.sqrt(squared_residuals) / total), 100)
+
+
+def critical_value(passages: int) -> float:
+    """Return how many standard errors make half a 95% interval, where the variance is a mean over so many passages."""
     from scipy.special import stdtrit  # Parsing needs none of SciPy's special functions.
 
-    return float(stdtrit(passages - 1, 1 - SIGNIFICANT / 2)) * math.sqrt(passages / (passages - 1))
+    student_t = float(stdtrit(passages - 1, 1 - SIGNIFICANT / 2))
+    bessel_correction = math.sqrt(passages / (passages - 1))
+    return student_t * bessel_correction
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """A gain in points, its 95% interval, and the two-sided p-value of there being none."""
-
-    gain: float
-    low: float
-    high: float
-    p_value: float
+def relation(label: str) -> str:
+    """Return a label as it is scored, without its subtype."""
+    return label.partition(":")[0]
 
 
-def counted(gold: Treebank, convention: Convention = Convention.NO_PUNCT) -> NDArray[np.bool_]:
-    """Which words a score covers."""
-    annotated: NDArray[np.bool_] = gold.heads != NO_HEAD
+def counted(gold: Treebank, convention: Convention = Convention.NO_PUNCT) -> Flags:
+    """Return for each of the (n_words,) gold words whether a score covers it."""
+    has_head: Flags = gold.heads != NO_HEAD
     if convention == Convention.CONLL18:
-        return annotated
-    stanford = gold.xpos.map(STANFORD_PUNCTUATION.__contains__, np.bool_)
-    stanford |= gold.upos.map(STANFORD_PUNCTUATION.__contains__, np.bool_)
-    universal = gold.upos.map(UNIVERSAL_TAGS.__contains__, np.bool_)
-    return annotated & ~np.where(universal, gold.upos.map("PUNCT".__eq__, np.bool_), stanford)
+        return has_head
+    return has_head & ~_is_punctuation(gold)
+
+
+def _is_punctuation(gold: Treebank) -> Flags:
+    """Go by a word's universal tag if it has one, and else by a Penn Treebank tag in either of its tag columns."""
+    has_universal_tag = gold.upos.map(lambda tag: tag in UNIVERSAL_TAGS, np.bool_)
+    by_universal_tag = gold.upos.map(lambda tag: tag == "PUNCT", np.bool_)
+    by_penn_tag = gold.xpos.map(lambda tag: tag in STANFORD_PUNCTUATION, np.bool_)
+    by_penn_tag |= gold.upos.map(lambda tag: tag in STANFORD_PUNCTUATION, np.bool_)
+    return np.where(has_universal_tag, by_universal_tag, by_penn_tag)
 
 
 def tally(gold: Treebank, predicted: Treebank, convention: Convention = Convention.NO_PUNCT) -> Tally:
-    """Compare two analyses of the same words."""
-    relations: dict[str, int] = {}
+    """Count the heads and labels that a prediction has right. Both treebanks must have the same words."""
+    relation_numbers: dict[str, int] = {}
 
-    def relation(label: str) -> int:
-        return relations.setdefault(label.partition(":")[0], len(relations))
+    def relation_number(label: str) -> int:
+        return relation_numbers.setdefault(relation(label), len(relation_numbers))
+
+    def by_sentence(flags: Flags) -> NDArray[np.int64]:
+        return np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64)
 
     words = counted(gold, convention)
     attached = words & (gold.heads == predicted.heads)
-    labelled = attached & (gold.labels.map(relation) == predicted.labels.map(relation))
-
-    def by_sentence(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64)
-
+    labelled = attached & (gold.labels.map(relation_number) == predicted.labels.map(relation_number))
     return Tally(by_sentence(words), by_sentence(attached), by_sentence(labelled), gold.passages)
 
 
+def same_values(first: Column, second: Column) -> Flags:
+    """Return for each of the (n_words,) words whether two columns have the same string."""
+    first_codes, second_codes = np.split(Column.join([first, second]).codes, 2)
+    return np.asarray(first_codes == second_codes)
+
+
 def all_scores(gold: Treebank, predicted: Treebank) -> dict[str, float]:
-    """UAS and LAS, and the percentage of `lemmas` and `feats` that are right where both analyses have them."""
+    """Return `uas` and `las`, and the percentage of right `lemmas` and `feats` where both treebanks have those."""
     scores = tally(gold, predicted).scores()
     for name, column in predicted.morphology.items():
-        if (annotated := gold.annotated(name)).any():
-            right = np.equal(*np.split(Column.join([gold.column(name), column]).codes, 2))
+        annotated = gold.annotated(name)
+        if annotated.any():
+            right = same_values(gold.column(name), column)
             scores[name] = 100 * float(right[annotated].mean())
     return scores
 
 
 def margins_of_mean(margins: Sequence[Mapping[str, float]], weights: Sequence[float]) -> dict[str, float]:
-    """`Tally.margins` for a weighted mean of scores on different sentences."""
-    pairs, total = list(zip(margins, weights, strict=True)), sum(weights)
-    found = {name: math.hypot(*(one[name] * weight for one, weight in pairs)) / total for name in ("uas", "las")}
-    return found | {"sentences": sum(one["sentences"] for one in margins)}
+    """Return the margins of a weighted mean of scores on different sentences, given the `Tally.margins` of each."""
+    combined = {}
+    for metric in ("uas", "las"):
+        weighted = [part[metric] * weight for part, weight in zip(margins, weights, strict=True)]
+        combined[metric] = math.hypot(*weighted) / sum(weights)
+    combined["sentences"] = sum(part["sentences"] for part in margins)
+    return combined
 
 
 def pool(tallies: Sequence[Tally]) -> Tally:
-    """Tallies of different passages as one."""
+    """Join the tallies of different sentences into one. No two of them are taken to share a passage."""
     passages = []
     first_free = 0  # The lowest number that no earlier tally's passage has.
     for part in tallies:
@@ -155,58 +184,12 @@ def pool(tallies: Sequence[Tally]) -> Tally:
 
 
 def added(tallies: Sequence[Tally]) -> Tally:
-    """Several analyses of the same sentences as one, whose scores are their mean."""
+    """Add up the tallies of several parses of the same sentences. The scores of the sum are the mean of theirs."""
     words, attached, labelled = np.sum([(part.words, part.attached, part.labelled) for part in tallies], axis=0)
     return Tally(words, attached, labelled, tallies[0].passages)
 
 
-def in_common(ours: Tally, theirs: Tally) -> tuple[Tally, Tally]:
-    """Two tallies of the same sentences, less any sentence that one of them leaves out."""
-    shared = (ours.words > 0) & (theirs.words > 0)
-    return ours.only(shared), theirs.only(shared)
-
-
-def bootstrap(
-    system: Tally, baseline: Tally, samples: int = BOOTSTRAP_SAMPLES, seed: int = 0, metric: str = "uas", folds: int = 1
-) -> Comparison:
-    """The paired bootstrap over passages, for `system`'s `uas` or `las` less `baseline`'s.
-
-    Passages with the same length and difference are interchangeable, so a resample is one multinomial draw over
-    those kinds rather than one draw a passage. Parses of raw text can differ in their words, and then a passage's
-    kind takes in both scores. Resamples of a few passages vary too little, so they are spread as Student's t would be.
-
-    Parses from the `folds` of cross-validation come from models that share most of their training data, so their errors
-    are correlated. The variance then gets Nadeau and Bengio's (2003) correction.
-    """
-    gain = system.scores()[metric] - baseline.scores()[metric]
-    system, baseline = system.by_passage(), baseline.by_passage()
-    is_scored = system.words > 0
-    if (passages := int(is_scored.sum())) < 2:
-        return Comparison(gain, -100, 100, 1)
-    ours, theirs = ({"uas": side.attached, "las": side.labelled}[metric] for side in (system, baseline))
-    common = theirs * np.array_equal(system.words, baseline.words)
-    columns = [ours - common, system.words, theirs - common, baseline.words]
-    kinds, counts = np.unique(np.stack(columns, 1)[is_scored], axis=0, return_counts=True)
-    rng = np.random.default_rng(seed)
-    blocks = np.diff([*range(0, samples, 5_000), samples])
-    totals = np.concatenate([rng.multinomial(passages, counts / passages, size) @ kinds for size in blocks])
-    gains = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1) - 100 * totals[:, 2] / np.maximum(totals[:, 3], 1)
-    deviations = (gains - gain) * _critical_value(passages) / NormalDist().inv_cdf(1 - SIGNIFICANT / 2)
-    if folds > 1:
-        deviations *= math.sqrt(1 + folds / (folds - 1))
-    as_extreme = int((np.abs(deviations) >= abs(gain) - 1e-9).sum())
-    low, high = (gain + np.percentile(deviations, [2.5, 97.5])).tolist()
-    return Comparison(gain, low, high, (as_extreme + 1) / (samples + 1))
-
-
-def spread(scores: Sequence[float]) -> dict[str, float | None]:
-    """The mean over seeds, and the standard deviation if there are several."""
-    return {"mean": fmean(scores), "deviation": stdev(scores) if len(scores) > 1 else None}
-
-
-def holm(p_values: Mapping[str, float]) -> dict[str, float]:
-    """Correct p-values for being tested together."""
-    corrected, floor = {}, 0.0
-    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        corrected[name] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[name]))
-    return corrected
+def in_common(first: Tally, second: Tally) -> tuple[Tally, Tally]:
+    """Return two tallies of the same sentences, less any sentence that one of them leaves out."""
+    shared = (first.words > 0) & (second.words > 0)
+    return first.only(shared), second.only(shared)

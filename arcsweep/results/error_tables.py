@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from arcsweep.evaluation.analysis import Errors, Row
+from arcsweep.evaluation.analysis.records import ErrorRow, Errors
 from arcsweep.files.stored import Stored
 from arcsweep.results.tables import Value
 
@@ -40,7 +40,7 @@ class ErrorTableKind(NamedTuple):
         figures = [f"{figure} {system}".strip() for system in systems for figure in self.figures.values()]
         return [self.heading, "Gold words", *figures]
 
-    def cells(self, row: Row) -> list[Value]:
+    def cells(self, row: ErrorRow) -> list[Value]:
         """Return a row's cells, in the order of `headings`."""
         figures = [system.get(key) for system in row.systems for key in self.figures]
         return [row.name, row.words, *figures]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from arcsweep.evaluation.scoring import Comparison
+from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.upgrade import upgraded_result
 
 # Percentages under "uas" and "las", and under "lemmas" and "feats" if the model predicts those.

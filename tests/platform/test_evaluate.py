@@ -11,7 +11,8 @@ from udtools import udeval
 
 from arcsweep.conllu import read_gold
 from arcsweep.evaluation import conll18
-from arcsweep.evaluation.scoring import Tally, bootstrap
+from arcsweep.evaluation.scoring import Tally
+from arcsweep.evaluation.significance import bootstrap
 
 NAMES = ["Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas"]
 NAMES += ["UAS", "LAS", "CLAS", "MLAS", "BLEX"]

@@ -10,7 +10,8 @@ from statistics import fmean
 from typing import Any, cast
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Comparison, Tally, added, bootstrap, pool, spread
+from arcsweep.evaluation.scoring import Tally, added, pool
+from arcsweep.evaluation.significance import INTERVAL_SAMPLES, Comparison, bootstrap, spread
 from arcsweep.results.sweep import ResultPart, Scores, Spread, SweepResult
 from platform.cli import print_table
 from platform.sweep.engine.journal import Result

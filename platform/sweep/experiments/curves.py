@@ -8,7 +8,8 @@ from typing import Any
 
 from arcsweep.errors import InputError
 from arcsweep.evaluation.breakdown import CLASSES, Share, breakdown
-from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, added, bootstrap
+from arcsweep.evaluation.scoring import added
+from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.mapper.config import THRESHOLDS
 from arcsweep.results.sweep import CurvePoint, SweepResult
 from platform.cli import print_table
@@ -20,7 +21,7 @@ from platform.sweep.experiments.parsers import Searches, parser_job
 from platform.sweep.results.examiner import ALL, Prediction
 from platform.sweep.results.printing import MARGIN, with_margin
 from platform.sweep.results.verdicts import METRICS
-from trainables.dataset import Dataset, Subset
+from trainables.dataset import Dataset, FreshDataset, Subset, VectorTable
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
 
@@ -49,7 +50,7 @@ class Curves(Experiment):
         request, vectors = self.spec.request, next(iter(self.spec.inputs.tables))
         return {
             size: [
-                Dataset(trees=Subset(sentences=size, subset=n), vectors=vectors, tagger=0)
+                FreshDataset(trees=Subset(sentences=size, subset=n), words=VectorTable(name=vectors), tagger=0)
                 for n in range(request.subsets)
             ]
             for size in reversed(request.sizes)

@@ -12,9 +12,10 @@ from arcsweep.annotation.editing import unannotated
 from arcsweep.annotation.sentence import DEPS, Sentence
 from arcsweep.columns import Tree
 from arcsweep.corpora.folds import folds_in
-from arcsweep.evaluation.analysis import Flags, analyse, in_training
+from arcsweep.evaluation.analysis import analyse
 from arcsweep.evaluation.analysis.pairing import Paired
-from arcsweep.evaluation.scoring import tally
+from arcsweep.evaluation.breakdown import in_training
+from arcsweep.evaluation.scoring import Flags, tally
 from arcsweep.family import Arcs
 from arcsweep.files.writing import replacing
 from arcsweep.model.arcs import trees_of

@@ -7,10 +7,11 @@ from typing import Any, get_args
 import numpy as np
 
 from arcsweep.corpora import SOURCE
-from arcsweep.evaluation.scoring import Tally, bootstrap, spread
+from arcsweep.evaluation.scoring import Tally
+from arcsweep.evaluation.significance import bootstrap, spread
 from arcsweep.files.hashes import digest
 from arcsweep.results.sweep import SentimentResult, SentimentSystem, SweepResult
-from arcsweep.sentiment.config import Classes
+from arcsweep.sentiment.config import Granularity
 from arcsweep.sentiment.forest import Forest
 from arcsweep.treebank import Treebank
 from platform.cli import print_table
@@ -64,7 +65,7 @@ class Sentiment(Experiment):
             yield Prepare(partial(self._parse, sweep, name, result))
         yield from (job for job in self.spec.settings.refit if isinstance(job, FitSentiment))
         groups = [] if self.spec.settings.refit else [["unmapped", "mapped"], ["bag"]]
-        yield from together(self._search(sweep, classes, names) for names in groups for classes in get_args(Classes))
+        yield from together(self._search(sweep, classes, names) for names in groups for classes in get_args(Granularity))
 
     def _parse(self, sweep: Sweep, name: str, parser: Result) -> None:
         rated, recipe, forests = self.spec.inputs.rated, sweep.examiner.recipe(parser), {}
@@ -110,7 +111,7 @@ class Sentiment(Experiment):
         section = SentimentResult(
             parses={name: parses.parser.key for name, parses in self._parses.items()},
             changed_heads=100 * sum(int((heads != first).sum()) for heads in others) / len(first),
-            tasks={classes: self._task(sweep, classes) for classes in get_args(Classes)},
+            tasks={classes: self._task(sweep, classes) for classes in get_args(Granularity)},
         )
         return {"sentiment": section}
 

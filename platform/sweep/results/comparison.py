@@ -1,6 +1,7 @@
 """Compares two models on the sentences that both can fairly be scored on."""
 
-from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap, in_common
+from arcsweep.evaluation.scoring import Tally, in_common
+from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.results.sweep import HeadToHead
 
 

@@ -8,19 +8,8 @@ import numpy as np
 
 from arcsweep.corpora import SOURCE
 from arcsweep.evaluation.breakdown import breakdown
-from arcsweep.evaluation.scoring import (
-    Comparison,
-    Convention,
-    Tally,
-    all_scores,
-    bootstrap,
-    holm,
-    in_common,
-    margins_of_mean,
-    pool,
-    spread,
-    tally,
-)
+from arcsweep.evaluation.scoring import Convention, Tally, all_scores, in_common, margins_of_mean, pool, tally
+from arcsweep.evaluation.significance import Comparison, bootstrap, holm, spread
 from arcsweep.results.sweep import WITHOUT_OVERLAP, Rival, Scored, Scores, SeedScores, Verdicts, Winner
 from arcsweep.treebank import concatenate
 from platform.sweep.engine.journal import Result

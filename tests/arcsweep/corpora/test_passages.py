@@ -14,7 +14,8 @@ from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.folds import cross_validated, folds_in
 from arcsweep.corpora.splits import _equal_stretches
-from arcsweep.evaluation.scoring import Tally, bootstrap, pool, tally
+from arcsweep.evaluation.scoring import Tally, pool, tally
+from arcsweep.evaluation.significance import bootstrap
 from arcsweep.family import Training
 from arcsweep.tagger.jackknife import folds_of, jackknifed
 

@@ -12,7 +12,8 @@ from arcsweep.annotation.sentence import DEPREL, HEAD
 from arcsweep.annotation.trees import find_cycle
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.evaluation.calibration import fit_calibration
-from arcsweep.evaluation.scoring import Convention, Tally, bootstrap, counted, holm, pool, tally
+from arcsweep.evaluation.scoring import Convention, Tally, counted, pool, tally
+from arcsweep.evaluation.significance import bootstrap, holm
 from arcsweep.model.calibration import UNCHANGED, calibrate
 from arcsweep.treebank import Column, Treebank
 

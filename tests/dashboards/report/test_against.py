@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
 
-from arcsweep.evaluation.scoring import INTERVAL_SAMPLES, Tally, bootstrap
+from arcsweep.evaluation.scoring import Tally
+from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.results.counts import SentenceCounts
-from dashboards.report.against import side_by_side
+from dashboards.report.sections.against import side_by_side
 from platform.store.home import Home
 from platform.store.records import read_sweeps
 from platform.store.registry import Registry
 
 
 def counted(sentences, right):
-    return lambda: {"email": SentenceCounts(sentences=sentences, words=[20] * len(right), attached=right, labelled=right)}
+    words, passages = [20] * len(right), range(len(right))
+    counts = SentenceCounts(sentences=sentences, words=words, attached=right, labelled=right, passages=passages)
+    return lambda: {"email": counts}
 
 
 def test_sentences_are_paired_by_their_trees_and_only_differences_are_listed(made_up):
@@ -37,9 +40,9 @@ def test_sweeps_with_no_test_sentence_in_common_are_not_tested(made_up):
 def test_a_sweep_keeps_the_counts_behind_its_test_scores(swept):
     (sweep,) = read_sweeps(Registry.open(Home.at(swept.home), None), None, "first")
     for domain, counts in sweep.read_counts().items():
-        winner = (sweep.domains | {"source": sweep.result.source})[domain]
+        winner = (sweep.winners | {"source": sweep.result.source})[domain]
         assert 100 * sum(counts.labelled) / sum(counts.words) == pytest.approx(winner.test["las"])
-    assert sweep.read_counts().keys() >= sweep.domains.keys()
+    assert sweep.read_counts().keys() >= sweep.winners.keys()
 
 
 def test_a_sweep_is_not_compared_with_itself(swept, invoke, tmp_path):

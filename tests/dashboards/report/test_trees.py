@@ -1,8 +1,8 @@
 """Example trees, as a browser lays them out."""
 
-from arcsweep.evaluation.analysis import Arcs, Shown
+from arcsweep.evaluation.analysis.records import Shown, ShownArcs
+from dashboards.report.drawings import TreeDrawing
 from dashboards.report.markup import Markup
-from dashboards.report.trees import Drawing
 
 ORANGE = "rgb(194, 65, 12)"
 # For each arc: its label, the words under its two ends, and how its line and its label look.
@@ -19,12 +19,12 @@ READ = """tree => {
 
 
 def test_arcs_join_their_words_and_a_wrong_head_or_label_is_marked(browser):
-    gold = Arcs(heads=[2, 0, 4, 2, 2], labels=["nsubj:pass", "root", "det", "obj", "punct"])
-    parse = Arcs(heads=[2, 0, 1, 2, 4], labels=["nsubj", "root", "det", "iobj", "dep"])
+    gold = ShownArcs(heads=[2, 0, 4, 2, 2], labels=["nsubj:pass", "root", "det", "obj", "punct"])
+    parse = ShownArcs(heads=[2, 0, 1, 2, 4], labels=["nsubj", "root", "det", "iobj", "dep"])
     words = ["我们", "Donaudampfschifffahrt", "a", "<b>", "."]
     sentence = Shown(words=words, scored=[True] * 4 + [False], gold=gold, systems=[parse])
     with browser.new_page() as page:
-        page.set_content(Markup.of("trees.html", drawings=[Drawing(sentence, ["Ours"], [3], "")]).html)
+        page.set_content(Markup.render("trees.html", drawings=[TreeDrawing(sentence, ["Ours"], [3], "")]).html)
         arcs = page.locator(".tree").evaluate(READ)
         assert page.locator(".tree b, .tree mark").all_text_contents() == words * 2
     both = [(1, 2, "nsubj", "solid", False), (2, 0, "root", "solid", False)]

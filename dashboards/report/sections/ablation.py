@@ -1,0 +1,71 @@
+"""The section about a sweep with `--arms`."""
+
+from typing import Any
+
+from arcsweep.evaluation.significance import Comparison
+from arcsweep.results.tables import Cell, Heading, Table, format_gain
+from dashboards.names import mapping_name
+from dashboards.report.blocks import Block
+from dashboards.report.comparisons import COMPARISON_HEADINGS, change_cells, comparison_cells, value_in
+from dashboards.report.records import ReportedSweep
+
+ArmResult = dict[str, Any]  # One item of the result's section `ablation`.
+
+
+def ablation(sweep: ReportedSweep) -> list[Block]:
+    """Return a table of each arm's scores, and one of the arms' differences from the first if they were tested."""
+    arms = dict(sweep.result).get("ablation")
+    if not arms:
+        return []
+    tables: list[Block] = [_scores_table(arms)]
+    if any(arm["against_first"] for arm in arms):
+        tables.append(_differences_table(arms))
+    return tables
+
+
+def _scores_table(arms: list[ArmResult]) -> Table:
+    headings: list[Heading] = [
+        *arms[0]["factors"],
+        "Mapper",
+        "Seeds",
+        "Dev UAS",
+        "Dev LAS",
+        ("Test UAS", "unmapped", "mapped"),
+        ("Test LAS", "unmapped", "mapped"),
+        "Gain from mapping",
+        "95% from",
+        "95% to",
+        "UAS less the first arm's",
+    ]
+    caption = "Each arm's best trial on dev. Scores are means over its seeds, and test scores pool all domains."
+    return Table(headings, [_scores_row(arm) for arm in arms], name="ablation", caption=caption)
+
+
+def _scores_row(arm: ArmResult) -> list[Cell]:
+    low, high = arm["interval"] or (None, None)
+    return [
+        *_factor_cells(arm),
+        mapping_name(arm["method"]) if arm["method"] else None,
+        arm["seeds"],
+        arm["dev"]["uas"],
+        arm["dev"]["las"],
+        *change_cells(arm["unmapped_test"], arm["test"]),
+        format_gain(arm["gain"]),
+        format_gain(low),
+        format_gain(high),
+        format_gain(value_in(arm["against_first"], "gain")),
+    ]
+
+
+def _differences_table(arms: list[ArmResult]) -> Table:
+    rows = [
+        _factor_cells(arm) + comparison_cells(Comparison(**arm["against_first"]))
+        for arm in arms
+        if arm["against_first"]
+    ]
+    caption = "Each arm's test UAS less the first arm's. The p-values are not corrected, and do not cover the seeds."
+    return Table([*arms[0]["factors"], *COMPARISON_HEADINGS], rows, name="arms", caption=caption)
+
+
+def _factor_cells(arm: ArmResult) -> list[Cell]:
+    return [str(value) for value in arm["factors"].values()]
