@@ -1,1 +1,1 @@
-"""What people look at: the parse page."""
+"""What people look at: the HTML report, the parse page and the Grafana boards."""

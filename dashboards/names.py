@@ -1,18 +1,13 @@
-"""Plain names for systems. One from another package keeps its own."""
+"""Plain English for systems, mappers, lists and counts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-SYSTEMS = {
-    "lowrank": "low-rank parser",
-    "lowrank-vectors": "low-rank parser with vectors",
-    "no-matrix": "low-rank parser without its matrix",
-    "mst": "MST parser",
-    "mst-labelled": "labelled MST parser",
-}
-# Leaving unseen words the unknown vector is what a parser does by itself.
-METHODS = {
-    "unknown": "no mapping",
+from dashboards.systems import SystemCatalogue
+
+NO_MAPPING = "unknown"  # The method that leaves unseen words the unknown vector, as a parser does by itself.
+_MAPPING_NAMES = {
+    NO_MAPPING: "no mapping",
     "untouched": "untouched pretrained vectors",
     "knn": "the k-NN shift",
     "linear": "a linear map",
@@ -20,25 +15,34 @@ METHODS = {
 }
 
 
-def parser_name(system: str) -> str:
-    return SYSTEMS.get(system, f"{system} parser")
-
-
 def mapping_name(method: str | None) -> str:
-    return METHODS[method or "unknown"]
+    """Return a phrase for a mapper's method. None stands for a parser with no mapper."""
+    return _MAPPING_NAMES[method or NO_MAPPING]
 
 
-def model_in_words(config: Mapping[str, Any]) -> str:
-    """Such as `compact parser with the k-NN shift`, from the config that a sweep puts in a manifest."""
-    method = config.get("mapper", {}).get("method", "unknown")
-    name: str = parser_name(config.get("system", "registered"))
-    name += f" with {mapping_name(method)}" * (method != "unknown")
-    return f"{name}, taught with model-labelled trees" if "model_labelled" in config else name
+def model_in_words(config: Mapping[str, Any], catalogue: SystemCatalogue) -> str:
+    """Return a phrase for a model's parser, mapper and teaching, from the config that a sweep puts in a manifest."""
+    words = catalogue.entry(config.get("system", "registered")).title
+    method = config.get("mapper", {}).get("method", NO_MAPPING)
+    if method != NO_MAPPING:
+        words += f" with {mapping_name(method)}"
+    if "model_labelled" in config:
+        words += ", taught with model-labelled trees"
+    return words
 
 
-def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def list_in_words(items: Sequence[str]) -> str:
+    """Return a phrase such as `a, b and c`."""
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+def count_in_words(count: int, noun: str) -> str:
+    """Return a phrase such as `1 trial` or `1,200 trials`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def capitalised(text: str) -> str:
+    """Return the text with a capital first letter. Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[0].upper() + text[1:]

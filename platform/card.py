@@ -11,11 +11,11 @@ from arcsweep.corpora.published import CORPORA
 from arcsweep.model.manifest import Manifest
 from arcsweep.results.sweep import teacher_in_words
 from dashboards.names import model_in_words
-from platform.store.pages import with_margin
+from platform.store.score_text import SPLIT_NAMES, score_with_margin
+from search_spaces.catalogue import catalogue
 
 CARD_FILE = "MODEL_CARD.md"
 _METRICS = {"uas": "UAS", "las": "LAS", "lemmas": "Lemmas", "feats": "Features"}
-_SPLITS = {"dev": "Dev", "test": "Test", "test_without_overlap": "Test, less the sentences that it learnt from"}
 _COLUMNS = {"upos": "UPOS", "xpos": "XPOS", "lemmas": "lemmas", "feats": "features"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$]")
 
@@ -62,7 +62,7 @@ def _summary(manifest: Manifest) -> Iterator[str]:
     facts = {
         "Language": language or "Not recorded",
         "Domain": manifest.domain,
-        "Parser": model_in_words({"system": manifest.family} | manifest.config),
+        "Parser": model_in_words({"system": manifest.family} | manifest.config, catalogue()),
         "Pretrained encoder": _encoder(manifest),
         "Predicts": f"Sentences, {', '.join(predicted)}, heads and labels",
     }
@@ -104,13 +104,13 @@ def _licences(manifest: Manifest) -> Iterator[str]:
 
 
 def _scores(manifest: Manifest) -> Iterator[str]:
-    splits = {split: manifest.scores[split] for split in _SPLITS if split in manifest.scores}
+    splits = {split: manifest.scores[split] for split in SPLIT_NAMES if split in manifest.scores}
     metrics = [metric for metric in _METRICS if any(metric in scores for scores in splits.values())]
     rows = []
     for split, scores in splits.items():
         margins = manifest.margins.get(split, {})
-        cells = [with_margin(scores, margins, metric) for metric in metrics]
-        rows.append([_SPLITS[split], f"{margins['sentences']:,.0f}" if margins else "", *cells])
+        cells = [score_with_margin(scores, margins, metric) for metric in metrics]
+        rows.append([SPLIT_NAMES[split], f"{margins['sentences']:,.0f}" if margins else "", *cells])
     notes = [
         f"These are percentages for the domain {_text(manifest.domain)}, with gold tokens and "
         f"{'gold' if manifest.config.get('gold_tags') else 'predicted'} tags. UAS and LAS leave out punctuation.",

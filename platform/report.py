@@ -27,25 +27,34 @@ def report(
     against: Annotated[str | None, typer.Option(help="Compare --sweep, or the latest sweep, with this one.")] = None,
 ) -> None:
     """Write the report, and log it to the parent run of each sweep that it shows."""
-    from dashboards.report import build, files_of  # Matplotlib and MLflow load slowly.
+    # Matplotlib and MLflow load slowly, and the runtime has neither.
+    from dashboards.report.contents import build_sections, report_files
     from dashboards.report.folder import replace_report
     from platform.store.records import log_report, read_sweeps
     from platform.store.registry import Registry
 
-    registry, out = Registry.open(place := Home.at(home), tracking_uri), expanded(out)
-    named = "" if place == Home.at(DEFAULT_HOME) else str(place.root)
-    sweeps = [replace(one, home=named) for one in read_sweeps(registry, corpus, sweep)]
-    rival = replace(read_sweeps(registry, None, against)[0], home=named) if against else None
-    if rival and rival.run == sweeps[0].run:
-        raise InputError(f"sweep {against} would be compared with itself. Name the other one with --sweep.")
-    log.info("Reporting on the corpus %s.", name := sweeps[0].result.corpus)
-    files = files_of(sections := build(sweeps, rival), name)
+    resolved_home = Home.at(home)
+    registry = Registry.open(resolved_home, tracking_uri)
+    home_option = "" if resolved_home == Home.at(DEFAULT_HOME) else str(resolved_home.root)
+    sweeps = [replace(record, home=home_option) for record in read_sweeps(registry, corpus, sweep)]
+    rival = None
+    if against:
+        rival = replace(read_sweeps(registry, None, against)[0], home=home_option)
+        if rival.run == sweeps[0].run:
+            raise InputError(f"sweep {against} would be compared with itself. Name the other one with --sweep.")
+
+    corpus_name = sweeps[0].result.corpus
+    log.info("Reporting on the corpus %s.", corpus_name)
+    sections = build_sections(sweeps, rival)
+    files = report_files(sections, corpus_name)
+    folder = expanded(out)
     try:
-        replace_report(files, out)
+        replace_report(files, folder)
     except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}. Name a writable folder.") from None
-    log_report(registry, {section.sweep.run for section in sections if section.sweep}, files)
-    print(out / "index.html")
+        raise InputError(f"{folder} cannot be written: {error.strerror}. Name a writable folder.") from None
+    shown_runs = {section.sweep.run for section in sections if section.sweep}
+    log_report(registry, shown_runs, files)
+    print(folder / "index.html")
 
 
 if __name__ == "__main__":

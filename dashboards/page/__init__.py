@@ -3,4 +3,5 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("static")
-POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"  # No other host.
+# The page's Content-Security-Policy, which lets it load nothing from another host.
+POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"

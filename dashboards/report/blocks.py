@@ -1,4 +1,4 @@
-"""What a section is made of, besides tables."""
+"""The blocks that a section of the report is made of. `templates/report.html` shows each by the name of its class."""
 
 import io
 import re
@@ -6,18 +6,24 @@ import warnings
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from arcsweep.results.tables import Table
-from dashboards.report.fonts import families
+from dashboards.report.fonts import font_families
 from dashboards.report.markup import Markup
 
-BLUE, ORANGE, GREY = "#1f5bc4", "#c2410c", "#7b8494"
-NARROW = 3.5  # Inches. So wide a figure is legible on a phone, and in one column of a paper.
+BLUE = "#1f5bc4"
+ORANGE = "#c2410c"
+GREY = "#7b8494"
+PLOT_WIDTH = 3.5  # In inches. A figure of this width is legible on a phone, and in one column of a paper.
+
+Tone = Literal["good", "bad", "unsure"]
+
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # The browser draws the text, so any script shows.
     "svg.hashsalt": "arcsweep",
@@ -29,67 +35,67 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
 class Note:
-    text: str
-    lead: str = ""  # Words in bold before it.
+    """A paragraph."""
 
-    kind = "note"
+    text: str
+    lead: str = ""  # Words in bold that come before the text.
 
 
 @dataclass(frozen=True)
 class Advice:
-    """Something to try, why, and how. The command reads the `space`, if there is one, from `space.yaml`."""
+    """Something to try, the reason for it, and the command that does it."""
 
     title: str
     reason: str
     command: str
-    space: str = ""
-
-    kind = "advice"
+    space: str = ""  # The content of `space.yaml`, if the command reads that file.
 
 
 @dataclass(frozen=True)
-class Card:
-    """One domain's verdict. Its tone is `good`, `bad` or `unsure`."""
+class VerdictCard:
+    """The verdict on one domain."""
 
     title: str
     score: str
-    tone: str
+    tone: Tone
     lines: list[str]
-    warning: str = ""  # About its first line.
-
-    kind = "card"
+    warning: str = ""  # It is highlighted after the first line.
 
 
 @dataclass(frozen=True)
 class Plot:
-    caption: str
-    source: str  # A data URI.
-    name: str  # Of its files.
-    files: dict[str, bytes]  # By their endings.
+    """A figure, as SVG and as PDF."""
 
-    kind = "plot"
+    caption: str
+    name: str  # The stem of its files.
+    files: dict[str, bytes]  # Their content, by their endings.
 
     @classmethod
-    def of(
-        cls, caption: str, draw: Callable[..., object], size: tuple[float, float] = (NARROW, 3), *, name: str
-    ) -> Self:
-        """`draw` gets the axes. The size is in inches."""
+    def draw(cls, paint: Callable[[Axes], None], *, name: str, caption: str, height: float = 3) -> Self:
+        """Make a figure of one pair of axes, which `paint` fills. The height is in inches."""
+        svg = io.StringIO()
+        pdf = io.BytesIO()
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure, svg, pdf = Figure(size, layout="constrained"), io.StringIO(), io.BytesIO()
-            draw(figure.subplots())
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # `font_for` warns of that once for all figures.
+            figure = Figure((PLOT_WIDTH, height), layout="constrained")
+            paint(figure.subplots())
             for text in figure.findobj(Text):
-                text.set_fontfamily(families(text.get_text()))
+                text.set_fontfamily(font_families(text.get_text()))
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
             figure.set_layout_engine("none")  # Laying it out again would take as long as drawing it.
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        files = {"svg": _NOT_XML.sub("\ufffd", svg.getvalue()).encode(), "pdf": pdf.getvalue()}
-        return cls(caption, "data:image/svg+xml;base64," + b64encode(files["svg"]).decode(), name, files)
+        valid_svg = _ILLEGAL_IN_XML.sub("\ufffd", svg.getvalue())
+        return cls(caption, name, {"svg": valid_svg.encode(), "pdf": pdf.getvalue()})
+
+    @property
+    def data_uri(self) -> str:
+        """The SVG, in the form in which a page can hold it."""
+        return "data:image/svg+xml;base64," + b64encode(self.files["svg"]).decode()
 
 
-Block = Note | Advice | Card | Plot | Table | Markup
+Block = Note | Advice | VerdictCard | Plot | Table | Markup

@@ -1,4 +1,4 @@
-"""A block with a template of its own."""
+"""A block of the report that has a template of its own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,16 +9,20 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from arcsweep.results.tables import Table
 
-_TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+TEMPLATES = Path(__file__).with_name("templates")
+
+_JINJA = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+_JINJA.filters["class_name"] = lambda value: type(value).__name__
 
 
 @dataclass(frozen=True)
 class Markup:
-    html: str  # Its text is escaped already.
-    tables: Sequence[Table] = ()  # Those that it shows, and links the files of.
+    """HTML in which all text has been escaped."""
 
-    kind = "markup"
+    html: str
+    tables: Sequence[Table] = ()  # The tables that it shows. The report writes the files that it links to.
 
     @classmethod
-    def of(cls, template: str, tables: Sequence[Table] = (), **values: object) -> Self:
-        return cls(_TEMPLATES.get_template(template).render(values), tables)
+    def render(cls, template: str, tables: Sequence[Table] = (), **values: object) -> Self:
+        """Fill the template with this file name with `values`."""
+        return cls(_JINJA.get_template(template).render(values), tables)

@@ -9,11 +9,11 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from arcsweep.model import Manifest
+from arcsweep.model.manifest import Manifest
 from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
 from arcsweep.results.sweep import CurvePoint, SweepResult, Winner
-from dashboards import systems
+from dashboards.systems import SystemCatalogue
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class ReportedSweep:
         exhibits: The content of `exhibits.json`, which shows a mapper at work. It is empty if none was fitted.
         read_trials: Returns its trials, in the order in which they began.
         errors: Its error analysis, if it has one.
+        catalogue: What is known of the parser systems.
         settings: Its settings, as the journal has them.
         read_holder: Takes a domain and an alias, and returns the model that has that alias.
         read_counts: Returns the counts behind its winners' test scores, by domain.
@@ -60,6 +61,7 @@ class ReportedSweep:
     read_trials: Callable[[], list[TrialRun]]
     errors: SweepErrors | None = None
     _: KW_ONLY
+    catalogue: SystemCatalogue
     settings: dict[str, Any] = field(default_factory=dict)
     read_holder: Callable[[str, str], AliasHolder | None] = field(default=lambda domain, alias: None)
     read_counts: Callable[[], dict[str, SentenceCounts]] = field(default=dict)
@@ -120,7 +122,7 @@ class ReportedSweep:
         if not self.winners:
             return []
         networks = [trial for trial in self.untaught_trials.values() if trial.params.get("method") == "network"]
-        in_the_papers = [trial for trial in networks if systems.is_papers_family(trial.params["family"])]
+        in_the_papers = [trial for trial in networks if trial.params["family"] == self.catalogue.reference.family]
         return in_the_papers or networks
 
     @cached_property
@@ -143,6 +145,10 @@ class ReportedSweep:
         """Return a mapper's `dev_score`, less that of its parser unmapped."""
         parser = self.untaught_trials[mapper.params["parser"]]
         return self.dev_score(mapper, domain) - self.dev_score(parser, domain)
+
+    def system_title(self, system: str) -> str:
+        """Return what to call a system in a sentence, after "the"."""
+        return self.catalogue.entry(system).title
 
     def file_stem(self, name: str) -> str:
         """Return the name, without an ending, of the files of this sweep's table or figure."""

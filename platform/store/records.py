@@ -7,103 +7,119 @@ from typing import Any
 
 from mlflow.artifacts import load_dict
 from mlflow.entities import Run
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.results.counts import COUNTS, SentenceCounts
 from arcsweep.results.error_tables import FILE, SweepErrors
 from arcsweep.results.sweep import SweepResult
 from dashboards.report.records import AliasHolder, ReportedSweep, TrialRun
-from platform.store.formats import FORMAT, upgraded_settings
+from platform.store.artifacts import delete_artifacts
 from platform.store.registry import Registry, model_name, uri_of
 from platform.store.tracking import search_runs
+from platform.store.tracking_formats import check_format, params_of, settings_of
+from search_spaces.catalogue import catalogue
+
+_REPORT_FOLDER = "report"
 
 
 def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> list[ReportedSweep]:
-    """One corpus's sweeps, or the one with this name, newest first.
+    """Return one corpus's sweeps, or the one with this name, newest first.
 
     The default corpus is the latest sweep's. It is a synthetic one only in a store that has no other.
     """
     runs = list(search_runs(registry.client, registry.experiment, "metrics.`trials/finished` > 0"))
     if not runs:
         raise InputError("no sweep in this store has finished. Run `python -m platform.sweep --domain all`.")
-    if not (name or corpus):
+    if name:
+        runs = _runs_of("sweep", name, runs)
+    elif not corpus:
         runs = [run for run in runs if run.data.tags["arcsweep.synthetic"] == "false"] or runs
-    for kind, wanted in (("sweep", name), ("corpus", corpus)):
-        names = [run.data.tags[f"arcsweep.{kind}"] for run in runs]
-        if wanted and wanted not in names:
-            raise unknown_name(kind, wanted, dict.fromkeys(names))
-        if wanted or kind == "corpus":
-            runs = [run for run, found in zip(runs, names, strict=True) if found == (wanted or names[0])]
-    return [sweep for run in runs if (sweep := _sweep(registry, run))]
+    runs = _runs_of("corpus", corpus or runs[0].data.tags["arcsweep.corpus"], runs)
+    sweeps = [_read_sweep(registry, run) for run in runs]
+    return [sweep for sweep in sweeps if sweep]
 
 
 def log_report(registry: Registry, runs: set[str], files: dict[str, bytes]) -> None:
-    """It takes the place of the one that each run had."""
+    """Store a report's files with each of these runs, in place of the report that it had."""
+    client = registry.client
     with TemporaryDirectory() as scratch:
         for name, content in files.items():
             Path(scratch, name).write_bytes(content)
-        for run in map(registry.client.get_run, runs):
-            artifacts = get_artifact_repository(run.info.artifact_uri)
-            for old in artifacts.list_artifacts("report"):
+        for run_id in runs:
+            location = client.get_run(run_id).info.artifact_uri
+            for old in client.list_artifacts(run_id, _REPORT_FOLDER):
                 if Path(old.path).name not in files:
-                    artifacts.delete_artifacts(old.path)
-            artifacts.log_artifacts(scratch, "report")
+                    delete_artifacts(location, old.path)
+            client.log_artifacts(run_id, scratch, _REPORT_FOLDER)
 
 
-def _sweep(registry: Registry, run: Run) -> ReportedSweep | None:
-    """The result's shape comes from its file, and its numbers from the run's metrics."""
-    if int(run.data.tags["arcsweep.format"]) > FORMAT:
-        raise InputError(f"sweep {run.info.run_name} was logged by a newer release. Upgrade Arcsweep.")
-    files = {file.path for file in registry.client.list_artifacts(run.info.run_id)}
-    result, exhibits, settings, errors = (
-        load_dict(f"{run.info.artifact_uri}/{name}") if name in files else {}
-        for name in ("result.json", "exhibits.json", "settings.json", FILE)
+def _runs_of(kind: str, name: str, runs: list[Run]) -> list[Run]:
+    """Return the runs of the sweep or the corpus with this name. `kind` says which of the two it is."""
+    tag = f"arcsweep.{kind}"
+    matching = [run for run in runs if run.data.tags[tag] == name]
+    if not matching:
+        raise unknown_name(kind, name, dict.fromkeys(run.data.tags[tag] for run in runs))
+    return matching
+
+
+def _read_sweep(registry: Registry, run: Run) -> ReportedSweep | None:
+    """Read a sweep from the files of its parent run. Return None if it has logged its metrics, but not yet those."""
+    check_format(run)
+    logged = {file.path for file in registry.client.list_artifacts(run.info.run_id)}
+    if "result.json" not in logged:
+        return None
+    result = SweepResult.read(_load_json(run, "result.json"))
+    errors = None
+    if FILE in logged:
+        errors = SweepErrors.read(_load_json(run, FILE), f"{FILE} of sweep {result.sweep}")
+    return ReportedSweep(
+        run=run.info.run_id,
+        params=params_of(run, result),
+        result=result,
+        exhibits=_load_json(run, "exhibits.json") if "exhibits.json" in logged else {},
+        read_trials=partial(_read_trials, registry, run.info.run_id),
+        errors=errors,
+        catalogue=catalogue(),
+        settings=settings_of(run, _load_json(run, "settings.json") if "settings.json" in logged else {}),
+        read_holder=partial(_read_holder, registry, result.corpus),
+        read_counts=partial(_read_counts, registry, run),
     )
-    if not result:  # It has logged its metrics, and is about to log its files.
-        return None
-    trials = partial(_trials, registry, run.info.run_id)
-    typed = SweepResult.model_validate(_with_metrics(result, run.data.metrics))
-    recorded: dict[str, Any] = {
-        "errors": SweepErrors.read(errors, f"{FILE} of sweep {typed.sweep}") if errors else None,
-        "settings": upgraded_settings(settings, int(run.data.tags["arcsweep.format"])),
-        "read_holder": partial(_holder, registry, typed.corpus),
-        "read_counts": partial(_counts, registry, run),
-    }
-    return ReportedSweep(run.info.run_id, run.data.params, typed, exhibits, trials, **recorded)
 
 
-def _holder(registry: Registry, corpus: str, domain: str, alias: str) -> AliasHolder | None:
-    """A user may have deleted the whole registered model."""
+def _load_json(run: Run, path: str) -> dict[str, Any]:
+    return load_dict(f"{run.info.artifact_uri}/{path}")
+
+
+def _read_holder(registry: Registry, corpus: str, domain: str, alias: str) -> AliasHolder | None:
     name = model_name(corpus, domain)
-    if not (registry.client.search_registered_models(f"name = '{name}'") and (held := registry.holder(name, alias))):
+    if not registry.client.search_registered_models(f"name = '{name}'"):  # A user may have deleted the whole model.
         return None
-    return AliasHolder(uri_of(held), registry.manifest(held))
+    version = registry.holder(name, alias)
+    return AliasHolder(uri_of(version), registry.manifest(version)) if version else None
 
 
-def _counts(registry: Registry, run: Run) -> dict[str, SentenceCounts]:
-    paths = [file.path for file in registry.client.list_artifacts(run.info.run_id, "predictions")]
-    found = {Path(path).name: load_dict(f"{run.info.artifact_uri}/{path}") for path in paths if path.endswith(COUNTS)}
-    return {
-        name.removesuffix(COUNTS): SentenceCounts.read(content, f"{name} of sweep {run.info.run_name}")
-        for name, content in found.items()
-    }
+def _read_counts(registry: Registry, run: Run) -> dict[str, SentenceCounts]:
+    """Return the test counts of each domain's winner."""
+    counts = {}
+    for file in registry.client.list_artifacts(run.info.run_id, "predictions"):
+        name = Path(file.path).name
+        if name.endswith(COUNTS):
+            where = f"{name} of sweep {run.info.run_name}"
+            counts[name.removesuffix(COUNTS)] = SentenceCounts.read(_load_json(run, file.path), where)
+    return counts
 
 
-def _with_metrics(value: Any, metrics: dict[str, float], path: str = "") -> Any:
-    if isinstance(value, dict):
-        return {key: _with_metrics(item, metrics, f"{path}/{key}") for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_metrics(item, metrics, f"{path}/{index}") for index, item in enumerate(value)]
-    return type(value)(metrics.get(path[1:], value)) if type(value) in (int, float) else value
+def _read_trials(registry: Registry, parent: str) -> list[TrialRun]:
+    """Return a sweep's trials, oldest first.
 
-
-def _trials(registry: Registry, parent: str) -> list[TrialRun]:
-    """A mapper says nothing without its parser, so it is left out if a user has deleted that run."""
-    condition = f"tags.`mlflow.parentRunId` = '{parent}'"
-    runs = reversed(list(search_runs(registry.client, registry.experiment, condition)))
+    A mapper says nothing without its parser, so it is left out if a user has deleted that run.
+    """
+    runs = list(search_runs(registry.client, registry.experiment, f"tags.`mlflow.parentRunId` = '{parent}'"))
     trials = {}
-    for data in (run.data for run in runs if "arcsweep.key" in run.data.tags):
-        key, state, error = (data.tags.get(f"arcsweep.{name}", "") for name in ("key", "state", "error"))
-        trials[key] = TrialRun(key, data.params, data.metrics, state, error)
+    for run in reversed(runs):
+        tags = run.data.tags
+        if key := tags.get("arcsweep.key"):
+            state = tags.get("arcsweep.state", "")
+            error = tags.get("arcsweep.error", "")
+            trials[key] = TrialRun(key, run.data.params, run.data.metrics, state, error)
     return [trial for trial in trials.values() if trial.params.get("parser", trial.key) in trials]

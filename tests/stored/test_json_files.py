@@ -14,8 +14,9 @@ from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.pipeline.parsing import Parsing
 from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
-from dashboards.report.errors import error_analysis
+from dashboards.report.sections.errors import error_analysis
 from platform.bulk.record import FolderRecord
+from search_spaces.catalogue import catalogue
 from trainables.curve import FILE, Curve, Points
 from trainables.trial_data import TrialData
 
@@ -28,13 +29,15 @@ def content(name):
 
 def test_stored_errors_are_drawn():
     errors = SweepErrors.read(content("errors-1"), "")
-    _, drawn = error_analysis(SimpleNamespace(domains=errors.domains, errors=errors, file_name=str))
+    sweep = SimpleNamespace(winners=errors.domains, errors=errors, file_stem=str, catalogue=catalogue())
+    _, drawn = error_analysis(sweep)
     assert drawn.html.count("<summary class=") == len(drawn.tables) == 6
 
 
 def test_stored_counts_open():
     counts = SentenceCounts.read(content("counts-1"), "")
     assert (len(counts.sentences), sum(counts.words), sum(counts.labelled)) == (8, 98, 93)
+    assert counts.passages == list(range(8))
 
 
 def test_a_stored_curve_is_continued(sample, tmp_path):
@@ -52,7 +55,8 @@ def test_a_first_output_folder_opens_with_nothing_done(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("errors", SweepErrors), ("counts", SentenceCounts), ("curve", Points), ("output-folder", FolderRecord)]
+    ("name", "kind"),
+    [("errors", SweepErrors), ("counts", SentenceCounts), ("curve", Points), ("output-folder", FolderRecord)],
 )
 def test_the_present_version_has_a_file_and_a_newer_one_is_refused(name, kind):
     version = kind.model_fields["format"].default

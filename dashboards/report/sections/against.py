@@ -96,7 +96,7 @@ def _no_counts_note(sweep: ReportedSweep) -> Note:
 
 def _pair_sentences(ours: SentenceCounts, theirs: Iterable[SentenceCounts]) -> _PairedTallies | None:
     """Return both sides' counts on our sentences that are among theirs too, or None if there are fewer than two."""
-    their_rows = {}
+    their_rows: dict[str, tuple[int, int, int]] = {}
     for counts in theirs:
         their_rows |= dict(zip(counts.sentences, _rows(counts), strict=True))
     shared = [index for index, sentence in enumerate(ours.sentences) if sentence in their_rows]
@@ -195,7 +195,7 @@ def _searched_keys(sweep: ReportedSweep) -> dict[str, Any]:
     if sweep.result.sentiment:
         used.add("sentiment")
 
-    keys = {}
+    keys: dict[str, Any] = {}
     for name, section in sweep.settings["sections"].items():
         if name not in used or not section:
             continue

@@ -5,6 +5,7 @@ from collections import defaultdict
 from arcsweep.results.sweep import SweepResult, Winner
 from dashboards.names import model_in_words
 from platform.store.pages import HAS_WON, plain, run_page, runs_page, table, version_link, with_margin
+from search_spaces.catalogue import catalogue
 
 MOST_CHARACTERS = 5_000  # Of the table's rows. MLflow keeps 8,000 of a description.
 
@@ -28,7 +29,7 @@ def sweep_description(result: SweepResult, experiment: str, runs: dict[str, str]
     headings = ["Domain", "Winner", f"Dev {metric}", *["Test UAS", "Test LAS"] * tested, "Model"]
     rows, size = [], 0
     for domain, winner in result.domains.items():
-        run = f"[{plain(model_in_words(winner.config))}]({run_page(experiment, runs[winner.key])})"
+        run = f"[{plain(model_in_words(winner.config, catalogue()))}]({run_page(experiment, runs[winner.key])})"
         scores = [with_margin(winner.dev, winner.margins.get("dev", {}), result.metric)]
         scores += [with_margin(winner.test or {}, winner.margins.get("test", {}), m) for m in ("uas", "las") * tested]
         row = [plain(domain), run, *scores, _model(winner)]

@@ -44,9 +44,9 @@ class Site:
         from platform.serve.catalogue import open_catalogue
         from platform.serve.guard import Traffic
         from platform.serve.service import Service
-        from platform.serve.settings import Settings
+        from platform.serve.settings import ServerSettings
 
-        self.catalogue = open_catalogue(Settings(models=folders))
+        self.catalogue = open_catalogue(ServerSettings(models=folders))
         self._first = self.catalogue.served, dict(self.catalogue.by_alias)
         self._service, self.traffic, self._apis = Service(self.catalogue), Traffic(), {}
         self.reset()

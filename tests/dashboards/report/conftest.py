@@ -2,6 +2,7 @@ import pytest
 
 from arcsweep.results.sweep import SweepResult
 from dashboards.report.records import ReportedSweep, TrialRun
+from search_spaces.catalogue import catalogue
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +15,7 @@ def made_up():
             metrics = dict.fromkeys(["dev_uas", "dev_las", "dev/email/las"], score) | {"seconds": 30}
             return TrialRun(str(key), {key: str(value) for key, value in params.items()}, metrics)
 
-        runs, scores = [trial(key, *one) for key, one in enumerate(trials)], {"uas": 85, "las": 80}
+        runs, scores = [trial(key, params, score) for key, (params, score) in enumerate(trials)], {"uas": 85, "las": 80}
         config = {"system": system, "parser": {}, "sentences": 600}
         winner = {"key": "0", "family": system, "config": config, "dev": scores, "rivals": {}, "promoted": False}
         counts = dict.fromkeys(["finished", "failed", "stopped_early", "workers", "nodes"], 0) | {"stages": {}}
@@ -22,7 +23,9 @@ def made_up():
         domains = {"email": winner | {"test": scores, "p_value": None, "model": None}}
         result = SweepResult(**facts, domains=domains, average={}, trials=counts, convention="", seconds=0)
         settings = {"request": {}, "search": "optuna", "sections": sections or {}, "trials": {system: len(runs)}}
-        params = {"corpus": "sample", "seed": "0"}
-        return ReportedSweep(name, params, result, {}, lambda: runs, settings=settings | {"data": {}}, **records)
+        params = {"corpus": "sample", "seed": "0", "train_sentences": "600"}
+        return ReportedSweep(
+            name, params, result, {}, lambda: runs, catalogue=catalogue(), settings=settings | {"data": {}}, **records
+        )
 
     return make

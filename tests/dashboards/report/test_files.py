@@ -8,10 +8,10 @@ import pytest
 from matplotlib import font_manager
 
 from arcsweep.errors import InputError
+from arcsweep.results.latex import to_latex
 from arcsweep.results.tables import Table
 from dashboards.report import fonts
 from dashboards.report.folder import replace_report
-from dashboards.report.latex import latex
 
 WORDS = ["<b>", "$a_b$", r"\input{x}%&", "[1]*", "a--b``", "#^~|", "Zoë’s", "почта", "עברית", "漢字", "\x01", "λ→α"]
 # The ACL template's text block and type size.
@@ -35,17 +35,15 @@ def test_a_report_replaces_the_one_before_and_keeps_the_users_files(tmp_path, ca
     assert contents(tmp_path) == kept
 
 
-def test_a_report_of_the_first_release_is_replaced_too(tmp_path):
-    old = {"index.html": "<!doctype html>\n<title>Arcsweep: gum-ewt", "seeds.csv": "\ufeffDomain", "main.tex": "mine"}
-    for name, text in old.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    replace_report({"index.html": b"new"}, tmp_path)
-    assert contents(tmp_path) == {"index.html": b"new", "main.tex": b"mine"}
+def test_a_page_that_no_list_names_is_not_overwritten(tmp_path):
+    (tmp_path / "index.html").write_text("<!doctype html>\n<title>Arcsweep: gum-ewt")
+    with pytest.raises(InputError, match=r"index\.html is not as a report left it"):
+        replace_report({"index.html": b"new"}, tmp_path)
 
 
 def test_too_many_columns_are_set_as_panels_that_repeat_the_rows_names():
     rows = [[key, value, *[80.25] * 16] for key in ("beam", "hidden") for value in ("small", "large")]
-    text = latex(Table(["Key", "Value", *["Test LAS"] * 16], rows, name="name"))
+    text = to_latex(Table(["Key", "Value", *["Test LAS"] * 16], rows, name="name"), fonts.font_for)
     assert (text.count(r"\toprule"), text.count("beam & large"), text.count("80.25")) == (3, 3, 64)
 
 
@@ -63,7 +61,7 @@ def test_a_wide_table_of_any_words_compiles_and_fits_an_acl_page(program, tmp_pa
     headings = ["Word", *[("Unseen types %", "before", "after")] * 8, "Neighbours"]
     rows = [[word, *[(-1.0, "+0.50")] * 8, "a long text " * 9] for word in WORDS]
     (tmp_path / "table.tex").write_text(
-        latex(Table(headings, rows, name="name", caption="A\ncaption")), encoding="utf-8"
+        to_latex(Table(headings, rows, name="name", caption="A\ncaption"), fonts.font_for), encoding="utf-8"
     )
     (tmp_path / "page.tex").write_text(PAGE)
     options = {"cwd": tmp_path, "capture_output": True, "errors": "replace", "check": True}

@@ -12,16 +12,18 @@ from matplotlib.figure import Figure
 
 from arcsweep.results.sweep import SweepResult
 from arcsweep.results.tables import Table
-from dashboards.report import build, files_of, vectors
+from dashboards.report.contents import build_sections, report_files
+from dashboards.report.evidence import expected_best
 from dashboards.report.folder import replace_report
 from dashboards.report.records import AliasHolder, ReportedSweep
-from dashboards.report.search import expected_best
-from dashboards.report.speed import Point, unbeaten
-from dashboards.report.verdict import verdict
-from dashboards.report.winners import seeds
+from dashboards.report.sections import vectors
+from dashboards.report.sections.seeds import seeds
+from dashboards.report.sections.speed import TimedParser, pareto_frontier
+from dashboards.report.sections.verdict import verdict
 from platform.store.home import Home
 from platform.store.records import read_sweeps
 from platform.store.registry import Registry
+from search_spaces.catalogue import catalogue
 
 HOSTILE = ["<script>document.title=1</script>", "=1+1", "$a_b$", r"\input{x}%&", 'a,"b"', "\x01漢"]
 ADDRESSES = "links => links.map(link => link.href)"
@@ -36,7 +38,7 @@ def opened(browser, folder, **options):
     return page
 
 
-def test_the_report_shows_what_the_store_holds(swept, invoke, browser, tmp_path):
+def test_winners_figures_come_from_the_result_and_trials_figures_from_their_runs(swept, invoke, browser, tmp_path):
     client, result = Registry.open(Home.at(swept.home), None).client, swept.result
     wanted = "params.method = 'network' and params.family = 'transition'"
     trial = client.search_runs(client.get_run(result["run"]).info.experiment_id, wanted)[-1]
@@ -55,9 +57,9 @@ def test_the_report_shows_what_the_store_holds(swept, invoke, browser, tmp_path)
     assert linked == {path.name for path in tmp_path.glob("[!.]*")} - {"index.html"}
     assert page.locator(".files").count() == page.locator("table, img, [data-table]").count()
     assert not any(b"/Subtype /Image" in path.read_bytes() for path in tmp_path.glob("*.pdf"))
-    assert (
-        f"{result['domains']['email']['test']['uas']:.2f} UAS, 12.34 LAS" in page.locator(".card").nth(1).inner_text()
-    )
+    test = result["domains"]["email"]["test"]
+    assert f"{test['uas']:.2f} UAS, {test['las']:.2f} LAS" in page.locator(".card").nth(1).inner_text()
+    assert "12.34 LAS" not in page.locator("body").inner_text()
     assert float(page.locator("#expected-best tr:last-child td").nth(2).inner_text()) > 2000
     assert page.locator("img").count() >= 6
     assert "synthetic" in page.locator("h2").first.inner_text()
@@ -65,8 +67,9 @@ def test_the_report_shows_what_the_store_holds(swept, invoke, browser, tmp_path)
     assert missing.inner_text().endswith(f" --task sentiment --home '{swept.home}'")
     assert "Sentiment" not in page.locator("nav").inner_text()
     rows = {row["Domain"]: row for row in csv.DictReader((tmp_path / "main-synthetic.csv").open(encoding="utf-8-sig"))}
-    assert rows["email"]["LAS mapped"] == "56.78"
-    assert "56.78" in (tmp_path / "main-synthetic.tex").read_text()
+    las = f"{result['untaught']['domains']['email']['test']['las']:.2f}"
+    assert rows["email"]["LAS mapped"] == las
+    assert las in (tmp_path / "main-synthetic.tex").read_text()
 
 
 def test_an_empty_store_and_an_unknown_sweep_are_refused(swept, invoke, tmp_path):
@@ -85,8 +88,10 @@ def test_corpus_text_stays_text_in_the_page_and_its_plots(swept, browser, tmp_pa
         "neighbours": [{"word": word, "initial": near, "mapped": near} for word in HOSTILE],
         "helped": [sentence | dict.fromkeys(["gold", "mapped", "unmapped"], tree)],
     }
-    sections = build([ReportedSweep("", {"corpus": HOSTILE[0]}, SweepResult(**swept.result), exhibits, list)])
-    replace_report(files_of(sections, HOSTILE[0]), tmp_path)
+    params = {"corpus": HOSTILE[0], "train_sentences": "600"}
+    sweep = ReportedSweep("", params, SweepResult(**swept.result), exhibits, list, catalogue=catalogue())
+    sections = build_sections([sweep])
+    replace_report(report_files(sections, HOSTILE[0]), tmp_path)
     page = opened(browser, tmp_path)
     assert (page.locator("script").count(), page.locator("h1").inner_text()) == (1, HOSTILE[0])
     assert page.locator("#neighbours td:first-child").all_text_contents() == HOSTILE
@@ -111,7 +116,7 @@ def test_the_seeds_of_transition_parsers_are_shown_beside_those_of_a_biaffine_wi
 
     taught = group(85) | {"model_labelled": {}, "gain": None}
     result = SweepResult(**swept.result | group(90) | {"untaught": group(80), "taught": taught})
-    (table,) = seeds(ReportedSweep("", {}, result, {}, list))
+    (table,) = seeds(ReportedSweep("", {}, result, {}, list, catalogue=catalogue()))
     assert {row[0]: row[2] for row in table.rows} == {"email": 90, "email, untaught": 80, "email, taught": 85}
     assert [row[table.headings.index("Dev LAS")] for row in table.rows] == [85, 75, 80]
 
@@ -125,19 +130,19 @@ def test_the_expected_best_is_the_mean_over_every_draw():
 def test_the_frontier_holds_the_trials_that_no_other_beats_in_both():
     points = {tuple(point) for point in np.random.default_rng(0).integers(1, 30, (40, 2)).tolist()}
     beaten = {(x, y) for x, y in points for other in points - {(x, y)} if other[0] >= x and other[1] >= y}
-    found = unbeaten([Point(None, score, [speed]) for speed, score in points], noise=1)
+    found = pareto_frontier([TimedParser(None, score, [speed]) for speed, score in points], noise=1)
     assert [(one.speed, one.score) for one in found] == sorted(points - beaten)
 
 
 def test_a_speed_within_timing_noise_puts_no_parser_on_the_frontier():
-    points = [Point(None, score, [speed]) for speed, score in [(100, 90), (120, 89), (130, 88), (150, 87)]]
-    assert [one.score for one in unbeaten(points, noise=1.25)] == [90, 88]
+    points = [TimedParser(None, score, [speed]) for speed, score in [(100, 90), (120, 89), (130, 88), (150, 87)]]
+    assert [one.score for one in pareto_frontier(points, noise=1.25)] == [90, 88]
 
 
 def test_labels_of_words_at_one_spot_do_not_overprint():
     axes = Figure((3.5, 3.5)).subplots()
     axes.set(xlim=(-1, 1), ylim=(-1, 1))
-    vectors.label(axes, {f"word{number}": np.array([0.9, number / 1000]) for number in range(12)})
+    vectors.place_labels(axes, {f"word{number}": np.array([0.9, number / 1000]) for number in range(12)})
     boxes = [text.get_window_extent() for text in axes.texts]
     assert len(boxes) == 12
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

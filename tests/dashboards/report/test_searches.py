@@ -10,10 +10,12 @@ import pytest
 from ruamel.yaml import YAML
 
 from arcsweep.results.sweep import CurvePoint
-from dashboards.report.advice import advice
-from dashboards.report.evidence import effects, trials_needed
-from dashboards.report.search import search
+from arcsweep.results.tables import Table
+from dashboards.report.blocks import Plot
+from dashboards.report.evidence import key_effects, trials_needed
 from dashboards.report.searches import searches_of
+from dashboards.report.sections.advice import advice
+from dashboards.report.sections.search import search
 
 NETWORK = {"stage": "mapper", "method": "network", "parser": 0}
 MAPPERS = {"alpha": {"low": 0, "high": 1}, "l2": {"low": 0.01, "high": 100, "log": True}, "residual": [False, True]}
@@ -44,7 +46,7 @@ def test_noise_gives_no_important_key_and_no_gain(made_up):
     for seed in range(20):
         *trials, (_, unmapped) = searched(MAPPERS, lambda params: 0, seed, optuna.samplers.TPESampler)
         _, found = searches_of(made_up(mappers(trials, unmapped)))
-        words = found.outcome() + found.importance()
+        words = found.outcome_in_words() + found.importance_in_words()
         claims.append(bool("What mattered" in words or "is a gain" in words or found.rise))
     assert sum(claims) <= 1
 
@@ -57,7 +59,7 @@ def test_noise_gives_no_important_key_and_no_gain(made_up):
 def test_one_planted_key_is_found(made_up, key, effect, seed):
     trials = searched(MAPPERS, lambda params: effect(params[key]), seed, optuna.samplers.TPESampler)
     _, found = searches_of(made_up(mappers(trials, 78)))
-    assert (found.important, found.gained) == ([key], True)
+    assert (found.important_keys, found.has_gained) == ([key], True)
 
 
 def test_the_trials_said_to_be_needed_find_a_key_of_that_share_most_times():
@@ -66,7 +68,7 @@ def test_the_trials_said_to_be_needed_find_a_key_of_that_share_most_times():
     def is_found():
         values = rng.permutation(needed)
         scores = (values - values.mean()) / values.std() * share**0.5 + rng.normal(0, (1 - share) ** 0.5, needed)
-        return effects({"key": list(map(str, values))}, scores)["key"].matters
+        return key_effects({"key": list(map(str, values))}, scores)["key"].matters
 
     assert 0.65 < np.mean([is_found() for _ in range(60)]) < 0.95
 
@@ -75,13 +77,13 @@ def test_mappers_that_all_lose_are_said_to_and_each_plot_has_the_unmapped_parser
     sweep = made_up(mappers(searched(MAPPERS, lambda params: 0, 0), 82))
     blocks = search(sweep)
     assert "The search found nothing: of 60 trials, none beat the unmapped parser" in blocks[1].text
-    assert [b"the unmapped parser" in one.files["svg"] for one in blocks if one.kind == "plot"] == [True] * 3
+    assert [b"the unmapped parser" in one.files["svg"] for one in blocks if isinstance(one, Plot)] == [True] * 3
     assert "which does a mapper's work" in advice(sweep)[0].reason
 
 
 def test_a_plug_ins_keys_are_ranked_like_any_other(made_up):
     trials = searched({"mood": ["a", "b"], "reach": {"low": 1, "high": 9}}, lambda params: params["reach"], 0)
-    tables = {one.name: one for one in search(made_up(trials, system="moody")) if one.kind == "table"}
+    tables = {one.name: one for one in search(made_up(trials, system="moody")) if isinstance(one, Table)}
     assert [row[0] for row in tables["search-moody-importance"].rows] == ["reach"]
 
 
@@ -127,7 +129,8 @@ def test_advice_repeats_a_space_file_and_the_options_that_make_scores_comparable
 def test_a_learning_curve_leaves_out_the_presets_arms_and_the_model_labelled_trees(made_up, follow):
     sweep = made_up([({}, 80)])
     sweep.settings["request"] |= {"preset": "ablation", "no_test": True}
-    sweep.domains["email"].config.update(sentences=9_400, model_labelled={"sentences": 9_000})
+    sweep.params["train_sentences"] = "400"
+    sweep.winners["email"].config.update(sentences=9_400, model_labelled={"sentences": 9_000})
     follow(found := advice(sweep)[-1])
     assert found.command.endswith("--no-test --task lowrank --sizes 100,200,400 --trials 1")
 

@@ -1,7 +1,8 @@
 from arcsweep.results.sweep import SweepResult
 from dashboards.report.records import ReportedSweep
-from dashboards.report.speed import teaching
-from dashboards.report.verdict import verdict
+from dashboards.report.sections.teaching import teaching
+from dashboards.report.sections.verdict import verdict
+from search_spaces.catalogue import catalogue
 
 
 def group(family, uas, **more):
@@ -17,9 +18,10 @@ def test_each_family_of_students_has_its_own_table():
         for family, uas in {"transition": 80, "compact": 85}.items()
     )
     facts = dict.fromkeys(["sweep", "corpus", "convention", "run"], "") | {"synthetic": False, "gold_tags": False}
+    facts["metric"] = "uas"
     trials = dict.fromkeys(["finished", "failed", "stopped_early", "workers", "nodes"], 0) | {"stages": {}}
     result = SweepResult(**group("big", 90), **own, **facts, students={"compact": other}, trials=trials, seconds=0)
-    note, *tables = teaching(sweep := ReportedSweep("", {}, result, {}, list))
+    note, *tables = teaching(sweep := ReportedSweep("", {}, result, {}, list, catalogue=catalogue()))
     assert "a big parser, labelled 9 sentences" in note.text
     assert {table.name: table.rows[0][1] for table in tables} == {"teaching": (80, 82), "teaching-compact": (85, 87)}
     assert "The taught compact parser, m87: 87.00 UAS." in verdict(sweep)[0].lines

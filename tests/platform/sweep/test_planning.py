@@ -9,14 +9,17 @@ import pytest
 from arcsweep import family
 from arcsweep.corpora import transfer
 from arcsweep.errors import InputError
+from dashboards.report.commands import sweep_command
 from dashboards.report.records import ReportedSweep
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
 from platform.sweep.experiments import experiments_of
 from platform.sweep.experiments.curves import interpolate
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.spec.resolve import new_spec
+from platform.sweep.spec.resuming import resumed_spec
 from platform.sweep.summary import describe_plan
+from search_spaces.catalogue import catalogue
 from trainables.dataset import FreshDataset
 from trainables.parser import FitParser
 from trainables.storage import Storage
@@ -35,7 +38,9 @@ def counts(spec):
 
 
 def job(steps):
-    return FitParser(system="lowrank", family="lowrank", dataset=FreshDataset(), data="", config={"steps": steps}, seed=0)
+    return FitParser(
+        system="lowrank", family="lowrank", dataset=FreshDataset(), data="", config={"steps": steps}, seed=0
+    )
 
 
 @pytest.mark.parametrize(
@@ -153,7 +158,8 @@ def test_several_training_files_are_all_read_and_recorded(invoke, sample, write_
     request = planned(tmp_path, corpus=None, train=files).request
     assert Request(**request.model_dump(mode="json")).train == files
     params = {"corpus": "a", "train": str(request.model_dump(mode="json")["train"])}
-    assert f"--train {files[0]} --train {files[1]} X" in ReportedSweep("", params, None, {}, list).command("X")
+    sweep = ReportedSweep("", params, None, {}, list, catalogue=catalogue())
+    assert f"--train {files[0]} --train {files[1]} X" in sweep_command(sweep, "X")
 
 
 def test_the_encoding_covers_every_file_and_a_space_finds_vectors_beside_it(invoke, sample, tmp_path):
