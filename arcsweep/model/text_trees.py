@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.columns import COLUMNS, Tree
 from arcsweep.model.tree_writer import TreeWriter
-from arcsweep.tokeniser import word_offsets
+from arcsweep.tokeniser.spacing import word_offsets
 
-_columns = attrgetter(*COLUMNS)
+_columns = attrgetter(*COLUMNS)  # It returns a tree's columns as a tuple, in the order of its fields.
 
 
 class _AnyTree(Tree):
-    """It has the fields of any tree, and equals any tree that has the same values in them."""
+    """A tree that equals any other with the same columns, whatever its class. A plain dataclass would not."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tree) and _columns(self) == _columns(other)
@@ -26,23 +26,28 @@ class SyntheticTree(_AnyTree):
 
     @staticmethod
     def of(tree: Tree) -> "SyntheticTree":
+        """Return the same tree, marked as synthetic."""
         return SyntheticTree(*_columns(tree))
 
 
 @dataclass(frozen=True, eq=False)
 class TextTree(_AnyTree):
-    """The tree of a sentence that was cut from raw text."""
+    """The tree of a sentence that was cut from raw text.
+
+    It keeps that `sentence` as an attribute but not as a field, so its fields and its `repr` are those of any tree.
+    """
 
     sentence: InitVar[Sentence] = None  # With a default, `dataclasses.replace` keeps it.
 
     def __post_init__(self, sentence: Sentence) -> None:
         Tree.__post_init__(self)
-        vars(self)["sentence"] = sentence
+        vars(self)["sentence"] = sentence  # The class is frozen, so plain assignment is refused.
 
     @staticmethod
     def of(tree: Tree, sentence: Sentence) -> "TextTree":
-        kind = SyntheticTextTree if tree.is_synthetic else TextTree
-        return kind(*_columns(tree), sentence)  # type: ignore[call-arg]
+        """Join a tree to the sentence that the tokeniser cut for it. A synthetic tree stays synthetic."""
+        tree_class = SyntheticTextTree if tree.is_synthetic else TextTree
+        return tree_class(*_columns(tree), sentence)  # type: ignore[call-arg]
 
     @property
     def offsets(self) -> list[tuple[int, int]]:
@@ -50,10 +55,11 @@ class TextTree(_AnyTree):
         return word_offsets(vars(self)["sentence"])
 
     def to_conllu(self) -> str:
-        """The sentence as `parse --input text` writes it, with its text, multiword tokens and spacing."""
+        """Return the sentence as `parse --input text` writes it, with its text, multiword tokens and spacing."""
         return str(TreeWriter(synthetic=self.is_synthetic).annotate(vars(self)["sentence"], self))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle and copy the sentence too. The default would keep only the fields."""
         return type(self), (*_columns(self), vars(self)["sentence"])
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from arcsweep.family import WordMapping
 from arcsweep.model import Model
 from arcsweep.model.inventory import morphology_of
-from arcsweep.tokeniser.characters import SPACE, Characters, Spans
-from arcsweep.tokeniser.features import TAG, look_up
+from arcsweep.tokeniser.characters import SPACE, Characters
+from arcsweep.tokeniser.hashing import SpanHasher
+from arcsweep.tokeniser.lexicon import TAG, look_up
 
 
 class TrainingWords:
-    """The tokeniser of every model holds a hash of each word that the training text spells, whatever its capitals.
+    """The words that a model's training data had, as far as the model's parts still show them.
 
+    The tokeniser of every model holds a hash of each word that the training text spells, whatever its capitals.
     Up to 3% of new words share a hash with one of those, and pass for seen. The lists of the model's other parts add
     words that the text does not spell, such as those inside contractions.
     """
@@ -26,12 +28,21 @@ class TrainingWords:
         self._hashed = model.tokeniser.lexicon
 
     def unseen(self, forms: Sequence[str]) -> list[bool]:
-        """For each of these words, whether it is new. One that holds spaces is new if any of its parts is."""
+        """Say for each word whether it is new. One that holds spaces is new if any of its parts is."""
+        part_is_known = iter(self._find_parts(forms))
+        is_new = []
+        for form in forms:
+            own_parts = list(islice(part_is_known, len(form.split())))
+            is_new.append(not all(own_parts) and _folded(form) not in self._listed)
+        return is_new
+
+    def _find_parts(self, forms: Sequence[str]) -> list[bool]:
+        """Split the forms at any spaces, and say for each part whether the tokeniser has its hash."""
         text = Characters.of(" ".join(forms))
-        edges = np.flatnonzero(np.diff(text.kinds > SPACE)) + 1
-        known = iter(look_up(self._hashed, Spans(text.codes)(edges[::2], edges[1::2]))[TAG].tolist())
-        parts = [list(islice(known, len(form.split()))) for form in forms]
-        return [not (all(found) or _folded(form) in self._listed) for form, found in zip(forms, parts, strict=True)]
+        edges = np.flatnonzero(np.diff(text.kinds > SPACE)) + 1  # The starts and ends of the parts, in turn.
+        hashes = SpanHasher(text.codes)(edges[::2], edges[1::2])
+        tags = look_up(self._hashed, hashes)[TAG]
+        return [tag != 0 for tag in tags.tolist()]
 
 
 def _folded(form: str) -> str:

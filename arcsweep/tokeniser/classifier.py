@@ -1,103 +1,130 @@
 """A linear classifier over hashed features that corrects the guesses of a rule."""
 
-import re
 from collections.abc import Sequence
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from arcsweep.compiled import compiled, in_place
-from arcsweep.tokeniser.characters import Array
+from arcsweep.tokeniser.sequences import Array
 
-TRUST = 3.0  # Added to the score of the rule's guess. It decides whatever the training data did not show.
-MAX_ROWS = 2**18
-EPOCHS, RATE, DROPOUT = 8, 0.15, 0.2
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def hash_features(columns: dict[str, Array], templates: str, places: Array) -> Array:
-    """(templates, len(places)) hashes. `a-1,b0` joins column `a` one place back with column `b` here."""
-    table = np.array(list(columns.values()), np.int64).view(np.uint64)
-    parts = _parts(tuple(columns), templates)
-    features = np.empty((parts[-1, 0] + 1, len(places)), np.uint32)
-    _hash(table, parts, places, np.empty(len(places), np.uint64), features)
-    return features
+TRUST = 3.0  # This is added to the logit of the rule's guess. It decides whatever the training data did not show.
+MAX_ROWS = 2**18  # The most rows that a table of weights has.
+DROPOUT_MASKS = 1000  # So many masks are drawn for an epoch, and its steps take them in turn.
+NEGLIGIBLE_ERROR = 1e-3  # A smaller error makes no update.
+EPOCHS = 8
+LEARNING_RATE = 0.15
+DROPOUT = 0.2
 
 
-@cache
-def _parts(names: tuple[str, ...], templates: str) -> Array:
-    """A row of (template, column, offset) for each part of each template."""
-    found = enumerate(re.findall(r"([a-z_]+)(-?\d)", template) for template in templates.split())
-    return np.array([(number, names.index(name), int(offset)) for number, parts in found for name, offset in parts])
+class BoundaryExamples(NamedTuple):
+    """The places in one text at which a classifier decides whether there is a boundary."""
+
+    places: Array  # (n_examples,): the items before which there may be one.
+    features: Array  # (n_templates, n_examples) hashes.
+    guesses: Array  # (n_examples,): the class that the rule picks.
 
 
-@in_place
-def _hash(table: Array, parts: Array, places: Array, states: Array, features: Array) -> None:
-    last = table.shape[1] - 1
-    for part in range(len(parts)):
-        template, values, offset = parts[part, 0], table[parts[part, 1]], parts[part, 2]
-        if part == 0 or template != parts[part - 1, 0]:
-            states[:] = np.uint64(template + 1) * _MIXER
-        for example in range(len(places)):
-            value = values[np.uint64(min(max(places[example] + offset, 0), last))]
-            states[example] = (states[example] ^ (states[example] >> np.uint64(29)) ^ value) * _MIXER
-            features[template, example] = states[example] >> np.uint64(32)
+def class_logits(weights: Array, examples: BoundaryExamples) -> Array:
+    """Score each class of each example.
 
+    Args:
+        weights: (n_rows, n_classes), where `n_rows` is a power of two. A feature's low bits pick its row.
+        examples: The features, and the rule's guesses.
 
-def score(weights: Array, features: Array, guesses: Array) -> Array:
-    """(examples, classes) logits. `weights` is (a power of two, classes), and a feature's low bits pick its row."""
-    scores = np.zeros((len(guesses), weights.shape[1]), np.float32)
-    _add_scores(weights, features, guesses, scores)
-    return scores
+    Returns:
+        (n_examples, n_classes) logits.
+    """
+    logits = np.zeros((len(examples.guesses), weights.shape[1]), np.float32)
+    _add_logits(weights, examples.features, examples.guesses, logits)
+    return logits
 
 
 @in_place
-def _add_scores(weights: Array, features: Array, guesses: Array, scores: Array) -> None:
+def _add_logits(weights: Array, features: Array, guesses: Array, logits: Array) -> None:
+    """Fill the zeros of `logits`. The shapes are those of `class_logits`."""
     for example in range(len(guesses)):
-        scores[example, guesses[example]] = TRUST
+        logits[example, guesses[example]] = TRUST
         for label in range(weights.shape[1]):
             total = np.float32(0)
             for template in range(len(features)):
-                total += weights[np.uint64(features[template, example] & (len(weights) - 1)), label]
-            scores[example, label] += total
+                row = np.uint64(features[template, example] & (len(weights) - 1))
+                total += weights[row, label]
+            logits[example, label] += total
 
 
-def fit_weights(examples: Sequence[tuple[Array, Array, Array]], classes: int, seed: int) -> Array:
-    """Logistic regression by AdaGrad on batches of (features, guesses, targets), with features hidden at random."""
+def fit_classifier(texts: Sequence[BoundaryExamples], answers: Sequence[Array], n_classes: int, seed: int) -> Array:
+    """Fit a logistic regression by AdaGrad, with features hidden at random.
+
+    Args:
+        texts: The examples of each training text.
+        answers: For each text, the (n_examples,) right classes.
+        n_classes: The number of classes.
+        seed: Decides the order of the examples, and which features are hidden.
+
+    Returns:
+        (n_rows, n_classes) weights, for `class_logits`.
+    """
     rng = np.random.default_rng(seed)
-    features = np.concatenate([batch.T.copy() for batch, _, _ in examples])
-    guesses, targets = np.concatenate([batch[1:] for batch in examples], axis=1)
-    size = min(2 ** features.size.bit_length(), MAX_ROWS)
-    counts = sum(np.bincount(row & (size - 1), minlength=size) for batch, _, _ in examples for row in batch)
+    features = np.concatenate([text.features.T.copy() for text in texts])
+    guesses = np.concatenate([text.guesses for text in texts], dtype=np.int64)
+    targets = np.concatenate(answers, dtype=np.int64)
+    n_examples, n_templates = features.shape
+    n_rows = min(2 ** features.size.bit_length(), MAX_ROWS)
+    weights = np.zeros((n_rows, n_classes), np.float32)
     # A feature seen once would only learn its example by heart. An infinite sum of squares keeps it at zero.
-    weights, squares = np.zeros((size, classes), np.float32), np.where(counts > 1, 1.0, np.inf)
+    squared_errors = np.where(_count_uses(texts, n_rows) > 1, 1.0, np.inf)
     for epoch in range(EPOCHS):
-        order, shown = rng.permutation(len(features)), rng.random((1000, features.shape[1])) >= DROPOUT
-        _descend(weights, squares, features, guesses, targets, order, shown, RATE * (1 - epoch / EPOCHS))
+        order = rng.permutation(n_examples)
+        masks = rng.random((DROPOUT_MASKS, n_templates)) >= DROPOUT
+        learning_rate = LEARNING_RATE * (1 - epoch / EPOCHS)
+        _adagrad_epoch(weights, squared_errors, features, guesses, targets, order, masks, learning_rate)
     return weights * np.float32(1 - DROPOUT)
 
 
+def _count_uses(texts: Sequence[BoundaryExamples], n_rows: int) -> Array:
+    """Return (n_rows,): how many features of the examples fall in each row of the weights."""
+    uses = np.zeros(n_rows, np.int64)
+    for text in texts:
+        for hashes in text.features:
+            uses += np.bincount(hashes & (n_rows - 1), minlength=n_rows)
+    return uses
+
+
 @compiled
-def _descend(
+def _adagrad_epoch(
     weights: Array,
-    squares: Array,
+    squared_errors: Array,
     features: Array,
     guesses: Array,
     targets: Array,
     order: Array,
-    shown: Array,
-    rate: float,
+    masks: Array,
+    learning_rate: float,
 ) -> None:
+    """Take one step for each example, which changes `weights` and `squared_errors`.
+
+    Args:
+        weights: (n_rows, n_classes).
+        squared_errors: (n_rows,) AdaGrad's sum for each row.
+        features: (n_examples, n_templates) hashes.
+        guesses: (n_examples,) the rule's classes.
+        targets: (n_examples,) the right classes.
+        order: (n_examples,) the order in which to take the examples.
+        masks: (n_masks, n_templates) flags for the templates that a step sees.
+        learning_rate: The rate for this epoch.
+    """
     for step, example in enumerate(order):
-        rows = features[example][shown[step % len(shown)]]
-        scores = np.zeros(weights.shape[1], np.float32)
-        _add_scores(weights, rows.reshape(-1, 1), guesses[example : example + 1], scores.reshape(1, -1))
-        gradient = np.exp(scores - scores.max())
+        shown = features[example][masks[step % len(masks)]]
+        logits = np.zeros(weights.shape[1], np.float32)
+        _add_logits(weights, shown.reshape(-1, 1), guesses[example : example + 1], logits.reshape(1, -1))
+        # The gradient of the cross-entropy is the softmax, less 1 for the right class.
+        gradient = np.exp(logits - logits.max())
         gradient /= gradient.sum()
         error = 1 - gradient[targets[example]]
         gradient[targets[example]] -= 1
-        if error > 1e-3:
-            for row in rows & (len(weights) - 1):
-                squares[row] += error**2
+        if error > NEGLIGIBLE_ERROR:
+            for row in shown & (len(weights) - 1):
+                squared_errors[row] += error**2
                 for label in range(len(gradient)):
-                    weights[row, label] -= rate / np.sqrt(squares[row]) * gradient[label]
+                    weights[row, label] -= learning_rate / np.sqrt(squared_errors[row]) * gradient[label]

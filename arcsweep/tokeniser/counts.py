@@ -8,52 +8,66 @@ from typing import Self
 import numpy as np
 
 from arcsweep.compiled import in_place
-from arcsweep.tokeniser.characters import Array
+from arcsweep.tokeniser.sequences import Array, bit_lengths
 
-LOW_BITS = 16
+LOW_BITS = 16  # Keys that differ only in so many low bits share a bucket.
 
 
 @dataclass(frozen=True)
-class Counts:
-    keys: Array  # Of 32 bits, in order.
+class HashCounts:
+    """A counter that looks up whole arrays of hashes at once.
+
+    Attributes:
+        keys: (n_keys,) distinct hashes of 32 bits, in ascending order.
+        times: (n_keys,) how often each was seen.
+    """
+
+    keys: Array
     times: Array
 
     @classmethod
     def of(cls, folds: Sequence[Array]) -> Self:
+        """Count the hashes in some flat arrays, one for each fold of the training data."""
         keys, times = np.unique(np.concatenate(folds), return_counts=True)
         return cls(keys, times.astype(np.int32))
 
-    def without_each(self, folds: Sequence[Array]) -> Iterator["Counts"]:
-        """For each of the folds that were counted, the counts of the others."""
+    def without_each(self, folds: Sequence[Array]) -> Iterator["HashCounts"]:
+        """Yield, for each of the folds that were counted, the counts of the others."""
         for fold in folds:
-            own, times = Counts.of([fold]), self.times.copy()
+            own = HashCounts.of([fold])
+            times = self.times.copy()
             times[self.keys.searchsorted(own.keys)] -= own.times
-            yield Counts(self.keys, times)
+            yield HashCounts(self.keys, times)
 
     def __call__(self, keys: Array) -> Array:
-        _find(self.keys, self.times, self._buckets, keys.ravel(), found := np.zeros(keys.size, np.int64))
+        """Return how often each of these hashes was seen, in an array of their shape."""
+        found = np.zeros(keys.size, np.int64)
+        _find(self.keys, self.times, self._bucket_starts, keys.ravel(), found)
         return found.reshape(keys.shape)
 
     @cached_property
-    def _buckets(self) -> Array:
-        """Where the keys with each value of the high bits start. A search by halves would be several times slower."""
-        return np.append(0, np.bincount(self.keys >> LOW_BITS, minlength=2 ** (32 - LOW_BITS)).cumsum())
+    def _bucket_starts(self) -> Array:
+        """Where the keys with each value of the high bits start. A binary search would be several times slower."""
+        bucket_sizes = np.bincount(self.keys >> LOW_BITS, minlength=2 ** (32 - LOW_BITS))
+        return np.append(0, bucket_sizes.cumsum())
 
 
 @in_place
-def _find(keys: Array, times: Array, buckets: Array, sought: Array, found: Array) -> None:
+def _find(keys: Array, times: Array, bucket_starts: Array, sought: Array, found: Array) -> None:
+    """Add to the (n_sought,) zeros of `found` the count of each key in `sought`."""
     for index, key in enumerate(sought):
-        for row in range(buckets[key >> LOW_BITS], buckets[(key >> LOW_BITS) + 1]):
-            found[index] += times[row] * (keys[row] == key)
+        bucket = key >> LOW_BITS
+        for row in range(bucket_starts[bucket], bucket_starts[bucket + 1]):
+            found[index] += times[row] * (keys[row] == key)  # A product needs no branch.
 
 
-def magnitude(times: Array) -> Array:
-    """0 for never, 1 for once, 2 for two or three times, 3 for up to seven, and 4 for more."""
-    found: Array = np.minimum(np.frexp(times)[1], 4)
-    return found
+def grade_count(times: Array) -> Array:
+    """Grade counts of any shape: 0 for never, 1 for once, 2 for two or three times, 3 for up to seven, 4 for more."""
+    grades: Array = np.minimum(bit_lengths(times), 4)
+    return grades
 
 
-def share(times: Array, total: Array) -> Array:
-    """0 for none of the total, 1 to 4 for the quarters, and 5 for all of it."""
-    found: Array = (times > 0) + 4 * times // np.maximum(total, 1)
-    return found
+def grade_share(times: Array, total: Array) -> Array:
+    """Grade counts as shares of totals of the same shape: 0 for none, 1 to 4 for the quarters, and 5 for all."""
+    grades: Array = (times > 0) + 4 * times // np.maximum(total, 1)
+    return grades

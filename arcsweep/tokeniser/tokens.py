@@ -1,24 +1,46 @@
-"""A text's tokens as arrays, for the choices that are made once they are known."""
+"""A text's tokens and words as arrays, for the choices that are made once they are known."""
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import GAP, PARAGRAPH, TOKEN, Array, Characters, next_where
+from arcsweep.tokeniser.characters import PARAGRAPH, Characters
+from arcsweep.tokeniser.labels import GAP, NOTHING, TOKEN
+from arcsweep.tokeniser.sequences import Array, next_where
 
 
-class Tokens:
-    """A paragraph break counts as one, so every real token has a neighbour on each side."""
+class TokenArrays:
+    """The tokens of a text. A paragraph break counts as one, so every real token has a neighbour on each side.
+
+    Attributes:
+        text: The items of the text.
+        starts: (n_tokens,) the item at which each token starts.
+        ends: (n_tokens,) the item after each token's last.
+        forms: (n_tokens,) the hash of each token's characters.
+        shapes: (n_tokens,) the hash of each token's shape.
+    """
 
     def __init__(self, text: Characters, labels: Array) -> None:
-        self.text, self.spans = text, text.spans
-        self.starts = np.flatnonzero((labels >= TOKEN) & (labels != GAP) | (text.kinds == PARAGRAPH))
-        self.ends = next_where(labels >= TOKEN)[self.starts]
-        self.forms = self.spans(self.starts, self.ends)
-        _, rank, shape_spans = text.shapes
-        self.shapes = shape_spans(rank[self.starts], rank[self.ends - 1] + 1)
+        """Find the tokens that (n_items,) labels mark in a text."""
+        is_boundary = labels >= TOKEN
+        self.text = text
+        self.starts = np.flatnonzero((is_boundary & (labels != GAP)) | (text.kinds == PARAGRAPH))
+        self.ends = next_where(is_boundary)[self.starts]
+        self.forms = text.spans(self.starts, self.ends)
+        self.shapes = text.shapes.of_spans(self.starts, self.ends)
 
-    def begin(self, at: Array, letters: Array | int) -> Array:
-        """The hashes of so many first letters of these tokens."""
-        return self.spans.first(self.starts[at], self.ends[at], letters)
+    def __len__(self) -> int:
+        return len(self.starts)
 
-    def end(self, at: Array, letters: Array | int) -> Array:
-        return self.spans.last(self.starts[at], self.ends[at], letters)
+    def prefixes(self, indices: Array, letters: Array | int) -> Array:
+        """Return (n,) hashes of so many first letters of the tokens with these (n,) indices."""
+        return self.text.spans.first(self.starts[indices], self.ends[indices], letters)
+
+    def suffixes(self, indices: Array, letters: Array | int) -> Array:
+        """Return (n,) hashes of so many last letters of the tokens with these (n,) indices."""
+        return self.text.spans.last(self.starts[indices], self.ends[indices], letters)
+
+
+def word_spans(labels: Array) -> tuple[Array, Array]:
+    """Return the (n_words,) starts and ends of the words that (n_items,) labels mark. A gap is never a word."""
+    is_boundary = labels != NOTHING
+    starts = np.flatnonzero(is_boundary & (labels != GAP))
+    return starts, next_where(is_boundary)[starts]

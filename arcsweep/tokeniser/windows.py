@@ -7,81 +7,120 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import EDGE_BREAKS, GAP, READING, Array
+from arcsweep.tokeniser.characters import EDGE_BREAKS, PARAGRAPH_BREAK
+from arcsweep.tokeniser.labels import GAP, READING
+from arcsweep.tokeniser.sequences import Array
 
-WINDOW = 2**15  # Characters labelled at a time,
-MARGIN = 2**11  # and the context that is read on each side of them.
-_BREAK = "\n\n"
+WINDOW = 2**15  # The number of characters that are labelled at a time.
+MARGIN = 2**11  # The number of characters of context that are read on each side of a window.
+
+Piece = tuple[int, str]  # A label, and the text from the character that has it up to the next labelled one.
+
+
+class TextWindow(NamedTuple):
+    """A part of a text that is to be labelled, with its context."""
+
+    text_number: int
+    text: str  # The part, with its margins.
+    start: int  # Where the part starts in `text`.
+    end: int  # Where the part ends in `text`.
 
 
 class Stretch(NamedTuple):
     """A labelled part of a text."""
 
-    number: int  # Of the text.
+    text_number: int
     text: str
-    labels: Array
-    readings: list[tuple[int, str]]  # The words of tokens that they do not spell, after their offsets, in order.
+    labels: Array  # (len(text),)
+    readings: list[tuple[int, str]]  # The offset and the words of each token that its words do not spell, in order.
 
 
-class Batch:
-    """Windows as one text, with a paragraph break at each of the `edges`."""
+class WindowBatch:
+    """Some windows as one text, with paragraph breaks between them.
 
-    def __init__(self, windows: list[tuple[int, str, int, int]]) -> None:
-        """Each window is its text's number, its characters, and the start and end of the part to label."""
-        self._windows, self.text = windows, _BREAK.join(window[1] for window in windows)
-        self._starts = list(accumulate((len(window[1]) + len(_BREAK) for window in windows), initial=0))
-        self.edges = np.array(self._starts) - len(_BREAK)
+    Attributes:
+        text: The windows, joined.
+        edges: (n_windows + 1,) the offsets of the breaks: that before each window, and that after the last.
+    """
 
-    def cut(self, labels: Array, readings: dict[int, str]) -> Iterator[Stretch]:
+    def __init__(self, windows: list[TextWindow]) -> None:
+        self._windows = windows
+        self._origins = list(accumulate((len(window.text) + len(PARAGRAPH_BREAK) for window in windows), initial=0))
+        self.text = PARAGRAPH_BREAK.join(window.text for window in windows)
+        self.edges = np.array(self._origins) - len(PARAGRAPH_BREAK)
+
+    def stretches(self, labels: Array, readings: dict[int, str]) -> Iterator[Stretch]:
+        """Yield each window's share of what was found in the batch, without its margins.
+
+        Args:
+            labels: (len(self.text) + 1,) the label at each offset.
+            readings: The words of the tokens that they do not spell, by the token's offset.
+        """
         offsets = sorted(readings)
-        for (number, _, start, end), origin in zip(self._windows, self._starts, strict=False):
-            start, end = origin + start, origin + end
-            own = offsets[bisect_left(offsets, start) : bisect_left(offsets, end)]
-            yield Stretch(number, self.text[start:end], labels[start:end], [(at - start, readings[at]) for at in own])
+        for window, origin in zip(self._windows, self._origins, strict=False):
+            start = origin + window.start
+            end = origin + window.end
+            own_offsets = offsets[bisect_left(offsets, start) : bisect_left(offsets, end)]
+            own_readings = [(offset - start, readings[offset]) for offset in own_offsets]
+            yield Stretch(window.text_number, self.text[start:end], labels[start:end], own_readings)
 
 
-def window_batches(texts: Iterable[Iterable[str]]) -> Iterator[Batch]:
-    """Every text has at least one window."""
-    held, size = [], 0
-    for number, lines in enumerate(texts):
-        for window in _windows(lines):
-            held.append((number, *window))
-            size += len(window[0]) + EDGE_BREAKS
+def window_batches(texts: Iterable[Iterable[str]]) -> Iterator[WindowBatch]:
+    """Gather the windows of texts, each given in pieces, into batches. Even an empty text has one window."""
+    held = []
+    size = 0
+    for text_number, lines in enumerate(texts):
+        for window in _windows(text_number, lines):
+            held.append(window)
+            size += len(window.text) + EDGE_BREAKS
             if size >= WINDOW:
-                yield Batch(held)
-                held, size = [], 0
+                yield WindowBatch(held)
+                held = []
+                size = 0
     if held:
-        yield Batch(held)
+        yield WindowBatch(held)
 
 
-def _windows(lines: Iterable[str]) -> Iterator[tuple[str, int, int]]:
-    """Overlapping windows, with the part of each to label. They are the same however the text was cut into `lines`."""
-    held, size, start = list[str](), 0, 0
+def _windows(text_number: int, lines: Iterable[str]) -> Iterator[TextWindow]:
+    """Yield the overlapping windows of one text. They are the same however the text was cut into `lines`."""
+    held = []
+    size = 0  # The number of characters that are held.
+    start = 0  # The first of them that no window has covered.
     for line in lines:
         held.append(line)
         size += len(line)
-        if size >= start + WINDOW + MARGIN:
-            text = "".join(held)
-            while start + WINDOW + MARGIN <= size:
-                left = max(start - MARGIN, 0)
-                yield text[left : start + WINDOW + MARGIN], start - left, start - left + WINDOW
-                start += WINDOW
-            held, size, start = [text[start - MARGIN :]], size - start + MARGIN, MARGIN
-    yield "".join(held), start, size
+        if size < start + WINDOW + MARGIN:
+            continue
+        text = "".join(held)
+        while start + WINDOW + MARGIN <= size:
+            margin = min(start, MARGIN)
+            yield TextWindow(text_number, text[start - margin : start + WINDOW + MARGIN], margin, margin + WINDOW)
+            start += WINDOW
+        held = [text[start - MARGIN :]]
+        size -= start - MARGIN
+        start = MARGIN
+    yield TextWindow(text_number, "".join(held), start, size)
 
 
-def pieces(stretches: Iterable[Stretch]) -> Iterator[tuple[int, str]]:
-    """One text, cut before each labelled character. A piece may span stretches."""
-    label, held = GAP, list[str]()
-    for _, text, labels, readings in stretches:
-        (cuts,) = labels.nonzero()
-        first, *rest = (text[a:b] for a, b in pairwise([0, *cuts.tolist(), len(text)]))
-        held.append(first)
-        if rest:
-            yield label, "".join(held)
-            found = list(zip(labels[cuts].tolist(), rest, strict=True))
-            for offset, reading in reversed(readings):
-                found.insert(cuts.searchsorted(offset), (READING, reading))
-            label, *held = found.pop()
-            yield from found
-    yield label, "".join(held)
+def pieces(stretches: Iterable[Stretch]) -> Iterator[Piece]:
+    """Cut one text before each labelled character. A piece may span stretches.
+
+    The first piece is a gap, which may be empty. A token's `READING` is a piece of its own, just before the token.
+    """
+    open_label = GAP
+    open_parts = []  # The text so far of the piece that has not ended.
+    for stretch in stretches:
+        (cuts,) = stretch.labels.nonzero()
+        text = stretch.text
+        continuation, *texts = [text[start:end] for start, end in pairwise([0, *cuts.tolist(), len(text)])]
+        open_parts.append(continuation)
+        if not texts:
+            continue
+        yield open_label, "".join(open_parts)
+        new_pieces = list(zip(stretch.labels[cuts].tolist(), texts, strict=True))
+        for offset, reading in reversed(stretch.readings):
+            new_pieces.insert(cuts.searchsorted(offset), (READING, reading))
+        open_label, last_text = new_pieces.pop()
+        open_parts = [last_text]
+        yield from new_pieces
+    yield open_label, "".join(open_parts)

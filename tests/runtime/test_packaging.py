@@ -158,7 +158,8 @@ def test_the_image_compiles_every_loop_but_those_of_training(python):
         "ours = [one for one in idle if one.__module__.startswith('arcsweep.')]\n"
         "print(*(one.__name__ for one in ours if 'inline' not in one.targetoptions))"
     )
-    training = "_adagrad _add _descend _gather _list_cells _scatter _share _spread new_state oracle reach_decision"
+    training = "_adagrad _add_multiple _apply_kernel _bilinear_gradient _descend _gather _list_cells _scatter"
+    training += " new_state oracle reach_decision"
     idle = set(python("-c", script, ROOT / "deploy/precompile.py").stdout.split())
     assert idle - {"_inside_outside"} == set(training.split())  # That one is cached as part of its caller.
 
@@ -174,9 +175,9 @@ def test_the_images_cache_is_keyed_alike_on_every_processor(environment):
 
 def test_compiling_is_announced_once_and_only_while_the_cache_lacks_a_loop(environment, tmp_path):
     script = (
-        "import numba, sys, numpy as np; from arcsweep.tokeniser.counts import Counts\n"
+        "import numba, sys, numpy as np; from arcsweep.tokeniser.counts import HashCounts\n"
         "numba.njit(lambda: 1)(); print('Ours:', file=sys.stderr)\n"
-        "for keys in (np.zeros(1, np.uint32), np.zeros(1, np.int64)): Counts.of([keys])(keys)"
+        "for keys in (np.zeros(1, np.uint32), np.zeros(1, np.int64)): HashCounts.of([keys])(keys)"
     )
     line, settings = [sys.executable, "-c", script], environment | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (subprocess.run(line, env=settings, capture_output=True, text=True).stderr for _ in range(2))

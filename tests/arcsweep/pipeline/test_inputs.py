@@ -7,7 +7,7 @@ from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.sentence import Sentence, blank_word
 from arcsweep.errors import InputError
 from arcsweep.pipeline.inputs import InputFormat, read_sentences
-from arcsweep.tokeniser import rebuild
+from arcsweep.tokeniser.spacing import rebuild
 from arcsweep.tokeniser.training import fit_tokeniser
 
 WORDS = [["Dogs", "bark", "."], ["Cats", "do", "not", "."]]
