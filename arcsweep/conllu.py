@@ -67,8 +67,11 @@ def _with_documents(sentences: Iterable[Sentence], source: str) -> Iterator[Sent
         yield sentence
 
 
-def to_treebank(sentences: Sequence[Sentence]) -> Treebank:
-    """Return the annotation of sentences that have passed `check_heads`, as arrays. `ROOT` and `root` are one label."""
+def to_treebank(sentences: Sequence[Sentence], *, with_passages: bool = True) -> Treebank:
+    """Return the annotation of sentences that have passed `check_heads`, as arrays. `ROOT` and `root` are one label.
+
+    Only intervals need the sentences' passages, so a caller that scores nothing can spare the search for them.
+    """
     words = [word for sentence in sentences for word in sentence.words]
     morphology = {}
     for name, place in MORPHOLOGY.items():
@@ -83,7 +86,7 @@ def to_treebank(sentences: Sequence[Sentence]) -> Treebank:
         heads=np.fromiter(map(head_of, words), np.int32),
         labels=Column.of("root" if word[DEPREL].lower() == "root" else word[DEPREL] for word in words),
         morphology=morphology,
-        passages=passages_of(sentences),
+        passages=passages_of(sentences) if with_passages else None,
     )
 
 

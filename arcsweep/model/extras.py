@@ -4,24 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import distributions
 
-# The runtime's extras, and what each is for, by the modules that they bring.
-_ENCODER = "encoder", "over a pretrained encoder"
+_ENCODER = ("encoder", "over a pretrained encoder")
+# For each module that an extra of the runtime brings: that extra's name, and what it lets a user parse.
 EXTRAS = {
     "pyarrow": ("parquet", "with Parquet files or an object store"),
     "python_calamine": ("workbooks", "a workbook's rows"),
     "torch": _ENCODER,
     "transformers": _ENCODER,
 }
-_FULL = "install the full Arcsweep in its place, with `pip install .` in a clone of its repository."
+_INSTALL_FULL = "install the full Arcsweep in its place, with `pip install .` in a clone of its repository."
 
 
 class NotInstalledError(ModuleNotFoundError):
-    """The message says what to install. Commands print it and exit 2."""
+    """A package is missing from the runtime. The message says what to install; commands print it and exit 2."""
 
 
 @contextmanager
 def naming_what_to_install() -> Iterator[None]:
-    """Where the full distribution is installed, a missing module is some other fault, and is left as it is."""
+    """Turn a failed import into a `NotInstalledError`.
+
+    Where the full distribution is installed, a missing module is some other fault, and its error is left as it is.
+    """
     try:
         yield
     except NotInstalledError:
@@ -35,8 +38,12 @@ def naming_what_to_install() -> Iterator[None]:
 
 
 def _remedy(module: str) -> str:
-    """A sweep needs the extras' packages too, and would find another one missing next."""
+    """Say how to get a module.
+
+    The full distribution is named beside an extra, since a sweep needs the extras' packages too, and would find
+    another one missing next.
+    """
     if module not in EXTRAS:
-        return f"It only parses with exported models. For anything else, {_FULL}"
+        return f"It only parses with exported models. For anything else, {_INSTALL_FULL}"
     extra, purpose = EXTRAS[module]
-    return f'To parse {purpose}, run `pip install "arcsweep-runtime[{extra}]"`. For more than parsing, {_FULL}'
+    return f'To parse {purpose}, run `pip install "arcsweep-runtime[{extra}]"`. For more than parsing, {_INSTALL_FULL}'

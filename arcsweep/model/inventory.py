@@ -1,7 +1,7 @@
 """The labels, tags and features that a model chooses among."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -21,38 +21,47 @@ class Classifying(Protocol):
 
 @dataclass(frozen=True)
 class Inventory:
-    root_labels: list[str]
-    labels: list[str]  # Of arcs between words.
-    tags: dict[str, list[str]]  # Each UPOS, and the XPOS that training saw with it.
-    features: dict[str, list[str]]  # By UPOS, such as `Number=Sing`.
+    """The labels, tags and features that a model can give. What its parts cannot list is empty."""
+
+    root_labels: list[str]  # The labels of arcs from the root.
+    labels: list[str]  # The labels of arcs between words.
+    tags: dict[str, list[str]]  # For each UPOS, the XPOS that training saw with it.
+    features: dict[str, list[str]]  # For each UPOS, the features that training saw with it, such as `Number=Sing`.
 
 
 def inventory_of(model: Model) -> Inventory:
+    """Gather a model's labels, tags and features from whichever parts predict them."""
     classes = model.parser.classes if isinstance(model.parser, Classifying) else Classes([], [], [], 0)
-    tagging, morphology = model.tagger or classes, morphology_of(model)
-    features = (
-        (tag, feature)
-        for tag, numbers in morphology.classes.items()
-        for number in numbers
-        if number < len(morphology.bundles) and morphology.bundles[number] != "_"
-        for feature in morphology.bundles[number].split("|")
-    )
+    tag_source = model.tagger or classes
     return Inventory(
-        classes.labels[: classes.root_labels],
-        sorted(classes.labels[classes.root_labels :]),
-        _by_tag(zip(tagging.upos, tagging.xpos, strict=True)),
-        _by_tag(features),
+        root_labels=classes.labels[: classes.root_labels],
+        labels=sorted(classes.labels[classes.root_labels :]),
+        tags=_by_tag(zip(tag_source.upos, tag_source.xpos, strict=True)),
+        features=_by_tag(_tagged_features(morphology_of(model))),
     )
 
 
 def morphology_of(model: Model) -> Morphology:
-    """What training showed of lemmas and features, from whichever part predicts them."""
-    known = (part.morphology for part in (model.parser, model.tagger) if isinstance(part, Inflects))
-    return next(filter(None, known), NO_MORPHOLOGY)
+    """Return what training showed of lemmas and features, from whichever part predicts them."""
+    for part in (model.parser, model.tagger):
+        if isinstance(part, Inflects) and part.morphology:
+            return part.morphology
+    return NO_MORPHOLOGY
+
+
+def _tagged_features(morphology: Morphology) -> Iterator[tuple[str, str]]:
+    """Yield each UPOS with each feature that it may have."""
+    for upos, class_numbers in morphology.classes.items():
+        # The first classes are bundles of features. The others are rules for lemmas.
+        bundles = [morphology.bundles[number] for number in class_numbers if number < len(morphology.bundles)]
+        for bundle in bundles:
+            if bundle != "_":
+                yield from ((upos, feature) for feature in bundle.split("|"))
 
 
 def _by_tag(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    found = defaultdict(list)
+    """Group pairs of a tag and a value by their tags, sorted and without repeats."""
+    values_of = defaultdict(list)
     for tag, value in sorted(set(pairs)):
-        found[tag].append(value)
-    return dict(found)
+        values_of[tag].append(value)
+    return dict(values_of)

@@ -54,7 +54,7 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
         InputError: If the folder is missing, damaged, or in a newer format than this release reads.
     """
     if device != "cpu":
-        from arcsweep.nn.training import check_device  # It imports torch.
+        from arcsweep.nn.devices import check_device
 
         check_device(device)
     folder = expanded(path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arcsweep.errors import InputError
-from arcsweep.family import WordMapping
+from arcsweep.family import WordMapping, any_of_families_with
 from arcsweep.forking import between_forks
 from arcsweep.model import Model
 from arcsweep.treebank import Floats
@@ -13,6 +13,8 @@ from arcsweep.treebank import Floats
 
 @dataclass(frozen=True)
 class Neighbour:
+    """A word with a trained vector, and the cosine between it and the word that was asked about."""
+
     word: str
     cosine: float
 
@@ -22,36 +24,43 @@ class Neighbours:
     """Both lists hold words with trained vectors, nearest first. A list is empty if the word has no vector there."""
 
     word: str
-    vector: str  # "trained", "mapped" or "unknown".
-    initial: list[Neighbour]  # By pretrained vectors.
-    mapped: list[Neighbour]  # By the vectors that the parser sees.
+    vector: str  # Where the parser gets the word's vector: "trained", "mapped" or "unknown".
+    initial: list[Neighbour]  # The nearest words by their pretrained vectors.
+    mapped: list[Neighbour]  # The nearest words by the vectors that the parser sees.
 
 
 @between_forks()
 def find_neighbours(model: Model, word: str, count: int = 10) -> Neighbours:
-    parser, vectors = model.parser, model.vectors
+    """Find the `count` training words that are nearest to a word, in the pretrained space and in the parser's."""
+    parser = model.parser
     if not isinstance(parser, WordMapping):
         raise InputError(
             f"a {model.manifest.family} model has no trained word vectors to compare. "
-            "Use a compact or a transition model, such as the one with the alias `best-mapper`."
+            f"Use a {any_of_families_with('takes_mapper')} model, such as the one with the alias `best-mapper`."
         )
-    key = vectors.key(word)
+    key = model.vectors.key(word)
     others = [other for other in parser.vocabulary() if other != key]
     embedded, sources = parser.embed([word, *others])
     source = sources.values[sources.codes[0]]
     return Neighbours(
         word,
         source,
-        initial=_nearest(vectors.lookup([key, *others]), others, count),
+        initial=_nearest(model.vectors.lookup([key, *others]), others, count),
         mapped=[] if source == "unknown" else _nearest(embedded, others, count),
     )
 
 
 def _nearest(table: Floats, words: list[str], count: int) -> list[Neighbour]:
-    """The words nearest to row 0 of a (1 + len(words), dim) table. A row of zeros is near nothing."""
-    lengths = np.linalg.norm(table, axis=1)
-    scales = lengths[1:] * lengths[0]
-    present = np.flatnonzero(scales)
-    cosines = (table[1:] @ table[0])[present] / scales[present]
+    """Rank words by their cosines with a query. A row of zeros is near nothing.
+
+    Args:
+        table: (1 + len(words), dim). Row 0 is the query, and row i is `words[i - 1]`.
+        words: The candidates.
+        count: The most to return.
+    """
+    norms = np.linalg.norm(table, axis=1)
+    norm_products = norms[1:] * norms[0]
+    comparable = np.flatnonzero(norm_products)
+    cosines = (table[1:] @ table[0])[comparable] / norm_products[comparable]
     best = np.argsort(-cosines, kind="stable")[:count]
-    return [Neighbour(words[present[place]], round(float(cosines[place]), 4)) for place in best]
+    return [Neighbour(words[comparable[index]], round(float(cosines[index]), 4)) for index in best]

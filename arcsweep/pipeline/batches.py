@@ -1,41 +1,36 @@
-"""Cuts a stream of input into batches, and works on them in order on several cores."""
+"""Cuts a stream of input into batches of about `CHUNK_WORDS` words.
 
-import multiprocessing
-import os
-import signal
-from collections import deque
+A batch also ends early whenever more input would have to be waited for, so that a pipe gets its answers at once.
+"""
+
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
-from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.checks import check_forms
 from arcsweep.annotation.layout import STANDARD, Layout
 from arcsweep.annotation.sentence import Sentence
-from arcsweep.errors import InputError
 from arcsweep.pipeline.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS
 
-BATCH_CHARACTERS = 400_000  # Of CoNLL-U: about `CHUNK_WORDS` words.
+BATCH_CHARACTERS = 400_000  # So many characters of CoNLL-U hold about `CHUNK_WORDS` words.
 _LONGEST_BATCH = 10 * BATCH_CHARACTERS
 
-T = TypeVar("T")
-R = TypeVar("R")
-IsIdle = Callable[[], bool]  # Whether more input would have to be waited for.
+Item = TypeVar("Item")
+IsIdle = Callable[[], bool]  # It says whether more input would have to be waited for.
 
 
 @dataclass(frozen=True)
-class _Blocks:
+class _UnreadBlocks:
     """Whole blocks of CoNLL-U. Reading them is a third of the work, so it is left to the core that parses them."""
 
     lines: Iterable[str]
-    source: str
-    first_line: int
-    layout: Layout  # As it stands at the first line.
+    source: str  # The file's name, for messages.
+    first_line: int  # The number of the first of the lines in that file.
+    layout: Layout  # The columns that are in force at that line.
 
     def __iter__(self) -> Iterator[Sentence]:
         for sentence in read_blocks(self.lines, self.source, self.first_line, self.layout):
@@ -46,78 +41,60 @@ class _Blocks:
 def read_batches(
     lines: Iterator[str], input_format: InputFormat, source: str, tokeniser: Tokeniser, is_idle: IsIdle
 ) -> Iterator[Iterable[Sentence]]:
-    if input_format != InputFormat.CONLLU:
-        yield from grouped(read_sentences(lines, input_format, source, tokeniser), size_of, is_idle)
-        return
-    held, size, first = [], 0, 1
-    opening = layout = STANDARD
+    """Stream the sentences of one input in batches.
+
+    Args:
+        lines: The input's lines, with their line ends.
+        input_format: How they are laid out.
+        source: The input's name, for messages.
+        tokeniser: What cuts raw text. Other formats do not use it.
+        is_idle: Whether the next line would have to be waited for.
+    """
+    if input_format == InputFormat.CONLLU:
+        return _conllu_batches(lines, source, is_idle)
+    return grouped(read_sentences(lines, input_format, source, tokeniser), size_of, is_idle)
+
+
+def _conllu_batches(lines: Iterator[str], source: str, is_idle: IsIdle) -> Iterator[Iterable[Sentence]]:
+    """Cut CoNLL-U at blank lines, and look at no more of it than its declarations of columns."""
+    pending: list[str] = []
+    character_count = 0
+    first_line = 1
+    first_layout = STANDARD
+    layout = STANDARD
     for line in lines:
-        held.append(line)
-        size += len(line)
+        pending.append(line)
+        character_count += len(line)
         if "global.columns" in line:
-            layout = Layout.declared(line, source, first + len(held) - 1) or layout
-        elif line.isspace() and (size >= BATCH_CHARACTERS or is_idle()):
-            yield _Blocks(held, source, first, opening)
-            held, size, first, opening = [], 0, first + len(held), layout
-        if size > _LONGEST_BATCH:  # With no blank lines, only reading finds the sentences, or the fault.
+            line_number = first_line + len(pending) - 1
+            layout = Layout.declared(line, source, line_number) or layout
+        elif line.isspace() and (character_count >= BATCH_CHARACTERS or is_idle()):
+            yield _UnreadBlocks(pending, source, first_line, first_layout)
+            first_line += len(pending)
+            first_layout = layout
+            pending = []
+            character_count = 0
+        if character_count > _LONGEST_BATCH:  # With no blank lines, only reading finds the sentences, or the fault.
             break
-    yield from grouped(_Blocks(chain(held, lines), source, first, opening), size_of, is_idle)
+    rest = _UnreadBlocks(chain(pending, lines), source, first_line, first_layout)
+    yield from grouped(rest, size_of, is_idle)
 
 
 def size_of(sentence: Sentence) -> int:
+    """Return what a sentence counts for in a batch. Its other lines count as words, so that no batch is endless."""
     return len(sentence.words) + len(sentence.others)
 
 
-def grouped(items: Iterable[T], words: Callable[[T], int], is_idle: IsIdle) -> Iterator[list[T]]:
-    batch, size = [], 0
+def grouped(items: Iterable[Item], count_words: Callable[[Item], int], is_idle: IsIdle) -> Iterator[list[Item]]:
+    """Gather items into batches, given a function that says how many words an item has."""
+    batch = []
+    word_count = 0
     for item in items:
         batch.append(item)
-        size += words(item)
-        if size >= CHUNK_WORDS or is_idle():
+        word_count += count_words(item)
+        if word_count >= CHUNK_WORDS or is_idle():
             yield batch
-            batch, size = [], 0
+            batch = []
+            word_count = 0
     if batch:
         yield batch
-
-
-def map_on_cores(work: Callable[[T], R], items: Iterator[T], cores: int, is_idle: IsIdle) -> Iterator[R]:
-    """Like `map`. Python's lock would let threads share only the compiled loops, so cores get forks of this process."""
-    if cores == 1:
-        yield from map(work, items)
-        return
-    begun = deque[Future[R]]()
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _start_worker, (work,)) as pool:
-        for future in _submitted(pool, items):
-            begun.append(future)
-            while begun and (len(begun) > 2 * cores or is_idle()):
-                yield begun.popleft().result()
-        yield from (future.result() for future in begun)
-
-
-def _submitted(pool: ProcessPoolExecutor, items: Iterator[Any]) -> Iterator[Future[Any]]:
-    """An error in reading takes its turn, after the results of all that came before it."""
-    try:
-        for item in items:
-            yield pool.submit(_work_on, item)
-    except InputError as error:
-        (failed := Future[Any]()).set_exception(error)
-        yield failed
-
-
-_work: Callable[[Any], Any]  # In a worker. It is inherited, and never pickled.
-
-
-def _start_worker(work: Callable[[Any], Any]) -> None:
-    global _work
-    _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=_end_with, args=(multiprocessing.parent_process(),), daemon=True).start()
-
-
-def _end_with(parent: multiprocessing.Process) -> None:
-    parent.join()
-    os._exit(1)
-
-
-def _work_on(item: Any) -> Any:
-    return _work(item)

@@ -1,4 +1,4 @@
-"""The forms in which sentences come to be parsed."""
+"""The formats in which sentences come to be parsed."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,22 +13,30 @@ from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.sentences import add_id_and_text
 
 _HORIZONTAL_WORD = re.compile(r"[^ \t\r\n]+")
+_NEW_PARAGRAPH = (0, "# newpar")  # The comment, as an item of `Sentence.others`.
 
 
 class InputFormat(StrEnum):
+    """How an input is laid out."""
+
     CONLLU = "conllu"
-    TEXT = "text"
-    LINES = "lines"
-    HORIZONTAL = "horizontal"
-    VERTICAL = "vertical"
+    TEXT = "text"  # Raw text.
+    LINES = "lines"  # Raw text with one sentence a line.
+    HORIZONTAL = "horizontal"  # One sentence a line, with spaces between its words.
+    VERTICAL = "vertical"  # One word a line, with a blank line after each sentence.
 
 
 def read_sentences(
     lines: Iterable[str], input_format: InputFormat, source: str, tokeniser: Tokeniser, max_words: int = MAX_WORDS
 ) -> Iterator[Sentence]:
-    """Stream the sentences in lines that keep their line ends. Errors name `source`.
+    """Stream the sentences of an input in any format.
 
-    A given sentence of more than `max_words` words is refused. Raw text never is: the tokeniser splits long stretches.
+    Args:
+        lines: The input's lines, with their line ends.
+        input_format: How they are laid out.
+        source: The input's name, for messages.
+        tokeniser: What cuts raw text. Other formats do not use it.
+        max_words: A given sentence of more words is refused. Raw text never is, as the tokeniser splits long stretches.
     """
     if input_format == InputFormat.TEXT:
         yield from tokeniser.segment(lines)
@@ -48,43 +56,49 @@ def read_sentences(
 def read_words_given(
     lines: Iterable[str], input_format: InputFormat, source: str, max_words: int = MAX_WORDS
 ) -> Iterator[Sentence]:
-    """The sentences of horizontal or vertical input, which needs no tokeniser."""
-    return (_horizontal if input_format == InputFormat.HORIZONTAL else _vertical)(lines, source, max_words)
+    """Stream the sentences of horizontal or vertical input, which needs no tokeniser. They get no id or text."""
+    if input_format == InputFormat.HORIZONTAL:
+        return _read_horizontal(lines, source, max_words)
+    return _read_vertical(lines, source, max_words)
 
 
-def _too_long(source: str, line: int, max_words: int, remedy: str) -> InputError:
-    return InputError(f"{source}, line {line}: a sentence may have at most {max_words:,} words. {remedy}")
-
-
-def _form(word: str) -> str:
-    """Spaces of any kind inside a word become plain ones, so that none breaks a line."""
-    return " ".join(word.split())
-
-
-def _horizontal(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
-    """A sentence a line. A no-break space is a space inside a word, and a blank line opens a paragraph."""
-    new_paragraph = True
-    for number, line in enumerate(lines, 1):
-        sentence = Sentence(others=[(0, "# newpar")] if new_paragraph else [], line=number)
-        for form in filter(None, (_form(match[0]) for match in _HORIZONTAL_WORD.finditer(line))):
+def _read_horizontal(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
+    """Read a sentence a line. A no-break space is a space inside a word, and a blank line opens a paragraph."""
+    opens_paragraph = True
+    for line_number, line in enumerate(lines, 1):
+        sentence = Sentence(others=[_NEW_PARAGRAPH] if opens_paragraph else [], line=line_number)
+        for match in _HORIZONTAL_WORD.finditer(line):
+            form = _with_plain_spaces(match[0])
+            if not form:
+                continue
             if len(sentence.words) == max_words:
-                raise _too_long(source, number, max_words, "Put each sentence on a line of its own.")
+                raise _too_long(source, line_number, max_words, "Put each sentence on a line of its own.")
             sentence.words.append(blank_word(len(sentence.words) + 1, form))
-        new_paragraph = not sentence.words
+        opens_paragraph = not sentence.words
         if sentence.words:
             yield sentence
 
 
-def _vertical(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
-    """A word a line, up to any tab. A blank line ends a sentence, and a second one opens a paragraph."""
-    sentence = Sentence(others=[(0, "# newpar")])
-    for number, line in enumerate(chain(lines, [""]), 1):
-        if form := _form(line.lstrip().partition("\t")[0]):
+def _read_vertical(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
+    """Read a word a line, up to any tab. A blank line ends a sentence, and a second one opens a paragraph."""
+    sentence = Sentence(others=[_NEW_PARAGRAPH])
+    for line_number, line in enumerate(chain(lines, [""]), 1):  # The added blank line ends the last sentence.
+        form = _with_plain_spaces(line.lstrip().partition("\t")[0])
+        if form:
             if len(sentence.words) == max_words:
                 raise _too_long(source, sentence.line, max_words, "Put a blank line after each sentence.")
             sentence.words.append(blank_word(len(sentence.words) + 1, form))
         elif sentence.words:
             yield sentence
-            sentence = Sentence(line=number + 1)
+            sentence = Sentence(line=line_number + 1)
         else:
-            sentence = Sentence(others=[(0, "# newpar")], line=number + 1)
+            sentence = Sentence(others=[_NEW_PARAGRAPH], line=line_number + 1)
+
+
+def _with_plain_spaces(word: str) -> str:
+    """Turn spaces of any kind inside a word into plain ones, so that none breaks a line, and drop those around it."""
+    return " ".join(word.split())
+
+
+def _too_long(source: str, line: int, max_words: int, remedy: str) -> InputError:
+    return InputError(f"{source}, line {line}: a sentence may have at most {max_words:,} words. {remedy}")

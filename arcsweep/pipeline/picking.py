@@ -7,67 +7,121 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
-from arcsweep.annotation.layout import split_declaration
+from arcsweep.annotation.layout import STANDARD, split_declaration
 from arcsweep.annotation.seen import sentence_key
-from arcsweep.pipeline.completion import Completed, redeclared
+from arcsweep.pipeline.completion import Completed
 
 COMMENT = "pick_score"
 OVERHEAD = 5  # What taking up a sentence costs, in words. It keeps fragments from looking cheap.
-POOL, LEAST_POOL = 20, 2_000  # So many times the wanted number are held, which bounds the memory.
+POOL = 20  # So many times the wanted number of sentences are held as candidates, which bounds the memory.
+LEAST_POOL = 2_000  # At least this many candidates are held, however few sentences are wanted.
 _OLD_COMMENT = re.compile(rf"^# *{COMMENT} *=.*\n", re.MULTILINE)
+
+# How often the sentences picked so far have each word, and each pair of a word and the next.
+_PickedCounts = Counter[str | tuple[str, str]]
+
+
+class _Doubt(NamedTuple):
+    """A word whose head the parser predicted."""
+
+    word: str
+    next_word: str
+    error_chance: float  # The chance that the head is wrong.
 
 
 @dataclass(frozen=True)
 class _Candidate:
-    sentence: Completed
-    key: str
-    doubts: list[tuple[str, str, float]]  # A word, the next one, and the chance that its head is wrong.
+    """A sentence that may be picked."""
 
-    def score(self, picked: Counter[object]) -> float:
-        """Wrong heads for each word read. Words that were `picked` count less, and not at all before the same word."""
-        new = {(word, after): doubt for word, after, doubt in self.doubts if (word, after) not in picked}
-        errors = sum(doubt / math.sqrt(1 + picked[word]) for (word, _), doubt in new.items())
+    sentence: Completed
+    key: str  # Its `sentence_key`.
+    doubts: list[_Doubt]
+
+    def score(self, picked: _PickedCounts) -> float:
+        """Return the number of wrong heads to expect for each word that an annotator reads.
+
+        A word that earlier picks have counts for less, and for nothing where they have it before the same next word.
+        """
+        new_pairs = {
+            (word, next_word): chance for word, next_word, chance in self.doubts if (word, next_word) not in picked
+        }
+        errors = sum(chance / math.sqrt(1 + picked[word]) for (word, _), chance in new_pairs.items())
         return errors / (len(self.sentence.words) + OVERHEAD)
 
 
 def pick(sentences: Iterable[Completed], count: int, excluded: Container[str] = ()) -> list[Completed]:
-    """The best first, each with its score in a comment. `excluded` holds values of `sentence_key`.
+    """Pick sentences one by one, each the best given those before it.
 
-    A sentence's score can only fall as others are picked, so only the leader's has to be worked out again.
+    Args:
+        sentences: Parsed sentences, in any number.
+        count: The most to pick.
+        excluded: The `sentence_key` of each sentence that must not be picked.
+
+    Returns:
+        The picks, best first, each with its score in a comment.
     """
-    picked, chosen = Counter[object](), list[Completed]()
-    pool = _likeliest(_candidates(sentences, excluded), max(POOL * count, LEAST_POOL))
-    waiting = [(-one.score(picked), number) for number, one in enumerate(pool)]
-    while waiting and len(chosen) < count:
-        before, number = heapq.heappop(waiting)
-        if (score := (leader := pool[number]).score(picked)) < -before:
-            heapq.heappush(waiting, (-score, number))
+    pool = _best_distinct(_candidates(sentences, excluded), max(POOL * count, LEAST_POOL))
+    picked = _PickedCounts()
+    chosen: list[Completed] = []
+    # The pool is sorted, so this is a heap. A score can only fall as others are picked, so only the leader's has to be
+    # worked out again.
+    queue = [(-candidate.score(picked), index) for index, candidate in enumerate(pool)]
+    while queue and len(chosen) < count:
+        negated_score, index = heapq.heappop(queue)
+        leader = pool[index]
+        score = leader.score(picked)
+        if score < -negated_score:
+            heapq.heappush(queue, (-score, index))
             continue
-        picked.update(item for word, after, _ in leader.doubts for item in (word, (word, after)))
+        for word, next_word, _ in leader.doubts:
+            picked[word] += 1
+            picked[word, next_word] += 1
         chosen.append(_with_score(leader.sentence, score))
-    return redeclared(chosen)
-
-
-def _likeliest(candidates: Iterator[_Candidate], size: int) -> list[_Candidate]:
-    """The distinct ones that score highest before any is picked, best first."""
-    pool, nothing = list[_Candidate](), Counter[object]()
-    while more := list(islice(candidates, size)):
-        distinct = {one.key: one for one in reversed(pool + more)}
-        pool = heapq.nlargest(size, reversed(distinct.values()), lambda one: one.score(nothing))
-    return pool
+    return _with_declarations(chosen)
 
 
 def _candidates(sentences: Iterable[Completed], excluded: Container[str]) -> Iterator[_Candidate]:
-    """Only words with a letter count, because the heads of punctuation and numbers teach little."""
+    """Yield the sentences that have doubts. Punctuation and numbers raise none, as their heads teach little."""
     for sentence in sentences:
-        words = [*map(str.casefold, sentence.words), ""]
-        predicted = zip(sentence.predicted, sentence.confidence, strict=True)
-        doubts = [(words[at], words[at + 1], 1 - sure) for at, sure in predicted if any(map(str.isalpha, words[at]))]
-        if doubts and (key := sentence_key(sentence.words)) not in excluded:
+        words = [word.casefold() for word in sentence.words]
+        next_words = [*words[1:], ""]
+        doubts = [
+            _Doubt(words[index], next_words[index], 1 - confidence)
+            for index, confidence in zip(sentence.predicted, sentence.confidence, strict=True)
+            if any(map(str.isalpha, words[index]))
+        ]
+        if not doubts:
+            continue
+        key = sentence_key(sentence.words)
+        if key not in excluded:
             yield _Candidate(sentence, key, doubts)
 
 
+def _best_distinct(candidates: Iterator[_Candidate], size: int) -> list[_Candidate]:
+    """Return the `size` distinct candidates that score highest before any is picked, best first."""
+    nothing_picked = _PickedCounts()
+    pool: list[_Candidate] = []
+    while more := list(islice(candidates, size)):
+        # Going backwards leaves the first copy of each sentence in the dictionary.
+        distinct = {candidate.key: candidate for candidate in reversed(pool + more)}
+        pool = heapq.nlargest(size, reversed(distinct.values()), lambda candidate: candidate.score(nothing_picked))
+    return pool
+
+
 def _with_score(sentence: Completed, score: float) -> Completed:
-    text = _OLD_COMMENT.sub("", split_declaration(sentence.text)[1])
-    return replace(sentence, text=f"# {COMMENT} = {score:.4f}\n{text}")
+    """Open a sentence with its score, in place of any earlier score or declaration of columns."""
+    _, text = split_declaration(sentence.text)
+    return replace(sentence, text=f"# {COMMENT} = {score:.4f}\n{_OLD_COMMENT.sub('', text)}")
+
+
+def _with_declarations(sentences: Iterable[Completed]) -> list[Completed]:
+    """Declare the columns wherever they change, as sentences that are out of their file's order need."""
+    declared = []
+    layout = STANDARD
+    for sentence in sentences:
+        declaration = "" if sentence.layout == layout else f"{sentence.layout}\n"
+        declared.append(replace(sentence, text=declaration + sentence.text))
+        layout = sentence.layout
+    return declared

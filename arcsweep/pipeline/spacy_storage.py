@@ -14,21 +14,23 @@ from arcsweep.errors import InputError
 from arcsweep.files.arrays import read_folder
 from arcsweep.files.partials import partial_folder
 
-T = TypeVar("T")
+_SAVED_FOLDER = "model"  # The folder for a part's files, inside the one that spaCy gives it.
+
+Held = TypeVar("Held")
 
 
-class Holder(ABC, Generic[T]):
+class Holder(ABC, Generic[Held]):
     """Holds a model, or a part of one, and has spaCy's four methods for storing it.
 
     To load a saved pipeline, spaCy first makes each part from the config, whose folder may be long gone, and only then
     gives the part its saved files. So a folder that does not open is an error only once the part is used without them.
 
-    A pipeline that an earlier release saved has no such files, and goes on using the folder.
+    A saved pipeline that has no files or bytes for a part goes on using the folder in its config.
     """
 
-    def __init__(self, from_config: Callable[[], T]) -> None:
-        self._held: T | None = None
-        self._problem = ""
+    def __init__(self, from_config: Callable[[], Held]) -> None:
+        self._held: Held | None = None
+        self._problem = ""  # Why the config's folder did not open.
         try:
             self._held = from_config()
         except InputError as error:
@@ -36,10 +38,12 @@ class Holder(ABC, Generic[T]):
 
     @property
     def is_empty(self) -> bool:
+        """Whether the config's folder did not open, and no saved files have come yet."""
         return self._held is None
 
     @property
-    def held(self) -> T:
+    def held(self) -> Held:
+        """The model or part. If there is none, this raises the error that the config's folder gave."""
         if self._held is None:
             raise InputError(self._problem)
         return self._held
@@ -49,29 +53,30 @@ class Holder(ABC, Generic[T]):
         """Write what it holds to a new folder."""
 
     @abstractmethod
-    def read(self, folder: Path) -> T:
+    def read(self, folder: Path) -> Held:
         """Open what `write` wrote."""
 
     def to_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> None:
-        """What was saved at `path` before is replaced only once the new files are whole."""
+        """Save what it holds under `path`. An earlier save is replaced only once the new files are whole."""
         Path(path).mkdir(parents=True, exist_ok=True)
-        saved = Path(path, "model")
+        saved = Path(path, _SAVED_FOLDER)
         with partial_folder(Path(path)) as scratch:
-            new = scratch / "model"
+            new = scratch / _SAVED_FOLDER
             self.write(new)
             if saved.exists():
                 shutil.rmtree(saved)
             new.rename(saved)
 
     def from_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> Self:
+        """Hold what `to_disk` saved under `path`, if that exists."""
         if Path(path).exists():
-            self._held = self.read(Path(path, "model"))
+            self._held = self.read(Path(path, _SAVED_FOLDER))
         elif self.is_empty:
             raise InputError(f"the saved pipeline has no {path}, and {self._problem}")
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        """A zip of what `to_disk` writes. It has no dates, so the same model always gives the same bytes."""
+        """Return a zip of what `to_disk` writes. It has no dates, so the same model always gives the same bytes."""
         content = io.BytesIO()
         with TemporaryDirectory() as scratch, ZipFile(content, "w") as archive:
             self.to_disk(scratch)
@@ -80,7 +85,8 @@ class Holder(ABC, Generic[T]):
         return content.getvalue()
 
     def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        if not content:  # An earlier release's tokenizer gave no bytes.
+        """Hold what `to_bytes` returned, unless there are no bytes."""
+        if not content:
             return self
         with TemporaryDirectory() as scratch:
             try:

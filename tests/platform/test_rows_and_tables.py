@@ -22,9 +22,9 @@ import arcsweep
 from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING
 from arcsweep.model import Model
-from arcsweep.pipeline import batches, documents
+from arcsweep.pipeline import batches, row_batches
 from arcsweep.tokeniser import rebuild
-from platform.bulk.sources import sources_of
+from platform.bulk.sources import InputListing
 from platform.store.home import Home
 from platform.store.registry import Registry
 
@@ -227,7 +227,7 @@ def test_a_long_cell_is_parsed_a_batch_at_a_time(parse, tmp_path, monkeypatch, o
         return analyse(model, bank, *options)
 
     monkeypatch.setattr(Model, "analyse", counting)
-    for module in (batches, documents):
+    for module in (batches, row_batches):
         monkeypatch.setattr(module, "CHUNK_WORDS", 100, raising=False)
     assert parse(file, "--input", "csv", "--output", output).stdout == expected
     assert max(sizes) < 110 < sum(sizes)
@@ -339,7 +339,7 @@ def test_a_folder_of_rows_may_be_as_spark_leaves_it(parse, tmp_path, kind, empty
 
 def test_a_folder_does_not_give_the_file_that_stdout_goes_to(folder):
     with (folder[0] / "z.conllu").open("w") as file, redirect_stdout(file):
-        assert [one.name for one in sources_of([str(folder[0])], None)] == list(folder[1])
+        assert [file.name for file in InputListing([str(folder[0])], None).files()] == list(folder[1])
 
 
 def test_each_row_gets_its_domains_model(parse_here, swept, sample, tmp_path):

@@ -6,7 +6,8 @@ import pytest
 from arcsweep.annotation.blocks import read_blocks
 from arcsweep.errors import InputError
 from arcsweep.pipeline import batches
-from arcsweep.pipeline.batches import map_on_cores, read_batches
+from arcsweep.pipeline.batches import read_batches
+from arcsweep.pipeline.cores import map_on_cores
 from arcsweep.pipeline.inputs import InputFormat
 
 

@@ -2,10 +2,11 @@
 
 import random
 from collections import Counter
+from statistics import fmean
 
 from arcsweep.annotation.seen import sentence_key
 from arcsweep.pipeline import picking
-from arcsweep.pipeline.completion import Completed, least_sure
+from arcsweep.pipeline.completion import Completed
 from arcsweep.pipeline.picking import pick
 
 
@@ -22,7 +23,7 @@ def test_fragments_come_late_and_repeats_excluded_sentences_and_bare_punctuation
     long, done = "the cat that we saw sat on a mat", "we have done this one before now"
     pool = [sentence("[...]", 0.01), sentence("Thanks", 0.2), sentence(done, 0.1), *[sentence(long, 0.6)] * 3_000]
     assert texts(pick(pool, 5, {sentence_key(done.split())})) == [long, "Thanks"]
-    assert texts(least_sure(pool, 1)) == ["[...]"]
+    assert texts([min(pool, key=lambda candidate: fmean(candidate.confidence))]) == ["[...]"]
 
 
 def test_a_near_copy_of_a_pick_gives_way_to_a_surer_sentence_of_other_words():

@@ -14,7 +14,7 @@ from spacy.training import Example
 import arcsweep
 from arcsweep.annotation.trees import find_cycle
 from arcsweep.errors import InputError
-from arcsweep.pipeline.spacy_pipe import noun_chunks
+from arcsweep.pipeline.spacy_chunks import noun_chunks
 
 PIECES = ["du", "We", "ran", ".", "n't", " ", " ", "  ", "\n\n", "\t", "e\u0301", "😀", "> "]
 
