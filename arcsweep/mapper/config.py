@@ -1,4 +1,4 @@
-"""A mapper's settings."""
+"""A mapper's settings, and the counts that say which words it learns from and which it maps."""
 
 import math
 from typing import Literal, NamedTuple
@@ -7,38 +7,51 @@ from pydantic import Field
 
 from arcsweep.config import Config
 
+# The keys that each baseline reads, beside `method`.
+_BASELINE_KEYS = {"linear": {"l2", "numbers"}, "knn": {"neighbours", "numbers"}, "untouched": {"numbers"}}
+
 
 class MapperConfig(Config):
-    """`method` is the paper's network or one of its baselines. `linear` reads only `l2`, `knn` only `neighbours`."""
+    """A mapper's settings. `method` names the paper's network or one of its baselines."""
 
     released_keys = "method alpha l1 l2 hidden layers activation residual dropout iterations neighbours numbers"
 
     method: Literal["network", "linear", "knn", "untouched", "unknown"] = "network"
-    alpha: float = Field(0.5, ge=0, le=1)  # The weight of absolute error; squared error gets the rest.
+    # The weight of the absolute error in the loss. The squared error gets the rest.
+    alpha: float = Field(0.5, ge=0, le=1)
     l1: float = Field(0.0, ge=0)
     l2: float = Field(0.1, ge=0)
     hidden: int = Field(400, ge=1, le=16_384)
     layers: int = Field(1, ge=0, le=16)
     activation: Literal["hardtanh", "tanh", "sigmoid", "relu"] = "hardtanh"
     residual: bool = False
-    dropout: float = Field(0.0, ge=0, le=0.95)  # Of hidden units. Each word keeps one mask throughout the fit.
+    # The share of hidden units that are dropped. Each word keeps one mask throughout the fit.
+    dropout: float = Field(0.0, ge=0, le=0.95)
     iterations: int = Field(40, ge=1)
     neighbours: int = Field(3, ge=1)
-    numbers: str = ""  # A word, such as `ten`, that a parser reads in place of any number that has no vector.
+    # A word, such as `ten`, that a parser reads in place of any number that has no vector.
+    numbers: str = ""
 
     @classmethod
     def unused_by(cls, method: str) -> set[str]:
-        """The keys that a method does not read."""
-        baselines = {"linear": {"l2", "numbers"}, "knn": {"neighbours", "numbers"}, "untouched": {"numbers"}}
-        return {"neighbours"} if method == "network" else {*cls.model_fields} - {"method", *baselines.get(method, ())}
+        """Return the keys that a method does not read."""
+        if method == "network":
+            return {"neighbours"}
+        return set(cls.model_fields) - {"method", *_BASELINE_KEYS.get(method, ())}
 
 
 class Thresholds(NamedTuple):
-    """Counts in the training data: τp, τt and τm."""
+    """Three limits on a word's count in the training data.
 
-    parser: int  # Rarer words share the unknown vector while the parser trains.
-    training: int  # The mapper learns from words at least this frequent.
-    mapping: float  # Rarer words are mapped.
+    Attributes:
+        parser: τp. Rarer words share the unknown vector while the parser trains.
+        training: τt. The mapper learns from words that are at least this frequent.
+        mapping: τm. Rarer words are mapped.
+    """
+
+    parser: int
+    training: int
+    mapping: float
 
 
 THRESHOLDS = {

@@ -16,15 +16,25 @@ from arcsweep.mapper import Mapper
 from arcsweep.mapper.config import MapperConfig, Thresholds
 from arcsweep.nn.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcsweep.pickling import PicklesWithoutCaches
-from arcsweep.treebank import Column, Floats
+from arcsweep.treebank import Column, Floats, Ints
 from arcsweep.vectors import Vectors
 
-MAPPING_FILE, MAPPER_FILE = "mapping.safetensors", "mapper.safetensors"
+# This file says whether a parser has a mapper, and which words it maps.
+MAPPING_FILE = "mapping.safetensors"
+MAPPER_FILE = "mapper.safetensors"
 _NUMBER = re.compile(r"[-+.,:/]*\d[-+.,:/\d]*")
 
 
 class MapsWords(PicklesWithoutCaches):
-    """Makes a dataclass with these fields `Mappable`. Its weights include `words` and `vector_scale`."""
+    """A mixin that makes a dataclass with these fields `Mappable`.
+
+    Attributes:
+        lexicon: The words that have trained vectors.
+        weights: The network's. They include the trained vectors, `words`, and the pretrained ones' `vector_scale`.
+        vectors: The pretrained vectors.
+        mapper: It maps a pretrained vector into the trained space.
+        mapped_below: τm. Words that training saw less often are mapped. So are all words with no trained vector.
+    """
 
     if TYPE_CHECKING:
         __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -32,15 +42,15 @@ class MapsWords(PicklesWithoutCaches):
     weights: Arrays
     vectors: Vectors
     mapper: Mapper | None
-    mapped_below: float  # τm. Words with no trained vector are always mapped.
+    mapped_below: float
 
     def initial_vectors(self, keys: list[str]) -> Floats:
-        """Pretrained vectors, at the scale that training started from."""
+        """Return the (len(keys), vector_dim) pretrained vectors, at the scale that training started from."""
         scaled: Floats = self.vectors.lookup(keys) * self.weights["vector_scale"]
         return scaled
 
     def fit_mapper(self, config: MapperConfig, thresholds: Thresholds, seed: int = 0, device: str = "cpu") -> Self:
-        """This parser with a mapper, fitted to how training moved the vectors of its frequent words."""
+        """Return this parser with a mapper, fitted to how training moved the vectors of its frequent words."""
         if config.method == "unknown":
             return self.unmapped()
         counts = zip(self.lexicon.words, self.lexicon.counts, strict=True)
@@ -52,36 +62,52 @@ class MapsWords(PicklesWithoutCaches):
         return replace(self, mapper=mapper, mapped_below=thresholds.mapping)
 
     def unmapped(self) -> Self:
-        """This parser with the unknown vector for every word that it has no trained vector for."""
+        """Return this parser with the unknown vector for every word that it has no trained vector for."""
         return replace(self, mapper=None, mapped_below=1)
 
     def vocabulary(self) -> list[str]:
+        """Return the words that have trained vectors."""
         return self.lexicon.words
 
     def embed(self, forms: list[str]) -> tuple[Floats, Column]:
-        """The (len(forms), dim) vectors in the trained space, and where each came from."""
+        """Return the (len(forms), dim) vectors in the trained space, and one of `VECTOR_SOURCES` for each."""
         keys = [self.vectors.key(form) for form in forms]
-        rows, numbers = self.lexicon.word_rows(keys), []
-        if (
-            self.mapper
-            and self.mapper.config.numbers
-            and self.vectors.key(self.mapper.config.numbers) in self.vectors.index
-        ):
-            unknown = np.flatnonzero((rows == UNKNOWN) & (self.vectors.rows(keys) < 0)).tolist()
-            numbers = [index for index in unknown if _NUMBER.fullmatch(keys[index])]
-            for index in numbers:
-                keys[index] = self.vectors.key(self.mapper.config.numbers)
-            rows = self.lexicon.word_rows(keys)
+        rows = self.lexicon.word_rows(keys)
+        numbers = self._replace_unknown_numbers(keys, rows)
         embedded = self.weights["words"][rows]
         sources = np.where(rows == UNKNOWN, VECTOR_SOURCES.index("unknown"), VECTOR_SOURCES.index("trained"))
         if self.mapper:
-            rare = np.flatnonzero((self._counts[rows] < self.mapped_below) & (self.vectors.rows(keys) >= 0))
+            has_vector = self.vectors.rows(keys) >= 0
+            rare = np.flatnonzero((self._counts[rows] < self.mapped_below) & has_vector)
             embedded[rare] = self.mapper(self.initial_vectors([keys[index] for index in rare.tolist()]))
             sources[rare] = sources[numbers] = VECTOR_SOURCES.index("mapped")
         return embedded, Column(VECTOR_SOURCES, sources.astype(np.int32))
 
+    def _replace_unknown_numbers(self, keys: list[str], rows: Ints) -> list[int]:
+        """Put the mapper's word for numbers, if it has one, in place of each number that has no vector of either kind.
+
+        Args:
+            keys: The words' keys. They are changed in place.
+            rows: (len(keys),). Their rows among the trained vectors. They are changed in place.
+
+        Returns:
+            The indices of the words that were replaced.
+        """
+        if not self.mapper or not self.mapper.config.numbers:
+            return []
+        stand_in = self.vectors.key(self.mapper.config.numbers)
+        if stand_in not in self.vectors.index:
+            return []
+        unknown = np.flatnonzero((rows == UNKNOWN) & (self.vectors.rows(keys) < 0))
+        numbers = [index for index in unknown.tolist() if _NUMBER.fullmatch(keys[index])]
+        for index in numbers:
+            keys[index] = stand_in
+        rows[numbers] = self.lexicon.word_rows([stand_in])
+        return numbers
+
     @cached_property
     def _counts(self) -> Floats:
+        """How often training saw the word of each row of the trained vectors."""
         return np.array([0] * RESERVED + self.lexicon.counts, np.float32)
 
     def save_mapping(self, folder: Path) -> None:
@@ -92,10 +118,10 @@ class MapsWords(PicklesWithoutCaches):
 
 
 def load_mapping(folder: Path, vectors: Vectors, weights: Arrays) -> tuple[Mapper | None, float]:
-    """The mapper, if there is one, and τm, for a network with these weights."""
-    threshold, facts = load_arrays(folder / MAPPING_FILE)
+    """Read the fields `mapper` and `mapped_below`, and check that the mapper fits these vectors and weights."""
+    arrays, facts = load_arrays(folder / MAPPING_FILE)
     mapper = Mapper.load(folder / MAPPER_FILE) if facts["mapped"] else None
     if mapper:
         check_fit(MAPPER_FILE, mapper.source_dim, "the word vectors", vectors.dim)
         check_fit(MAPPER_FILE, mapper.target_dim, "the parser's network", weights["words"].shape[1])
-    return mapper, threshold["below"].item()
+    return mapper, arrays["below"].item()

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import NamedTuple, Self
 
-_LONGEST = 100  # Aligning takes quadratic time, so a longer form gets no script.
+# Aligning takes quadratic time, so a form or a lemma with more letters than this gets no script.
+_MAX_LETTERS = 100
 
 
 def lower(form: str) -> str:
-    return form.replace("İ", "i").lower()  # Python would keep the dot, as a second character.
+    """Return the form in lower case. Python alone would keep the dot of `İ`, as a second character."""
+    return form.replace("İ", "i").lower()
 
 
+# The ways in which a script may set the case. Of two that serve equally well, the earlier is preferred.
 CASES: dict[str, Callable[[str], str]] = {
     "lower": lower,
     "title": lambda form: form[:1].upper() + lower(form[1:]),
@@ -19,9 +22,17 @@ CASES: dict[str, Callable[[str], str]] = {
 
 
 class Script(NamedTuple):
-    """Set the case, cut so many letters from each end, and add others. It does not say which letters are cut.
+    """A rule that sets a form's case, cuts so many letters from each end, and adds others.
 
-    So one script serves `walked` and `walker`, and a language with long chains of suffixes needs only a few hundred.
+    It does not say which letters are cut. So one script serves `walked` and `walker`, and a language with long chains
+    of suffixes needs only a few hundred.
+
+    Attributes:
+        case: A key of `CASES`.
+        front: The number of letters to cut from the start.
+        prefix: The letters to add there.
+        back: The number of letters to cut from the end.
+        suffix: The letters to add there.
     """
 
     case: str
@@ -32,27 +43,32 @@ class Script(NamedTuple):
 
     @classmethod
     def between(cls, form: str, lemma: str) -> Self | None:
-        """The one that changes the fewest letters."""
-        if max(len(form), len(lemma)) > _LONGEST:
+        """Return the script that makes the lemma by adding the fewest letters, or None if either is too long."""
+        if max(len(form), len(lemma)) > _MAX_LETTERS:
             return None
-        cased = {change(form): case for case, change in reversed(CASES.items())}
-        scripts = [cls._edit(case, cased_form, lemma) for cased_form, case in cased.items()]
-        return min(scripts, key=lambda one: (len(one.prefix + one.suffix), list(CASES).index(one.case)))
+        scripts: dict[str, Self] = {}
+        for case, set_case in CASES.items():
+            cased = set_case(form)
+            if cased not in scripts:
+                scripts[cased] = cls._aligning(case, cased, lemma)
+        return min(scripts.values(), key=lambda script: len(script.prefix + script.suffix))
 
     @classmethod
-    def _edit(cls, case: str, form: str, lemma: str) -> Self:
-        if form.startswith(lemma):
-            return cls(case, 0, "", len(form) - len(lemma), "")
-        start, other, size = SequenceMatcher(None, form, lemma, autojunk=False).find_longest_match()
-        return cls(case, start, lemma[:other], len(form) - start - size, lemma[other + size :])
+    def _aligning(cls, case: str, cased: str, lemma: str) -> Self:
+        """Return the script that keeps the longest run of letters that the cased form and the lemma share."""
+        if cased.startswith(lemma):
+            return cls(case, 0, "", len(cased) - len(lemma), "")
+        in_form, in_lemma, length = SequenceMatcher(None, cased, lemma, autojunk=False).find_longest_match()
+        return cls(case, in_form, lemma[:in_lemma], len(cased) - in_form - length, lemma[in_lemma + length :])
 
     def apply(self, form: str) -> tuple[str, str]:
-        """The lemma, which is empty if the form is too short, and the letters that were cut."""
+        """Return the lemma, which is empty if the form is too short, and the letters that were cut."""
         return self.edit(CASES[self.case](form))
 
     def edit(self, cased: str) -> tuple[str, str]:
-        """The same, for a form that is in the script's case already."""
+        """Return what `apply` does, for a form that is in the script's case already."""
         _, front, prefix, back, suffix = self
-        if (end := len(cased) - back) < front:
+        end = len(cased) - back
+        if end < front:
             return "", ""
         return f"{prefix}{cased[front:end]}{suffix}".strip(), f"{cased[:front]} {cased[end:]}"

@@ -1,9 +1,10 @@
-"""The tags and labels that a graph parser chooses among."""
+"""The tags and labels that a parser chooses among."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arcsweep.family import Arcs
 from arcsweep.pickling import PicklesWithoutCaches
@@ -12,7 +13,14 @@ from arcsweep.treebank import NO_HEAD, Column, Floats, Ints, Treebank
 
 @dataclass(frozen=True)
 class Classes(PicklesWithoutCaches):
-    """Tag `i` is the pair `upos[i]`, `xpos[i]`. The first `root_labels` labels are the root's, and the rest words'."""
+    """A parser's tags and labels, each numbered by its place in a list.
+
+    Attributes:
+        upos: The UPOS of each tag. A tag is a pair of a UPOS and an XPOS.
+        xpos: The XPOS of each tag.
+        labels: The labels of roots, and then those of arcs between words.
+        root_labels: How many of `labels` are those of roots.
+    """
 
     upos: list[str]
     xpos: list[str]
@@ -21,40 +29,62 @@ class Classes(PicklesWithoutCaches):
 
     @property
     def tag_names(self) -> list[tuple[str, str]]:
+        """The UPOS and the XPOS of each tag."""
         return list(zip(self.upos, self.xpos, strict=True))
 
     @property
     def label_names(self) -> list[tuple[bool, str]]:
-        """Whether each label is the root's, and the label."""
+        """For each label, whether it is a root's, and the label."""
         return [(number < self.root_labels, label) for number, label in enumerate(self.labels)]
 
     def extended(self, new: "Classes") -> "Classes":
-        """Those of both. `_` stays a class only where neither has another."""
+        """Return the classes of both. `_` stays a class only where neither has another."""
         tags = sorted({*self.tag_names, *new.tag_names} - {("_", "_")}) or [("_", "_")]
-        named = {*self.label_names, *new.label_names}
-        at_root, others = (
-            sorted({label for is_root, label in named if is_root == wanted} - {"_"}) or ["_"]
-            for wanted in (True, False)
-        )
-        return Classes([upos for upos, _ in tags], [xpos for _, xpos in tags], at_root + others, len(at_root))
+        names = {*self.label_names, *new.label_names}
+        of_roots = sorted({label for is_root, label in names if is_root} - {"_"}) or ["_"]
+        of_words = sorted({label for is_root, label in names if not is_root} - {"_"}) or ["_"]
+        return Classes([upos for upos, _ in tags], [xpos for _, xpos in tags], of_roots + of_words, len(of_roots))
 
     def targets(self, bank: Treebank) -> Ints:
-        """(words, 3): each word's head, label and tag, with `NO_HEAD` for whichever is not annotated or not a class."""
-        labels = {name: number for number, name in enumerate(self.label_names)}
-        at_root = bank.labels.map(lambda label: labels.get((True, label), NO_HEAD))
-        below = bank.labels.map(lambda label: labels.get((False, label), NO_HEAD))
-        tags = {pair: number for number, pair in enumerate(self.tag_names)}
-        pairs = zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True)
-        labelled = np.select([bank.heads == 0, bank.heads > 0], [at_root, below], NO_HEAD)
-        return np.stack([bank.heads, labelled, [tags.get(pair, NO_HEAD) for pair in pairs]], 1, dtype=np.int32)
+        """Return what a network should predict.
+
+        Returns:
+            (n_words, 3). Each word's head, label and tag, with `NO_HEAD` for whichever is not annotated or not a class.
+        """
+        label_numbers = {name: number for number, name in enumerate(self.label_names)}
+        as_root = bank.labels.map(lambda label: label_numbers.get((True, label), NO_HEAD))
+        as_word = bank.labels.map(lambda label: label_numbers.get((False, label), NO_HEAD))
+        labels = np.select([bank.heads == 0, bank.heads > 0], [as_root, as_word], NO_HEAD)
+
+        tag_numbers = {name: number for number, name in enumerate(self.tag_names)}
+        tags = [tag_numbers.get(name, NO_HEAD) for name in zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True)]
+        return np.stack([bank.heads, labels, tags], 1, dtype=np.int32)
 
     def arcs(self, given: Treebank, heads: Ints, confidence: Floats, labels: Ints, tags: Ints, sources: Column) -> Arcs:
-        """A parse by the classes' numbers. A word that was `given` a head keeps its label too, unless that is `_`."""
-        named, is_kept = self._columns[2].take(labels), given.heads != NO_HEAD
+        """Return a parse with names in place of the classes' numbers.
+
+        Args:
+            given: The sentences that were parsed. A word that has a head here keeps its label, unless that is `_`.
+            heads: (n_words,).
+            confidence: (n_words,). The probability of each head.
+            labels: (n_words,). The number of each word's label.
+            tags: (n_words,). The number of each word's tag.
+            sources: Where each word's vector came from.
+        """
+        upos_column, xpos_column, label_column = self._columns
+        named_labels = label_column.take(labels)
+        is_kept = given.heads != NO_HEAD
         if is_kept.any():
-            named = Column.of(np.where(is_kept, given.labels.tolist(), "_").tolist()).filled(named)
-        return Arcs(heads, named, confidence, sources, (self._columns[0].take(tags), self._columns[1].take(tags)))
+            kept_labels = Column.of(np.where(is_kept, given.labels.tolist(), "_").tolist())
+            named_labels = kept_labels.filled(named_labels)
+        return Arcs(heads, named_labels, confidence, sources, (upos_column.take(tags), xpos_column.take(tags)))
 
     @cached_property
-    def _columns(self) -> list[Column]:
-        return [Column.of(names) for names in (self.upos, self.xpos, self.labels)]
+    def _columns(self) -> tuple[Column, Column, Column]:
+        return Column.of(self.upos), Column.of(self.xpos), Column.of(self.labels)
+
+
+def labels_where(condition: NDArray[np.bool_], if_true: Column, if_false: Column) -> Column:
+    """Return each word's label from one of two columns, as `np.where` would. `condition` is (n_words,)."""
+    n_words = len(condition)
+    return Column.join([if_false, if_true]).take(np.arange(n_words) + n_words * condition)

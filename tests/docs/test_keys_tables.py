@@ -9,7 +9,7 @@ import pytest
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.lowrank.parser import LowRankConfig, MstConfig
+from arcsweep.parsers.lowrank.config import LowRankConfig, MstConfig
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig

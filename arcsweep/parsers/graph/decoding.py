@@ -1,33 +1,40 @@
 """From a torch network's vectors for a batch of sentences to their trees."""
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from arcsweep.decoders import Decoder
-from arcsweep.parsers.graph.scorer import Scorer
+from arcsweep.parsers.graph.prediction import GraphPrediction
+from arcsweep.parsers.graph.scorer import GraphScorer
 from arcsweep.parsers.graph.shortlist import Shortlist, list_block
 from arcsweep.treebank import Treebank
 
 
 def parse_batch(
-    scorer: Scorer, nodes: Tensor, is_word: Tensor, given: Treebank, decoder: Decoder, words_at_once: int
-) -> list[NDArray[np.generic]]:
-    """Each word's head, its probability, its label, its tag and its row of `Scorer.inflections`.
+    scorer: GraphScorer, nodes: Tensor, is_word: Tensor, given: Treebank, decoder: Decoder, words_at_once: int
+) -> GraphPrediction:
+    """Find the best tree of each sentence, and then its labels and tags.
 
-    `words_at_once` of a sentence bounds the memory.
+    Args:
+        scorer: The network's last layers.
+        nodes: (n_sentences, longest + 1, width). The vectors of each sentence's root and words.
+        is_word: (n_sentences, longest). It is false for padding.
+        given: The batch's sentences. Words that have heads here keep them.
+        decoder: The algorithm that finds the trees.
+        words_at_once: The heads of so many words of each sentence are scored at a time, which bounds the memory.
     """
     shortlist = Shortlist.empty(given)
     for first in range(0, is_word.shape[1], words_at_once):
-        for sentence, chances in enumerate(
-            scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
-        ):
-            list_block(shortlist, sentence, first, chances)
+        block = scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
+        for sentence, log_probabilities in enumerate(block):
+            list_block(shortlist, sentence, first, log_probabilities)
     heads, confidence = shortlist.trees(decoder)
-    padded = torch.zeros_like(is_word, dtype=torch.int64).masked_scatter(
-        is_word, torch.tensor(heads).to(nodes.device, torch.int64)
+
+    flat_heads = torch.tensor(heads).to(nodes.device, torch.int64)
+    padded_heads = torch.zeros_like(is_word, dtype=torch.int64).masked_scatter(is_word, flat_heads)
+    labels = scorer.labels(nodes, padded_heads).argmax(2)[is_word]
+    tags = scorer.tags(nodes).argmax(2)[is_word]
+    states = scorer.inflections(nodes).float()[is_word]
+    return GraphPrediction(
+        heads, confidence, labels.int().cpu().numpy(), tags.int().cpu().numpy(), states.cpu().numpy()
     )
-    classes = scorer.labels(nodes, padded), scorer.tags(nodes)
-    found = *(scores.argmax(2) for scores in classes), scorer.inflections(nodes).float()
-    return [heads, confidence, *(one[is_word].cpu().numpy() for one in found)]

@@ -8,85 +8,120 @@ from arcsweep.compiled import in_place, leaf
 from arcsweep.decoders import Decoder, anchors, best_trees
 from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank, starts_of
 
-CANDIDATES = 32  # The most heads that a word's tree may choose from. It keeps memory linear in a sentence's length.
+# The most heads that a word may choose among. It keeps memory linear in a sentence's length.
+CANDIDATES = 32
 
 
 class Shortlist(NamedTuple):
-    """Word `i` may have the heads `heads[firsts[i]:firsts[i + 1]]`, with these log probabilities.
+    """The heads that each word may have.
 
-    They are its likeliest, its anchor, and the node before it. Anchors always make a tree with one root, and arcs from
-    the node before let a projective one be mended. A word whose head was given has that as its anchor, and no other.
+    They are its anchor, the node before it, and its likeliest others. Anchors always make a tree with one root, and
+    arcs from the node before let a projective one be mended. A word whose head was given has that head as its anchor,
+    and no other.
+
+    Attributes:
+        sentence_starts: (n_sentences + 1,). Those of the treebank.
+        anchors: (n_words,). See `arcsweep.decoders.anchors`.
+        arc_starts: (n_words + 1,). Word `i` has the arcs `arc_starts[i]:arc_starts[i + 1]`.
+        heads: (n_arcs,).
+        log_probabilities: (n_arcs,).
     """
 
-    starts: Ints  # Of the sentences.
+    sentence_starts: Ints
     anchors: Ints
-    firsts: Ints
+    arc_starts: Ints
     heads: Ints
-    chances: Floats
+    log_probabilities: Floats
 
     @classmethod
     def empty(cls, bank: Treebank) -> Self:
+        """Make room for the heads of these words. `list_heads` or `list_block` must then be called for every word."""
         is_free = bank.heads == NO_HEAD
-        firsts = starts_of(np.where(is_free, np.minimum(np.repeat(bank.lengths, bank.lengths), CANDIDATES), 1))
-        sure = np.where(is_free, anchors(bank), bank.heads).astype(np.int32)
-        return cls(bank.starts, sure, firsts, np.empty(firsts[-1], np.int32), np.empty(firsts[-1], np.float32))
+        sentence_lengths = np.repeat(bank.lengths, bank.lengths)
+        arc_starts = starts_of(np.where(is_free, np.minimum(sentence_lengths, CANDIDATES), 1))
+        word_anchors = np.where(is_free, anchors(bank), bank.heads).astype(np.int32)
+        n_arcs = arc_starts[-1]
+        return cls(bank.starts, word_anchors, arc_starts, np.empty(n_arcs, np.int32), np.empty(n_arcs, np.float32))
 
     def trees(self, decoder: Decoder) -> tuple[Ints, Floats]:
-        """Each word's head and its probability, once every word is listed. That of a given head is 1."""
-        confidence = np.empty(len(self.anchors), np.float32)
-        dependents, scores = np.empty_like(self.heads), self.chances.astype(np.float64)
-        _number_words(self.starts, self.firsts, dependents)
-        heads = best_trees(self.starts, self.firsts[self.starts], (dependents, self.heads, scores), decoder)
-        _find_chances(self, heads, confidence)
+        """Return each word's head and the probability of that head, which is 1 if it was given. Both are (n_words,)."""
+        dependents = np.empty_like(self.heads)
+        _fill_dependents(self.sentence_starts, self.arc_starts, dependents)
+        arcs = (dependents, self.heads, self.log_probabilities.astype(np.float64))
+        heads = best_trees(self.sentence_starts, self.arc_starts[self.sentence_starts], arcs, decoder)
+        confidence = np.empty(len(heads), np.float32)
+        _fill_confidence(self, heads, confidence)
         return heads, confidence
 
 
 @leaf
-def list_heads(shortlist: Shortlist, sentence: int, place: int, chances: Floats) -> None:
-    """List the heads of the word at `place`, counted from 0, from the log probability of each node of its sentence."""
-    word = shortlist.starts[sentence] + place
-    first, end, heads, kept = shortlist.firsts[word], shortlist.firsts[word + 1], shortlist.heads, shortlist.chances
-    anchor = shortlist.anchors[word] * (shortlist.anchors[word] != place + 1)
-    heads[first], kept[first] = anchor, chances[anchor] if end > first + 1 else 0
+def list_heads(shortlist: Shortlist, sentence: int, place: int, log_probabilities: Floats) -> None:
+    """List the heads of one word.
+
+    Args:
+        shortlist: It is filled in.
+        sentence: The index of the word's sentence.
+        place: The word's place in it, counted from 0. So the word is the node `place + 1`.
+        log_probabilities: (sentence length + 1,). The log probability that each node is the word's head.
+    """
+    heads = shortlist.heads
+    listed = shortlist.log_probabilities
+    word = shortlist.sentence_starts[sentence] + place
+    first = shortlist.arc_starts[word]
+    end = shortlist.arc_starts[word + 1]
+
+    anchor = shortlist.anchors[word]
+    if anchor == place + 1:  # The anchor itself attaches to the root.
+        anchor = 0
+    heads[first] = anchor
     if end == first + 1:
+        listed[first] = 0
         return
-    free = first + 1
+    listed[first] = log_probabilities[anchor]
+    first_other = first + 1
     if place != anchor:
-        heads[free], kept[free] = place, chances[place]
-        free += 1
-    filled = worst = free
-    for node in range(len(chances)):
+        heads[first_other] = place
+        listed[first_other] = log_probabilities[place]
+        first_other += 1
+
+    # Other nodes fill the remaining room. Once it is full, a likelier node replaces the least likely one.
+    filled = worst = first_other
+    for node in range(len(log_probabilities)):
         if node == anchor or place <= node <= place + 1:
             continue
         if filled < end:
-            heads[filled], kept[filled] = node, chances[node]
-            worst = filled if chances[node] < kept[worst] else worst
+            heads[filled] = node
+            listed[filled] = log_probabilities[node]
+            worst = filled if log_probabilities[node] < listed[worst] else worst
             filled += 1
-        elif chances[node] > kept[worst]:
-            heads[worst], kept[worst] = node, chances[node]
-            for other in range(free, end):
-                worst = other if kept[other] < kept[worst] else worst
+        elif log_probabilities[node] > listed[worst]:
+            heads[worst] = node
+            listed[worst] = log_probabilities[node]
+            for other in range(first_other, end):
+                worst = other if listed[other] < listed[worst] else worst
 
 
 @in_place
-def list_block(shortlist: Shortlist, sentence: int, first: int, chances: Floats) -> None:
-    """`list_heads` for each row of a (words, nodes) array, which starts at the place `first` and may be padded."""
-    length = shortlist.starts[sentence + 1] - shortlist.starts[sentence]
-    for row in range(min(len(chances), length - first)):
-        list_heads(shortlist, sentence, first + row, chances[row, : length + 1])
+def list_block(shortlist: Shortlist, sentence: int, first_place: int, log_probabilities: Floats) -> None:
+    """Call `list_heads` for each row of a (words, nodes) array, which starts at `first_place` and may be padded."""
+    length = shortlist.sentence_starts[sentence + 1] - shortlist.sentence_starts[sentence]
+    for row in range(min(len(log_probabilities), length - first_place)):
+        list_heads(shortlist, sentence, first_place + row, log_probabilities[row, : length + 1])
 
 
 @in_place
-def _number_words(starts: Ints, firsts: Ints, dependents: Ints) -> None:
-    for sentence in range(len(starts) - 1):
-        for word in range(starts[sentence], starts[sentence + 1]):
-            for arc in range(firsts[word], firsts[word + 1]):
-                dependents[arc] = word - starts[sentence] + 1
+def _fill_dependents(sentence_starts: Ints, arc_starts: Ints, dependents: Ints) -> None:
+    """Fill in the (n_arcs,) `dependents`, which count from 1 in their sentences."""
+    for sentence in range(len(sentence_starts) - 1):
+        for word in range(sentence_starts[sentence], sentence_starts[sentence + 1]):
+            for arc in range(arc_starts[word], arc_starts[word + 1]):
+                dependents[arc] = word - sentence_starts[sentence] + 1
 
 
 @in_place
-def _find_chances(shortlist: Shortlist, heads: Ints, confidence: Floats) -> None:
+def _fill_confidence(shortlist: Shortlist, heads: Ints, confidence: Floats) -> None:
+    """Fill in the probability of each word's chosen head. Both arrays are (n_words,)."""
     for word in range(len(heads)):
-        for arc in range(shortlist.firsts[word], shortlist.firsts[word + 1]):
+        for arc in range(shortlist.arc_starts[word], shortlist.arc_starts[word + 1]):
             if shortlist.heads[arc] == heads[word]:
-                confidence[word] = np.exp(shortlist.chances[arc])
+                confidence[word] = np.exp(shortlist.log_probabilities[arc])

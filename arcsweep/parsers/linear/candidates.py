@@ -1,4 +1,4 @@
-"""The arcs among which a parser chooses."""
+"""The arcs among which a parser chooses, as flat arrays."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,22 +8,27 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from arcsweep.decoders import positions_of
 from arcsweep.treebank import NO_HEAD, Ints, Treebank, starts_of
 
-REACH = 100  # How many words away a head is looked for. It keeps the work linear in the length of a sentence.
-DISTANCES = np.array([1, 2, 3, 4, 5, 7, 12])  # Where each class of distance ends, but the last.
+# How many words away a head is looked for. It keeps the work linear in the length of a sentence.
+REACH = 100
+# The longest distance in each class of distance. Longer ones make up a last class.
+DISTANCES = np.array([1, 2, 3, 4, 5, 7, 12])
+# An arc's *span* is its class of distance together with its direction.
 N_SPANS = 2 * (len(DISTANCES) + 1)
-BATCH_ARCS = 8_192  # Arcs whose features are held at a time.
+# The number of arcs whose features are held in memory at a time.
+BATCH_ARCS = 8_192
 
 
 @dataclass(frozen=True)
 class CandidateArcs:
-    """Arcs in the order of their dependents. Each array has an item an arc.
+    """Arcs in the order of their dependents.
 
     Attributes:
-        words: The dependent's index in the treebank.
-        heads: The head as a treebank writes it: counted from 1 in the sentence, with 0 for the root.
-        offsets: The dependent's position less the head's.
+        words: (n_arcs,). The dependent's index in the treebank.
+        heads: (n_arcs,). The head as a treebank writes it: counted from 1 in the sentence, with 0 for the root.
+        offsets: (n_arcs,). The dependent's position less the head's.
     """
 
     words: Ints
@@ -32,23 +37,31 @@ class CandidateArcs:
 
     @classmethod
     def of_heads(cls, bank: Treebank, heads: Ints) -> Self:
-        """One arc for each word that has a head."""
+        """List one arc for each word that has a head in `heads`, which is (n_words,)."""
         words = np.flatnonzero(heads != NO_HEAD).astype(np.int32)
         return cls(words, heads[words], positions_of(bank)[words] - heads[words])
 
     @classmethod
-    def within_reach(cls, bank: Treebank, free: NDArray[np.bool_], extra: Ints) -> Self:
-        """Arcs to each `free` word from the root and all within `REACH`, and to every word from its `extra` head."""
+    def within_reach(cls, bank: Treebank, is_free: NDArray[np.bool_], extra_heads: Ints) -> Self:
+        """List the arcs to each free word from the root and from all words within `REACH`, and some extra arcs.
+
+        Args:
+            bank: The sentences.
+            is_free: (n_words,). Whether a word may have any head within reach.
+            extra_heads: (n_words,). A head that a word may have in any case, or `NO_HEAD`.
+        """
         positions = positions_of(bank)
         lowest = np.maximum(positions - REACH, 1)
-        counts = free * (np.minimum(positions + REACH, np.repeat(bank.lengths, bank.lengths)) - lowest + 1)
-        listed = free & ((extra == 0) | (abs(extra - positions) <= REACH))
-        sizes = counts + ((extra != NO_HEAD) & ~listed)
-        words = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        places = np.arange(len(words), dtype=np.int32) - starts_of(sizes)[words]
+        highest = np.minimum(positions + REACH, np.repeat(bank.lengths, bank.lengths))
+        n_near = is_free * (highest - lowest + 1)
+        extra_is_near = is_free & ((extra_heads == 0) | (abs(extra_heads - positions) <= REACH))
+        n_arcs = n_near + ((extra_heads != NO_HEAD) & ~extra_is_near)
+
+        words = np.repeat(np.arange(len(n_arcs), dtype=np.int32), n_arcs)
+        places = np.arange(len(words), dtype=np.int32) - starts_of(n_arcs)[words]  # Among the arcs of one word.
         heads = lowest[words] + places
         heads[heads == positions[words]] = 0  # No word heads itself, so the root takes that place.
-        heads = np.where(places < counts[words], heads, extra[words])
+        heads = np.where(places < n_near[words], heads, extra_heads[words])
         return cls(words, heads, positions[words] - heads)
 
     def __len__(self) -> int:
@@ -58,29 +71,28 @@ class CandidateArcs:
         return CandidateArcs(self.words[arcs], self.heads[arcs], self.offsets[arcs])
 
     def batches(self) -> Iterator["CandidateArcs"]:
-        return (self[start : start + BATCH_ARCS] for start in range(0, len(self), BATCH_ARCS))
+        """Yield the arcs in order, `BATCH_ARCS` at a time."""
+        for start in range(0, len(self), BATCH_ARCS):
+            yield self[start : start + BATCH_ARCS]
 
     @cached_property
     def head_words(self) -> Ints:
-        """The head's index in the treebank. The root is -1, since tables of words end with a row for it."""
+        """(n_arcs,). The head's index in the treebank. The root is -1, since tables of words end with a row for it."""
         return np.where(self.heads > 0, self.words - self.offsets, -1)
 
     @cached_property
     def spans(self) -> Ints:
-        """The class of distance and direction, below `N_SPANS`. It is odd where the head comes first."""
-        return (2 * np.searchsorted(DISTANCES, abs(self.offsets)) + (self.offsets > 0)).astype(np.int32)
+        """(n_arcs,). The class of distance and direction, below `N_SPANS`. It is odd where the head comes first."""
+        distance_classes = np.searchsorted(DISTANCES, abs(self.offsets))
+        return (2 * distance_classes + (self.offsets > 0)).astype(np.int32)
 
     @cached_property
     def runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Where each word's arcs start, and how many there are. Words with none are left out."""
-        firsts = np.flatnonzero(np.diff(self.words, prepend=-1))
-        return firsts, np.diff(firsts, append=len(self))
+        """Where each word's arcs start, and how many there are. Words with no arcs are left out of both arrays."""
+        starts = np.flatnonzero(np.diff(self.words, prepend=-1))
+        return starts, np.diff(starts, append=len(self))
 
     @property
     def ends(self) -> tuple[Ints, Ints, Ints]:
+        """`head_words`, `words` and `spans`, which are how compiled loops take arcs."""
         return self.head_words, self.words, self.spans
-
-
-def positions_of(bank: Treebank) -> Ints:
-    """Each word's position in its sentence, counted from 1."""
-    return np.arange(1, len(bank.heads) + 1, dtype=np.int32) - np.repeat(bank.starts[:-1], bank.lengths)

@@ -4,12 +4,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import in_place_exact
 from arcsweep.treebank import Floats, Ints, starts_of
 
 
 class SparseMatrix(NamedTuple):
-    """Row `i` has `values[starts[i]:starts[i + 1]]`, in the columns at the same places."""
+    """A matrix in compressed sparse rows.
+
+    Attributes:
+        starts: (height + 1,). Row `i` has the cells `starts[i]:starts[i + 1]`.
+        columns: (n_cells,).
+        values: (n_cells,).
+        width: The number of columns.
+    """
 
     starts: Ints
     columns: Ints
@@ -18,26 +25,27 @@ class SparseMatrix(NamedTuple):
 
     @classmethod
     def of_ones(cls, rows: Ints, columns: Ints, height: int, width: int) -> Self:
-        """A cell that is listed twice still holds one."""
+        """Return the matrix with a one at each `rows[i], columns[i]`. A cell that is listed twice still holds one."""
         cells = np.sort(rows.astype(np.int64) * width + columns)
-        own, places = np.divmod(cells[np.diff(cells, prepend=-1) > 0], width)
-        starts = starts_of(np.bincount(own, minlength=height))
-        return cls(starts, places.astype(np.int32), np.ones(len(places), np.float32), width)
+        distinct_cells = cells[np.diff(cells, prepend=-1) > 0]
+        cell_rows, cell_columns = np.divmod(distinct_cells, width)
+        starts = starts_of(np.bincount(cell_rows, minlength=height))
+        return cls(starts, cell_columns.astype(np.int32), np.ones(len(cell_columns), np.float32), width)
 
     def times(self, dense: Floats) -> Floats:
-        """Multiply an array of (width, n), giving (rows, n)."""
+        """Return the (height, n) product of this matrix and a (width, n) array. It rounds as SciPy's does."""
         product = np.zeros((len(self.starts) - 1, dense.shape[1]), np.result_type(self.values, dense))
-        _add_rows(self.starts, self.columns, self.values, np.ascontiguousarray(dense), product)
+        _add_product(self.starts, self.columns, self.values, np.ascontiguousarray(dense), product)
         return product
 
 
-def _add_rows(starts: Ints, columns: Ints, values: Floats, dense: Floats, product: Floats) -> None:
+@in_place_exact
+def _add_product(starts: Ints, columns: Ints, values: Floats, dense: Floats, product: Floats) -> None:
+    """Add to `product` what `SparseMatrix.times` returns."""
     for row in range(len(product)):
         sums = product[row]
         for cell in range(starts[row], starts[row + 1]):
-            value, added = values[cell], dense[columns[cell]]
+            value = values[cell]
+            dense_row = dense[columns[cell]]
             for place in range(len(sums)):
-                sums[place] += value * added[place]
-
-
-_add_rows = compiled(_add_rows, _nrt=False, fastmath=False)  # So that it rounds as SciPy does.
+                sums[place] += value * dense_row[place]

@@ -1,4 +1,7 @@
-"""The compiled decoder: a beam search that is greedy wherever the network is sure."""
+"""The compiled decoder: a beam search that is greedy wherever the network is sure.
+
+Each parse in the beam has three *continuations*, which are its best shift, its best left arc and its best right arc.
+"""
 
 from typing import NamedTuple, Self
 
@@ -8,14 +11,15 @@ from numpy.typing import NDArray
 from arcsweep.compiled import in_place, inlined, leaf
 from arcsweep.nn.layers import add_both, argmax_between, copy_into, score_classes, word_row
 from arcsweep.parsers.transition.system import (
-    CURSORS,
-    DEPTH,
+    FIRST_LABELLED_SLOT,
     HEAD,
     LABEL,
     LABELLED_NODES,
     NODES,
     SHIFT,
+    STATE_ROWS,
     apply,
+    can_attach,
     can_shift,
     describe,
     reset,
@@ -23,205 +27,322 @@ from arcsweep.parsers.transition.system import (
 )
 from arcsweep.treebank import Floats, Ints
 
-BEAM_MARGIN = 2.0  # A parse is dropped when its log probability is this far behind the best.
-_NEGLIGIBLE = -8.0  # Likewise for a move, in the softmax.
+# A parse is dropped when its log probability is this far behind the best.
+BEAM_MARGIN = 2.0
+# A move is left out of the softmax when its score less the best is below this.
+_NEGLIGIBLE = -8.0
+# No legal move's log probability is taken to be lower than this.
+_LEAST_GAIN = -1e30
+# The kinds of continuation. The first is `SHIFT`.
+_LEFT, _RIGHT = 1, 2
+_KINDS = 3
 
 
-class _Room(NamedTuple):
-    """The search's working arrays."""
+class NodeRows(NamedTuple):
+    """Where the decoder finds each node in the `SlotTables`.
+
+    Attributes:
+        words: (n_words + 1,). The place of each word, and then of the root, in the words' tables.
+        tags: (n_words + 2,). The row of each word, of the root and of no node in the tags' table.
+        word_slots: (NODES,). Each slot's place among those of the words' tables, or -1 if it sees no word.
+    """
+
+    words: Ints
+    tags: Ints
+    word_slots: Ints
+
+
+class SlotTables(NamedTuple):
+    """What each item adds to the hidden layer from each slot, less what an empty slot adds.
+
+    Attributes:
+        words: The two (rows, n_word_slots, hidden) tables of a `WordTable`.
+        tags: (rows, NODES, hidden).
+        labels: (n_labels, LABELLED_NODES, hidden).
+    """
+
+    words: tuple[Floats, Floats]
+    tags: Floats
+    labels: Floats
+
+
+class DenseLayers(NamedTuple):
+    """The (hidden,) bias with every slot empty, the (hidden, n_moves) output matrix and its (n_moves,) bias."""
+
+    hidden_bias: Floats
+    output: Floats
+    output_bias: Floats
+
+
+class _Activations(NamedTuple):
+    """The working arrays for running the network on one state. `describe` and `score_classes` fill them."""
 
     nodes: Ints
     node_labels: Ints
     hidden: Floats
     active: NDArray[np.uint32]
     scores: Floats
-    moves: Ints  # For each parse in the beam, and each of its three continuations.
-    weighed: Floats  # Their gains, chances and totals.
-    beam: Ints  # For each parse: `chosen`, `places`, `before` and `heirs`,
-    behind: Floats  # and how far it is behind the best, now and a move ago.
-    states: Ints  # Flat, and long enough for the longest sentence.
-    sure: Floats  # Likewise.
 
     @classmethod
-    def of(cls, units: int, classes: int, width: int, longest: int) -> Self:
+    def empty(cls, layers: DenseLayers) -> Self:
         return cls(
             nodes=np.empty(NODES, np.int32),
             node_labels=np.empty(LABELLED_NODES, np.int32),
-            hidden=np.empty(units, np.float32),
-            active=np.empty(units, np.uint32),
-            scores=np.empty(classes, np.float32),
-            moves=np.empty((width, 3), np.int32),
-            weighed=np.empty((3, width, 3), np.float32),
-            beam=np.empty((4, width), np.int32),
-            behind=np.empty((2, width), np.float32),
-            states=np.empty(width * (CURSORS + 1) * (longest + 2), np.int32),
-            sure=np.empty(width * (longest + 2), np.float32),
+            hidden=np.empty(len(layers.hidden_bias), np.float32),
+            active=np.empty(len(layers.hidden_bias), np.uint32),
+            scores=np.empty(len(layers.output_bias), np.float32),
         )
 
 
-@inlined
-def _first_layer(
-    hidden: Floats,
-    nodes: Ints,
-    labels: Ints,
-    inputs: tuple[Ints, Ints, Ints],
-    tables: tuple[tuple[Floats, Floats], Floats, Floats],
-) -> None:
-    words, tags, word_slots = inputs
-    word_tables, tag_table, label_table = tables
-    for slot in range(NODES):
-        node = nodes[slot]
-        if node < len(words):  # What an empty slot adds is in the bias.
-            tag, labelled = tag_table[tags[node], slot], slot - (NODES - LABELLED_NODES)
-            if labelled < 0:
-                add_both(hidden, tag, word_row(word_tables, words[node], slot))
-            elif word_slots[slot] < 0:
-                add_both(hidden, tag, label_table[labels[labelled], labelled])
-            else:
-                word = word_row(word_tables, words[node], word_slots[slot])
-                label = label_table[labels[labelled], labelled]
-                for unit in range(len(hidden)):
-                    hidden[unit] += tag[unit] + word[unit] + label[unit]
+class _Beam(NamedTuple):
+    """The working arrays of the search. Parses are numbered best first.
 
+    Attributes:
+        moves: (width, 3). The move of each continuation.
+        gains: (width, 3). That move's log probability.
+        chances: (width, 3). The probability of all the moves of its kind.
+        totals: (width × 3,). Each continuation's log probability, less that of the best parse.
+        chosen: (width,). The continuations that make up the next beam, as indices of `totals`.
+        behind: (width,). Each parse's log probability, less that of the best.
+        was_behind: (width,). The same, a move ago.
+        places: (width,). Where each parse's state and confidence lie.
+        old_places: (width,). The same, a move ago.
+        heirs: (width,). For each parse of a move ago, its first chosen continuation, or -1.
+        states: A state for each place, flat, and long enough for the longest sentence.
+        confidence: Each node's confidence for each place, flat, and long enough for the longest sentence.
+    """
 
-@leaf
-def _weigh(scores: Floats, label_count: int, may_shift: bool, moves: Ints, gains: Floats, chances: Floats) -> None:
-    """For shift, left and right: the best such move, its log probability, and the probability of all such moves."""
-    scores[SHIFT] = scores[SHIFT] if may_shift else -np.inf
-    for kind in range(3):
-        moves[kind] = argmax_between(scores, 1 + (kind - 1) * label_count, 1 + kind * label_count) if kind else SHIFT
-    top = max(scores[moves[0]], scores[moves[1]], scores[moves[2]])
-    for kind in range(3):
-        chances[kind] = 0
-        if scores[moves[kind]] - top > _NEGLIGIBLE:
-            for move in range(max(1 + (kind - 1) * label_count, 0), 1 + kind * label_count):
-                gap = scores[np.uint32(move)] - top
-                if gap > _NEGLIGIBLE:
-                    chances[kind] += np.exp(gap)
-    total = max(chances[0] + chances[1] + chances[2], np.float32(1))
-    scale = top + np.log(total)
-    for kind in range(3):
-        gain = scores[moves[kind]] - scale
-        gains[kind], chances[kind] = gain if gain > -1e30 else -1e30, chances[kind] / total
-    gains[SHIFT] = gains[SHIFT] if may_shift else -np.inf
+    moves: Ints
+    gains: Floats
+    chances: Floats
+    totals: Floats
+    chosen: Ints
+    behind: Floats
+    was_behind: Floats
+    places: Ints
+    old_places: Ints
+    heirs: Ints
+    states: Ints
+    confidence: Floats
 
-
-@leaf
-def _choose(totals: Floats, live: int, chosen: Ints) -> int:
-    """Put the best of the parses' three continuations in `chosen`, best first, and return how many there are."""
-    floor, count = -np.inf, 0
-    while count < len(chosen):
-        pick = argmax_between(totals, 0, 3 * live)
-        if not totals[pick] > floor:
-            break
-        floor = floor if count else totals[pick] - BEAM_MARGIN
-        chosen[count], totals[pick] = pick, -np.inf
-        count += 1
-    return count
+    @classmethod
+    def empty(cls, width: int, longest: int) -> Self:
+        return cls(
+            moves=np.empty((width, _KINDS), np.int32),
+            gains=np.empty((width, _KINDS), np.float32),
+            chances=np.empty((width, _KINDS), np.float32),
+            totals=np.empty(width * _KINDS, np.float32),
+            chosen=np.empty(width, np.int32),
+            behind=np.empty(width, np.float32),
+            was_behind=np.empty(width, np.float32),
+            places=np.arange(width, dtype=np.int32),
+            old_places=np.empty(width, np.int32),
+            heirs=np.empty(width, np.int32),
+            states=np.empty(width * STATE_ROWS * (longest + 2), np.int32),
+            confidence=np.empty(width * (longest + 2), np.float32),
+        )
 
 
 def decode(
-    starts: Ints,
-    inputs: tuple[Ints, Ints, Ints],
-    tables: tuple[tuple[Floats, Floats], Floats, Floats],
-    layers: tuple[Floats, Floats, Floats],
-    cube: bool,
-    width: int,
+    starts: Ints, rows: NodeRows, tables: SlotTables, layers: DenseLayers, is_cube: bool, width: int
 ) -> tuple[Ints, Ints, Floats]:
-    """Follow at most `width` parses of each sentence at once.
+    """Parse sentences.
 
     Args:
-        inputs: the row of each word, and then of the root, among the words and among the tags; and for each of the
-            18 slots its slot in the words' tables, or -1.
-        tables: (rows, slots, hidden) for words, tags and labels: what each adds, less what an empty slot adds.
-        layers: the hidden bias, the (hidden, moves) output matrix and the output bias.
+        starts: (n_sentences + 1,). Those of the treebank.
+        rows, tables, layers: The network, and the words as it sees them.
+        is_cube: Whether the activation is the cube, and not ReLU.
+        width: The most parses of a sentence to follow at once.
 
     Returns:
-        Each word's head, label and confidence: the chance of its arc, times that of not making each earlier arc to it.
+        Each word's head, label and confidence, each of shape (n_words,). The confidence is the chance of the word's
+        arc, times that of not making each earlier arc to it.
     """
-    count, longest = len(inputs[0]) - 1, int((starts[1:] - starts[:-1]).max(initial=0))
-    room = _Room.of(len(layers[0]), len(layers[2]), width, longest)
-    found = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
-    _search(starts, inputs, tables, layers, cube, room, *found)
-    return found
+    n_words = len(rows.words) - 1
+    longest = int((starts[1:] - starts[:-1]).max(initial=0))
+    heads = np.empty(n_words, np.int32)
+    labels = np.empty(n_words, np.int32)
+    confidence = np.empty(n_words, np.float32)
+    activations = _Activations.empty(layers)
+    _search(starts, rows, tables, layers, is_cube, activations, _Beam.empty(width, longest), heads, labels, confidence)
+    return heads, labels, confidence
 
 
 @in_place
 def _search(
     starts: Ints,
-    inputs: tuple[Ints, Ints, Ints],
-    tables: tuple[tuple[Floats, Floats], Floats, Floats],
-    layers: tuple[Floats, Floats, Floats],
-    cube: bool,
-    room: _Room,
+    rows: NodeRows,
+    tables: SlotTables,
+    layers: DenseLayers,
+    is_cube: bool,
+    activations: _Activations,
+    beam: _Beam,
     heads: Ints,
     labels: Ints,
     confidence: Floats,
 ) -> None:
-    hidden_bias, output, output_bias = layers
-    nodes, node_labels, hidden, active, scores, moves, weighed, beam, _, _, _ = room
-    word_count, label_count, width = len(heads), len(tables[2]), len(moves)
-    gains, chances, totals = weighed[0], weighed[1], weighed[2].reshape(3 * width)
-    chosen, places, before, heirs = beam[0], beam[1], beam[2], beam[3]
-    behind, was_behind = room.behind[0], room.behind[1]
-    for parse in range(width):
-        places[parse] = parse
+    """Fill in the last three arguments, which are the results of `decode`."""
+    nodes, node_labels, hidden, active, scores = activations
+    n_labels = len(tables.labels)
+    width = len(beam.places)
     for sentence in range(len(starts) - 1):
-        first, size = starts[sentence], starts[sentence + 1] - starts[sentence]
-        states = room.states[: width * (CURSORS + 1) * (size + 2)].reshape(width, CURSORS + 1, size + 2)
-        sure = room.sure[: width * (size + 2)].reshape(width, size + 2)
-        live, behind[0], sure[places[0]] = 1, 0, 1
-        reset(states[places[0]], label_count)
-        for _ in range(2 * size - 1):
-            for parse in range(live):
-                state = states[places[parse]]
-                if state[CURSORS, DEPTH] < 3:
-                    moves[parse, 0], gains[parse, 0], gains[parse, 1], gains[parse, 2] = SHIFT, 0, -np.inf, -np.inf
-                    chances[parse, 1] = chances[parse, 2] = 0
+        first = starts[sentence]
+        n_words = starts[sentence + 1] - first
+        n_nodes = n_words + 2
+        states = beam.states[: width * STATE_ROWS * n_nodes].reshape(width, STATE_ROWS, n_nodes)
+        node_confidence = beam.confidence[: width * n_nodes].reshape(width, n_nodes)
+        n_parses = 1
+        beam.behind[0] = 0
+        node_confidence[beam.places[0]] = 1
+        reset(states[beam.places[0]], n_labels)
+
+        for _ in range(2 * n_words - 1):
+            for parse in range(n_parses):
+                state = states[beam.places[parse]]
+                if can_attach(state):
+                    describe(state, first, len(heads), nodes, node_labels)
+                    copy_into(hidden, layers.hidden_bias)
+                    _add_slots(hidden, nodes, node_labels, rows, tables)
+                    score_classes(hidden, is_cube, layers.output, layers.output_bias, active, scores)
+                    _weigh(
+                        scores, n_labels, can_shift(state), beam.moves[parse], beam.gains[parse], beam.chances[parse]
+                    )
                 else:
-                    describe(state, first, word_count, nodes, node_labels)
-                    copy_into(hidden, hidden_bias)
-                    _first_layer(hidden, nodes, node_labels, inputs, tables)
-                    score_classes(hidden, cube, output, output_bias, active, scores)
-                    _weigh(scores, label_count, can_shift(state), moves[parse], gains[parse], chances[parse])
-                for kind in range(3):
-                    totals[3 * parse + kind] = behind[parse] + gains[parse, kind]
-            live = _choose(totals, live, chosen)
-            _inherit(chosen, live, states, sure, places, before, heirs)
-            copy_into(was_behind, behind)
-            for parse in range(live):
-                parent, kind = divmod(chosen[parse], 3)
-                behind[parse] = was_behind[parent] + gains[parent, kind]
-                state, left, right = states[places[parse]], chances[parent, 1], chances[parent, 2]
-                below, top = top_two(state)
-                if state[CURSORS, DEPTH] >= 3:
-                    sure[places[parse], below] *= left if kind == 1 else 1 - left
-                    sure[places[parse], top] *= right if kind == 2 else 1 - right
-                apply(state, moves[parent, kind], label_count)
-            for parse in range(live - 1, -1, -1):
-                behind[parse] -= behind[0]
-        for word in range(size):
-            heads[first + word] = states[places[0], HEAD, 1 + word]
-            labels[first + word] = states[places[0], LABEL, 1 + word]
-            confidence[first + word] = sure[places[0], 1 + word]
+                    _force_shift(beam.moves[parse], beam.gains[parse], beam.chances[parse])
+                for kind in range(_KINDS):
+                    beam.totals[_KINDS * parse + kind] = beam.behind[parse] + beam.gains[parse, kind]
+            n_parses = _choose(beam.totals, n_parses, beam.chosen)
+            _inherit_states(beam, n_parses, states, node_confidence)
+            _make_moves(beam, n_parses, states, node_confidence, n_labels)
+
+        best_place = beam.places[0]
+        for word in range(n_words):
+            heads[first + word] = states[best_place, HEAD, 1 + word]
+            labels[first + word] = states[best_place, LABEL, 1 + word]
+            confidence[first + word] = node_confidence[best_place, 1 + word]
 
 
 @inlined
-def _inherit(chosen: Ints, live: int, states: Ints, sure: Floats, places: Ints, before: Ints, heirs: Ints) -> None:
-    """Give each continuation a state. A parse's first takes over its place, and others get a copy in a free one."""
+def _add_slots(hidden: Floats, nodes: Ints, node_labels: Ints, rows: NodeRows, tables: SlotTables) -> None:
+    """Add to the (hidden,) layer what each filled slot adds. What an empty slot adds is in the bias."""
+    for slot in range(NODES):
+        node = nodes[slot]
+        if node < len(rows.words):
+            tag = tables.tags[rows.tags[node], slot]
+            label_slot = slot - FIRST_LABELLED_SLOT
+            if label_slot < 0:
+                add_both(hidden, tag, word_row(tables.words, rows.words[node], slot))
+            elif rows.word_slots[slot] < 0:
+                add_both(hidden, tag, tables.labels[node_labels[label_slot], label_slot])
+            else:
+                word = word_row(tables.words, rows.words[node], rows.word_slots[slot])
+                label = tables.labels[node_labels[label_slot], label_slot]
+                for unit in range(len(hidden)):
+                    hidden[unit] += tag[unit] + word[unit] + label[unit]
+
+
+@leaf
+def _weigh(scores: Floats, n_labels: int, may_shift: bool, moves: Ints, gains: Floats, chances: Floats) -> None:
+    """Find a parse's continuations from the (n_moves,) scores, and fill in its three (3,) rows of the `_Beam`."""
+    if not may_shift:
+        scores[SHIFT] = -np.inf
+    moves[SHIFT] = SHIFT
+    for kind in range(_LEFT, _KINDS):
+        moves[kind] = argmax_between(scores, 1 + (kind - 1) * n_labels, 1 + kind * n_labels)
+    top = max(scores[moves[SHIFT]], scores[moves[_LEFT]], scores[moves[_RIGHT]])
+    for kind in range(_KINDS):
+        chances[kind] = 0
+        if scores[moves[kind]] - top > _NEGLIGIBLE:
+            for move in range(max(1 + (kind - 1) * n_labels, 0), 1 + kind * n_labels):
+                gap = scores[np.uint32(move)] - top
+                if gap > _NEGLIGIBLE:
+                    chances[kind] += np.exp(gap)
+    total = max(chances[SHIFT] + chances[_LEFT] + chances[_RIGHT], np.float32(1))
+    log_total = top + np.log(total)
+    for kind in range(_KINDS):
+        gain = scores[moves[kind]] - log_total
+        gains[kind] = gain if gain > _LEAST_GAIN else _LEAST_GAIN  # Unlike `max`, this replaces a NaN too.
+        chances[kind] = chances[kind] / total
+    if not may_shift:
+        gains[SHIFT] = -np.inf
+
+
+@inlined
+def _force_shift(moves: Ints, gains: Floats, chances: Floats) -> None:
+    """Fill in the three (3,) rows of the `_Beam` for a parse that can only shift."""
+    moves[SHIFT] = SHIFT
+    gains[SHIFT] = 0
+    gains[_LEFT] = gains[_RIGHT] = -np.inf
+    chances[_LEFT] = chances[_RIGHT] = 0
+
+
+@leaf
+def _choose(totals: Floats, n_parses: int, chosen: Ints) -> int:
+    """Put the best continuations in `chosen`, best first, and return how many there are. `totals` is overwritten."""
+    floor = -np.inf
+    count = 0
+    while count < len(chosen):
+        best = argmax_between(totals, 0, _KINDS * n_parses)
+        if not totals[best] > floor:
+            break
+        if count == 0:
+            floor = totals[best] - BEAM_MARGIN
+        chosen[count] = best
+        totals[best] = -np.inf
+        count += 1
+    return count
+
+
+@inlined
+def _inherit_states(beam: _Beam, n_parses: int, states: Ints, confidence: Floats) -> None:
+    """Give each chosen continuation its parent's state and confidence.
+
+    A parse's first continuation takes over its place. Any other gets a copy, in the place of a parse that has none.
+
+    Args:
+        beam: Its `chosen` are filled in.
+        n_parses: How many were chosen.
+        states: (width, STATE_ROWS, n_nodes).
+        confidence: (width, n_nodes).
+    """
+    places = beam.places
+    old_places = beam.old_places
+    heirs = beam.heirs
     for parse in range(len(places)):
-        before[parse], heirs[parse] = places[parse], -1
-    for parse in range(live - 1, -1, -1):
-        heirs[chosen[parse] // 3] = parse
-    free = 0
+        old_places[parse] = places[parse]
+        heirs[parse] = -1
+    for parse in range(n_parses - 1, -1, -1):
+        heirs[beam.chosen[parse] // _KINDS] = parse
+    heirless = 0
     for parse in range(len(places)):
-        parent = chosen[parse] // 3 if parse < live else -1
+        parent = beam.chosen[parse] // _KINDS if parse < n_parses else -1
         if parent >= 0 and heirs[parent] == parse:
-            places[parse] = before[parent]
+            places[parse] = old_places[parent]
             continue
-        while heirs[free] >= 0:
-            free += 1
-        places[parse], free = before[free], free + 1
+        while heirs[heirless] >= 0:
+            heirless += 1
+        places[parse] = old_places[heirless]
+        heirless += 1
         if parent >= 0:
-            copy_into(states[places[parse]], states[before[parent]])
-            copy_into(sure[places[parse]], sure[before[parent]])
+            copy_into(states[places[parse]], states[old_places[parent]])
+            copy_into(confidence[places[parse]], confidence[old_places[parent]])
+
+
+@inlined
+def _make_moves(beam: _Beam, n_parses: int, states: Ints, confidence: Floats, n_labels: int) -> None:
+    """Make each chosen continuation's move. The arguments are those of `_inherit_states`, which comes first."""
+    copy_into(beam.was_behind, beam.behind)
+    for parse in range(n_parses):
+        parent, kind = divmod(beam.chosen[parse], _KINDS)
+        beam.behind[parse] = beam.was_behind[parent] + beam.gains[parent, kind]
+        place = beam.places[parse]
+        state = states[place]
+        if can_attach(state):
+            below, top = top_two(state)
+            left_chance = beam.chances[parent, _LEFT]
+            right_chance = beam.chances[parent, _RIGHT]
+            confidence[place, below] *= left_chance if kind == _LEFT else 1 - left_chance
+            confidence[place, top] *= right_chance if kind == _RIGHT else 1 - right_chance
+        apply(state, beam.moves[parent, kind], n_labels)
+    for parse in range(n_parses - 1, -1, -1):
+        beam.behind[parse] -= beam.behind[0]

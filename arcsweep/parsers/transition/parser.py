@@ -13,24 +13,29 @@ from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
 from arcsweep.mapper import Mapper
-from arcsweep.mapper.mapped import MAPPER_FILE as MAPPER_FILE
-from arcsweep.mapper.mapped import MAPPING_FILE as MAPPING_FILE
 from arcsweep.mapper.mapped import MapsWords, load_mapping
 from arcsweep.nn.precomputed import WordTable
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.roots import RootLabeller
 from arcsweep.parsers.transition.config import TransitionConfig
-from arcsweep.parsers.transition.decoder import decode
+from arcsweep.parsers.transition.decoder import NodeRows, SlotTables, decode
 from arcsweep.parsers.transition.lexicon import TransitionLexicon
-from arcsweep.parsers.transition.tabulated import Tabulated
+from arcsweep.parsers.transition.tabulated import TabulatedNetwork
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
-NETWORK_FILE, ROOTS_FILE = "network.safetensors", "roots.safetensors"
+NETWORK_FILE = "network.safetensors"
 
 
 @dataclass(frozen=True)
 class TransitionParser(MapsWords):
+    """An arc-standard parser. It trains with torch and parses without.
+
+    Attributes:
+        weights: The network's.
+        roots: It labels roots, if training gave them several labels. The root's arc is no move of the network's.
+    """
+
     config_type: ClassVar[type[Config]] = TransitionConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
         trains_on_gpu=True, takes_mapper=True, can_be_taught=True, can_be_tuned=True
@@ -42,10 +47,11 @@ class TransitionParser(MapsWords):
     vectors: Vectors
     mapper: Mapper | None = None
     mapped_below: float = 1
-    roots: RootLabeller | None = None  # The root's arc is no move, so the network does not label it.
+    roots: RootLabeller | None = None
 
     @classmethod
     def fit(cls, config: TransitionConfig, training: Training) -> Iterator[Fit[Self]]:
+        """Train, and yield the parser after each epoch."""
         from arcsweep.parsers.transition.training import train  # It imports torch.
 
         for epoch in train(config, training):
@@ -53,29 +59,36 @@ class TransitionParser(MapsWords):
             yield Fit(parser, epoch.number / config.epochs, epoch.metrics)
 
     def parse(self, bank: Treebank) -> Arcs:
+        """Parse tagged sentences. Any heads that they have are ignored."""
         network = self._network
-        word_tables, places, sources = self._words.look_up(bank.forms.values, self._word_rows)
-        tag_table, tags = network.tags(*self.lexicon.tag_rows(bank))
-        inputs = np.append(places[bank.forms.codes], np.int32(0)), tags, network.word_slots
-        cube, tables = self.config.activation == "cube", (word_tables, tag_table, network.label_table)
-        heads, labels, confidence = decode(bank.starts, inputs, tables, network.layers, cube, self.config.beam)
-        named = Column([*self.lexicon.labels, self.lexicon.root_label], labels)
+        word_tables, form_places, form_sources = self._words.look_up(bank.forms.values, self._word_rows)
+        word_places = np.append(form_places[bank.forms.codes], np.int32(0))  # The root has the table's first row.
+        tag_table, tag_rows = network.tags(*self.lexicon.tag_rows(bank))
+        rows = NodeRows(word_places, tag_rows, network.word_slots)
+        tables = SlotTables(word_tables, tag_table, network.label_table)
+        is_cube = self.config.activation == "cube"
+        heads, label_numbers, confidence = decode(bank.starts, rows, tables, network.layers, is_cube, self.config.beam)
+
+        labels = Column([*self.lexicon.labels, self.lexicon.root_label], label_numbers)
         if self.roots:
-            named = self.roots.relabel(bank, heads, named)
-        return Arcs(heads, named, confidence, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
+            labels = self.roots.relabel(bank, heads, labels)
+        return Arcs(heads, labels, confidence, Column(VECTOR_SOURCES, form_sources[bank.forms.codes]))
 
     @property
     def classes(self) -> Classes:
-        roots = self.roots.labels if self.roots else [self.lexicon.root_label]
-        return Classes([], [], [*roots, *self.lexicon.labels], len(roots))
+        """The labels that it chooses among. It predicts no tags."""
+        root_labels = self.roots.labels if self.roots else [self.lexicon.root_label]
+        return Classes([], [], [*root_labels, *self.lexicon.labels], len(root_labels))
 
     def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
-        embedded, sources = self.embed(forms)
-        return self._network.words(embedded, *self.lexicon.additions(self.config, self.vectors, forms)), sources.codes
+        """Return the forms' (n_forms, n_word_slots, hidden) rows, and the index of each one's vector's source."""
+        trained, sources = self.embed(forms)
+        fixed, features = self.lexicon.additions(self.config, self.vectors, forms)
+        return self._network.words(trained, fixed, features), sources.codes
 
     @cached_property
-    def _network(self) -> Tabulated:
-        return Tabulated(self.config, self.weights)
+    def _network(self) -> TabulatedNetwork:
+        return TabulatedNetwork(self.config, self.weights)
 
     @cached_property
     def _words(self) -> WordTable:
@@ -92,8 +105,10 @@ class TransitionParser(MapsWords):
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
-        config, lexicon = TransitionConfig(**facts["config"]), TransitionLexicon(**facts["lexicon"])
+        config = TransitionConfig(**facts["config"])
+        lexicon = TransitionLexicon(**facts["lexicon"])
         roots = RootLabeller.load(folder) if facts.get("roots") else None
         if config.fixed_vectors:
             check_fit(NETWORK_FILE, len(weights["project_fixed"]), "the word vectors", vectors.dim)
-        return cls(config, lexicon, weights, vectors, *load_mapping(folder, vectors, weights), roots)
+        mapper, mapped_below = load_mapping(folder, vectors, weights)
+        return cls(config, lexicon, weights, vectors, mapper, mapped_below, roots)

@@ -44,14 +44,6 @@ def test_a_copy_parses_alike_and_holds_only_the_fields(exported, tmp_path, famil
     assert columns(copy.parse_text(TEXT)) == expected
 
 
-def test_the_caches_in_an_earlier_releases_pickle_are_dropped(exported, monkeypatch):
-    model = arcsweep.load(exported / "compact")
-    model.parse_text(TEXT)
-    monkeypatch.setattr(type(model.parser), "__getstate__", lambda parser: vars(parser))
-    assert b"_runner" in (content := pickle.dumps(model))
-    assert "_runner" not in vars(pickle.loads(content).parser)
-
-
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 processors differ in the weights' layout")
 def test_a_compact_model_parses_alike_on_a_processor_with_narrower_registers(exported, inflecting, environment):
     model = arcsweep.load(exported / "compact")
@@ -59,7 +51,7 @@ def test_a_compact_model_parses_alike_on_a_processor_with_narrower_registers(exp
     expected = [[tree.heads, tree.upos] for tree in model.parse(sentences)]
     script = (
         "import json, pickle, sys\n"
-        "from arcsweep.parsers.graph.compact.products import COLUMNS\n"
+        "from arcsweep.parsers.graph.compact.tile import COLUMNS\n"
         "model, sentences = pickle.load(sys.stdin.buffer)\n"
         "print(json.dumps([COLUMNS, [[tree.heads, tree.upos] for tree in model.parse(sentences)]]))"
     )

@@ -27,7 +27,7 @@ from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.lowrank.config import MstConfig
 from arcsweep.parsers.lowrank.parser import MstParser
 from arcsweep.tagger.config import TaggerConfig
-from arcsweep.tagger.training import fit_tagger
+from arcsweep.tagger.training import train_tagger
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import NO_HEAD, concatenate
 from arcsweep.vectors import Vectors
@@ -61,7 +61,7 @@ def folders(inflecting, tokeniser, small_biaffine, tmp_path_factory):
         "biaffine": BiaffineParser.fit(BiaffineConfig(**small_biaffine | {"epochs": 1}), training),
     }
     for family, fit in fits.items():
-        tagger = fit_tagger(bank, training.vectors, config=TAGGER) if family == "mst" else None
+        tagger = train_tagger(TAGGER, Training(bank, training.vectors)) if family == "mst" else None
         Model(Manifest(family=family), training.vectors, tokeniser, tagger, list(fit)[-1].parser).save(folder / family)
     return folder
 
@@ -130,7 +130,7 @@ def test_features_suit_a_tag_that_is_kept(folders, inflecting, family):
 @pytest.mark.parametrize(("lacking", "left"), [((LEMMA,), ["feats"]), ((FEATS,), ["lemmas"]), ((LEMMA, FEATS), [])])
 def test_a_treebank_may_lack_either_column(inflecting, lacking, left):
     bank = to_treebank(blanked(inflecting.train[:10], *lacking))
-    tagger = fit_tagger(bank, Vectors.none(), config=TAGGER.model_copy(update={"min_steps": 3}))
+    tagger = train_tagger(TAGGER.model_copy(update={"min_steps": 3}), Training(bank, Vectors.none()))
     assert tagger.morphology_columns == list(tagger.tag(bank, Vectors.none()).morphology) == left
 
 

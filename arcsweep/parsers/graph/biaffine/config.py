@@ -10,7 +10,7 @@ from arcsweep.nn.encoders import DEFAULT_ENCODERS
 
 
 class BiaffineConfig(Config):
-    """See docs/biaffine.md."""
+    """The biaffine parser's settings. docs/biaffine.md explains each key."""
 
     released_keys = (
         "encoder decoder pieces lstm arc_dim label_dim dropout tag_weight learning_rate encoder_learning_rate warm_up "
@@ -37,7 +37,10 @@ class BiaffineConfig(Config):
     min_steps: int = Field(900, ge=0)
 
     def encoder_rate(self, width: int) -> float:
-        """Wider encoders need smaller steps: by default 2e-4 at a width of 384, and 5e-5 at 768."""
+        """Return the learning rate of an encoder of this width.
+
+        Wider encoders need smaller steps. By default the rate is 2e-4 at a width of 384, and 5e-5 at 768.
+        """
         if self.encoder_learning_rate is None:
             return self.learning_rate * min(0.1 * (384 / width) ** 2, 1)
         return self.encoder_learning_rate

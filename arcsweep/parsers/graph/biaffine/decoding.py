@@ -1,46 +1,57 @@
-"""From the network's scores to trees."""
+"""Runs the biaffine parser's network over a treebank, batch by batch."""
 
 import numpy as np
 import torch
 
 from arcsweep.family import VECTOR_SOURCES, Arcs
-from arcsweep.nn.pieces import by_length
-from arcsweep.nn.training import mixed_precision
-from arcsweep.parsers.graph.biaffine.network import Network
+from arcsweep.nn.devices import mixed_precision
+from arcsweep.nn.pieces import batches_by_pieces
+from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
 from arcsweep.parsers.graph.decoding import parse_batch
 from arcsweep.parsers.graph.scorer import MORPHOLOGY_DIM
-from arcsweep.parsers.graph.shortlist import CANDIDATES as CANDIDATES
-from arcsweep.treebank import Column, Floats, Treebank
+from arcsweep.treebank import Column, Floats, Treebank, spans
 
+# About how many words a batch has, on each type of device.
 BATCH_WORDS = {"cpu": 500, "cuda": 5_000}
-_WORDS_AT_ONCE = 500  # Of one sentence. With `CANDIDATES`, it keeps memory linear in the sentence's length.
-
-
-def parse(network: Network, bank: Treebank) -> Arcs:
-    return parse_with_states(network, bank.without_arcs())[0]
+# How many words of one sentence have their heads scored at a time. It keeps memory linear in the sentence's length.
+_WORDS_AT_ONCE = 500
 
 
 @torch.inference_mode()
-def parse_with_states(network: Network, bank: Treebank) -> tuple[Arcs, Floats]:
-    """Keeps any arcs that `bank` has. The states are `Scorer.inflections`, a row a word.
+def parse_with_states(network: BiaffineNetwork, bank: Treebank) -> tuple[Arcs, Floats]:
+    """Parse and tag sentences, keeping any arcs that `bank` has.
 
     A CPU parses in float32, so that a sentence's tree does not depend on its batch or on the processor. A caller that
     prefers speed may call this under `mixed_precision`.
+
+    Returns:
+        The parse, and the (n_words, width) states from which lemmas and features are predicted. The width is 0 if the
+        network predicts neither.
     """
-    sentences, device, decoder = network.pieces.of(bank), network.device.type, network.config.decoder
+    decoder = network.config.decoder
     assert decoder, "training settles it"
-    heads, labels, tags = np.zeros((3, len(bank.heads)), np.int32)
-    confidence = np.zeros(len(bank.heads), np.float32)
-    states = np.zeros((len(bank.heads), MORPHOLOGY_DIM * bool(network.layers.known)), np.float32)
-    for indices in by_length(sentences, BATCH_WORDS[device]):
-        words = np.concatenate([np.arange(*bank.starts[index : index + 2]) for index in indices])
+    device = network.device.type
+    is_mixed = device != "cpu" or torch.is_autocast_enabled("cpu")
+    sentences = network.pieces.cut(bank)
+
+    n_words = len(bank.heads)
+    heads, labels, tags = np.zeros((3, n_words), np.int32)
+    confidence = np.zeros(n_words, np.float32)
+    states = np.zeros((n_words, MORPHOLOGY_DIM if network.layers.known_morphology else 0), np.float32)
+    for indices in batches_by_pieces(sentences, BATCH_WORDS[device]):
         batch = network.pieces.batch([sentences[index] for index in indices], network.device)
-        with mixed_precision(device, enabled=device != "cpu" or torch.is_autocast_enabled("cpu")):
-            found = parse_batch(
-                network.layers, network(batch), batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE
-            )
-        heads[words], confidence[words], labels[words], tags[words], states[words] = found
-    unknown = network.pieces.unknown
-    sources = Column.of("unknown" if unknown in word else "trained" for sentence in sentences for word in sentence)
-    numbered = Column(VECTOR_SOURCES, sources.map(VECTOR_SOURCES.index))
-    return network.classes.arcs(bank, heads, confidence, labels, tags, numbered), states
+        with mixed_precision(device, enabled=is_mixed):
+            nodes = network(batch)
+            parsed = parse_batch(network.layers, nodes, batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE)
+        words, _ = spans(bank.starts, indices)
+        heads[words] = parsed.heads
+        confidence[words] = parsed.confidence
+        labels[words] = parsed.labels
+        tags[words] = parsed.tags
+        states[words] = parsed.states
+
+    unknown_piece = network.pieces.unknown_id
+    has_unknown_piece = [unknown_piece in word for sentence in sentences for word in sentence]
+    sources = np.where(has_unknown_piece, VECTOR_SOURCES.index("unknown"), VECTOR_SOURCES.index("trained"))
+    arcs = network.classes.arcs(bank, heads, confidence, labels, tags, Column(VECTOR_SOURCES, sources.astype(np.int32)))
+    return arcs, states

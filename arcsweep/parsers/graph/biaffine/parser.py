@@ -1,10 +1,12 @@
-"""The biaffine parser as a family. Naming it imports no torch, so sweeps that do not train it pay nothing."""
+"""The biaffine parser as a family. Importing it imports no torch, so sweeps that do not train it pay nothing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 from weakref import WeakValueDictionary
+
+import numpy as np
 
 from arcsweep.config import Config
 from arcsweep.family import Arcs, Capabilities, Fit, Training
@@ -18,13 +20,16 @@ from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 
 if TYPE_CHECKING:
-    from arcsweep.parsers.graph.biaffine.network import Network
+    from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
 
-_loaded = WeakValueDictionary[tuple[str, str], "Network"]()
+# The networks that are in memory, by the hash of their folder and by their device.
+_loaded_networks = WeakValueDictionary[tuple[str, str], "BiaffineNetwork"]()
 
 
 @dataclass(frozen=True)
 class BiaffineParser(Inflects):
+    """A graph parser that tags and parses with a fine-tuned pretrained encoder. It needs torch to parse."""
+
     config_type: ClassVar[type[Config]] = BiaffineConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
         trains_on_gpu=True,
@@ -36,7 +41,7 @@ class BiaffineParser(Inflects):
         can_be_tuned=True,
     )
 
-    network: "Network"
+    network: "BiaffineNetwork"
     morphology: Morphology = NO_MORPHOLOGY
 
     @property
@@ -49,35 +54,49 @@ class BiaffineParser(Inflects):
 
     @property
     def weights(self) -> Arrays:
-        """Those that are not pretrained."""
+        """The weights of the layers above the encoder."""
         from arcsweep.nn.weights import weights_of
 
         return weights_of(self.network.layers)
 
     @classmethod
     def fit(cls, config: BiaffineConfig, training: Training) -> Iterator[Fit[Self]]:
-        """Each parser that it yields changes as training goes on. Save one to keep it."""
+        """Train, and yield the parser after each epoch. It changes as training goes on, so save one to keep it."""
         from arcsweep.parsers.graph.biaffine.training import train
 
         for fit in train(config, training):
-            yield Fit(cls(fit.parser, fit.parser.layers.known), fit.progress, fit.metrics)
+            network = fit.parser
+            yield Fit(cls(network, network.layers.known_morphology), fit.progress, fit.metrics)
 
     def parse(self, bank: Treebank) -> Arcs:
+        """Tag and parse sentences. Any heads that they have are ignored."""
         return self.parse_around_arcs(bank.without_arcs())
 
     def parse_around_arcs(self, bank: Treebank) -> Arcs:
+        """Tag and parse sentences. Words that have heads in `bank` keep them, and their labels unless those are `_`."""
         from arcsweep.parsers.graph.biaffine.decoding import parse_with_states
 
-        return self.inflected_arcs(bank, *parse_with_states(self.network, bank))
+        arcs, states = parse_with_states(self.network, bank)
+        return self.inflected_arcs(bank, arcs, states)
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)
 
     @classmethod
     def load(cls, folder: Path, vectors: Vectors, device: str = "cpu") -> Self:
-        """The models of several domains often hold one network, which is then in memory once."""
-        from arcsweep.parsers.graph.biaffine.network import Network
+        """Read a saved parser. The models of several domains often hold one network, which is then in memory once."""
+        from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
 
-        key = folder_hash(folder), device
-        network = _loaded.get(key) or _loaded.setdefault(key, Network.load(folder).to(device))
-        return cls(network, network.layers.known)
+        key = (folder_hash(folder), device)
+        network = _loaded_networks.get(key)
+        if network is None:
+            network = _loaded_networks.setdefault(key, BiaffineNetwork.load(folder).to(device))
+        return cls(network, network.layers.known_morphology)
+
+    @staticmethod
+    def precompile() -> None:
+        """Compile the loop that only this family uses. It needs no torch."""
+        from arcsweep.parsers.graph.shortlist import Shortlist, list_block
+
+        shortlist = Shortlist.empty(Treebank.of_words([["One"]]))
+        list_block(shortlist, 0, 0, np.zeros((1, 2), np.float32))

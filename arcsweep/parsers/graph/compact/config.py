@@ -7,11 +7,13 @@ from pydantic import Field
 from arcsweep.config import Config
 from arcsweep.decoders import Decoder
 
-SMALL_WORDS, SMALL_EPOCHS = 48_400, 30  # A corpus of up to so many words gets so many epochs by default.
+# By default, a corpus of up to `SMALL_WORDS` words gets `SMALL_EPOCHS` epochs.
+SMALL_WORDS = 48_400
+SMALL_EPOCHS = 30
 
 
 class CompactConfig(Config):
-    """See docs/compact.md."""
+    """The compact parser's settings. docs/compact.md explains each key."""
 
     released_keys = (
         "word_dim ngrams lstm layers arc_dim label_dim decoder min_count dropout word_dropout spelling_dropout "
@@ -25,7 +27,7 @@ class CompactConfig(Config):
     arc_dim: int = Field(96, ge=1, le=1024)
     label_dim: int = Field(48, ge=1, le=1024)
     decoder: Decoder | None = None
-    min_count: int = Field(3, ge=1)  # τp.
+    min_count: int = Field(3, ge=1)  # The threshold τp. Rarer words get no trained vector.
     dropout: float = Field(0.2, ge=0, le=0.95)
     word_dropout: float = Field(0.3, ge=0, le=0.95)
     spelling_dropout: float = Field(0.3, ge=0, le=0.95)
@@ -37,6 +39,9 @@ class CompactConfig(Config):
     epochs: int | None = Field(None, ge=1)
 
     def passes(self, gold_words: int, words: int) -> int:
-        """Over all the words. Their number falls with the root of a large corpus's size, and of the gold share."""
+        """Return the number of passes to make over `words` words, of which `gold_words` are not model-labelled.
+
+        It falls with the square root of the gold words' share and, by default, with that of a large corpus's size.
+        """
         epochs = self.epochs or SMALL_EPOCHS * math.sqrt(min(SMALL_WORDS / gold_words, 1))
         return math.ceil(epochs * math.sqrt(gold_words / words))

@@ -14,35 +14,54 @@ from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Ints, starts_of
 from arcsweep.vectors import Vectors
 
-MOST_WORDS, MOST_FEATURES = 20_000, 30_000  # They bound a step's cost and a model's size, however much text there is.
-LEAST_FORMS = 3
+# These two bound a step's cost and a model's size, however much text there is.
+MAX_WORDS = 20_000
+MAX_FEATURES = 30_000
+# A feature is kept if this many forms have it. One that only one form has says no more than that form's trained vector.
+MIN_FORMS = 3
 
 
 @dataclass(frozen=True)
 class CompactLexicon(Vocabulary, PicklesWithoutCaches):
-    common: list[str]  # Forms.
-    ngrams: int  # The longest.
+    """The words with trained vectors, and the features of spelling with trained vectors.
+
+    Attributes:
+        common: The commonest forms, for which parsing keeps its precomputed rows.
+        ngrams: The number of letters in the longest n-gram.
+        features: The hashes of the features, in ascending order.
+    """
+
+    common: list[str]
+    ngrams: int
     features: list[int]
 
     @classmethod
     def of(cls, forms: Column, vectors: Vectors, config: CompactConfig) -> Self:
-        """A feature is kept if several forms have it. One form's own is no more than its trained vector."""
+        """List the commonest words and features among these training words."""
         words, counts = frequent_words(forms, vectors, config.min_count)
-        features, sharing = np.unique(ngrams_of(forms.values, config.ngrams)[1], return_counts=True)
-        most = np.argsort(-sharing, kind="stable")[:MOST_FEATURES]
-        kept = np.sort(features[most[sharing[most] >= LEAST_FORMS]]).tolist()
-        return cls(words[:MOST_WORDS], counts[:MOST_WORDS], common_words(forms), config.ngrams, kept)
+        _, hashes = ngrams_of(forms.values, config.ngrams)
+        features, n_forms = np.unique(hashes, return_counts=True)
+        commonest = np.argsort(-n_forms, kind="stable")[:MAX_FEATURES]
+        kept = features[commonest[n_forms[commonest] >= MIN_FORMS]]
+        return cls(words[:MAX_WORDS], counts[:MAX_WORDS], common_words(forms), config.ngrams, np.sort(kept).tolist())
 
     def extended(self, new: "CompactLexicon") -> "CompactLexicon":
+        """Return a lexicon with the words and the features of both."""
+        words, counts = self.words_with(new)
         features = sorted({*self.features, *new.features})
-        return CompactLexicon(*self.words_with(new), common_to_both(self.common, new.common), self.ngrams, features)
+        return CompactLexicon(words, counts, common_to_both(self.common, new.common), self.ngrams, features)
 
     @cached_property
     def _spelling(self) -> Spelling:
         return Spelling(self.features)
 
     def spelt(self, forms: list[str]) -> tuple[Ints, Ints]:
-        """Where each form's known features start, and all their numbers."""
+        """List the known features of each form, by their places in `features`.
+
+        Returns:
+            (n_forms + 1,) `starts` and flat `places`. Form `i` has `places[starts[i]:starts[i + 1]]`.
+        """
         starts, hashes = ngrams_of(forms, self.ngrams)
         numbers = self._spelling.numbers(hashes)
-        return starts_of(numbers > 0)[starts], numbers[numbers > 0] - 1
+        is_known = numbers > 0
+        return starts_of(is_known)[starts], numbers[is_known] - 1

@@ -18,7 +18,7 @@ from arcsweep.nn.precomputed import WordTable
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
-from arcsweep.parsers.graph.compact.runner import Runner
+from arcsweep.parsers.graph.compact.runner import CompactRunner
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
@@ -27,6 +27,8 @@ NETWORK_FILE = "network.safetensors"
 
 @dataclass(frozen=True)
 class CompactParser(MapsWords, Inflects):
+    """A graph parser that tags and parses with a small BiLSTM. It trains with torch and parses without."""
+
     config_type: ClassVar[type[Config]] = CompactConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
         trains_on_gpu=True, needs_tags=False, keeps_arcs=True, takes_mapper=True, can_be_taught=True, can_be_tuned=True
@@ -43,42 +45,59 @@ class CompactParser(MapsWords, Inflects):
 
     @classmethod
     def fit(cls, config: CompactConfig, training: Training) -> Iterator[Fit[Self]]:
+        """Train, and yield the parser after each pass over the trees."""
+        # These import torch.
         from arcsweep.nn.weights import weights_of
-        from arcsweep.parsers.graph.compact.training import train  # These import torch.
+        from arcsweep.parsers.graph.compact.training import train
 
         for fit in train(config, training):
             network = fit.parser
-            parts = network.config, network.lexicon, network.classes, network.known
-            yield Fit(cls(*parts, weights_of(network), training.vectors), fit.progress, fit.metrics)
+            weights = weights_of(network)
+            parser = cls(
+                network.config, network.lexicon, network.classes, network.known_morphology, weights, training.vectors
+            )
+            yield Fit(parser, fit.progress, fit.metrics)
 
     def parse(self, bank: Treebank) -> Arcs:
-        """Words that have heads in `bank` keep them, and their labels unless those are `_`."""
-        tables, places, sources = self._words.look_up(bank.forms.values, self._word_rows)
-        found, states = self._runner.parse(bank, tables, places[bank.forms.codes])
-        arcs = self.classes.arcs(bank, *found, Column(VECTOR_SOURCES, sources[bank.forms.codes]))
-        return self.inflected_arcs(bank, arcs, states)
+        """Tag and parse sentences. Words that have heads in `bank` keep them, and their labels unless those are `_`."""
+        tables, form_places, form_sources = self._words.look_up(bank.forms.values, self._word_rows)
+        parsed = self._runner.parse(bank, tables, form_places[bank.forms.codes])
+        sources = Column(VECTOR_SOURCES, form_sources[bank.forms.codes])
+        arcs = self.classes.arcs(bank, parsed.heads, parsed.confidence, parsed.labels, parsed.tags, sources)
+        return self.inflected_arcs(bank, arcs, parsed.states)
 
     def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
+        """Return the forms' (n_forms, 2, gates) rows, and the index of each one's vector's source."""
         trained, sources = self.embed(forms)
-        return self._runner.words(trained, self.vectors.of_forms(forms), *self.lexicon.spelt(forms)), sources.codes
+        feature_starts, features = self.lexicon.spelt(forms)
+        return self._runner.words(trained, self.vectors.of_forms(forms), feature_starts, features), sources.codes
 
     @cached_property
-    def _runner(self) -> Runner:
-        return Runner(self.config, self.classes, self.weights, bool(self.morphology))
+    def _runner(self) -> CompactRunner:
+        return CompactRunner(self.config, self.classes, self.weights, inflects=bool(self.morphology))
 
     @cached_property
     def _words(self) -> WordTable:
         return WordTable(self.lexicon.common, self._runner.root)
 
     def save(self, folder: Path) -> None:
-        facts = {"config": self.config.model_dump(), "lexicon": asdict(self.lexicon), "classes": asdict(self.classes)}
-        save_arrays(folder / NETWORK_FILE, self.weights, **facts, morphology=asdict(self.morphology))
+        save_arrays(
+            folder / NETWORK_FILE,
+            self.weights,
+            config=self.config.model_dump(),
+            lexicon=asdict(self.lexicon),
+            classes=asdict(self.classes),
+            morphology=asdict(self.morphology),
+        )
         self.save_mapping(folder)
 
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
-        parts = CompactConfig(**facts["config"]), CompactLexicon(**facts["lexicon"]), Classes(**facts["classes"])
+        config = CompactConfig(**facts["config"])
+        lexicon = CompactLexicon(**facts["lexicon"])
+        classes = Classes(**facts["classes"])
         vector_dim = len(weights["project"]) - weights["words"].shape[1]
         check_fit(NETWORK_FILE, vector_dim, "the word vectors", vectors.dim)
-        return cls(*parts, Morphology.read(facts), weights, vectors, *load_mapping(folder, vectors, weights))
+        mapper, mapped_below = load_mapping(folder, vectors, weights)
+        return cls(config, lexicon, classes, Morphology.read(facts), weights, vectors, mapper, mapped_below)

@@ -4,32 +4,37 @@ Each row of the inputs and each column of the weights has its own scale, set so 
 do not depend on their order, so a word's result does not depend on the words that share its batch.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place
+from arcsweep.parsers.graph.compact.tile import COLUMNS, ROWS, multiply_tile
 from arcsweep.treebank import Floats
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
-# A tile of sums is held in registers: `ROWS` rows of `_VECTORS` registers, each with `_LANES` sums.
-_LANES, _VECTORS = (16, 4) if "+avx512bw" in _FEATURES else (8, 2) if "+avx2" in _FEATURES else (4, 2)
-ROWS, COLUMNS = 4, _LANES * _VECTORS
-_INPUT_LIMIT, _COLUMN_LIMIT = 2**12, 2**19  # Of an input, and of a column's absolute values together.
+# The largest size of an input, as an integer.
+_INPUT_LIMIT = 2**12
+# The largest size of a weight, as an integer.
+_WEIGHT_LIMIT = 2**15 - 1
+# The largest sum of the sizes of one output's weights. Times `_INPUT_LIMIT`, it fits a 32-bit sum.
+_COLUMN_LIMIT = 2**19
 
 Shorts = NDArray[np.int16]
-Room = tuple[Shorts, Floats, Floats]  # For the inputs in integers, the scale of each row, and the outputs.
+# The last three arguments of `multiply_into`.
+ProductBuffers = tuple[Shorts, Floats, Floats]
 
 
 class QuantisedLinear(NamedTuple):
-    """A layer's weights in the order in which they are read: (panels, pairs of inputs, `COLUMNS`, 2)."""
+    """A linear layer with its weights as integers, in the order in which they are read.
+
+    A *panel* holds the weights of `COLUMNS` outputs. Outputs that are always 0 fill the last one.
+
+    Attributes:
+        panels: (n_panels, pairs of inputs, COLUMNS, 2).
+        scales: (n_panels × COLUMNS,). What each output's integer weights are to be multiplied by.
+        bias: (n_panels × COLUMNS,).
+    """
 
     panels: Shorts
     scales: Floats
@@ -37,106 +42,70 @@ class QuantisedLinear(NamedTuple):
 
     @classmethod
     def of(cls, weights: Floats, bias: Floats) -> Self:
-        """From (outputs, inputs) weights. Outputs that are always 0 fill the last panel."""
-        extra = -len(weights) % COLUMNS
-        wide = np.pad(weights, [(0, extra), (0, weights.shape[1] % 2)])
-        sizes = np.abs(wide)
-        scales = np.maximum(sizes.max(1) / (2**15 - 1), sizes.sum(1) / (_COLUMN_LIMIT - wide.shape[1])) + 1e-30
-        whole = np.rint(wide / scales[:, None]).astype(np.int16).reshape(-1, COLUMNS, wide.shape[1] // 2, 2)
-        return cls(whole.transpose(0, 2, 1, 3).copy(), scales.astype(np.float32), np.pad(bias, (0, extra)))
-
-
-def _write_tile(context: Any, inputs: Any, panel: Any, factors: Any, scales: Any, bias: Any, out: Any) -> Any:
-    """`out = inputs @ panel * factors * scales + bias` for the first `ROWS` rows and `COLUMNS` columns of its arrays.
-
-    It is written as LLVM's portable vectors. LLVM makes each product of pairs one instruction, where there is one.
-    """
-
-    def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        inputs, panel, factors, scales, bias, out = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, values, strict=True)
-        )
-        long, size = ir.IntType(32), cgutils.intp_t
-        sums, pairs, floats = (
-            ir.VectorType(*one) for one in [(long, _LANES), (ir.IntType(16), 2 * _LANES), (ir.FloatType(), _LANES)]
-        )
-
-        def at(array: Any, kind: Any, row: Any, offset: Any) -> Any:
-            start = builder.mul(size(row) if isinstance(row, int) else row, builder.extract_value(array.strides, 0))
-            pointer = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [builder.add(start, offset)])
-            return builder.bitcast(pointer, kind.as_pointer())
-
-        def load(array: Any, kind: Any, row: Any, offset: Any) -> Any:
-            return builder.load(at(array, kind, row, offset), align=2)
-
-        def lanes(vector: Any, places: Any) -> Any:
-            return builder.shuffle_vector(vector, vector, sums(list(places)))
-
-        def spread(value: Any, kind: Any) -> Any:
-            return lanes(builder.insert_element(kind(None), value, long(0)), [0] * _LANES)
-
-        def widened(vector: Any) -> Any:
-            return builder.sext(builder.bitcast(vector, pairs), ir.VectorType(long, 2 * _LANES))
-
-        offsets = [size(4 * _LANES * vector) for vector in range(_VECTORS)]
-        totals = [[cgutils.alloca_once_value(builder, sums(None)) for _ in offsets] for _ in range(ROWS)]
-        with cgutils.for_range(builder, builder.extract_value(panel.shape, 0)) as loop:
-            columns = [widened(load(panel, pairs, loop.index, offset)) for offset in offsets]
-            for row in range(ROWS):
-                pair = widened(spread(load(inputs, long, row, builder.mul(loop.index, size(4))), sums))
-                for total, column in zip(totals[row], columns, strict=True):
-                    products = builder.mul(pair, column)
-                    added = builder.add(*(lanes(products, range(odd, 2 * _LANES, 2)) for odd in (0, 1)))
-                    builder.store(builder.add(builder.load(total), added), total)
-        for row in range(ROWS):
-            factor = spread(load(factors, ir.FloatType(), row, size(0)), floats)
-            for total, offset in zip(totals[row], offsets, strict=True):
-                scale = builder.fmul(factor, load(scales, floats, 0, offset))
-                scaled = builder.fmul(builder.sitofp(builder.load(total), floats), scale)
-                builder.store(
-                    builder.fadd(scaled, load(bias, floats, 0, offset)), at(out, floats, row, offset), align=4
-                )
-
-    return types.none(inputs, panel, factors, scales, bias, out), write
-
-
-_tile: Callable[..., None] = intrinsic(_write_tile)
+        """Quantise (n_outputs, n_inputs) weights, which have an (n_outputs,) bias."""
+        extra_outputs = -len(weights) % COLUMNS
+        padded = np.pad(weights, [(0, extra_outputs), (0, weights.shape[1] % 2)])
+        n_inputs = padded.shape[1]
+        sizes = np.abs(padded)
+        # Rounding may add up to 1 to each weight, so the sum's limit is lowered by their number.
+        scales = np.maximum(sizes.max(1) / _WEIGHT_LIMIT, sizes.sum(1) / (_COLUMN_LIMIT - n_inputs)) + 1e-30
+        integers = np.rint(padded / scales[:, None]).astype(np.int16)
+        panels = integers.reshape(-1, COLUMNS, n_inputs // 2, 2).transpose(0, 2, 1, 3).copy()
+        return cls(panels, scales.astype(np.float32), np.pad(bias.astype(np.float32), (0, extra_outputs)))
 
 
 def multiply(inputs: Floats, layer: QuantisedLinear) -> Floats:
-    """The layer's outputs for each row of `inputs`. Padding follows them, and may follow the inputs' columns."""
-    room = room_for(len(inputs), layer)
-    multiply_into(inputs, layer, *room)
-    return room[2]
+    """Apply a layer to each row of `inputs`.
+
+    Args:
+        inputs: (n_rows, n_inputs). Columns of padding may follow, as in the result of another product.
+        layer: Its weights.
+
+    Returns:
+        At least (n_rows, n_outputs). Rows and columns of padding make up whole tiles.
+    """
+    integer_inputs, input_scales, outputs = buffers_for(len(inputs), layer)
+    multiply_into(inputs, layer, integer_inputs, input_scales, outputs)
+    return outputs
 
 
-def room_for(count: int, layer: QuantisedLinear) -> Room:
-    """For the product of up to `count` rows."""
-    rows = count + -count % ROWS
-    whole = np.zeros((rows, 2 * layer.panels.shape[1]), np.int16)
-    return whole, np.zeros(rows, np.float32), np.empty((rows, len(layer.bias)), np.float32)
+def buffers_for(most_rows: int, layer: QuantisedLinear) -> ProductBuffers:
+    """Return the arrays that `multiply_into` needs, to apply this layer to up to so many rows."""
+    padded_rows = most_rows + -most_rows % ROWS
+    integer_inputs = np.zeros((padded_rows, 2 * layer.panels.shape[1]), np.int16)
+    input_scales = np.zeros(padded_rows, np.float32)
+    outputs = np.empty((padded_rows, len(layer.bias)), np.float32)
+    return integer_inputs, input_scales, outputs
 
 
 @in_place
-def multiply_into(inputs: Floats, layer: QuantisedLinear, whole: Shorts, factors: Floats, out: Floats) -> None:
-    size = min(inputs.shape[1], whole.shape[1])
+def multiply_into(
+    inputs: Floats, layer: QuantisedLinear, integer_inputs: Shorts, input_scales: Floats, outputs: Floats
+) -> None:
+    """Put in `outputs` what `multiply` would return. The last three arguments must come from `buffers_for`."""
+    n_inputs = min(inputs.shape[1], integer_inputs.shape[1])
     for row in range(len(inputs)):
-        largest = np.uint32(0)
-        for place in range(size):  # Positive floats are in the order of their bits, and integers' maxima vectorise.
-            largest = max(largest, np.uint32(np.float32(inputs[row, place]).view(np.uint32) & 0x7FFF_FFFF))
-        factors[row] = np.uint32(largest).view(np.float32) / _INPUT_LIMIT + 1e-30
-        inverse = np.float32(1) / factors[row]
-        for place in range(size):
-            whole[row, place] = np.int32(np.rint(inputs[row, place] * inverse))
-    for number in range(len(layer.panels)):
-        first = number * COLUMNS
+        # Positive floats are in the order of their bits, and a maximum of integers vectorises.
+        largest_bits = np.uint32(0)
+        for place in range(n_inputs):
+            unsigned_bits = np.uint32(np.float32(inputs[row, place]).view(np.uint32) & 0x7FFF_FFFF)
+            largest_bits = max(largest_bits, unsigned_bits)
+        input_scales[row] = np.uint32(largest_bits).view(np.float32) / _INPUT_LIMIT + 1e-30
+        inverse_scale = np.float32(1) / input_scales[row]
+        for place in range(n_inputs):
+            integer_inputs[row, place] = np.int32(np.rint(inputs[row, place] * inverse_scale))
+
+    for panel in range(len(layer.panels)):
+        column = panel * COLUMNS
         for row in range(0, len(inputs), ROWS):
-            _tile(
-                whole[row:],
-                layer.panels[number],
-                factors[row:],
-                layer.scales[first:],
-                layer.bias[first:],
-                out[row:, first:],
+            multiply_tile(
+                integer_inputs[row:].ctypes.data,
+                integer_inputs.strides[0],
+                layer.panels[panel].ctypes.data,
+                layer.panels.shape[1],
+                input_scales[row:].ctypes.data,
+                layer.scales[column:].ctypes.data,
+                layer.bias[column:].ctypes.data,
+                outputs[row:, column:].ctypes.data,
+                outputs.strides[0],
             )

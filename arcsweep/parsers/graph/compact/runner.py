@@ -1,98 +1,168 @@
-"""A trained compact network, run without torch."""
+"""A trained compact network, run without torch.
 
-from collections.abc import Iterator
+A sentence's *nodes* are its root and then its words. Sentences are run in *groups* of similar length, longest first.
+`multiply` pads its result with rows and columns, which is why results are cut to size here.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from arcsweep.files.arrays import Arrays
+from arcsweep.nn.batching import cut_batches
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.graph.compact.kernels import gelu, list_arcs, run_lstm, spell
-from arcsweep.parsers.graph.compact.products import ROWS, QuantisedLinear, multiply
+from arcsweep.parsers.graph.compact.kernels import embed_words, gelu, list_arcs, run_lstm
+from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
+from arcsweep.parsers.graph.compact.tile import ROWS
+from arcsweep.parsers.graph.prediction import GraphPrediction
 from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.treebank import Floats, Ints, Treebank, spans, starts_of
 
-GROUP_NODES = 256  # About how many are run together. Their gates then stay in the processor's second cache.
-_SIDES = ("rightward", "leftward")
-_VIEWS = ("arc_word", "arc_head", "label_word", "label_head")
-
-Found = tuple[Ints, Floats, Ints, Ints]  # Each word's head, its probability, its label and its tag.
+# About how many nodes a group has. Their gates then stay in the processor's second cache.
+GROUP_NODES = 256
+_DIRECTIONS = ("rightward", "leftward")
 
 
-class Runner:
+class _LstmLayer(NamedTuple):
+    """One layer of the BiLSTM. Each list has the weights of the rightward LSTM, and then those of the leftward."""
+
+    from_inputs: list[QuantisedLinear]
+    recurrent: list[QuantisedLinear]
+
+
+class CompactRunner:
+    """The network's forward pass, with its matrices in 16-bit integers.
+
+    Attributes:
+        root: (2, gates). What the root adds to the gates of the first layer's two LSTMs.
+    """
+
     def __init__(self, config: CompactConfig, classes: Classes, weights: Arrays, inflects: bool) -> None:
-        self._config, self._classes, self._weights = config, classes, weights
-        lstms = [[f"{side}.{layer}" for side in _SIDES] for layer in range(config.layers)]
-        self._entering = [[self._linear(name, "_ih_l0") for name in layer] for layer in lstms]
-        self._recurrent = [[self._linear(name, "_hh_l0") for name in layer] for layer in lstms]
-        self._views = [self._linear(f"{name}.0") for name in _VIEWS]
-        self._inflection = self._linear("inflection.0") if inflects else None
-        self._biaffine, self._labeller, self._tagger = map(self._linear, ("biaffine", "labeller.0", "tagger"))
+        self._config = config
+        self._classes = classes
+        self._weights = weights
         self._project = QuantisedLinear.of(weights["project"].T, np.zeros(config.word_dim, np.float32))
-        self.root = self._gates(weights["root"][None])[0]
+        self._lstm_layers = [
+            _LstmLayer(
+                [self._linear(f"{direction}.{depth}", "_ih_l0") for direction in _DIRECTIONS],
+                [self._linear(f"{direction}.{depth}", "_hh_l0") for direction in _DIRECTIONS],
+            )
+            for depth in range(config.layers)
+        ]
+        self._arc_word = self._linear("arc_word.0")
+        self._arc_head = self._linear("arc_head.0")
+        self._biaffine = self._linear("biaffine")
+        self._label_word = self._linear("label_word.0")
+        self._label_head = self._linear("label_head.0")
+        self._labeller = self._linear("labeller.0")
+        self._tagger = self._linear("tagger")
+        self._inflection = self._linear("inflection.0") if inflects else None
+        self.root = self._first_gates(weights["root"][None])[0]
 
     def _linear(self, name: str, suffix: str = "") -> QuantisedLinear:
         return QuantisedLinear.of(self._weights[f"{name}.weight{suffix}"], self._weights[f"{name}.bias{suffix}"])
 
-    def words(self, trained: Floats, fixed: Floats, firsts: Ints, features: Ints) -> Floats:
-        """(words, 2, gates): what each word adds to the gates of the first two LSTMs."""
+    def words(self, trained: Floats, fixed: Floats, feature_starts: Ints, features: Ints) -> Floats:
+        """Return what each of some forms adds to the gates of the first layer's two LSTMs.
+
+        Args:
+            trained: (n_forms, trained_dim). Their vectors in the trained space.
+            fixed: (n_forms, vector_dim). Their pretrained vectors.
+            feature_starts, features: Their spelling, as `CompactLexicon.spelt` gives it.
+
+        Returns:
+            (n_forms, 2, gates).
+        """
         vectors = np.hstack([trained, fixed * self._weights["vector_scale"]])
-        return self._gates(spell(multiply(vectors, self._project), self._weights["features"], firsts, features))
+        projected = multiply(vectors, self._project)
+        return self._first_gates(embed_words(projected, self._weights["features"], feature_starts, features))
 
-    def _gates(self, inputs: Floats) -> Floats:
-        return np.stack([multiply(inputs, side)[: len(inputs)] for side in self._entering[0]], 1)
+    def _first_gates(self, embedded: Floats) -> Floats:
+        """Return the (n_forms, 2, gates) products of (n_forms, word_dim) embeddings and the first layer's weights."""
+        gates = [multiply(embedded, weights)[: len(embedded)] for weights in self._lstm_layers[0].from_inputs]
+        return np.stack(gates, 1)
 
-    def parse(self, bank: Treebank, tables: tuple[Floats, Floats], places: Ints) -> tuple[Found, Floats]:
-        """Also returns `Scorer.inflections`, a row a word. `places` are the words' in the `WordTable`."""
+    def parse(self, bank: Treebank, tables: tuple[Floats, Floats], word_places: Ints) -> GraphPrediction:
+        """Tag and parse sentences, keeping any heads that they have.
+
+        Args:
+            bank: The sentences.
+            tables: The two (rows, 2, gates) tables of a `WordTable`, whose place 0 is the root's.
+            word_places: (n_words,). Each word's place in those tables.
+        """
         assert self._config.decoder, "training settles it"
-        lengths, size = bank.lengths, self._config.label_dim
-        starts, shortlist = starts_of(lengths + 1), Shortlist.empty(bank)
-        order = np.argsort(-lengths, kind="stable").astype(np.int32)
-        nodes, firsts = spans(starts, order)
-        words = np.arange(len(places)) + np.arange(1, len(bank) + 1).repeat(lengths)  # The nodes that are not roots.
-        of_nodes = np.zeros(len(nodes), places.dtype)
-        of_nodes[words] = places
-        places = of_nodes[nodes]
-        tags, as_word, as_head = np.empty(len(nodes), np.int32), *np.empty((2, len(nodes), size), np.float32)
-        inflections = np.empty((len(bank.heads), len(self._inflection.bias) if self._inflection else 0), np.float32)
-        for first, end in _groups(firsts.tolist()):
-            own, group = slice(firsts[first], firsts[end]), firsts[first : end + 1] - firsts[first]
-            states, where = self._states(tables, places[own], group), nodes[own]
-            arc_word, arc_head, *of_labels = (gelu(multiply(states, view)) for view in self._views)
-            arc_word = multiply(arc_word, self._biaffine)
-            list_arcs(arc_word, arc_head, self._weights["distances"], group, order[first:end], shortlist)
-            as_word[where], as_head[where] = (one[: len(states), :size] for one in of_labels)
-            tags[where] = multiply(states, self._tagger)[: len(states), : len(self._classes.upos)].argmax(1)
+        lengths = bank.lengths
+        node_starts = starts_of(lengths + 1)
+        n_nodes = node_starts[-1]
+        word_nodes = np.arange(len(word_places)) + np.arange(1, len(bank) + 1).repeat(lengths)
+        node_places = np.zeros(n_nodes, word_places.dtype)
+        node_places[word_nodes] = word_places
+
+        shortlist = Shortlist.empty(bank)
+        label_dim = self._config.label_dim
+        as_word, as_head = np.empty((2, n_nodes, label_dim), np.float32)
+        tags = np.empty(n_nodes, np.int32)
+        inflections = np.empty((len(word_places), len(self._inflection.bias) if self._inflection else 0), np.float32)
+
+        longest_first = np.argsort(-lengths, kind="stable").astype(np.int32)
+        sorted_nodes, sorted_starts = spans(node_starts, longest_first)
+        for group in cut_batches(lengths[longest_first] + 1, _group_size):
+            sentences = longest_first[group]
+            nodes = sorted_nodes[sorted_starts[group.start] : sorted_starts[group.stop]]
+            group_starts = sorted_starts[group.start : group.stop + 1] - sorted_starts[group.start]
+            states = self._run_bilstm(tables, node_places[nodes], group_starts)
+            self._list_heads(states, group_starts, sentences, shortlist)
+            as_word[nodes] = gelu(multiply(states, self._label_word))[: len(nodes), :label_dim]
+            as_head[nodes] = gelu(multiply(states, self._label_head))[: len(nodes), :label_dim]
+            tags[nodes] = multiply(states, self._tagger)[: len(nodes), : len(self._classes.upos)].argmax(1)
             if self._inflection:
-                rows = gelu(multiply(np.delete(states, group[:-1], 0), self._inflection))
-                inflections[spans(bank.starts, order[first:end])[0]] = rows[: len(states) - (end - first)]
+                words, _ = spans(bank.starts, sentences)
+                without_roots = np.delete(states, group_starts[:-1], 0)
+                inflections[words] = gelu(multiply(without_roots, self._inflection))[: len(words)]
+
         heads, confidence = shortlist.trees(self._config.decoder)
-        labels = self._labels(as_word[words], as_head[np.repeat(starts[:-1], lengths) + heads], heads)
-        return (heads, confidence, labels, tags[words]), inflections
+        head_nodes = np.repeat(node_starts[:-1], lengths) + heads
+        labels = self._best_labels(as_word[word_nodes], as_head[head_nodes], heads)
+        return GraphPrediction(heads, confidence, labels, tags[word_nodes], inflections)
 
-    def _states(self, tables: tuple[Floats, Floats], places: Ints, firsts: Ints) -> Floats:
-        """(nodes, 2 × lstm), from the last layer."""
-        states = np.empty((len(places), 2, self._config.lstm), np.float32)
-        for side, recurrent in enumerate(self._recurrent[0]):
-            run_lstm(tables, places, side, firsts, recurrent, side, states)
-        in_turn, flat = np.arange(len(places), dtype=np.int32), states.reshape(len(places), -1)
-        for entering, pair in zip(self._entering[1:], self._recurrent[1:], strict=True):
-            for side, gates in enumerate([multiply(flat, one)[:, None] for one in entering]):
-                run_lstm((gates, gates), in_turn, 0, firsts, pair[side], side, states)
-        return flat
+    def _run_bilstm(self, tables: tuple[Floats, Floats], places: Ints, node_starts: Ints) -> Floats:
+        """Return the last layer's (n_nodes, 2 × lstm) states for one group.
 
-    def _labels(self, word: Floats, head: Floats, heads: Ints) -> Ints:
-        scores = multiply(np.hstack([word, head, word * head]), self._labeller)[
-            : len(word), : len(self._classes.labels)
-        ]
-        roots = self._classes.root_labels
-        return np.asarray(np.where(heads, roots + scores[:, roots:].argmax(1), scores[:, :roots].argmax(1)), np.int32)
+        Args:
+            tables: As for `parse`.
+            places: (n_nodes,). Each node's place in those tables.
+            node_starts: (n_sentences + 1,). Where each sentence's nodes start.
+        """
+        n_nodes = len(places)
+        states = np.empty((n_nodes, 2, self._config.lstm), np.float32)
+        side_by_side = states.reshape(n_nodes, -1)
+        first_layer, *later_layers = self._lstm_layers
+        for direction, recurrent in enumerate(first_layer.recurrent):
+            run_lstm(tables, places, direction, node_starts, recurrent, direction, states)
+        in_turn = np.arange(n_nodes, dtype=np.int32)
+        for layer in later_layers:
+            # Both LSTMs' inputs are multiplied before either overwrites the states. Each is a table with one slot.
+            gate_tables = [multiply(side_by_side, weights)[:, None] for weights in layer.from_inputs]
+            for direction, gates in enumerate(gate_tables):
+                run_lstm((gates, gates), in_turn, 0, node_starts, layer.recurrent[direction], direction, states)
+        return side_by_side
+
+    def _list_heads(self, states: Floats, node_starts: Ints, sentences: Ints, shortlist: Shortlist) -> None:
+        """Put the likeliest heads of a group's words in the shortlist, from the group's (n_nodes, 2 × lstm) states."""
+        as_word = multiply(gelu(multiply(states, self._arc_word)), self._biaffine)
+        as_head = gelu(multiply(states, self._arc_head))
+        list_arcs(as_word, as_head, self._weights["distances"], node_starts, sentences, shortlist)
+
+    def _best_labels(self, as_word: Floats, as_head: Floats, heads: Ints) -> Ints:
+        """Return the (n_words,) labels, from the (n_words, label_dim) vectors of each word and of its head."""
+        scores = multiply(np.hstack([as_word, as_head, as_word * as_head]), self._labeller)[: len(heads)]
+        n_root_labels = self._classes.root_labels
+        if_root = scores[:, :n_root_labels].argmax(1)
+        otherwise = n_root_labels + scores[:, n_root_labels : len(self._classes.labels)].argmax(1)
+        return np.asarray(np.where(heads == 0, if_root, otherwise), np.int32)
 
 
-def _groups(firsts: list[int]) -> Iterator[tuple[int, int]]:
-    """Runs of sentences that fill whole tiles of a product."""
-    first, count = 0, len(firsts) - 1
-    while first < count:
-        end = min(first + ROWS * (1 + GROUP_NODES // (ROWS * (firsts[first + 1] - firsts[first]))), count)
-        yield first, end
-        first = end
+def _group_size(longest_nodes: int) -> int:
+    """Return the number of sentences in a group whose longest has so many nodes. They fill whole tiles of a product."""
+    return ROWS * (1 + GROUP_NODES // (ROWS * longest_nodes))

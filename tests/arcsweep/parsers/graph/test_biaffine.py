@@ -23,10 +23,10 @@ from arcsweep.model import Model
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.model.manifest import Manifest
 from arcsweep.nn.encoders import EncoderCopy, check_encoder, open_encoder
-from arcsweep.nn.pieces import Pieces, by_length
+from arcsweep.nn.pieces import PieceCutter, batches_by_pieces
 from arcsweep.parsers.graph.biaffine import decoding
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
-from arcsweep.parsers.graph.biaffine.network import Network
+from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
 from arcsweep.parsers.graph.biaffine.parser import BiaffineParser
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import Column, Treebank
@@ -81,10 +81,10 @@ def test_every_word_is_read_in_a_window_that_fits_with_its_context_around_it(par
 def test_a_word_that_is_read_at_both_ends_keeps_its_last_piece_in_any_window(parser, most):
     tokenizer, config = parser.network._tokenizer, parser.network.encoder.config
     bank = Treebank.of_words([["the", "éeeee,the", "ée", "é"] * 30, ["éee"]])
-    whole, pieces = Pieces(tokenizer, config, 100).of(bank), Pieces(tokenizer, config, most, both_ends=True)
-    words, batch = [word for sentence in whole for word in sentence], pieces.batch(pieces.of(bank), CPU)
+    whole, pieces = PieceCutter(tokenizer, config, 100).cut(bank), PieceCutter(tokenizer, config, most, both_ends=True)
+    words, batch = [word for sentence in whole for word in sentence], pieces.batch(pieces.cut(bank), CPU)
     assert len(batch.ids) > len(bank)
-    assert max(map(len, words)) > most == max(len(word) for word in pieces.of(bank)[0])
+    assert max(map(len, words)) > most == max(len(word) for word in pieces.cut(bank)[0])
     firsts, lasts = (batch.ids.flatten()[places[batch.is_word]].tolist() for places in (batch.firsts, batch.lasts))
     assert (firsts, lasts) == ([word[0 if most > 1 else -1] for word in words], [word[-1] for word in words])
 
@@ -95,7 +95,7 @@ def test_a_saved_parser_goes_on_reading_words_as_it_was_trained_to(fit, tmp_path
     bank = Treebank.of_words([["the", "éee", "ée"]])
     chances = pytest.approx(BiaffineParser.load(tmp_path, Vectors.none()).parse(bank).confidence, abs=1e-6)
     assert trained.parse(bank).confidence == chances
-    trained.network.pieces = Pieces(trained.network._tokenizer, trained.network.encoder.config, trained.config.pieces)
+    trained.network.pieces = PieceCutter(trained.network._tokenizer, trained.network.encoder.config, trained.config.pieces)
     assert trained.parse(bank).confidence != chances
 
 
@@ -112,7 +112,7 @@ def test_a_stored_parser_keeps_its_reading_when_it_is_fine_tuned_and_saved(expor
 
 def test_a_copy_still_reads_special_tokens_as_text(parser):
     bank = Treebank.of_words([["[SEP]"]])
-    assert deepcopy(parser).network.pieces.of(bank) == parser.network.pieces.of(bank)
+    assert deepcopy(parser).network.pieces.cut(bank) == parser.network.pieces.cut(bank)
 
 
 def test_a_model_without_hashes_refuses_another_models_layers(exported, folder, tmp_path):
@@ -125,7 +125,7 @@ def test_a_model_without_hashes_refuses_another_models_layers(exported, folder, 
 def test_batches_hold_every_sentence_once_and_need_little_padding():
     rng = np.random.default_rng(0)
     lengths = rng.integers(1, 60, 2000)
-    batches = list(by_length([[[0]] * length for length in lengths], 400, rng))
+    batches = list(batches_by_pieces([[[0]] * length for length in lengths], 400, rng))
     assert sorted(np.concatenate(batches)) == list(range(2000))
     assert max(lengths[batch].sum() for batch in batches) < 460
     assert sum(lengths[batch].max() * len(batch) for batch in batches) < 1.15 * lengths.sum()
@@ -134,7 +134,7 @@ def test_batches_hold_every_sentence_once_and_need_little_padding():
 def test_trees_are_the_best_under_all_the_networks_scores(parser, sample, monkeypatch):
     monkeypatch.setattr(decoding, "_WORDS_AT_ONCE", 3)
     bank, network = sample.dev.select(np.arange(10)), parser.network
-    for words, heads in zip(network.pieces.of(bank), bank.split(parser.parse(bank).heads.tolist()), strict=True):
+    for words, heads in zip(network.pieces.cut(bank), bank.split(parser.parse(bank).heads.tolist()), strict=True):
         batch = network.pieces.batch([words], CPU)
         scores = network.layers.arcs(network(batch), batch.is_word)[0].detach().numpy()
         arcs = np.nonzero(np.isfinite(scores))
@@ -158,8 +158,8 @@ def test_a_fit_that_is_stopped_and_continued_ends_as_one_that_ran_through(fit, t
 
 
 def test_a_frozen_encoder_reads_each_sentence_once_and_stays_as_it_was(fit, sample, small_biaffine, monkeypatch):
-    sizes, words = [], Network.words
-    monkeypatch.setattr(Network, "words", lambda self, batch: sizes.append(len(batch.firsts)) or words(self, batch))
+    sizes, words = [], BiaffineNetwork.words
+    monkeypatch.setattr(BiaffineNetwork, "words", lambda self, batch: sizes.append(len(batch.firsts)) or words(self, batch))
     parser = list(fit(encoder_learning_rate=0))[-1].parser
     assert sum(sizes) == 30
     assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 70
@@ -190,9 +190,9 @@ def test_the_longest_sentence_gets_a_tree(folder):
 
 
 def test_special_tokens_in_text_are_text_and_accents_are_alike_however_stored(parser):
-    ((special, composed, decomposed),) = parser.network.pieces.of(Treebank.of_words([["[SEP]", "é", "e\u0301"]]))
+    ((special, composed, decomposed),) = parser.network.pieces.cut(Treebank.of_words([["[SEP]", "é", "e\u0301"]]))
     assert 3 not in special
-    assert composed == decomposed != [parser.network.pieces.unknown]
+    assert composed == decomposed != [parser.network.pieces.unknown_id]
 
 
 @pytest.mark.parametrize("part", ["encoder/model.safetensors", "encoder/tokenizer.json", "layers.safetensors"])

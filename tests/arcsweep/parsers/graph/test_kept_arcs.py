@@ -43,7 +43,7 @@ def test_a_long_sentence_lists_each_words_likeliest_heads_and_can_reach_a_kept_r
     shortlist = listed([0 if word == root else NO_HEAD for word in range(1, size + 1)], chances)
     for place in set(range(size)) - {root - 1}:
         others = [node for node in np.argsort(-chances[place]) if node not in (place, place + 1, root)]
-        found = shortlist.heads[slice(*shortlist.firsts[place : place + 2])]
+        found = shortlist.heads[slice(*shortlist.arc_starts[place : place + 2])]
         assert set(found) == set(list(dict.fromkeys([root, place, *others]))[:CANDIDATES])
     heads = shortlist.trees("eisner")[0].tolist()
     assert (heads.count(0), heads.index(0) + 1, find_cycle(heads)) == (1, root, [])

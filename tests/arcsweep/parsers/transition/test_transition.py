@@ -16,10 +16,10 @@ from arcsweep.nn.vocabulary import UNKNOWN
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.decoder import BEAM_MARGIN
 from arcsweep.parsers.transition.lexicon import TransitionLexicon
-from arcsweep.parsers.transition.network import Network, Words
+from arcsweep.parsers.transition.network import TransitionInputs, TransitionNetwork
 from arcsweep.parsers.transition.parser import TransitionParser
+from arcsweep.parsers.transition.reachable import reachable_trees
 from arcsweep.parsers.transition.system import oracle
-from arcsweep.parsers.transition.training import reachable_trees
 from arcsweep.treebank import Column, Treebank
 
 SMALL = {"hidden": 32, "tag_dim": 8, "epochs": 3, "min_steps": 0, "learning_rate": 0.01}
@@ -153,13 +153,13 @@ def test_the_compiled_decoder_agrees_with_the_torch_model(sample, settings):
     """Random weights make every feature matter, and reach states that a trained parser never would."""
     config, rng = TransitionConfig(**SMALL | settings), np.random.default_rng(0)
     lexicon, bank = TransitionLexicon.of(sample.train, sample.vectors, 1, config.spelling), sample.dev.select(np.arange(20))
-    network = Network(config, lexicon, sample.vectors).eval().requires_grad_(False)
+    network = TransitionNetwork(config, lexicon, sample.vectors).eval().requires_grad_(False)
     weights = {name: rng.normal(0, 0.3, one.shape).astype(np.float32) for name, one in network.state_dict().items()}
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     parser = TransitionParser(config, lexicon, weights, sample.vectors)
 
-    words = Words(config, lexicon, sample.vectors, bank.forms, "cpu")
-    embedded = network.embed(*words.inputs(words.shown(np.zeros(len(bank.heads), bool))))
+    words = TransitionInputs(config, lexicon, sample.vectors, bank.forms, "cpu")
+    embedded = network.embed(*words.look_up(words.node_entries(np.zeros(len(bank.heads), bool))))
     upos, xpos = (torch.from_numpy(row).long() for row in lexicon.tag_rows(bank))
     heads, labels, confidence = [], [], []
 
