@@ -2,8 +2,7 @@
 
     python -m benchmarks.serve_speed MODEL_FOLDER... TREEBANK.conllu
 
-The applications have one replica and the same options, stand behind one proxy, and get the same requests. The empty one
-is also run with the server's patch to Serve, which shows what is left for the server's own code to save.
+The applications have one replica and the same options, stand behind one proxy, and get the same requests.
 """
 
 import gc
@@ -29,14 +28,15 @@ from benchmarks.serve_load import HOST, Load, after, post, send, texts_of
 from platform.cli import new_app, print_table, reporting
 from platform.serve.catalogue import open_catalogue
 from platform.serve.running import check_port, running
-from platform.serve.settings import Settings
+from platform.serve.settings import ServerSettings
 
 if TYPE_CHECKING:
     from ray.serve import Application
 
 CLIENTS = [1, 16, 64]
 DOCUMENT_SENTENCES, DOCUMENT_CLIENTS = 400, (1, 3)
-EMPTY, PATCHED, LIBRARY = "empty", "patched", "library"
+EMPTY = "empty"
+LIBRARY = "library"
 
 app = new_app()
 
@@ -62,13 +62,13 @@ def main(
 ) -> None:
     check_port(HOST, port)
     texts, tokens = texts_of(treebank), [sentence.forms for sentence in conllu.read_gold(treebank)]
-    settings = Settings(models=[folder.resolve() for folder in models], max_replicas=1)
+    settings = ServerSettings(models=[folder.resolve() for folder in models], max_replicas=1)
     served = {
         one.folder.name: (one.model, partial(post, "/v1/parse", domain=one.domain, alias=alias))
         for alias, one in open_catalogue(settings).listed()
     }
     requests: dict[str, Iterator[bytes]]
-    requests = {name: cycle([post(f"/{name}", text=text) for text in texts]) for name in (EMPTY, PATCHED)}
+    requests = {EMPTY: cycle([post(f"/{EMPTY}", text=text) for text in texts])}
     for name, (_, ask) in served.items():
         requests[f"{name}, tokens"] = cycle([ask(tokens=[words]) for words in tokens])
         requests[f"{name}, text"] = cycle([ask(text=text) for text in texts])
@@ -89,17 +89,15 @@ def main(
             _documents(port, name, model, ask, texts, repeats)
 
 
-def _deploy_empty(settings: Settings) -> None:
+def _deploy_empty(settings: ServerSettings) -> None:
     from ray import serve
 
-    from platform.serve import patches
     from platform.serve.application import deployment_options
+    from platform.serve.replica_port import listen_on_the_node_address_only
 
     class Empty:
-        def __init__(self, patched: bool) -> None:
-            patches.listen_on_the_node_address_only()
-            if patched:
-                patches.fetch_only_the_body()
+        def __init__(self) -> None:
+            listen_on_the_node_address_only()
 
         async def __call__(self, request: Request) -> Response:
             await request.body()
@@ -107,8 +105,7 @@ def _deploy_empty(settings: Settings) -> None:
 
     # Only one application works at a time, so they need not have a core each.
     deployment = serve.deployment(**deployment_options(settings))(Empty).options(ray_actor_options={"num_cpus": 0})
-    for name in EMPTY, PATCHED:
-        serve.run(deployment.bind(name == PATCHED), name=name, route_prefix=f"/{name}")
+    serve.run(deployment.bind(), name=EMPTY, route_prefix=f"/{EMPTY}")
 
 
 def _server_cpu() -> Callable[[], float]:
@@ -141,14 +138,14 @@ def _sentences(
                 clients,
                 name,
                 f"{median(run.done / run.seconds for run in own):,.0f}",
-                *(_shares(own, runs[clients, baseline], "seconds") for baseline in (EMPTY, PATCHED)),
+                _shares(own, runs[clients, EMPTY], "seconds"),
                 "{:.0f} / {:.0f}".format(*np.percentile(latencies, [50, 99])),
                 f"{median(1000 * run.cpu / run.done for run in own):.2f}",
                 _shares(own, runs[clients, EMPTY], "cpu"),
                 sum(load.failed for load in loads[clients, name]),
             ]
         )
-    rates = ["Requests/s", f"Of {EMPTY}'s", f"Of {PATCHED}'s"]
+    rates = ["Requests/s", f"Of {EMPTY}'s"]
     print_table(["Clients", "One sentence to", *rates, "p50 / p99 ms", "CPU ms each", "By CPU time", "Failed"], rows)
 
 

@@ -8,9 +8,9 @@ import io
 import logging
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, cast
 
@@ -23,8 +23,9 @@ from typer.core import TyperCommand, TyperOption
 from arcsweep.errors import InputError
 from arcsweep.model.extras import NotInstalledError, naming_what_to_install
 
-# Every command imports this module before MLflow.
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+# MLflow reads these when it is imported, and every command imports this module first.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # With the default, a dead server takes minutes to fail.
 
@@ -34,7 +35,7 @@ gc.set_threshold(10_000)
 atexit.register(gc.freeze)
 
 P = ParamSpec("P")
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # These errors mean that the disk, a quota or a file is full.
 
 DEFAULT_HOME = Path("~/.arcsweep")
 HomeOption = Annotated[
@@ -63,51 +64,60 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-class _Stderr(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """Prints log records through the shared console, so that they appear above a progress bar and not across it."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        stderr.print(
-            (f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else "") + self.format(record)
-        )
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        stderr.print(prefix + self.format(record))
 
 
-class _Command(TyperCommand):
+class _StrictCommand(TyperCommand):
     """Refuses a second, different value for an option that takes one. Typer would drop the first in silence."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        parser, options = self.make_parser(ctx), [copy(one) for one in self.params if isinstance(one, TyperOption)]
-        singles = [option for option in options if not (option.multiple or option.is_flag)]
-        for option in singles:
-            option.multiple = True  # So that this parser keeps every value.
-            option.add_to_parser(parser, ctx)
-        given = parser.parse_args(list(args))[0]
-        for option in singles:
-            if (count := len(set(given.get(str(option.name), ())))) > 1:
-                ctx.fail(f"{option.opts[0]} takes one value, but was given {count}. Keep one.")
+        options = [param for param in self.params if isinstance(param, TyperOption) and not param.is_flag]
+        for option, values in _values_given(options, args).items():
+            if len(values) > 1 and not option.multiple:
+                ctx.fail(f"{option.opts[0]} takes one value, but was given {len(values)}. Keep one.")
         return super().parse_args(ctx, args)
 
 
-class _App(typer.Typer):
+def _values_given(options: list[TyperOption], args: list[str]) -> dict[TyperOption, set[str]]:
+    """Return the values that a command line gives each of some options, as `--flag value` or `--flag=value`."""
+    by_flag = {flag: option for option in options for flag in option.opts}
+    values = defaultdict(set)
+    remaining = iter(args)
+    for argument in remaining:
+        if argument == "--":  # No option comes after this.
+            break
+        flag, equals_sign, attached_value = argument.partition("=")
+        if flag in by_flag:
+            value = attached_value if equals_sign else next(remaining, None)
+            if value is not None:
+                values[by_flag[flag]].add(value)
+    return values
+
+
+class _StrictApp(typer.Typer):
     def command(self, name: str | None = None, **options: Any) -> Any:
-        return super().command(name, cls=_Command, **options)
+        return super().command(name, cls=_StrictCommand, **options)
 
 
 def new_app(help: str | None = None) -> typer.Typer:
-    return _App(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    """Return a Typer application with plain help, whose commands refuse an option that is given two values."""
+    return _StrictApp(help=help, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def reporting(command: Callable[P, None]) -> Callable[P, None]:
-    """Send our log to stderr while a command runs.
+    """Decorate a command so that it logs to stderr, and reports its failures without a traceback.
 
     Bad input, or a package that the runtime lacks, gets one message and status 2. A full disk gets status 1.
     """
 
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # Tables hold arrows, which a locale may lack.
-        for name in ("arcsweep", "platform"):
-            logger = logging.getLogger(name)
-            logger.handlers, logger.propagate = [_Stderr()], False
-            logger.setLevel(logging.INFO)
+        _set_up_output()
         try:
             try:
                 with naming_what_to_install():
@@ -127,8 +137,17 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
     return run
 
 
+def _set_up_output() -> None:
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="replace")  # Tables hold arrows, which a locale may lack.
+    for name in ("arcsweep", "platform"):
+        logger = logging.getLogger(name)
+        logger.handlers = [_StderrHandler()]
+        logger.propagate = False
+        logger.setLevel(logging.INFO)
+
+
 def _flush_stdout() -> None:
-    """A stream that fails is closed, or Python would try it again at exit and print a second error."""
+    """Flush stdout, and close it if that fails. Otherwise Python would try again at exit and print a second error."""
     try:
         sys.stdout.flush()
     except OSError:

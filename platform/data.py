@@ -7,13 +7,16 @@ import typer
 
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import read_gold, to_treebank
+from arcsweep.corpora import Corpus
 from arcsweep.corpora.published import CORPORA, GLOVE, files_of
 from arcsweep.corpora.ud import fetch_treebank, treebank_names
 from arcsweep.errors import unknown_name
 from arcsweep.files.text import DEFAULT_ENCODING
+from arcsweep.results.tables import Cell, Table
 from arcsweep.sentiment.sst import read_sst
 from arcsweep.treebank import NO_HEAD
-from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, new_app, print_table, reporting
+from arcsweep.vectors import Vectors
+from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, new_app, reporting
 from platform.store.home import Home, read_corpus
 
 app = new_app("Fetch, list and check corpora and vectors.")
@@ -24,10 +27,10 @@ app = new_app("Fetch, list and check corpora and vectors.")
 def list_files(data: DataOption = None, home: HomeOption = DEFAULT_HOME) -> None:
     """Show where each published file is."""
     store = Home.at(home).store(data)
-    files = [(name, file) for name in CORPORA for file in files_of(name)] + [("glove", GLOVE)]
-    print_table(
-        ["Name", "File", "Where"], [[name, file.name, store.find(file) or "not fetched"] for name, file in files]
-    )
+    files = [(name, file) for name in CORPORA for file in files_of(name)]
+    files.append(("glove", GLOVE))
+    rows = [[name, file.name, str(store.find(file) or "not fetched")] for name, file in files]
+    Table(["Name", "File", "Where"], rows).print()
 
 
 @app.command()
@@ -39,16 +42,21 @@ def fetch(
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
     """Download what a corpus and its vectors lack, so that sweeps need no network."""
-    if not (treebanks := treebank_names(corpus)) and corpus not in CORPORA:
+    treebanks = treebank_names(corpus)
+    if not treebanks and corpus not in CORPORA:
         raise unknown_name("corpus", corpus, CORPORA)
     store = Home.at(home).store(data)
-    for name in treebanks:
-        print(fetch_treebank(name, store))
-    is_english = any(name.lower().startswith("english-") for name in treebanks)
-    for file in [GLOVE] * is_english if treebanks else [*files_of(corpus), GLOVE]:
-        print(store.fetch(file))
+    if treebanks:
+        for name in treebanks:
+            print(fetch_treebank(name, store))
+        if any(name.lower().startswith("english-") for name in treebanks):
+            print(store.fetch(GLOVE))
+    else:
+        for file in [*files_of(corpus), GLOVE]:
+            print(store.fetch(file))
     if sentiment:
-        print(f"{sum(map(len, read_sst(store).values())):,} rated sentences")
+        count = sum(len(split) for split in read_sst(store).values())
+        print(f"{count:,} rated sentences")
 
 
 @app.command()
@@ -62,26 +70,37 @@ def check(
     home: HomeOption = DEFAULT_HOME,
 ) -> None:
     """Read data as a sweep would, and show its size and how much of it the vectors cover."""
-    place = Home.at(home)
-    store = place.store(data)
-    parts: dict[str, list[Sentence]] = {str(file): read_gold(file, encoding) for file in files or []}
-    if not files:
-        whole = read_corpus(corpus, store, encoding)
-        whole.check()
-        splits = {"dev": whole.dev, "test": whole.test}
-        parts = {"train": whole.train} | {
-            f"{name} {split}": part for split in splits for name, part in splits[split].items()
-        }
-        vectors = vectors or whole.vectors
-    table, rows = place.vectors(vectors or "none", store, encoding), []
-    for name, sentences in parts.items():
-        bank = to_treebank(sentences)
-        table.check_coverage(bank.forms, name)
-        covered = f"{table.coverage(bank.forms):.1%}" if table.keys else ""
-        rows.append([name, len(bank), len(bank.heads), (bank.heads == NO_HEAD).sum(), covered])
-    print_table(["Part", "Sentences", "Words", "Without a head", "With a vector"], rows)
-    if table.keys:
-        print(f"Vectors: {len(table.keys):,} keys of {table.dim} dimensions.")
+    home_folder = Home.at(home)
+    store = home_folder.store(data)
+    if files:
+        parts = {str(file): read_gold(file, encoding) for file in files}
+    else:
+        whole_corpus = read_corpus(corpus, store, encoding)
+        whole_corpus.check()
+        parts = _parts_of(whole_corpus)
+        vectors = vectors or whole_corpus.vectors
+    word_vectors = home_folder.vectors(vectors or "none", store, encoding)
+    rows = [_checked_row(name, sentences, word_vectors) for name, sentences in parts.items()]
+    Table(["Part", "Sentences", "Words", "Without a head", "With a vector"], rows).print()
+    if word_vectors.keys:
+        print(f"Vectors: {len(word_vectors.keys):,} keys of {word_vectors.dim} dimensions.")
+
+
+def _parts_of(corpus: Corpus) -> dict[str, list[Sentence]]:
+    """Return the training sentences, then each domain's dev set, then each domain's test set, by their titles."""
+    parts = {"train": corpus.train}
+    parts |= {f"{domain} dev": sentences for domain, sentences in corpus.dev.items()}
+    parts |= {f"{domain} test": sentences for domain, sentences in corpus.test.items()}
+    return parts
+
+
+def _checked_row(name: str, sentences: list[Sentence], vectors: Vectors) -> list[Cell]:
+    """Check that the vectors cover enough of one part's words, and return that part's row of the table."""
+    bank = to_treebank(sentences)
+    vectors.check_coverage(bank.forms, name)
+    headless = int((bank.heads == NO_HEAD).sum())
+    coverage = f"{vectors.coverage(bank.forms):.1%}" if vectors.keys else ""
+    return [name, len(bank), len(bank.heads), headless, coverage]
 
 
 if __name__ == "__main__":

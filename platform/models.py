@@ -14,8 +14,8 @@ from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import WordMapping
 from arcsweep.files.vector_files import write_vectors
 from arcsweep.files.writing import replacing
-from arcsweep.model.manifest import Manifest
-from arcsweep.treebank import CHUNK_WORDS
+from arcsweep.results.tables import Table
+from arcsweep.treebank import CHUNK_WORDS, Floats
 from platform.card import CARD_FILE, model_card
 from platform.cli import (
     DEFAULT_HOME,
@@ -25,22 +25,27 @@ from platform.cli import (
     HomeOption,
     TrackingOption,
     new_app,
-    print_table,
     reporting,
 )
 from platform.store.home import Home
 
 if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+
     from platform.store.registry import Registry
 
-_MARKS = {"synthetic": "synthetic", "gold_tags": "gold tags", "model_labelled": "with model-labelled trees"}
-_SPLITS = "dev", "test"
+# The notes that `list` adds to a version's family, by the tags that call for them.
+_FAMILY_NOTES = {"synthetic": "synthetic", "gold_tags": "gold tags", "model_labelled": "with model-labelled trees"}
+_SPLITS = ("dev", "test")
+_UNKNOWN_SET = "?"  # This stands for the number of a set of sentences that was not recorded.
+
 DomainOption = Annotated[str | None, typer.Option(help="The model's domain.")]
 
 app = new_app("List, export, promote, roll back and prune registered models.")
 
 
-def _open(home: Path, tracking_uri: str | None, alias: str = "champion") -> "Registry":
+def _open_registry(home: Path, tracking_uri: str | None, alias: str = "champion") -> "Registry":
+    """Open the registry, after checking that `alias` is one that it knows."""
     from platform.store.registry import ALIASES, Registry  # MLflow loads slowly.
 
     if alias not in ALIASES:
@@ -54,39 +59,63 @@ def list_versions(
     corpus: CorpusOption = None, home: HomeOption = DEFAULT_HOME, tracking_uri: TrackingOption = None
 ) -> None:
     """Show every version of a corpus's models, with its aliases and scores (punctuation left out)."""
-    registry, rows, is_mixed = _open(home, tracking_uri), [], False
+    registry = _open_registry(home, tracking_uri)
+    rows = []
+    are_comparable = True
     for model in registry.models(corpus).values():
         versions = registry.versions(model.name)
-        sets = [_numbered([one.tags.get(f"{split}_set") for one in versions]) for split in _SPLITS]
-        for version, *numbers in zip(versions, *sets, strict=True):
-            aliases = sorted(alias for alias, number in model.aliases.items() if str(number) == str(version.version))
-            marks = (f" ({mark})" for key, mark in _MARKS.items() if version.tags.get(key) == "true")
-            family = version.tags.get("family", "") + "".join(marks)
-            cells = [
-                cell for split, n in zip(_SPLITS, numbers, strict=True) for cell in _scores(version.tags, split, n)
-            ]
-            rows.append([f"models:/{model.name}/{version.version}", ", ".join(aliases), family, *cells])
-        is_mixed |= len(versions) > 1 and (set(sets[0]) != {"1"} or "2" in sets[1])
-    names = [f"{split.title()} {name}" for split in _SPLITS for name in ("set", "sentences", "UAS", "LAS")]
-    print_table(["Model", "Aliases", "Family", *names], rows)
+        set_numbers = {split: _set_numbers(versions, split) for split in _SPLITS}
+        for index, version in enumerate(versions):
+            row = [f"models:/{model.name}/{version.version}", _aliases_cell(model, version), _family_cell(version)]
+            for split in _SPLITS:
+                row += _score_cells(version, split, set_numbers[split][index])
+            rows.append(row)
+        if not _have_same_sets(set_numbers["dev"], set_numbers["test"]):
+            are_comparable = False
+
+    score_headings = [f"{split.title()} {name}" for split in _SPLITS for name in ("set", "sentences", "UAS", "LAS")]
+    Table(["Model", "Aliases", "Family", *score_headings], rows).print()
     print("\n± is a 95% interval.")
-    if is_mixed:
+    if not are_comparable:
         print(
             "Some of a model's scores are from different sentences. Compare only those whose sets have one number, "
             "and none marked ?.\nA sweep compares its winner with the champion on the same sentences."
         )
 
 
-def _numbered(hashes: list[str | None]) -> list[str]:
-    """Earlier releases did not record which sentences a version was scored on."""
-    known = list(dict.fromkeys(filter(None, hashes)))
-    return [str(known.index(one) + 1) if one else "?" for one in hashes]
+def _set_numbers(versions: list["ModelVersion"], split: str) -> list[str]:
+    """Return the number, from 1, of the set of sentences that each version was scored on. Equal sets share one."""
+    hashes = [version.tags.get(f"{split}_set") for version in versions]
+    distinct = list(dict.fromkeys(set_hash for set_hash in hashes if set_hash))
+    return [str(distinct.index(set_hash) + 1) if set_hash else _UNKNOWN_SET for set_hash in hashes]
 
 
-def _scores(tags: dict[str, str], split: str, number: str) -> list[str]:
-    names = f"{split}_uas", f"{split}_las"
-    scores = [" ± ".join(filter(None, [tags.get(name), tags.get(f"{name}_margin")])) for name in names]
-    return [number * any(scores), tags.get(f"{split}_sentences", ""), *scores]
+def _have_same_sets(dev_numbers: list[str], test_numbers: list[str]) -> bool:
+    """Return whether one model's versions can be compared. A version may lack a test set, but not a dev set."""
+    if len(dev_numbers) <= 1:
+        return True
+    return set(dev_numbers) == {"1"} and set(test_numbers) <= {"1", _UNKNOWN_SET}
+
+
+def _aliases_cell(model: "RegisteredModel", version: "ModelVersion") -> str:
+    aliases = [alias for alias, number in model.aliases.items() if str(number) == str(version.version)]
+    return ", ".join(sorted(aliases))
+
+
+def _family_cell(version: "ModelVersion") -> str:
+    family: str = version.tags.get("family", "")
+    notes = [f" ({note})" for tag, note in _FAMILY_NOTES.items() if version.tags.get(tag) == "true"]
+    return family + "".join(notes)
+
+
+def _score_cells(version: "ModelVersion", split: str, set_number: str) -> list[str]:
+    """Return one split's cells: the number of its set, its count of sentences, its UAS and its LAS."""
+    scores = []
+    for metric in ("uas", "las"):
+        figures = [version.tags.get(f"{split}_{metric}"), version.tags.get(f"{split}_{metric}_margin")]
+        scores.append(" ± ".join(figure for figure in figures if figure))
+    sentences = version.tags.get(f"{split}_sentences", "")
+    return [set_number if any(scores) else "", sentences, *scores]
 
 
 @app.command()
@@ -103,16 +132,21 @@ def export(
     """Copy a model into a folder that Arcsweep can load with no other file, and describe it in MODEL_CARD.md."""
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new or empty folder.")
-    registry = _open(home, tracking_uri, alias)
-    uri = f"models:/{registry.find(corpus, domain).name}" + (f"@{alias}" if version is None else f"/{version}")
-    found = registry.resolve(uri)
-    registry.load(found)  # A damaged model is not handed on.
-    with _writing(out), replacing(out.resolve()) as partial:
-        _copy_folder(registry.folder(found), partial)
-        manifest = Manifest.model_validate_json((partial / "manifest.json").read_bytes())
-        card = model_card(manifest, int(found.version), partial.name, _speed(registry, found.run_id))
-        (partial / CARD_FILE).write_text(card, encoding="utf-8", errors="replace")
+    registry = _open_registry(home, tracking_uri, alias)
+    name = registry.find(corpus, domain).name
+    uri = f"models:/{name}@{alias}" if version is None else f"models:/{name}/{version}"
+    _export_version(registry, registry.resolve(uri), out)
     print(f"Exported {uri} to {out}.")
+
+
+def _export_version(registry: "Registry", version: "ModelVersion", out: Path) -> None:
+    """Copy a version's folder to `out`, whole or not at all, and add its card."""
+    model = registry.load(version)  # Loading it first keeps a damaged model from being handed on.
+    speed = _measured_speed(registry, version.run_id)
+    with _reporting_failure_as(out), replacing(out.resolve()) as unfinished:
+        _copy_folder(registry.folder(version), unfinished)
+        card = model_card(model.manifest, int(version.version), unfinished.name, speed)
+        (unfinished / CARD_FILE).write_text(card, encoding="utf-8", errors="replace")
 
 
 def _copy_folder(source: Path, target: Path) -> None:
@@ -124,7 +158,7 @@ def _copy_folder(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _writing(out: Path) -> Iterator[None]:
+def _reporting_failure_as(out: Path) -> Iterator[None]:
     """Report a failure to write by the name that the user gave, and not by a temporary one."""
     try:
         yield
@@ -134,8 +168,8 @@ def _writing(out: Path) -> Iterator[None]:
         raise InputError(f"{out} cannot be written: {error.strerror}. Name another place.") from None
 
 
-def _speed(registry: "Registry", run_id: str | None) -> float | None:
-    """Earlier releases did not time their trials, and a run can be deleted while its model is kept."""
+def _measured_speed(registry: "Registry", run_id: str | None) -> float | None:
+    """Return the words a second that a trial's run records, or None if it has no such figure or has been deleted."""
     from platform.store.tracking import search_runs
 
     runs = search_runs(registry.client, registry.experiment, f"run_id = '{run_id}'")
@@ -155,22 +189,33 @@ def vectors(
     """Write every trained and mapped vector that a parser sees, in word2vec's text format."""
     if out.exists():
         raise InputError(f"{out} exists already. Name a new file.")
-    registry = _open(home, tracking_uri, alias)
+    registry = _open_registry(home, tracking_uri, alias)
     uri = f"models:/{registry.find(corpus, domain).name}@{alias}"
     model = registry.load(registry.resolve(uri))
     if not isinstance(model.parser, WordMapping):
         raise InputError(f"{uri} is a {model.manifest.family} model, which maps no words. Use --alias best-mapper.")
+    words, table = _vectors_seen_by(model.parser, model.vectors.keys)
+    with _reporting_failure_as(out):
+        write_vectors(out, words, table)
+    print(f"Wrote {len(words):,} vectors of {uri} to {out}.")
+
+
+def _vectors_seen_by(parser: WordMapping, pretrained_words: list[str]) -> tuple[list[str], Floats]:
+    """Look up a parser's training words and the pretrained words, and leave out those that get the unknown vector.
+
+    Returns:
+        The words that remain, and their vectors as an array of (n_words, dim).
+    """
+    candidates = list(dict.fromkeys([*parser.vocabulary(), *pretrained_words]))
     words: list[str] = []
     tables = []
-    known = list(dict.fromkeys([*model.parser.vocabulary(), *model.vectors.keys]))
-    for start in range(0, len(known), CHUNK_WORDS):
-        table, sources = model.parser.embed(chunk := known[start : start + CHUNK_WORDS])
-        has_own = sources.map("unknown".__ne__, np.bool_)
-        words += compress(chunk, has_own)
-        tables.append(table[has_own])
-    with _writing(out):
-        write_vectors(out, words, np.concatenate(tables))
-    print(f"Wrote {len(words):,} vectors of {uri} to {out}.")
+    for start in range(0, len(candidates), CHUNK_WORDS):
+        chunk = candidates[start : start + CHUNK_WORDS]
+        table, sources = parser.embed(chunk)
+        has_own_vector = sources.map(lambda source: source != "unknown", np.bool_)
+        words += compress(chunk, has_own_vector)
+        tables.append(table[has_own_vector])
+    return words, np.concatenate(tables)
 
 
 @app.command()
@@ -184,9 +229,11 @@ def promote(
     tracking_uri: TrackingOption = None,
 ) -> None:
     """Move an alias to a version, whatever its score."""
-    registry = _open(home, tracking_uri, alias)
+    from platform.store.aliases import Aliases
+
+    registry = _open_registry(home, tracking_uri, alias)
     name = registry.find(corpus, domain).name
-    registry.promote(registry.resolve(f"models:/{name}/{version}"), alias)
+    Aliases(registry).promote(registry.resolve(f"models:/{name}/{version}"), alias)
     print(f"{name}@{alias} is version {version}.")
 
 
@@ -200,9 +247,12 @@ def rollback(
     tracking_uri: TrackingOption = None,
 ) -> None:
     """Give an alias back to the version that held it before."""
-    registry = _open(home, tracking_uri, alias)
+    from platform.store.aliases import Aliases
+
+    registry = _open_registry(home, tracking_uri, alias)
     name = registry.find(corpus, domain).name
-    print(f"{name}@{alias} is version {registry.roll_back(name, alias).version}.")
+    restored = Aliases(registry).roll_back(name, alias)
+    print(f"{name}@{alias} is version {restored.version}.")
 
 
 @app.command()
@@ -221,19 +271,31 @@ def prune(
     or if a server serves it in place of a newer one.
     What killed sweeps left half-registered, and their temporary folders, are deleted too.
     """
-    registry = _open(home, tracking_uri)
-    if count := registry.reclaim():
-        print(f"Deleted the files of {count} model{'s' * (count > 1)} that a killed sweep never registered.")
+    from platform.store.pruning import reclaim
+
+    registry = _open_registry(home, tracking_uri)
+    if count := reclaim(registry):
+        noun = "model" if count == 1 else "models"
+        print(f"Deleted the files of {count} {noun} that a killed sweep never registered.")
     for model in registry.models(corpus).values():
-        held = set(map(str, model.aliases.values()))
-        spare = [version for version in reversed(registry.versions(model.name)) if str(version.version) not in held]
-        reasons = registry.reasons_to_keep(model)
-        for version in spare[keep:]:
-            if reason := reasons.get(str(version.version)):
-                print(f"Kept models:/{model.name}/{version.version}, because {reason}.")
-            else:
-                registry.delete(version)
-                print(f"Deleted models:/{model.name}/{version.version}.")
+        _prune_model(registry, model, keep)
+
+
+def _prune_model(registry: "Registry", model: "RegisteredModel", keep: int) -> None:
+    """Delete a model's versions that have no alias, but for the newest `keep` and those that are still needed."""
+    from platform.store.pruning import delete_version, reasons_to_keep
+
+    aliased = {str(number) for number in model.aliases.values()}
+    newest_first = reversed(registry.versions(model.name))
+    spare = [version for version in newest_first if str(version.version) not in aliased]
+    reasons = reasons_to_keep(registry, model)
+    for version in spare[keep:]:
+        uri = f"models:/{model.name}/{version.version}"
+        if reason := reasons.get(str(version.version)):
+            print(f"Kept {uri}, because {reason}.")
+        else:
+            delete_version(registry, version)
+            print(f"Deleted {uri}.")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """`python -m platform.trials`: a sweep's trials, with their settings and dev scores."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
@@ -10,13 +13,61 @@ from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora import SOURCE
 from arcsweep.errors import InputError
 from arcsweep.results.tables import Table
-from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table, reporting
+from platform.cli import DEFAULT_HOME, HomeOption, new_app, reporting
 from platform.store.home import Home
 
 if TYPE_CHECKING:
     from platform.sweep.engine.journal import Result
 
 app = new_app()
+
+
+@dataclass(frozen=True)
+class _ListedTrial:
+    """One trial. Its fields are the keys that `--json` prints."""
+
+    key: str
+    state: str
+    dev_uas: float | None  # The mean over the domains, or None for a trial that scored none.
+    dev_las: float | None
+    dev: dict[str, dict[str, float]]  # The scores, by domain and metric.
+    margins: dict[str, dict[str, float]]  # Half of each score's 95% interval, and each domain's number of sentences.
+    params: dict[str, Any]
+    metrics: dict[str, float]
+    seconds: float
+    error: str | None
+
+    @classmethod
+    def of(cls, result: "Result") -> Self:
+        domains = [domain for domain in result.scores if domain != SOURCE]
+        return cls(
+            key=result.job.key,
+            state=result.state,
+            dev_uas=result.mean(domains, "uas") if domains else None,
+            dev_las=result.mean(domains, "las") if domains else None,
+            dev=result.scores,
+            margins=result.margins,
+            params=result.job.params(),
+            metrics=result.metrics,
+            seconds=result.seconds,
+            error=result.error,
+        )
+
+    def rank(self, metrics: Iterable[str]) -> tuple[float, ...]:
+        """Return a key that sorts complete trials first, and among them the best by these metrics in turn."""
+        means = {"uas": self.dev_uas, "las": self.dev_las}
+        return (self.state != "complete", *(-(means[metric] or 0) for metric in metrics))
+
+    def columns(self, params: Iterable[str], metrics: Iterable[str]) -> dict[str, Any]:
+        """Return a row with these parameters and each domain's scores in these metrics, named as in MLflow."""
+        row: dict[str, Any] = {"key": self.key, "state": self.state, "dev_uas": self.dev_uas, "dev_las": self.dev_las}
+        for name in params:
+            row[name] = self.params.get(name)
+        for domain, scores in self.dev.items():
+            row |= {f"dev/{domain}/{metric}": scores[metric] for metric in metrics if metric in scores}
+        row["seconds"] = self.seconds
+        row["error"] = self.error.splitlines()[-1] if self.error else self.error
+        return row
 
 
 @app.command()
@@ -38,75 +89,87 @@ def trials(
 
     if as_csv and as_json:
         raise InputError("give either --csv or --json.")
-    journal, settings = find_journal(Home.at(home), storage, sweep or _latest(Home.at(home)))
-    found = [_trial(one, [name for name in one.scores if name != SOURCE]) for one in journal.latest.values()]
-    chosen_by = [f"dev_{metric}" for metric in settings.request.metrics]
-    found.sort(key=lambda trial: (trial["state"] != "complete", *(-(trial[name] or 0) for name in chosen_by)))
+    home_folder = Home.at(home)
+    journal, settings = find_journal(home_folder, storage, sweep or _latest_sweep(home_folder))
+    listed = [_ListedTrial.of(result) for result in journal.latest.values()]
+    listed.sort(key=lambda trial: trial.rank(settings.request.metrics))
     if as_json:
-        print(json.dumps(found))
+        print(json.dumps([asdict(trial) for trial in listed]))
     elif as_csv:
-        rows = [_columns(trial, trial["params"], ("uas", "las", *MORPHOLOGY)) | trial["metrics"] for trial in found]
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        cells = [["" if row.get(name) is None else str(row[name]) for name in names] for row in rows]
-        print(Table(names, cells).csv(), end="")
+        print(_full_table(listed).csv(), end="")
     else:
-        margins = found[0]["margins"] if found else {}
-        sets = [f"{name} ± {one['las']:.2f} on {one['sentences']:,.0f} sentences" for name, one in margins.items()]
-        intervals = f" The best trial's 95% intervals of LAS: {', '.join(sets)}." * bool(sets)
-        print(f"Sweep {settings.name} has {len(found):,} trials. Scores are on dev, without punctuation.{intervals}")
-        for kind in dict.fromkeys(map(_kind, found)):
-            print(f"\n{kind}:")
-            _print([trial for trial in found if _kind(trial) == kind], settings.request.metric)
+        print(_opening_line(settings.name, listed))
+        for title, group in _by_system_and_stage(listed).items():
+            print(f"\n{title}:")
+            _short_table(group, settings.request.metric).print()
 
 
-def _latest(home: Home) -> str:
-    def started(name: str) -> float:
-        with (home.sweep(name) / "journal.jsonl").open("rb") as file:
-            return float(json.loads(line)["settings"]["started"]) if (line := file.readline()).endswith(b"\n") else 0
-
-    if not (names := [path.parent.name for path in home.sweep("").glob("*/journal.jsonl")]):
+def _latest_sweep(home: Home) -> str:
+    """Return the name of the home's sweep that started last."""
+    journals = list(home.sweep("").glob("*/journal.jsonl"))
+    if not journals:
         raise InputError(f"{home.root} holds no sweep. Run `python -m platform.sweep --domain all`, or correct --home.")
-    return max(names, key=started)
+    return max(journals, key=_start_time).parent.name
 
 
-def _trial(result: "Result", domains: list[str]) -> dict[str, Any]:
-    means = {f"dev_{metric}": result.mean(domains, metric) if domains else None for metric in ("uas", "las")}
-    facts = {"dev": result.scores, "margins": result.margins, "params": result.job.params(), "metrics": result.metrics}
-    return {
-        "key": result.job.key,
-        "state": result.state,
-        **means,
-        **facts,
-        "seconds": result.seconds,
-        "error": result.error,
-    }
+def _start_time(journal: Path) -> float:
+    """Return the time at which a journal's sweep started, or 0 if its first line is not yet whole."""
+    with journal.open("rb") as file:
+        first_line = file.readline()
+    if not first_line.endswith(b"\n"):
+        return 0
+    return float(json.loads(first_line)["settings"]["started"])
 
 
-def _kind(trial: dict[str, Any]) -> str:
-    return "{system}, {stage} trials".format(**trial["params"])
+def _opening_line(sweep: str, listed: list[_ListedTrial]) -> str:
+    line = f"Sweep {sweep} has {len(listed):,} trials. Scores are on dev, without punctuation."
+    if listed and listed[0].margins:
+        intervals = [
+            f"{domain} ± {margins['las']:.2f} on {margins['sentences']:,.0f} sentences"
+            for domain, margins in listed[0].margins.items()
+        ]
+        line += f" The best trial's 95% intervals of LAS: {', '.join(intervals)}."
+    return line
 
 
-def _columns(trial: dict[str, Any], keys: Iterable[str], metrics: Iterable[str]) -> dict[str, Any]:
-    """They have the names that MLflow gives them."""
-    first = {name: trial[name] for name in ("key", "state", "dev_uas", "dev_las")}
-    scores = {
-        f"dev/{domain}/{name}": one[name] for domain, one in trial["dev"].items() for name in metrics if name in one
-    }
-    last = {"seconds": trial["seconds"], "error": trial["error"] and trial["error"].splitlines()[-1]}
-    return first | {key: trial["params"].get(key) for key in keys} | scores | last
+def _by_system_and_stage(listed: list[_ListedTrial]) -> dict[str, list[_ListedTrial]]:
+    """Group the trials, under the titles of their tables."""
+    groups = defaultdict(list)
+    for trial in listed:
+        groups[f"{trial.params['system']}, {trial.params['stage']} trials"].append(trial)
+    return groups
 
 
-def _print(trials: list[dict[str, Any]], metric: str) -> None:
-    keys = dict.fromkeys(key for trial in trials for key in trial["params"])
-    varied = [key for key in keys if len({str(trial["params"].get(key)) for trial in trials}) > 1]
-    own = [name for name in trials[0]["metrics"] if name.endswith("dev_accuracy")]  # Sentiment models have no UAS.
-    rows = [_columns(one, varied, [metric]) | {name: one["metrics"].get(name) for name in own} for one in trials]
-    names = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
+def _full_table(listed: list[_ListedTrial]) -> Table:
+    """Return a table with every parameter, score and metric, none of them rounded."""
+    rows = [trial.columns(trial.params, ("uas", "las", *MORPHOLOGY)) | trial.metrics for trial in listed]
+    headings = list(dict.fromkeys(name for row in rows for name in row))
+    cells = []
+    for row in rows:
+        cells.append(["" if row.get(name) is None else str(row[name]) for name in headings])
+    return Table(headings, cells)
 
-    def text(name: str, value: object) -> object:
-        return f"{value:{'.4g' if name in varied else '.2f'}}" if isinstance(value, float) else value
 
-    print_table(names, [["" if row.get(name) is None else text(name, row[name]) for name in names] for row in rows])
+def _short_table(listed: list[_ListedTrial], metric: str) -> Table:
+    """Return a table with the parameters in which the trials differ, and each domain's score in one metric."""
+    params = dict.fromkeys(name for trial in listed for name in trial.params)
+    varied = [name for name in params if len({str(trial.params.get(name)) for trial in listed}) > 1]
+    accuracies = [name for name in listed[0].metrics if name.endswith("dev_accuracy")]  # Sentiment models have no UAS.
+    rows = []
+    for trial in listed:
+        rows.append(trial.columns(varied, [metric]) | {name: trial.metrics.get(name) for name in accuracies})
+    headings = list(dict.fromkeys(name for row in rows for name, value in row.items() if value is not None))
+    cells = [[_short_text(row.get(name), is_param=name in varied) for name in headings] for row in rows]
+    return Table(headings, cells)
+
+
+def _short_text(value: object, is_param: bool) -> str:
+    """Write a parameter to four significant figures, and any other number to two decimals."""
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.4g}" if is_param else f"{value:.2f}"
+    return str(value)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""What `parse` needs for many files: finding them, and filling an output folder here or on a cluster."""
+"""The steps of `parse`: finding its inputs and its models, and writing to stdout or filling an output folder."""

@@ -1,4 +1,7 @@
-"""Files that are on a disk or in an object store, by their absolute paths or URIs."""
+"""Lists, reads and writes files that are on a disk or in an object store.
+
+A *location* is a path or a URI. PyArrow is imported only for URIs, because the runtime may lack it.
+"""
 
 import hashlib
 import os
@@ -18,7 +21,9 @@ from arcsweep.files.paths import printable
 from arcsweep.files.writing import replacing
 from platform.cli import NO_ROOM
 
-_COPY_NAME_LENGTH = 60  # A key can be longer than a file's name may be. Its end says what kind of file it is.
+# A local copy is named by this many characters from the end of its key, which can be too long for a file's name.
+# The end is kept because it says what kind of file it is.
+_COPY_NAME_LENGTH = 60
 
 
 def is_uri(location: str) -> bool:
@@ -26,34 +31,43 @@ def is_uri(location: str) -> bool:
 
 
 def absolute(location: str) -> str:
-    return location.rstrip("/") if is_uri(location) else os.path.abspath(location)  # noqa: PTH100 (it keeps links)
+    """Return a location in a form that does not depend on the working folder, with no slash at its end."""
+    if is_uri(location):
+        return location.rstrip("/")
+    return os.path.abspath(location)  # noqa: PTH100 (`Path.resolve` would follow links)
 
 
 @cache
-def _bucket(uri: str) -> Any:
-    from pyarrow.fs import FileSystem  # The runtime may lack it.
+def _file_system_of(bucket_uri: str) -> Any:
+    from pyarrow.fs import FileSystem
 
-    return FileSystem.from_uri(uri)[0]
+    file_system, _ = FileSystem.from_uri(bucket_uri)
+    return file_system
 
 
 @contextmanager
 def _in_store(uri: str) -> Iterator[tuple[Any, str]]:
-    """Give a URI's PyArrow file system and its path there. A key is taken as it is written, whatever it holds."""
+    """Yield a URI's PyArrow file system and its path there, and report the block's failures as bad input.
+
+    A key is taken as it is written, even if it holds characters that mean something in a URI.
+    """
     scheme, _, path = uri.partition("://")
     try:
-        yield _bucket(f"{scheme}://{urlsplit(uri).netloc}/"), path
+        yield _file_system_of(f"{scheme}://{urlsplit(uri).netloc}/"), path
     except (OSError, ValueError) as error:
         raise InputError(f"{printable(uri)}: {error}") from None
 
 
 def names_in(location: str) -> set[str]:
-    """The paths of a folder's files within it, at any depth. A file gives only an empty path."""
+    """Return the paths of a folder's files within it, at any depth. A file gives only an empty path."""
     if is_uri(location):
         return _names_in_store(location)
     if os.path.isfile(location):  # noqa: PTH113 (pathlib's raises on a name that is too long)
         return {""}
-    walked = os.walk(location, followlinks=True)
-    return {Path(folder, name).relative_to(location).as_posix() for folder, _, names in walked for name in names}
+    paths: set[str] = set()
+    for folder, _, names in os.walk(location, followlinks=True):
+        paths.update(Path(folder, name).relative_to(location).as_posix() for name in names)
+    return paths
 
 
 def _names_in_store(uri: str) -> set[str]:
@@ -62,8 +76,8 @@ def _names_in_store(uri: str) -> set[str]:
     with _in_store(uri) as (store, path):
         if store.get_file_info(path).is_file:
             return {""}
-        found = store.get_file_info(FileSelector(path, allow_not_found=True, recursive=True))
-    return {entry.path.removeprefix(path).lstrip("/") for entry in found if entry.is_file}
+        entries = store.get_file_info(FileSelector(path, allow_not_found=True, recursive=True))
+    return {entry.path.removeprefix(path).lstrip("/") for entry in entries if entry.is_file}
 
 
 def is_file(location: str) -> bool:
@@ -71,7 +85,7 @@ def is_file(location: str) -> bool:
 
 
 def content_hash(location: str) -> str:
-    """The SHA-256 of a file's bytes, as they are stored."""
+    """Return the SHA-256 of a file's bytes, as they are stored."""
     if not is_uri(location):
         with reading(Path(location)):
             return file_hash(Path(location))
@@ -81,7 +95,7 @@ def content_hash(location: str) -> str:
 
 @contextmanager
 def fetched(location: str) -> Iterator[Path]:
-    """Give the file itself, or a copy on this machine. Errors about it name its location."""
+    """Yield a path at which a file can be read: its own, or that of a copy. Errors about a copy name the original."""
     if not is_uri(location):
         yield Path(location)
         return
@@ -99,10 +113,11 @@ def fetched(location: str) -> Iterator[Path]:
 
 @contextmanager
 def publishing(location: str) -> Iterator[Path]:
-    """Give a name to write to. The file comes to its location whole, or not at all."""
+    """Yield a path to write to. After the block, the file comes to its location whole, or not at all."""
+    writing = _uploading(location) if is_uri(location) else replacing(Path(location))
     try:
-        with _uploading(location) if is_uri(location) else replacing(Path(location)) as partial:
-            yield partial
+        with writing as unfinished:
+            yield unfinished
     except OSError as error:
         if error.errno in NO_ROOM:
             raise  # No other file could be written either.
@@ -130,7 +145,8 @@ def delete(location: str) -> None:
 
 def reclaim_partials(location: str) -> None:
     """Delete what killed jobs left half written in an output folder: this machine's at once, and others' when old."""
-    if not is_uri(location):
-        for found in list(Path(location).rglob(f"{partials.PREFIX}*")):
-            if found.is_dir():
-                partials.reclaim(found)
+    if is_uri(location):
+        return
+    for path in list(Path(location).rglob(f"{partials.PREFIX}*")):
+        if path.is_dir():
+            partials.reclaim(path)

@@ -8,19 +8,18 @@ import os
 import secrets
 import site
 import socket
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partialmethod
 from pathlib import Path
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from arcsweep.errors import InputError
 from platform.cluster.scratch import scratch
 
-_KNOCK_SECONDS = 10
+_CONNECT_SECONDS = 10
 
-_DRIVER = {
+_DRIVER_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
@@ -31,9 +30,9 @@ _DRIVER = {
     "TUNE_WARN_THRESHOLD_S": "600",
     "TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0",
 }
-_LOCAL = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # The node's address is loopback.
-    "RAY_AUTH_MODE": "token",  # Whoever reaches a Ray port can run code.
+_LOCAL_SETTINGS = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # This makes the node's address loopback.
+    "RAY_AUTH_MODE": "token",  # Without a token, whoever reaches a Ray port can run code.
     "RAY_worker_niceness": "0",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -41,15 +40,18 @@ _LOCAL = {
 
 
 def local_cores() -> int:
-    """The cores that this process may use, which under Slurm or in a container can be fewer than the machine's."""
+    """Count the cores that this process may use. Under Slurm or in a container, that can be fewer than there are."""
     from joblib import cpu_count
 
-    usable, granted = int(cpu_count()), os.environ.get("SLURM_CPUS_PER_TASK", "")  # Not every site sets an affinity.
-    return min(usable, int(granted) or usable) if granted.isdecimal() else usable
+    usable = int(cpu_count())
+    granted = os.environ.get("SLURM_CPUS_PER_TASK", "")  # Not every site enforces this with an affinity.
+    if granted.isdecimal() and int(granted) > 0:
+        return min(usable, int(granted))
+    return usable
 
 
 def cores() -> int:
-    """Those of the cluster that is connected, as it is now."""
+    """Count the cores that the connected cluster has at present."""
     import ray
 
     return int(ray.cluster_resources().get("CPU", 0))
@@ -57,42 +59,85 @@ def cores() -> int:
 
 @contextmanager
 def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
-    """With `worker_logs`, what workers print is printed here too."""
-    os.environ.update(_DRIVER if address else _DRIVER | _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)})
+    """Stay connected to Ray for as long as the block lasts.
+
+    If this process has already initialised Ray, that Ray is used as it is, whatever the arguments, and is left running.
+
+    Args:
+        address: A head's `HOST:PORT`, or `auto`. With None, a local Ray is started, and it ends with the block.
+        worker_logs: Whether what workers print is printed here too.
+    """
+    os.environ.update(_DRIVER_SETTINGS)
+    if _is_connected():
+        yield
+        return
+    if not address:
+        os.environ.update(_LOCAL_SETTINGS, RAY_AUTH_TOKEN=secrets.token_hex(32))
     import ray
-    from ray._private.parameter import RayParams
-    from ray.exceptions import AuthenticationError
 
     with ExitStack() as stack:
         if address:
-            if "://" in address:
-                raise InputError(
-                    f"{address} is not a head's HOST:PORT. From outside a cluster, use `ray job submit`, "
-                    "and leave out --address and RAY_ADDRESS."
-                )
-            try:
-                if (head := urlsplit(f"//{address}")).port:  # Ray would go on trying for a quarter of an hour.
-                    socket.create_connection((head.hostname, head.port), _KNOCK_SECONDS).close()
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs)
-            except (AuthenticationError, OSError, ValueError) as error:
-                raise InputError(f"the Ray cluster at {address} cannot be joined: {error}") from None
+            _join(address, worker_logs)
         else:
-            folder = str(stack.enter_context(scratch()))
-            # A head asks cloud metadata addresses where it is running, unless this file is in its home.
-            Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-            # `ray.init` has no way to leave out these two processes: an autoscaler, and a reader of workers' logs.
-            lean = partialmethod(RayParams.__init__, no_monitor=True, include_log_monitor=worker_logs)
-            with (
-                patch.dict(os.environ, HOME=folder, TMPDIR=folder, PYTHONUSERBASE=site.getuserbase()),
-                patch.object(RayParams, "__init__", lean),
-            ):
-                ray.init(
-                    "local",
-                    num_cpus=local_cores(),
-                    include_dashboard=False,
-                    logging_level=logging.ERROR,
-                    log_to_driver=worker_logs,
-                    _temp_dir=folder,
-                )
+            _start_local(stack.enter_context(scratch()), worker_logs)
         stack.callback(ray.shutdown)
         yield
+
+
+def _is_connected() -> bool:
+    """Return whether Ray is initialised in this process, without importing it."""
+    ray = sys.modules.get("ray")
+    return ray is not None and bool(ray.is_initialized())
+
+
+def _join(address: str, worker_logs: bool) -> None:
+    import ray
+    from ray.exceptions import AuthenticationError
+
+    if "://" in address:
+        raise InputError(
+            f"{address} is not a head's HOST:PORT. From outside a cluster, use `ray job submit`, "
+            "and leave out --address and RAY_ADDRESS."
+        )
+    try:
+        head = urlsplit(f"//{address}")
+        if head.port:  # If nothing listens there, Ray would go on trying for a quarter of an hour.
+            socket.create_connection((head.hostname, head.port), _CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs)
+    except (AuthenticationError, OSError, ValueError) as error:
+        raise InputError(f"the Ray cluster at {address} cannot be joined: {error}") from None
+
+
+def _start_local(folder: Path, worker_logs: bool) -> None:
+    """Start a Ray whose processes have `folder` as their home and as their temporary folder."""
+    import ray
+
+    # A head asks cloud metadata addresses where it is running, unless this file is in its home.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    variables = {
+        "HOME": str(folder),
+        "TMPDIR": str(folder),
+        "RAY_TMPDIR": str(folder),
+        "PYTHONUSERBASE": site.getuserbase(),  # Workers must still find packages installed in the real home.
+    }
+    with _environment(variables):
+        ray.init(
+            "local",
+            num_cpus=local_cores(),
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=worker_logs,
+        )
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for a block. Afterwards the whole environment is as it was before."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)

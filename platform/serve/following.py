@@ -137,9 +137,11 @@ class AliasFollower:
             self.faults.append(Fault(f"{uri} will not load", str(error)))
 
     def _reasons_to_hold_back(self, name: str, uri: str, replaced_uri: str | None) -> list[str]:
+        from platform.store.aliases import Aliases
+
         registry = self._view.registry
         version = registry.resolve(uri)
-        if registry.is_promoted_by_hand(version, self.alias):
+        if Aliases(registry).is_promoted_by_hand(version, self.alias):
             return []
         served_uris = self._served_uris()
         if replaced_uri is None:

@@ -1,4 +1,4 @@
-"""What every request passes first: who may ask, the limits on size and time, and the queue for a place."""
+"""The checks that every request passes first: who may ask, the limits on size and time, and the queue for a place."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -22,24 +22,31 @@ from platform.serve.settings import (
 )
 from platform.serve.uploads import Uploads
 
-# Probes send no token, and a browser must load the pages before it can ask for one. None of these tells of a model.
+# These need no token, and tell nothing of a model. Probes send none, and a browser loads a page before it asks for one.
 OPEN_PATHS = {"/", "/health", "/ready", "/docs", "/openapi.json"}
 OPEN_FOLDER = "/static/"
 UDPIPE_PATHS = {"/models", "/process"}
-PROBE_PATHS = {"/health", "/ready", "/metrics"}  # They have no body, and wait in no queue.
+PROBE_PATHS = {"/health", "/ready", "/metrics"}  # Requests for these have no body, and wait in no queue.
 
 
 @dataclass
 class Traffic:
-    """The requests that a replica has let in and not yet answered."""
+    """The requests that a replica has let in and not yet answered.
+
+    Attributes:
+        requests: The number that are arriving, waiting or being worked on.
+        leaving: Whether `/ready` fails, so that a load balancer sends no more.
+        stopping: Whether all new requests but probes are refused.
+        uploads: The bodies that are still arriving.
+    """
 
     requests: int = 0
-    leaving: bool = False  # `/ready` fails, so that a load balancer sends no more.
-    stopping: bool = False  # Other requests are refused too.
+    leaving: bool = False
+    stopping: bool = False
     uploads: Uploads = field(default_factory=Uploads)
     _places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_ONGOING_REQUESTS))
-    _held_bodies: int = 0
-    _held_bytes: int = 0
+    _held_bodies: int = 0  # The number of requests that have a place or wait for one.
+    _held_bytes: int = 0  # The total size of their bodies.
 
     @asynccontextmanager
     async def place(self, size: int) -> AsyncIterator[None]:
@@ -59,36 +66,40 @@ class Traffic:
 
 
 def refusal(path: str, status: int, message: str, headers: dict[str, str] | None = None) -> Response:
-    """UDPipe's clients expect plain text."""
+    """Return an error response. It is JSON, except on UDPipe's routes, whose clients expect plain text."""
     if path in UDPIPE_PATHS:
         return PlainTextResponse(message + "\n", status, headers)
     return JSONResponse({"detail": message}, status, headers)
 
 
 def is_authorised(headers: Headers, token: str) -> bool:
-    """Whether a request has the server's token, or the server has none."""
+    """Return whether a request has the server's token, or the server has none."""
     if not token:
         return True
     scheme, _, given = headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and compare_digest(given.strip().encode("latin-1"), token.encode())
+    given_bytes = given.strip().encode("latin-1")  # This undoes Starlette's decoding of the header.
+    return scheme.lower() == "bearer" and compare_digest(given_bytes, token.encode())
 
 
 class Guard:
-    """ASGI middleware. It reads the whole body, so no route meets one that is too large or cut short.
+    """ASGI middleware that admits requests. It reads each whole body, so no route meets one too large or cut short.
 
     With `loopback_only`, it refuses every request that reached the server at another address. The application does not
     choose where Serve listens, and a Serve config that names no host listens everywhere.
     """
 
     def __init__(self, app: ASGIApp, traffic: Traffic, token: str, loopback_only: bool = False) -> None:
-        self._app, self._traffic = app, traffic
-        self._token, self._loopback_only = token, loopback_only
+        self._app = app
+        self._traffic = traffic
+        self._token = token
+        self._loopback_only = loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request, path = Request(scope, receive), scope["path"]
+        request = Request(scope, receive)
+        path = scope["path"]
         try:
             self._check_stopping(path)
             self._check_access(request)
@@ -103,7 +114,10 @@ class Guard:
             return
 
     def _check_stopping(self, path: str) -> None:
-        """`/health` and `/metrics` answer to the end, or a supervisor would kill the requests under way."""
+        """Refuse a request if the server is stopping.
+
+        `/health` and `/metrics` answer to the end, or a supervisor would kill the requests under way.
+        """
         if path == "/ready":
             is_refused = self._traffic.leaving or self._traffic.stopping
         else:
@@ -112,6 +126,7 @@ class Guard:
             raise HTTPException(503, "the server is stopping. Try again shortly.", RETRY_SOON)
 
     def _check_access(self, request: Request) -> None:
+        """Refuse a request that came to the wrong address, or that lacks the token."""
         if self._loopback_only and not is_loopback(request.scope["server"][0]):
             message = (
                 "this server has no token, so it answers only on loopback. Set ARCSWEEP_TOKEN on its nodes, "
@@ -125,15 +140,21 @@ class Guard:
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
     async def _serve_in_turn(self, request: Request, send: Send) -> None:
+        """Read a request's body, wait for a place, and pass the request on to the routes."""
         self._traffic.requests += 1
         try:
             body = await self._traffic.uploads.read(request)
-            unread = [{"type": "http.request", "body": body}]
-
-            async def replay() -> Message:
-                return unread.pop() if unread else await request.receive()
-
             async with self._traffic.place(len(body)):
-                await self._app(request.scope, replay, send)
+                await self._app(request.scope, _replaying(body, request.receive), send)
         finally:
             self._traffic.requests -= 1
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Return an ASGI `receive` that gives a body that has been read already, and then whatever `receive` gives."""
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -2,7 +2,7 @@
 
 
 class Ledger:
-    """For each alias, the URI of each registered model's served version, in the order in which they were first served.
+    """For each alias, the version that is served of each registered model.
 
     While a model is held back, these are not the versions that the registry names. On Serve, the ledger is an actor
     that outlives the replicas and ends with the server.
@@ -12,7 +12,9 @@ class Ledger:
         self._versions: dict[str, dict[str, str]] = {}
 
     def read(self, alias: str) -> dict[str, str]:
+        """Return each served version's URI by its model's name, in the order in which the models were first served."""
         return dict(self._versions.get(alias, {}))
 
     def update(self, alias: str, versions: dict[str, str]) -> None:
+        """Record the URIs that are now served for some models, by the models' names. Other entries stay."""
         self._versions.setdefault(alias, {}).update(versions)

@@ -2,71 +2,83 @@
 
 import asyncio
 from collections.abc import Iterable
+from typing import Any
 
 import aiohttp
 import ray
 from prometheus_client import Metric, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
-from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 from ray.util.metrics import Counter, Gauge
 from starlette.exceptions import HTTPException
 
+from platform.cluster.authentication import ray_auth_headers
 from platform.serve.service import Service
 from platform.serve.settings import endpoint
 
-PREFIXES = ("ray_arcsweep_", "ray_serve_")
-SCRAPE_SECONDS = 8
+SCRAPE_SECONDS = 8  # How long a node may take to give its metrics.
+_NAME_PREFIXES = ("ray_arcsweep_", "ray_serve_")  # The metrics about serving have names that start so.
 
 
-class Metrics:
-    """Ours, beside Serve's own counts of requests, latencies, batches, queues and replicas."""
+class ReplicaMetrics:
+    """The metrics that a replica adds to Serve's own counts of requests, latencies, batches, queues and replicas."""
 
     def __init__(self) -> None:
         self._words = Counter("arcsweep_words", "Words parsed, by their kind of vector.", ("domain", "vector"))
         self._model = Gauge("arcsweep_model", "1 for a model that is being served.", ("domain", "model"))
         self._problems = Gauge("arcsweep_problems", "Reasons why the served models are not the registry's.")
-        self._versions: set[tuple[str, str]] = set()
+        self._last_served: set[tuple[str, str]] = set()
 
     def record(self, service: Service) -> None:
-        while service.words:
-            (domain, vector), count = service.words.popitem()
+        """Take over the service's counts of words, and note which models it serves."""
+        while service.word_counts:
+            (domain, vector), count = service.word_counts.popitem()
             self._words.inc(count, {"domain": domain, "vector": vector})
-        versions = {(served.domain, served.version) for _, served in service.catalogue.listed()}
-        for domain, version in versions | self._versions:
-            self._model.set((domain, version) in versions, {"domain": domain, "model": version})
-        self._versions = versions
+
+        now_served = {(served.domain, served.version) for _, served in service.catalogue.listed()}
+        for domain, version in now_served | self._last_served:
+            is_served = (domain, version) in now_served
+            self._model.set(int(is_served), {"domain": domain, "model": version})
+        self._last_served = now_served
         self._problems.set(len(service.catalogue.problems))
 
 
-class _Merged:
-    """The families of several nodes, each named once, as the exposition format demands."""
-
-    def __init__(self, pages: Iterable[str]) -> None:
-        self._families: dict[str, Metric] = {}
-        for page in pages:
-            wanted = (line for line in page.split("\n") if any(prefix in line[:25] for prefix in PREFIXES))
-            for family in text_string_to_metric_families("\n".join(wanted)):
-                if self._families.setdefault(family.name, family) is not family:
-                    self._families[family.name].samples += family.samples
-
-    def collect(self) -> Iterable[Metric]:
-        return self._families.values()
-
-
 async def scrape() -> bytes:
-    """The metrics of the whole cluster. A node that does not answer, as while it starts, is left out."""
+    """Return the whole cluster's metrics about serving. A node that does not answer, as while it starts, is skipped."""
     nodes = [node for node in await asyncio.to_thread(ray.nodes) if node["Alive"]]
-    timeout, rays_token = aiohttp.ClientTimeout(SCRAPE_SECONDS), get_auth_headers_if_auth_enabled({})
-    async with aiohttp.ClientSession(timeout=timeout, headers=rays_token, raise_for_status=True) as session:
-
-        async def fetch(host: str, port: int) -> str:
-            try:
-                async with session.get(f"http://{endpoint(host, port)}/metrics") as response:
-                    return await response.text()
-            except (aiohttp.ClientError, TimeoutError):
-                return ""
-
-        pages = await asyncio.gather(*(fetch(node["NodeManagerAddress"], node["MetricsExportPort"]) for node in nodes))
+    timeout = aiohttp.ClientTimeout(SCRAPE_SECONDS)
+    async with aiohttp.ClientSession(timeout=timeout, headers=ray_auth_headers(), raise_for_status=True) as session:
+        pages = await asyncio.gather(*(_fetch_page(session, node) for node in nodes))
     if not any(pages):
         raise HTTPException(503, "no node of the cluster gave its metrics. Try again shortly.")
-    return generate_latest(_Merged(pages))
+    return generate_latest(_MergedPages(pages))
+
+
+async def _fetch_page(session: aiohttp.ClientSession, node: dict[str, Any]) -> str:
+    """Return all of one node's metrics as text, which is empty if the node does not answer."""
+    address = endpoint(node["NodeManagerAddress"], node["MetricsExportPort"])
+    try:
+        async with session.get(f"http://{address}/metrics") as response:
+            return await response.text()
+    except (aiohttp.ClientError, TimeoutError):
+        return ""
+
+
+class _MergedPages:
+    """A Prometheus collector of several nodes' metrics. It names each metric once, as the text format demands."""
+
+    def __init__(self, pages: Iterable[str]) -> None:
+        self._metrics: dict[str, Metric] = {}
+        for page in pages:
+            lines = [line for line in page.split("\n") if _is_about_serving(line)]
+            for metric in text_string_to_metric_families("\n".join(lines)):
+                if metric.name in self._metrics:
+                    self._metrics[metric.name].samples += metric.samples
+                else:
+                    self._metrics[metric.name] = metric
+
+    def collect(self) -> Iterable[Metric]:
+        return self._metrics.values()
+
+
+def _is_about_serving(line: str) -> bool:
+    return line.removeprefix("# HELP ").removeprefix("# TYPE ").startswith(_NAME_PREFIXES)

@@ -8,9 +8,9 @@ from arcsweep.model import Model
 from arcsweep.model.manifest import Manifest
 from arcsweep.treebank import Treebank
 
-# Meant to allow a change among the fast families, and to stop a change from one of them to an encoder.
+# This factor is meant to allow a change among the fast families, and to stop a change from one of them to an encoder.
 MAX_SLOWDOWN = 10
-TIMING_SECONDS = 0.2
+TIMING_SECONDS = 0.2  # How long each of the two models is timed.
 
 _TIMING_TEXT = """\
 Thanks for the quick reply !
@@ -25,63 +25,63 @@ _TIMING_REPEATS = 10
 _NON_COMMERCIAL = "is for non-commercial use only"
 _SHARE_ALIKE = "must be shared under the same licence"
 _NO_SHARING = "may not be shared"
-# What each kind of terms restricts, by a licence that has them. To ask for credit or a notice is no restriction.
-_RESTRICTIONS = {
-    terms_of(licence): restrictions
-    for licence, restrictions in {
-        "CC0": [],
-        "MIT": [],
-        "CC BY": [],
-        "CC BY-SA": [_SHARE_ALIKE],
-        "CC BY-ND": [_NO_SHARING],
-        "CC BY-NC": [_NON_COMMERCIAL],
-        "CC BY-NC-SA": [_NON_COMMERCIAL, _SHARE_ALIKE],
-        "CC BY-NC-ND": [_NON_COMMERCIAL, _NO_SHARING],
-        "GPL": [_SHARE_ALIKE, "must be shared with its source"],
-    }.items()
+# What one licence of each kind restricts. To ask for credit or for a notice is no restriction.
+_RESTRICTIONS_BY_LICENCE = {
+    "CC0": [],
+    "MIT": [],
+    "CC BY": [],
+    "CC BY-SA": [_SHARE_ALIKE],
+    "CC BY-ND": [_NO_SHARING],
+    "CC BY-NC": [_NON_COMMERCIAL],
+    "CC BY-NC-SA": [_NON_COMMERCIAL, _SHARE_ALIKE],
+    "CC BY-NC-ND": [_NON_COMMERCIAL, _NO_SHARING],
+    "GPL": [_SHARE_ALIKE, "must be shared with its source"],
 }
+_RESTRICTIONS_BY_TERMS = {terms_of(licence): restrictions for licence, restrictions in _RESTRICTIONS_BY_LICENCE.items()}
 
 
 def objections(old: Model, new: Model) -> list[str]:
-    """Each way in which the new model could harm those who rely on the old one, as a clause that begins with "it"."""
-    found = stricter_terms([old.manifest], new.manifest)
+    """Return each way in which the new model could harm those who rely on the old one, as a clause such as "it is…"."""
+    clauses = stricter_terms([old.manifest], new.manifest)
     if new.manifest.synthetic and not old.manifest.synthetic:
-        found.append("it was trained on synthetic data")
-    languages = old.manifest.language, new.manifest.language
-    if all(languages) and len(set(languages)) > 1:
-        found.append(f"it is for the language {new.manifest.language}, not {old.manifest.language}")
-    if (factor := slowdown(old, new)) > MAX_SLOWDOWN:
-        found.append(f"it is {factor:.0f} times slower")
-    return found
+        clauses.append("it was trained on synthetic data")
+    old_language = old.manifest.language
+    new_language = new.manifest.language
+    if old_language and new_language and old_language != new_language:
+        clauses.append(f"it is for the language {new_language}, not {old_language}")
+    factor = _slowdown(old, new)
+    if factor > MAX_SLOWDOWN:
+        clauses.append(f"it is {factor:.0f} times slower")
+    return clauses
 
 
 def stricter_terms(served: Collection[Manifest], new: Manifest) -> list[str]:
-    """Each restriction that the new model has and no served one has, with the source that brings it."""
+    """Return a clause for each restriction that the new model has and no served one has. It names the source."""
     accepted = {restriction for manifest in served for restriction in _restrictions(manifest)}
     return [clause for restriction, clause in _restrictions(new).items() if restriction not in accepted]
 
 
 def _restrictions(manifest: Manifest) -> dict[str, str]:
-    """Each restriction on a model, and a clause that describes it.
+    """Return a clause that describes each restriction on a model, by the restriction.
 
     Terms that are not known could say anything, so each source that has such terms is a restriction of its own.
     """
     licences = manifest.licences
     if not licences:
         return {"unrecorded": "it records no terms"}
-    found = {}
+    clauses = {}
     for source, licence in licences.items():
         origin = f"{source}: {licence}"
-        known = _RESTRICTIONS.get(terms_of(licence))
+        known = _RESTRICTIONS_BY_TERMS.get(terms_of(licence))
         if known is None:
-            found[origin] = f"it has a source whose terms may be stricter ({origin})"
+            clauses[origin] = f"it has a source whose terms may be stricter ({origin})"
         else:
-            found |= {restriction: f"it {restriction} ({origin})" for restriction in known}
-    return found
+            clauses |= {restriction: f"it {restriction} ({origin})" for restriction in known}
+    return clauses
 
 
-def slowdown(old: Model, new: Model) -> float:
-    """How many times as long the new model takes to tag and parse, here. CPU time is steady under a server's load."""
+def _slowdown(old: Model, new: Model) -> float:
+    """Return how many times as much CPU time the new model takes to tag and parse. That is steady under load."""
     sentences = [line.split() for line in _TIMING_TEXT.splitlines()]
     bank = Treebank.of_words(sentences * _TIMING_REPEATS)
     return seconds_a_word(new.analyse, bank, TIMING_SECONDS) / seconds_a_word(old.analyse, bank, TIMING_SECONDS)

@@ -9,8 +9,8 @@ from arcsweep.annotation.trees import find_cycle
 from arcsweep.columns import COLUMNS
 from arcsweep.errors import InputError
 from arcsweep.model.neighbours import Neighbour
-from platform.serve.settings import MAX_NAME_LENGTH
 from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS
+from platform.serve.settings import MAX_NAME_LENGTH
 
 # These characters would break a line or a column of CoNLL-U.
 _BREAKS_A_COLUMN = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
@@ -26,8 +26,12 @@ class _Request(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    domain: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="Default: the first that `/v1/models` lists.")
-    alias: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="Default: the first that the server was started with.")
+    domain: str | None = Field(
+        None, max_length=MAX_NAME_LENGTH, description="Default: the first that `/v1/models` lists."
+    )
+    alias: str | None = Field(
+        None, max_length=MAX_NAME_LENGTH, description="Default: the first that the server was started with."
+    )
 
     @classmethod
     def read(cls, body: bytes) -> Self:

@@ -12,23 +12,33 @@ from arcsweep.config import Config
 from platform.cli import DEFAULT_HOME
 
 MAX_REQUEST_BYTES = 4 * 2**20
-MAX_ONGOING_REQUESTS = 96  # Those that a replica works on at once.
-MAX_QUEUED_REQUESTS = 256  # Those that have arrived whole, and wait in a replica for a place.
-# Serve counts a request from its first byte, and cannot tell a probe or a stalled upload from work. So its own limit is
-# one that a replica never reaches, and the replica keeps the queue.
+MAX_NAME_LENGTH = 255  # The most characters that a request may give for a domain, an alias or a label.
+
+MAX_ONGOING_REQUESTS = 96  # How many requests a replica works on at once.
+MAX_QUEUED_REQUESTS = 256  # How many requests that have arrived whole may wait in a replica for a place.
+# This is Serve's own limit. Serve counts a request from its first byte, and cannot tell a probe or a stalled upload
+# from work. So its limit is one that a replica never reaches, and the replica keeps the queue.
 MAX_OPEN_REQUESTS = 4096
-MAX_UPLOADS = MAX_OPEN_REQUESTS // 2  # The bodies that a replica reads at once.
-MAX_UPLOAD_BYTES = 256 * 2**20  # What it may hold of those.
+
+MAX_UPLOADS = MAX_OPEN_REQUESTS // 2  # How many bodies a replica reads at once.
+MAX_UPLOAD_BYTES = 256 * 2**20  # How much a replica may hold of bodies that are still arriving.
+MIN_BYTES_A_SECOND = 1_000  # The slowest rate at which a body may arrive.
 MAX_SILENT_SECONDS = 20  # How long a body may pause, and how far it may fall behind the slowest rate.
-MIN_BYTES_A_SECOND = 1_000
-# A reply takes far more memory than its request. A replica that holds this much text takes only small requests.
-MAX_HELD_BYTES, SMALL_REQUEST_BYTES = 16 * 2**20, 64 * 2**10
-ENCODER_SHARE = 3 / 4  # Of a replica's requests and bytes. The rest is kept for its faster models, if it has any.
-STOP_SECONDS = 60  # How long requests under way get to finish.
-RETRY_SOON = {"Retry-After": "1"}  # The headers of a 503.
+
+# A replica that holds this much text takes only small requests, because a reply needs far more memory than its request.
+MAX_HELD_BYTES = 16 * 2**20
+SMALL_REQUEST_BYTES = 64 * 2**10
+# The share of a replica's requests and bytes that encoder models may fill, if the replica has faster models too.
+ENCODER_SHARE = 3 / 4
+
+DEFAULT_MAX_REPLICAS = 4
+STOP_SECONDS = 60  # How long the requests under way get to finish when the server stops.
+RETRY_SOON = {"Retry-After": "1"}  # The headers of a reply with status 503.
+
+_ORIGIN = re.compile(r"\*|[\w+.-]+://[^\s/*,?#]+/?")
 
 
-class Settings(Config):
+class ServerSettings(Config):
     """The `args` of a Serve config. They mean what the flags of `python -m platform.serve` mean."""
 
     models: list[Path] = []
@@ -38,7 +48,7 @@ class Settings(Config):
     tracking_uri: str | None = Field(default_factory=lambda: os.environ.get("MLFLOW_TRACKING_URI"))
     poll_seconds: float = Field(default=5, gt=0)
     min_replicas: int = Field(default=1, ge=1)
-    max_replicas: int = Field(default=4, ge=1)
+    max_replicas: int = Field(default=DEFAULT_MAX_REPLICAS, ge=1)
     idle_seconds: float = Field(default=120, ge=0)
     gpus_per_replica: float = Field(default=0, ge=0, le=1)
     token: SecretStr = Field(default_factory=lambda: SecretStr(os.environ.get("ARCSWEEP_TOKEN", "").strip()))
@@ -52,26 +62,25 @@ class Settings(Config):
 
     @property
     def corpora(self) -> list[str]:
-        """The first is the default. With none, and no model folders, every real corpus in the registry is served."""
-        named = [self.corpus] if isinstance(self.corpus, str) else self.corpus or []
-        return list(dict.fromkeys(named))
+        """The corpora to serve, the default first. With none, and no model folders, every real corpus is served."""
+        return _distinct([] if self.corpus is None else self.corpus)
 
     @property
     def aliases(self) -> list[str]:
-        """The first answers the requests that name none."""
-        return [self.alias] if isinstance(self.alias, str) else list(dict.fromkeys(self.alias))
+        """The aliases to serve. The first answers the requests that name none."""
+        return _distinct(self.alias)
 
     @field_validator("allow_origins")
     @classmethod
     def _check_origins(cls, origins: list[str]) -> list[str]:
-        """As a browser sends them, since any other spelling would never match."""
+        """Spell the origins as a browser sends them, since any other spelling would never match."""
         for origin in origins:
-            if not re.fullmatch(r"\*|[\w+.-]+://[^\s/*,?#]+/?", origin):
+            if not _ORIGIN.fullmatch(origin):
                 raise ValueError(f"{origin!r} is not an origin. Give one such as https://example.org, or *")
         return [origin.lower().removesuffix("/") for origin in origins]
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check_combination(self) -> Self:
         if self.models and self.corpora:
             raise ValueError("name either corpora in the registry or model folders")
         if self.min_replicas > self.max_replicas:
@@ -82,7 +91,7 @@ class Settings(Config):
 
 
 def is_loopback(host: str) -> bool:
-    """Whether only this machine can reach a host. No name but `localhost` is taken to be such a one."""
+    """Return whether only this machine can reach a host. The only name that counts is `localhost`."""
     try:
         address = ip_address(host)
     except ValueError:
@@ -93,4 +102,10 @@ def is_loopback(host: str) -> bool:
 
 
 def endpoint(host: str, port: int) -> str:
+    """Return `HOST:PORT`, with brackets around an IPv6 address."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _distinct(names: str | list[str]) -> list[str]:
+    """Return one name or several as a list without repeats."""
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event, Lock
 from typing import TypeVar
 
@@ -17,77 +18,94 @@ from platform.serve.settings import MAX_ONGOING_REQUESTS
 
 T = TypeVar("T")
 
-TURN_SECONDS = 0.05  # After this long, a turn ends at the next chance.
-TURN_CHARACTERS = 2**15  # About as much as one turn gets through.
+TURN_SECONDS = 0.05  # After this long, a turn ends at the next pause.
+TURN_CHARACTERS = 2**15  # This is about as much text as one turn gets through.
 
+# The function that lets other requests go first. Outside `Turns.run`, it does nothing.
 _pause: ContextVar[Callable[[], None]] = ContextVar("pause", default=lambda: None)
 
 
 def paced(items: Iterable[T]) -> Iterator[T]:
-    """Inside `Turns.run`, other requests may take their turns before each item."""
+    """Yield the items. Inside `Turns.run`, other requests may take their turns before each one."""
     for item in items:
-        _pause.get()()
+        pause = _pause.get()
+        pause()
         yield item
 
 
 def paced_text(text: str) -> Iterator[str]:
-    """In pieces for a tokeniser, which may read a great deal before it finds the end of a sentence."""
-    return paced(text[start : start + TURN_CHARACTERS] for start in range(0, len(text), TURN_CHARACTERS))
+    """Yield a text in paced pieces, because a tokeniser may read a great deal before it finds a sentence's end."""
+    starts = range(0, len(text), TURN_CHARACTERS)
+    return paced(text[start : start + TURN_CHARACTERS] for start in starts)
 
 
 @dataclass(eq=False)
-class _Request:
-    size: int
-    since: float = 0  # When its wait or its turn began.
-    abandoned: bool = False
-    called: Event = field(default_factory=Event)
+class _LongRequest:
+    size: int  # Its number of characters, up to as many as one turn gets through.
+    since: float = 0  # The time at which its present wait or turn began.
+    is_abandoned: bool = False  # Whether its caller has stopped waiting for the result.
+    turn_has_come: Event = field(default_factory=Event)
 
 
 class Turns:
-    """The next turn goes to whichever has waited longest for its size. So smaller requests pass, and none starves."""
+    """Lets long requests work one at a time.
+
+    The next turn goes to whichever has waited longest for its size. So smaller requests pass, and none starves.
+    """
 
     def __init__(self) -> None:
-        self._threads, self._lock = ThreadPoolExecutor(MAX_ONGOING_REQUESTS), Lock()
-        self._waiting: list[_Request] = []
-        self._taken = False
+        self._threads = ThreadPoolExecutor(MAX_ONGOING_REQUESTS)
+        self._lock = Lock()  # It guards the two attributes below.
+        self._waiting: list[_LongRequest] = []
+        self._taken = False  # Whether some request is having its turn.
 
     async def run(self, size: int, work: Callable[[], T]) -> T:
-        """The result of `work` on this many characters. If the caller is cancelled, it stops at its next pause."""
-        request = _Request(min(size, TURN_CHARACTERS))
+        """Do some work in a thread, in turns with other work, and return its result.
+
+        Args:
+            size: The number of characters that the work must get through.
+            work: It gives way to others wherever it iterates over `paced`. If the caller is cancelled, it stops there.
+        """
+        request = _LongRequest(min(size, TURN_CHARACTERS))
         try:
-            return await asyncio.wrap_future(self._threads.submit(Context().run, self._work, request, work))
+            # A new context keeps this request's `_pause` from outliving it in the thread.
+            future = self._threads.submit(Context().run, self._work_in_turns, request, work)
+            return await asyncio.wrap_future(future)
         finally:
-            request.abandoned = True
+            request.is_abandoned = True
 
-    def _work(self, request: _Request, work: Callable[[], T]) -> T:
-        def pause() -> None:
-            if time.monotonic() - request.since >= TURN_SECONDS:
-                self._give()
-                self._take(request)
-            if request.abandoned:
-                raise CancelledError
-
-        _pause.set(pause)
-        self._take(request)
+    def _work_in_turns(self, request: _LongRequest, work: Callable[[], T]) -> T:
+        _pause.set(partial(self._give_way_if_due, request))
+        self._wait_for_turn(request)
         try:
             return work()
         finally:
-            self._give()
+            self._end_turn()
 
-    def _take(self, request: _Request) -> None:
+    def _give_way_if_due(self, request: _LongRequest) -> None:
+        if time.monotonic() - request.since >= TURN_SECONDS:
+            self._end_turn()
+            self._wait_for_turn(request)
+        if request.is_abandoned:
+            raise CancelledError
+
+    def _wait_for_turn(self, request: _LongRequest) -> None:
         with self._lock:
-            request.since, must_wait, self._taken = time.monotonic(), self._taken, True
-            if must_wait:
-                self._waiting.append(request)
-        if must_wait:
-            request.called.wait()
-            request.called.clear()
             request.since = time.monotonic()
+            if not self._taken:
+                self._taken = True
+                return
+            self._waiting.append(request)
+        request.turn_has_come.wait()
+        request.turn_has_come.clear()
+        request.since = time.monotonic()
 
-    def _give(self) -> None:
+    def _end_turn(self) -> None:
         with self._lock:
-            now, self._taken = time.monotonic(), bool(self._waiting)
-            if self._waiting:
-                following = max(self._waiting, key=lambda request: (now - request.since) / request.size)
-                self._waiting.remove(following)
-                following.called.set()
+            if not self._waiting:
+                self._taken = False
+                return
+            now = time.monotonic()
+            next_request = max(self._waiting, key=lambda request: (now - request.since) / request.size)
+            self._waiting.remove(next_request)
+            next_request.turn_has_come.set()

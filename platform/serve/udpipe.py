@@ -11,10 +11,10 @@ from pydantic_core import to_json
 
 from arcsweep.annotation.editing import without_empty_nodes
 from arcsweep.annotation.provenance import with_synthetic_warning
-from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.annotation.sentence import DEPS, MISC, Sentence
 from arcsweep.columns import Tree
 from arcsweep.errors import InputError
+from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.pipeline.inputs import InputFormat, read_sentences
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS

@@ -20,15 +20,17 @@ _HANG_UP = {"Connection": "close"}
 
 @dataclass(eq=False)
 class _Upload:
-    timeout: asyncio.Timeout
-    began: float
+    """One body that is arriving."""
+
+    timeout: asyncio.Timeout  # When it expires, the reading ends.
+    began: float  # The event loop's time when the request came.
     body: bytearray = field(default_factory=bytearray)
-    is_dropped: bool = False
+    is_dropped: bool = False  # Whether it was ended to make room for others.
 
     def deadline(self, now: float) -> float:
-        """The time by which more must have come, given that some has just come."""
-        paid_until = self.began + len(self.body) / MIN_BYTES_A_SECOND
-        return min(now, paid_until) + MAX_SILENT_SECONDS
+        """Return the time by which more of the body must have come, given that some has just come."""
+        due_at_slowest_rate = self.began + len(self.body) / MIN_BYTES_A_SECOND
+        return min(now, due_at_slowest_rate) + MAX_SILENT_SECONDS
 
 
 class Uploads:
@@ -38,7 +40,8 @@ class Uploads:
     """
 
     def __init__(self) -> None:
-        self._sizes: dict[_Upload, int] = {}  # The one that has been silent longest is first.
+        # The bytes that have come of each upload. The upload that has been silent longest is first.
+        self._sizes: dict[_Upload, int] = {}
         self._total_bytes = 0
 
     async def read(self, request: Request) -> bytes:
@@ -52,18 +55,19 @@ class Uploads:
         upload = _Upload(asyncio.timeout(None), asyncio.get_running_loop().time())
         try:
             async with upload.timeout:
-                self._hear_from(upload)
+                self._note_progress(upload)
                 async for part in request.stream():
                     upload.body += part
                     _check_size(len(upload.body))  # A chunked body declares no length.
-                    self._hear_from(upload)
+                    self._note_progress(upload)
         except TimeoutError:
-            raise _why_ended(upload) from None
+            raise _timeout_error(upload) from None
         finally:
             self._forget(upload)
         return bytes(upload.body)
 
-    def _hear_from(self, upload: _Upload) -> None:
+    def _note_progress(self, upload: _Upload) -> None:
+        """Extend an upload's deadline and move it to the back, then drop others while a limit is exceeded."""
         if upload.is_dropped:
             return
         now = asyncio.get_running_loop().time()
@@ -72,9 +76,11 @@ class Uploads:
         self._sizes[upload] = len(upload.body)
         self._total_bytes += len(upload.body)
         while len(self._sizes) > MAX_UPLOADS or self._total_bytes > MAX_UPLOAD_BYTES:
-            self._drop(next(iter(self._sizes)), now)
+            longest_silent = next(iter(self._sizes))
+            self._drop(longest_silent, now)
 
     def _drop(self, upload: _Upload, now: float) -> None:
+        """End an upload by making its timeout expire at once."""
         self._forget(upload)
         if not upload.timeout.expired():
             upload.is_dropped = True
@@ -90,7 +96,8 @@ def _check_size(size: int) -> None:
         raise HTTPException(413, message)
 
 
-def _why_ended(upload: _Upload) -> HTTPException:
+def _timeout_error(upload: _Upload) -> HTTPException:
+    """Return the error for an upload whose timeout has expired."""
     if upload.is_dropped:
         return HTTPException(503, "too many uploads are under way. Try again shortly.", RETRY_SOON | _HANG_UP)
     message = (

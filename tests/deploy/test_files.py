@@ -156,10 +156,10 @@ def check_serve_config(config):
     from ray.serve._private.utils import import_attr
     from ray.serve.schema import ServeDeploySchema
 
-    from platform.serve.settings import Settings
+    from platform.serve.settings import ServerSettings
 
     (application,) = ServeDeploySchema.model_validate(config).applications
-    assert import_attr(application.import_path)(Settings(**application.args))
+    assert import_attr(application.import_path)(ServerSettings(**application.args))
 
 
 def test_the_serve_config_builds_and_listens_on_loopback():

@@ -10,7 +10,7 @@ import pytest
 
 from arcsweep.files.writing import replacing
 from arcsweep.pipeline.parsing import Parsing
-from platform.bulk.job import Job
+from platform.bulk.job import FolderJob
 
 RECORD = "_arcsweep.json"
 
@@ -115,9 +115,9 @@ def test_an_input_that_keeps_changing_gets_no_output(parse, inbox, out, after_ea
 def test_a_run_that_dies_after_replacing_an_output_does_not_leave_it_as_the_old_inputs(parse, inbox, out, monkeypatch):
     parse(inbox, "--out", out)
     (inbox / "a b.txt").write_text("New")
-    run = Job.run
+    run = FolderJob.run
     with monkeypatch.context() as patch:
-        patch.setattr(Job, "run", lambda *arguments: run(*arguments) and 1 / 0)
+        patch.setattr(FolderJob, "run", lambda *arguments: run(*arguments) and 1 / 0)
         with pytest.raises(ZeroDivisionError):
             parse(inbox, "--out", out)
     (inbox / "a b.txt").write_text("One")
@@ -242,7 +242,7 @@ def test_outputs_stay_if_their_inputs_were_in_no_given_folder(parse, inbox, out)
 
 
 def test_a_worker_that_does_not_see_the_folder_says_so(tmp_path):
-    from platform.bulk.on_cluster import _Worker
+    from platform.bulk.on_cluster import _ParsingWorker
 
-    said = _Worker(Job(str(tmp_path), Parsing()), {})({})
+    said = _ParsingWorker(FolderJob(str(tmp_path), Parsing()), {})({})
     assert (said["is_fatal"], "does not see" in said["outcome"]) == (True, True)

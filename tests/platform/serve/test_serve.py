@@ -28,6 +28,7 @@ from platform.serve.running import SEND_SECONDS
 from platform.serve.served import Served
 from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, ServerSettings
 from platform.serve.turns import TURN_CHARACTERS, Turns, paced
+from platform.store.aliases import Aliases
 from platform.store.home import Home
 from platform.store.registry import Registry
 
@@ -342,9 +343,9 @@ def test_a_moved_alias_is_followed_with_no_failed_request(call, registry, newer,
         clients = [pool.submit(client) for _ in range(2)]
         try:
             wait_for(lambda: seen)
-            registry.promote(newer, ALIAS)
+            Aliases(registry).promote(newer, ALIAS)
             wait_for(lambda: seen[-1] == f"models:/sample.email/{newer.version}")
-            registry.roll_back(old.name, ALIAS)
+            Aliases(registry).roll_back(old.name, ALIAS)
             wait_for(lambda: seen[-1] == f"models:/sample.email/{old.version}")
         finally:
             stop.set()
@@ -360,9 +361,9 @@ def test_a_request_may_name_another_alias_which_is_followed_too(call, registry, 
     reply = call("/v1/parse", json=asked | {"keep": keep}).json()
     assert (reply["model"], reply["sentences"][0]["words"][2]["head"]) == (f"models:/sample.email/{held.version}", 0)
     assert "Choose from: transition, keeps-arcs" in call("/v1/parse", 400, json=asked | {"alias": "champion"}).text
-    registry.promote(newer, "keeps-arcs")
+    Aliases(registry).promote(newer, "keeps-arcs")
     wait_for(lambda: call("/v1/parse", json=asked).json()["model"].endswith(f"/{newer.version}"))
-    registry.roll_back(held.name, "keeps-arcs")
+    Aliases(registry).roll_back(held.name, "keeps-arcs")
 
 
 def test_a_model_that_will_not_load_leaves_the_old_one_serving(call, registry, newer, wait_for):

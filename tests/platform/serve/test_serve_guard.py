@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.testclient import TestClient
 
 from platform.serve.guard import Guard, Traffic
-from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, Settings
+from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, ServerSettings
 
 WAIT_SECONDS = 20
 
@@ -124,6 +124,6 @@ def test_serving_beyond_loopback_needs_a_token_or_no_token(
     ],
 )
 def test_a_serve_config_with_no_token_answers_only_on_loopback(args, reached_at, status):
-    settings = Settings(**args)
+    settings = ServerSettings(**args)
     guard = Guard(echo, Traffic(), settings.token.get_secret_value(), settings.loopback_only)
     assert TestClient(guard, base_url=f"http://{reached_at}").get("/v1/models").status_code == status

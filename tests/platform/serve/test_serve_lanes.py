@@ -19,7 +19,7 @@ from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.tokeniser import Tokeniser, word_offsets
 from platform.serve import formats
 from platform.serve.api import build_api
-from platform.serve.batching import ShortRequest, RawText, parse_batch
+from platform.serve.batching import RawText, ShortRequest, parse_batch
 from platform.serve.catalogue import Catalogue
 from platform.serve.guard import Traffic
 from platform.serve.schemas import ParsedSentence
@@ -86,7 +86,12 @@ def arcs(trees):
 def test_each_job_of_a_batch_gets_what_it_would_alone_and_a_bad_one_spoils_no_other(served, monkeypatch):
     models = [served[name].model for name in ("compact", "transition")]
     models.append(replace(models[0], tokeniser=replace(models[0].tokeniser, contractions={"ran": ["r", "an"]})))
-    jobs = [ShortRequest(one, RawText(one.tokeniser, text, lines), 1) for text in TEXTS for one in models for lines in (0, 1)]
+    jobs = [
+        ShortRequest(one, RawText(one.tokeniser, text, lines), 1)
+        for text in TEXTS
+        for one in models
+        for lines in (0, 1)
+    ]
     jobs.insert(3, ShortRequest(models[1], list(formats.given_sentences([["we", "ran"], ["home"]])), 1))
     expected = [(list(job.sentences), arcs(job.model.parse([one.forms for one in job.sentences]))) for job in jobs]
     assert [(sentences, arcs(trees)) for sentences, trees in parse_batch(jobs)] == expected

@@ -19,9 +19,11 @@ from platform.serve.guard import Traffic
 from platform.serve.ledger import Ledger
 from platform.serve.service import Service
 from platform.serve.settings import ServerSettings
+from platform.store.aliases import Aliases
 from platform.store.home import Home
+from platform.store.locks import create_model
+from platform.store.pruning import reasons_to_keep
 from platform.store.registry import Registry, uri_of
-from platform.store.tracking import create_model
 
 NON_COMMERCIAL = {"news": "CC BY-NC-SA 4.0"}
 SAMPLE = {"corpus": "sample", "synthetic": True, "language": ""}
@@ -71,7 +73,7 @@ def win(registry, folder_of):
         name, tags = f"{corpus}.{domain}", {"synthetic": str(manifest["synthetic"]).lower()}
         create_model(registry.client, name, {"arcsweep.corpus": corpus, "arcsweep.domain": domain})
         version = registry.client.create_model_version(name, folder.parents[1].as_uri(), tags=tags)
-        registry.challenge(version, alias, beats=lambda holder: True)
+        Aliases(registry).challenge(version, alias, beats=lambda holder: True)
         return uri_of(version)
 
     return register
@@ -152,7 +154,7 @@ def test_a_model_with_the_same_or_looser_terms_is_taken_and_a_rollback_counts_as
         taken.append(win(licences=licences))
         catalogue.refresh()
         assert versions_in(catalogue) == taken[-1:]
-    registry.roll_back("web.email", "champion")
+    Aliases(registry).roll_back("web.email", "champion")
     catalogue.refresh()
     assert (versions_in(catalogue), catalogue.problems) == (taken[:1], [])
 
@@ -163,7 +165,7 @@ def test_a_new_domain_or_corpus_waits_only_if_its_terms_are_stricter(win, start,
     french, reviews = win(**FRENCH), win(domain="reviews", licences=NON_COMMERCIAL)
     catalogue.refresh()
     assert versions_in(catalogue) == [old, french]
-    registry.promote(registry.resolve(reviews), "champion")
+    Aliases(registry).promote(registry.resolve(reviews), "champion")
     catalogue.refresh()
     assert versions_in(catalogue) == [old, reviews, french]
 
@@ -192,7 +194,7 @@ def test_prune_keeps_what_a_server_serves_in_place_of_held_back_versions(win, re
     assert f"Kept {old}, because a server" in invoke("models", "prune", "--home", registry.home.root).stdout
     assert versions_in(RegistryCatalogue(settings, ledger=ledger)) == [old]
     monkeypatch.setattr("platform.store.registry.SERVED_SECONDS", 0)
-    assert "1" not in registry.reasons_to_keep(registry.find("web", "email"))
+    assert "1" not in reasons_to_keep(registry, registry.find("web", "email"))
 
 
 def test_if_the_served_version_is_deleted_a_promotion_lets_new_replicas_start(win, registry):
@@ -204,7 +206,7 @@ def test_if_the_served_version_is_deleted_a_promotion_lets_new_replicas_start(wi
     registry.client.delete_model_version(old.name, old.version)
     with pytest.raises(InputError, match=r"To serve it, run: .* promote"):
         RegistryCatalogue(settings, ledger=ledger)
-    registry.promote(registry.resolve(new), "champion")
+    Aliases(registry).promote(registry.resolve(new), "champion")
     assert versions_in(RegistryCatalogue(settings, ledger=ledger)) == [new]
 
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.testclient import TestClient
 
 from platform.serve import running
-from platform.serve.application import Parser
+from platform.serve.application import Replica
 from platform.serve.guard import Guard, Traffic
 
 
@@ -20,7 +20,7 @@ def test_ready_fails_for_the_whole_notice_before_other_requests_do(monkeypatch):
 
     def broadcast(method):
         with start_blocking_portal() as portal:  # The browser's tests may have a loop running in this thread.
-            results = [portal.call(getattr(Parser, method), replica)]
+            results = [portal.call(getattr(Replica, method), replica)]
         return SimpleNamespace(results=lambda **_: results)
 
     assert statuses() == [200, 200, 200]

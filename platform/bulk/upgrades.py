@@ -1,0 +1,23 @@
+"""Converts an `_arcsweep.json` of an earlier format to the present one. No other module knows of those formats."""
+
+from typing import Any
+
+_OPTIONS_OF_FORMAT_1 = ("input", "table", "encoding", "confidence", "morphology")
+
+
+def upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    """Return a record's JSON in the present format. That of a present or newer format is returned as it is."""
+    if content.get("format") == 1:
+        return _from_format_1(content)
+    return content
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 held no hashes of the inputs, so nothing shows that any of its folder's output is current."""
+    options = {name: content[name] for name in _OPTIONS_OF_FORMAT_1}
+    options["keep"] = content["keep"] | {"lemmas": False, "feats": False}
+    if isinstance(options["input"], dict):
+        options["input"] = {key: value for key, value in options["input"].items() if key != "delimiter"}
+    locations = dict(content.get("inputs", {}))
+    inputs = {name: {"location": location} for name, location in locations.items()}
+    return {"format": 2, "options": options, "models": content["models"], "inputs": inputs}
