@@ -21,5 +21,8 @@ showTakeaway();
 listen();
 start();
 document.querySelector("main").hidden = false;
-setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
+
+setInterval(() => {
+  if (!document.hidden) poll();
+}, POLL_MILLISECONDS);
 addEventListener("focus", poll);

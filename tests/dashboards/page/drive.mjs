@@ -2,11 +2,11 @@
 
 import {json} from "node:stream/consumers";
 
-import {checked, freeId, problemsOf} from "../../../dashboards/page/static/logic/checks.js";
+import {markChecked, freeId, problemsOf} from "../../../dashboards/page/static/logic/checks.js";
 import {curlOf} from "../../../dashboards/page/static/logic/code.js";
 import {write} from "../../../dashboards/page/static/logic/conllu.js";
 import * as cuts from "../../../dashboards/page/static/logic/cuts.js";
-import {openFile, replaced} from "../../../dashboards/page/static/logic/document.js";
+import {openFile, replaceSentences} from "../../../dashboards/page/static/logic/document.js";
 import {downloadOf, trainingUse} from "../../../dashboards/page/static/logic/download.js";
 import {setColumn, setHead, toggleFeature, withParse} from "../../../dashboards/page/static/logic/edits.js";
 import {fingerprint, guessedIds} from "../../../dashboards/page/static/logic/provenance.js";
@@ -50,7 +50,7 @@ function reshapeAtRandom(source, seed, steps) {
       () => [2, cuts.joinSentences(sentence, doc.sentences[index + 1])],
       () => [1, withParse(sentence, chain.map((guess) => ({...guess, lemma: "_", xpos: "_", feats: "_"})))],
     ]);
-    attempt(() => doc = replaced(doc, index, ...edit()));
+    attempt(() => doc = replaceSentences(doc, index, ...edit()));
   }
   return takenAway(doc);
 }
@@ -66,34 +66,40 @@ function editAtRandom(source, seed, steps) {
   const below = randomFrom(seed);
   const pick = (items) => items[below(items.length)], or = (items) => pick(below(4) ? items : ODD);
   let doc = openFile("a.conllu", source);
-  const check = (index) => attempt(() => doc = replaced(doc, index, 1, checked(doc.sentences, index, UD)));
+  const check = (index) => attempt(() => doc = replaceSentences(doc, index, 1, markChecked(doc.sentences, index, UD)));
   for (let step = 0; step < steps; step += 1) {
-    const index = below(doc.sentences.length), one = doc.sentences[index], {id, form} = pick(wordsOf(one));
+    const index = below(doc.sentences.length), sentence = doc.sentences[index], {id, form} = pick(wordsOf(sentence));
     const cut = 1 + below([...form].length), halves = [...form].toSpliced(cut, 0, " ").join("");
     const edit = pick([
-      () => [1, setHead(one, id, String(below(wordsOf(one).length + 1)), UD)],
-      () => [1, setColumn(one, id, "deprel", or(["obj", "nmod:poss", "conj"]))],
-      () => [1, setColumn(one, id, pick(["upos", "xpos", "lemma"]), or(UD.tags))],
-      () => [1, setColumn(one, id, "feats", or(["NumType=Card Number=Sing", "Case=Nom,Acc,Nom|Case=Gen"]))],
-      () => [1, toggleFeature(one, id, pick(["Number=Plur", "Number[psor]=Sing", "NumForm=Word"]))],
-      () => [1, cuts.splitWord(one, id, or([halves]), !below(3))],
-      () => [1, cuts.joinWords(one, id)],
-      () => [1, ...cuts.splitSentence(one, id, freeId("new", doc.sentences), UD)],
-      () => [2, cuts.joinSentences(one, doc.sentences[index + 1])],
-      () => [1, checked(doc.sentences, index, UD)],
+      () => [1, setHead(sentence, id, String(below(wordsOf(sentence).length + 1)), UD)],
+      () => [1, setColumn(sentence, id, "deprel", or(["obj", "nmod:poss", "conj"]))],
+      () => [1, setColumn(sentence, id, pick(["upos", "xpos", "lemma"]), or(UD.tags))],
+      () => [1, setColumn(sentence, id, "feats", or(["NumType=Card Number=Sing", "Case=Nom,Acc,Nom|Case=Gen"]))],
+      () => [1, toggleFeature(sentence, id, pick(["Number=Plur", "Number[psor]=Sing", "NumForm=Word"]))],
+      () => [1, cuts.splitWord(sentence, id, or([halves]), !below(3))],
+      () => [1, cuts.joinWords(sentence, id)],
+      () => [1, ...cuts.splitSentence(sentence, id, freeId("new", doc.sentences), UD)],
+      () => [2, cuts.joinSentences(sentence, doc.sentences[index + 1])],
+      () => [1, markChecked(doc.sentences, index, UD)],
     ]);
-    attempt(() => doc = replaced(doc, index, ...edit()));
+    attempt(() => doc = replaceSentences(doc, index, ...edit()));
   }
   [...doc.sentences.keys()].forEach(check);
   const edited = takenAway(doc);
-  for (let [index, one] of doc.sentences.entries()) {
-    for (let problem, tries = 0; ([problem] = problemsOf(one, UD)).length && tries < 500; tries += 1) {
-      const {id, head} = pick(problem.words), root = wordsOf(one).find((word) => word.head === "0" && word.id !== id);
-      if (/head|cycle|root/.test(problem.text.split(":")[0])) one = setHead(one, id, root?.id ?? "0", UD);
-      else if (/^No valid label/.test(problem.text)) one = setColumn(one, id, "deprel", head === "0" ? "root" : "dep");
-      else one = ["xpos", "feats"].reduce((at, name) => setColumn(at, id, name, ""), setColumn(one, id, "upos", "X"));
+  for (let [index, sentence] of doc.sentences.entries()) {
+    for (let problem, tries = 0; ([problem] = problemsOf(sentence, UD)).length && tries < 500; tries += 1) {
+      const {id, head} = pick(problem.words);
+      const root = wordsOf(sentence).find((word) => word.head === "0" && word.id !== id);
+      if (/head|cycle|root/.test(problem.text.split(":")[0])) {
+        sentence = setHead(sentence, id, root?.id ?? "0", UD);
+      } else if (/^No valid label/.test(problem.text)) {
+        sentence = setColumn(sentence, id, "deprel", head === "0" ? "root" : "dep");
+      } else {
+        sentence = setColumn(sentence, id, "upos", "X");
+        for (const column of ["xpos", "feats"]) sentence = setColumn(sentence, id, column, "");
+      }
     }
-    doc = replaced(doc, index, 1, one);
+    doc = replaceSentences(doc, index, 1, sentence);
     check(index);
   }
   return {edited, mended: downloadOf(doc, UD)};

@@ -3,20 +3,22 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import {checked, problemsOf} from "../../../dashboards/page/static/logic/checks.js";
+import {markChecked, problemsOf} from "../../../dashboards/page/static/logic/checks.js";
 import {tikzOf} from "../../../dashboards/page/static/logic/code.js";
 import {looksLikeConllu, newRow, write} from "../../../dashboards/page/static/logic/conllu.js";
 import {joinSentences, joinWords, splitSentence, splitWord} from "../../../dashboards/page/static/logic/cuts.js";
-import {openFile, packed, replaced, unpacked} from "../../../dashboards/page/static/logic/document.js";
+import {openFile, packDraft, replaceSentences, unpackDraft} from "../../../dashboards/page/static/logic/document.js";
 import * as download from "../../../dashboards/page/static/logic/download.js";
 import {
   keptOf, setColumn, setHead, toggleFeature, toggleFixed, withParse,
 } from "../../../dashboards/page/static/logic/edits.js";
-import {committed, redone, undone} from "../../../dashboards/page/static/logic/history.js";
+import {afterEdit, afterRedo, afterUndo} from "../../../dashboards/page/static/logic/history.js";
 import {columnsOf} from "../../../dashboards/page/static/logic/layout.js";
-import {goldShare, guessedIds, leftOut, withSyntheticWarning} from "../../../dashboards/page/static/logic/provenance.js";
-import {listed, nextUnsure, wordingOf} from "../../../dashboards/page/static/logic/reading.js";
-import {completed, schemeOf} from "../../../dashboards/page/static/logic/scheme.js";
+import {
+  goldShare, guessedIds, leaveOutOfTraining, withSyntheticWarning,
+} from "../../../dashboards/page/static/logic/provenance.js";
+import {nextUnsure, shownIndices, wordingOf} from "../../../dashboards/page/static/logic/reading.js";
+import {autocomplete, schemeOf} from "../../../dashboards/page/static/logic/scheme.js";
 import {
   commentOf, isChecked, isRightToLeft, withComment, wordsOf,
 } from "../../../dashboards/page/static/logic/sentence.js";
@@ -27,7 +29,7 @@ const UD = schemeOf(), open = (text) => openFile("a.conllu", text);
 const [mail, market] = open(PLAIN).sentences, [gap, shared] = open(ENHANCED).sentences;
 const downloadOf = (doc) => download.downloadOf(doc, UD);
 const sharesIn = (doc) => open(downloadOf(doc)).sentences.map(goldShare).join(" ");
-const GUESSED = write([mail, market].map(leftOut));
+const GUESSED = write([mail, market].map(leaveOutOfTraining));
 const column = (sentence, name) => sentence.rows.map((row) => row[name]).join(" ");
 const problems = (sentence, scheme = UD) => problemsOf(sentence, scheme).map((problem) => problem.text);
 const wordsFrom = (...forms) => forms.map((form, index) => newRow({id: `${index + 1}`, form, head: `${index}`}));
@@ -53,7 +55,7 @@ test("a bad file is refused with its line and the cause", () => {
 });
 
 test("an edit changes its own cell, and nothing else", () => {
-  const doc = replaced(open(`${PLAIN}# the end\n\n`), 0, 1, setColumn(mail, "5", "deprel", "iobj"));
+  const doc = replaceSentences(open(`${PLAIN}# the end\n\n`), 0, 1, setColumn(mail, "5", "deprel", "iobj"));
   const expected = PLAIN.replace("4\tobj", "4\tiobj");
   assert.equal(downloadOf(doc), `${expected}# the end\n\n`);
 });
@@ -62,9 +64,9 @@ test("a guess is gold once it is corrected or checked, and is a guess again if t
   for (const source of [GUESSED, PLAIN.replaceAll("# text", "# checked = no\n# text")]) {
     const doc = open(source), corrected = setColumn(doc.sentences[0], "1", "lemma", "us");
     assert.equal(sharesIn(doc), "none none");
-    assert.equal(sharesIn(replaced(doc, 0, 1, corrected)), "all none");
-    assert.equal(sharesIn(replaced(doc, 0, 1, setColumn(corrected, "1", "lemma", "we"))), "none none");
-    assert.equal(sharesIn(replaced(doc, 1, 1, checked(doc.sentences, 1, UD))), "none all");
+    assert.equal(sharesIn(replaceSentences(doc, 0, 1, corrected)), "all none");
+    assert.equal(sharesIn(replaceSentences(doc, 0, 1, setColumn(corrected, "1", "lemma", "we"))), "none none");
+    assert.equal(sharesIn(replaceSentences(doc, 1, 1, markChecked(doc.sentences, 1, UD))), "none all");
     assert.equal(downloadOf(doc), source);
   }
   assert.equal(sharesIn(open(GUESSED.replace("4\tobj", "4\tiobj"))), "all none");
@@ -72,67 +74,67 @@ test("a guess is gold once it is corrected or checked, and is a guess again if t
 });
 
 test("a new parse is a guess but for the fixed arcs, unless it agrees with people's tree", () => {
-  const agreeing = wordsOf(mail), differing = wordsOf(setHead(mail, "6", "4", UD)), sure = checked([mail], 0, UD);
+  const agreeing = wordsOf(mail), differing = wordsOf(setHead(mail, "6", "4", UD)), sure = markChecked([mail], 0, UD);
   assert.ok(isChecked(withParse(sure, agreeing)));
   assert.equal(goldShare(withParse(mail, agreeing)), "all");
-  assert.equal(goldShare(withParse(leftOut(mail), agreeing)), "none");
+  assert.equal(goldShare(withParse(leaveOutOfTraining(mail), agreeing)), "none");
   assert.equal(goldShare(withParse(sure, differing)), "none");
-  assert.equal(goldShare(withParse(setColumn(leftOut(mail), "1", "lemma", "us"), agreeing)), "all");
+  assert.equal(goldShare(withParse(setColumn(leaveOutOfTraining(mail), "1", "lemma", "us"), agreeing)), "all");
   const partly = withParse(setColumn(mail, "5", "deprel", "obj"), differing);
   assert.match(commentOf(partly, "parsed"), /^[0-9a-f]{8} 1,2,3,4,6,7,8$/);
   assert.deepEqual(keptOf(open(write([partly])).sentences[0]).filter((word) => word.head).map(({id}) => id), [5]);
 });
 
 test("guesses stay guesses when sentences are split or joined, and so do the arcs that a cut makes up", () => {
-  assert.deepEqual(splitSentence(leftOut(mail), "6", "a2", UD).map(goldShare), ["none", "none"]);
+  assert.deepEqual(splitSentence(leaveOutOfTraining(mail), "6", "a2", UD).map(goldShare), ["none", "none"]);
   assert.deepEqual(splitSentence(mail, "6", "a2", UD).map(guessedIds), [[], ["3"]]);
-  assert.equal(guessedIds(joinSentences(mail, leftOut(market))).join(), "9,10,11,12,13,14,15");
+  assert.equal(guessedIds(joinSentences(mail, leaveOutOfTraining(market))).join(), "9,10,11,12,13,14,15");
   assert.deepEqual(guessedIds(joinSentences(mail, market)), ["10"]);
 });
 
 test("each tree of a synthetic model says so, whatever is done with it", () => {
   const warnings = (sentence) => sentence.comments.filter((line) => /^# warning = .* synthetic data/.test(line)).length;
-  const sentences = [mail, market].map(leftOut).map(withSyntheticWarning);
+  const sentences = [mail, market].map(leaveOutOfTraining).map(withSyntheticWarning);
   const made = [joinSentences(...sentences), ...splitSentence(sentences[0], "6", "a2", UD)];
-  made.push(withParse(leftOut(mail), wordsOf(mail), true), withParse(sentences[0], wordsOf(mail), true));
+  made.push(withParse(leaveOutOfTraining(mail), wordsOf(mail), true), withParse(sentences[0], wordsOf(mail), true));
   assert.deepEqual([...sentences, ...made].map(warnings), [1, 1, 1, 1, 1, 1, 1]);
-  assert.equal(warnings(withParse(leftOut(mail), wordsOf(mail), false)), 0);
+  assert.equal(warnings(withParse(leaveOutOfTraining(mail), wordsOf(mail), false)), 0);
 });
 
 test("a sentence that an edit has left unfinished is out of training until it is mended in any editor", () => {
-  const doc = open(PLAIN), cyclic = replaced(doc, 0, 1, setHead(mail, "7", "6", UD));
+  const doc = open(PLAIN), cyclic = replaceSentences(doc, 0, 1, setHead(mail, "7", "6", UD));
   const edits = [setHead(mail, "7", "0", UD), setColumn(mail, "1", "deprel", "nsbj"), splitWord(mail, "7", "Z oë")];
   for (const edit of edits) {
-    assert.equal(sharesIn(replaced(doc, 0, 1, edit)), "none all");
+    assert.equal(sharesIn(replaceSentences(doc, 0, 1, edit)), "none all");
   }
   assert.equal(sharesIn(cyclic), "none all");
   assert.equal(sharesIn(open(downloadOf(cyclic).replace("6\tvocative", "5\tvocative"))), "all all");
   assert.equal(sharesIn(open(PLAIN.replace("4\tvocative", "6\tvocative"))), "none all");
   const own = open(PLAIN.replace("4\tnsubj", "4\tSBJ"));
-  assert.equal(sharesIn(replaced(own, 0, 1, setHead(own.sentences[0], "6", "4", UD))), "all all");
+  assert.equal(sharesIn(replaceSentences(own, 0, 1, setHead(own.sentences[0], "6", "4", UD))), "all all");
 });
 
 test("a draft of format 1 keeps its corrections as gold, and its guesses as guesses", () => {
   const unchecked = (sentence) => withComment(sentence, "checked", "no"), corrected = setHead(mail, "6", "4", UD);
   const reparsed = {...corrected, rows: corrected.rows.map((row) => ({...row, confidence: 0.9}))};
-  const upgraded = (gold, first) => fromFormat1({...packed(open(PLAIN)), gold, edited: true, sentences: [first, 1]});
+  const upgraded = (gold, first) => fromFormat1({...packDraft(open(PLAIN)), gold, edited: true, sentences: [first, 1]});
   assert.equal(sharesIn(upgraded(true, unchecked(corrected))), "all all");
   assert.equal(sharesIn(upgraded(false, unchecked(corrected))), "all none");
   assert.equal(sharesIn(upgraded(false, unchecked(reparsed))), "some none");
   assert.equal(sharesIn(upgraded(true, unchecked(mail))), "none all");
   assert.equal(sharesIn(upgraded(true, toggleFixed(mail, "1"))), "all all");
   assert.equal(sharesIn(upgraded(false, toggleFixed(mail, "1"))), "none none");
-  assert.equal(sharesIn(unpacked(packed(upgraded(false, checked([mail], 0, UD))))), "all none");
+  assert.equal(sharesIn(unpackDraft(packDraft(upgraded(false, markChecked([mail], 0, UD))))), "all none");
   const [start, end] = splitSentence(mail, "6", "a2", UD).map(unchecked);
   const halves = [start, setColumn(end, "1", "lemma", "mine")];
-  const recut = {...packed(open(PLAIN)), gold: false, edited: true, sentences: halves};
+  const recut = {...packDraft(open(PLAIN)), gold: false, edited: true, sentences: halves};
   assert.equal(sharesIn(fromFormat1(recut)), "none all");
 });
 
 test("CoNLL-U Plus keeps its own columns, and gains one that is filled in", () => {
   const doc = open(PLUS);
   assert.equal(write(doc.sentences), PLUS);
-  assert.equal(downloadOf(replaced(doc, 1, 1, setColumn(doc.sentences[1], "1", "lemma", "thanks"))), table(`
+  assert.equal(downloadOf(replaceSentences(doc, 1, 1, setColumn(doc.sentences[1], "1", "lemma", "thanks"))), table(`
     # global.columns = ID FORM UPOS HEAD DEPREL MY:ENTITY LEMMA
     1 Zoë PROPN 2 nsubj B-PER _
     2 writes VERB 0 root O _
@@ -147,7 +149,7 @@ test("a cycle, a second root and bad values are warned of, and stop a sentence f
   assert.deepEqual(problems(setHead(mail, "4", "7", UD)), ["A cycle: 4 “need” and 7 “Zoë”."]);
   assert.deepEqual(problems(setHead(mail, "7", "0", UD)), ["More than one root: 4 “need” and 7 “Zoë”."]);
   for (const [name, value] of [["deprel", "root"], ["deprel", "SBJ"], ["upos", "Noun"], ["feats", "plural"]]) {
-    assert.throws(() => checked([setColumn(mail, "1", name, value)], 0, UD), /cannot be checked yet.*1 “We”/);
+    assert.throws(() => markChecked([setColumn(mail, "1", name, value)], 0, UD), /cannot be checked yet.*1 “We”/);
   }
   assert.deepEqual(problems(setColumn(mail, "1", "deprel", "SBJ"), schemeOf({labels: ["SBJ"]})), []);
   assert.throws(() => setHead(mail, "1", "1", UD), /its own head/);
@@ -161,8 +163,9 @@ test("typed values are tidied, completed and sorted", () => {
   assert.equal(feats(toggleFeature(mail, "1", "Case=Nom")), "Number=Plur");
   assert.equal(setColumn(mail, "1", "lemma", " a\tb\n# c ").rows[0].lemma, "a b # c");
   const choices = ["nsubj", "nsubj:pass", "nummod"];
-  assert.deepEqual(["nu", "NSUBJ", "n", "x"].map((typed) => completed(typed, choices)), ["nummod", "nsubj", "n", "x"]);
-  assert.deepEqual(["acl", "acl:"].map((typed) => completed(typed, ["acl:relcl"])), ["acl", "acl:relcl"]);
+  const completions = ["nu", "NSUBJ", "n", "x"].map((typed) => autocomplete(typed, choices));
+  assert.deepEqual(completions, ["nummod", "nsubj", "n", "x"]);
+  assert.deepEqual(["acl", "acl:"].map((typed) => autocomplete(typed, ["acl:relcl"])), ["acl", "acl:relcl"]);
 });
 
 test("a word is split into tokens, within a token, or inside a multiword token", () => {
@@ -203,7 +206,7 @@ test("sentences are split and joined as trees, with their comments", () => {
 test("the enhanced graph follows a correction, and keeps its other arcs", () => {
   assert.equal(column(setHead(shared, "6", "2", UD), "deps"), column(shared, "deps").replace("4:obl:in", "2:obl:in"));
   assert.equal(setColumn(shared, "1", "deprel", "obj").rows[0].deps, "2:obj|4:nsubj");
-  const split = checked([splitWord(gap, "1", "An a", false)].map((one) => setColumn(one, "2", "upos", "X")), 0, UD);
+  const split = markChecked([splitWord(gap, "1", "An a", false)].map((one) => setColumn(one, "2", "upos", "X")), 0, UD);
   assert.equal(column(split, "deps"), "3:nsubj 1:dep 0:root 3:obj 6.1:cc 6.1:nsubj 3:conj:and 6.1:obj 3:punct");
 });
 
@@ -221,23 +224,25 @@ test("sentences are ordered by confidence, hidden if they agree, and searched fo
     [wordingOf(sentence), wordsOf(sentence).map((word) => ({...word, confidence: 0.9, ...changes[word.id]}))];
   const own = new Map([reading(mail, {5: {confidence: 0.6}}), reading(market, {1: {head: "4"}})]);
   const state = {doc, readings: [own, new Map([reading(mail, {}), reading(market, {2: {upos: "X"}})])]};
-  assert.deepEqual(["text", "unsure", "sure"].map((order) => listed({...state, order}).join()), ["0,1", "1,0", "0,1"]);
-  assert.deepEqual(listed({...state, hideAgreeing: true}), [1]);
+  const orders = ["text", "unsure", "sure"].map((order) => shownIndices({...state, order}).join());
+  assert.deepEqual(orders, ["0,1", "1,0", "0,1"]);
+  assert.deepEqual(shownIndices({...state, hideAgreeing: true}), [1]);
   const first = nextUnsure(state), second = nextUnsure({...state, selected: first});
   assert.deepEqual([first, second].map(({sentence, word}) => [sentence, word]), [[0, 4], [1, 0]]);
   assert.deepEqual(nextUnsure({...state, selected: second}), first);
-  const settled = replaced(doc, 0, 2, checked(doc.sentences, 0, UD), setHead(market, "1", "2", UD));
+  const settled = replaceSentences(doc, 0, 2, markChecked(doc.sentences, 0, UD), setHead(market, "1", "2", UD));
   assert.equal(nextUnsure({...state, doc: settled}), null);
-  assert.deepEqual(listed({...state, doc: settled, order: "unsure"}), [1, 0]);
+  assert.deepEqual(shownIndices({...state, doc: settled, order: "unsure"}), [1, 0]);
 });
 
 test("undo and redo go through whole documents, and a draft gives the same download", () => {
-  const doc = open(PLAIN), next = replaced(doc, 1, 1, joinWords(doc.sentences[1], "5"));
-  const after = committed({doc, selected: null, past: []}, next);
-  assert.equal(downloadOf(undone(after).doc), PLAIN);
-  assert.deepEqual([redone(undone(after)).doc, redone(after), undone(undone(after))], [next, null, null]);
-  assert.equal(packed(next).sentences[0], 0);
-  assert.equal(downloadOf(unpacked(structuredClone(packed(next)))), downloadOf(next));
+  const doc = open(PLAIN), next = replaceSentences(doc, 1, 1, joinWords(doc.sentences[1], "5"));
+  const after = afterEdit({doc, selected: null, past: []}, next);
+  assert.equal(downloadOf(afterUndo(after).doc), PLAIN);
+  const undone = afterUndo(after);
+  assert.deepEqual([afterRedo(undone).doc, afterRedo(after), afterUndo(undone)], [next, null, null]);
+  assert.equal(packDraft(next).sentences[0], 0);
+  assert.equal(downloadOf(unpackDraft(structuredClone(packDraft(next)))), downloadOf(next));
 });
 
 test("a long label widens only the gap under its arc", () => {

@@ -1,48 +1,61 @@
 // What the user can do to the selected word and its sentence. A command that cannot be done throws the reason.
 
-import {checked, freeId} from "../logic/checks.js";
+import {freeId, markChecked} from "../logic/checks.js";
 import * as cuts from "../logic/cuts.js";
-import {lacksHeads, replaced} from "../logic/document.js";
+import {lacksHeads, replaceSentences} from "../logic/document.js";
 import * as edits from "../logic/edits.js";
-import {committed, redone, undone} from "../logic/history.js";
-import {leftOut} from "../logic/provenance.js";
-import {formsOf, listed, nextUnsure} from "../logic/reading.js";
+import {afterEdit, afterRedo, afterUndo} from "../logic/history.js";
+import {leaveOutOfTraining} from "../logic/provenance.js";
+import {formsOf, nextUnsure, shownIndices} from "../logic/reading.js";
 import {commentOf, isChecked, wordsOf} from "../logic/sentence.js";
 import {parseTokens} from "./server.js";
 import {idOf, inChunks, readNewWords, refresh} from "./session.js";
-import {PAGE_SIZE, change, say, state, viewOf} from "./state.js";
+import {PAGE_SIZE, change, currentView, say, state} from "./state.js";
 
 export const selectedSentence = () => state.doc.sentences[state.selected.sentence];
 const selectedId = () => String(state.selected.word + 1);
+const firstWordOf = (sentence) => ({sentence, word: 0, side: 0});
 
-// Turns to the page that has the word. A place past the end of its sentence means the last word.
+// Selects a word and turns to its page, in one change with any other `values` of the state.
+// A place past the end of its sentence means the last word.
 export function select(place, values = {}) {
-  const next = {...state, ...values}, sentence = next.doc?.sentences[place?.sentence];
-  if (!sentence) return change({...values, selected: null});
+  const next = {...state, ...values};
+  const sentence = next.doc?.sentences[place?.sentence];
+  if (!sentence) {
+    change({...values, selected: null});
+    return;
+  }
   const word = Math.min(place.word, wordsOf(sentence).length - 1);
-  const selected = {...place, word, side: viewOf() === "table" ? 0 : place.side};
-  const page = Math.floor(listed({...next, selected}).indexOf(place.sentence) / PAGE_SIZE);
-  change({...values, selected, page});
+  const side = currentView() === "table" ? 0 : place.side;
+  const selected = {...place, word, side};
+  const position = shownIndices({...next, selected}).indexOf(place.sentence);
+  change({...values, selected, page: Math.floor(position / PAGE_SIZE)});
 }
 
+// Shows an edited document, as a step that can be undone.
 function commit(doc, place = state.selected, picking = null) {
-  const values = {...committed(state, doc), unsaved: true, picking, message: null};
-  select(place, values);
+  select(place, {...afterEdit(state, doc), unsaved: true, picking, message: null});
   readNewWords();
 }
 
-function travel(step, name) {
-  if (!step) return say(`There is nothing to ${name}.`);
+// Goes to the `step` of the history that an undo or a redo leads to, if there is one.
+function goToStep(step, verb) {
+  if (!step) {
+    say(`There is nothing to ${verb}.`);
+    return;
+  }
   select(step.selected, {...step, unsaved: step.doc.edited, picking: null, message: null});
   readNewWords();
 }
 
-function editWord(edit, ...rest) {
-  commit(replaced(state.doc, state.selected.sentence, 1, edit(selectedSentence(), selectedId(), ...rest)));
+// Applies a function of a sentence, a word's id and any `options` to the selected word.
+function editWord(edit, ...options) {
+  const edited = edit(selectedSentence(), selectedId(), ...options);
+  commit(replaceSentences(state.doc, state.selected.sentence, 1, edited));
 }
 
-export const undo = () => travel(undone(state), "undo");
-export const redo = () => travel(redone(state), "redo");
+export const undo = () => goToStep(afterUndo(state), "undo");
+export const redo = () => goToStep(afterRedo(state), "redo");
 export const setHead = (head) => editWord(edits.setHead, head, state.scheme);
 export const setColumn = (column, typed) => editWord(edits.setColumn, column, typed);
 export const toggleFeature = (feature) => editWord(edits.toggleFeature, feature);
@@ -54,32 +67,36 @@ export function startPicking() {
   change({picking: state.selected, message: {text: "Choose the head: click it, or move to it and press Enter."}});
 }
 
-// Makes the word at `place` the head of the word at `dependent`. If that is refused, picking goes on.
-export function pickHead(dependent, place) {
+// Makes the word at the place `head` the head of the word at `dependent`. If that is refused, picking goes on.
+export function pickHead(dependent, head) {
   change({selected: dependent});
-  if (place.sentence !== dependent.sentence) throw new Error("A head must be in the same sentence.");
-  setHead(String(place.word + 1));
+  if (head.sentence !== dependent.sentence) throw new Error("A head must be in the same sentence.");
+  setHead(String(head.word + 1));
 }
 
+// Starts a new sentence at the selected word.
 export function splitSentence() {
-  const {doc, selected: {sentence}, scheme} = state;
-  const name = freeId(`${commentOf(selectedSentence(), "sent_id") ?? sentence + 1}b`, doc.sentences);
-  const halves = cuts.splitSentence(selectedSentence(), selectedId(), name, scheme);
-  commit(replaced(doc, sentence, 1, ...halves), {sentence: sentence + 1, word: 0, side: 0});
+  const {doc, scheme} = state;
+  const index = state.selected.sentence;
+  const oldName = commentOf(selectedSentence(), "sent_id") ?? index + 1;
+  const halves = cuts.splitSentence(selectedSentence(), selectedId(), freeId(`${oldName}b`, doc.sentences), scheme);
+  commit(replaceSentences(doc, index, 1, ...halves), firstWordOf(index + 1));
 }
 
-// The selection, if it is in this sentence, or else the sentence's first word.
-const within = (sentence) => (state.selected?.sentence === sentence ? state.selected : {sentence, word: 0, side: 0});
+// Returns the selected word's place if it is in the sentence at this index, or else that of the sentence's first word.
+const placeWithin = (index) => (state.selected?.sentence === index ? state.selected : firstWordOf(index));
 
+// Joins the sentence at this index with the next.
 export function joinSentences(index) {
   const [first, second] = state.doc.sentences.slice(index, index + 2);
-  commit(replaced(state.doc, index, 2, cuts.joinSentences(first, second)), within(index));
+  commit(replaceSentences(state.doc, index, 2, cuts.joinSentences(first, second)), placeWithin(index));
 }
 
 export function toggleChecked(index) {
-  const {doc, scheme} = state, sentence = doc.sentences[index];
-  const next = isChecked(sentence) ? leftOut(sentence) : checked(doc.sentences, index, scheme);
-  commit(replaced(doc, index, 1, next), within(index));
+  const {doc, scheme} = state;
+  const sentence = doc.sentences[index];
+  const toggled = isChecked(sentence) ? leaveOutOfTraining(sentence) : markChecked(doc.sentences, index, scheme);
+  commit(replaceSentences(doc, index, 1, toggled), placeWithin(index));
 }
 
 export function goToUnsure() {
@@ -88,45 +105,57 @@ export function goToUnsure() {
   else say("No unsure word is left.");
 }
 
-// The chosen model, or else one of its domain that can keep the arcs that these sentences have fixed.
-export function keeperFor(sentences) {
+// Returns the card of a model that can keep the arcs that these sentences have fixed, or undefined if there is none.
+// It is the chosen model if that will do, and otherwise another of its domain.
+export function modelThatKeepsArcs(sentences) {
   const {card} = state.sides[0];
-  if (card.keeps_arcs || !sentences.some((sentence) => sentence.rows.some((row) => row.fixed))) return card;
+  if (card.keeps_arcs || !sentences.some(edits.hasFixedArcs)) return card;
   return state.cards.find((other) => other.domain === card.domain && other.keeps_arcs);
 }
 
-// A sentence that is corrected while the model works keeps that correction instead.
-function parseAround(sentences) {
+// Returns a map from each of these sentences to its new parse, which keeps its fixed arcs.
+async function reparse(sentences, card, signal) {
+  const parses = new Map();
+  await inChunks(sentences, async (chunk) => {
+    const parsed = await parseTokens({card, mapper: true}, signal, chunk.map(formsOf), chunk.map(edits.keptOf));
+    for (const [index, sentence] of chunk.entries()) {
+      parses.set(sentence, edits.withParse(sentence, parsed[index], card.synthetic));
+    }
+  });
+  return parses;
+}
+
+// A sentence that is corrected while the model works keeps that correction, and does not get the new parse.
+function parseAroundFixedArcs(sentences) {
   change({message: null});
   refresh(async (signal) => {
-    const card = keeperFor(sentences), parses = new Map();
+    const card = modelThatKeepsArcs(sentences);
     if (!card) {
-      const remedy = "Start the server with `--alias keeps-arcs` too, or with a compact model.";
+      const remedy = "Start the server with `--alias keeps-arcs` too, or with a model that keeps arcs.";
       throw new Error(`A ${state.sides[0].card.family} model cannot keep the arcs that you have fixed. ${remedy}`);
     }
-    await inChunks(sentences, async (chunk) => {
-      const parsed = await parseTokens({card, mapper: true}, signal, chunk.map(formsOf), chunk.map(edits.keptOf));
-      for (const [index, sentence] of chunk.entries()) {
-        parses.set(sentence, edits.withParse(sentence, parsed[index], card.synthetic));
-      }
-    });
-    const isCurrent = state.doc?.sentences.some((sentence) => parses.has(sentence));
-    if (!isCurrent) return say("Your later change was kept instead.");
+    const parses = await reparse(sentences, card, signal);
+    if (!state.doc?.sentences.some((sentence) => parses.has(sentence))) {
+      say("Your later change was kept instead.");
+      return;
+    }
     const reparsed = state.doc.sentences.map((sentence) => parses.get(sentence) ?? sentence);
     commit({...state.doc, edited: true, sentences: reparsed}, state.selected, state.picking);
     say(`Parsed again by ${idOf(card)}, around the fixed arcs.`);
   });
 }
 
-export const parseAgain = (index) => parseAround([state.doc.sentences[index]]);
-export const fillHeads = () => parseAround(state.doc.sentences.filter(lacksHeads));
+export const parseAgain = (index) => parseAroundFixedArcs([state.doc.sentences[index]]);
+export const fillHeads = () => parseAroundFixedArcs(state.doc.sentences.filter(lacksHeads));
 
-// To the next or the previous sentence that is shown, at this word.
+// Selects the word at this index in the next sentence that is shown, or with a `step` of -1 in the previous one.
 export function stepSentence(step, word = 0) {
-  const order = listed(state), sentence = order[order.indexOf(state.selected.sentence) + step];
+  const shown = shownIndices(state);
+  const sentence = shown[shown.indexOf(state.selected.sentence) + step];
   if (sentence !== undefined) select({...state.selected, sentence, word});
 }
 
+// Selects the next word, or with a `step` of -1 the previous one. It may be in another sentence.
 export function stepWord(step) {
   const word = state.selected.word + step;
   if (wordsOf(selectedSentence())[word]) select({...state.selected, word});

@@ -1,32 +1,37 @@
 // Keeps every document that is opened as a draft, and each tab's choices, so that no correction is lost with its tab.
 
-import {isAsOpened, isFile, packed, unpacked} from "../logic/document.js";
-import {tidy} from "../logic/sentence.js";
+import {isAsOpened, isFile, packDraft, unpackDraft} from "../logic/document.js";
+import {collapseSpaces} from "../logic/sentence.js";
 import {fromFormat1} from "../logic/upgrade.js";
 import {showForCorrecting} from "./session.js";
 import {change, fail, state, watch} from "./state.js";
 import * as storage from "./storage.js";
 
+// The keys of the state that a tab keeps when it is reloaded.
 const CHOICES = ["text", "model", "compare", "view", "zoom", "order", "hideAgreeing", "correcting", "page"];
-const MOST_SAVED_DRAFTS = 10;  // Of those with nothing left to download. The others stay, however many they are.
+// How many drafts with nothing left to download are kept. Those with unsaved work stay, however many they are.
+const MOST_SAVED_DRAFTS = 10;
 const TITLE_LENGTH = 60;
 
 // The summary that this tab last read or wrote of each document, by the `original` that all its versions share.
 const ownSummaries = new WeakMap();
 let justRead = null;  // A document that is about to be shown, and needs no saving until it changes.
-let previous = null;  // The summary that this tab wrote last.
+let lastWritten = null;  // The summary that this tab wrote last.
 
 const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-const openSummary = () => (state.doc && ownSummaries.get(state.doc.original)) ?? null;
+const openSummary = () => ownSummaries.get(state.doc?.original) ?? null;
 const isCorrected = (summary) => summary.unsaved || summary.changed > 0;
 const choicesIn = (values) => Object.fromEntries(CHOICES.map((key) => [key, values[key]]));
 
+// Returns a file's name, or the start of a text in quotation marks.
 function titleOf(doc) {
   if (isFile(doc)) return doc.name;
-  const characters = [...tidy(doc.text.slice(0, 10 * TITLE_LENGTH))];
-  return `“${characters.slice(0, TITLE_LENGTH).join("")}${characters.length > TITLE_LENGTH ? "…" : ""}”`;
+  const characters = [...collapseSpaces(doc.text.slice(0, 10 * TITLE_LENGTH))];
+  const start = characters.slice(0, TITLE_LENGTH).join("");
+  return characters.length > TITLE_LENGTH ? `“${start}…”` : `“${start}”`;
 }
 
+// Returns what the list of drafts shows of a document.
 // `lineage` is the same for all the drafts that come from one opening of a file or a text.
 function summaryOf(doc, unsaved, lineage = newId()) {
   const changed = doc.sentences.filter((sentence) => !isAsOpened(doc, sentence)).length;
@@ -34,13 +39,16 @@ function summaryOf(doc, unsaved, lineage = newId()) {
   return {id: newId(), lineage, unsaved, savedAt: Date.now(), title: titleOf(doc), sentences, changed};
 }
 
+// Puts the other drafts that have corrections in the state.
 // Those that were downloaded are listed too, since a page is not told if the user cancels a download.
 async function listDrafts() {
   const summaries = await storage.listSummaries();
   const others = summaries.filter((summary) => isCorrected(summary) && summary.id !== openSummary()?.id);
   const isSame = JSON.stringify(others) === JSON.stringify(state.drafts);
-  // A fault stays in view while the next save is tried.
-  const storageFault = storage.holdsUnstoredWork() ? storage.storageFault() || state.storageFault : "";
+  let storageFault = "";
+  if (storage.holdsUnstoredWork()) {
+    storageFault = storage.storageFault() || state.storageFault;  // A fault stays in view while the next save is tried.
+  }
   change({drafts: isSame ? state.drafts : others, storageFault});
 }
 
@@ -56,16 +64,18 @@ function saveChoices() {
   }
 }
 
-// The open document replaces its own earlier draft. One that the tab has left goes too, if it was never corrected.
+// The open document replaces its own earlier draft. The draft of a document that the tab has left goes
+// too, if that was never corrected.
 function saveDocument() {
   const {doc, unsaved} = state;
   if (doc && doc !== justRead) {
-    const earlier = openSummary(), summary = summaryOf(doc, unsaved, earlier?.lineage);
+    const earlier = openSummary();
+    const summary = summaryOf(doc, unsaved, earlier?.lineage);
     const obsolete = earlier ? storage.retire(earlier.id) : [];
-    if (previous && !isCorrected(previous)) obsolete.push(...storage.retire(previous.id));
-    storage.saveDraft(summary, packed(doc), obsolete);
+    if (lastWritten && !isCorrected(lastWritten)) obsolete.push(...storage.retire(lastWritten.id));
+    storage.saveDraft(summary, packDraft(doc), obsolete);
     ownSummaries.set(doc.original, summary);
-    previous = summary;
+    lastWritten = summary;
   }
   justRead = null;
   saveChoices();
@@ -75,7 +85,7 @@ function saveDocument() {
 async function readDraft(summary) {
   const stored = await storage.readDoc(summary.id);
   if (!stored) throw new Error(`Another tab has just changed or discarded the draft of ${summary.title}.`);
-  justRead = unpacked(stored);
+  justRead = unpackDraft(stored);
   ownSummaries.set(justRead.original, summary);
   return justRead;
 }
@@ -86,7 +96,8 @@ export async function reopen(summary) {
 
 export const discard = (summary) => storage.deleteDraft(summary.id);
 
-// Rewrites the drafts of format 1, in which each tab had one record. Gives the choices in them, by their tabs.
+// Rewrites the drafts of format 1, in which each tab had one record.
+// Returns the choices that were in those records: those `ofThisTab`, and the `latest` of any tab.
 async function upgradeDrafts() {
   const choicesByTab = new Map();
   for (const {key, time, values} of await storage.readFormat1()) {
@@ -95,16 +106,16 @@ async function upgradeDrafts() {
       const doc = fromFormat1(values.doc);
       // Two tabs that upgrade at once make the same id.
       summary = {...summaryOf(doc, values.unsaved, key), id: `${key} ${time}`, savedAt: time};
-      await storage.saveDraft(summary, packed(doc), [key]);
+      await storage.saveDraft(summary, packDraft(doc), [key]);
     } else {
       await storage.deleteFormat1(key);
     }
     choicesByTab.set(key, {values: choicesIn(values), draft: summary});
   }
-  return choicesByTab;
+  return {ofThisTab: choicesByTab.get(readSessionItem("tab")), latest: [...choicesByTab.values()].at(-1)};
 }
 
-function fromSession(key) {
+function readSessionItem(key) {
   try {
     return sessionStorage.getItem(key);
   } catch {
@@ -116,13 +127,18 @@ function fromSession(key) {
 // with that draft, the latest version of it is opened.
 async function restore() {
   const upgraded = await upgradeDrafts();
-  const own = JSON.parse(fromSession("choices")) ?? upgraded.get(fromSession("tab"));
-  const choices = own ?? await storage.readChoices() ?? [...upgraded.values()].at(-1);
+  let choices = JSON.parse(readSessionItem("choices")) ?? upgraded.ofThisTab;
+  choices ??= await storage.readChoices();
+  choices ??= upgraded.latest;
   if (!choices) return;
   Object.assign(state, choices.values);
-  const versions = (await storage.listSummaries()).filter((summary) => summary.lineage === choices.draft?.lineage);
+  const summaries = await storage.listSummaries();
+  const versions = summaries.filter((summary) => summary.lineage === choices.draft?.lineage);
   const summary = versions.find((version) => version.id === choices.draft.id) ?? versions[0];
-  if (summary) Object.assign(state, {doc: await readDraft(summary), unsaved: summary.unsaved});
+  if (summary) {
+    state.doc = await readDraft(summary);
+    state.unsaved = summary.unsaved;
+  }
   await storage.deleteSaved(MOST_SAVED_DRAFTS);
 }
 

@@ -2,142 +2,199 @@
 
 import {looksLikeConllu} from "../logic/conllu.js";
 import {isFile, openFile, openParse} from "../logic/document.js";
-import {committed} from "../logic/history.js";
+import {afterEdit} from "../logic/history.js";
 import {formsOf, wordingOf} from "../logic/reading.js";
 import {schemeOf} from "../logic/scheme.js";
 import {wordsOf} from "../logic/sentence.js";
-import {MAX_WORDS, Swapped, ask, listModels, parseTokens} from "./server.js";
+import {MAX_WORDS, ModelSwapped, askModel, listModels, parseTokens} from "./server.js";
 import {change, fail, say, state} from "./state.js";
 
-const CHUNK_WORDS = 10_000, TRIES = 3, MAX_FILE_BYTES = 64 * 2 ** 20;
-const MAX_SHOWN = 100_000;  // A browser is slow to lay out more characters of a file than this in the text box.
+const CHUNK_WORDS = 10_000;  // About how many words go in one request.
+const MOST_TRIES = 3;  // How often a refresh is tried while the server is swapping its models.
+const MAX_FILE_BYTES = 64 * 2 ** 20;
+const MAX_SHOWN_CHARACTERS = 100_000;  // A browser is slow to lay out more of a file than this in the text box.
+
+// The value of `state.compare` that compares the chosen model with itself unmapped.
 export const UNMAPPED = "without the mapper";
 
-let caches = new Map();  // The readings of each side, by its version and mapper.
-let wanted = null;  // A text that is still to be parsed.
-let givenUp = null;  // The document that was open when the user asked for that text's parse.
+let caches = new Map();  // The readings of each side, by `cacheKey`.
+let textToParse = null;  // A text whose parse is still to be shown.
+let docToReplace = null;  // The document that was open when the user asked for that text's parse.
 let jobs = [];  // Work that waits for the readings, the earliest first.
-let running = new AbortController(), labelled = "";
+let runningRefresh = new AbortController();
+let modelOfScheme = "";  // The version of the model whose labels are in `state.scheme`.
 
+// Returns the name under which the page lists a model. It stays the same when the server swaps in a new version.
 export const idOf = (card) => [card.domain, card.alias].filter(Boolean).join(" · ");
-const keyOf = (side) => `${side.card.model} ${side.mapper}`;
 
-// A choice that the server does not have gives way to the default.
-function choose(cards) {
-  const named = (id) => cards.find((card) => idOf(card) === id);
-  const card = named(state.model) ?? cards[0];
-  const other = state.compare === UNMAPPED ? card.mapper && card : named(state.compare);
-  const sides = [{card, mapper: true}, ...other ? [{card: other, mapper: state.compare !== UNMAPPED}] : []];
-  const swapped = sides.find((side) =>
-    state.sides.some((old) => idOf(old.card) === idOf(side.card) && old.card.model !== side.card.model));
-  if (swapped) say(`The model for ${idOf(swapped.card)} has changed. It is now ${swapped.card.model}.`);
-  caches = new Map(sides.map((side) => [keyOf(side), caches.get(keyOf(side)) ?? new Map()]));
-  change({cards, sides, model: idOf(card), compare: other ? state.compare : "", readings: readingsOf(sides)});
+const cacheKey = (side) => `${side.card.model} ${side.mapper}`;
+const cacheOf = (side) => caches.get(cacheKey(side));
+
+// Returns the sides that the user has chosen. A choice that the server does not have gives way to the default.
+function chosenSides(cards) {
+  const cardNamed = (id) => cards.find((card) => idOf(card) === id);
+  const card = cardNamed(state.model) ?? cards[0];
+  const sides = [{card, mapper: true}];
+  if (state.compare === UNMAPPED) {
+    if (card.mapper) sides.push({card, mapper: false});
+  } else if (cardNamed(state.compare)) {
+    sides.push({card: cardNamed(state.compare), mapper: true});
+  }
+  return sides;
 }
 
-const readingsOf = (sides) => sides.map((side) => caches.get(keyOf(side)));
+// Puts the server's models in the state, and forgets the readings of those that are no longer shown.
+function useModels(cards) {
+  const sides = chosenSides(cards);
+  const isSwapped = ({card}) =>
+    state.sides.some((old) => idOf(old.card) === idOf(card) && old.card.model !== card.model);
+  const swapped = sides.find(isSwapped);
+  if (swapped) say(`The model for ${idOf(swapped.card)} has changed. It is now ${swapped.card.model}.`);
+  caches = new Map(sides.map((side) => [cacheKey(side), cacheOf(side) ?? new Map()]));
+  const compare = sides.length > 1 ? state.compare : "";
+  change({cards, sides, model: idOf(sides[0].card), compare, readings: sides.map(cacheOf)});
+}
 
-// Whether the open document holds work of the user's, or is about to.
-const isWorkedOn = () => Boolean(state.doc?.edited || state.typed);
+// Returns whether the open document is a text's parse that holds no work of the user's, and is not about to.
+function isUntouchedParse() {
+  const {doc, typed} = state;
+  return Boolean(doc) && !isFile(doc) && !doc.edited && !typed;
+}
 
-// A document that has corrections stays among the drafts, and Undo leads back to it.
-function show(doc, unsaved = false) {
-  const history = state.doc?.edited ? committed(state, doc) : {doc, past: [], future: []};
+// Opens a document. If the one before it has corrections, that stays among the drafts, and Undo leads back to it.
+function showDocument(doc, unsaved = false) {
+  const history = state.doc?.edited ? afterEdit(state, doc) : {doc, past: [], future: []};
   jobs = [];
   change({...history, unsaved, page: 0, selected: null, picking: null});
 }
 
-// Without corrections, a text's trees follow the chosen model.
-async function parseText([side], signal) {
-  const {doc} = state, isStale = doc && !isFile(doc) && !isWorkedOn() && doc.model !== side.card.model;
-  const text = wanted ?? (isStale ? doc.text : null);
-  if (text === null) return;
-  const reply = await ask(side.card, "v1/parse", signal, {text, format: "conllu", unseen: true});
-  const {doc: parsed, readings} = openParse(text, side.card.model, reply);
-  const cache = caches.get(keyOf(side));
-  const wasAskedFor = wanted !== null;
-  wanted = null;
-  if (state.typed || state.doc !== (wasAskedFor ? givenUp : doc)) {
+// Parses the text that the user has asked for, if any. An untouched parse also follows a change of the chosen model.
+async function parseText(side, signal) {
+  const docBefore = state.doc;
+  const isStale = isUntouchedParse() && docBefore.model !== side.card.model;
+  if (textToParse === null && !isStale) return;
+  const text = textToParse ?? docBefore.text;
+  const reply = await askModel(side.card, "v1/parse", signal, {text, format: "conllu", unseen: true});
+  const {doc, readings} = openParse(text, side.card.model, reply);
+
+  const wasAskedFor = textToParse !== null;
+  textToParse = null;
+  const expectedDoc = wasAskedFor ? docToReplace : docBefore;
+  if (state.typed || state.doc !== expectedDoc) {
     if (wasAskedFor) say("You went on correcting, so the new text is not shown. Press Parse when you want it.");
     return;
   }
-  parsed.sentences.forEach((sentence, index) => cache.set(wordingOf(sentence), readings[index]));
-  show(parsed);
+  for (const [index, sentence] of doc.sentences.entries()) cacheOf(side).set(wordingOf(sentence), readings[index]);
+  showDocument(doc);
 }
 
-function unread(side) {
-  const cache = caches.get(keyOf(side)), all = state.doc ? [...state.doc.sentences, ...state.doc.original] : [];
-  const lacking = all.filter((sentence) => !cache.has(wordingOf(sentence)) && wordsOf(sentence).length <= MAX_WORDS);
-  return [...new Map(lacking.map((sentence) => [wordingOf(sentence), sentence])).values()];
+// Returns one open sentence for each wording that a side has not read yet, and that is not too long for the server.
+function unreadSentences(side) {
+  if (!state.doc) return [];
+  const cache = cacheOf(side);
+  const unread = new Map();
+  for (const sentence of [...state.doc.sentences, ...state.doc.original]) {
+    const wording = wordingOf(sentence);
+    if (!cache.has(wording) && wordsOf(sentence).length <= MAX_WORDS) unread.set(wording, sentence);
+  }
+  return [...unread.values()];
 }
 
-// Gives `act` the sentences a request's worth at a time.
+// Gives `act` the sentences, a request's worth at a time, and shows the progress.
 export async function inChunks(sentences, act) {
-  for (let start = 0, end = 0; start < sentences.length; start = end) {
-    for (let size = 0; end < sentences.length && size < CHUNK_WORDS; end += 1) size += sentences[end].rows.length;
+  let start = 0;
+  while (start < sentences.length) {
+    let end = start;
+    let words = 0;
+    while (end < sentences.length && words < CHUNK_WORDS) {
+      words += sentences[end].rows.length;
+      end += 1;
+    }
     if (start) change({busy: `Parsing… ${start.toLocaleString("en")} of ${sentences.length.toLocaleString("en")}`});
     await act(sentences.slice(start, end));
+    start = end;
   }
 }
 
+async function readSentences(side, signal) {
+  await inChunks(unreadSentences(side), async (chunk) => {
+    const readings = await parseTokens(side, signal, chunk.map(formsOf));
+    for (const [index, sentence] of chunk.entries()) cacheOf(side).set(wordingOf(sentence), readings[index]);
+  });
+}
+
+// Fetches whatever the state lacks: the list of models, the text's parse, the scheme, and each side's readings.
 async function catchUp(signal) {
   const {models, problems} = await listModels(signal);
   change({problems});
-  choose(models);
-  const {sides} = state, {card} = sides[0];
-  await parseText(sides, signal);
-  if (labelled !== card.model) change({scheme: schemeOf(await ask(card, "v1/labels", signal))});
-  labelled = card.model;
-  for (const side of sides) {
-    await inChunks(unread(side), async (chunk) => {
-      const parsed = await parseTokens(side, signal, chunk.map(formsOf));
-      chunk.forEach((sentence, index) => caches.get(keyOf(side)).set(wordingOf(sentence), parsed[index]));
-    });
+  useModels(models);
+  const {sides} = state;
+  const {card} = sides[0];
+  await parseText(sides[0], signal);
+  if (modelOfScheme !== card.model) {
+    const labels = await askModel(card, "v1/labels", signal);
+    change({scheme: schemeOf(labels)});
+    modelOfScheme = card.model;
   }
-  change({readings: readingsOf(sides)});
+  for (const side of sides) await readSentences(side, signal);
+  change({readings: sides.map(cacheOf)});
 }
 
-// Brings everything up to date, then does any further `work`. A later call takes over an earlier one, and its work.
-export async function refresh(...work) {
-  jobs.push(...work);
-  running.abort();
-  const {signal} = running = new AbortController();
+// A job stays in the queue until it is done, so that a refresh which takes over does it again.
+async function runJobs(signal) {
+  while (jobs.length) {
+    await jobs[0](signal);
+    jobs.shift();
+  }
+}
+
+// Brings everything up to date, and then does any `newJobs`. A later call takes over an earlier one, and its jobs.
+export async function refresh(...newJobs) {
+  jobs.push(...newJobs);
+  runningRefresh.abort();
+  runningRefresh = new AbortController();
+  const {signal} = runningRefresh;
   change({busy: "Parsing…", message: state.message?.retry ? null : state.message});
-  for (let tries = 1; tries <= TRIES; tries += 1) {
+  for (let tries = 1; tries <= MOST_TRIES; tries += 1) {
     try {
       await catchUp(signal);
-      for (; jobs.length; jobs.shift()) await jobs[0](signal);
+      await runJobs(signal);
       break;
     } catch (error) {
       if (signal.aborted) return;
-      if (error instanceof Swapped && tries < TRIES) continue;
-      failed(error, jobs.splice(0));
+      if (error instanceof ModelSwapped && tries < MOST_TRIES) continue;
+      showFailure(error, jobs.splice(0));
       break;
     }
   }
   if (!signal.aborted) change({busy: ""});
 }
 
-// Trees that are not those asked for must not stay in view, unless they hold corrections.
-function failed(error, work) {
-  const {doc, cards, model} = state, text = wanted, chosen = cards.find((card) => idOf(card) === model);
-  if (doc && !isFile(doc) && !isWorkedOn() && (text !== null || doc.model !== chosen?.model)) {
-    [wanted, givenUp] = [text ?? doc.text, null];
+// Shows why a refresh failed, and offers to try it again.
+// Trees that are not those that were asked for must not stay in view, unless they hold corrections.
+function showFailure(error, undoneJobs) {
+  const {doc, cards, model} = state;
+  const askedText = textToParse;
+  const chosen = cards.find((card) => idOf(card) === model);
+  if (isUntouchedParse() && (askedText !== null || doc.model !== chosen?.model)) {
+    textToParse = askedText ?? doc.text;
+    docToReplace = null;
     change({doc: null, selected: null});
   } else if (doc) {
-    wanted = null;
+    textToParse = null;
   }
-  fail(error, () => (text === null ? refresh(...work) : parse(text)));
+  fail(error, () => (askedText === null ? refresh(...undoneJobs) : parse(askedText)));
 }
 
-// After a change that may have made new sequences of words.
+// Fetches readings after a change that may have made new sequences of words.
 export function readNewWords() {
-  if (state.sides.some((side) => unread(side).length)) refresh();
+  if (state.sides.some((side) => unreadSentences(side).length)) refresh();
 }
 
-// For a model that was swapped, or a server that became degraded, while the page was idle.
+// Notices a model that was swapped, or a server that became degraded, while the page was idle.
 export async function poll() {
-  const listing = state.busy || state.needsToken ? null : await listModels().catch(() => null);
+  if (state.busy || state.needsToken) return;
+  const listing = await listModels().catch(() => null);
   if (!listing || state.busy) return;
   if (String(listing.problems) !== String(state.problems)) change({problems: listing.problems});
   if (JSON.stringify(listing.models) !== JSON.stringify(state.cards)) refresh();
@@ -145,8 +202,8 @@ export async function poll() {
 
 export function showForCorrecting(doc, unsaved = false) {
   if (state.typed) throw new Error(`${doc.name} was not opened, because you were typing a correction.`);
-  wanted = null;
-  show(doc, unsaved);
+  textToParse = null;
+  showDocument(doc, unsaved);
   change({correcting: true, message: null});
   refresh();
 }
@@ -157,29 +214,42 @@ function openConllu(name, source) {
   showForCorrecting(doc);
 }
 
+// Parses what is in the text box, or opens it for correcting if it is CoNLL-U.
 export function parse(text) {
-  if (looksLikeConllu(text)) return openConllu("pasted.conllu", text);
-  [wanted, givenUp] = [text, state.doc];
+  if (looksLikeConllu(text)) {
+    openConllu("pasted.conllu", text);
+    return;
+  }
+  textToParse = text;
+  docToReplace = state.doc;
   change({message: null});
   refresh();
 }
 
-export async function open(file) {
+async function decodeFile(file) {
   if (file.size > MAX_FILE_BYTES) throw new Error(`${file.name} is over the page's limit of 64 MiB. Open it in parts.`);
   const bytes = await file.arrayBuffer();
-  let source;
   try {
-    source = new TextDecoder("utf-8", {fatal: true, ignoreBOM: true}).decode(bytes);
+    return new TextDecoder("utf-8", {fatal: true, ignoreBOM: true}).decode(bytes);
   } catch {
     throw new Error(`${file.name} is not UTF-8 text. Save it with that encoding, uncompressed, and open it again.`);
   }
-  if (/\.conll(u|up|x)?$/i.test(file.name) || looksLikeConllu(source)) return openConllu(file.name, source);
+}
+
+// Opens a user's file for correcting if it is CoNLL-U, and otherwise parses it as text.
+export async function openUpload(file) {
+  const source = await decodeFile(file);
+  if (/\.conll(u|up|x)?$/i.test(file.name) || looksLikeConllu(source)) {
+    openConllu(file.name, source);
+    return;
+  }
   const text = source.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
-  change({text: text.length > MAX_SHOWN ? "" : text});
+  change({text: text.length > MAX_SHOWN_CHARACTERS ? "" : text});
   parse(text);
 }
 
+// Makes the first requests. The text box is parsed unless a draft has been restored.
 export function start() {
-  wanted = state.doc ? null : state.text;
+  textToParse = state.doc ? null : state.text;
   refresh();
 }

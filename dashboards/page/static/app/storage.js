@@ -4,20 +4,22 @@
 // same transaction deletes the one that it continues. So no tab can write over another's work: if two continue the
 // same draft, there are then two. A draft that the browser cannot store stays in this tab's memory.
 
-const FORMAT = 2;  // Every key starts with it. The keys of format 1 are plain strings.
+const FORMAT = 2;  // Every key starts with this number. The keys of format 1 are plain strings.
 const CHOICES_KEY = [FORMAT, "choices"];
 const summaryKey = (id) => [FORMAT, "summary", id];
 const docKey = (id) => [FORMAT, "doc", id];
 const ALL_SUMMARIES = IDBKeyRange.bound(summaryKey(""), summaryKey([]));  // An array sorts after every string.
 
-const unstored = new Map();  // By id, each {summary, doc, obsolete, fault} that is being written, or was refused.
+// The drafts that are being written, or that the browser refused, by id. Each is {summary, doc, obsolete, fault}.
+const unstored = new Map();
 const otherTabs = new BroadcastChannel("arcsweep drafts");
-let database = null, openingFault = null;
+let database = null;
+let openingFault = null;  // The reason why there is no database.
 let onChange = () => {};
 
 const keysOf = (id) => [summaryKey(id), docKey(id)];
 
-// Makes the requests of `act` in one transaction, and gives the result of the one that it returns.
+// Makes the requests of `act` in one transaction, and resolves to the result of the request that it returns.
 function transact(mode, act) {
   return new Promise((resolve, reject) => {
     if (!database) throw openingFault;
@@ -25,11 +27,11 @@ function transact(mode, act) {
     const request = act(transaction.objectStore("drafts"));
     transaction.oncomplete = () => resolve(request?.result);
     transaction.onabort = () => reject(transaction.error ?? new Error("The browser gave no reason."));
-    transaction.commit();  // At once, since the tab may be about to close.
+    transaction.commit();  // It does not wait, since the tab may be about to close.
   });
 }
 
-// A browser that blocks storage has none of what is asked for.
+// Resolves to undefined in a browser that blocks storage.
 const read = async (act) => (database ? transact("readonly", act) : undefined);
 
 function deleteKeys(keys) {
@@ -60,7 +62,7 @@ export async function openStorage(listener) {
   }
 }
 
-// The summaries of all drafts, the latest first.
+// Returns the summaries of all drafts, the latest first.
 export async function listSummaries() {
   const inMemory = [...unstored.values()];
   const obsolete = new Set(inMemory.flatMap((draft) => draft.obsolete).map(String));
@@ -77,11 +79,12 @@ export async function readDoc(id) {
 
 // Deletes the drafts that hold no unsaved work, but for the latest `spared` of them.
 export async function deleteSaved(spared) {
-  const saved = (await listSummaries()).filter((summary) => !summary.unsaved).slice(spared);
+  const summaries = await listSummaries();
+  const saved = summaries.filter((summary) => !summary.unsaved).slice(spared);
   if (database && saved.length) await deleteKeys(saved.flatMap((summary) => keysOf(summary.id)));
 }
 
-// A draft that a later one has replaced meanwhile is not written.
+// Writes a draft and deletes what it replaces. A draft that a later one has replaced meanwhile is not written.
 async function put({summary, doc, obsolete}) {
   if (!unstored.has(summary.id)) return;
   await transact("readwrite", (store) => {
@@ -92,13 +95,20 @@ async function put({summary, doc, obsolete}) {
 }
 
 // If storage is full, unsaved work takes the place of documents that can be opened again.
+async function putMakingRoom(draft) {
+  try {
+    await put(draft);
+  } catch (error) {
+    if (error.name !== "QuotaExceededError" || !draft.summary.unsaved) throw error;
+    await deleteSaved(0);
+    await put(draft);
+  }
+}
+
+// Stores a draft and tells the other tabs, or else keeps it in memory with the reason as its `fault`.
 async function write(draft) {
   try {
-    await put(draft).catch(async (error) => {
-      if (error.name !== "QuotaExceededError" || !draft.summary.unsaved) throw error;
-      await deleteSaved(0);
-      await put(draft);
-    });
+    await putMakingRoom(draft);
     unstored.delete(draft.summary.id);
     announce();
   } catch (error) {
@@ -107,8 +117,8 @@ async function write(draft) {
   }
 }
 
-const refused = () => [...unstored.values()].filter((draft) => draft.fault && draft.summary.unsaved);
-const retryRefused = () => refused().forEach(write);
+const refusedDrafts = () => [...unstored.values()].filter((draft) => draft.fault && draft.summary.unsaved);
+const retryRefused = () => refusedDrafts().forEach(write);
 
 // Gives up a draft, and returns the keys to delete: its own, and those that it was to replace if it was never stored.
 export function retire(id) {
@@ -132,16 +142,20 @@ export async function deleteDraft(id) {
 }
 
 export const holdsUnstoredWork = () => [...unstored.values()].some((draft) => draft.summary.unsaved);
-export const storageFault = () => refused()[0]?.fault ?? "";
+export const storageFault = () => refusedDrafts()[0]?.fault ?? "";
 
-// The latest choices of any tab, from which a new tab starts.
+// These are the latest choices of any tab, from which a new tab starts.
 export const readChoices = () => read((store) => store.get(CHOICES_KEY));
 export const saveChoices = (choices) => transact("readwrite", (store) => store.put(choices, CHOICES_KEY));
 
-// The drafts of format 1, each as {key, time, values}, the earliest first. Only they are in the index of times.
+// Returns the drafts of format 1, each as {key, time, values}, the earliest first.
+// Only they are in the index of times.
 export async function readFormat1() {
   const keys = await read((store) => store.index("time").getAllKeys()) ?? [];
-  const records = await Promise.all(keys.map(async (key) => ({key, ...await read((store) => store.get(key))})));
+  const records = await Promise.all(keys.map(async (key) => {
+    const record = await read((store) => store.get(key));
+    return {key, ...record};
+  }));
   return records.filter((record) => record.values);
 }
 

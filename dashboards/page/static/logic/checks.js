@@ -1,12 +1,11 @@
 // What stands between a sentence and the mark `# checked = yes`, which promises valid CoNLL-U.
 
-import {sortedFeatures} from "./edits.js";
-import {attached, connected, hasArcs} from "./graph.js";
+import {HEAD_PATTERN, sortedFeatures} from "./edits.js";
+import {connectGraph, hasEnhancedArcs, withBasicArc} from "./graph.js";
 import {
-  ancestorsOf, commentOf, endsOf, glued, isRange, isWord, itemsOf, rangeOf, spaced, tidy, withComment, wordsOf,
+  collapseSpaces, commentOf, endsOf, isInCycle, isRange, isWord, itemsOf, rangeOf, reconcileSpacing, withComment,
+  withSpaceAfter, wordsOf,
 } from "./sentence.js";
-
-const named = (words) => new Intl.ListFormat("en-GB").format(words.map((word) => `${word.id} “${word.form}”`));
 
 export const PROBLEMS = {
   head: "No head",
@@ -19,26 +18,29 @@ export const PROBLEMS = {
   range: "A token's range is past the last word",
 };
 
-// Each is {kind, words, text}: one of `PROBLEMS`, the words at fault, and a sentence for the user.
+const listWords = (words) => new Intl.ListFormat("en-GB").format(words.map((word) => `${word.id} “${word.form}”`));
+
+// Returns a {kind, words, text} for each problem: one of `PROBLEMS`, the words at fault, and a sentence for the user.
 export function problemsOf(sentence, scheme) {
-  const words = wordsOf(sentence), problems = [];
-  const report = (kind, found) => {
-    if (found.length) problems.push({kind, words: found, text: `${kind}: ${named(found)}.`});
-  };
-  const hasHead = (word) => /^(0|[1-9]\d*)$/.test(word.head) && +word.head <= words.length;
+  const words = wordsOf(sentence);
   const roots = words.filter((word) => word.head === "0");
-  report(PROBLEMS.head, words.filter((word) => !hasHead(word)));
-  report(PROBLEMS.cycle, words.filter((word) => ancestorsOf(words, word).includes(word)));
-  report(PROBLEMS.roots, roots.length > 1 ? roots : []);
-  report(PROBLEMS.label, words.filter((word) => hasHead(word) && !scheme.allowsLabel(word.head, word.deprel)));
-  report(PROBLEMS.tag, words.filter((word) => !scheme.allowsTag(word.upos) || /\s/.test(word.xpos)));
-  report(PROBLEMS.features, words.filter((word) => !itemsOf(word.feats).every(scheme.allowsFeature)));
-  report(PROBLEMS.form, words.filter((word) => !tidy(word.form)));
-  report(PROBLEMS.range, sentence.rows.filter((row) => endsOf(row)[1] > words.length));
-  return problems;
+  const hasHead = (word) => HEAD_PATTERN.test(word.head) && Number(word.head) <= words.length;
+  const wordsAtFault = [
+    [PROBLEMS.head, words.filter((word) => !hasHead(word))],
+    [PROBLEMS.cycle, words.filter((word) => isInCycle(words, word))],
+    [PROBLEMS.roots, roots.length > 1 ? roots : []],
+    [PROBLEMS.label, words.filter((word) => hasHead(word) && !scheme.allowsLabel(word.head, word.deprel))],
+    [PROBLEMS.tag, words.filter((word) => !scheme.allowsTag(word.upos) || /\s/.test(word.xpos))],
+    [PROBLEMS.features, words.filter((word) => !itemsOf(word.feats).every(scheme.allowsFeature))],
+    [PROBLEMS.form, words.filter((word) => !collapseSpaces(word.form))],
+    [PROBLEMS.range, sentence.rows.filter((row) => isRange(row) && endsOf(row).last > words.length)],
+  ];
+  return wordsAtFault
+    .filter(([, faulty]) => faulty.length)
+    .map(([kind, faulty]) => ({kind, words: faulty, text: `${kind}: ${listWords(faulty)}.`}));
 }
 
-// An id that none of these sentences has.
+// Returns an id that none of these sentences has: the wanted one, or that with a number after it.
 export function freeId(wanted, sentences) {
   const taken = new Set(sentences.map((sentence) => commentOf(sentence, "sent_id")));
   let id = wanted;
@@ -46,25 +48,37 @@ export function freeId(wanted, sentences) {
   return id;
 }
 
-const composed = (text) => text.normalize("NFC").replace(/^\s+|\s+$|(?<=\s)\s+/g, "") || "_";
+// Returns a cell in Unicode's composed form, with no space at its ends and never two spaces together.
+const normaliseCell = (cell) => cell.normalize("NFC").replace(/^\s+|\s+$|(?<=\s)\s+/g, "") || "_";
 
-function polished(row, rows) {
-  const own = /^\d+$/.test(row.deps) ? {...row, deps: "_", misc: "_"} : {...row};  // CoNLL-X has a second tree there.
-  for (const column of ["form", "lemma", "xpos", "misc"]) own[column] = composed(own[column]);
-  if (!isWord(row)) return own;
-  const word = {...rangeOf(rows, row) ? glued(own, false) : own, feats: sortedFeatures(itemsOf(row.feats))};
-  return word.deprel.toLowerCase() === "root" ? attached(word, word.head, "root") : word;
+// Mends what UD's format forbids in one of these rows, where that needs no decision.
+function normaliseRow(original, rows) {
+  let row = {...original};
+  if (/^\d+$/.test(row.deps)) {  // CoNLL-X has a second tree in the last two columns.
+    row.deps = "_";
+    row.misc = "_";
+  }
+  for (const column of ["form", "lemma", "xpos", "misc"]) row[column] = normaliseCell(row[column]);
+  if (!isWord(row)) return row;
+  if (rangeOf(rows, row)) row = withSpaceAfter(row, true);  // Only the multiword token itself may have SpaceAfter=No.
+  row.feats = sortedFeatures(itemsOf(row.feats));
+  return row.deprel.toLowerCase() === "root" ? withBasicArc(row, row.head, "root") : row;
 }
 
-// Refuses a sentence with problems. It mends what needs no decision: the id, the text, spaces, order and the graph.
-export function checked(sentences, index, scheme) {
-  const sentence = sentences[index], [problem] = problemsOf(sentence, scheme);
+// Returns the sentence at `index` marked as checked, or throws its first problem.
+// It mends what needs no decision: the id, the text, spaces, the order of features, and the enhanced graph.
+export function markChecked(sentences, index, scheme) {
+  const sentence = sentences[index];
+  const [problem] = problemsOf(sentence, scheme);
   if (problem) throw new Error(`This sentence cannot be checked yet. ${problem.text}`);
-  const rows = sentence.rows.map((row) => polished(row, sentence.rows));
-  const hasGraph = sentence.enhanced || rows.some((row) => hasArcs(row) || !(isWord(row) || isRange(row)));
+
+  let rows = sentence.rows.map((row) => normaliseRow(row, sentence.rows));
+  const isOfGraph = (row) => hasEnhancedArcs(row) || !(isWord(row) || isRange(row));
+  if (sentence.enhanced || rows.some(isOfGraph)) rows = connectGraph(rows);
   const comments = sentence.comments.map((line) => line.normalize("NFC"));
-  const wanted = commentOf({comments}, "sent_id")?.replace(/\s+/g, "-") || String(index + 1);
-  const id = freeId(wanted, sentences.filter((_, place) => place !== index));
-  const mended = withComment({...sentence, comments, rows: hasGraph ? connected(rows) : rows}, "sent_id", id);
-  return withComment(spaced(mended), "checked", "yes");
+  const mended = {...sentence, comments, rows};
+
+  const wantedId = commentOf(mended, "sent_id")?.replace(/\s+/g, "-") || String(index + 1);
+  const named = withComment(mended, "sent_id", freeId(wantedId, sentences.toSpliced(index, 1)));
+  return withComment(reconcileSpacing(named), "checked", "yes");
 }

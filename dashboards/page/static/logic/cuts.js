@@ -1,147 +1,223 @@
 // Splits and joins words and sentences. A tree stays a tree, and the tokens go on spelling the text.
 
 import {newRow} from "./conllu.js";
-import {changed, rehung} from "./edits.js";
-import {arcsOf, attached, hasArcs, withArcs} from "./graph.js";
+import {withCorrectedRows, withHead} from "./edits.js";
+import {enhancedArcsOf, hasEnhancedArcs, withBasicArc, withEnhancedArcs} from "./graph.js";
 import {guessedIds, isSyntheticWarning, withGuesses} from "./provenance.js";
 import {
-  ancestorsOf, endsOf, glued, isEmptyNode, isGlued, isRange, isWord, itemsOf, joined, keyOf, miscWith, miscWithout,
-  nameOf, rangeOf, spaced, tidy, withComment, withSpeltText, wordsOf,
+  ancestorsOf, collapseSpaces, commentKey, endsOf, hasSpaceAfter, isEmptyNode, isRange, isWord, itemName, itemsOf,
+  joinItems, miscWith, miscWithout, rangeOf, reconcileSpacing, withComment, withSpaceAfter, withSpeltText, wordsOf,
 } from "./sentence.js";
 
-const SPARE = 1_000_000;  // No word has an id from here on.
-const AFTER = ["SpaceAfter", "SpacesAfter"], SPELLING = ["TokenRange", "Verbatim"];
-const OF_TOKENS = ["SpacesBefore", ...AFTER, ...SPELLING];
+// No word has an id this high, so new rows take ids from here until the sentence is renumbered.
+const FIRST_SPARE_ID = 1_000_000;
 
-// Numbers the rows from `start` + 1. References follow, and those to a key of `merged` go to its value.
-function renumbered(rows, merged = {}, start = 0) {
+// These are names of items in MISC.
+const SPACE_AFTER_ITEMS = ["SpaceAfter", "SpacesAfter"];
+const SPELLING_ITEMS = ["TokenRange", "Verbatim"];  // They no longer hold once a word is split or joined.
+const TOKEN_ITEMS = ["SpacesBefore", ...SPACE_AFTER_ITEMS, ...SPELLING_ITEMS];  // They belong to a token, not a word.
+
+// The keys of the comments that a sentence can have only once.
+const SINGLE_COMMENT = /^(sent_id|parallel_id|text|checked|parsed|newpar\b.*|global\.columns)$/;
+
+// Returns a map from the present id of each word and empty node to its id when words are counted from `start` + 1.
+function newIdsOf(rows, start) {
   const ids = new Map([["0", "0"]]);
-  let word = start, node = 0;
+  let word = start;
+  let emptyNode = 0;
   for (const row of rows) {
-    if (isWord(row)) [word, node] = [word + 1, 0];
-    if (!isRange(row)) ids.set(row.id, isEmptyNode(row) ? `${word}.${++node}` : String(word));
+    if (isWord(row)) {
+      word += 1;
+      emptyNode = 0;
+      ids.set(row.id, String(word));
+    } else if (!isRange(row) && isEmptyNode(row)) {
+      emptyNode += 1;
+      ids.set(row.id, `${word}.${emptyNode}`);
+    }
   }
-  const now = (id) => ids.get(merged[id] ?? id);
+  return ids;
+}
+
+// Numbers the rows from `start` + 1. Heads and ranges follow, and a head that is not among the rows is lost.
+// `merged` maps the id of a word that was removed to the id of the word that takes over its dependents.
+function renumber(rows, {merged = {}, start = 0} = {}) {
+  const ids = newIdsOf(rows, start);
+  const newId = (id) => ids.get(merged[id] ?? id);
   return rows.map((row) => {
-    const moved = {...row, id: row.id.split("-").map(now).join("-"), head: now(row.head) ?? "_"};
-    moved.fixed &&= moved.head !== "_";
-    return hasArcs(row) ? withArcs(moved, arcsOf(row).map(([head, label]) => [now(head), label])) : moved;
+    const moved = {...row, id: row.id.split("-").map(newId).join("-"), head: newId(row.head) ?? "_"};
+    if (moved.fixed && moved.head === "_") moved.fixed = false;
+    if (!hasEnhancedArcs(row)) return moved;
+    return withEnhancedArcs(moved, enhancedArcsOf(row).map(([head, label]) => [newId(head), label]));
   });
 }
 
-// Tokens that spell the word, each but the last with a space after it if the word had one there.
-function asTokens(word, parts) {
-  let rest = tidy(word.form).normalize("NFC");
-  const tokens = parts.map((part, index) => {
-    if (!rest.startsWith(part.form)) return null;
-    const after = rest.slice(part.form.length), own = index ? [] : miscWithout(word, [...AFTER, ...SPELLING]);
-    rest = after.trimStart();
-    if (index < parts.length - 1) return glued({...part, misc: joined(own)}, rest === after);
-    return {...part, misc: joined(miscWith(word, AFTER))};
+// Returns a row for each of these forms. The first keeps the word's annotation, and the others depend on it.
+function partsOf(word, forms) {
+  return forms.map((form, index) => {
+    if (index === 0) return {...word, form, lemma: word.lemma === "_" ? "_" : form};
+    return newRow({id: String(FIRST_SPARE_ID + index), form, head: word.id, deprel: "dep"});
   });
-  if (rest || tokens.includes(null)) {
-    throw new Error(`Those words do not spell “${word.form}”. Use “Split within one token” for a contraction.`);
+}
+
+// Returns the parts as tokens that spell the word. A space follows a part only if the word had one there.
+function asTokens(word, parts) {
+  const misspelt = `Those words do not spell “${word.form}”. Use “Split within one token” for a contraction.`;
+  const tokens = [];
+  let rest = collapseSpaces(word.form).normalize("NFC");
+  for (const [index, part] of parts.entries()) {
+    if (!rest.startsWith(part.form)) throw new Error(misspelt);
+    const afterPart = rest.slice(part.form.length);
+    rest = afterPart.trimStart();
+    if (index === parts.length - 1) {
+      tokens.push({...part, misc: joinItems(miscWith(word, SPACE_AFTER_ITEMS))});
+    } else {
+      const items = index === 0 ? miscWithout(word, [...SPACE_AFTER_ITEMS, ...SPELLING_ITEMS]) : [];
+      tokens.push(withSpaceAfter({...part, misc: joinItems(items)}, rest !== afterPart));
+    }
   }
+  if (rest) throw new Error(misspelt);
   return tokens;
 }
 
-// `typed` has spaces between the new words. The first keeps the annotation, and the others depend on it.
-export function splitWord(given, id, typed, withinToken) {
-  const sentence = spaced(given), word = wordsOf(sentence)[id - 1], range = rangeOf(sentence.rows, word);
-  const forms = tidy(typed).normalize("NFC").split(" ");
+// Returns a multiword token with the word's form, followed by the parts.
+function asMultiwordToken(word, [first, ...others]) {
+  if (/\s/.test(word.form)) throw new Error("A multiword token cannot hold a space.");
+  const id = `${word.id}-${others.at(-1).id}`;
+  const range = newRow({id, form: word.form, misc: joinItems(miscWith(word, TOKEN_ITEMS))});
+  return [range, {...first, misc: joinItems(miscWithout(word, TOKEN_ITEMS))}, ...others];
+}
+
+// Splits a word into those that `typed` has, with spaces between them.
+// With `withinToken` they make one multiword token, and so need not spell the word.
+export function splitWord(original, id, typed, withinToken) {
+  const sentence = reconcileSpacing(original);
+  const word = wordsOf(sentence)[id - 1];
+  const range = rangeOf(sentence.rows, word);
+  const forms = collapseSpaces(typed).normalize("NFC").split(" ");
   if (forms.length < 2) throw new Error("Put a space where the word is to be split.");
   if (forms.some((form) => /^\p{M}/u.test(form))) throw new Error("An accent cannot be split from its letter.");
-  let parts = forms.map((form, index) => (index
-    ? newRow({id: String(SPARE + index), form, head: id, deprel: "dep"})
-    : {...word, form, lemma: word.lemma === "_" ? "_" : form}));
-  const last = parts.at(-1).id;
-  if (!range && withinToken) {
-    if (/\s/.test(word.form)) throw new Error("A multiword token cannot hold a space.");
-    parts[0].misc = joined(miscWithout(word, OF_TOKENS));
-    parts.unshift(newRow({id: `${id}-${last}`, form: word.form, misc: joined(miscWith(word, OF_TOKENS))}));
-  } else if (!range) {
-    parts = asTokens(word, parts);
-  }
+
+  let parts = partsOf(word, forms);
+  if (!range) parts = withinToken ? asMultiwordToken(word, parts) : asTokens(word, parts);
   const rows = sentence.rows.flatMap((row) => {
-    if (row === range && endsOf(row)[1] === +id) return {...row, id: `${endsOf(row)[0]}-${last}`};
-    return row === word ? parts : row;
+    if (row === word) return parts;
+    const endsAtWord = row === range && endsOf(range).last === Number(id);
+    return endsAtWord ? {...range, id: `${endsOf(range).first}-${parts.at(-1).id}`} : row;
   });
-  return spaced(changed(sentence, renumbered(rows)));
+  return reconcileSpacing(withCorrectedRows(sentence, renumber(rows)));
 }
 
-// With the next word. The result has the annotation of the one that the other depends on, or else of the first.
-export function joinWords(given, id) {
-  const sentence = spaced(given), words = wordsOf(sentence), [first, second] = words.slice(id - 1);
+// Returns the items without those whose names came earlier.
+function firstOfEachName(items) {
+  const names = items.map(itemName);
+  return items.filter((item, index) => names.indexOf(itemName(item)) === index);
+}
+
+// Joins a word with the next. The result has the annotation of the one that the other depends on, or else of the first.
+export function joinWords(original, id) {
+  const sentence = reconcileSpacing(original);
+  const words = wordsOf(sentence);
+  const [first, second] = words.slice(id - 1);
   if (!second) throw new Error("This is the sentence's last word.");
-  const [range, other] = [first, second].map((word) => rangeOf(sentence.rows, word));
-  if (range !== other) throw new Error(`Join the words of the token “${(range ?? other).form}” first.`);
-  const main = ancestorsOf(words, first).includes(second) ? second : first, gap = range || isGlued(first) ? "" : " ";
-  const isWhole = range?.id === `${first.id}-${second.id}`;
-  const misc = [...miscWithout(first, [...AFTER, ...SPELLING]), ...miscWithout(second, SPELLING)];
-  if (isWhole) misc.push(...itemsOf(range.misc));
-  const form = isWhole ? range.form : first.form + gap + second.form;
+  const range = rangeOf(sentence.rows, first);
+  const secondRange = rangeOf(sentence.rows, second);
+  if (range !== secondRange) throw new Error(`Join the words of the token “${(range ?? secondRange).form}” first.`);
+
+  const gap = !range && hasSpaceAfter(first) ? " " : "";
+  let form = first.form + gap + second.form;
+  let rows = sentence.rows.filter((row) => row !== second);
+  const misc = [
+    ...miscWithout(first, [...SPACE_AFTER_ITEMS, ...SPELLING_ITEMS]),
+    ...miscWithout(second, SPELLING_ITEMS),
+  ];
+  if (range?.id === `${first.id}-${second.id}`) {  // The two are a whole multiword token, which becomes a plain word.
+    form = range.form;
+    rows = rows.filter((row) => row !== range);
+    misc.push(...itemsOf(range.misc));
+  }
+
+  const main = ancestorsOf(words, first).includes(second) ? second : first;
   const word = {
-    ...main, id, form,
+    ...main,
+    id,
+    form,
     head: [first.id, second.id].includes(main.head) ? "_" : main.head,
     lemma: main.lemma === "_" ? "_" : form,
-    misc: joined(misc.filter((item, index) => misc.findIndex((seen) => nameOf(seen) === nameOf(item)) === index)),
+    misc: joinItems(firstOfEachName(misc)),
   };
-  const kept = sentence.rows.filter((row) => row !== second && !(isWhole && row === range));
-  return spaced(changed(sentence, renumbered(kept.map((row) => (row === first ? word : row)), {[second.id]: id})));
+  rows = rows.map((row) => (row === first ? word : row));
+  return reconcileSpacing(withCorrectedRows(sentence, renumber(rows, {merged: {[second.id]: id}})));
 }
 
-// Moving the end of a sentence corrects none of its arcs, so guesses stay guesses. While the words are renumbered,
-// each carries the flag `isGuess`, which an arc that the cut makes up gets too.
+// Moving the end of a sentence corrects none of its arcs, so guesses must stay guesses. While the words are renumbered,
+// each carries the flag `isGuess`. An arc that the cut makes up gets that flag too.
 function withGuessesFlagged(sentence) {
   const guessed = new Set(guessedIds(sentence));
   return {...sentence, rows: sentence.rows.map((row) => ({...row, isGuess: guessed.has(row.id)}))};
 }
 
-function signedFromFlags(sentence, rows) {
-  const guessed = rows.filter((row) => row.isGuess).map((row) => row.id);
-  return withGuesses({...sentence, rows: rows.map(({isGuess, ...row}) => row)}, guessed);
+// Returns the sentence with these rows, and with a signature in place of their flags `isGuess`.
+function signFromFlags(sentence, flaggedRows) {
+  const guessed = flaggedRows.filter((row) => row.isGuess).map((row) => row.id);
+  const rows = flaggedRows.map(({isGuess, ...row}) => row);
+  return withGuesses({...sentence, rows}, guessed);
 }
 
-// Words whose heads are not among these rows depend on the highest of them, which becomes the root.
-function selfContained(rows, words, scheme) {
-  const inside = new Set(rows.map((row) => row.id));
-  const depth = (word) => ancestorsOf(words, word).length + SPARE * (word.upos === "PUNCT" && word.head !== "0");
-  const loose = rows.filter((row) => row.head !== "_" && !inside.has(row.head)).sort((a, b) => depth(a) - depth(b));
-  return renumbered(rows.map((row) => {
+// Returns some of a sentence's rows as a tree of their own. Of the words whose heads are not among those rows, the one
+// that was highest becomes the root, and the others depend on it. `words` are those of the whole sentence.
+function asOwnTree(rows, words, scheme) {
+  const isPunctuation = (word) => word.upos === "PUNCT" && word.head !== "0";
+  const depthOf = (word) => ancestorsOf(words, word).length;
+  const ids = new Set(rows.map((row) => row.id));
+  const loose = rows.filter((row) => row.head !== "_" && !ids.has(row.head));
+  loose.sort((first, second) => isPunctuation(first) - isPunctuation(second) || depthOf(first) - depthOf(second));
+  const [root] = loose;
+
+  return renumber(rows.map((row) => {
     if (!loose.includes(row) || row.head === "0") return row;
-    if (row === loose[0]) return {...rehung(row, "0", scheme), fixed: false};
-    return {...rehung(row, loose[0].id, scheme), fixed: false, isGuess: true};
+    if (row === root) return {...withHead(row, "0", scheme), fixed: false};
+    return {...withHead(row, root.id, scheme), fixed: false, isGuess: true};
   }));
 }
 
-// Two sentences, of which the second starts with this word and has the id `name`.
-export function splitSentence(given, id, name, scheme) {
-  const sentence = spaced(withGuessesFlagged(given)), words = wordsOf(sentence);
-  const range = rangeOf(sentence.rows, words[id - 1]);
+// Returns two sentences. The second starts with the word that has this `id`, and its `sent_id` is `name`.
+export function splitSentence(original, id, name, scheme) {
+  const sentence = reconcileSpacing(withGuessesFlagged(original));
+  const words = wordsOf(sentence);
+  const word = words[id - 1];
+  const range = rangeOf(sentence.rows, word);
   if (id === "1") throw new Error("The sentence already starts with this word.");
-  if (range && endsOf(range)[0] < +id) throw new Error(`A sentence cannot start inside the token “${range.form}”.`);
-  const cut = sentence.rows.indexOf(range ?? words[id - 1]);
-  const half = (of, rows) => signedFromFlags(withSpeltText({...of, rows}), selfContained(rows, words, scheme));
-  const second = withComment({...sentence, comments: sentence.comments.filter(isSyntheticWarning)}, "sent_id", name);
-  return [half(sentence, sentence.rows.slice(0, cut)), half(second, sentence.rows.slice(cut))];
+  if (range && endsOf(range).first < Number(id)) {
+    throw new Error(`A sentence cannot start inside the token “${range.form}”.`);
+  }
+
+  const cut = sentence.rows.indexOf(range ?? word);
+  const first = {...sentence, rows: sentence.rows.slice(0, cut)};
+  const second = {...sentence, rows: sentence.rows.slice(cut), comments: sentence.comments.filter(isSyntheticWarning)};
+  const halves = [first, withComment(second, "sent_id", name)];
+  return halves.map((half) => signFromFlags(withSpeltText(half), asOwnTree(half.rows, words, scheme)));
 }
 
-// The second's root depends on the first's. Its comments stay, but for those that a sentence can have only once.
+// Joins two sentences. The second's root depends on the first's. Its comments stay, unless they would be repeats.
 export function joinSentences(first, second) {
   if (!second) throw new Error("This is the last sentence.");
-  const has = (pattern) => second.comments.some((line) => pattern.test(line));
-  if (has(/^#\s*newdoc\b/)) throw new Error("The next sentence starts another document.");
+  const startsDocument = second.comments.some((line) => /^#\s*newdoc\b/.test(line));
+  const startsParagraph = second.comments.some((line) => /^#\s*newpar\b/.test(line));
+  if (startsDocument) throw new Error("The next sentence starts another document.");
   if (String(first.columns) !== String(second.columns)) throw new Error("The next sentence has other columns.");
+
   const root = wordsOf(first).find((word) => word.head === "0");
-  const before = spaced(withGuessesFlagged(first));
-  const added = renumbered(spaced(withGuessesFlagged(second)).rows, {}, SPARE).map((row) => {
+  const front = reconcileSpacing(withGuessesFlagged(first));
+  const back = reconcileSpacing(withGuessesFlagged(second));
+  const added = renumber(back.rows, {start: FIRST_SPARE_ID}).map((row) => {
     if (!root || row.head !== "0") return row;
-    return {...attached(row, root.id, "parataxis"), fixed: false, isGuess: true};
+    return {...withBasicArc(row, root.id, "parataxis"), fixed: false, isGuess: true};
   });
-  if (has(/^#\s*newpar\b/)) added[0] = {...added[0], misc: joined([...itemsOf(added[0].misc), "NewPar=Yes"])};
-  const once = /^(sent_id|parallel_id|text|checked|parsed|newpar\b.*|global\.columns)$/;
-  const isRepeated = (line) => once.test(keyOf(line)) || (isSyntheticWarning(line) && before.comments.includes(line));
-  const comments = [...before.comments, ...second.comments.filter((line) => !isRepeated(line))];
-  const enhanced = first.enhanced || second.enhanced;
-  return withSpeltText(signedFromFlags({...before, comments, enhanced}, renumbered([...before.rows, ...added])));
+  if (startsParagraph) added[0] = {...added[0], misc: joinItems([...itemsOf(added[0].misc), "NewPar=Yes"])};
+
+  const isRepeat = (line) =>
+    SINGLE_COMMENT.test(commentKey(line)) || (isSyntheticWarning(line) && front.comments.includes(line));
+  const comments = [...front.comments, ...second.comments.filter((line) => !isRepeat(line))];
+  const whole = {...front, comments, enhanced: first.enhanced || second.enhanced};
+  return withSpeltText(signFromFlags(whole, renumber([...front.rows, ...added])));
 }

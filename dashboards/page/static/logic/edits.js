@@ -1,91 +1,113 @@
 // Corrections to a sentence's arcs and columns. A word whose arc the user has set or confirmed is `fixed`.
 
-import {attached} from "./graph.js";
-import {fingerprint, goldShare, signedIfUnchecked, withGuesses, withSyntheticWarning} from "./provenance.js";
-import {isWord, itemsOf, joined, nameOf, tidy, withoutComment, wordsOf} from "./sentence.js";
+import {withBasicArc} from "./graph.js";
+import {fingerprint, goldShare, signIfUnchecked, withGuesses, withSyntheticWarning} from "./provenance.js";
+import {collapseSpaces, isWord, itemName, itemsOf, joinItems, withoutComment, wordsOf} from "./sentence.js";
 
-const PLACEHOLDER = "dep";
+export const HEAD_PATTERN = /^(0|[1-9]\d*)$/;
+const PLACEHOLDER_LABEL = "dep";
 
 // A corrected sentence is gold, but is no longer checked. Its signature stays, in case the correction is taken back.
-export const changed = (sentence, rows) => withoutComment({...signedIfUnchecked(sentence), rows}, "checked");
+export function withCorrectedRows(sentence, rows) {
+  return withoutComment({...signIfUnchecked(sentence), rows}, "checked");
+}
 
-const withWord = (sentence, id, change) =>
-  changed(sentence, sentence.rows.map((row) => (row.id === id ? change(row) : row)));
+// Returns the sentence with the word that has this id replaced by what `correct` makes of it.
+function correctWord(sentence, id, correct) {
+  return withCorrectedRows(sentence, sentence.rows.map((row) => (row.id === id ? correct(row) : row)));
+}
 
-// A word that becomes the root, or stops being it, loses its label.
-export function rehung(word, head, scheme) {
-  const label = head === "0" ? scheme.root : PLACEHOLDER;
-  return attached(word, head, (head === "0") === (word.head === "0") ? word.deprel : label);
+// Returns the word with another head. A word that becomes the root, or stops being it, loses its label.
+export function withHead(word, head, scheme) {
+  const wasRoot = word.head === "0";
+  const isRoot = head === "0";
+  if (isRoot === wasRoot) return withBasicArc(word, head, word.deprel);
+  return withBasicArc(word, head, isRoot ? scheme.root : PLACEHOLDER_LABEL);
 }
 
 // Cycles and second roots are allowed, since the way from one tree to another often leads through them.
 export function setHead(sentence, id, head, scheme) {
-  const size = wordsOf(sentence).length;
-  if (!/^(0|[1-9]\d*)$/.test(head) || +head > size) {
-    throw new Error(`A head is a word's number, from 1 to ${size}, or 0 for the root.`);
+  const wordCount = wordsOf(sentence).length;
+  if (!HEAD_PATTERN.test(head) || Number(head) > wordCount) {
+    throw new Error(`A head is a word's number, from 1 to ${wordCount}, or 0 for the root.`);
   }
   if (head === id) throw new Error("A word cannot be its own head.");
-  return withWord(sentence, id, (word) => ({...rehung(word, head, scheme), fixed: true}));
+  return correctWord(sentence, id, (word) => ({...withHead(word, head, scheme), fixed: true}));
 }
 
-// In UD's order, with the last value that was given for each name.
-export function sortedFeatures(items) {
-  const order = (a, b) => (a.toLowerCase() > b.toLowerCase()) - (a.toLowerCase() < b.toLowerCase());
-  const sorted = (item) => item.replace(/(?<==).*/, (values) => [...new Set(values.split(","))].sort(order).join(","));
-  return joined([...new Map(items.map((item) => [nameOf(item), sorted(item)])).values()].sort(order));
+function ignoringCase(first, second) {
+  if (first.toLowerCase() === second.toLowerCase()) return 0;
+  return first.toLowerCase() < second.toLowerCase() ? -1 : 1;
 }
 
-// `column` is deprel, upos, xpos, feats or lemma.
+// Returns a feature such as `Case=Nom,Acc` with its values in order, and each only once.
+function withSortedValues(feature) {
+  return feature.replace(/(?<==).*/, (values) => [...new Set(values.split(","))].sort(ignoringCase).join(","));
+}
+
+// Returns a cell of FEATS in UD's order. Of several features with one name, the last is kept.
+export function sortedFeatures(features) {
+  const byName = new Map(features.map((feature) => [itemName(feature), withSortedValues(feature)]));
+  return joinItems([...byName.values()].sort(ignoringCase));
+}
+
+// Sets a word's deprel, upos, xpos, feats or lemma to what the user typed.
 export function setColumn(sentence, id, column, typed) {
-  const value = tidy(typed).normalize("NFC") || "_";
+  const value = collapseSpaces(typed).normalize("NFC") || "_";
   if (["deprel", "upos", "xpos"].includes(column) && value.includes(" ")) {
     throw new Error("A label or a tag cannot hold a space.");
   }
   if (column === "deprel" && value.includes("|")) throw new Error("A label cannot hold |.");
-  return withWord(sentence, id, (word) => {
-    if (column === "deprel") return {...attached(word, word.head, value), fixed: word.head !== "_"};
-    return {...word, [column]: column === "feats" ? sortedFeatures(value.match(/[^ |]+/g) ?? []) : value};
+  return correctWord(sentence, id, (word) => {
+    if (column === "deprel") return {...withBasicArc(word, word.head, value), fixed: word.head !== "_"};
+    if (column === "feats") return {...word, feats: sortedFeatures(value.match(/[^ |]+/g) ?? [])};
+    return {...word, [column]: value};
   });
 }
 
 export function toggleFeature(sentence, id, feature) {
-  const items = itemsOf(wordsOf(sentence)[id - 1].feats);
-  const wanted = items.includes(feature) ? items.filter((item) => item !== feature) : [...items, feature];
-  return setColumn(sentence, id, "feats", joined(wanted));
+  const before = itemsOf(wordsOf(sentence)[id - 1].feats);
+  const after = before.includes(feature) ? before.filter((item) => item !== feature) : [...before, feature];
+  return setColumn(sentence, id, "feats", joinItems(after));
 }
 
+// A word that has no head cannot be fixed.
 export function toggleFixed(sentence, id) {
   const rows = sentence.rows.map((row) => (row.id === id ? {...row, fixed: !row.fixed && row.head !== "_"} : row));
   return {...sentence, rows};
 }
 
-const hasOwnLabel = (word) => word.fixed && !["_", PLACEHOLDER].includes(word.deprel);
+export const hasFixedArcs = (sentence) => sentence.rows.some((row) => row.fixed);
+const hasFixedLabel = (word) => word.fixed && !["_", PLACEHOLDER_LABEL].includes(word.deprel);
 
-// A sentence's item in the `keep` of /v1/parse.
+// Returns what a parser must keep of a sentence, as an item of `keep` in /v1/parse.
 export function keptOf(sentence) {
-  return wordsOf(sentence).map((word) => ({
-    id: +word.id,
-    ...word.upos !== "_" && {upos: tidy(word.upos)},
-    ...word.fixed && {head: +word.head},
-    ...hasOwnLabel(word) && {deprel: word.deprel},
-  }));
+  return wordsOf(sentence).map((word) => {
+    const kept = {id: Number(word.id)};
+    if (word.upos !== "_") kept.upos = collapseSpaces(word.upos);
+    if (word.fixed) kept.head = Number(word.head);
+    if (hasFixedLabel(word)) kept.deprel = word.deprel;
+    return kept;
+  });
 }
 
-// A word with no tag also gets its other empty columns.
-function withGuess(row, guess) {
-  const word = {...attached(row, guess.head, guess.deprel), confidence: guess.confidence};
-  for (const column of row.upos === "_" ? ["lemma", "upos", "xpos", "feats"] : []) {
+// Returns the word with a parser's arc. A word that has no tag also gets the parser's values for its empty columns.
+function withGuess(original, guess) {
+  const word = {...withBasicArc(original, guess.head, guess.deprel), confidence: guess.confidence};
+  if (original.upos !== "_") return word;
+  for (const column of ["lemma", "upos", "xpos", "feats"]) {
     if (word[column] === "_") word[column] = guess[column];
   }
   return word;
 }
 
-// With the arcs of a parse that kept what `keptOf` gave. Those whose head or label the parser chose are marked as
-// guesses, unless it has only agreed with a tree that people wrote, corrected or checked.
+// Returns the sentence with the arcs of a parse that kept what `keptOf` gave. Those whose head or label the parser
+// chose are marked as guesses, unless it has only agreed with a tree that people wrote, corrected or checked.
 export function withParse(sentence, parsed, isSynthetic = false) {
   const rows = sentence.rows.map((row) => (isWord(row) ? withGuess(row, parsed[row.id - 1]) : row));
-  const reparsed = {...sentence, rows};
+  let reparsed = {...sentence, rows};
   if (goldShare(sentence) === "all" && fingerprint(reparsed) === fingerprint(sentence)) return reparsed;
-  const guesses = wordsOf(sentence).filter((word) => !hasOwnLabel(word));
-  return withGuesses(isSynthetic ? withSyntheticWarning(reparsed) : reparsed, guesses.map((word) => word.id));
+  if (isSynthetic) reparsed = withSyntheticWarning(reparsed);
+  const guessed = wordsOf(sentence).filter((word) => !hasFixedLabel(word));
+  return withGuesses(reparsed, guessed.map((word) => word.id));
 }

@@ -1,15 +1,21 @@
-// Undo and redo. Each function gives the new {doc, selected, past, future}, or nothing if there is no such step.
+// Undo and redo. Each function takes the state, and returns its new {doc, selected, past, future}.
+// `past` and `future` are lists of {doc, selected}, from the earliest to the latest.
 
-const STEPS = 500;
+const MOST_STEPS = 500;
 
-export function committed({doc, selected, past}, next) {
-  return {doc: next, selected, past: [...past.slice(1 - STEPS), {doc, selected}], future: []};
+export function afterEdit({doc, selected, past}, editedDoc) {
+  const kept = past.slice(-(MOST_STEPS - 1));
+  return {doc: editedDoc, selected, past: [...kept, {doc, selected}], future: []};
 }
 
-export function undone({doc, selected, past, future}) {
-  return past.length ? {...past.at(-1), past: past.slice(0, -1), future: [{doc, selected}, ...future]} : null;
+// Returns null if there is nothing to undo.
+export function afterUndo({doc, selected, past, future}) {
+  if (!past.length) return null;
+  return {...past.at(-1), past: past.slice(0, -1), future: [{doc, selected}, ...future]};
 }
 
-export function redone({doc, selected, past, future}) {
-  return future.length ? {...future[0], past: [...past, {doc, selected}], future: future.slice(1)} : null;
+// Returns null if there is nothing to redo.
+export function afterRedo({doc, selected, past, future}) {
+  if (!future.length) return null;
+  return {...future[0], past: [...past, {doc, selected}], future: future.slice(1)};
 }

@@ -1,37 +1,53 @@
-// Where a tree's words and arcs go, from left to right.
+// Where a tree's words and arcs go, from left to right. Gap i lies between the words at the indices i and i + 1.
 
-const WORD_GAP = 12, LABEL_ROOM = 20;
+const WORD_GAP = 12;  // The least number of pixels between two words.
+const LABEL_ROOM = 20;  // An arc is at least this many pixels longer than its label.
+const EDGE_MARGIN = 2;
 
-// Each as {index, from, to}, by the places of its words, the shortest first.
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+// Returns an {index, from, to} for each arc between two words, the shortest first.
+// These are the indices of its dependent, of its left end and of its right end.
 function spansOf(words) {
-  return words.map((word, index) => ({index, head: word.head - 1}))
-    .filter(({index, head}) => words[head] && head !== index)
-    .map(({index, head}) => ({index, from: Math.min(index, head), to: Math.max(index, head)}))
-    .sort((a, b) => (a.to - a.from) - (b.to - b.from));
-}
-
-// Each arc runs one level above the shorter arcs that it overlaps. The root's arrow starts at the `top`.
-export function levelsOf(words) {
-  const tallest = words.map(() => 0), levels = new Map();
-  for (const {index, from, to} of spansOf(words)) {
-    levels.set(index, 1 + Math.max(...tallest.slice(from, to)));
-    tallest.fill(levels.get(index), from, to);
+  const spans = [];
+  for (const [index, word] of words.entries()) {
+    const head = word.head - 1;
+    if (words[head] && head !== index) spans.push({index, from: Math.min(index, head), to: Math.max(index, head)});
   }
-  return {levels, top: 1 + Math.max(...tallest)};
+  const lengthOf = (span) => span.to - span.from;
+  return spans.sort((first, second) => lengthOf(first) - lengthOf(second));
 }
 
-// One set of columns for all these trees of the same words. A long label widens only the gaps under its own arc.
+// Returns `levels`, a map from a word's index to the height of its arc, and the `top`, where the root's arrow starts.
+// Each arc runs one level above the shorter arcs that it overlaps.
+export function levelsOf(words) {
+  const tallestOverGap = words.map(() => 0);
+  const levels = new Map();
+  for (const {index, from, to} of spansOf(words)) {
+    const level = 1 + Math.max(...tallestOverGap.slice(from, to));
+    levels.set(index, level);
+    tallestOverGap.fill(level, from, to);
+  }
+  return {levels, top: 1 + Math.max(...tallestOverGap)};
+}
+
+// Returns the `centres` of the words and the whole `width`, which suit all these trees of the same words.
+// `wordWidth` and `labelWidth` take a word. A long label widens only the gaps under its own arc.
 export function columnsOf(trees, wordWidth, labelWidth) {
-  const widths = trees[0].map((_, index) => WORD_GAP + Math.max(...trees.map((words) => wordWidth(words[index]))));
+  const widest = (measure, index) => Math.max(...trees.map((words) => measure(words.at(index))));
+  const widths = trees[0].map((_, index) => WORD_GAP + widest(wordWidth, index));
+  // Each is the distance from one word's centre to the next one's.
   const gaps = widths.slice(1).map((width, index) => (widths[index] + width) / 2);
   for (const words of trees) {
     for (const {index, from, to} of spansOf(words)) {
-      const lack = labelWidth(words[index]) + LABEL_ROOM - gaps.slice(from, to).reduce((sum, gap) => sum + gap);
-      for (let gap = from; gap < to && lack > 0; gap += 1) gaps[gap] += lack / (to - from);
+      const shortfall = labelWidth(words[index]) + LABEL_ROOM - sum(gaps.slice(from, to));
+      if (shortfall <= 0) continue;
+      for (let gap = from; gap < to; gap += 1) gaps[gap] += shortfall / (to - from);
     }
   }
-  const margin = (index) => Math.max(widths.at(index), ...trees.map((words) => labelWidth(words.at(index)))) / 2 + 2;
-  const centres = [margin(0)];
+
+  const marginAt = (index) => Math.max(widths.at(index), widest(labelWidth, index)) / 2 + EDGE_MARGIN;
+  const centres = [marginAt(0)];
   for (const gap of gaps) centres.push(centres.at(-1) + gap);
-  return {centres, width: Math.ceil(centres.at(-1) + margin(-1))};
+  return {centres, width: Math.ceil(centres.at(-1) + marginAt(-1))};
 }

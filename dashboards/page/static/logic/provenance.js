@@ -1,4 +1,5 @@
-// Tells guesses from people's work, by the comments that arcsweep/provenance.py describes.
+// Tells guesses from people's work, by the comments that the library's `arcsweep.annotation.provenance`
+// describes.
 //
 // A guessed tree is signed with its fingerprint, as `# parsed = 1a2b3c4d`. A correction in any editor breaks the
 // match, and so makes the tree gold. If only some arcs are guesses, those words' ids follow the fingerprint.
@@ -28,6 +29,7 @@ function byCodePoint(first, second) {
   return (first.codePointAt(place) ?? -1) - (second.codePointAt(place) ?? -1);
 }
 
+// Returns a checksum of a sentence's words and tree, as eight hexadecimal digits. The library computes the same.
 export function fingerprint(sentence) {
   const lines = wordsOf(sentence).map((word) => {
     const feats = word.feats.split("|").sort(byCodePoint).join("|");
@@ -40,17 +42,19 @@ export function fingerprint(sentence) {
 const signatureOf = (sentence) => SIGNATURE.exec(commentOf(sentence, "parsed") ?? "");
 const idsOf = (sentence) => wordsOf(sentence).map((word) => word.id);
 
-// The ids of the words whose arcs training leaves out.
+// Returns the ids of the words whose arcs training leaves out.
 export function guessedIds(sentence) {
   if (isChecked(sentence)) return [];
   const signature = signatureOf(sentence);
   if (!signature) return commentOf(sentence, "checked") === "no" ? idsOf(sentence) : [];
-  const [, signed, listed] = signature;
-  if (signed !== fingerprint(sentence)) return [];
-  return listed ? idsOf(sentence).filter((id) => listed.split(",").includes(id)) : idsOf(sentence);
+  const [, signedFingerprint, listedIds] = signature;
+  if (signedFingerprint !== fingerprint(sentence)) return [];
+  if (!listedIds) return idsOf(sentence);
+  const guessed = listedIds.split(",");
+  return idsOf(sentence).filter((id) => guessed.includes(id));
 }
 
-// How much of a sentence training uses: "all", "some" or "none".
+// Returns how much of a sentence training uses: "all", "some" or "none".
 export function goldShare(sentence) {
   const guesses = guessedIds(sentence).length;
   if (!guesses) return "all";
@@ -61,16 +65,18 @@ export function goldShare(sentence) {
 export function withGuesses(sentence, ids) {
   const unchecked = withoutComment(sentence, "checked");
   if (!ids.length) return withoutComment(unchecked, "parsed");
-  const listed = ids.length < wordsOf(sentence).length ? ` ${ids.join(",")}` : "";
-  return withComment(unchecked, "parsed", fingerprint(sentence) + listed);
+  let signature = fingerprint(sentence);
+  if (ids.length < wordsOf(sentence).length) signature += ` ${ids.join(",")}`;
+  return withComment(unchecked, "parsed", signature);
 }
 
 // Keeps a sentence out of training until it is corrected or checked.
-export const leftOut = (sentence) => withGuesses(sentence, idsOf(sentence));
+export const leaveOutOfTraining = (sentence) => withGuesses(sentence, idsOf(sentence));
 
 // A bare `# checked = no` would outlast a correction, so a signature takes its place before one is made.
-export function signedIfUnchecked(sentence) {
-  return commentOf(sentence, "checked") === "no" && !signatureOf(sentence) ? leftOut(sentence) : sentence;
+export function signIfUnchecked(sentence) {
+  const isBare = commentOf(sentence, "checked") === "no" && !signatureOf(sentence);
+  return isBare ? leaveOutOfTraining(sentence) : sentence;
 }
 
 export const isSyntheticWarning = (line) => line === WARNING_COMMENT;

@@ -1,90 +1,125 @@
-// A sentence's words, tokens, comments and text. Nothing here or in the other logic changes its arguments.
+// A sentence's words, tokens, comments and text. No function here or elsewhere in `logic/` changes its arguments.
 
 export const isRange = (row) => row.id.includes("-");
 export const isEmptyNode = (row) => row.id.includes(".");
 export const isWord = (row) => !isRange(row) && !isEmptyNode(row);
 export const wordsOf = (sentence) => sentence.rows.filter(isWord);
-export const endsOf = (range) => range.id.split("-").map(Number);
-export const tidy = (text) => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
 
-// The multiword token that holds a word, if one does.
+// Returns the text on one line, with single spaces and no control characters.
+export const collapseSpaces = (text) => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+
+// Returns the numbers of the `first` and the `last` word of a multiword token.
+export function endsOf(range) {
+  const [first, last] = range.id.split("-").map(Number);
+  return {first, last};
+}
+
+// Returns the multiword token that holds a word, if one does.
 export function rangeOf(rows, word) {
-  return rows.find((row) => isRange(row) && endsOf(row)[0] <= +word.id && +word.id <= endsOf(row)[1]);
+  const number = Number(word.id);
+  return rows.find((row) => isRange(row) && endsOf(row).first <= number && number <= endsOf(row).last);
 }
 
-// The rows that spell the text.
+// Returns the rows that spell the text: the multiword tokens, and the words outside them.
 export function tokensOf(rows) {
-  let covered = 0;
-  return rows.filter((row) => {
-    if (isRange(row)) covered = endsOf(row)[1];
-    return isRange(row) || (isWord(row) && +row.id > covered);
-  });
+  const tokens = [];
+  let lastCovered = 0;
+  for (const row of rows) {
+    if (isRange(row)) {
+      tokens.push(row);
+      lastCovered = endsOf(row).last;
+    } else if (isWord(row) && Number(row.id) > lastCovered) {
+      tokens.push(row);
+    }
+  }
+  return tokens;
 }
 
-// A word's head, that one's head, and so on, until the root or a word that is met again.
+// Returns a word's head, that word's head, and so on, until the root or a word that is met again.
 export function ancestorsOf(words, word) {
-  const found = new Set();
-  for (let head = words[word.head - 1]; head && !found.has(head); head = words[head.head - 1]) found.add(head);
-  return [...found];
+  const ancestors = new Set();
+  let head = words[word.head - 1];
+  while (head && !ancestors.has(head)) {
+    ancestors.add(head);
+    head = words[head.head - 1];
+  }
+  return [...ancestors];
 }
 
-export const keyOf = (line) => line.slice(1).split("=", 1)[0].trim();
+export const isInCycle = (words, word) => ancestorsOf(words, word).includes(word);
 
+// Returns the key of a comment such as `# key = value`.
+export const commentKey = (line) => line.slice(1).split("=", 1)[0].trim();
+
+// Returns the value of the comment with this key, or undefined if there is none.
 export function commentOf(sentence, key) {
-  return sentence.comments.find((line) => keyOf(line) === key)?.replace(/^[^=]*=?/, "").trim();
+  const comment = sentence.comments.find((line) => commentKey(line) === key);
+  return comment?.replace(/^[^=]*=?/, "").trim();
 }
 
-// The comment keeps its place if it has one, and there is then no other with its key.
+// Sets a comment. It takes the place of the first that has its key, and any others with that key are removed.
 export function withComment(sentence, key, value) {
-  const place = sentence.comments.findIndex((line) => keyOf(line) === key);
-  const comments = sentence.comments.filter((line) => keyOf(line) !== key);
+  const place = sentence.comments.findIndex((line) => commentKey(line) === key);
+  const {comments} = withoutComment(sentence, key);
   comments.splice(place < 0 ? comments.length : place, 0, `# ${key} = ${value}`);
   return {...sentence, comments};
 }
 
 export function withoutComment(sentence, key) {
-  return {...sentence, comments: sentence.comments.filter((line) => keyOf(line) !== key)};
+  return {...sentence, comments: sentence.comments.filter((line) => commentKey(line) !== key)};
 }
 
 export const isChecked = (sentence) => commentOf(sentence, "checked") === "yes";
 
-// Of FEATS or MISC.
+// A cell of FEATS, DEPS or MISC is a list of items, such as `Case=Nom|Number=Sing`.
 export const itemsOf = (cell) => (cell === "_" ? [] : cell.split("|"));
-export const joined = (items) => items.join("|") || "_";
-export const nameOf = (item) => item.split("=", 1)[0];
-export const miscWith = (row, names) => itemsOf(row.misc).filter((item) => names.includes(nameOf(item)));
-export const miscWithout = (row, names) => itemsOf(row.misc).filter((item) => !names.includes(nameOf(item)));
+export const joinItems = (items) => items.join("|") || "_";
+export const itemName = (item) => item.split("=", 1)[0];
 
-export const isGlued = (row) => itemsOf(row.misc).includes("SpaceAfter=No");
+// These return the items of a row's MISC that have one of these names, or that have none of them.
+export const miscWith = (row, names) => itemsOf(row.misc).filter((item) => names.includes(itemName(item)));
+export const miscWithout = (row, names) => itemsOf(row.misc).filter((item) => !names.includes(itemName(item)));
 
-export function glued(row, wanted) {
-  if (isGlued(row) === wanted) return row;
-  const others = miscWithout(row, ["SpaceAfter", "SpacesAfter"]);
-  return {...row, misc: joined(wanted ? [...others, "SpaceAfter=No"] : others)};
+export const hasSpaceAfter = (row) => !itemsOf(row.misc).includes("SpaceAfter=No");
+
+// Returns the row with a MISC that says whether a space follows it.
+export function withSpaceAfter(row, hasSpace) {
+  if (hasSpaceAfter(row) === hasSpace) return row;
+  const items = miscWithout(row, ["SpaceAfter", "SpacesAfter"]);
+  if (!hasSpace) items.push("SpaceAfter=No");
+  return {...row, misc: joinItems(items)};
 }
 
-const spelt = (rows) => tokensOf(rows).map((row) => row.form + (isGlued(row) ? "" : " ")).join("").trimEnd();
-export const textOf = (sentence) => commentOf(sentence, "text") || spelt(sentence.rows);
-export const withSpeltText = (sentence) => withComment(sentence, "text", spelt(sentence.rows));
+// Returns the text that these rows' tokens spell.
+function spell(rows) {
+  const pieces = tokensOf(rows).map((token) => (hasSpaceAfter(token) ? `${token.form} ` : token.form));
+  return pieces.join("").trimEnd();
+}
 
-// Makes the text and SpaceAfter agree. The text decides if the tokens spell it, and otherwise it is rewritten.
-export function spaced(sentence) {
-  const text = commentOf(sentence, "text") ?? "", mended = new Map();
+export const textOf = (sentence) => commentOf(sentence, "text") || spell(sentence.rows);
+export const withSpeltText = (sentence) => withComment(sentence, "text", spell(sentence.rows));
+
+// Makes the comment `text` and SpaceAfter agree. The text decides if the tokens spell it. Otherwise it is rewritten.
+export function reconcileSpacing(sentence) {
+  const text = commentOf(sentence, "text") ?? "";
+  const respaced = new Map();
   let rest = text;
   for (const token of tokensOf(sentence.rows)) {
     if (!rest.startsWith(token.form)) return withSpeltText(sentence);
-    const after = rest.slice(token.form.length);
-    rest = after.trimStart();
-    if (rest) mended.set(token, glued(token, rest === after));
+    const afterToken = rest.slice(token.form.length);
+    rest = afterToken.trimStart();
+    if (rest) respaced.set(token, withSpaceAfter(token, rest !== afterToken));
   }
   if (rest) return withSpeltText(sentence);
-  return withComment({...sentence, rows: sentence.rows.map((row) => mended.get(row) ?? row)}, "text", text);
+  const rows = sentence.rows.map((row) => respaced.get(row) ?? row);
+  return withComment({...sentence, rows}, "text", text);
 }
 
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
-// By most of its words, so that a Latin name at the start does not turn a sentence round.
+// The majority of the words decides, so that a Latin name at the start does not turn a sentence round.
 export function isRightToLeft(words) {
-  const lettered = words.filter((word) => /\p{L}/u.test(word.form));
-  return 2 * lettered.filter((word) => RIGHT_TO_LEFT.test(word.form)).length > lettered.length;
+  const withLetters = words.filter((word) => /\p{L}/u.test(word.form));
+  const rightToLeft = withLetters.filter((word) => RIGHT_TO_LEFT.test(word.form));
+  return 2 * rightToLeft.length > withLetters.length;
 }

@@ -2,16 +2,16 @@
 
 import * as commands from "../app/commands.js";
 import {useToken} from "../app/server.js";
-import {UNMAPPED, idOf, open, parse, refresh} from "../app/session.js";
-import {change, state, viewOf, watch} from "../app/state.js";
+import {UNMAPPED, idOf, openUpload, parse, refresh} from "../app/session.js";
+import {change, currentView, state, watch} from "../app/state.js";
 import {isFile, lacksHeads} from "../logic/document.js";
 import {SYNTHETIC_WARNING, hasSyntheticWarning} from "../logic/provenance.js";
 import {isChecked} from "../logic/sentence.js";
-import {byId, counted, html, reporting} from "./dom.js";
+import {byId, counted, html, joinFacts, reporting} from "./dom.js";
 import {focusSelected} from "./list.js";
 
 // A browser refuses some codes that a model may have, such as zh-yue.
-function languageOf(code) {
+function languageName(code) {
   try {
     return new Intl.DisplayNames("en", {type: "language"}).of(code);
   } catch {
@@ -19,43 +19,54 @@ function languageOf(code) {
   }
 }
 
-function describe(card) {
+function describeModel(card) {
+  if (card.synthetic) return joinFacts([card.model, card.family, "synthetic"]);
+  const facts = [card.model, card.family, languageName(card.language)];
   const split = ["test", "dev"].find((name) => card.scores[name]?.las !== undefined);
-  const score = split && `${split} LAS ${card.scores[split].las.toFixed(1)}`;
-  const facts = card.synthetic ? ["synthetic"] : [languageOf(card.language), score];
-  return [card.model, card.family, ...facts].filter(Boolean).join(" · ");
+  if (split) facts.push(`${split} LAS ${card.scores[split].las.toFixed(1)}`);
+  return joinFacts(facts);
 }
 
-// The options are left alone if they are the same, since the list may be open.
-function offer(select, options, value) {
-  const listing = (all) => JSON.stringify([...all].map((option) => option.value));
-  if (listing(options) !== listing(select.options)) select.replaceChildren(...options);
+// Fills a drop-down list. Its options are left alone if they are the same, since the list may be open.
+function fillSelect(select, options, value) {
+  const valuesOf = (list) => JSON.stringify([...list].map((option) => option.value));
+  if (valuesOf(options) !== valuesOf(select.options)) select.replaceChildren(...options);
   select.value = value;
 }
 
 function drawModels() {
-  const {cards, sides, model, compare} = state, options = () => cards.map((card) => new Option(idOf(card), idOf(card)));
-  const unmapped = sides[0]?.card.mapper ? [new Option(`itself ${UNMAPPED}`, UNMAPPED)] : [];
-  offer(byId("model"), options(), model);
-  offer(byId("compare"), [new Option("nothing", ""), ...unmapped, ...options()], compare);
-  const descriptions = [...new Set(sides.map(({card}) => describe(card)))];
-  byId("about").replaceChildren(...descriptions.map((text) => html("li", {}, text)));
-  byId("agreeing").hidden = byId("legend-differs").hidden = !compare;
+  const {cards, sides, model, compare} = state;
+  const modelOptions = () => cards.map((card) => new Option(idOf(card), idOf(card)));
+  fillSelect(byId("model"), modelOptions(), model);
+  const rivals = [new Option("nothing", "")];
+  if (sides[0]?.card.mapper) rivals.push(new Option(`itself ${UNMAPPED}`, UNMAPPED));
+  fillSelect(byId("compare"), [...rivals, ...modelOptions()], compare);
+
+  const descriptions = new Set(sides.map(({card}) => describeModel(card)));
+  byId("about").replaceChildren(...[...descriptions].map((text) => html("li", {}, text)));
+  byId("agreeing").hidden = !compare;
+  byId("legend-differs").hidden = !compare;
 }
 
 function drawDocument() {
   const {doc, correcting} = state;
   byId("results").hidden = !doc;
-  byId("corrections").hidden = byId("legend-fixed").hidden = !correcting;
+  byId("corrections").hidden = !correcting;
+  byId("legend-fixed").hidden = !correcting;
   if (!doc) return;
-  const checked = doc.sentences.filter(isChecked).length, lacking = doc.sentences.filter(lacksHeads).length;
-  byId("summary").textContent = [
-    isFile(doc) && doc.name, counted(doc.sentences.length, "sentence"), (checked || correcting) && `${checked} checked`,
-  ].filter(Boolean).join(" · ");
-  Object.assign(byId("fill"), {hidden: !lacking, textContent: `Fill in the heads of ${counted(lacking, "sentence")}`});
+
+  const facts = [counted(doc.sentences.length, "sentence")];
+  if (isFile(doc)) facts.unshift(doc.name);
+  const checked = doc.sentences.filter(isChecked).length;
+  if (checked || correcting) facts.push(`${checked} checked`);
+  byId("summary").textContent = joinFacts(facts);
+
+  const unfilled = doc.sentences.filter(lacksHeads).length;
+  byId("fill").hidden = !unfilled;
+  byId("fill").textContent = `Fill in the heads of ${counted(unfilled, "sentence")}`;
 }
 
-// The open trees may be a synthetic model's although none is chosen now.
+// The open trees may be a synthetic model's even if no such model is chosen.
 function syntheticNotices({sides, doc}) {
   const names = new Set(sides.filter(({card}) => card.synthetic).map(({card}) => idOf(card)));
   if (!names.size && doc?.sentences.some(hasSyntheticWarning)) names.add("The model that parsed these sentences");
@@ -66,29 +77,48 @@ function drawSynthetic() {
   const notices = syntheticNotices(state);
   const box = byId("synthetic");
   box.hidden = !notices.length;
-  // A screen reader would read it out again after each correction.
-  if (box.textContent !== notices.map((notice) => notice.textContent).join("")) box.replaceChildren(...notices);
+  // If the same text were put in again, a screen reader would read it out after each correction.
+  const text = notices.map((notice) => notice.textContent).join("");
+  if (box.textContent !== text) box.replaceChildren(...notices);
 }
 
 function drawMessages() {
   const {busy, message} = state;
+  const hasPendingCorrection = Boolean(state.typed || state.picking);
   byId("busy").textContent = busy;
   byId("sentences").setAttribute("aria-busy", Boolean(busy));
   byId("error").textContent = message?.isError ? message.text : "";
   byId("note").textContent = message && !message.isError ? message.text : "";
   byId("retry").hidden = !message?.retry || state.needsToken;
-  byId("cancel").hidden = !message || !(state.typed || state.picking);
+  byId("cancel").hidden = !message || !hasPendingCorrection;
   byId("dismiss").hidden = !message;
 }
 
+function drawServerProblems() {
+  byId("degraded").hidden = !state.problems.length;
+  byId("problems").replaceChildren(...state.problems.map((problem) => html("li", {}, problem)));
+}
+
+// Ties a key of the state to the control with that id. `alongWith` has other values to set when the user changes it.
+function bindChoice(key, alongWith = {}) {
+  const control = byId(key);
+  const property = control.type === "checkbox" ? "checked" : "value";
+  control.onchange = () => change({[key]: control[property], ...alongWith});
+  watch(key, () => {
+    control[property] = key === "view" ? currentView() : state[key];
+  });
+}
+
 function bindChoices() {
-  for (const key of ["view", "zoom", "order", "hideAgreeing", "correcting"]) {
-    const input = byId(key), property = input.type === "checkbox" ? "checked" : "value";
-    const reset = ["order", "hideAgreeing"].includes(key) && {page: 0, selected: null};
-    input.onchange = () => change({[key]: input[property], ...reset});
-    watch(key, () => input[property] = key === "view" ? viewOf() : state[key]);
-  }
-  watch("view", () => byId("zooming").hidden = viewOf() !== "tree");
+  const backToStart = {page: 0, selected: null};
+  bindChoice("view");
+  bindChoice("zoom");
+  bindChoice("order", backToStart);
+  bindChoice("hideAgreeing", backToStart);
+  bindChoice("correcting");
+  watch("view", () => {
+    byId("zooming").hidden = currentView() !== "tree";
+  });
   for (const key of ["model", "compare"]) {
     byId(key).onchange = () => {
       change({[key]: byId(key).value, message: null, selected: null});
@@ -97,35 +127,59 @@ function bindChoices() {
   }
 }
 
-function bindInput() {
-  const text = byId("text"), file = byId("file");
-  watch("text", () => text.value !== state.text && (text.value = state.text));
-  text.oninput = () => change({text: text.value});
-  text.onkeydown = (event) => {
+function bindTextBox() {
+  const box = byId("text");
+  watch("text", () => {
+    if (box.value !== state.text) box.value = state.text;
+  });
+  box.oninput = () => change({text: box.value});
+  box.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     byId("ask").requestSubmit();
   };
   byId("ask").onsubmit = reporting((event) => {
     event.preventDefault();
-    parse(text.value);
+    parse(box.value);
   });
-  byId("browse").onclick = () => file.click();
-  file.onchange = reporting(() => file.files[0] && open(file.files[0]).finally(() => file.value = ""));
+}
+
+// A file can be chosen with the button, or dropped anywhere on the page.
+function bindUploads() {
+  const chooser = byId("file");
+  byId("browse").onclick = () => chooser.click();
+  chooser.onchange = reporting(async () => {
+    if (!chooser.files[0]) return;
+    try {
+      await openUpload(chooser.files[0]);
+    } finally {
+      chooser.value = "";  // Otherwise choosing the same file again would be no change.
+    }
+  });
+
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-  addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
-  addEventListener("drop", reporting((event) => {
+  addEventListener("dragover", (event) => {
+    if (hasFiles(event)) event.preventDefault();
+  });
+  addEventListener("drop", reporting(async (event) => {
     if (!hasFiles(event)) return;
     event.preventDefault();
     if (event.dataTransfer.files.length !== 1) throw new Error("Drop one file at a time.");
-    return open(event.dataTransfer.files[0]);
+    await openUpload(event.dataTransfer.files[0]);
   }));
 }
 
-// The token lasts as long as the tab does. A browser that blocks storage asks for it at each load.
+function withSessionStorage(act) {
+  try {
+    act(sessionStorage);
+  } catch {
+    // The browser blocks storage, so the token is asked for at each load.
+  }
+}
+
+// The token lasts as long as the tab does.
 function bindLogin() {
-  const remembering = async (act) => act(sessionStorage);
-  remembering((store) => useToken(store.token ?? "")).catch(() => {});
+  withSessionStorage((store) => useToken(store.getItem("token") ?? ""));
   watch("needsToken", () => {
     byId("login").hidden = !state.needsToken;
     if (state.needsToken) byId("token").focus();
@@ -133,23 +187,13 @@ function bindLogin() {
   byId("login").onsubmit = (event) => {
     event.preventDefault();
     const token = useToken(byId("token").value);
-    remembering((store) => store.token = token).catch(() => {});
-    (state.message?.retry ?? refresh)();
+    withSessionStorage((store) => store.setItem("token", token));
+    const tryAgain = state.message?.retry ?? refresh;
+    tryAgain();
   };
 }
 
-export function showControls() {
-  watch("cards sides model compare", drawModels);
-  watch("doc correcting", drawDocument);
-  watch("sides doc", drawSynthetic);
-  watch("busy message needsToken typed picking", drawMessages);
-  watch("problems", () => {
-    byId("degraded").hidden = !state.problems.length;
-    byId("problems").replaceChildren(...state.problems.map((problem) => html("li", {}, problem)));
-  });
-  bindChoices();
-  bindInput();
-  bindLogin();
+function bindButtons() {
   byId("retry").onclick = reporting(() => state.message.retry());
   byId("dismiss").onclick = () => change({message: null});
   byId("undo").onclick = commands.undo;
@@ -159,4 +203,17 @@ export function showControls() {
     commands.goToUnsure();
     focusSelected();
   };
+}
+
+export function showControls() {
+  watch("cards sides model compare", drawModels);
+  watch("doc correcting", drawDocument);
+  watch("sides doc", drawSynthetic);
+  watch("busy message needsToken typed picking", drawMessages);
+  watch("problems", drawServerProblems);
+  bindChoices();
+  bindTextBox();
+  bindUploads();
+  bindLogin();
+  bindButtons();
 }

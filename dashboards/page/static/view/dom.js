@@ -2,14 +2,22 @@
 
 import {fail} from "../app/state.js";
 
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const DOWNLOAD_MILLISECONDS = 60_000;  // How long a download's address stays valid.
+
 export const byId = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.floor(100 * share)}%`;
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-// The names whose values are true.
+// Returns a phrase such as "1 sentence" or "1,200 sentences".
+export const counted = (count, noun) => (count === 1 ? `1 ${noun}` : `${count.toLocaleString("en")} ${noun}s`);
+
+// Returns the value of a class attribute that has the names whose values are true.
 export const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
 
-// An event handler that shows whatever goes wrong.
+// Returns the facts on one line, without those that are empty or false.
+export const joinFacts = (facts) => facts.filter(Boolean).join(" · ");
+
+// Returns an event handler that shows the user whatever `action` throws.
 export function reporting(action) {
   return async (event) => {
     try {
@@ -20,37 +28,53 @@ export function reporting(action) {
   };
 }
 
-function filled(node, attributes, children) {
+// An attribute whose value is a function becomes an event handler. Children that are empty or false are left out.
+function fillElement(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node[name] = reporting(value);
-    else if (value !== undefined) node.setAttribute(name, value);
+    if (typeof value === "function") element[name] = reporting(value);
+    else if (value !== undefined) element.setAttribute(name, value);
   }
-  node.append(...children.flat().filter(Boolean));
-  return node;
+  element.append(...children.flat().filter(Boolean));
+  return element;
 }
 
-export const html = (name, attributes, ...children) => filled(document.createElement(name), attributes, children);
-export const svg = (name, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
+export function html(name, attributes, ...children) {
+  return fillElement(document.createElement(name), attributes, children);
+}
 
-// Children that are in place stay. The focus and the scrolling pass to new elements with the old ones' `data-key`.
-export function redraw(container, children) {
-  const find = (key) => container.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  const focused = container.contains(document.activeElement) && document.activeElement.dataset.key;
-  const scrolled = [...container.querySelectorAll(".scroll")].map((node) => [node.dataset.key, node.scrollLeft]);
+export function svg(name, attributes, ...children) {
+  return fillElement(document.createElementNS(SVG_NAMESPACE, name), attributes, children);
+}
+
+// Gives a container these children, without touching those that are in place already.
+function updateChildren(container, children) {
   const wanted = new Set(children);
-  for (const node of [...container.children]) if (!wanted.has(node)) node.remove();
-  let next = container.firstChild;
-  for (const node of children) {
-    if (node === next) next = node.nextSibling;
-    else container.insertBefore(node, next);
+  for (const child of [...container.children]) {
+    if (!wanted.has(child)) child.remove();
   }
-  for (const [key, left] of scrolled) if (left) find(key)?.scrollTo({left});
-  if (focused) find(focused)?.focus({preventScroll: true});
+  let next = container.firstChild;
+  for (const child of children) {
+    if (child === next) next = child.nextSibling;
+    else container.insertBefore(child, next);
+  }
 }
 
-export function save(name, blob) {
+// Gives a container these children. The focus and the scrolling pass to new elements with the old ones' `data-key`.
+export function redraw(container, children) {
+  const focusedKey = container.contains(document.activeElement) ? document.activeElement.dataset.key : null;
+  const scrolling = [...container.querySelectorAll(".scroll")].map((box) => [box.dataset.key, box.scrollLeft]);
+  updateChildren(container, children);
+
+  const byKey = (key) => container.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  for (const [key, left] of scrolling) {
+    if (left) byKey(key)?.scrollTo({left});
+  }
+  if (focusedKey) byKey(focusedKey)?.focus({preventScroll: true});
+}
+
+// Has the browser download a file.
+export function saveFile(name, blob) {
   const link = html("a", {href: URL.createObjectURL(blob), download: name});
   link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_MILLISECONDS);
 }

@@ -12,8 +12,9 @@ function drawDraft(summary) {
   };
   const button = (name, onclick) =>
     html("button", {"data-key": `${summary.id} ${name}`, "aria-label": `${name} ${summary.title}`, onclick}, name);
+  const facts = html("span", {class: "facts"}, `${changes} · ${time}`);
   return html("li", {class: "top"},
-    html("p", {}, html("bdi", {}, summary.title), " ", html("span", {class: "facts"}, `${changes} · ${time}`)),
+    html("p", {}, html("bdi", {}, summary.title), " ", facts),
     html("div", {class: "actions"}, button("Reopen", () => reopen(summary)), button("Discard", discardIfSure)));
 }
 

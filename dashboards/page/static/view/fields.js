@@ -2,7 +2,7 @@
 
 import * as commands from "../app/commands.js";
 import {change, state} from "../app/state.js";
-import {completed} from "../logic/scheme.js";
+import {autocomplete} from "../logic/scheme.js";
 import {wordsOf} from "../logic/sentence.js";
 import {byId, reporting} from "./dom.js";
 import {focusSelected} from "./list.js";
@@ -10,7 +10,7 @@ import {focusSelected} from "./list.js";
 const selectedWords = () => wordsOf(commands.selectedSentence());
 const selectedWord = () => selectedWords()[state.selected.word];
 
-// What each column's field offers for a word.
+// For each column whose field offers choices, a function that returns them for a word.
 const CHOICES = {
   head: () => ["0 root", ...selectedWords().map((word) => `${word.id} ${word.form}`)],
   deprel: (word) => state.scheme.labelsFor(word.head),
@@ -18,20 +18,24 @@ const CHOICES = {
   xpos: (word) => state.scheme.xposFor(word.upos),
 };
 const COLUMNS = [...Object.keys(CHOICES), "feats", "lemma"];
-const FIELDS = [...COLUMNS, "parts"];
+const FIELDS = [...COLUMNS, "parts"];  // In the field `parts`, the user types the words into which one is split.
 
 const valueOf = (word, field) => (field === "parts" ? word.form : word[field]);
 
-// A head is given by its number, or by a form that only one word has.
+// Returns the id of a head that was typed as its number, or as a form that only one word has.
+// Any other text is returned as it is, for `setHead` to refuse.
 function headFrom(typed) {
-  const alike = selectedWords().filter((word) => word.form.toLowerCase() === typed.toLowerCase());
-  return /^\d+(?= |$)/.exec(typed)?.[0] ?? (alike.length === 1 ? alike[0].id : typed);
+  const number = /^\d+(?= |$)/.exec(typed);
+  if (number) return number[0];
+  const matches = selectedWords().filter((word) => word.form.toLowerCase() === typed.toLowerCase());
+  return matches.length === 1 ? matches[0].id : typed;
 }
 
 // Only a lemma and features can be removed by emptying their field. In the others, that asks for no change.
 function noteTyping(field) {
   const text = byId(field).value.trim();
-  const isChange = text !== valueOf(selectedWord(), field) && (text || field === "lemma" || field === "feats");
+  const mayBeEmpty = field === "lemma" || field === "feats";
+  const isChange = text !== valueOf(selectedWord(), field) && (text !== "" || mayBeEmpty);
   change({typed: isChange ? {field, text} : null});
 }
 
@@ -52,8 +56,12 @@ export function confirmTyped() {
   const {field, text} = state.typed;
   applyTyped(() => {
     if (field === "parts") throw new Error(`“${text}” has not been split yet. Press one of the two Split buttons.`);
-    if (field === "head") commands.setHead(headFrom(text));
-    else commands.setColumn(field, completed(text, CHOICES[field]?.(selectedWord()) ?? []));
+    if (field === "head") {
+      commands.setHead(headFrom(text));
+    } else {
+      const choices = CHOICES[field]?.(selectedWord()) ?? [];
+      commands.setColumn(field, autocomplete(text, choices));
+    }
   });
 }
 
@@ -90,14 +98,16 @@ export function wireFields() {
   COLUMNS.forEach(wireColumn);
   byId("split").onsubmit = reporting((event) => {
     event.preventDefault();
-    applyTyped(() => commands.splitWord(byId("parts").value, event.submitter?.id === "within"));
+    const withinToken = event.submitter?.id === "within";
+    applyTyped(() => commands.splitWord(byId("parts").value, withinToken));
     focusSelected();
   });
 }
 
 export function drawFields(word) {
   for (const field of FIELDS) {
-    const input = byId(field), isTyped = state.typed?.field === field;
+    const input = byId(field);
+    const isTyped = state.typed?.field === field;
     input.placeholder = valueOf(word, field);
     input.setAttribute("aria-invalid", Boolean(isTyped && state.typed.isRefused));
     if (!isTyped && input !== document.activeElement) input.value = valueOf(word, field);

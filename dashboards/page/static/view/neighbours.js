@@ -1,30 +1,42 @@
-// A word's nearest training words, for the model whose tree it is in.
+// Lists a word's nearest training words, for the model whose tree it is in.
 
-import {ask} from "../app/server.js";
+import {askModel} from "../app/server.js";
 import {byId, html} from "./dom.js";
-import {isolated} from "./words.js";
+import {isolate} from "./words.js";
 
-let asking = new AbortController(), shown = "";
+const NEIGHBOUR_COUNT = 8;
 
-const row = (title, text) => [html("dt", {}, title), html("dd", {}, text)];
-const listing = (found) => found.map(({word}) => isolated(word)).join(", ") || "It has no such vector.";
+let runningRequest = new AbortController();
+let shownKey = "";  // It identifies the model and the word whose neighbours are shown, or are on their way.
 
-// Only the latest word's answer is shown.
+// Fills the list of definitions from pairs of a title and a text.
+function drawEntries(entries) {
+  const nodes = entries.flatMap(([title, text]) => [html("dt", {}, title), html("dd", {}, text)]);
+  byId("neighbours").replaceChildren(...nodes);
+}
+
+function drawNeighbours(word, initial, mapped) {
+  const near = `Near “${isolate(word)}”`;
+  drawEntries([[`${near} in the pretrained vectors`, initial], [`${near} as the parser sees it`, mapped]]);
+}
+
+const listWords = (neighbours) => neighbours.map(({word}) => isolate(word)).join(", ") || "It has no such vector.";
+
+// Only the answer for the latest word is shown.
 export async function showNeighbours({card, mapper}, word) {
-  const wanted = JSON.stringify([card.model, mapper, word]), list = byId("neighbours");
-  if (wanted === shown) return;
-  shown = wanted;
-  asking.abort();
-  const {signal} = asking = new AbortController(), near = `Near “${isolated(word)}”`;
-  const show = (initial, mapped) => list.replaceChildren(
-    ...row(`${near} in the pretrained vectors`, initial), ...row(`${near} as the parser sees it`, mapped));
-  show("…", "…");
+  const key = JSON.stringify([card.model, mapper, word]);
+  if (key === shownKey) return;
+  shownKey = key;
+  runningRequest.abort();
+  runningRequest = new AbortController();
+  const {signal} = runningRequest;
+  drawNeighbours(word, "…", "…");
   try {
-    const found = await ask(card, "v1/neighbours", signal, {word, mapper, count: 8});
-    show(listing(found.initial), listing(found.mapped));
+    const {initial, mapped} = await askModel(card, "v1/neighbours", signal, {word, mapper, count: NEIGHBOUR_COUNT});
+    drawNeighbours(word, listWords(initial), listWords(mapped));
   } catch (error) {
     if (signal.aborted) return;
-    shown = "";
-    list.replaceChildren(...row("No neighbours", error.message));
+    shownKey = "";
+    drawEntries([["No neighbours", error.message]]);
   }
 }

@@ -5,20 +5,26 @@ import {change, state, watch} from "../app/state.js";
 import {problemsOf} from "../logic/checks.js";
 import {treesOf} from "../logic/reading.js";
 import {itemsOf} from "../logic/sentence.js";
-import {byId, html, redraw, reporting} from "./dom.js";
+import {byId, html, joinFacts, redraw, reporting} from "./dom.js";
 import {drawFields, wireFields} from "./fields.js";
 import {focusSelected} from "./list.js";
 import {showNeighbours} from "./neighbours.js";
-import {headOf, isolated, sureness} from "./words.js";
+import {describeConfidence, describeHead, isolate} from "./words.js";
 
-const VECTORS = {trained: "its own vector", mapped: "a mapped vector", unknown: "the unknown vector"};
+const VECTOR_NAMES = {trained: "its own vector", mapped: "a mapped vector", unknown: "the unknown vector"};
 
+function featureButton(feature) {
+  return html("button", {"data-key": feature, "onclick": () => commands.toggleFeature(feature)}, feature);
+}
+
+// Draws a button for each feature that the word has, or that the model knows for its tag.
 function drawFeatures(word) {
-  const own = itemsOf(word.feats), offered = [...new Set([...state.scheme.featuresFor(word.upos), ...own])].sort();
-  const box = byId("features"), chip = (feature) =>
-    html("button", {"data-key": feature, "onclick": () => commands.toggleFeature(feature)}, feature);
-  if (String(offered) !== String([...box.children].map((node) => node.textContent))) redraw(box, offered.map(chip));
-  for (const node of box.children) node.setAttribute("aria-pressed", own.includes(node.textContent));
+  const own = itemsOf(word.feats);
+  const offered = [...new Set([...state.scheme.featuresFor(word.upos), ...own])].sort();
+  const box = byId("features");
+  const drawn = [...box.children].map((button) => button.textContent);
+  if (String(offered) !== String(drawn)) redraw(box, offered.map(featureButton));
+  for (const button of box.children) button.setAttribute("aria-pressed", own.includes(button.textContent));
 }
 
 function drawEditor(word) {
@@ -28,26 +34,37 @@ function drawEditor(word) {
   drawFeatures(word);
 }
 
-function draw() {
-  const {selected, readings, sides, scheme} = state, sentence = selected && commands.selectedSentence();
-  const words = sentence && treesOf(sentence, readings)[selected.side], word = words?.[selected.word];
-  byId("panel").hidden = !(word && state.panel);
-  if (byId("panel").hidden) return;
-  const isEditing = state.correcting && !selected.side;
-  const given = (columns) => (isEditing ? [] : columns.filter((value) => value !== "_").map(isolated));
-  byId("word").textContent = `${word.id} ${isolated(word.form)}`;
-  byId("facts").textContent = [
-    ...given([word.lemma, word.upos, word.xpos, word.feats]),
-    `${word.deprel} of ${word.head === "0" ? "the sentence" : headOf(word, words)}`,
-    sureness(word),
-    word.vector && `${word.unseen ? "never seen" : "seen"} in training, with ${VECTORS[word.vector]}`,
-  ].filter(Boolean).join(" · ");
-  const warning = isEditing ? problemsOf(sentence, scheme).map((problem) => problem.text).join(" ") : "";
+// Returns a line about one of these words. While it is being edited, its columns are in the fields and not here.
+function describeWord(word, words, isEditing) {
+  const columns = isEditing ? [] : [word.lemma, word.upos, word.xpos, word.feats];
+  const facts = columns.filter((value) => value !== "_").map(isolate);
+  const head = word.head === "0" ? "the sentence" : describeHead(word, words);
+  facts.push(`${word.deprel} of ${head}`, describeConfidence(word));
+  if (word.vector) facts.push(`${word.unseen ? "never seen" : "seen"} in training, with ${VECTOR_NAMES[word.vector]}`);
+  return joinFacts(facts);
+}
+
+function drawPanel() {
+  const {selected, readings, sides, scheme} = state;
+  const sentence = selected ? commands.selectedSentence() : null;
+  const words = sentence ? treesOf(sentence, readings)[selected.side] : null;
+  const word = words?.[selected.word];
+  const isOpen = Boolean(word && state.panel);
+  byId("panel").hidden = !isOpen;
+  if (!isOpen) return;
+
+  const isEditing = state.correcting && selected.side === 0;
+  byId("word").textContent = `${word.id} ${isolate(word.form)}`;
+  byId("facts").textContent = describeWord(word, words, isEditing);
+  const problems = isEditing ? problemsOf(sentence, scheme) : [];
+  const warning = problems.map((problem) => problem.text).join(" ");
   if (byId("warning").textContent !== warning) byId("warning").textContent = warning;
+
+  const side = sides[selected.side];
   byId("editor").hidden = !isEditing;
-  byId("neighbours").hidden = isEditing || !sides[selected.side];
+  byId("neighbours").hidden = isEditing || !side;
   if (isEditing) drawEditor(word);
-  else if (sides[selected.side]) showNeighbours(sides[selected.side], word.form);
+  else if (side) showNeighbours(side, word.form);
 }
 
 export function closePanel() {
@@ -60,23 +77,34 @@ export function focusField(id) {
   byId(id).focus();
 }
 
-export function showPanel() {
-  watch("selected panel picking typed doc readings scheme correcting", draw);
-  wireFields();
-  const buttons = {
-    "pick": commands.startPicking, "root": () => commands.setHead("0"), "fix": commands.toggleFixed,
-    "join": commands.joinWords, "break": commands.splitSentence, "onward": commands.goToUnsure, "back": commands.undo,
+function bindButtons() {
+  const commandsById = {
+    "pick": commands.startPicking,
+    "root": () => commands.setHead("0"),
+    "fix": commands.toggleFixed,
+    "join": commands.joinWords,
+    "break": commands.splitSentence,
+    "onward": commands.goToUnsure,
+    "back": commands.undo,
     "close": closePanel,
   };
-  for (const [id, command] of Object.entries(buttons)) {
+  for (const [id, command] of Object.entries(commandsById)) {
     byId(id).onclick = reporting(() => {
       command();
       focusSelected();
     });
   }
-  // The page scrolls so that the panel never covers the selected word.
-  new ResizeObserver(() => {
-    document.documentElement.style.setProperty("--panel", `${byId("panel").offsetHeight}px`);
-    document.querySelector(".word.selected:focus")?.scrollIntoView({block: "nearest", inline: "nearest"});
-  }).observe(byId("panel"));
+}
+
+// Scrolls the page so that the panel does not cover the selected word.
+function makeRoomForPanel() {
+  document.documentElement.style.setProperty("--panel", `${byId("panel").offsetHeight}px`);
+  document.querySelector(".word.selected:focus")?.scrollIntoView({block: "nearest", inline: "nearest"});
+}
+
+export function showPanel() {
+  watch("selected panel picking typed doc readings scheme correcting", drawPanel);
+  wireFields();
+  bindButtons();
+  new ResizeObserver(makeRoomForPanel).observe(byId("panel"));
 }

@@ -17,14 +17,15 @@ export function settlePending() {
   if (state.picking) throw new Error("Choose the head first: click it, or move to it and press Enter.");
 }
 
-// Whether an event would leave the pending correction for something else.
+// Returns whether an event would leave the pending correction for something else.
 function leavesPending({type, target}) {
   if (!(target instanceof Element) || target.closest("#cancel, #dismiss")) return false;
   if (type === "drop" && (state.typed || state.picking)) return true;
   if (state.typed) return !byId(state.typed.field).closest("label, form").contains(target);
   // On the way to a head, the user may move the focus, click words, or close the panel to give up.
   const isPress = type === "mousedown" || type === "click";
-  return Boolean(state.picking && isPress && target.closest("button:not(.word, #close), input, select, textarea"));
+  const isOnOtherControl = Boolean(target.closest("button:not(.word, #close), input, select, textarea"));
+  return Boolean(state.picking) && isPress && isOnOtherControl;
 }
 
 function guard(event) {
@@ -41,7 +42,9 @@ function guard(event) {
 
 // The guard sees each event before any control does, so no button has to remember to ask.
 export function guardPending() {
-  for (const type of ["mousedown", "click", "focusin", "change", "drop"]) addEventListener(type, guard, true);
+  for (const type of ["mousedown", "click", "focusin", "change", "drop"]) {
+    addEventListener(type, guard, {capture: true});
+  }
   addEventListener("beforeunload", (event) => {
     if (state.typed) event.preventDefault();
   });

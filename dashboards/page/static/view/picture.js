@@ -1,43 +1,69 @@
 // A sentence's trees as a file that needs nothing else.
 
 import {svg} from "./dom.js";
-import {drawTrees, widthOf} from "./tree.js";
+import {FONT, drawTrees, textWidth} from "./tree.js";
 
-const MARGIN = 10, CAPTION = 24, SCALE = 2, MOST_SIDE = 16_000, MOST_AREA = 16_000_000;  // Browsers limit a canvas.
+// These sizes are in pixels.
+const MARGIN = 10;
+const LINE_HEIGHT = 24;
 const TEXT_SIZE = 12;
-const NOT_IN_XML = /[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g;
 
-export function svgOf(trees, title, captions, footnote) {
-  const parts = [];
-  const pictures = drawTrees(trees, 0, false);
-  const width = Math.max(+pictures[0].getAttribute("width"), Math.ceil(widthOf(footnote, TEXT_SIZE))) + 2 * MARGIN;
-  let y = MARGIN;
-  const addLine = (text) => {
-    y += CAPTION;
-    parts.push(svg("text", {x: MARGIN, y: y - 8, "font-size": TEXT_SIZE}, text));
-  };
-  pictures.forEach((picture, side) => {
-    if (trees[1]) addLine(captions[side]);
-    for (const [name, value] of Object.entries({x: MARGIN, y})) picture.setAttribute(name, value);
-    for (const word of picture.querySelectorAll(".word")) {
-      word.removeAttribute("role");
-      word.removeAttribute("tabindex");
-    }
-    parts.push(picture);
-    y += +picture.getAttribute("height") + MARGIN;
-  });
-  if (footnote) addLine(footnote);
-  const frame = {width, height: y, "viewBox": `0 0 ${width} ${y}`, "font-family": "system-ui, sans-serif"};
-  const whole = svg("svg", frame, svg("title", {}, title), svg("rect", {width, height: y, fill: "#fff"}), parts);
-  return new XMLSerializer().serializeToString(whole).replace(NOT_IN_XML, "\ufffd").toWellFormed();
+const PNG_SCALE = 2;
+// Browsers refuse a canvas with a longer side or a larger area than these.
+const MOST_SIDE = 16_000;
+const MOST_AREA = 16_000_000;
+
+const ILLEGAL_IN_XML = /[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]/g;
+
+// Returns a line of text that takes the `LINE_HEIGHT` pixels below `top`.
+const drawLine = (text, top) => svg("text", {x: MARGIN, y: top + LINE_HEIGHT - 8, "font-size": TEXT_SIZE}, text);
+
+// In a file, the words are no buttons.
+function makeInert(picture) {
+  for (const word of picture.querySelectorAll(".word")) {
+    word.removeAttribute("role");
+    word.removeAttribute("tabindex");
+  }
 }
 
+// Returns the text of an SVG file with the trees one below another. They have their captions if there are two.
+export function svgOf(trees, title, captions, footnote) {
+  const pictures = drawTrees(trees, 0, false);
+  const parts = [];
+  let height = MARGIN;
+  for (const [side, picture] of pictures.entries()) {
+    if (trees.length > 1) {
+      parts.push(drawLine(captions[side], height));
+      height += LINE_HEIGHT;
+    }
+    picture.setAttribute("x", MARGIN);
+    picture.setAttribute("y", height);
+    makeInert(picture);
+    parts.push(picture);
+    height += Number(picture.getAttribute("height")) + MARGIN;
+  }
+  if (footnote) {
+    parts.push(drawLine(footnote, height));
+    height += LINE_HEIGHT;
+  }
+
+  const treeWidth = Number(pictures[0].getAttribute("width"));
+  const width = Math.max(treeWidth, Math.ceil(textWidth(footnote, TEXT_SIZE))) + 2 * MARGIN;
+  const frame = {width, height, "viewBox": `0 0 ${width} ${height}`, "font-family": FONT};
+  const whole = svg("svg", frame, svg("title", {}, title), svg("rect", {width, height, fill: "#fff"}), parts);
+  return new XMLSerializer().serializeToString(whole).replace(ILLEGAL_IN_XML, "\ufffd").toWellFormed();
+}
+
+// Returns a PNG, as a blob, from the text of an SVG file.
 export async function pngOf(source) {
-  const image = Object.assign(new Image(), {src: `data:image/svg+xml,${encodeURIComponent(source)}`});
+  const image = new Image();
+  image.src = `data:image/svg+xml,${encodeURIComponent(source)}`;
   await image.decode();
   const {width, height} = image;
-  const scale = Math.min(SCALE, MOST_SIDE / Math.max(width, height), Math.sqrt(MOST_AREA / (width * height)));
-  const canvas = Object.assign(document.createElement("canvas"), {width: width * scale, height: height * scale});
+  const scale = Math.min(PNG_SCALE, MOST_SIDE / Math.max(width, height), Math.sqrt(MOST_AREA / (width * height)));
+  const canvas = document.createElement("canvas");
+  canvas.width = width * scale;
+  canvas.height = height * scale;
   canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
   return new Promise((resolve) => canvas.toBlob(resolve));
 }

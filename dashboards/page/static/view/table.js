@@ -1,36 +1,53 @@
-// Draws a sentence as a table of all its rows and columns. Those that fit a phone come first.
+// Draws a sentence as a table of all its rows and columns. The columns that fit a phone come first.
 
-import {STANDARD, cellOf} from "../logic/conllu.js";
+import {cellOf, isStandard} from "../logic/conllu.js";
+import {wordDiffers} from "../logic/reading.js";
 import {isWord} from "../logic/sentence.js";
 import {classes, html} from "./dom.js";
-import {headOf, sureness, wordAttributes} from "./words.js";
+import {describeConfidence, describeHead, wordAttributes} from "./words.js";
 
-const LATER = ["LEMMA", "XPOS", "FEATS", "DEPS", "MISC"];
+const FIRST_HEADINGS = ["ID", "FORM", "HEAD", "DEPREL", "UPOS", "Confidence"];
+const LATER_COLUMNS = ["LEMMA", "XPOS", "FEATS", "DEPS", "MISC"];
 
-// A word that is compared has the other model's row under its own, wherever the two differ.
-export function drawTable(sentence, trees, index, captions) {
-  const later = [...LATER, ...sentence.columns.filter((name) => !STANDARD.includes(name))];
-
-  function draw(row, side) {
-    const words = trees[side], word = isWord(row) ? words[row.id - 1] : row;
-    const other = isWord(row) && trees[1 - side]?.[row.id - 1];
-    const cell = (name, content = word[name]) =>
-      html("td", {class: classes({differs: other && word[name] !== other[name]})}, content);
+// Draws a word as one side has it, or a range or an empty node. `index` is the sentence's.
+function drawRow(row, side, {trees, index, laterColumns}) {
+  const words = trees[side];
+  let entry = row;
+  let counterpart = null;
+  let form = row.form;
+  if (isWord(row)) {
     const place = {sentence: index, side, word: row.id - 1};
-    const form = isWord(row) ? html("button", wordAttributes(word, words, place), word.form) : word.form;
-    return html("tr", {class: classes({other: side, token: !isWord(row), unsure: word.unsure, fixed: word.fixed})},
-      html("td", {}, side ? "vs" : word.id),
-      html("th", {scope: "row", dir: "auto"}, form),
-      cell("head", headOf(word, words)), cell("deprel"), cell("upos"),
-      html("td", {class: "sureness"}, sureness(word)),
-      later.map((name) => html("td", {class: "long"}, cellOf(word, name))));
+    entry = words[place.word];
+    counterpart = trees[1 - side]?.[place.word];
+    form = html("button", wordAttributes(entry, words, place), entry.form);
   }
 
-  const isCompared = (row) => isWord(row) && trees[1]
-    && ["head", "deprel", "upos"].some((name) => row[name] !== trees[1][row.id - 1][name]);
-  const headings = ["ID", "FORM", "HEAD", "DEPREL", "UPOS", "Confidence", ...later];
-  return html("table", {},
-    trees[1] && html("caption", {}, `${captions[0]}. Rows marked “vs”: ${captions[1]}.`),
-    html("thead", {}, html("tr", {}, headings.map((name) => html("th", {scope: "col"}, name)))),
-    html("tbody", {}, sentence.rows.flatMap((row) => [draw(row, 0), isCompared(row) && draw(row, 1)])));
+  const comparedCell = (column, text = entry[column]) => {
+    const differs = counterpart && entry[column] !== counterpart[column];
+    return html("td", {class: classes({differs})}, text);
+  };
+  const flags = {other: side === 1, token: !isWord(row), unsure: entry.unsure, fixed: entry.fixed};
+  return html("tr", {class: classes(flags)},
+    html("td", {}, side === 1 ? "vs" : entry.id),
+    html("th", {scope: "row", dir: "auto"}, form),
+    comparedCell("head", describeHead(entry, words)),
+    comparedCell("deprel"),
+    comparedCell("upos"),
+    html("td", {class: "sureness"}, describeConfidence(entry)),
+    laterColumns.map((name) => html("td", {class: "long"}, cellOf(entry, name))));
+}
+
+// If two models are compared, a word in which they differ has the other model's row under its own.
+export function drawTable(sentence, trees, index, captions) {
+  const laterColumns = [...LATER_COLUMNS, ...sentence.columns.filter((name) => !isStandard(name))];
+  const table = {trees, index, laterColumns};
+  const otherTree = trees[1];
+  const rows = [];
+  for (const row of sentence.rows) {
+    rows.push(drawRow(row, 0, table));
+    if (otherTree && isWord(row) && wordDiffers(row, otherTree[row.id - 1])) rows.push(drawRow(row, 1, table));
+  }
+  const caption = otherTree ? html("caption", {}, `${captions[0]}. Rows marked “vs”: ${captions[1]}.`) : null;
+  const headings = [...FIRST_HEADINGS, ...laterColumns].map((name) => html("th", {scope: "col"}, name));
+  return html("table", {}, caption, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows));
 }

@@ -4,70 +4,142 @@ import {columnsOf, levelsOf} from "../logic/layout.js";
 import {arcDiffers} from "../logic/reading.js";
 import {isRightToLeft} from "../logic/sentence.js";
 import {classes, svg} from "./dom.js";
-import {keyOf, sureness, wordAttributes} from "./words.js";
+import {describeConfidence, placeKey, wordAttributes} from "./words.js";
 
-const FONT = "system-ui, sans-serif", FORM_SIZE = 15, LABEL_SIZE = 11.5, TAG_SIZE = 10, LEVEL = 21, BEND = 7;
-const INK = "#1b2230", FAINT = "#566073", UNSURE = "#a34e00", DIFFERS = "#c0245d", FIXED = "#1f5bc4";
+export const FONT = "system-ui, sans-serif";
+
+// These sizes are in pixels.
+const FORM_SIZE = 15;
+const LABEL_SIZE = 11.5;
+const TAG_SIZE = 10;
+const LEVEL_HEIGHT = 21;
+const CORNER_RADIUS = 7;
+const HEAD_OFFSET = 5;  // An arc starts this far from the middle of its head, clear of the arrow that ends there.
+
+const COLOURS = {ink: "#1b2230", faint: "#566073", unsure: "#a34e00", differs: "#c0245d", fixed: "#1f5bc4"};
+const MAPPED_BOX = {fill: "#d2f2e0", stroke: "#3d8f63"};
+const UNSEEN_BOX = {fill: "#fde9bd", stroke: "#a07a1c", "stroke-dasharray": "3 2"};
+
 const ruler = document.createElement("canvas").getContext("2d");
 
-export function widthOf(text, size) {
+export function textWidth(text, size) {
   ruler.font = `${size}px ${FONT}`;
   return ruler.measureText(text).width;
 }
 
-const rounded = (number) => Math.round(10 * number) / 10;
-const text = (content, x, y, size, more) =>
-  svg("text", {x: rounded(x), y, "font-size": size, fill: "currentColor", ...more}, content);
+const toTenths = (number) => Math.round(10 * number) / 10;
 
-function drawArc(word, other, {start, end, y, base}, place) {
-  const differs = other && arcDiffers(word, other), side = Math.sign(end - start), bend = BEND * side;
-  const path = side
-    ? `M${rounded(start + 5 * side)},${base} V${y + BEND} q0,${-BEND} ${bend},${-BEND} H${rounded(end - bend)} `
-      + `q${bend},0 ${bend},${BEND} V${base - 5}`
-    : `M${end},${y} V${base - 5}`;
-  const middle = (start + 5 * side + end) / 2, room = rounded(widthOf(word.deprel, LABEL_SIZE) + 3);
-  const color = differs ? DIFFERS : word.fixed ? FIXED : word.unsure ? UNSURE : FAINT;
-  const line = {"stroke-width": differs || word.fixed ? 2 : 1.2, "stroke-dasharray": word.unsure ? "4 3" : undefined};
-  const marks = classes({arc: true, unsure: word.unsure, fixed: word.fixed, differs});
-  return svg("g", {"class": marks, color, "data-word": keyOf(place), "aria-hidden": true},
-    svg("title", {}, `${word.deprel}: ${sureness(word)}`),
-    svg("path", {d: path, fill: "none", stroke: "currentColor", ...line}),
-    svg("path", {d: `M${end},${base + 1} l-3.5,-7 h7 z`, fill: "currentColor"}),
-    svg("rect", {class: "paper", x: rounded(middle - room / 2), y: y - 7, width: room, height: 14, fill: "#fff"}),
-    text(word.deprel, middle, y + 4, LABEL_SIZE));
+function drawText(text, x, y, size, attributes) {
+  return svg("text", {x: toTenths(x), y, "font-size": size, fill: "currentColor", ...attributes}, text);
 }
 
-function drawWord(word, other, x, base, attributes, numbered) {
-  const width = rounded(widthOf(word.form, FORM_SIZE) + 8), differs = other && word.upos !== other.upos;
-  const unseen = word.vector === "mapped"
-    ? {fill: "#d2f2e0", stroke: "#3d8f63"}
-    : {fill: "#fde9bd", stroke: "#a07a1c", "stroke-dasharray": "3 2"};
-  const box = {class: "box", x: rounded(x - width / 2), y: base + 4, width, height: 24, rx: 5};
-  const tag = {"class": classes({tag: true, differs}), "color": differs ? DIFFERS : FAINT};
-  return svg("g", {...attributes, role: "button"},
-    svg("rect", {...box, ...word.unseen ? unseen : {fill: "none"}}),
-    text(word.form, x, base + 21, FORM_SIZE, {class: "form", color: INK}),
-    text(word.upos, x, base + 41, TAG_SIZE, {...tag, "text-decoration": differs ? "underline" : undefined}),
-    numbered && text(word.id, x, base + 54, TAG_SIZE, {class: "tag", color: FAINT}));
+function arcColour(word, differs) {
+  if (differs) return COLOURS.differs;
+  if (word.fixed) return COLOURS.fixed;
+  return word.unsure ? COLOURS.unsure : COLOURS.faint;
 }
 
-// One picture for each of these trees of the same words, with the words in the same places.
-export function drawTrees(trees, sentence, numbered) {
-  const wordWidth = (word) => Math.max(widthOf(word.form, FORM_SIZE), widthOf(word.upos, TAG_SIZE));
-  const {centres, width} = columnsOf(trees, wordWidth, (word) => widthOf(word.deprel, LABEL_SIZE));
-  const isMirrored = isRightToLeft(trees[0]), xs = centres.map((x) => rounded(isMirrored ? width - x : x));
-  return trees.map((words, side) => {
-    const {levels, top} = levelsOf(words), base = top * LEVEL + 9, height = base + (numbered ? 58 : 46);
-    const others = trees[1 - side], placed = (word) => ({sentence, side, word});
-    const arcs = words.map((word, index) => {
-      const y = base - LEVEL * (levels.get(index) ?? top), end = xs[index], start = xs[word.head - 1] ?? end;
-      const isDrawn = levels.has(index) || word.head === "0";
-      return isDrawn && drawArc(word, others?.[index], {start, end, y, base}, placed(index));
-    });
-    const boxes = words.map((word, index) =>
-      drawWord(word, others?.[index], xs[index], base, wordAttributes(word, words, placed(index)), numbered));
-    const frame = {width, height, "viewBox": `0 0 ${width} ${height}`, "font-family": FONT, "text-anchor": "middle"};
-    const highestFirst = [...words.keys()].sort((a, b) => (levels.get(b) ?? top) - (levels.get(a) ?? top));
-    return svg("svg", {...frame, class: "tree", direction: "ltr"}, highestFirst.map((index) => arcs[index]), boxes);
+// Returns the path of an arc: up from `startX`, across at `top`, and down to the arrow. The root's only goes down.
+function arcPath(startX, endX, top, base, direction) {
+  const down = `V${base - 5}`;
+  if (!direction) return `M${endX},${top} ${down}`;
+  const bend = CORNER_RADIUS * direction;
+  const up = `M${toTenths(startX)},${base} V${top + CORNER_RADIUS} q0,${-CORNER_RADIUS} ${bend},${-CORNER_RADIUS}`;
+  const across = `H${toTenths(endX - bend)} q${bend},0 ${bend},${CORNER_RADIUS}`;
+  return `${up} ${across} ${down}`;
+}
+
+// Draws the arc to a word. `counterpart` is the same word in the tree that it is compared with, if there is one.
+// `top` is the y of the arc's level, and `base` is the y at which all arcs end.
+function drawArc(word, counterpart, place, {headX, wordX, top, base}) {
+  const differs = counterpart && arcDiffers(word, counterpart);
+  const direction = Math.sign(wordX - headX);
+  const startX = headX + HEAD_OFFSET * direction;
+  const line = {
+    "d": arcPath(startX, wordX, top, base, direction),
+    "fill": "none",
+    "stroke": "currentColor",
+    "stroke-width": differs || word.fixed ? 2 : 1.2,
+    "stroke-dasharray": word.unsure ? "4 3" : undefined,
+  };
+  const arrow = {d: `M${wordX},${base + 1} l-3.5,-7 h7 z`, fill: "currentColor"};
+
+  const labelX = (startX + wordX) / 2;
+  const width = toTenths(textWidth(word.deprel, LABEL_SIZE) + 3);
+  const behindLabel = {class: "paper", x: toTenths(labelX - width / 2), y: top - 7, width, height: 14, fill: "#fff"};
+  const attributes = {
+    "class": classes({arc: true, unsure: word.unsure, fixed: word.fixed, differs}),
+    "color": arcColour(word, differs),
+    "data-word": placeKey(place),
+    "aria-hidden": true,
+  };
+  return svg("g", attributes,
+    svg("title", {}, `${word.deprel}: ${describeConfidence(word)}`),
+    svg("path", line),
+    svg("path", arrow),
+    svg("rect", behindLabel),
+    drawText(word.deprel, labelX, top + 4, LABEL_SIZE));
+}
+
+function boxStyle(word) {
+  if (!word.unseen) return {fill: "none"};
+  return word.vector === "mapped" ? MAPPED_BOX : UNSEEN_BOX;
+}
+
+// Draws a word's form with its tag below it, and below that its number if it is `numbered`.
+function drawWord(word, counterpart, attributes, {x, base, numbered}) {
+  const width = toTenths(textWidth(word.form, FORM_SIZE) + 8);
+  const box = {class: "box", x: toTenths(x - width / 2), y: base + 4, width, height: 24, rx: 5, ...boxStyle(word)};
+  const differs = counterpart && word.upos !== counterpart.upos;
+  const tagStyle = {
+    "class": classes({tag: true, differs}),
+    "color": differs ? COLOURS.differs : COLOURS.faint,
+    "text-decoration": differs ? "underline" : undefined,
+  };
+  const parts = [
+    svg("rect", box),
+    drawText(word.form, x, base + 21, FORM_SIZE, {class: "form", color: COLOURS.ink}),
+    drawText(word.upos, x, base + 41, TAG_SIZE, tagStyle),
+  ];
+  if (numbered) parts.push(drawText(word.id, x, base + 54, TAG_SIZE, {class: "tag", color: COLOURS.faint}));
+  return svg("g", {...attributes, role: "button"}, parts);
+}
+
+// Draws one side's tree. `xs` has the x of each word's centre.
+function drawTree(trees, side, {sentence, xs, width, numbered}) {
+  const words = trees[side];
+  const otherTree = trees[1 - side];
+  const {levels, top: rootLevel} = levelsOf(words);
+  const levelOf = (index) => levels.get(index) ?? rootLevel;
+  const placeOf = (index) => ({sentence, side, word: index});
+  const base = rootLevel * LEVEL_HEIGHT + 9;
+
+  // The highest arcs are drawn first, so that no line crosses a lower arc's label.
+  const withArcs = [...words.keys()].filter((index) => levels.has(index) || words[index].head === "0");
+  withArcs.sort((first, second) => levelOf(second) - levelOf(first));
+  const arcs = withArcs.map((index) => {
+    const wordX = xs[index];
+    const headX = xs[words[index].head - 1] ?? wordX;
+    const top = base - LEVEL_HEIGHT * levelOf(index);
+    return drawArc(words[index], otherTree?.[index], placeOf(index), {headX, wordX, top, base});
   });
+  const boxes = words.map((word, index) => {
+    const attributes = wordAttributes(word, words, placeOf(index));
+    return drawWord(word, otherTree?.[index], attributes, {x: xs[index], base, numbered});
+  });
+
+  const height = base + (numbered ? 58 : 46);
+  const frame = {width, height, "viewBox": `0 0 ${width} ${height}`, "font-family": FONT, "text-anchor": "middle"};
+  return svg("svg", {...frame, class: "tree", direction: "ltr"}, arcs, boxes);
+}
+
+// Returns a picture of each of these trees of one sentence, with the words in the same places.
+// `sentence` is its index in the document.
+export function drawTrees(trees, sentence, numbered) {
+  const wordWidth = (word) => Math.max(textWidth(word.form, FORM_SIZE), textWidth(word.upos, TAG_SIZE));
+  const labelWidth = (word) => textWidth(word.deprel, LABEL_SIZE);
+  const {centres, width} = columnsOf(trees, wordWidth, labelWidth);
+  const isMirrored = isRightToLeft(trees[0]);
+  const xs = centres.map((x) => toTenths(isMirrored ? width - x : x));
+  return trees.map((_, side) => drawTree(trees, side, {sentence, xs, width, numbered}));
 }
