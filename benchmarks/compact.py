@@ -22,7 +22,8 @@ import arcsweep
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Arcs, Parser
 from arcsweep.model.arcs import parse_tagged
-from arcsweep.parsers.graph.compact.network import Network, Words
+from arcsweep.parsers.graph.compact.inputs import CompactInputs
+from arcsweep.parsers.graph.compact.network import CompactNetwork
 from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.decoding import parse_batch
@@ -40,7 +41,7 @@ class TorchParser:
 
     def __init__(self, parser: CompactParser, in_bfloat16: bool = False) -> None:
         self.parser, self.in_bfloat16 = parser, in_bfloat16
-        self.network = Network(parser.config, parser.lexicon, parser.classes, parser.morphology, parser.vectors).eval()
+        self.network = CompactNetwork(parser.config, parser.lexicon, parser.classes, parser.morphology, parser.vectors).eval()
         self.network.load_state_dict({name: torch.tensor(parser.weights[name]) for name in self.network.state_dict()})
         self.context: Callable[[Tensor, Tensor], Tensor] = self.network.context
 
@@ -48,7 +49,7 @@ class TorchParser:
     def parse(self, bank: Treebank) -> Arcs:
         parser, network, decoder = self.parser, self.network, self.parser.config.decoder or "eisner"
         inputs, (heads, labels, tags) = (
-            Words.of(bank, parser.lexicon, parser.vectors),
+            CompactInputs.of(bank, parser.lexicon, parser.vectors),
             np.zeros((3, len(bank.heads)), np.int32),
         )
         confidence = np.zeros(len(bank.heads), np.float32)

@@ -25,8 +25,8 @@ import typer
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities, family_names
+from arcsweep.nn.devices import gpu_fault
 from arcsweep.nn.encoders import DEFAULT_ENCODERS, check_encoder
-from arcsweep.nn.training import gpu_fault
 from arcsweep.treebank import Floats, Ints
 from benchmarks import gpu_checks
 from benchmarks.gpu_checks import Timed, Work

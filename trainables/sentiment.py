@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from arcsweep.config import Config
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
@@ -16,7 +19,10 @@ from trainables.storage import Checkpoint
 
 
 class FitSentiment(TrialJob, frozen=True):
-    """Its data are the training forest, the dev forest and their words' vectors. It keeps the epoch best on dev."""
+    """A trial that trains a sentiment model, and keeps the epoch that is best on dev.
+
+    Its data are the training forest, the dev forest and their words' vectors.
+    """
 
     cost = 25
 
@@ -38,24 +44,25 @@ class FitSentiment(TrialJob, frozen=True):
     ) -> Iterator[dict[str, Any]]:
         from arcsweep.sentiment.training import fit  # It imports torch.
 
+        train, dev, vectors = data
         history = []
-        for epoch in fit(SentimentConfig(**self.config), *data, self.seed, device):
+        for epoch in fit(SentimentConfig(**self.config), train, dev, vectors, self.seed, device):
             history.append({key: epoch.metrics[key] for key in ("loss", "dev_accuracy")})
         epoch.best.save(folder)
         yield {"progress": 1.0, "metrics": epoch.metrics, "history": history}
 
 
 @dataclass(frozen=True)
-class Classify(TaskJob[Any]):
-    """Returns whether each sentence is classed rightly."""
+class Classify(TaskJob[NDArray[np.bool_]]):
+    """A task that tests a sentiment model. Its result, (n_sentences,), says whether each was classed rightly."""
 
     checkpoint: Checkpoint
     vectors: Shared[Vectors]
     sentences: Forest
 
-    def run(self, device: str) -> Any:
-        from arcsweep.sentiment.classifier import Classifier  # It imports torch.
+    def run(self, device: str) -> NDArray[np.bool_]:
+        from arcsweep.sentiment.classifier import SentimentClassifier  # It imports torch.
 
         with tempfile.TemporaryDirectory() as scratch:
             self.checkpoint.fetch(Path(scratch))
-            return Classifier.load(Path(scratch), self.vectors.get()).correct(self.sentences)
+            return SentimentClassifier.load(Path(scratch), self.vectors.get()).correct(self.sentences)

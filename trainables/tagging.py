@@ -9,7 +9,7 @@ from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Training
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
-from arcsweep.tagger.jackknife import Fold, jackknifed
+from arcsweep.tagger.jackknife import JackknifeFold, jackknifed
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -22,57 +22,85 @@ TIMING_SECONDS = 1
 
 @dataclass(frozen=True)
 class FitTagger(TaskJob[Tagger]):
-    """For a `fold` of the jackknife, the tagger learns from the other folds."""
+    """A task that trains a tagger.
+
+    Attributes:
+        bank: The annotated training sentences.
+        labelled: The model-labelled ones.
+        vectors: The pretrained vectors.
+        seed: The seed of its training.
+        config: Its settings.
+        fold: The fold of the jackknife that it does not learn from. With None, it learns from every sentence.
+        start: A tagger to fine-tune.
+    """
 
     bank: Shared[Treebank]
     labelled: Shards
     vectors: Shared[Vectors]
     seed: int
     config: TaggerConfig
-    fold: Fold | None
-    start: Shared[Tagger] | None = None  # One to fine-tune.
+    fold: JackknifeFold | None
+    start: Shared[Tagger] | None = None
 
     def run(self, device: str) -> Tagger:
         from arcsweep.tagger.training import train_tagger  # The driver needs no torch.
 
-        added = self.labelled
-        training = Training(self.bank.get(), self.vectors.get(), self.seed, labelled=added, labelled_words=added.words)
-        training = replace(training, start=self.start and self.start.get())
-        return train_tagger(self.config, self.fold.held_out_of(training) if self.fold else training)
+        training = Training(
+            self.bank.get(),
+            self.vectors.get(),
+            self.seed,
+            labelled=self.labelled,
+            labelled_words=self.labelled.words,
+            start=self.start.get() if self.start else None,
+        )
+        if self.fold:
+            training = self.fold.held_out_of(training)
+        return train_tagger(self.config, training)
 
 
 @dataclass(frozen=True)
 class Jackknife(TaskJob[Treebank]):
-    taggers: Shared[list[Tagger]]  # Of the folds.
+    """A task that tags each training sentence with the tagger that did not learn from it.
+
+    Attributes:
+        taggers: The tagger of each fold.
+        vectors: The pretrained vectors.
+        bank: The annotated training sentences.
+        gold_folds: (n_sentences,). The fold of each sentence, from 0, if the sweep has folds of its own.
+    """
+
+    taggers: Shared[list[Tagger]]
     vectors: Shared[Vectors]
     bank: Shared[Treebank]
     gold_folds: Ints | None = None
 
     def run(self, device: str) -> Treebank:
-        return jackknifed(self.bank.get(), _fresh(self.taggers), self.vectors.get(), self.gold_folds)
+        return jackknifed(self.bank.get(), _copies_of(self.taggers), self.vectors.get(), self.gold_folds)
 
 
 @dataclass(frozen=True)
 class JackknifeShards(TaskJob[None]):
+    """A task that tags model-labelled shards as `Jackknife` does, and stores them as `targets`."""
+
     taggers: Shared[list[Tagger]]
     vectors: Shared[Vectors]
     sources: Shards
     targets: Shards
 
     def run(self, device: str) -> None:
-        taggers = _fresh(self.taggers)
+        taggers = _copies_of(self.taggers)
         for number, bank in enumerate(self.sources):
             self.targets.write(number, jackknifed(bank, taggers, self.vectors.get()))
 
 
-def _fresh(taggers: Shared[list[Tagger]]) -> list[Tagger]:
-    """Copies, whose tables of words do not stay in the worker."""
+def _copies_of(taggers: Shared[list[Tagger]]) -> list[Tagger]:
+    """Return copies of the taggers, so that the tables of words which they build do not stay in the worker."""
     return [replace(tagger) for tagger in taggers.get()]
 
 
 @dataclass(frozen=True)
 class Tag(TaskJob[tuple[dict[str, Treebank], float]]):
-    """Also returns the seconds that a word takes, which count towards each parser's speed."""
+    """A task that tags dev sets. Its result also has the seconds for a word, which count towards a parser's speed."""
 
     tagger: Tagger
     vectors: Shared[Vectors]
@@ -86,6 +114,8 @@ class Tag(TaskJob[tuple[dict[str, Treebank], float]]):
 
 @dataclass(frozen=True)
 class FitTokeniser(TaskJob[Tokeniser]):
+    """A task that trains a tokeniser."""
+
     sentences: list[Sentence]
 
     def run(self, device: str) -> Tokeniser:
@@ -96,13 +126,15 @@ class FitTokeniser(TaskJob[Tokeniser]):
 
 @dataclass(frozen=True)
 class BeatsNewTokeniser(TaskJob[bool]):
-    """Whether a tokeniser cuts the last fifth of some sentences as well as one that learnt from the rest."""
+    """A task that tells if a tokeniser cuts the last fifth of some sentences as well as one trained on the rest."""
 
     tokeniser: Tokeniser
     sentences: list[Sentence]
 
     def run(self, device: str) -> bool:
-        if not (count := len(self.sentences) // 5):
+        fifth = len(self.sentences) // 5
+        if not fifth:
             return True
-        new, gold = FitTokeniser(self.sentences[:-count]).run(device), self.sentences[-count:]
-        return segmentation_score(self.tokeniser, gold) >= segmentation_score(new, gold)
+        new = FitTokeniser(self.sentences[:-fifth]).run(device)
+        held_out = self.sentences[-fifth:]
+        return segmentation_score(self.tokeniser, held_out) >= segmentation_score(new, held_out)

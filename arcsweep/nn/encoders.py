@@ -1,4 +1,7 @@
-"""Pretrained Hugging Face encoders, by name or folder. A repository's own code is never run."""
+"""Opens pretrained Hugging Face encoders, by name or from a folder. A repository's own code is never run.
+
+torch and `transformers` load slowly, so each is imported only by the function that needs it.
+"""
 
 import os
 import tempfile
@@ -17,67 +20,41 @@ from arcsweep.treebank import Treebank
 if TYPE_CHECKING:
     from torch import Tensor
 
-DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}  # For English.
+# The encoder that each kind of device trains by default, for English and for any other language.
+DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}
 MULTILINGUAL_ENCODERS = {
     "cpu": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "cuda": "FacebookAI/xlm-roberta-base",
 }
 
 
-@contextmanager
-def _opening(name: str | Path, fault: str = "cannot be found, downloaded or loaded") -> Iterator[Any]:
-    """Gives `transformers`, which loads slowly. A string is what a user named, and a path is a copy of ours."""
-    import transformers
-
-    # Or it would ask Hugging Face's service to convert a repository that has no safetensors file. No argument stops it.
-    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        yield transformers
-    except MemoryError:  # It says nothing of the encoder, so a resumed sweep tries again.
-        raise
-    except Exception as error:  # The hub, its HTTP client and each file format fail in their own ways.
-        cause = str(error).strip().partition("\n")[0].rstrip(" .")
-        if "trust_remote_code" in str(error):
-            cause = "it needs its repository's own code, which Arcsweep never runs"
-        remedy = "" if isinstance(name, Path) else " Name a Hugging Face model, or a folder that holds one."
-        raise InputError(f"the encoder {name} {fault}: {cause}.{remedy}") from None
-
-
 def check_encoder(name: str) -> None:
-    """Refuse a wrong name quickly, from its config alone."""
-    with _opening(name) as transformers:
-        transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    """Raise an `InputError` if the name is not an encoder's. This is quick, because it reads only the config."""
+    with _refusing_on_failure(name):
+        _open_config(name)
 
 
 def open_encoder(name: str | Path, layers: int | None = None) -> tuple[Any, Any]:
-    """The model in float32, with no more than its lowest `layers`, and its tokenizer."""
+    """Load an encoder.
+
+    Args:
+        name: A string is a Hugging Face model or a folder that a user named. A path is a copy that Arcsweep made.
+        layers: If this is given, only so many of the lowest layers are kept.
+
+    Returns:
+        The model, in float32, and its tokenizer.
+    """
     import torch
 
-    with _opening(name) as transformers, torch.random.fork_rng([]):
+    with _refusing_on_failure(name), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # A pooler that the files lack is drawn anew, and must hash alike.
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = _open_config(name)
         if getattr(config, "quantization_config", None):
             raise ValueError("it is quantised, and cannot be fine-tuned")
         if layers and layers < config.num_hidden_layers:
-            config.num_hidden_layers = layers
-            for key in ("layer_types", "attention_window"):  # ModernBERT and Longformer list these for each layer.
-                if isinstance(listed := getattr(config, key, None), list):
-                    setattr(config, key, listed[:layers])
-        has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # As T5 has.
-        kind = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
-        model, loading = kind.from_pretrained(
-            name,
-            config=config,
-            trust_remote_code=False,
-            attn_implementation=None,  # A config could name a kernel, which would be downloaded and run.
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
-        if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
-            raise ValueError(f"its files lack weights such as {missing[0]}")
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            _keep_lowest_layers(config, layers)
+        model = _open_model(name, config)
+        tokenizer = _transformers().AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if model.main_input_name != "input_ids" or not tokenizer.is_fast:
             raise ValueError("it is not a text encoder with a fast tokenizer")
         if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -86,48 +63,132 @@ def open_encoder(name: str | Path, layers: int | None = None) -> tuple[Any, Any]
 
 
 def encode(model: Any, ids: "Tensor", attended: "Tensor") -> "Tensor":
-    """(windows, pieces, width), from two tensors of (windows, pieces). `attended` is false for padding."""
+    """Run an encoder, or the encoding half of an encoder-decoder model.
+
+    Args:
+        model: A model from `open_encoder`.
+        ids: (windows, pieces).
+        attended: (windows, pieces). It is false for padding.
+
+    Returns:
+        (windows, pieces, width).
+    """
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
     pieces: Tensor = encoder(input_ids=ids, attention_mask=attended.long())[0]
     return pieces
-
-
-def _try_batch(model: Any, tokenizer: Any) -> None:
-    """Encode a short sentence beside a full window of the vocabulary's last piece, as a parser would."""
-    import torch
-
-    from arcsweep.nn.pieces import Pieces
-
-    pieces = Pieces(tokenizer, model.config, 4)
-    last = max(set(range(tokenizer.vocab_size)) - set(tokenizer.all_special_ids), default=pieces.unknown)
-    batch = pieces.batch([*pieces.of(Treebank.of_words([["It", "runs"]])), [[last]] * pieces.room], model.device)
-    with torch.inference_mode():
-        found, wanted = (
-            tuple(encode(model, batch.ids, batch.attended).shape),
-            (*batch.ids.shape, model.config.hidden_size),
-        )
-    if found != wanted:
-        raise ValueError(f"its output has the shape {found}, where a vector for each piece would make {wanted}")
 
 
 @dataclass(frozen=True)
 class EncoderCopy:
     """All that `open_encoder` needs, to be sent to machines that have neither the folder nor the network."""
 
-    files: Arrays
-    digest: str
+    files: Arrays  # The bytes of each file, by its name.
+    digest: str  # The hash of the weights and the vocabulary.
     knows_only_english: bool = False
 
     @classmethod
     def of(cls, name: str) -> Self:
-        """Refuses an encoder that cannot run, which would otherwise fail in every trial."""
-        parts = open_encoder(name)
+        """Copy an encoder. One that cannot run is refused here, since it would otherwise fail in every trial."""
+        model, tokenizer = open_encoder(name)
         with tempfile.TemporaryDirectory() as scratch:
-            for part in parts:
-                part.save_pretrained(scratch)
+            model.save_pretrained(scratch)
+            tokenizer.save_pretrained(scratch)
             files = read_folder(Path(scratch))
-        with _opening(name, "loads, but cannot encode a batch of text"):
-            _try_batch(*parts)  # Only now, since running may change what would be saved.
-        weights = (content for file, content in files.items() if not file.endswith("config.json"))
-        hashed = digest(*weights)  # The configs name the release of `transformers` that wrote them.
-        return cls(files, hashed, knows_only_english(parts[1]))
+        # The encoder is tried only once it is saved, because running it may change what would be saved.
+        with _refusing_on_failure(name, "loads, but cannot encode a batch of text"):
+            _try_batch(model, tokenizer)
+        # The configs are not hashed, because they name the release of `transformers` that wrote them.
+        hashed = [content for file, content in files.items() if not file.endswith("config.json")]
+        return cls(files, digest(*hashed), knows_only_english(tokenizer))
+
+
+def _transformers() -> Any:
+    """Import `transformers`, and make it quiet."""
+    import transformers
+
+    # Without this it asks Hugging Face's service to convert a repository that has no safetensors file. No argument
+    # stops that.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+@contextmanager
+def _refusing_on_failure(name: str | Path, fault: str = "cannot be found, downloaded or loaded") -> Iterator[None]:
+    """Turn any failure in the block into an `InputError` that names the encoder, the fault and its cause."""
+    _transformers()  # If the package is missing, that is no fault of the encoder's.
+    try:
+        yield
+    except MemoryError:  # This says nothing of the encoder, so a resumed sweep should try again.
+        raise
+    except Exception as error:  # The hub, its HTTP client and each file format fail in their own ways.
+        cause = str(error).strip().partition("\n")[0].rstrip(" .")
+        is_our_copy = isinstance(name, Path)
+        remedy = "" if is_our_copy else " Name a Hugging Face model, or a folder that holds one."
+        raise InputError(f"the encoder {name} {fault}: {cause}.{remedy}") from None
+
+
+def _open_config(name: str | Path) -> Any:
+    try:
+        return _transformers().AutoConfig.from_pretrained(name, trust_remote_code=False)
+    except ValueError:
+        if _needs_own_code(name):
+            raise ValueError("it needs its repository's own code, which Arcsweep never runs") from None
+        raise
+
+
+def _needs_own_code(name: str | Path) -> bool:
+    """Return whether an encoder is of a type that `transformers` lacks, and names a class in its own repository."""
+    transformers = _transformers()
+    settings, _ = transformers.PretrainedConfig.get_config_dict(name)
+    return "auto_map" in settings and settings.get("model_type") not in transformers.CONFIG_MAPPING
+
+
+def _keep_lowest_layers(config: Any, layers: int) -> None:
+    """Change an encoder's config so that only so many layers are loaded."""
+    config.num_hidden_layers = layers
+    for key in ("layer_types", "attention_window"):  # ModernBERT and Longformer list these for each layer.
+        setting = getattr(config, key, None)
+        if isinstance(setting, list):
+            setattr(config, key, setting[:layers])
+
+
+def _open_model(name: str | Path, config: Any) -> Any:
+    """Load an encoder's weights, and refuse files that lack any but the unused pooler's."""
+    import torch
+
+    transformers = _transformers()
+    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # T5 has one, without its decoder.
+    model_class = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+    model, loading_info = model_class.from_pretrained(
+        name,
+        config=config,
+        trust_remote_code=False,
+        attn_implementation=None,  # A config could name a kernel, which would be downloaded and run.
+        dtype=torch.float32,
+        output_loading_info=True,
+    )
+    missing = sorted(key for key in loading_info["missing_keys"] if "pooler" not in key)
+    if missing:
+        raise ValueError(f"its files lack weights such as {missing[0]}")
+    return model
+
+
+def _try_batch(model: Any, tokenizer: Any) -> None:
+    """Encode a short sentence beside a full window of the vocabulary's last piece, as a parser would."""
+    import torch
+
+    from arcsweep.nn.pieces import PieceCutter
+
+    cutter = PieceCutter(tokenizer, model.config, most_pieces=4)
+    ordinary_pieces = set(range(tokenizer.vocab_size)) - set(tokenizer.all_special_ids)
+    last_piece = max(ordinary_pieces, default=cutter.unknown_id)
+    (short_sentence,) = cutter.cut(Treebank.of_words([["It", "runs"]]))
+    full_window = [[last_piece]] * cutter.room
+    batch = cutter.batch([short_sentence, full_window], model.device)
+    with torch.inference_mode():
+        found = tuple(encode(model, batch.ids, batch.attended).shape)
+    wanted = (*batch.ids.shape, model.config.hidden_size)
+    if found != wanted:
+        raise ValueError(f"its output has the shape {found}, where a vector for each piece would make {wanted}")

@@ -12,21 +12,47 @@ from arcsweep.treebank import starts_of
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Nodes in levels, deepest first. Every node's head is in the next level; the last has the roots, in order."""
+class TreeBatch:
+    """The nodes of some trees, in levels of one depth each, deepest first.
 
-    words: NDArray[np.intp]  # Each node's place in the forest.
-    sizes: list[int]  # Of the levels.
-    heads: torch.Tensor  # For each node but the roots, its head's place in the batch.
-    heads_by_level: tuple[torch.Tensor, ...]  # The same, a level at a time and counted within the next level.
+    Every node's head is in the next level. The last level has the roots, in the order of their sentences.
+
+    Attributes:
+        words: (nodes,). Each node's place in the forest.
+        sizes: The number of nodes in each level.
+        heads: (nodes - sentences,). For each node but the roots, its head's place in the batch.
+        heads_by_level: For each level but the last, (its nodes,): the place of each one's head within the next level.
+    """
+
+    words: NDArray[np.intp]
+    sizes: list[int]
+    heads: torch.Tensor
+    heads_by_level: tuple[torch.Tensor, ...]
 
     @classmethod
     def of(cls, forest: Forest, sentences: NDArray[np.intp], device: torch.device) -> Self:
+        """Batch the forest's trees at these (sentences,) indices, with the tensors on the device."""
+        # The words are first listed sentence by sentence.
         lengths = forest.starts[sentences + 1] - forest.starts[sentences]
-        firsts = np.repeat(starts_of(lengths)[:-1], lengths)
-        words = np.repeat(forest.starts[sentences], lengths) + np.arange(len(firsts)) - firsts
-        order = np.argsort(-forest.depths[words], kind="stable")
-        sizes = np.bincount(forest.depths[words])[::-1]
-        heads = np.argsort(order)[(firsts + forest.heads[words] - 1)[order[: sizes[:-1].sum()]]]
-        within = torch.from_numpy(heads - np.repeat(np.cumsum(sizes)[:-1], sizes[:-1])).to(device)
-        return cls(words[order], sizes.tolist(), torch.from_numpy(heads).to(device), within.split(sizes[:-1].tolist()))
+        sentence_starts = np.repeat(starts_of(lengths)[:-1], lengths)
+        places_in_sentence = np.arange(len(sentence_starts)) - sentence_starts
+        words = np.repeat(forest.starts[sentences], lengths) + places_in_sentence
+        listed_heads = sentence_starts + forest.heads[words] - 1
+
+        # That list is then sorted into levels.
+        depths = forest.depths[words]
+        deepest_first = np.argsort(-depths, kind="stable")
+        sizes = np.bincount(depths)[::-1]
+        places_in_batch = np.argsort(deepest_first)
+        dependents = deepest_first[: -len(sentences)]
+        heads = places_in_batch[listed_heads[dependents]]
+
+        sizes_below_roots = sizes[:-1]
+        next_level_starts = np.repeat(np.cumsum(sizes_below_roots), sizes_below_roots)
+        heads_in_level = torch.from_numpy(heads - next_level_starts).to(device)
+        return cls(
+            words=words[deepest_first],
+            sizes=sizes.tolist(),
+            heads=torch.from_numpy(heads).to(device),
+            heads_by_level=heads_in_level.split(sizes_below_roots.tolist()),
+        )

@@ -12,68 +12,89 @@ from arcsweep.files.text import read_lines
 from arcsweep.files.writing import replacing
 
 SPLITS = ("train", "dev", "test")
-LABELS = 5  # From 0, very negative, to 4, very positive.
+LABELS = 5  # The number of ratings. They run from 0, very negative, to 4, very positive.
 NEUTRAL = 2
 SST = Published(
     "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip", None, ("sst/trainDevTestTrees_PTB.zip",)
 )
 
-# A bracket opens with its label, and closes at once if it holds a word. U+00A0 is part of a word, not a space.
-_PIECE = re.compile(r"\(([0-4])(?: +([^ ()]+) *\)|(?= *\())|(\))|[^ ]+")
+# The tokens of a bracketed tree. They are parted by U+0020 alone, because U+00A0 is part of some words.
+_TOKEN = re.compile(
+    r"""
+    \( (?P<label>[0-4])
+       (?: [ ]+ (?P<word>[^ ()]+) [ ]* \)   # A word's bracket closes at once.
+         | (?= [ ]* \( )                    # A phrase's bracket stays open for those within it.
+       )
+    | (?P<closing>\))
+    | [^ ]+                                 # Anything else is an error.
+    """,
+    re.VERBOSE,
+)
+# The Penn Treebank's spellings, and the text that each stands for.
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "\\/": "/", "\\*": "*", "``": '"', "''": '"', "`": "'"}
-_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_ESCAPE = re.compile("|".join(re.escape(escape) for escape in _ESCAPES))
 
 
 @dataclass(frozen=True, slots=True)
 class Rated:
-    """A sentence. `labels[start, end]` rates `words[start:end]`; the whole sentence is always rated."""
+    """A sentence with ratings. `labels[start, end]` rates `words[start:end]`, and the whole is always rated."""
 
     words: list[str]
     labels: dict[tuple[int, int], int]
 
 
 def read_sst(store: Store) -> dict[str, list[Rated]]:
-    """The three splits, from `sst/` in the data folder, or else from the published archive."""
+    """Return the three splits by name, from `sst/` in the data folder, or else from the published archive."""
     if store.data and any((store.data / "sst" / f"{split}.txt").exists() for split in SPLITS):
         folder = store.data / "sst"
-    elif not (folder := store.cache / "sst").is_dir():
-        _unpack(store.fetch(SST), folder)
+    else:
+        folder = store.cache / "sst"
+        if not folder.is_dir():
+            _unpack(store.fetch(SST), folder)
     return {split: read_rated(folder / f"{split}.txt") for split in SPLITS}
 
 
 def read_rated(path: Path) -> list[Rated]:
-    """Read a file with a bracketed tree on each line."""
-    lines = ((number, line.strip(" \t\r\n")) for number, line in enumerate(read_lines(path), 1))
-    if sentences := [_sentence(line, f"{path}, line {number}") for number, line in lines if line]:
-        return sentences
-    raise InputError(f"{path}, line 1: the file holds no sentences.")
+    """Read a file with a bracketed tree on each line. Blank lines are skipped."""
+    sentences = []
+    for number, line in enumerate(read_lines(path), 1):
+        tree = line.strip(" \t\r\n")
+        if tree:
+            sentences.append(_read_tree(tree, where=f"{path}, line {number}"))
+    if not sentences:
+        raise InputError(f"{path}, line 1: the file holds no sentences.")
+    return sentences
 
 
-def _sentence(line: str, where: str) -> Rated:
-    def refuse(cause: str) -> InputError:
-        return InputError(f"{where}: {cause}. Write one tree a line, with labels 0 to 4: (3 (2 A) (4 gem)).")
-
+def _read_tree(line: str, where: str) -> Rated:
+    """Read one bracketed tree. `where` names its file and line, for an error's message."""
     words: list[str] = []
     labels: dict[tuple[int, int], int] = {}
-    unclosed: list[tuple[int, int]] = []
-    for piece in _PIECE.finditer(line):
-        label, word, closing = piece.groups()
-        if word and (unclosed or not words):
-            labels[len(words), len(words) + 1] = int(label)
-            words.append(_ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], word))
-        elif label and (unclosed or not words):
-            unclosed.append((len(words), int(label)))
-        elif closing and unclosed:
-            start, rating = unclosed.pop()
+    open_phrases: list[tuple[int, int]] = []  # The first word and the rating of each, outermost first.
+    for token in _TOKEN.finditer(line):
+        is_tree_finished = bool(words) and not open_phrases
+        if token["word"] and not is_tree_finished:
+            labels[len(words), len(words) + 1] = int(token["label"])
+            words.append(_ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], token["word"]))
+        elif token["label"] and not is_tree_finished:
+            open_phrases.append((len(words), int(token["label"])))
+        elif token["closing"] and open_phrases:
+            start, rating = open_phrases.pop()
             labels[start, len(words)] = rating
         else:
-            raise refuse(f"unexpected {line[piece.start() :][:20]!r} at column {piece.start() + 1}")
-    if unclosed:
-        raise refuse("a bracket is never closed")
+            excerpt = line[token.start() :][:20]
+            raise _malformed(where, f"unexpected {excerpt!r} at column {token.start() + 1}")
+    if open_phrases:
+        raise _malformed(where, "a bracket is never closed")
     return Rated(words, labels)
 
 
+def _malformed(where: str, cause: str) -> InputError:
+    return InputError(f"{where}: {cause}. Write one tree a line, with labels 0 to 4: (3 (2 A) (4 gem)).")
+
+
 def _unpack(archive: Path, folder: Path) -> None:
+    """Copy the three splits out of the published archive into a new folder, which appears only once it is whole."""
     with replacing(folder, shared=True) as partial:
         partial.mkdir()
         try:

@@ -6,14 +6,16 @@ from arcsweep.config import Config
 
 
 class TaggerConfig(Config):
+    """The shape of the tagger's network, and how it is trained."""
+
     released_keys = "feature_dim hidden dropout feature_dropout learning_rate batch_words epochs min_steps"
 
-    feature_dim: int = Field(default=32, ge=1, le=1024)
-    hidden: int = Field(default=192, ge=1, le=4096)
-    dropout: float = Field(default=0.25, ge=0, le=0.95)
-    feature_dropout: float = Field(default=0.15, ge=0, le=0.95)
+    feature_dim: int = Field(default=32, ge=1, le=1024)  # The size of a spelling feature's vector.
+    hidden: int = Field(default=192, ge=1, le=4096)  # The number of hidden units.
+    dropout: float = Field(default=0.25, ge=0, le=0.95)  # The rate for the hidden units. The inputs get half of it.
+    feature_dropout: float = Field(default=0.15, ge=0, le=0.95)  # The rate for a whole feature or pretrained vector.
     learning_rate: float = Field(default=5e-3, gt=0, le=1)
     batch_words: int = Field(default=512, ge=4)  # A small corpus gets fewer, down to a quarter of this.
     epochs: int = Field(default=4, ge=1)
-    min_steps: int = Field(default=200, ge=0)  # A tiny corpus gets more epochs.
+    min_steps: int = Field(default=200, ge=0)  # A tiny corpus gets more epochs, to take so many steps in all.
     vectors: bool = True  # Whether it reads the pretrained word vectors.

@@ -1,4 +1,4 @@
-"""Tags training sentences as if they were unseen: each fold by a tagger that learnt from the others."""
+"""Tags training sentences as if they were unseen: each fold by a tagger that learnt from the other folds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,48 +8,59 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.family import Training
-from arcsweep.nn.schedule import effort
-from arcsweep.tagger import MOST_FOLDS, Tagger, fold_count
+from arcsweep.nn.portions import epoch_share
+from arcsweep.tagger import Tagger
 from arcsweep.treebank import Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
+MOST_FOLDS = 10
+
 
 @dataclass(frozen=True)
-class Fold:
-    """A stretch of the gold sentences and of each shard. So a document's own words are unseen, as in new text."""
+class JackknifeFold:
+    """The sentences that one tagger does not learn from.
 
-    number: int
-    count: int
-    gold_folds: Ints | None = None  # Each gold sentence's fold from 0, where those are given in place of stretches.
+    By default a fold is an unbroken stretch of the gold sentences, and of each shard of model-labelled ones. So a
+    document's own words are unseen, as they are in new text.
+    """
 
-    def sentences(self, bank: Treebank, gold_folds: Ints | None = None) -> NDArray[np.int64]:
-        """The indices of those that it holds out, by each sentence's fold if `gold_folds` has those."""
-        if gold_folds is not None:
-            return np.flatnonzero(gold_folds == self.number)
+    number: int  # Which fold this is, from 0.
+    count: int  # The number of folds.
+    gold_folds: Ints | None = None  # (sentences,): each gold sentence's fold, if those are given in place of stretches.
+
+    def held_out(self, bank: Treebank) -> NDArray[np.int64]:
+        """Return the indices of the fold's own sentences."""
+        if self.gold_folds is not None:
+            return np.flatnonzero(self.gold_folds == self.number)
         return np.array_split(np.arange(len(bank)), self.count)[self.number]
 
-    def of(self, bank: Treebank) -> Treebank:
-        return bank.select(self.sentences(bank))
+    def rest(self, bank: Treebank) -> Treebank:
+        """Return the sentences outside the fold. A lone sentence is never held out.
 
-    def rest(self, bank: Treebank, gold_folds: Ints | None = None) -> Treebank:
-        """A lone sentence is never held out. A fold's tagger is only for tags, so it learns no morphology."""
+        They have no lemmas or features, because a fold's tagger is used only for its tags.
+        """
         bank = bank.without_morphology()
         if len(bank) <= 1:
             return bank
-        held_out = self.sentences(bank, gold_folds)
-        return bank.select(np.setdiff1d(np.arange(len(bank)), held_out))
+        return bank.select(np.setdiff1d(np.arange(len(bank)), self.held_out(bank)))
 
     def held_out_of(self, training: Training) -> Training:
-        """What this fold's tagger learns from."""
-        words = training.labelled_words * (self.count - 1) // self.count
-        bank = self.rest(training.bank, self.gold_folds)
-        return replace(training, bank=bank, labelled=_Rests(training.labelled, self), labelled_words=words)
+        """Return what this fold's tagger learns from: all the training data but the fold."""
+        stretch = JackknifeFold(self.number, self.count)  # The given folds are only for the gold sentences.
+        return replace(
+            training,
+            bank=self.rest(training.bank),
+            labelled=_ShardsWithoutFold(training.labelled, stretch),
+            labelled_words=training.labelled_words * (self.count - 1) // self.count,
+        )
 
 
 @dataclass(frozen=True)
-class _Rests(Sequence[Treebank]):
+class _ShardsWithoutFold(Sequence[Treebank]):
+    """Shards of model-labelled trees, from each of which a fold is left out as it is read."""
+
     shards: Sequence[Treebank]
-    fold: Fold
+    fold: JackknifeFold
 
     def __len__(self) -> int:
         return len(self.shards)
@@ -58,23 +69,41 @@ class _Rests(Sequence[Treebank]):
         return self.fold.rest(self.shards[number])
 
 
-def folds_of(gold: Treebank, labelled_words: int, gold_folds: Ints | None = None) -> list[Fold]:
-    """Cross-validation scores a parser on these tags, so it gives its own `gold_folds`, as `Fold` holds them.
+def folds_of(gold: Treebank, labelled_words: int, gold_folds: Ints | None = None) -> list[JackknifeFold]:
+    """Divide the training data into folds.
 
-    Otherwise a long text needs fewer folds, since a tagger of most of it is as good as one of all.
+    Args:
+        gold: The gold sentences.
+        labelled_words: The number of model-labelled words. A long text needs fewer folds, since a tagger of most of it
+            is as good as one of all.
+        gold_folds: (sentences,). Each gold sentence's fold, from 0. Cross-validation gives its own folds here, because
+            it scores a parser on these tags.
     """
     if gold_folds is not None:
         count = int(gold_folds.max()) + 1
     elif labelled_words:
-        count = max(round(MOST_FOLDS * effort(len(gold.heads), labelled_words)), 2)
+        count = max(round(MOST_FOLDS * epoch_share(len(gold.heads), labelled_words)), 2)
     else:
-        count = fold_count(gold)
-    return [Fold(number, count, gold_folds) for number in range(count)]
+        count = min(MOST_FOLDS, len(gold))
+    return [JackknifeFold(number, count, gold_folds) for number in range(count)]
 
 
 def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors, gold_folds: Ints | None = None) -> Treebank:
-    """`taggers` are those of the folds, in order. `gold_folds` is as for `folds_of`."""
-    parts = [Fold(number, len(taggers)).sentences(bank, gold_folds) for number in range(len(taggers))]
-    pairs = zip(taggers, parts, strict=True)
-    tagged = concatenate([tagger.tag(bank.select(part), vectors) for tagger, part in pairs if len(part)])
-    return tagged if gold_folds is None else tagged.select(np.argsort(np.concatenate(parts)))
+    """Return the same sentences, in the same order, each tagged by the tagger that did not learn from it.
+
+    Args:
+        bank: The gold sentences, or one shard of the model-labelled ones.
+        taggers: The tagger of each fold, in order.
+        vectors: The pretrained vectors that they were trained with.
+        gold_folds: (sentences,). What `folds_of` was given, if these are the gold sentences.
+    """
+    folds = [JackknifeFold(number, len(taggers), gold_folds).held_out(bank) for number in range(len(taggers))]
+    parts = [
+        tagger.tag(bank.select(sentences), vectors)
+        for tagger, sentences in zip(taggers, folds, strict=True)
+        if len(sentences)
+    ]
+    tagged = concatenate(parts)
+    if gold_folds is None:  # Stretches are already in order.
+        return tagged
+    return tagged.select(np.argsort(np.concatenate(folds)))

@@ -1,80 +1,67 @@
-"""What the graph parsers' training loops share."""
+"""What every graph parser settles before it trains: what it predicts, what it inherits, and how it decodes."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from arcsweep.annotation.trees import has_crossing_arcs
 from arcsweep.decoders import Decoder
-from arcsweep.inheritance import Rows, morphology_rows
+from arcsweep.inheritance import RowNames, morphology_rows
 from arcsweep.morphology import Morphology
-from arcsweep.nn.training import set_learning_rate, tag_classes
+from arcsweep.nn.targets import tag_classes, tag_pairs
 from arcsweep.parsers.classes import Classes
-from arcsweep.parsers.graph.scorer import Scorer
-from arcsweep.treebank import Treebank
+from arcsweep.parsers.graph.scorer import GraphScorer
+from arcsweep.treebank import Ints, Treebank
 
-FEW_CROSSING = 0.1
-
-
-def classes_of(bank: Treebank) -> Classes:
-    upos, xpos, _ = tag_classes(bank)
-    at_root, others = (
-        sorted(set(bank.labels.take(np.flatnonzero(arcs)).values) - {"_"}) or ["_"]
-        for arcs in (bank.heads == 0, bank.heads > 0)
-    )
-    return Classes(upos, xpos, at_root + others, len(at_root))
+FEW_CROSSING = 0.1  # If a smaller share of a corpus's sentences has crossing arcs, it is decoded as projective.
 
 
-class Start(Protocol):
-    """A graph parser to fine-tune."""
+class ParentParser(Protocol):
+    """A graph parser that is being fine-tuned."""
 
     classes: Classes
     morphology: Morphology
 
 
-def outputs_of(bank: Treebank, start: Start | None) -> tuple[Classes, Morphology]:
-    """What a network is to predict: all that these trees have, and all that it could before."""
-    classes, morphology = classes_of(bank), Morphology.of(bank)
-    return (start.classes.extended(classes), start.morphology.extended(morphology)) if start else (classes, morphology)
+def outputs_of(bank: Treebank, parent: ParentParser | None) -> tuple[Classes, Morphology]:
+    """Return what a network is to predict: all that these trees have, and all that its parent could predict."""
+    classes = _classes_of(bank)
+    morphology = Morphology.of(bank)
+    if parent:
+        return parent.classes.extended(classes), parent.morphology.extended(morphology)
+    return classes, morphology
 
 
-def output_rows(start: Start, scorer: Scorer, classes: Classes) -> dict[str, Rows]:
-    """How the rows of a scorer's last layers follow from those of the parser that it starts from."""
-    return morphology_rows(start.morphology, scorer.known) | {
-        "tagger": Rows(start.classes.tag_names, classes.tag_names),
-        f"labeller.{len(scorer.labeller) - 1}": Rows(start.classes.label_names, classes.label_names),
+def _classes_of(bank: Treebank) -> Classes:
+    upos, xpos = tag_classes(tag_pairs(bank))
+    root_labels = _labels_of(bank, bank.heads == 0)
+    other_labels = _labels_of(bank, bank.heads > 0)
+    return Classes(upos, xpos, root_labels + other_labels, len(root_labels))
+
+
+def _labels_of(bank: Treebank, is_chosen: NDArray[np.bool_]) -> list[str]:
+    """Return the distinct labels of the words for which (words,) is true. `_` is one only if there is no other."""
+    labels = set(bank.labels.take(np.flatnonzero(is_chosen)).values)
+    return sorted(labels - {"_"}) or ["_"]
+
+
+def word_targets(bank: Treebank, classes: Classes, morphology: Morphology) -> Ints:
+    """Return (words, 5): each word's head, label and pair of tags, and then its two `Morphology.targets`."""
+    return np.hstack([classes.targets(bank), morphology.targets(bank)])
+
+
+def output_rows(parent: ParentParser, scorer: GraphScorer, classes: Classes) -> dict[str, RowNames]:
+    """Name the rows of a scorer's last layers, and of its parent's, for `inherit`."""
+    last_label_layer = f"labeller.{len(scorer.labeller) - 1}"
+    return {
+        "tagger": RowNames(parent.classes.tag_names, classes.tag_names),
+        last_label_layer: RowNames(parent.classes.label_names, classes.label_names),
+        **morphology_rows(parent.morphology, scorer.known_morphology),
     }
 
 
 def decoder_for(bank: Treebank) -> Decoder:
-    """Projective trees are the better guess where few training sentences have crossing arcs."""
-    crossing = sum(map(has_crossing_arcs, bank.split(bank.heads.tolist())))
+    """Choose a decoder. Projective trees are the better guess where few training sentences have crossing arcs."""
+    crossing = sum(has_crossing_arcs(heads) for heads in bank.split(bank.heads.tolist()))
     return "eisner" if crossing < FEW_CROSSING * len(bank) else "chu-liu-edmonds"
-
-
-def alike(
-    sizes: NDArray[Any], lengths: NDArray[Any], words: int, rng: np.random.Generator | None = None
-) -> Iterator[NDArray[Any]]:
-    """The indices of sentences of these `lengths`, in batches of about so many words and of like `sizes`.
-
-    Such batches need little padding. `rng` varies them.
-    """
-    order = np.argsort(sizes * rng.uniform(0.9, 1.1, len(sizes)) if rng else sizes, kind="stable")
-    ends = np.cumsum(lengths[order])
-    return (batch for batch in np.split(order, np.flatnonzero(np.diff(ends // words)) + 1) if len(batch))
-
-
-def rate_at(done: float, warm_up: float) -> float:
-    """The share of the highest learning rate, which rises in a line from zero and then falls to zero."""
-    return min(done / warm_up, (1 - done) / (1 - warm_up))
-
-
-def descend(network: torch.nn.Module, optimiser: Any, loss: torch.Tensor, rate: float, clip: float) -> None:
-    set_learning_rate(optimiser, rate)
-    optimiser.zero_grad()
-    loss.backward()
-    torch.nn.utils.clip_grad_norm_(network.parameters(), clip, foreach=True)
-    optimiser.step()

@@ -25,7 +25,7 @@ from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.parser import TransitionParser
 from arcsweep.pipeline.completion import complete
 from arcsweep.tagger.config import TaggerConfig
-from arcsweep.tagger.training import fit_tagger
+from arcsweep.tagger.training import train_tagger
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.vectors import Vectors
 
@@ -37,7 +37,7 @@ def model(sample):
     bank = sample.train.select(np.arange(100))
     *_, fit = TransitionParser.fit(TransitionConfig(hidden=16, epochs=1, min_steps=0), Training(bank, sample.vectors))
     parser = fit.parser.fit_mapper(MapperConfig(hidden=8, iterations=5), THRESHOLDS["t3"])
-    tagger = fit_tagger(bank, sample.vectors, config=TaggerConfig(hidden=16, epochs=1, min_steps=30))
+    tagger = train_tagger(TaggerConfig(hidden=16, epochs=1, min_steps=30), Training(bank, sample.vectors))
     manifest = Manifest(family="transition", calibration=(0.8, 0.1))
     return Model(manifest, sample.vectors, fit_tokeniser(sample.corpus.train[:20]), tagger, parser)
 
@@ -208,7 +208,8 @@ def test_a_model_without_hashes_refuses_another_familys_network(unhashed, export
 
 def test_a_model_without_hashes_refuses_parts_for_other_vectors(unhashed, sample):
     bank = sample.train.select(np.arange(5))
-    fit_tagger(bank, Vectors.none(), config=TaggerConfig(hidden=4, min_steps=0)).save(unhashed / "tagger.safetensors")
+    tagger = train_tagger(TaggerConfig(hidden=4, min_steps=0), Training(bank, Vectors.none()))
+    tagger.save(unhashed / "tagger.safetensors")
     with pytest.raises(InputError, match=r"tagger\.safetensors does not fit the word vectors"):
         arcsweep.load(unhashed)
     arcsweep.fit_mapper(np.eye(3), np.eye(3), method="linear").save(unhashed / "parser/mapper.safetensors")

@@ -13,7 +13,7 @@ from arcsweep.errors import InputError
 from arcsweep.files.arrays import read_folder
 from arcsweep.files.hashes import digest
 from arcsweep.nn.encoders import EncoderCopy, open_encoder
-from arcsweep.nn.pieces import Pieces
+from arcsweep.nn.pieces import PieceCutter
 from arcsweep.treebank import Treebank
 
 SHAPE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
@@ -35,7 +35,7 @@ def test_a_sentencepiece_model_is_tokenizer_enough(sample, tmp_path):
     model, tokenizer = open_encoder(copy)
     words = sample.train.forms.values[:20]
     expected = sentencepiece.SentencePieceProcessor(str(tmp_path / "spiece.model")).encode(words)
-    assert Pieces(tokenizer, model.config, 16).of(Treebank.of_words([words])) == [expected]
+    assert PieceCutter(tokenizer, model.config, 16).cut(Treebank.of_words([words])) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -96,8 +96,8 @@ def test_a_word_is_read_at_a_piece_that_holds_its_letters(mark, both_ends, most)
     bank = Treebank.of_words([["a", "b", "cc", "z", " "] * 9])
 
     def read(**settings):
-        pieces = Pieces(tokenizer, config, most, both_ends, **settings)
-        batch = pieces.batch(pieces.of(bank), torch.device("cpu"))
+        pieces = PieceCutter(tokenizer, config, most, both_ends, **settings)
+        batch = pieces.batch(pieces.cut(bank), torch.device("cpu"))
         return tokenizer.convert_ids_to_tokens(batch.ids.flatten()[batch.firsts[0]].tolist())
 
     assert read() == [f"{mark}a", "b", "c", "<unk>", mark] * 9

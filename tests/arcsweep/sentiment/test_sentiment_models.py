@@ -7,8 +7,8 @@ import torch
 
 from arcsweep.annotation.sentence import HEAD
 from arcsweep.errors import InputError
-from arcsweep.sentiment.batch import Batch
-from arcsweep.sentiment.classifier import FILE, Classifier
+from arcsweep.sentiment.batch import TreeBatch
+from arcsweep.sentiment.classifier import FILE, SentimentClassifier
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.sentiment.networks import Bag, TreeLSTM
@@ -64,7 +64,7 @@ def test_batched_states_and_gradients_are_the_recursive_ones(kind, recursive, si
     encoder = kind(4, 5).double()
     inputs = torch.randn(sum(sizes), 4, dtype=torch.float64, requires_grad=True)
     chosen = rng.permutation(len(sizes))[:6]
-    batch = Batch.of(forest, chosen, CPU)
+    batch = TreeBatch.of(forest, chosen, CPU)
     assert batch.words[-len(chosen) :].tolist() == np.flatnonzero(forest.heads == 0)[chosen].tolist()
     assert len(set(batch.words)) == sum(sizes[sentence] for sentence in chosen)
 
@@ -147,7 +147,7 @@ def test_a_saved_model_predicts_the_same(task, tmp_path):
     task.last.best.save(tmp_path / "model")
     assert [path.name for path in (tmp_path / "model").iterdir()] == [FILE]
     needed = task.vectors.restricted([*task.train.forms.values, *task.dev.forms.values])
-    loaded = Classifier.load(tmp_path / "model", needed)
+    loaded = SentimentClassifier.load(tmp_path / "model", needed)
     assert loaded.config == task.last.best.config
     assert loaded.predict(task.dev).tolist() == task.last.best.predict(task.dev).tolist()
 
@@ -155,11 +155,11 @@ def test_a_saved_model_predicts_the_same(task, tmp_path):
 def test_loading_refuses_other_vectors_and_damaged_files(task, tmp_path):
     task.last.best.save(tmp_path)
     with pytest.raises(InputError, match="other word vectors"):
-        Classifier.load(tmp_path, Vectors(task.vectors.keys, -task.vectors.table))
+        SentimentClassifier.load(tmp_path, Vectors(task.vectors.keys, -task.vectors.table))
     (tmp_path / FILE).write_bytes((tmp_path / FILE).read_bytes()[:100])
     for folder in (tmp_path, tmp_path / "absent"):
         with pytest.raises(InputError, match="cannot be opened as a sentiment model"):
-            Classifier.load(folder, task.vectors)
+            SentimentClassifier.load(folder, task.vectors)
 
 
 def test_fitting_refuses_no_vectors_and_no_sentences(task):

@@ -9,11 +9,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from arcsweep.family import Training
 from arcsweep.nn.spelling import Spelling, features_of
-from arcsweep.tagger import MARGIN, Tagger, fold_count, padded, training
+from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
-from arcsweep.tagger.training import fit_tagger, tag_fold
-from arcsweep.treebank import Column, Treebank, concatenate
+from arcsweep.tagger.jackknife import folds_of, jackknifed
+from arcsweep.tagger.kernels import MARGIN
+from arcsweep.tagger.network import TaggerNetwork, padded_run
+from arcsweep.tagger.training import train_tagger
+from arcsweep.treebank import Column, Treebank
 from arcsweep.vectors import Vectors
 
 FNV_START = 0xCBF29CE484222325
@@ -22,7 +26,7 @@ SMALL = TaggerConfig(hidden=32, feature_dim=8, epochs=1, min_steps=60, learning_
 
 @pytest.fixture(scope="module")
 def tagger(sample):
-    return fit_tagger(sample.train, sample.vectors, config=SMALL)
+    return train_tagger(SMALL, Training(sample.train, sample.vectors))
 
 
 def test_a_saved_tagger_gives_both_tags_of_unseen_words(sample, tagger, tmp_path):
@@ -36,17 +40,19 @@ def test_a_saved_tagger_gives_both_tags_of_unseen_words(sample, tagger, tmp_path
 def test_tagging_agrees_with_the_torch_model(sample, tagger):
     rng, bank = np.random.default_rng(0), sample.dev
     weights = {name: rng.normal(size=array.shape).astype(np.float32) for name, array in tagger.weights.items()}
-    forms, (run, places) = [*bank.forms.values, ""], padded(bank)
+    forms = [*bank.forms.values, ""]
+    run, places = padded_run(bank)
     fixed, features = torch.tensor(sample.vectors.lookup(forms)), torch.tensor(tagger.spelling.ids(forms))
     config = SMALL.model_copy(update={"dropout": 0, "feature_dropout": 0})
-    network = training._Network(config, len(tagger.features), len(tagger.xpos), fixed)
+    network = TaggerNetwork(config, len(tagger.features), len(tagger.xpos), fixed)
     network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    classes = network(fixed[run], features[run], torch.tensor(run == len(forms) - 1)).argmax(1)[places - MARGIN]
+    hidden = network(fixed[run], features[run], torch.tensor(run == len(forms) - 1))
+    classes = network.tag_scores(hidden).argmax(1)[places - MARGIN]
     assert replace(tagger, weights=weights).tag(bank, sample.vectors).xpos.tolist() == [tagger.xpos[i] for i in classes]
 
 
 def test_the_seed_decides_the_tagger(sample, tagger):
-    again, other = (fit_tagger(sample.train, sample.vectors, seed, SMALL) for seed in (0, 1))
+    again, other = (train_tagger(SMALL, Training(sample.train, sample.vectors, seed)) for seed in (0, 1))
     np.testing.assert_equal(again.weights, tagger.weights)
     assert not np.array_equal(other.weights["output"], tagger.weights["output"])
 
@@ -57,11 +63,14 @@ def test_jackknifed_tags_come_from_taggers_that_did_not_see_the_fold(size):
     quick = SMALL.model_copy(update={"min_steps": 20})
     bank = Treebank.of_words([[f"word{number}"] * 3 for number in range(size)])
     bank = replace(bank, xpos=Column.of(bank.forms.tolist()))
-    folds = [tag_fold(bank, Vectors.none(), fold, config=quick) for fold in range(fold_count(bank))]
+    folds = folds_of(bank, labelled_words=0)
+    taggers = [train_tagger(quick, fold.held_out_of(Training(bank, Vectors.none()))) for fold in folds]
+    tagged = jackknifed(bank, taggers, Vectors.none())
     assert len(folds) == min(size, 10)
-    assert concatenate(folds).forms.tolist() == bank.forms.tolist()
+    assert tagged.forms.tolist() == bank.forms.tolist()
     for fold in folds:
-        assert set(fold.xpos.values).isdisjoint(fold.forms.values) == (size > 1)
+        held_out = tagged.select(fold.held_out(bank))
+        assert set(held_out.xpos.tolist()).isdisjoint(held_out.forms.tolist()) == (size > 1)
 
 
 def test_words_that_are_not_tagged_yet_teach_nothing(sample):
@@ -69,7 +78,8 @@ def test_words_that_are_not_tagged_yet_teach_nothing(sample):
     upos, xpos = (
         Column.of([*column.tolist()[:200], *["_"] * (len(bank.heads) - 200)]) for column in (bank.upos, bank.xpos)
     )
-    tagged = fit_tagger(replace(bank, upos=upos, xpos=xpos), sample.vectors, config=SMALL).tag(bank, sample.vectors)
+    tagger = train_tagger(SMALL, Training(replace(bank, upos=upos, xpos=xpos), sample.vectors))
+    tagged = tagger.tag(bank, sample.vectors)
     assert np.mean(np.array(tagged.upos.tolist()) == bank.upos.tolist()) > 0.8
 
 

@@ -1,82 +1,131 @@
-"""Trains the network on heads, labels and tags together."""
+"""Trains the biaffine parser on heads, labels and tags together."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from arcsweep.family import Fit, Training
 from arcsweep.inheritance import inherit
-from arcsweep.nn.pieces import Pieced, by_length, filled
-from arcsweep.nn.training import IGNORED, epochs, mixed_precision
+from arcsweep.nn.batching import SentenceIndices
+from arcsweep.nn.devices import mixed_precision
+from arcsweep.nn.loop import TrainingLoop, TrainingStep
+from arcsweep.nn.pieces import batches_by_pieces, length_mask
+from arcsweep.nn.schedules import warmup_decay
+from arcsweep.nn.targets import IGNORED
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
 from arcsweep.parsers.graph.biaffine.decoding import BATCH_WORDS
-from arcsweep.parsers.graph.biaffine.network import Network
-from arcsweep.parsers.graph.training import FEW_CROSSING as FEW_CROSSING
-from arcsweep.parsers.graph.training import classes_of as classes_of
-from arcsweep.parsers.graph.training import decoder_for, descend, output_rows, outputs_of, rate_at
+from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
+from arcsweep.parsers.graph.training import decoder_for, output_rows, outputs_of, word_targets
+from arcsweep.treebank import Treebank
 
-Reader = Callable[[NDArray[Any]], torch.Tensor]  # `Network.words`, for the sentences at these indices.
-# These say how the encoder reads words, which fine-tuning does not change.
+MAX_GRADIENT_NORM = 5.0
+LEAST_BATCHES = 50  # A small corpus gets smaller batches, so that a pass over it has this many.
+LEAST_WORDS = 32  # However small the corpus, its batches are not shrunk below this size.
+# These settings say how the encoder reads words, so a fine-tuned parser takes them from its parent.
 _INHERITED_KEYS = {"encoder_layers", "pieces", "pooling", "skip_word_marks"}
 
 
-def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[Network]]:
-    """Yields the one network after each epoch, ready to parse."""
-    bank, device, start = training.bank, training.device, training.start
-    config = config.model_copy(update={"decoder": config.decoder or decoder_for(bank)})
+def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[BiaffineNetwork]]:
+    """Train a network, and yield that same network after each epoch, ready to parse."""
+    config = config.model_copy(update={"decoder": config.decoder or decoder_for(training.bank)})
+    network = _initial_network(config, training)
+    encoder_rate = config.encoder_rate(network.encoder.config.hidden_size)
+    network.tune_encoder(encoder_rate > 0)
+    loop = TrainingLoop(
+        network,
+        [_optimiser(network, config.learning_rate, encoder_rate)],
+        warmup_decay(config.warm_up),
+        epochs=config.epochs,
+        seed=training.seed,
+        checkpoint_folder=training.state,
+        max_gradient_norm=MAX_GRADIENT_NORM,
+    )
+    for epoch in loop.run(_BiaffineTask(network, training.bank, is_encoder_frozen=encoder_rate == 0)):
+        yield Fit(network, epoch.progress, {"loss": epoch.loss})
+
+
+def _initial_network(config: BiaffineConfig, training: Training) -> BiaffineNetwork:
+    """Make the network to train, from the pretrained encoder or else from a copy of the parent's network."""
+    parent = training.start
+    classes, morphology = outputs_of(training.bank, parent)
     torch.manual_seed(training.seed)
-    classes, morphology = outputs_of(bank, start)
-    every_target = np.hstack([classes.targets(bank), morphology.targets(bank)])
-    targets = torch.from_numpy(every_target).long().split(bank.lengths.tolist())
-    if start:
-        config = config.model_copy(update=start.config.model_dump(include=_INHERITED_KEYS))
-        network: Network = start.network.with_new_layers(config, classes, morphology).to(device)
-        inherit(network.layers, start.weights, output_rows(start, network.layers, classes))
-    else:
-        network = Network(config, classes, training.encoder or config.encoder, morphology).to(device)
-    sentences, rate = network.pieces.of(bank), config.encoder_rate(network.encoder.config.hidden_size)
-    network.tune_encoder(rate > 0)
-    read = (_read_afresh if rate else _read_once)(network, sentences)
+    if not parent:
+        return BiaffineNetwork(config, classes, training.encoder or config.encoder, morphology).to(training.device)
+    config = config.model_copy(update=parent.config.model_dump(include=_INHERITED_KEYS))
+    network: BiaffineNetwork = parent.network.with_new_layers(config, classes, morphology).to(training.device)
+    inherit(network.layers, parent.weights, output_rows(parent, network.layers, classes))
+    return network
+
+
+def _optimiser(network: BiaffineNetwork, learning_rate: float, encoder_rate: float) -> torch.optim.AdamW:
+    """Make an AdamW in which the encoder's weights, unless they are frozen, have their own learning rate."""
     tuned = [parameter for parameter in network.encoder.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(network.layers.parameters(), betas=(0.9, 0.98), fused=True)
-    optimiser.add_param_group({"params": tuned, "scale": rate / config.learning_rate})
-    size = min(config.batch_words, max(len(bank.heads) // 50, 32))
-    passes = max(1, math.ceil(config.min_steps / (config.epochs * len(list(by_length(sentences, size))))))
-
-    def run_epoch(epoch: int, rng: np.random.Generator) -> float:
-        batches = [batch for _ in range(passes) for batch in by_length(sentences, size, rng)]
-        total = torch.zeros((), device=device)
-        network.train()
-        for step, number in enumerate(rng.permutation(len(batches))):
-            done = (epoch + (step + 0.5) / len(batches)) / config.epochs
-            is_word = filled([sentences[index] for index in batches[number]]).to(device)
-            wanted = pad_sequence([targets[index] for index in batches[number]], True, IGNORED).to(device)
-            with mixed_precision(device):
-                nodes = network.layers(read(batches[number]), is_word)
-                loss = network.layers.loss(nodes, is_word, wanted, config.tag_weight)
-            descend(network, optimiser, loss / size, config.learning_rate * rate_at(done, config.warm_up), clip=5.0)
-            total += loss.detach()
-        return float(total) / (passes * len(bank.heads))
-
-    for number, loss in epochs(config.epochs, run_epoch, training, network, optimiser):
-        yield Fit(network.eval(), number / config.epochs, {"loss": loss})
+    optimiser = torch.optim.AdamW(network.layers.parameters(), learning_rate, betas=(0.9, 0.98), fused=True)
+    optimiser.add_param_group({"params": tuned, "scale": encoder_rate / learning_rate})
+    return optimiser
 
 
-def _read_afresh(network: Network, sentences: list[Pieced]) -> Reader:
-    return lambda indices: network.words(network.pieces.batch([sentences[index] for index in indices], network.device))
+class _BiaffineTask:
+    """The batches and the loss of a biaffine network.
 
+    An epoch is one pass over the trees, or several if the corpus is too small for `min_steps`. A frozen encoder reads
+    each sentence only once, and its vectors are kept.
+    """
 
-def _read_once(network: Network, sentences: list[Pieced]) -> Reader:
-    """Keeps a frozen encoder's vectors for all the sentences."""
-    network.encoder.eval()
-    read, device, kept = _read_afresh(network, sentences), network.device, dict[int, torch.Tensor]()
-    for indices in by_length(sentences, BATCH_WORDS[device.type]):
-        with mixed_precision(device.type):
-            rows = zip(indices, read(indices).cpu(), strict=True)
-        kept |= {index: row[: len(sentences[index])] for index, row in rows}
-    return lambda indices: pad_sequence([kept[index] for index in indices], True).to(device)
+    def __init__(self, network: BiaffineNetwork, bank: Treebank, is_encoder_frozen: bool) -> None:
+        self._network = network
+        self._config = network.config
+        self._lengths = bank.lengths
+        self._sentences = network.pieces.cut(bank)
+        targets = word_targets(bank, network.classes, network.layers.known_morphology)
+        self._targets = torch.from_numpy(targets).long().split(bank.lengths.tolist())
+        self._frozen_vectors = self._encode_every_sentence() if is_encoder_frozen else None
+
+        self._batch_words = min(self._config.batch_words, max(len(bank.heads) // LEAST_BATCHES, LEAST_WORDS))
+        steps_per_pass = len(batches_by_pieces(self._sentences, self._batch_words))
+        self._passes_per_epoch = max(1, math.ceil(self._config.min_steps / (self._config.epochs * steps_per_pass)))
+
+    def steps(self, epoch: int, rng: np.random.Generator) -> Iterator[TrainingStep[SentenceIndices]]:
+        batches = []
+        for _ in range(self._passes_per_epoch):
+            batches += batches_by_pieces(self._sentences, self._batch_words, rng)
+        for batches_done, number in enumerate(rng.permutation(len(batches))):
+            share_of_epoch = (batches_done + 0.5) / len(batches)  # At the middle of the batch.
+            progress = (epoch + share_of_epoch) / self._config.epochs
+            words = int(self._lengths[batches[number]].sum())
+            yield TrainingStep([batches[number]], progress, examples=words, loss_divisor=self._batch_words)
+
+    def loss(self, batch: SentenceIndices) -> Tensor:
+        device = self._network.device
+        is_word = length_mask(self._lengths[batch].tolist()).to(device)
+        targets = pad_sequence([self._targets[index] for index in batch], batch_first=True, padding_value=IGNORED)
+        targets = targets.to(device)
+        nodes = self._network.layers(self._word_vectors(batch), is_word)
+        return self._network.layers.loss(nodes, is_word, targets, self._config.tag_weight)
+
+    def _word_vectors(self, batch: SentenceIndices) -> Tensor:
+        """Return the encoder's vectors for these sentences, (sentences, words, width), from those kept if any are."""
+        if self._frozen_vectors is None:
+            return self._encode(batch)
+        kept = [self._frozen_vectors[index] for index in batch]
+        return pad_sequence(kept, batch_first=True).to(self._network.device)
+
+    def _encode(self, batch: SentenceIndices) -> Tensor:
+        sentences = [self._sentences[index] for index in batch]
+        return self._network.words(self._network.pieces.batch(sentences, self._network.device))
+
+    def _encode_every_sentence(self) -> dict[int, Tensor]:
+        """Return the encoder's (words, width) vectors for each sentence by its index, on the CPU."""
+        self._network.encoder.eval()
+        device_type = self._network.device.type
+        vectors = {}
+        for batch in batches_by_pieces(self._sentences, BATCH_WORDS[device_type]):
+            with mixed_precision(device_type):
+                padded = self._encode(batch).cpu()
+            for index, words in zip(batch.tolist(), padded, strict=True):
+                vectors[index] = words[: self._lengths[index]]
+        return vectors

@@ -1,72 +1,24 @@
 """The compact parser's network, in torch."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from arcsweep.morphology import Morphology
-from arcsweep.nn.training import initial_words
-from arcsweep.nn.vocabulary import UNKNOWN
+from arcsweep.nn.weights import initial_word_table
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
-from arcsweep.parsers.graph.scorer import Scorer, both_ways
-from arcsweep.treebank import Ints, Treebank, spans, starts_of
+from arcsweep.parsers.graph.scorer import GraphScorer, bilstm
 from arcsweep.vectors import Vectors
 
-REACH = 20
+REACH = 20  # Each distance from a word to its head, up to so many words, has its own learnt bias.
 
 
-class Noise(NamedTuple):
-    """How often training hides a word's trained vector, and each feature of its spelling."""
+class CompactNetwork(GraphScorer):
+    """A small BiLSTM that tags and parses. It reads each word's trained vector, pretrained vector and spelling."""
 
-    rng: np.random.Generator
-    words: float
-    features: float
-
-
-@dataclass(frozen=True)
-class Words:
-    """A treebank, with what the network reads of each of its distinct forms."""
-
-    bank: Treebank
-    rows: Ints  # Of its trained vector.
-    fixed: NDArray[np.float32]  # Its pretrained vector.
-    firsts: Ints
-    features: Ints
-
-    @classmethod
-    def of(cls, bank: Treebank, lexicon: CompactLexicon, vectors: Vectors) -> Self:
-        keys = list(map(vectors.key, bank.forms.values))
-        return cls(bank, lexicon.word_rows(keys), vectors.lookup(keys), *lexicon.spelt(bank.forms.values))
-
-    def batch(
-        self, sentences: NDArray[Any], shape: tuple[int, int] = (0, 0), noise: Noise | None = None
-    ) -> list[NDArray[Any]]:
-        """The places of these sentences' words in the treebank, then the arguments of `Network.embed`.
-
-        They are padded to at least `shape`, which is (sentences, words).
-        """
-        words, starts = spans(self.bank.starts, sentences)
-        codes, lengths = self.bank.forms.codes[words], np.diff(starts)
-        is_word = (
-            np.arange(max(shape[1], lengths.max())) < np.pad(lengths, (0, max(shape[0] - len(lengths), 0)))[:, None]
-        )
-        (places, firsts), rows = spans(self.firsts, codes), self.rows[codes]
-        if noise:
-            rows = np.where(noise.rng.random(len(words)) < noise.words, UNKNOWN, rows)
-            is_kept = noise.rng.random(len(places), np.float32) >= noise.features
-            places, firsts = places[is_kept], starts_of(is_kept)[firsts]
-        rows, codes, firsts = (np.pad(one, (0, is_word.size - len(words)), "edge") for one in (rows, codes, firsts))
-        return [words, is_word, rows, self.fixed[codes], self.features[places], firsts[:-1]]
-
-
-class Network(Scorer):
     def __init__(
         self,
         config: CompactConfig,
@@ -74,38 +26,77 @@ class Network(Scorer):
         classes: Classes,
         morphology: Morphology,
         vectors: Vectors,
-        rate: float = 0,
+        dropout: float = 0,
     ) -> None:
         super().__init__()
-        self.config, self.lexicon, self.classes = config, lexicon, classes
-        words, scale = initial_words(lexicon.words, vectors, 0.5)
-        self.words, self.vector_scale = nn.Parameter(words), nn.Buffer(torch.tensor([scale]))
-        size, width = words.shape[1] + vectors.dim, config.word_dim
-        self.project = nn.Parameter(torch.randn(size, width) / math.sqrt(size))
-        self.features = nn.Parameter(0.1 * torch.randn(max(len(lexicon.features), 1), width))
-        self.root = nn.Parameter(torch.randn(width))
-        widths = [width, *[2 * config.lstm] * (config.layers - 1)]
-        self.rightward, self.leftward = (
-            nn.ModuleList(nn.LSTM(one, config.lstm, batch_first=True) for one in widths) for _ in range(2)
-        )
-        for lstm in (*self.rightward, *self.leftward):  # Forget gates start nearly open.
-            lstm.get_parameter("bias_ih_l0").data[config.lstm : 2 * config.lstm] += 1
-        self.add_scorer(classes, 2 * config.lstm, config.arc_dim, config.label_dim, 0, rate, REACH)
-        self.add_morphology(morphology, 2 * config.lstm)
+        self.config = config
+        self.lexicon = lexicon
+        self.classes = classes
 
-    def embed(self, is_word: Tensor, rows: Tensor, fixed: Tensor, features: Tensor, firsts: Tensor) -> Tensor:
-        """(sentences, nodes, word_dim). `is_word` is (sentences, words), and the others are padded at the end."""
-        vectors = torch.cat([self.words.index_select(0, rows), fixed * self.vector_scale], 1)
-        words = (projected := vectors @ self.project) + nn.functional.embedding_bag(
-            features, self.features, firsts, mode="sum"
+        word_table, vector_scale = initial_word_table(lexicon.words, vectors, root_mean_square=0.5)
+        self.words = nn.Parameter(word_table)
+        self.vector_scale = nn.Buffer(torch.tensor([vector_scale]))
+        joined_dim = word_table.shape[1] + vectors.dim
+        self.project = nn.Parameter(torch.randn(joined_dim, config.word_dim) / math.sqrt(joined_dim))
+        self.features = nn.Parameter(0.1 * torch.randn(max(len(lexicon.features), 1), config.word_dim))
+        self.root = nn.Parameter(torch.randn(config.word_dim))
+
+        self.rightward = _lstm_layers(config)
+        self.leftward = _lstm_layers(config)
+        self.add_scoring_layers(
+            classes,
+            morphology,
+            width=2 * config.lstm,
+            arc_dim=config.arc_dim,
+            label_dim=config.label_dim,
+            dropout=dropout,
+            reach=REACH,
         )
+
+    def embed(self, is_word: Tensor, rows: Tensor, fixed: Tensor, features: Tensor, feature_starts: Tensor) -> Tensor:
+        """Make each node's vector, before any context is read. The arguments are the fields of a `CompactBatch`.
+
+        Args:
+            is_word: (sentences, words).
+            rows: (cells,).
+            fixed: (cells, dim).
+            features: (features,).
+            feature_starts: (cells,).
+
+        Returns:
+            (sentences, nodes, word_dim). Padding gets the root's vector.
+        """
+        joined = torch.cat([self.words.index_select(0, rows), fixed * self.vector_scale], 1)
+        projected = joined @ self.project
+        words = projected + nn.functional.embedding_bag(features, self.features, feature_starts, mode="sum")
         table = torch.cat([self.root[None], nn.functional.layer_norm(words, words.shape[1:])]).to(projected.dtype)
-        places = nn.functional.pad(is_word.flatten().cumsum(0).view_as(is_word) * is_word, (1, 0))
-        return table.index_select(0, places.flatten()).view(*places.shape, -1)
+        word_numbers = is_word.flatten().cumsum(0).view_as(is_word)  # From 1, since the table's row 0 is the root.
+        node_rows = nn.functional.pad(word_numbers.masked_fill(~is_word, 0), (1, 0))
+        return table.index_select(0, node_rows.flatten()).view(*node_rows.shape, -1)
 
     def context(self, nodes: Tensor, is_word: Tensor) -> Tensor:
-        """(sentences, nodes, 2 × lstm)."""
+        """Run the BiLSTM's layers.
+
+        Args:
+            nodes: (sentences, nodes, word_dim), from `embed`.
+            is_word: (sentences, words).
+
+        Returns:
+            (sentences, nodes, 2 × lstm).
+        """
         nodes = self.drop.forward(nodes)
         for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
-            nodes = self.drop.forward(both_ways(rightward, leftward, nodes, is_word))
+            nodes = self.drop.forward(bilstm(rightward, leftward, nodes, is_word))
         return nodes
+
+
+def _lstm_layers(config: CompactConfig) -> nn.ModuleList:
+    """Make the LSTMs of one direction. Each layer but the first reads both directions of the layer below."""
+    layers = nn.ModuleList()
+    for layer in range(config.layers):
+        input_dim = 2 * config.lstm if layer else config.word_dim
+        lstm = nn.LSTM(input_dim, config.lstm, batch_first=True)
+        forget_gates = slice(config.lstm, 2 * config.lstm)
+        lstm.get_parameter("bias_ih_l0").data[forget_gates] += 1  # They start nearly open.
+        layers.append(lstm)
+    return layers
