@@ -5,16 +5,20 @@ from typing import Any, ClassVar, NamedTuple, get_args
 
 from arcsweep.annotation.layout import STANDARD_NAMES
 from arcsweep.annotation.provenance import signed
-from arcsweep.annotation.sentence import Sentence
+from arcsweep.annotation.sentence import Sentence, blank_word
 
 
 def _column(key: str, heading: str = "", meaning: str | None = None, **options: Any) -> Any:
+    """Make a field of `Tree`. `ColumnDefinition` explains the arguments, and `options` go to `dataclasses.field`."""
     return field(metadata={"key": key, "heading": heading, "meaning": meaning}, **options)
 
 
 @dataclass(frozen=True, slots=True)
 class Tree:
-    """A parsed sentence, with an item a word in each list. A column that may be left out is then `_` throughout."""
+    """A parsed sentence. Each field is a list with an item for each word.
+
+    A field whose default is None may be left out, and is then `_` for every word.
+    """
 
     words: list[str] = _column("form", "FORM")
     upos: list[str] = _column("upos", "UPOS")
@@ -34,29 +38,37 @@ class Tree:
                 object.__setattr__(self, name, ["_"] * len(self.words))
 
     def to_conllu(self) -> str:
-        """The sentence's lines, signed as a parser's, and the blank one that ends it."""
+        """Return the sentence's lines, signed as a parser's, and the blank one that ends it."""
         if not self.words:
             return ""
-        rows = [[str(number), *"_" * 9] for number in range(1, len(self.words) + 1)]
+        rows = [blank_word(word_id, "_") for word_id in range(1, len(self.words) + 1)]
         for name, column in COLUMNS.items():
             if column.heading:
                 for row, value in zip(rows, getattr(self, name), strict=True):
-                    row[column.place] = " ".join(str(value).split()) or "_"
-        return str(signed(Sentence(rows), Sentence(), synthetic=self.is_synthetic))
+                    row[column.place] = _as_cell(value)
+        return str(signed(Sentence(rows), given=Sentence(), synthetic=self.is_synthetic))
 
 
-class Definition(NamedTuple):
-    kind: type  # Of one word's value.
-    key: str  # In JSON.
-    heading: str  # In CoNLL-U, if it has a column there.
-    meaning: str | None
+def _as_cell(value: object) -> str:
+    """Spell a value so that it holds no tab or line end, and is not empty."""
+    return " ".join(str(value).split()) or "_"
+
+
+class ColumnDefinition(NamedTuple):
+    """What one field of `Tree` says of its column."""
+
+    kind: type  # The type of one word's value.
+    key: str  # The column's key in JSON.
+    heading: str  # The column's heading in CoNLL-U, or "" if it has no column there.
+    meaning: str | None  # The column's description in the server's schema, if it needs one.
 
     @property
     def place(self) -> int:
-        """Among the columns of CoNLL-U."""
+        """The column's index among those of CoNLL-U."""
         return STANDARD_NAMES.index(self.heading)
 
 
-COLUMNS = {one.name: Definition(get_args(one.type)[0], **one.metadata) for one in fields(Tree)}
-# Those that a treebank or a model need not have, with their places in CoNLL-U.
-MORPHOLOGY = {one.name: COLUMNS[one.name].place for one in fields(Tree) if one.default is None}
+# Every column, by the name of its field.
+COLUMNS = {column.name: ColumnDefinition(get_args(column.type)[0], **column.metadata) for column in fields(Tree)}
+# The columns that a treebank or a model need not have, by name, with their places in CoNLL-U.
+MORPHOLOGY = {column.name: COLUMNS[column.name].place for column in fields(Tree) if column.default is None}

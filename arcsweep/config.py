@@ -1,86 +1,84 @@
-"""Typed settings, and the YAML files that users write them in."""
+"""The base class of typed settings, such as a model's hyperparameters."""
 
 import reprlib
-from pathlib import Path
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from ruamel.yaml import YAML
 
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.files.opening import check_size
-from arcsweep.files.text import DEFAULT_ENCODING, read_lines
-
-MAX_YAML_BYTES = 2**20
 
 
 class Config(BaseModel):
-    """Immutable settings that refuse a key they do not know."""
+    """Immutable settings that refuse a key they do not know.
+
+    A sweep names each trial by a hash of its config, and trains no trial twice. Two class attributes let a subclass
+    gain keys without renaming the trials that are stored. Neither may change once it is released.
+
+    Attributes:
+        released_keys: The keys that the class had when it was first released, with spaces between them.
+        earlier_values: For each later key whose default trains in a new way, the value that trains as before.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-    # The keys that the class had when it was first released, with spaces between. Never change them: see `identity`.
     released_keys: ClassVar[str] = ""
-    # For each later key whose default trains in a new way, the value that trains as before. Never change these either.
     earlier_values: ClassVar[dict[str, Any]] = {}
 
     @classmethod
     def upgraded(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """Stored values, with the keys that were added since set so as to train as they did then."""
-        return stored | {key: value for key, value in cls.earlier_values.items() if key not in stored}
+        """Return stored values, with the keys that were added since set so as to train as they did then."""
+        missing = {key: value for key, value in cls.earlier_values.items() if key not in stored}
+        return stored | missing
 
     @classmethod
     def changed_defaults(cls) -> dict[str, Any]:
-        """The defaults that must be written out wherever values are stored, or `upgraded` would replace them."""
+        """Return the defaults that must be written out wherever values are stored, or `upgraded` would replace them."""
         return {key: cls.model_fields[key].default for key in cls.earlier_values}
 
     @classmethod
     def identity(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Those of a config's values that a sweep hashes to name a trial.
+        """Return those of a config's values that a sweep hashes to name a trial.
 
-        A key that is not among its class's `released_keys` is left out while it has the value that trains as before
-        it was added: the one in `earlier_values`, or else its default. So adding a key does not rename stored trials,
-        which would be trained again. A class that names no released keys has all of its keys hashed.
+        A key that was added after the class's release is left out while it has the value that trains as before. A class
+        that names no released keys has all of its keys hashed.
         """
-        owner = cast(type[Config], next(kind for kind in cls.__mro__ if "released_keys" in vars(kind)))
-        released = owner.released_keys.split()
-        as_before = {key: field.default for key, field in owner.model_fields.items() if key not in released}
-        as_before |= cls.earlier_values
+        as_before = cls._values_that_train_as_before()
         return {key: value for key, value in values.items() if key not in as_before or value != as_before[key]}
 
     @classmethod
+    def _values_that_train_as_before(cls) -> dict[str, Any]:
+        """Return, for each key that was added after release, its value in `earlier_values` or else its default.
+
+        Only the keys of the class that sets `released_keys` count. A subclass in another package may have released
+        keys of its own at any time, so those are always hashed.
+        """
+        owner = next(base for base in cls.__mro__ if issubclass(base, Config) and "released_keys" in vars(base))
+        released = owner.released_keys.split()
+        defaults = {key: field.default for key, field in owner.model_fields.items() if key not in released}
+        return defaults | cls.earlier_values
+
+    @classmethod
     def check(cls, values: object, where: object) -> Self:
-        """Validate what a user wrote. `where` begins the message if it is wrong."""
+        """Validate what a user wrote. If it is wrong, raise an `InputError` whose message begins with `where`."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            # A misspelt key also leaves the right one missing, and is the more useful of the two to report.
-            problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-            key = ".".join(map(str, problem["loc"]))
-            if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
-                raise InputError(f"{where}: {unknown_name('key', key, cls.model_fields)}") from None
+            raise InputError(cls._explain(error, str(where))) from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError, where: str) -> str:
+        """Return a message about one of the problems that pydantic found."""
+        problems = error.errors()
+        # A misspelt key also leaves the right one missing, and is the more useful of the two to report.
+        unknown_keys = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+        problem = (unknown_keys or problems)[0]
+        key = ".".join(map(str, problem["loc"]))
+        if unknown_keys and len(problem["loc"]) == 1:
+            return f"{where}: {unknown_name('key', key, cls.model_fields)}"
+
+        if problem["type"] == "model_type" and not key:
+            cause = f"expected `key: value` lines, with keys from {', '.join(cls.model_fields)}"
+        else:
             cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            if problem["type"] == "model_type" and not key:
-                cause = f"expected `key: value` lines, with keys from {', '.join(cls.model_fields)}"
-            found = "" if isinstance(problem["input"], dict) else f" (found {reprlib.repr(problem['input'])})"
-            raise InputError(": ".join(filter(None, [str(where), key, f"{cause}{found}."]))) from None
-
-
-def read_yaml(path: Path, encoding: str = DEFAULT_ENCODING) -> dict[Any, Any]:
-    """Read a YAML 1.2 mapping: `1e-3` is a number, and a duplicate key is an error."""
-    check_size(path, MAX_YAML_BYTES)
-    text = "".join(read_lines(path, encoding))
-    try:
-        content = YAML(typ="safe", pure=True).load(text)
-    except Exception as error:  # Beside its own errors, the loader lets out whatever building a value raises.
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}, line {mark.line + 1}" if mark else path
-        cause = str(getattr(error, "problem", None) or error).partition("\n")[0]
-        raise InputError(f"{where}: not valid YAML: {cause}.") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: expected YAML of the form `key: value`.")
-    values: list[object] = [content]
-    for value in values:
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-        if len(values) > MAX_YAML_BYTES:
-            raise InputError(f"{path}: its aliases stand for over {MAX_YAML_BYTES:,} values. Nest them less deeply.")
-    return content
+        if not isinstance(problem["input"], dict):
+            cause += f" (found {reprlib.repr(problem['input'])})"
+        return ": ".join(part for part in (where, key, f"{cause}.") if part)

@@ -9,7 +9,13 @@ class InputError(ValueError):
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest one suggested."""
+    """Return the error for a name that is not among `known`, with the nearest one suggested.
+
+    Args:
+        kind: What the name should name, such as `column`.
+        name: What the user wrote.
+        known: The names that there are.
+    """
     choices = list(known)
     nearest = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from threading import Condition, get_ident
 from typing import TypeVar
 
-T = TypeVar("T")
+Item = TypeVar("Item")
 
 
 class _Gate:
@@ -23,11 +23,12 @@ class _Gate:
 
     def __init__(self) -> None:
         self._changed = Condition()
-        self._working: set[int] = set()
-        self._forking: set[int] = set()
+        self._working: set[int] = set()  # The ids of the threads that are at work.
+        self._forking: set[int] = set()  # The ids of the threads that are forking, or waiting to.
 
     @contextmanager
     def working(self) -> Iterator[None]:
+        """Wait for any fork to end, and make forks wait until the block does."""
         thread = get_ident()
         if thread in self._working:  # A fork waits for the outer block, so this one must not wait for the fork.
             yield
@@ -43,18 +44,20 @@ class _Gate:
                 self._changed.notify_all()
 
     def before_fork(self) -> None:
-        """A thread that forks in the middle of its own work is not waited for."""
+        """Wait until all work has ended, but for that of threads which fork in the middle of their own."""
         with self._changed:
             self._forking.add(get_ident())
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._working <= self._forking)
 
     def after_fork_in_parent(self) -> None:
+        """Let work go on."""
         with self._changed:
             self._forking.discard(get_ident())
             self._changed.notify_all()
 
     def after_fork_in_child(self) -> None:
+        """Forget the other threads, which the child lacks, and the lock that one of them may have held."""
         self._changed = Condition()
         self._working &= {get_ident()}
         self._forking.clear()
@@ -65,12 +68,12 @@ os.register_at_fork(
     before=_gate.before_fork, after_in_parent=_gate.after_fork_in_parent, after_in_child=_gate.after_fork_in_child
 )
 
-# A context manager and a decorator. A fork waits for what it holds, so that must not wait for input.
+# `between_forks()` is a context manager and a decorator. Forks wait for its code, which must not wait for input.
 between_forks = _gate.working
 
 
-def each_between_forks(items: Iterator[T]) -> Iterator[T]:
-    """The same items. A fork waits only for the one that is being made."""
+def each_between_forks(items: Iterator[Item]) -> Iterator[Item]:
+    """Yield the same items, each made between forks. A fork waits only for the item that is being made."""
     while True:
         with between_forks():
             try:

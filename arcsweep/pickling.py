@@ -1,4 +1,4 @@
-"""What a part of a model leaves behind when it is pickled or copied."""
+"""Keeps caches out of the pickles and copies of a model's parts."""
 
 from functools import cached_property
 from typing import Any
@@ -11,14 +11,9 @@ class PicklesWithoutCaches:
     """
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._without_caches(vars(self).copy())
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """The pickles of earlier releases hold caches."""
-        vars(self).update(self._without_caches(state))
+        state = vars(self).copy()  # Another thread may add to the original while it is read.
+        return {name: value for name, value in state.items() if not self._is_cache(name)}
 
     @classmethod
-    def _without_caches(cls, state: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: value for name, value in state.items() if not isinstance(getattr(cls, name, None), cached_property)
-        }
+    def _is_cache(cls, name: str) -> bool:
+        return isinstance(getattr(cls, name, None), cached_property)

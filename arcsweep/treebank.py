@@ -14,55 +14,86 @@ from arcsweep.files.hashes import digest
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 NO_HEAD = -1
-CHUNK_WORDS = 10_000  # Words handled at a time. It bounds the tables that a parser builds for their distinct forms.
+# The number of words that are handled at a time. It bounds the tables that a parser builds for their distinct forms.
+CHUNK_WORDS = 10_000
 
-T = TypeVar("T")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Column:
-    """A string for each word. Work is done once for each distinct value, then spread by `codes`."""
+    """A string for each word. Work is done once for each distinct value, and then spread over the words.
+
+    Attributes:
+        values: The distinct strings.
+        codes: (n_words,) the index in `values` of each word's string.
+    """
 
     values: list[str]
     codes: Ints
 
     @classmethod
     def of(cls, items: Iterable[str]) -> Self:
-        index: defaultdict[str, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(index.__getitem__, items), np.int32)
-        return cls(list(index), codes)
+        """Make a column from each word's string."""
+        code_of = _numbering()
+        # Every word that is parsed passes through here, and this way no Python code runs for it.
+        codes = np.fromiter(map(code_of.__getitem__, items), np.int32)
+        return cls(list(code_of), codes)
+
+    @classmethod
+    def blank(cls, n_words: int) -> Self:
+        """Make a column that is `_` throughout."""
+        return cls(["_"], np.zeros(n_words, np.int32))
 
     @classmethod
     def join(cls, columns: Sequence["Column"]) -> Self:
-        index: defaultdict[str, int] = defaultdict(count().__next__)
-        codes = np.concatenate([column.map(index.__getitem__) for column in columns])
-        return cls(list(index), codes)
+        """Make one column of the words of several, one after another."""
+        code_of = _numbering()
+        codes = np.concatenate([column.map(lambda value: code_of[value]) for column in columns])
+        return cls(list(code_of), codes)
 
     def map(self, function: Callable[[str], Any], dtype: type[np.generic] = np.int32) -> NDArray[Any]:
-        """`function` of each word's value, as an array."""
+        """Return (n_words, ...): `function` of each word's string. It is called once for each distinct one."""
         return np.array([function(value) for value in self.values], dtype)[self.codes]
 
     def take(self, words: NDArray[np.integer]) -> "Column":
+        """Return the column of the words with these (n,) indices. It lists only the values that they have."""
         used, codes = renumbered(self.codes[words])
         return Column([self.values[code] for code in used.tolist()], codes)
 
     def filled(self, other: "Column") -> "Column":
-        """With the other column's value wherever this one has `_`."""
+        """Return this column with the other's value wherever it has `_`."""
         if self.values == ["_"]:
             return other
         words = np.arange(len(self.codes))
-        return Column.join([self, other]).take(words + len(words) * self.map("_".__eq__))
+        is_blank = self.map(lambda value: value == "_", np.bool_)
+        both = Column.join([self, other])
+        return both.take(np.where(is_blank, words + len(words), words))
 
     def tolist(self) -> list[str]:
+        """Return each word's string."""
         strings: list[str] = np.array(self.values, object)[self.codes].tolist()
         return strings
 
 
+def _numbering() -> defaultdict[str, int]:
+    """Return a dictionary that gives each new key the next number, from 0."""
+    return defaultdict(count().__next__)
+
+
 @dataclass(frozen=True)
 class Treebank:
-    """Sentence `i` is words `starts[i]:starts[i + 1]` of every column. No sentence is empty.
+    """Some sentences, with the words of all of them in one run. No sentence is empty, and a missing string is `_`.
 
-    Heads count from 1 within their sentence; 0 is the root and `NO_HEAD` is not annotated. A missing string is `_`.
+    Attributes:
+        starts: (n_sentences + 1,). Sentence `i` is words `starts[i]:starts[i + 1]` of every column.
+        forms: Each word as it is written.
+        upos: Each word's universal tag.
+        xpos: Each word's tag in the treebank's own set.
+        heads: (n_words,). Heads count from 1 within their sentence. 0 is the root, and `NO_HEAD` is not annotated.
+        labels: The label of the arc to each word.
+        morphology: Those of the columns in `columns.MORPHOLOGY` that the sentences have, by name.
+        passages: (n_sentences,) each sentence's passage, as `passages_of` numbers them, or None if they are not known.
     """
 
     starts: Ints
@@ -71,92 +102,126 @@ class Treebank:
     xpos: Column
     heads: Ints
     labels: Column
-    morphology: Mapping[str, Column] = field(default_factory=dict)  # Those of `columns.MORPHOLOGY` that it has.
-    passages: Ints | None = None  # For each sentence, as `passages_of` numbers them. None if they are not known.
+    morphology: Mapping[str, Column] = field(default_factory=dict)
+    passages: Ints | None = None
 
     @classmethod
     def of_words(cls, sentences: Sequence[Sequence[str]]) -> Self:
+        """Make sentences that have words and no annotation."""
+        starts = starts_of([len(sentence) for sentence in sentences])
         forms = Column.of(chain.from_iterable(sentences))
-        blank = Column(["_"], np.zeros_like(forms.codes))
-        return cls(starts_of(list(map(len, sentences))), forms, blank, blank, np.full_like(forms.codes, NO_HEAD), blank)
+        blank = Column.blank(len(forms.codes))
+        return cls(starts, forms, upos=blank, xpos=blank, heads=np.full_like(forms.codes, NO_HEAD), labels=blank)
 
     def __len__(self) -> int:
+        """Return the number of sentences."""
         return len(self.starts) - 1
 
     @property
     def lengths(self) -> Ints:
+        """The (n_sentences,) numbers of words in the sentences."""
         return self.starts[1:] - self.starts[:-1]
 
     def column(self, name: str) -> Column:
-        """One of the morphology's, which is `_` throughout if these sentences lack it."""
-        return self.morphology.get(name) or Column(["_"], np.zeros_like(self.heads))
+        """Return a column of the morphology, which is `_` throughout if these sentences lack it."""
+        return self.morphology.get(name) or Column.blank(len(self.heads))
 
     def annotated(self, name: str) -> NDArray[np.bool_]:
-        """For each word, whether any word of its sentence has a value in this column of the morphology."""
-        filled = starts_of(self.column(name).map("_".__ne__))
-        return np.repeat(np.diff(filled[self.starts]) > 0, self.lengths)
+        """Return (n_words,) flags for the words whose sentence has any value in this column of the morphology."""
+        values_before_word = starts_of(self.column(name).map(lambda value: value != "_"))
+        values_in_sentence = np.diff(values_before_word[self.starts])
+        return np.repeat(values_in_sentence > 0, self.lengths)
 
-    def split(self, values: list[T]) -> list[list[T]]:
-        """Cut one value a word into one list a sentence."""
+    def split(self, values: list[Value]) -> list[list[Value]]:
+        """Cut a list with one value for each word into a list for each sentence."""
         return [values[start:end] for start, end in pairwise(self.starts.tolist())]
 
     def select(self, sentences: NDArray[np.integer]) -> "Treebank":
-        """The sentences with these indices, in this order."""
+        """Return the sentences with these (n,) indices, in this order."""
         words, starts = spans(self.starts, sentences)
-        forms, upos, xpos, labels = (column.take(words) for column in (self.forms, self.upos, self.xpos, self.labels))
-        morphology = {name: column.take(words) for name, column in self.morphology.items()}
-        passages = None if self.passages is None else self.passages[sentences]
-        return Treebank(starts, forms, upos, xpos, self.heads[words], labels, morphology, passages)
+        return Treebank(
+            starts=starts,
+            forms=self.forms.take(words),
+            upos=self.upos.take(words),
+            xpos=self.xpos.take(words),
+            heads=self.heads[words],
+            labels=self.labels.take(words),
+            morphology={name: column.take(words) for name, column in self.morphology.items()},
+            passages=None if self.passages is None else self.passages[sentences],
+        )
 
     def chunks(self) -> Iterator["Treebank"]:
-        """Consecutive runs of sentences, of about `CHUNK_WORDS` words each."""
+        """Stream consecutive runs of sentences, of about `CHUNK_WORDS` words each."""
         if not len(self) or self.starts[-2] < CHUNK_WORDS:
             return iter([self])
-        cuts = np.flatnonzero(np.diff(self.starts[:-1] // CHUNK_WORDS)) + 1
+        chunk_numbers = self.starts[:-1] // CHUNK_WORDS
+        cuts = np.flatnonzero(np.diff(chunk_numbers)) + 1
         return map(self.select, np.split(np.arange(len(self)), cuts))
 
     def without_arcs(self) -> "Treebank":
-        blank = Column(["_"], np.zeros_like(self.heads))
-        return replace(self, heads=np.full_like(self.heads, NO_HEAD), labels=blank)
+        """Return the sentences with no heads or labels."""
+        return replace(self, heads=np.full_like(self.heads, NO_HEAD), labels=Column.blank(len(self.heads)))
 
     def without_morphology(self) -> "Treebank":
+        """Return the sentences with no lemmas or features."""
         return replace(self, morphology={}) if self.morphology else self
 
     def words_alone(self) -> "Treebank":
-        bare = self.without_arcs()
-        return replace(bare, upos=bare.labels, xpos=bare.labels, morphology={})
+        """Return the sentences with no annotation at all."""
+        blank = Column.blank(len(self.heads))
+        return replace(self.without_arcs(), upos=blank, xpos=blank, morphology={})
 
     def digest(self) -> str:
-        """A hash of the words, tags and arcs, whatever file format they were read from."""
+        """Return a hash of the words, tags and arcs, whatever file format they were read from."""
         columns = (self.forms, self.upos, self.xpos, self.labels)
         return digest(self.starts, self.heads, *(column.tolist() for column in columns))
 
     def morphology_digest(self) -> str:
+        """Return a hash of the lemmas and features, which `digest` leaves out."""
         return digest({name: column.tolist() for name, column in self.morphology.items()})
 
 
 def renumbered(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
-    """The distinct codes in order, and each code's place among them. Unlike `np.unique`, it does not sort."""
-    present = np.bincount(codes) > 0
-    return present.nonzero()[0], (present.cumsum(dtype=np.int32) - 1)[codes]
+    """Number the distinct values of (n,) small codes from 0, as `np.unique` would, but with no sorting.
+
+    Returns:
+        The (n_distinct,) codes in ascending order, and the (n,) place of each given code among them.
+    """
+    is_present = np.bincount(codes) > 0
+    new_numbers = is_present.cumsum(dtype=np.int32) - 1
+    return is_present.nonzero()[0], new_numbers[codes]
 
 
 def starts_of(lengths: Sequence[int] | NDArray[np.integer | np.bool_]) -> Ints:
+    """Return (n + 1,): where each of n runs with these lengths starts, and then where the last one ends."""
     return np.concatenate([[0], lengths]).cumsum(dtype=np.int32)
 
 
 def spans(starts: NDArray[np.integer], chosen: NDArray[np.integer]) -> tuple[NDArray[np.intp], Ints]:
-    """Of the runs that begin at `starts`: the places that the chosen ones cover, and where each begins among those."""
+    """Gather some of the runs of a flat array, such as some sentences of a treebank.
+
+    Args:
+        starts: (n_runs + 1,) where each run starts, and then where the last one ends.
+        chosen: (n_chosen,) the indices of some runs, in any order.
+
+    Returns:
+        The (n_items,) places that the chosen runs cover, and the (n_chosen + 1,) starts of the runs among those.
+    """
     lengths = starts[chosen + 1] - starts[chosen]
-    packed = starts_of(lengths)
-    return (starts[chosen] - packed[:-1]).repeat(lengths) + np.arange(packed[-1]), packed
+    new_starts = starts_of(lengths)
+    shifts = starts[chosen] - new_starts[:-1]
+    return shifts.repeat(lengths) + np.arange(new_starts[-1]), new_starts
 
 
 def concatenate(banks: Sequence[Treebank]) -> Treebank:
-    forms, upos, xpos, labels = (
-        Column.join([getattr(bank, name) for bank in banks]) for name in ("forms", "upos", "xpos", "labels")
+    """Return the sentences of several treebanks as one. Their passages are not kept."""
+    morphology_names = dict.fromkeys(name for bank in banks for name in bank.morphology)
+    return Treebank(
+        starts=starts_of(np.concatenate([bank.lengths for bank in banks])),
+        forms=Column.join([bank.forms for bank in banks]),
+        upos=Column.join([bank.upos for bank in banks]),
+        xpos=Column.join([bank.xpos for bank in banks]),
+        heads=np.concatenate([bank.heads for bank in banks]),
+        labels=Column.join([bank.labels for bank in banks]),
+        morphology={name: Column.join([bank.column(name) for bank in banks]) for name in morphology_names},
     )
-    starts = starts_of(np.concatenate([bank.lengths for bank in banks]))
-    names = dict.fromkeys(name for bank in banks for name in bank.morphology)
-    morphology = {name: Column.join([bank.column(name) for bank in banks]) for name in names}
-    return Treebank(starts, forms, upos, xpos, np.concatenate([bank.heads for bank in banks]), labels, morphology)

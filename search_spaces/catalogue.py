@@ -12,8 +12,9 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
-from arcsweep.config import Config, read_yaml
+from arcsweep.config import Config
 from arcsweep.family import family_names
+from arcsweep.files.yaml_files import read_yaml
 
 FAMILIES_FOLDER = Path(__file__).with_name("families")
 

@@ -5,11 +5,12 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
-from arcsweep.config import Config, read_yaml
+from arcsweep.config import Config
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.errors import unknown_name
 from arcsweep.files.paths import expanded
 from arcsweep.files.text import DEFAULT_ENCODING
+from arcsweep.files.yaml_files import read_yaml
 from search_spaces.catalogue import SearchMethod, catalogue
 from search_spaces.sections import Sections, with_changed_defaults
 from search_spaces.space import as_list

@@ -8,10 +8,10 @@ from arcsweep.errors import unknown_name
 
 @dataclass(frozen=True)
 class Keep:
-    """In a column that is kept, a parse fills in only the words that have `_`."""
+    """The columns of its input that a parse keeps. In those, it fills in only the words that have `_`."""
 
-    tags: bool = False
-    arcs: bool = False
+    tags: bool = False  # UPOS and XPOS.
+    arcs: bool = False  # HEAD and DEPREL.
     deps: bool = False  # The enhanced graph: DEPS and the empty nodes.
     lemmas: bool = False
     feats: bool = False

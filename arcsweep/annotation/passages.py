@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from arcsweep.annotation.sentence import Sentence
 
-FEWEST_DOCUMENTS = 5
+FEWEST_DOCUMENTS = 5  # With fewer documents than this, they are cut into runs.
 RUNS_FOR_EACH_DOCUMENT = 4  # Where documents are wanted and lacking, about so many runs are cut in place of each.
-LONGEST_REACH = 15  # In sentences. Runs are then about twice as long.
+LONGEST_REACH = 15  # The largest `reach` of `_opens_run`, in sentences. Runs are about twice as long as the reach.
 
 
 def passages_of(sentences: Sequence[Sentence]) -> NDArray[np.int32]:
-    """Number each sentence's passage from 0, for an interval.
+    """Return the (n_sentences,) numbers, from 0, of the passages by which an interval resamples these sentences.
 
     Sentences that a split held out keep its passages. One passage alone gives no interval, so it is cut into runs.
     """
@@ -33,10 +33,10 @@ def passages_of(sentences: Sequence[Sentence]) -> NDArray[np.int32]:
 
 
 def find_passages(sentences: Sequence[Sentence], fewest_documents: int = FEWEST_DOCUMENTS) -> NDArray[np.int32]:
-    """Number each sentence's passage, counting from 0 in the order of the sentences.
+    """Return the (n_sentences,) numbers of the sentences' passages, which count from 0 in their order.
 
-    Documents are cut into runs if there are fewer than `fewest_documents`. Otherwise only one that is over twice as
-    long as its share among so many is, such as an unmarked file beside a few marked documents.
+    Documents are cut into runs if there are fewer than `fewest_documents`. Otherwise a document is cut only if it
+    is over twice as long as its share among so many, as an unmarked file beside a few marked documents may be.
     """
     longest_whole = 2 * len(sentences) / fewest_documents
     documents = [list(group) for _, group in groupby(sentences, lambda sentence: sentence.document)]
@@ -52,12 +52,12 @@ def find_passages(sentences: Sequence[Sentence], fewest_documents: int = FEWEST_
 
 
 def _opens_run(document: list[Sentence], reach: int) -> list[bool]:
-    """A run opens at each sentence whose hash is the lowest within `reach` sentences on either side.
+    """Flag the sentences that open a run: the first, and each whose hash is the lowest within `reach` on either side.
 
     Unlike cuts at fixed distances, these stay where they are when sentences are added elsewhere in the file.
     """
     texts = (unicodedata.normalize("NFC", " ".join(sentence.forms)) for sentence in document)
     hashes = np.array([zlib.crc32(text.encode(errors="surrogatepass")) for text in texts], np.int64)
-    padded = np.pad(hashes, reach, constant_values=-1)  # So no run is cut off short at either end.
+    padded = np.pad(hashes, reach, constant_values=-1)  # With this padding, no run is cut short at either end.
     is_lowest = hashes == sliding_window_view(padded, 2 * reach + 1).min(axis=1)
     return [True, *is_lowest[1:].tolist()]

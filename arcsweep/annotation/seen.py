@@ -12,35 +12,50 @@ from arcsweep.treebank import Treebank
 
 
 def sentence_key(forms: Iterable[str]) -> str:
-    """A hash of a sentence's words, however their accents are stored. Models store it, so it must never change."""
+    """Return a hash of a sentence's words, however their accents are stored. Models hold it, so it must not change."""
     return digest([unicodedata.normalize("NFC", form) for form in forms])[:16]
 
 
 def sentence_keys(bank: Treebank) -> list[str]:
-    return list(map(sentence_key, bank.split(bank.forms.tolist())))
+    """Return the `sentence_key` of each sentence."""
+    return [sentence_key(forms) for forms in bank.split(bank.forms.tolist())]
 
 
 def draw(key: str) -> float:
-    """A sentence's own random number, from 0 up to 1. It decides its split, whatever else its file holds."""
+    """Turn a sentence's key into a random number from 0 up to 1. It decides the split, whatever else the file holds."""
     return int(key[:8], 16) / 16**8
 
 
 class Seen(BaseModel, frozen=True):
-    """Sentences by their keys. A cross-validated model also has the heads and labels that each got when held out."""
+    """A model's record of its training sentences.
+
+    Attributes:
+        trained_on: The `sentence_key` of each sentence that it learnt from.
+        held_out: For a cross-validated model, the heads and labels that each sentence got when it was held out, by key.
+        folds_hold_passages: Whether its folds kept passages whole. If they split documents, the held-out parses are
+            flattered.
+    """
 
     trained_on: list[str] = []
     held_out: dict[str, tuple[list[int], list[str]]] = {}
-    folds_hold_passages: bool = False  # If not, its folds split documents, which flatters the held-out parses.
+    folds_hold_passages: bool = False
 
     def including(self, *banks: Treebank) -> "Seen":
-        return Seen(trained_on=sorted({*self.trained_on, *(key for bank in banks for key in sentence_keys(bank))}))
+        """Return the record of a model that also learnt from these sentences. It has no held-out parses."""
+        keys = set(self.trained_on)
+        for bank in banks:
+            keys.update(sentence_keys(bank))
+        return Seen(trained_on=sorted(keys))
 
     def are_new(self, bank: Treebank) -> NDArray[np.bool_]:
-        """For each sentence, whether it is none of those that were learnt from."""
+        """Return (n_sentences,) flags for the sentences that the model did not learn from."""
         known = set(self.trained_on)
         return np.array([key not in known for key in sentence_keys(bank)], np.bool_)
 
     def with_held_out(self, parsed: Treebank, folds_hold_passages: bool = True) -> "Seen":
-        arcs = zip(parsed.split(parsed.heads.tolist()), parsed.split(parsed.labels.tolist()), strict=True)
+        """Return the record with the arcs of `parsed` as the held-out parses of those sentences."""
+        heads = parsed.split(parsed.heads.tolist())
+        labels = parsed.split(parsed.labels.tolist())
+        arcs = zip(heads, labels, strict=True)
         held_out = dict(zip(sentence_keys(parsed), arcs, strict=True))
         return Seen(trained_on=self.trained_on, held_out=held_out, folds_hold_passages=folds_hold_passages)

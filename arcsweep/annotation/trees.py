@@ -1,13 +1,14 @@
-"""One dependency tree. `heads[i]` is the head of word `i + 1`: 0 for the root, negative for none."""
+"""The shape of one dependency tree. `heads[i]` is the head of word `i + 1`: 0 for the root, negative for none."""
 
 from collections.abc import Sequence
 
 
 def find_cycle(heads: Sequence[int]) -> list[int]:
-    """The words of one cycle in order of position, or none."""
-    reached_from = [0] * (len(heads) + 1)
+    """Return the words of one cycle in order of position, or an empty list if there is no cycle."""
+    reached_from = [0] * (len(heads) + 1)  # For each word, the first word whose path of heads came to it.
     for start in range(1, len(heads) + 1):
-        word, path = start, []
+        path = []
+        word = start
         while word > 0 and not reached_from[word]:
             reached_from[word] = start
             path.append(word)
@@ -18,14 +19,16 @@ def find_cycle(heads: Sequence[int]) -> list[int]:
 
 
 def has_crossing_arcs(heads: Sequence[int]) -> bool:
-    spans = sorted((min(word, head), -max(word, head)) for word, head in enumerate(heads, 1) if head >= 0)
-    open_ends: list[int] = []
-    for start, end in ((start, -end) for start, end in spans):
-        while open_ends and open_ends[-1] <= start:
+    """Return whether any two arcs cross. An arc from the root starts before the first word."""
+    arcs = [(min(word, head), max(word, head)) for word, head in enumerate(heads, 1) if head >= 0]
+    arcs.sort(key=lambda arc: (arc[0], -arc[1]))  # From left to right, and the outer arc first.
+    open_ends: list[int] = []  # The right ends of the arcs that are over this place, the innermost last.
+    for left, right in arcs:
+        while open_ends and open_ends[-1] <= left:
             open_ends.pop()
-        if open_ends and open_ends[-1] < end:
+        if open_ends and open_ends[-1] < right:
             return True
-        open_ends.append(end)
+        open_ends.append(right)
     return False
 
 
@@ -37,19 +40,31 @@ def lift(heads: Sequence[int]) -> list[int]:
     lifted = list(heads)
     while offending := _non_projective(lifted):
         word = min(offending, key=lambda dependent: abs(dependent - lifted[dependent - 1]))
-        lifted[word - 1] = lifted[lifted[word - 1] - 1]
+        head = lifted[word - 1]
+        lifted[word - 1] = lifted[head - 1]
     return lifted
 
 
 def _non_projective(heads: list[int]) -> list[int]:
-    """Words whose arc spans a word that does not descend from their head."""
+    """Return the words whose arc spans a word that does not descend from their head."""
+    subtrees = _subtrees(heads)
+    offending = []
+    for word, head in enumerate(heads, 1):
+        spanned = abs((1 << word) - (1 << head))  # The bits from the arc's left end up to its right end.
+        if spanned & ~subtrees[head]:
+            offending.append(word)
+    return offending
+
+
+def _subtrees(heads: list[int]) -> list[int]:
+    """Return, for the root and each word, a number whose bit `i` is set if word `i` is it or descends from it."""
     children: list[list[int]] = [[] for _ in range(len(heads) + 1)]
     for word, head in enumerate(heads, 1):
         children[head].append(word)
     top_down = [0]
-    for word in top_down:
+    for word in top_down:  # The list grows as it is walked.
         top_down.extend(children[word])
-    below = [1 << word for word in range(len(heads) + 1)]  # Each word's descendants and itself, as bits.
+    subtrees = [1 << word for word in range(len(heads) + 1)]
     for word in reversed(top_down[1:]):
-        below[heads[word - 1]] |= below[word]
-    return [word for word, head in enumerate(heads, 1) if abs((1 << word) - (1 << head)) & ~below[head]]
+        subtrees[heads[word - 1]] |= subtrees[word]
+    return subtrees

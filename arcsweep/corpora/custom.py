@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from arcsweep.annotation.sentence import Sentence
-from arcsweep.config import Config, read_yaml
+from arcsweep.config import Config
 from arcsweep.conllu import read_gold
 from arcsweep.corpora import SOURCE, Corpus
 from arcsweep.corpora.licence_files import licences_beside
@@ -16,6 +16,7 @@ from arcsweep.corpora.names import check_language, check_name, language_in, slug
 from arcsweep.corpora.splits import Unit, hold_out
 from arcsweep.errors import InputError
 from arcsweep.files.paths import expanded
+from arcsweep.files.yaml_files import read_yaml
 
 NAMED_VECTORS = ("glove", "sample", "none")
 

@@ -27,10 +27,10 @@ class _Lines:
     def __init__(self, lines: Iterator[str]) -> None:
         self._unread = lines
         self._ahead: deque[str] = deque()
-        self.number = 1  # Of the next line to be taken.
+        self.number = 1  # The number of the next line to be taken.
 
     def ahead(self) -> Iterator[str]:
-        """The lines that have not been taken. They are read from the stream only as they are asked for."""
+        """Yield the lines that have not been taken. They are read from the stream only as they are asked for."""
         yield from self._ahead
         for line in self._unread:
             self._ahead.append(line)
@@ -43,18 +43,23 @@ class _Lines:
 
 
 class _Reading(NamedTuple):
+    """One row, as it was read."""
+
     cells: list[str]
-    line_count: int
+    line_count: int  # The number of lines that it spans.
 
 
 @dataclass(frozen=True)
 class _Dialect:
+    """The way in which one file parts its cells."""
+
     delimiter: str
     width: int = 1  # The number of cells in the header.
     is_spaced: bool = False  # Whether the header has a space after each delimiter.
 
     @classmethod
     def of(cls, header: str, delimiter: str) -> Self:
+        """Return the dialect that a header shows, if it is cut at this delimiter."""
         width = len(_cells(header, delimiter))
         return cls(delimiter, width, is_spaced=width > 1 and header.count(f"{delimiter} ") == width - 1)
 
@@ -68,12 +73,12 @@ class _Dialect:
             reading = self._read(map(self._without_spaces_after_quotes, lines.ahead()), skips_spaces=True)
         # The lines of a real text often have commas, so only ids that count up show that they are rows.
         joined = self._joined_rows(reading, lines)
-        if any(map(_counts_up, zip(*joined, strict=True))):
+        if any(_counts_up(column) for column in zip(*joined, strict=True)):
             raise csv.Error(f"a quotation mark opens a cell that would take in {len(joined) - 1:,} more of the rows")
         return reading
 
     def _read_with_optional_quotes(self, lines: _Lines, first_line: str) -> _Reading:
-        """A list of texts and a file with tabs need no quotes, so marks that enclose no cell are part of the text."""
+        """Read a row of a list of texts, or of a file with tabs. Marks that enclose no cell are part of the text."""
         with suppress(csv.Error):
             reading = self._read_quoted(lines, first_line)
             if not self._joined_rows(reading, lines):
@@ -81,6 +86,7 @@ class _Dialect:
         return _Reading(self._cut(first_line), 1)
 
     def _read_quoted(self, lines: _Lines, first_line: str) -> _Reading:
+        """Read a row whose quotation marks enclose cells, perhaps after a space."""
         if self.is_spaced or f'{self.delimiter} "' in first_line:
             with suppress(csv.Error):  # The marks may only quote a part of the text.
                 return self._read(lines.ahead(), skips_spaces=True)
@@ -91,17 +97,23 @@ class _Dialect:
         return _Reading(next(reader), reader.line_num)
 
     def _without_spaces_after_quotes(self, line: str) -> str:
-        """As in `"Hi, you" , 2`. Quotation marks that come in pairs are inside a cell, and keep their spaces."""
+        """Remove the spaces between a closing quotation mark and the end of its cell, as in `"Hi, you" , 2`.
+
+        Quotation marks that come in pairs are inside a cell, and keep their spaces.
+        """
         closing_quote = '(?<!")("(?:"")*)'
         end_of_cell = rf"(?={re.escape(self.delimiter)}|\r?$)"
         return re.sub(f"{closing_quote} +{end_of_cell}", r"\1", line)
 
     def _cut(self, line: str) -> list[str]:
-        """A line's cells, if its quotation marks mean nothing."""
+        """Return a line's cells, as if its quotation marks meant nothing."""
         return line.rstrip("\r\n").split(self.delimiter)
 
     def _joined_rows(self, reading: _Reading, lines: _Lines) -> list[list[str]]:
-        """The lines that a quoted cell runs over, if each could be a row, as from `"Best pizza` to a later `12"`."""
+        """Return the cells of the lines that a quoted cell runs over, if each of those lines could be a row.
+
+        That happens when a stray mark, as in `"Best pizza`, is closed by one in a later row, as in `12"`.
+        """
         if reading.line_count == 1 or self.width == 1:
             return []
         rows = [self._cut(line) for line in islice(lines.ahead(), reading.line_count) if line.strip()]
@@ -112,8 +124,9 @@ class _Dialect:
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
-    """Whether the cells are ids such as `7` or `A7`, each with a higher number than the last."""
-    numbers = [int(match[1]) for cell in cells if (match := _NUMBERED_ID.fullmatch(cell))]
+    """Return whether the cells are ids such as `7` or `A7`, each with a higher number than the last."""
+    matches = [_NUMBERED_ID.fullmatch(cell) for cell in cells]
+    numbers = [int(match[1]) for match in matches if match]
     return len(numbers) == len(cells) and all(first < second for first, second in pairwise(numbers))
 
 
@@ -165,7 +178,7 @@ def _dialect_of(lines: _Lines, column: str, delimiters: str) -> _Dialect:
 
 
 def _delimiter_around(column: str, line: str, delimiters: str) -> str | None:
-    """The first delimiter that cuts a line into several cells, of which one is the column's name."""
+    """Return the first delimiter that cuts a line into several cells, of which one is the column's name."""
     for delimiter in delimiters:
         cells = _cells(line, delimiter)
         if len(cells) > 1 and holds_name(cells, column):
@@ -174,7 +187,7 @@ def _delimiter_around(column: str, line: str, delimiters: str) -> str | None:
 
 
 def _delimiter_of_enclosing_table(above: list[str], line: str, below: list[str], delimiters: str) -> str | None:
-    """The delimiter that makes a line a row like those around it, as `;` does for `1;Call, text, or write`."""
+    """Return the delimiter that makes a line a row like those around it, as `;` does for `1;Call, text, or write`."""
     for delimiter in delimiters:
         width = len(_cells(line, delimiter))
         widths_above = [len(_cells(other, delimiter)) for other in above]
@@ -185,7 +198,10 @@ def _delimiter_of_enclosing_table(above: list[str], line: str, below: list[str],
 
 
 def _dialect_under_titles(sample: list[str], column: str, delimiters: str) -> _Dialect | None:
-    """The dialect of a table whose title is its column's name. `Call, text, or write` is a text, by its spaces."""
+    """Return the dialect of a table whose title is its column's name, or None if the lines are no such table.
+
+    A line such as `Call, text, or write` is known for a text, and not a header, by its spaces.
+    """
     for delimiter in delimiters:
         rows = [Record("", _cells(line, delimiter)) for line in sample]
         place = header_under_titles(rows, column)
@@ -195,4 +211,5 @@ def _dialect_under_titles(sample: list[str], column: str, delimiters: str) -> _D
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
+    """Return the cells of one line alone, whatever is wrong with its quotes."""
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 class Record(NamedTuple):
     """A row of a file."""
 
-    where: str  # For messages, such as `reviews.csv, line 3`.
+    where: str  # Its place, for messages, such as `reviews.csv, line 3`.
     cells: Sequence[str]
 
     @property
@@ -34,14 +34,15 @@ class UnknownColumn(InputError):
 
 
 def holds_name(cells: Sequence[str], name: str) -> bool:
-    """Whether one of the cells is this name, whatever its capitals and the spaces around it."""
+    """Return whether one of the cells is this name, whatever its capitals and the spaces around it."""
     return _spelling(name) in map(_spelling, cells)
 
 
 def place_of(name: str, header: Record) -> int:
-    """Find a column. Capitals and the spaces around a name count only where two columns differ in nothing else."""
-    alike = [place for place, cell in enumerate(header.cells) if _spelling(cell) == _spelling(name)]
-    places = [place for place in alike if header.cells[place] == name] or alike
+    """Return a column's index. Capitals and spaces around a name count only where two differ in nothing else."""
+    similar = [place for place, cell in enumerate(header.cells) if _spelling(cell) == _spelling(name)]
+    exact = [place for place in similar if header.cells[place] == name]
+    places = exact or similar
     if not places:
         raise InputError(_no_such_column(name, header))
     if len(places) > 1:
@@ -99,7 +100,7 @@ def _split_at_header(records: Iterator[Record], name: str) -> tuple[Record | Non
 
 
 def header_under_titles(rows: list[Record], name: str) -> int | None:
-    """The place of the first row that has this name among other cells, if that is a header with titles above it."""
+    """Return the index of the first row that has this name among other cells, if it is a header under titles."""
     for place, row in enumerate(rows):
         if row.extent > 1 and holds_name(row.cells, name):
             return place if _is_under_titles(rows, place) else None
@@ -111,7 +112,9 @@ def _is_under_titles(rows: list[Record], place: int) -> bool:
 
     A header does not start with a number, and most of a table's rows have a cell for each column.
     """
-    above, header, below = rows[:place], rows[place], rows[place + 1 :]
+    above = rows[:place]
+    header = rows[place]
+    below = rows[place + 1 :]
     if header.cells[0].strip().isdecimal():
         return False
     if header.extent == 1 and len(above) > 1:  # In one column, nothing tells a second title from a text.
@@ -121,7 +124,7 @@ def _is_under_titles(rows: list[Record], place: int) -> bool:
 
 
 def _could_be_title(row: Record, header: Record) -> bool:
-    """A row such as `kind,body,,` is not one: it could be the real header, with some columns unnamed."""
+    """Return whether a row could be a title. `kind,body,,` could not: it may be the header, with columns unnamed."""
     return row.extent == 1 or len(row.cells) < header.extent
 
 
@@ -135,4 +138,5 @@ def _no_such_column(name: str, header: Record) -> str:
 
 
 def _spelling(name: str) -> str:
+    """Return the form in which the names of columns are compared."""
     return name.strip().casefold()

@@ -10,11 +10,12 @@ from arcsweep.errors import InputError
 from arcsweep.files.hashes import file_hash
 
 REMEDY = "Copy or export the model again"
-DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)  # The errors that loading a saved part raises.
+# The errors that loading a saved part of a model raises.
+DAMAGED = (OSError, LookupError, TypeError, ValueError, SafetensorError)
 
 
 def hash_files(folder: Path) -> dict[str, str]:
-    """The SHA-256 of every file in a folder, by its path within the folder."""
+    """Return the SHA-256 of every file in a folder, by its path within the folder."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): file_hash(path) for path in paths}
 
@@ -35,7 +36,14 @@ def check_files(folder: Path, hashes: Mapping[str, str]) -> None:
 
 
 def check_fit(part: str, wanted: int, other_part: str, found: int) -> None:
-    """Refuse two parts that disagree on a number of dimensions, as they can in a model that has no hashes."""
+    """Refuse two parts that disagree on a number of dimensions, as they can in a model that has no hashes.
+
+    Args:
+        part: What a message calls the first part.
+        wanted: The size that it needs.
+        other_part: What a message calls the second part.
+        found: The size that the second part has.
+    """
     if wanted != found:
         raise InputError(
             f"{part} does not fit {other_part}: it needs a size of {wanted}, not {found}. "

@@ -66,11 +66,12 @@ def _delete(folder: Path) -> None:
 
 @lru_cache(maxsize=256)
 def _reclaim_once(parent: Path) -> None:
-    """Listing a large folder for every file that is written in it would be slow."""
+    """Reclaim this machine's partial folders in `parent`, only once, since to list a large folder is slow."""
     names = {path.name.removesuffix(_LOCK_SUFFIX) for path in parent.glob(f"{_prefix_of_this_machine()}*")}
     for name in names:
         reclaim(parent / name)
 
 
 def _prefix_of_this_machine() -> str:
+    """Return how the names of this machine's partial folders begin."""
     return f"{PREFIX}{zlib.crc32(socket.gethostname().encode()):08x}-"

@@ -20,6 +20,8 @@ from arcsweep.files.workbooks import is_workbook, read_workbook
 
 _PARQUET_ROWS = 64  # So many are decoded at a time. They are few, because each may hold a book.
 _UUID_BYTES = 16
+# It keeps each number as it is written, and reads NaN and Infinity as null.
+_JSON_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +33,10 @@ class RowFormat(StrEnum):
 
 
 class Row(NamedTuple):
-    where: str  # For messages, such as `reviews.csv, line 3`.
-    number: int  # From 1.
+    """A row that has a text."""
+
+    where: str  # Its place, for messages, such as `reviews.csv, line 3`.
+    number: int  # Its number among the file's rows, from 1.
     text: str
     id: str = ""
     domain: str = ""
@@ -40,7 +44,15 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class RowReader:
-    """`text`, `id` and `domain` name columns. Without a `delimiter`, each CSV file's header shows its own."""
+    """Says where the texts are in files of rows, and reads them.
+
+    Attributes:
+        format: The kind of file.
+        text: The name of the column of texts.
+        id: The name of the column of ids, if there is one.
+        domain: The name of the column of domains, if there is one.
+        delimiter: What parts the cells of a CSV file. If it is None, each file's header shows its own.
+    """
 
     format: RowFormat
     text: str = "text"
@@ -67,45 +79,57 @@ class RowReader:
             log.warning("%s: the row has no text, so the output has nothing of it.%s", first_empty, more)
 
     def _records(self, path: Path, encoding: str, names: list[str]) -> Iterator[Record]:
-        """The cells of the named columns, for each row."""
+        """Stream the cells of the named columns, for each row."""
         if self.format == RowFormat.PARQUET:
             return _read_parquet(path, names)
         if self.format == RowFormat.JSONL:
             return _read_jsonl(read_lines(path, encoding), describe(path), names)
         if is_workbook(path):
             return read_workbook(path, names)
-        return named_cells(read_delimited(read_lines(path, encoding), describe(path), self.text, self.delimiter), names)
+        records = read_delimited(read_lines(path, encoding), describe(path), self.text, self.delimiter)
+        return named_cells(records, names)
 
 
 def _read_jsonl(lines: Iterator[str], source: str, names: Sequence[str]) -> Iterator[Record]:
-    """A key that a row lacks is an empty cell, as long as one of the first rows has it."""
-    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
-    keys: dict[str, object] = {}
-    unmet = names
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    for count, (number, line) in enumerate(filled, 1):
+    """Stream the values of the named keys. A key that a row lacks is an empty cell, if one of the first rows has it."""
+    keys_seen: dict[str, object] = {}
+    missing = names
+    filled_lines = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    for rows_read, (number, line) in enumerate(filled_lines, 1):
         where = f"{source}, line {number}"
-        try:
-            row = decode(line.lstrip("\ufeff"))  # Files that were joined keep their byte-order marks.
-        except (ValueError, RecursionError):
-            row = None
-        if not isinstance(row, dict):
-            raise InputError(f"{where}: this is not a JSON object. Put one whole object on each line.")
-        cells = ["" if row.get(name) is None else row[name] for name in names]
-        for name, cell in zip(names, cells, strict=True):
-            if not isinstance(cell, str):
-                raise InputError(f"{where}: {name!r} holds {json.dumps(cell)[:40]}. It must be a string or a number.")
-        if unmet:
-            keys |= row
-            unmet = [name for name in names if name not in keys]
-            if unmet and count == HEADER_ROWS:
+        row = _json_object(line, where)
+        cells = [_json_cell(row, name, where) for name in names]
+        if missing:
+            keys_seen |= row
+            missing = [name for name in names if name not in keys_seen]
+            if missing and rows_read == HEADER_ROWS:
                 break
         yield Record(where, cells)
-    if keys and unmet:
-        raise InputError(f"{source}: {unknown_name('key', unmet[0], keys)}")
+    if keys_seen and missing:
+        raise InputError(f"{source}: {unknown_name('key', missing[0], keys_seen)}")
+
+
+def _json_object(line: str, where: str) -> dict[str, object]:
+    try:
+        row = _JSON_DECODER.decode(line.lstrip("\ufeff"))  # Files that were joined keep their byte-order marks.
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise InputError(f"{where}: this is not a JSON object. Put one whole object on each line.")
+    return row
+
+
+def _json_cell(row: dict[str, object], name: str, where: str) -> str:
+    value = row.get(name)
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise InputError(f"{where}: {name!r} holds {json.dumps(value)[:40]}. It must be a string or a number.")
+    return value
 
 
 def _read_parquet(path: Path, names: Sequence[str]) -> Iterator[Record]:
+    """Stream the cells of the named columns of a Parquet file."""
     from pyarrow.parquet import ParquetFile  # The runtime may lack it.
 
     source = describe(path)

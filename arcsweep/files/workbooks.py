@@ -27,15 +27,15 @@ def has_workbook_name(path: Path) -> bool:
 
 
 def is_workbook(path: Path) -> bool:
-    """Whether its name says so, or it is a zip under another name, as a download or an upload may be."""
+    """Return whether a file has a workbook's name, or is a zip under another name, as a download or upload may be."""
     if has_workbook_name(path):
         return True
     return path.is_file() and not infer_compression(path.name) and zipfile.is_zipfile(path)
 
 
 def read_workbook(path: Path, names: Sequence[str]) -> Iterator[Record]:
-    """Give the cells of some columns, from each visible sheet that has the first of them."""
-    lacking: list[UnknownColumn] = []
+    """Stream the cells of some columns, from each visible sheet that has the first of them."""
+    faults: list[UnknownColumn] = []
     has_rows = False
     for sheet in _visible_sheets(path):
         try:
@@ -43,10 +43,10 @@ def read_workbook(path: Path, names: Sequence[str]) -> Iterator[Record]:
                 has_rows = True
                 yield record
         except UnknownColumn as error:
-            lacking.append(error)
-    if lacking and not has_rows:
-        raise lacking[0]
-    for fault in lacking:
+            faults.append(error)
+    if faults and not has_rows:
+        raise faults[0]
+    for fault in faults:
         log.warning("%s This sheet is left out.", fault)
 
 
@@ -73,7 +73,7 @@ def _records(sheet: "CalamineSheet", source: str) -> Iterator[Record]:
 
 
 def _as_text(cell: object) -> str:
-    """A workbook holds every number as a float, which Python would write as `7.0` or `1e+16`."""
+    """Spell a cell as a spreadsheet does. Every number is a float, which Python would write as `7.0` or `1e+16`."""
     if isinstance(cell, float):
         return np.format_float_positional(cell, trim="-")
     if isinstance(cell, bool):

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from arcsweep import conllu
 from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.sentence import Sentence
-from arcsweep.config import read_yaml
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import Convention, tally
 from arcsweep.family import Training
 from arcsweep.files.vector_files import write_vectors
+from arcsweep.files.yaml_files import read_yaml
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.parsers.transition.config import TransitionConfig
 from arcsweep.parsers.transition.parser import TransitionParser
