@@ -9,15 +9,13 @@ import logging
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, cast
 
 import typer
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 from typer.core import TyperCommand, TyperOption
 
 from arcsweep.errors import InputError
@@ -154,11 +152,3 @@ def _flush_stdout() -> None:
         with suppress(OSError):
             sys.stdout.close()
         raise
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print to stdout, never cutting a cell short to fit the terminal."""
-    table = Table(*header, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
-    Console(file=sys.stdout, width=10_000).print(table)

@@ -16,7 +16,7 @@ from platform.serve.settings import ServerSettings
 log = logging.getLogger(__name__)
 
 
-class Catalogue:
+class ModelCatalogue:
     """Each domain's model under one alias. A server's first catalogue also leads to those of its other aliases.
 
     Attributes:
@@ -58,7 +58,7 @@ class Catalogue:
         return [(alias, served) for alias, catalogue in self.by_alias.items() for served in catalogue.served.values()]
 
 
-class RegistryCatalogue(Catalogue):
+class RegistryCatalogue(ModelCatalogue):
     """The models that hold some aliases in the registry.
 
     Those of the default corpus go by their domains, and others by `CORPUS.DOMAIN`. The default corpus is the first real
@@ -68,7 +68,7 @@ class RegistryCatalogue(Catalogue):
     def __init__(self, settings: ServerSettings, device: str = "cpu", ledger: Ledger | None = None) -> None:
         first_alias, *other_aliases = settings.aliases
         super().__init__(alias=first_alias)
-        self.by_alias |= {alias: Catalogue(alias=alias) for alias in other_aliases}
+        self.by_alias |= {alias: ModelCatalogue(alias=alias) for alias in other_aliases}
         self._view = RegistryView(settings, device)
         self._followers = [AliasFollower(alias, self._view, ledger or Ledger()) for alias in settings.aliases]
         self._faults: list[Fault] = []
@@ -81,7 +81,7 @@ class RegistryCatalogue(Catalogue):
         self._publish()
 
     def find(self, domain: str | None, alias: str | None = None) -> Served:
-        """Find a model, as `Catalogue.find` does.
+        """Find a model, as `ModelCatalogue.find` does.
 
         An alias that the default corpus lacks has no default model, because that could be in another language.
         """
@@ -140,7 +140,7 @@ class RegistryCatalogue(Catalogue):
             follower.remember()
 
 
-def open_catalogue(settings: ServerSettings, device: str = "cpu", ledger: Ledger | None = None) -> Catalogue:
+def open_catalogue(settings: ServerSettings, device: str = "cpu", ledger: Ledger | None = None) -> ModelCatalogue:
     """Load the models of the folders that the settings name, or else those of the registry.
 
     Args:
@@ -154,7 +154,7 @@ def open_catalogue(settings: ServerSettings, device: str = "cpu", ledger: Ledger
     return _catalogue_of_folders(_real_first(models))
 
 
-def _catalogue_of_folders(models: Iterable[Served]) -> Catalogue:
+def _catalogue_of_folders(models: Iterable[Served]) -> ModelCatalogue:
     """Give a domain's first folder no alias, and each later one its own name as its alias."""
     by_alias: defaultdict[str, list[Served]] = defaultdict(list)
     domains = set()
@@ -162,7 +162,7 @@ def _catalogue_of_folders(models: Iterable[Served]) -> Catalogue:
         alias = served.folder.name if served.domain in domains else ""
         by_alias[alias].append(served)
         domains.add(served.domain)
-    first, *others = [Catalogue(group, alias) for alias, group in by_alias.items()]
+    first, *others = [ModelCatalogue(group, alias) for alias, group in by_alias.items()]
     first.by_alias |= {other.alias: other for other in others}
     return first
 

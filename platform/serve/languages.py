@@ -8,7 +8,7 @@ from iso639 import Lang, is_language, iter_langs
 from arcsweep.corpora.names import language_in
 from arcsweep.corpora.published import CORPORA
 from arcsweep.errors import InputError, unknown_name
-from platform.serve.catalogue import Catalogue
+from platform.serve.catalogue import ModelCatalogue
 from platform.serve.served import Served
 
 _ENGLISH_CORPORA = {*CORPORA, "sample"}
@@ -37,7 +37,7 @@ def language_of(served: Served) -> str:
     return served.model.manifest.language.partition("-")[0] or guess
 
 
-def models_by_id(catalogue: Catalogue) -> dict[str, Served]:
+def models_by_id(catalogue: ModelCatalogue) -> dict[str, Served]:
     """Return the models by their ids, the default first. Each corpus and domain has only its first alias's model.
 
     An id is a domain if that says enough. Among several corpora it is longer, such as `french-sequoia-general`.
@@ -51,7 +51,7 @@ def models_by_id(catalogue: Catalogue) -> dict[str, Served]:
     return models
 
 
-def find_model(catalogue: Catalogue, name: str) -> tuple[str, Served]:
+def find_model(catalogue: ModelCatalogue, name: str) -> tuple[str, Served]:
     """Return the id and the model that a client means by an id, a domain, a language or the start of an id.
 
     Where several fit, the first is meant. Beside a real model, a synthetic one answers only to its id or its domain.
@@ -66,7 +66,7 @@ def find_model(catalogue: Catalogue, name: str) -> tuple[str, Served]:
     raise unknown_name("model", name, models)
 
 
-def _by_whole_name(catalogue: Catalogue, models: dict[str, Served], name: str) -> str | None:
+def _by_whole_name(catalogue: ModelCatalogue, models: dict[str, Served], name: str) -> str | None:
     """Return the id of the model that has this id, long id or domain, if there is one."""
     if name in models:
         return name

@@ -13,7 +13,7 @@ from arcsweep.conllu import to_treebank
 from arcsweep.model import Model
 from arcsweep.model.arcs import trees_of
 from platform.serve.batching import RawText, ShortRequest
-from platform.serve.catalogue import Catalogue
+from platform.serve.catalogue import ModelCatalogue
 from platform.serve.lanes import Lane
 from platform.serve.served import Served
 from platform.serve.turns import paced
@@ -34,7 +34,7 @@ class Service:
         word_counts: The number of words parsed since the metrics last took them, by domain and kind of vector.
     """
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: ModelCatalogue) -> None:
         self.catalogue = catalogue
         self.word_counts: Counter[tuple[str, str]] = Counter()
         self._fast_lane = Lane(slow=False)

@@ -23,7 +23,7 @@ from arcsweep.annotation.sentence import DEPREL, HEAD, UPOS
 from arcsweep.corpora.published import WEB_DOMAINS
 from arcsweep.errors import InputError
 from benchmarks.serve_load import replicas
-from platform.serve.catalogue import Catalogue, RegistryCatalogue, open_catalogue
+from platform.serve.catalogue import ModelCatalogue, RegistryCatalogue, open_catalogue
 from platform.serve.running import SEND_SECONDS
 from platform.serve.served import Served
 from platform.serve.settings import MAX_ONGOING_REQUESTS, MAX_QUEUED_REQUESTS, MAX_REQUEST_BYTES, ServerSettings
@@ -245,7 +245,7 @@ def test_other_requests_are_answered_while_a_text_with_no_space_is_tokenised(reg
 
     monkeypatch.setattr("platform.serve.turns.TURN_SECONDS", 0)
     served = Served.load(registry.folder(registry.resolve(URI)))
-    service, text, began, read = Service(Catalogue([served])), "a" * 4_000_000, Event(), []
+    service, text, began, read = Service(ModelCatalogue([served])), "a" * 4_000_000, Event(), []
 
     def pieces():
         for piece in paced_text(text):

@@ -20,7 +20,7 @@ from arcsweep.tokeniser import Tokeniser, word_offsets
 from platform.serve import formats
 from platform.serve.api import build_api
 from platform.serve.batching import RawText, ShortRequest, parse_batch
-from platform.serve.catalogue import Catalogue
+from platform.serve.catalogue import ModelCatalogue
 from platform.serve.guard import Traffic
 from platform.serve.schemas import ParsedSentence
 from platform.serve.served import Served
@@ -48,7 +48,7 @@ def visit(served, monkeypatch):
 
     def run(names, visitor):
         async def visiting():
-            api = build_api(Service(Catalogue(served[name] for name in names)), Traffic(), "", [])
+            api = build_api(Service(ModelCatalogue(served[name] for name in names)), Traffic(), "", [])
             async with httpx2.AsyncClient(transport=httpx2.ASGITransport(api), base_url="http://127.0.0.1") as client:
                 return await asyncio.wait_for(visitor(client), WAIT_SECONDS)
 

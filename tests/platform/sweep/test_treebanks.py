@@ -13,7 +13,7 @@ from arcsweep.conllu import read_trees
 from arcsweep.results.sweep import SweepResult
 from platform.serve import service
 from platform.serve.api import build_api
-from platform.serve.catalogue import Catalogue, Served
+from platform.serve.catalogue import ModelCatalogue, Served
 from platform.serve.guard import Traffic
 from platform.serve.service import Service
 from platform.store.home import Home
@@ -100,7 +100,7 @@ def test_the_routes_give_them_and_find_a_model_by_its_recorded_language(both, in
         lines = reply.json()["result"].splitlines() if reply.is_success else []
         return [(word[2], word[5]) for sentence in read_blocks(lines, "reply") for word in sentence.words]
 
-    with TestClient(build_api(Service(Catalogue([served])), Traffic(), "", [])) as client:
+    with TestClient(build_api(Service(ModelCatalogue([served])), Traffic(), "", [])) as client:
         (sentence,) = client.post("/v1/parse", json={"tokens": [words]}).json()["sentences"]
         assert [(word["lemma"], word["feats"]) for word in sentence["words"]] == expected == process("tagger")
         assert (set(process("parser")), process("tagger", "german")) == ({("mine", "My=Own")}, [])
