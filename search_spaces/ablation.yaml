@@ -1,6 +1,6 @@
 # When does mapping pay? The paper's parser, with three possible causes crossed, and three seeds.
 search: grid
-trials: {parser: 4, mapper: 6, lowrank: 1, lowrank_beside_large: 1}
+trials: {parser: 4, mapper: 6}
 options:
   metric: uas
   task: transition

@@ -1,3 +1,3 @@
-# The default preset and biaffine parsers. The best of those then teaches new transition parsers, if there is raw text.
+# The default preset and parsers with an encoder. The best of those then teaches the fast ones, if there is raw text.
 extends: default
 teaches: true

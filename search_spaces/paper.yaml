@@ -1,6 +1,6 @@
 # Chen and Manning's network, and the mapper paper's grid of 11 x 10 x 10 points at its best thresholds.
 search: grid
-trials: {parser: 1, mapper: 200, lowrank: 6, lowrank_beside_large: 1}
+trials: {parser: 1, mapper: 200}
 options: {metric: uas}
 shared:
   thresholds: [t3]

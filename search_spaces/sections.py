@@ -2,32 +2,28 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import product
 from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat
 
 from arcsweep.config import Config
 from arcsweep.errors import InputError, unknown_name
-from arcsweep.family import Capabilities, capabilities, family_names, find_family
+from arcsweep.family import Capabilities, capabilities, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
-from search_spaces.space import Space
+from search_spaces.catalogue import SystemEntry, catalogue
+from search_spaces.space import Space, as_list
 
-TRANSITION, BIAFFINE, COMPACT = "transition", "biaffine", "compact"
-# A system is a family with some keys fixed. Any other installed family is a system of its own name.
-VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "mst": ("mst", {"labelled": False}),
-    "mst-labelled": ("mst", {"labelled": True}),
-    "no-matrix": ("lowrank", {"matrix_budget": 0}),
-    "lowrank": ("lowrank", {}),
-    "lowrank-vectors": ("lowrank", {}),
-}
+# A search space as it is written in YAML and recorded in the journal: each section's content, by the section's name.
+Sections = dict[str, Any]
+
 _OTHER_SECTIONS = ("vectors", "tagger", "thresholds", "mapper", "baselines", "sentiment", "from", "also")
+# The keys of the sentiment models' config that a sweep sets itself.
+_SET_FOR_SENTIMENT = ("model", "classes")
 
 
-class _Starts(Config):
+class _BorrowingSections(Config):
     """The sections that go with --from and --also."""
 
     rates: Annotated[list[Annotated[float, Field(gt=0, le=10)]], Field(alias="from")] = []
@@ -36,8 +32,14 @@ class _Starts(Config):
 
 @dataclass(frozen=True)
 class System:
-    family: str
+    """A system of the catalogue, with the space that one sweep searches for it."""
+
+    entry: SystemEntry
     space: Space
+
+    @property
+    def family(self) -> str:
+        return self.entry.family
 
     @property
     def capabilities(self) -> Capabilities:
@@ -45,103 +47,148 @@ class System:
 
     @property
     def encoders(self) -> list[str]:
+        """The pretrained encoders that its space names, or else its config's default. Most systems have none."""
         if not self.capabilities.has_encoder:
             return []
-        return listed(self.space.keys.get("encoder", self.space.complete({})["encoder"]))
+        default = self.space.complete({})["encoder"]
+        return as_list(self.space.keys.get("encoder", default))
 
 
 @dataclass(frozen=True)
 class Spaces:
+    """A whole search space, checked."""
+
+    # The systems that have a section, by their names.
     systems: dict[str, System]
+    # The names of the settings of the mapper's thresholds, such as `t3`.
     thresholds: list[str]
     mapper: Space
+    # The whole config of each of the mapper's baselines.
     baselines: list[dict[str, Any]]
     sentiment: Space
-    taggers: list[TaggerConfig]  # They are set, not searched. Each gets its own parsers.
-    rates: list[float]  # Of fine-tuning, as multiples of the usual learning rate.
-    weights: list[float]  # Of related treebanks.
+    # Taggers are set, not searched. Each gets its own parsers.
+    taggers: list[TaggerConfig]
+    # The learning rates of fine-tuning, as multiples of the family's default.
+    rates: list[float]
+    # The numbers of words of related treebanks to add for each word of the corpus.
+    weights: list[float]
 
     @classmethod
-    def check(cls, sections: dict[str, Any], where: object) -> Self:
-        """`sections` are as a sweep of this or an earlier release recorded them."""
-        known = _systems_by_section()
-        systems = {}
-        for name, written in sections.items():
-            if name in known:
-                family, fixed = known[name]
-                config_type = find_family(family).config_type
-                keys = _recorded_keys(config_type, written) | fixed if isinstance(written, dict) else written
-                space = Space.check(config_type, keys, f"{where}: {name}")
-                systems[TRANSITION if name == "parser" else name] = System(family, space)
-            elif name not in _OTHER_SECTIONS:
-                raise InputError(f"{where}: {unknown_name('section', name, [*known, *_OTHER_SECTIONS])}")
-        for space in (one.space for one in systems.values() if one.capabilities.takes_mapper):
-            if "min_count" in space.keys:
-                raise InputError(f"{space.where}: min_count is τp. Set it with `thresholds: [t1, t3]` or the like.")
-        mapper = Space.check(MapperConfig, sections["mapper"], f"{where}: mapper")
-        grids = [Space.check(MapperConfig, grid, f"{where}: baselines") for grid in listed(sections["baselines"])]
-        baselines = [grid.complete(point) for grid in grids if grid.grid_size() for point in grid.grid()]
-        thresholds = [str(name).replace("∞", "inf") for name in listed(sections["thresholds"])]
-        for name in thresholds or [""]:
-            if name not in THRESHOLDS:
-                raise InputError(f"{where}: thresholds: {unknown_name('setting', name, THRESHOLDS)}")
-        sentiment = Space.check(SentimentConfig, sections["sentiment"], f"{where}: sentiment")
-        if sentiment.grid_size() and {"model", "classes"} & sentiment.keys.keys():
-            raise InputError(f"{where}: sentiment: both models run on both tasks. Leave out `model` and `classes`.")
-        taggers = [TaggerConfig.check(keys, f"{where}: tagger") for keys in listed(sections.get("tagger") or {})]
-        starts = _Starts.check({name: listed(sections[name]) for name in sections.keys() & {"from", "also"}}, where)
-        thresholds, taggers = list(dict.fromkeys(thresholds)), list(dict.fromkeys(taggers))
-        return cls(systems, thresholds, mapper, baselines, sentiment, taggers, starts.rates, starts.also)
+    def check(cls, sections: Sections, where: object) -> Self:
+        """Check a search space as a sweep records it.
 
-    def resolved(self, systems: Collection[str]) -> dict[str, Any]:
-        """Every key of these systems, which may include `mapper` and `sentiment`, with the defaults filled in."""
-        spaces = {section_of(name): self.systems[name].space for name in systems if name in self.systems}
-        spaces |= {name: getattr(self, name) for name in ("mapper", "sentiment") if name in systems}
-        shared: dict[str, Any] = {"thresholds": self.thresholds, "tagger": [dict(one) for one in self.taggers]}
-        if "mapper" in systems:
-            shared["baselines"] = [MapperConfig(**one).model_dump(exclude_defaults=True) for one in self.baselines]
-        shared |= {name: values for name, values in (("from", self.rates), ("also", self.weights)) if values}
-        found = {name: space.resolved() for name, space in spaces.items()}
-        mappable = [section_of(name) for name, one in self.systems.items() if one.capabilities.takes_mapper]
-        for section, key in [*product(mappable, ["min_count"]), *product(["sentiment"], ["model", "classes"])]:
-            found.get(section, {}).pop(key, None)  # The sweep sets these itself.
-        return found | shared
+        Args:
+            sections: The space, as `Preset.sections` returns it.
+            where: What begins the message of the `InputError` that is raised if it is wrong.
+        """
+        systems = _checked_systems(sections, where)
+        mapper = Space.check(MapperConfig, sections["mapper"], f"{where}: mapper")
+        baselines = _checked_baselines(sections["baselines"], f"{where}: baselines")
+        thresholds = _checked_thresholds(sections["thresholds"], f"{where}: thresholds")
+        sentiment = _checked_sentiment(sections["sentiment"], f"{where}: sentiment")
+        taggers = [TaggerConfig.check(keys, f"{where}: tagger") for keys in as_list(sections.get("tagger") or {})]
+        lists = {name: as_list(sections[name]) for name in ("from", "also") if name in sections}
+        borrowing = _BorrowingSections.check(lists, where)
+        return cls(
+            systems=systems,
+            thresholds=thresholds,
+            mapper=mapper,
+            baselines=baselines,
+            sentiment=sentiment,
+            taggers=list(dict.fromkeys(taggers)),
+            rates=borrowing.rates,
+            weights=borrowing.also,
+        )
+
+    def resolved(self, searched: Collection[str]) -> Sections:
+        """Return the space with every default filled in, in a form that `--space` takes.
+
+        Args:
+            searched: The systems to include. It may also hold `mapper` and `sentiment`.
+        """
+        sections: Sections = {}
+        for system in (self.systems[name] for name in searched if name in self.systems):
+            set_by_sweep = ["min_count"] if system.capabilities.takes_mapper else []
+            sections[system.entry.section] = _without(system.space.resolved(), set_by_sweep)
+        if "mapper" in searched:
+            sections["mapper"] = self.mapper.resolved()
+        if "sentiment" in searched:
+            sections["sentiment"] = _without(self.sentiment.resolved(), _SET_FOR_SENTIMENT)
+        sections["thresholds"] = self.thresholds
+        sections["tagger"] = [dict(tagger) for tagger in self.taggers]
+        if "mapper" in searched:
+            baselines = (MapperConfig(**baseline) for baseline in self.baselines)
+            sections["baselines"] = [baseline.model_dump(exclude_defaults=True) for baseline in baselines]
+        if self.rates:
+            sections["from"] = self.rates
+        if self.weights:
+            sections["also"] = self.weights
+        return sections
 
     @property
     def stand_ins(self) -> list[str]:
         """The words that mappers may put in the place of unknown numbers."""
-        choices = [*listed(self.mapper.keys.get("numbers", [])), *(config["numbers"] for config in self.baselines)]
-        return list(filter(None, choices))
+        of_network = as_list(self.mapper.keys.get("numbers", []))
+        of_baselines = [baseline["numbers"] for baseline in self.baselines]
+        return [word for word in of_network + of_baselines if word]
 
 
-def known_systems() -> dict[str, tuple[str, dict[str, Any]]]:
-    """Each system's family, and the keys that it fixes."""
-    return {name: (name, dict[str, Any]()) for name in family_names()} | VARIANTS
-
-
-def _systems_by_section() -> dict[str, tuple[str, dict[str, Any]]]:
-    return {section_of(name): system for name, system in known_systems().items()}
-
-
-def with_changed_defaults(sections: dict[str, Any]) -> dict[str, Any]:
-    """Write out the defaults that train in a new way, which tells a new sweep's record from an earlier release's."""
+def with_changed_defaults(sections: Sections) -> Sections:
+    """Write out each family's `changed_defaults`, as they must be in all that is stored."""
     completed = dict(sections)
-    for name, (family, _) in _systems_by_section().items():
-        if isinstance(written := sections.get(name), dict):
-            completed[name] = find_family(family).config_type.changed_defaults() | written
+    for name, entry in catalogue().by_section.items():
+        if isinstance(sections.get(name), dict):
+            completed[name] = find_family(entry.family).config_type.changed_defaults() | sections[name]
     return completed
 
 
-def _recorded_keys(config_type: type[Config], recorded: dict[str, Any]) -> dict[str, Any]:
-    """The keys of a section's space. A default that was only written out for the record is not among them."""
-    defaults = config_type.changed_defaults()
-    keys = config_type.upgraded(recorded)
-    return {key: given for key, given in keys.items() if key not in defaults or given != defaults[key]}
+def _checked_systems(sections: Sections, where: object) -> dict[str, System]:
+    entries = catalogue().by_section
+    systems = {}
+    for name, written in sections.items():
+        if name in entries:
+            systems[entries[name].name] = _checked_system(entries[name], written, f"{where}: {name}")
+        elif name not in _OTHER_SECTIONS:
+            raise InputError(f"{where}: {unknown_name('section', name, [*entries, *_OTHER_SECTIONS])}")
+    return systems
 
 
-def section_of(system: str) -> str:
-    return "parser" if system == TRANSITION else system
+def _checked_system(entry: SystemEntry, written: object, where: str) -> System:
+    config_type = find_family(entry.family).config_type
+    if isinstance(written, dict):
+        # A default that was written out only for the record is no key of the space.
+        for_record = config_type.changed_defaults()
+        searched = {key: given for key, given in written.items() if key not in for_record or given != for_record[key]}
+        written = searched | entry.fixed
+    system = System(entry, Space.check(config_type, written, where))
+    if system.capabilities.takes_mapper and "min_count" in system.space.keys:
+        raise InputError(f"{where}: min_count is τp. Set it with `thresholds: [t1, t3]` or the like.")
+    return system
 
 
-def listed(given: object) -> list[Any]:
-    return given if isinstance(given, list) else [given]
+def _checked_baselines(written: object, where: str) -> list[dict[str, Any]]:
+    baselines = []
+    for space in [Space.check(MapperConfig, keys, where) for keys in as_list(written)]:
+        space.grid_size()  # It refuses a grid that is too large.
+        baselines += [space.complete(point) for point in space.grid()]
+    return baselines
+
+
+def _checked_thresholds(written: object, where: str) -> list[str]:
+    names = [str(name).replace("∞", "inf") for name in as_list(written)]
+    for name in names or [""]:  # An empty list is refused as an empty name is.
+        if name not in THRESHOLDS:
+            raise InputError(f"{where}: {unknown_name('setting', name, THRESHOLDS)}")
+    return list(dict.fromkeys(names))
+
+
+def _checked_sentiment(written: object, where: str) -> Space:
+    space = Space.check(SentimentConfig, written, where)
+    space.grid_size()  # It is always searched as a grid, and this refuses a space that is none.
+    if any(key in space.keys for key in _SET_FOR_SENTIMENT):
+        raise InputError(f"{where}: both models run on both tasks. Leave out `model` and `classes`.")
+    return space
+
+
+def _without(section: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: given for key, given in section.items() if key not in keys}

@@ -16,8 +16,18 @@ from arcsweep.errors import InputError
 MAX_GRID = 100_000
 
 
+def as_list(written: object) -> list[Any]:
+    """Return a list as it is, and any other value as a list of one."""
+    return written if isinstance(written, list) else [written]
+
+
+def without_rounding_error(value: float) -> float:
+    """Round to ten digits, so that the third step of 0.1 is 0.3."""
+    return float(f"{value:.10g}")
+
+
 class Range(Config):
-    """Both ends are included. A grid needs `step` or `points`; Optuna ignores `points`."""
+    """A range of numbers that includes both its ends. A grid needs `step` or `points`, and Optuna ignores `points`."""
 
     low: float
     high: float
@@ -38,61 +48,77 @@ class Range(Config):
         return self
 
     def values(self) -> list[float]:
+        """Return the values that a grid would try. A range with neither `step` nor `points` has none."""
         if self.step:
-            spaced = self.low + self.step * np.arange(int((self.high - self.low) / self.step + 1e-9) + 1)
+            whole_steps = int((self.high - self.low) / self.step + 1e-9)
+            spaced = self.low + self.step * np.arange(whole_steps + 1)
+        elif self.log:
+            spaced = np.geomspace(self.low, self.high, self.points or 0)
         else:
-            spaced = (np.geomspace if self.log else np.linspace)(self.low, self.high, self.points or 0)
-        return [float(f"{value:.10g}") for value in spaced]
+            spaced = np.linspace(self.low, self.high, self.points or 0)
+        return [without_rounding_error(value) for value in spaced]
+
+    def allows(self, value: Any) -> bool:
+        """Return whether Optuna could propose this value."""
+        if self.step:
+            return value in self.values()
+        return value is not None and self.low <= value <= self.high
 
 
 @dataclass(frozen=True)
 class Space:
+    """One section of a search space. The keys that it leaves out keep the config's defaults."""
+
     config_type: type[Config]
+    # The file and the section, with which messages begin.
     where: str
+    # Each key's choices or range. A key that is not searched has one choice.
     keys: dict[str, list[Any] | Range]
 
     @classmethod
     def check(cls, config_type: type[Config], written: object, where: str) -> Self:
-        """Each key is a value, a list of values, or a range. Every value must be one that the config accepts."""
+        """Check a section as a user wrote it.
+
+        Args:
+            config_type: The config that the section sets. It must accept every value.
+            written: A mapping in which each key has a value, a list of values, or a range.
+            where: What begins the message of the `InputError` that is raised if it is wrong.
+        """
         if not isinstance(written, dict):
             raise InputError(f"{where}: expected keys with values, such as `hidden: [200, 400]`.")
         keys: dict[str, list[Any] | Range] = {}
         for key, given in written.items():
             if isinstance(given, dict):
-                keys[key] = span = Range.check(given, f"{where}: {key}")
-                for value in [span.low, span.high, *(span.values()[1:2] if span.step else [])]:
-                    config_type.check({key: value}, where)
+                keys[key] = _checked_range(config_type, key, given, where)
             else:
-                choices = given if isinstance(given, list) else [given]
-                if not choices:
-                    raise InputError(f"{where}: {key}: the list is empty. Give at least one value.")
-                keys[key] = list(
-                    dict.fromkeys(getattr(config_type.check({key: value}, where), key) for value in choices)
-                )
+                keys[key] = _checked_choices(config_type, key, as_list(given), where)
         return cls(config_type, where, keys)
 
     def complete(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The whole config, with defaults for the keys that the space leaves out."""
+        """Return the whole config, with defaults for the keys that `values` leaves out."""
         return self.config_type.check(values, self.where).model_dump()
 
     def resolved(self) -> dict[str, Any]:
-        """Every key with its one value, its list or its range."""
-        keys = {
-            key: given.model_dump(exclude_defaults=True) if isinstance(given, Range) else given[1:] and given
-            for key, given in self.keys.items()
-        }
-        single = {key: given[0] for key, given in self.keys.items() if isinstance(given, list)}
-        return self.complete(single) | {key: given for key, given in keys.items() if given}
-
-    def _is_whole(self, key: str) -> bool:
-        return self.config_type.model_fields[key].annotation in (int, int | None)
+        """Return every key of the config with its one value, its list or its range, as a space file would have it."""
+        first_choices = {key: given[0] for key, given in self.keys.items() if isinstance(given, list)}
+        section = self.complete(first_choices)
+        for key, given in self.keys.items():
+            if isinstance(given, Range):
+                section[key] = given.model_dump(exclude_defaults=True)
+            elif len(given) > 1:
+                section[key] = given
+        return section
 
     def values(self, key: str) -> list[Any]:
-        """Those that a grid would try. A range with neither `step` nor `points` has none."""
-        values = given.values() if isinstance(given := self.keys[key], Range) else given
-        return list(dict.fromkeys(map(round, values))) if self._is_whole(key) else values
+        """Return the values that a grid would try for a key. A range with neither `step` nor `points` has none."""
+        given = self.keys[key]
+        values = given.values() if isinstance(given, Range) else given
+        if self._takes_integers(key):
+            return list(dict.fromkeys(round(value) for value in values))
+        return values
 
     def axes(self) -> dict[str, list[Any]]:
+        """Return the grid's values for each key, or raise `InputError` if a key has none."""
         axes = {key: self.values(key) for key in self.keys}
         for key, values in axes.items():
             if not values:
@@ -102,35 +128,56 @@ class Space:
         return axes
 
     def grid_size(self) -> int:
-        size = math.prod(map(len, self.axes().values()))
+        """Return the number of the grid's points, or raise `InputError` if there are too many."""
+        size = math.prod(len(values) for values in self.axes().values())
         if size > MAX_GRID:
             raise InputError(f"{self.where}: the grid has {size:,} points, and the limit is {MAX_GRID:,}. Use Optuna.")
         return size
 
     def grid(self) -> Iterator[dict[str, Any]]:
+        """Return the grid's points, each with only the space's keys. The last key changes fastest."""
         axes = self.axes()
         return (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
 
     def distributions(self) -> dict[str, BaseDistribution]:
-        return {key: self._distribution(key, given) for key, given in self.keys.items()}
+        """Return the distribution from which Optuna draws each key."""
+        return {key: self._distribution(key) for key in self.keys}
 
-    def _distribution(self, key: str, given: list[Any] | Range) -> BaseDistribution:
+    def defaults(self) -> dict[str, Any]:
+        """Return the config's own defaults, for the keys where the space allows them."""
+        allowed = {}
+        for key, given in self.keys.items():
+            default = self.config_type.model_fields[key].default
+            is_allowed = given.allows(default) if isinstance(given, Range) else default in given
+            if is_allowed:
+                allowed[key] = default
+        return allowed
+
+    def _distribution(self, key: str) -> BaseDistribution:
+        given = self.keys[key]
         if isinstance(given, list):
             return CategoricalDistribution(given)
         high = given.values()[-1] if given.step else given.high
-        if self._is_whole(key):
+        if self._takes_integers(key):
             return IntDistribution(int(given.low), int(high), given.log, int(given.step or 1))
         return FloatDistribution(given.low, high, given.log, given.step)
 
-    def defaults(self) -> dict[str, Any]:
-        """The config's own defaults, for the keys where the space allows them."""
-        allowed = {}
-        for key, given in self.keys.items():
-            value = self.config_type.model_fields[key].default
-            if isinstance(given, Range) and not given.step:
-                inside = value is not None and given.low <= value <= given.high
-            else:
-                inside = value in (given.values() if isinstance(given, Range) else given)
-            if inside:
-                allowed[key] = value
-        return allowed
+    def _takes_integers(self, key: str) -> bool:
+        return self.config_type.model_fields[key].annotation in (int, int | None)
+
+
+def _checked_range(config_type: type[Config], key: str, written: dict[str, Any], where: str) -> Range:
+    span = Range.check(written, f"{where}: {key}")
+    # The second value shows a fractional step in a key that takes integers.
+    second = span.values()[1:2] if span.step else []
+    for value in [span.low, span.high, *second]:
+        config_type.check({key: value}, where)
+    return span
+
+
+def _checked_choices(config_type: type[Config], key: str, choices: list[Any], where: str) -> list[Any]:
+    """Return the distinct choices, each converted to the type that the config gives it."""
+    if not choices:
+        raise InputError(f"{where}: {key}: the list is empty. Give at least one value.")
+    configs = [config_type.check({key: choice}, where) for choice in choices]
+    return list(dict.fromkeys(getattr(config, key) for config in configs))

@@ -1,6 +1,6 @@
 # The mapper paper's four settings of the thresholds: three parsers, and a small grid of mappers at each setting.
 search: grid
-trials: {parser: 1, mapper: 12, lowrank: 1, lowrank_beside_large: 1}
+trials: {parser: 1, mapper: 12}
 options: {metric: uas}
 shared:
   thresholds: [t1, t3, t5, tinf]

@@ -1,6 +1,6 @@
 # Other forms of the mapper's network, on the paper's parser. Add `vectors: [a.txt, b.txt]` to compare vector files.
 search: optuna
-trials: {parser: 1, mapper: 48, lowrank: 1, lowrank_beside_large: 1}
+trials: {parser: 1, mapper: 48}
 grows: true
 options: {metric: uas}
 shared:

@@ -169,7 +169,7 @@ def replay(tmp_path_factory):
     """
     from platform.sweep.engine.journal import Result
     from platform.sweep.experiments import experiments_of
-    from platform.sweep.experiments.base import Sweep
+    from platform.sweep.experiments.running import RunningSweep
     from platform.sweep.results.choice import Choice
     from platform.sweep.search.study import empty_storage
     from trainables.job import TrialJob
@@ -177,7 +177,8 @@ def replay(tmp_path_factory):
     def run(spec, journal, on_job=id):
         studies, new = empty_storage(tmp_path_factory.mktemp("studies")), []
         examiner = SimpleNamespace(checkpoints=SimpleNamespace(storage=SimpleNamespace(holds=bool)))
-        sweep = Sweep(experiments_of(spec), Choice(spec, journal), examiner, None, studies, spec.request.time_budget)
+        choice = Choice(spec, journal)
+        sweep = RunningSweep(experiments_of(spec), choice, examiner, None, studies, spec.request.time_budget)
         for step in sweep.steps():
             if isinstance(step, TrialJob) and step.id not in journal.results:
                 on_job(step)
@@ -218,7 +219,7 @@ def invoke():
 
     def run(*arguments, status=0):
         # `parse` would turn off this process's garbage collector, and let any closed socket kill it.
-        with patch("platform.parse.gc"), patch("platform.parse.signal"):
+        with patch("platform.bulk.stream.gc"), patch("platform.bulk.stream.signal"):
             done = CliRunner().invoke(
                 app, list(map(str, arguments)), env={"MLFLOW_TRACKING_URI": None}, catch_exceptions=False
             )

@@ -5,7 +5,6 @@ from typing import Any
 import typer
 
 from platform.cli import new_app, reporting
-from platform.store.home import Home
 from platform.sweep.spec.flags import with_options
 from platform.sweep.spec.options import OPTION_GROUPS, Invocation
 from platform.sweep.spec.request import Request
@@ -23,8 +22,7 @@ def sweep(context: typer.Context, **options: Any) -> None:
     invocation = Invocation(**{name: options.pop(name) for name in Invocation.model_fields})
     typed = _given_by(context, "COMMANDLINE", options)
     request = Request.given(typed, inherited=_given_by(context, "ENVIRONMENT", options))
-    home = Home.at(invocation.home)
-    drive(home, request, invocation.resume, invocation.refit, typed, invocation.dry_run, invocation.as_json)
+    drive(invocation, request, typed)
 
 
 def _given_by(context: typer.Context, source_name: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,9 @@ import json
 import logging
 import time
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from arcsweep.evaluation.scoring import Convention
@@ -13,17 +15,19 @@ from arcsweep.results.sweep import SpeedLimit, SweepResult, TrialCounts
 from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
-from platform.sweep.engine.datasets import Datasets, weight
+from platform.sweep.engine.costs import relative_cost
+from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import RESULT, Journal, Result
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.queue import Queue
 from platform.sweep.engine.tuner import Tuner
-from platform.sweep.experiments.base import Experiment, Sweep
+from platform.sweep.experiments.base import Experiment, plans_of
+from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import Choice
 from platform.sweep.results.examiner import Examiner
 from platform.sweep.results.mirror import Mirror
-from platform.sweep.results.promotion import OVERALL, register_winners
+from platform.sweep.results.promotion import OVERALL, Promotion
 from platform.sweep.results.verdicts import Contest
 from platform.sweep.search.study import empty_storage
 from platform.sweep.spec.settings import Spec
@@ -32,112 +36,161 @@ from trainables.storage import Storage
 log = logging.getLogger(__name__)
 
 
-def run_sweep(
-    home: Home,
-    spec: Spec,
-    experiments: list[Experiment],
-    journal: Journal,
-    mirror: Mirror,
-    capacity: Capacity,
-    may_train: bool,
-) -> SweepResult:
-    """The result has no domains if no trial can win. Unless it `may_train`, it has only the journal's trials."""
-    request, name, started = spec.request, spec.settings.name, time.monotonic()
-    folder, storage = home.sweep(name), Storage(home.storage(request.storage, name))
-    done = {key: one.job.cost * one.progress * weight(spec, one.job.dataset) for key, one in journal.latest.items()}
-    with Progress(sum(one.outline().cost for one in experiments), done, request.metric) as progress:
-        checkpoints = Checkpoints(journal, storage, earlier_checkpoints(home, spec.settings))
-        datasets, budget = Datasets(home, spec, capacity, progress), request.time_budget if may_train else None
-        examiner = Examiner(spec, checkpoints, datasets, folder)
-        sweep = Sweep(experiments, Choice(spec, journal), examiner, datasets, empty_storage(folder), budget)
-        datasets.prepare(dataset for one in experiments for dataset in one.datasets())
-        for experiment in experiments:
-            experiment.prepare(sweep)
-        announce = partial(_announce, sweep, mirror)
-        tuner = Tuner(capacity, checkpoints, datasets, announce, sweep.prune)
-        steps = Folds(spec, journal).expanded(sweep.steps(), announce)
-        tuner.run(Queue(steps, lambda job: may_train and job.id not in journal.results))
-    _say_what_training_changed(journal)
-    sections: dict[str, Any] = _conclude(sweep, mirror) if sweep.candidates() else {"domains": {}}
-    sections |= {"speed_limit": _speed_limit(journal, limit)} if (limit := request.min_words_per_second) else {}
-    sweep.prune(False)
-    result = SweepResult(
-        sweep=name,
-        corpus=spec.inputs.corpus.name,
-        synthetic=spec.inputs.corpus.synthetic,
-        gold_tags=request.gold_tags,
-        convention=Convention.NO_PUNCT,
-        metric=request.metric,
-        run=mirror.parent,
-        trials=_count(list(journal.latest.values())),
-        seconds=round(time.monotonic() - started, 1),
-        **sections,
-    )
-    with replacing(folder / RESULT) as path:
-        path.write_bytes(content := json.dumps(result.as_json(), indent=2).encode())
-    if request.storage:
-        storage.write(RESULT, content)
-    mirror.catch_up()
-    mirror.patiently(lambda: mirror.finish(result, folder))
-    return result
+@dataclass(frozen=True)
+class SweepFlow:
+    """The stages of one sweep, whose journal has been started and whose parent run is open."""
+
+    home: Home
+    spec: Spec
+    journal: Journal
+    mirror: Mirror
+    capacity: Capacity
+
+    def run(self, experiments: list[Experiment], may_train: bool) -> SweepResult:
+        """Run the sweep, and store its result.
+
+        Args:
+            experiments: The experiments, in order.
+            may_train: Whether to run the jobs that the journal lacks. If not, only its trials can win.
+
+        Returns:
+            The result, which has no domains if no trial can win.
+        """
+        started = time.monotonic()
+        with self._progress(experiments) as progress:
+            sweep = self._running_sweep(experiments, progress, may_train)
+            sweep.prepare()
+            self._run_trials(sweep, may_train)
+        _say_what_training_changed(self.journal)
+        sections = self._test_and_register(sweep) if sweep.candidates() else {"domains": {}}
+        sweep.prune(is_running=False)
+        result = self._result(sections, seconds=time.monotonic() - started)
+        self._store(result)
+        return result
+
+    @property
+    def _folder(self) -> Path:
+        return self.home.sweep(self.spec.settings.name)
+
+    @property
+    def _storage(self) -> Storage:
+        return Storage(self.home.storage(self.spec.request.storage, self.spec.settings.name))
+
+    def _progress(self, experiments: list[Experiment]) -> Progress:
+        total = sum(plan.cost for plan in plans_of(experiments))
+        done = {
+            key: result.job.cost * result.progress * relative_cost(self.spec, result.job.dataset)
+            for key, result in self.journal.latest.items()
+        }
+        return Progress(total, done, self.spec.request.metric)
+
+    def _running_sweep(self, experiments: list[Experiment], progress: Progress, may_train: bool) -> RunningSweep:
+        checkpoints = Checkpoints(self.journal, self._storage, earlier_checkpoints(self.home, self.spec.settings))
+        datasets = Datasets(self.home, self.spec, self.capacity, progress)
+        examiner = Examiner(self.spec, checkpoints, datasets, self._folder)
+        choice = Choice(self.spec, self.journal)
+        seconds = self.spec.request.time_budget if may_train else None
+        return RunningSweep(experiments, choice, examiner, datasets, empty_storage(self._folder), seconds)
+
+    def _run_trials(self, sweep: RunningSweep, may_train: bool) -> None:
+        on_result = partial(self._on_result, sweep.datasets)
+        steps = Folds(self.spec, self.journal).expanded(sweep.steps(), on_result)
+        queue = Queue(steps, is_wanted=lambda job: may_train and job.id not in self.journal.results)
+        Tuner(self.capacity, sweep.examiner.checkpoints, sweep.datasets, on_result, sweep.prune).run(queue)
+
+    def _on_result(self, datasets: Datasets, result: Result) -> None:
+        """Show a new result's progress or failure, and log it to MLflow.
+
+        In cross-validation, the folds' results are a trial's work. The one pooled from them is its score and its run.
+        """
+        job = result.job
+        if result.error and not job.dataset.fold:  # A fold's failure is told once, when the folds are pooled.
+            log.warning("The %s trial %s failed: %s", job.stage, job.key[:6], result.error.splitlines()[-1])
+            if result.transient:
+                log.warning("--resume %s will try it again.", self.spec.settings.name)
+        cost = job.cost * (result.progress or job.until) * datasets.relative_cost(job.dataset)
+        if job.dataset.fold is not None:
+            datasets.progress.advance(job.stage, job.key, cost)
+            return
+        score = result.mean(self.spec.domains, self.spec.request.metric) if result.scores else 0
+        datasets.progress.advance(job.stage, job.key, 0 if self.spec.inputs.folds else cost, score)
+        self.mirror.add(result)
+
+    def _test_and_register(self, sweep: RunningSweep) -> dict[str, Any]:
+        """Hold each contest, register the winners, and return the fields of the result that tell of them."""
+        log.info("Choosing on dev, testing and registering.")
+        candidates = sweep.candidates()
+        sweep.contests = {OVERALL: Contest(candidates, sweep.choice, sweep.examiner)}
+        for name, group in sweep.groups().items():
+            sweep.contests[name] = Contest(group, sweep.choice, sweep.examiner, folder=f"{name}/")
+        verdicts = {name: contest.verdicts() for name, contest in sweep.contests.items()}
+        self.mirror.catch_up()  # A model is registered as the output of its trial's run.
+        promotion = Promotion(candidates, sweep.shipped(), verdicts, sweep.choice, sweep.examiner, self.mirror)
+        sweep.verdicts = self.mirror.patiently(promotion.register_winners)
+        sections = dict(sweep.verdicts[OVERALL])
+        for experiment in sweep.experiments:
+            sections |= experiment.report(sweep)
+        return sections
+
+    def _result(self, sections: dict[str, Any], seconds: float) -> SweepResult:
+        request = self.spec.request
+        trials = list(self.journal.latest.values())
+        if request.min_words_per_second:
+            sections = sections | {"speed_limit": _speed_limit(trials, request.min_words_per_second)}
+        return SweepResult(
+            sweep=self.spec.settings.name,
+            corpus=self.spec.inputs.corpus.name,
+            synthetic=self.spec.inputs.corpus.synthetic,
+            gold_tags=request.gold_tags,
+            convention=Convention.NO_PUNCT,
+            metric=request.metric,
+            run=self.mirror.parent,
+            trials=_count(trials),
+            seconds=round(seconds, 1),
+            **sections,
+        )
+
+    def _store(self, result: SweepResult) -> None:
+        """Write the result to the home, to any storage, and to MLflow."""
+        content = json.dumps(result.as_json(), indent=2).encode()
+        with replacing(self._folder / RESULT) as path:
+            path.write_bytes(content)
+        if self.spec.request.storage:
+            self._storage.write(RESULT, content)
+        self.mirror.catch_up()
+        self.mirror.patiently(lambda: self.mirror.finish(result, self._folder))
 
 
-def _conclude(sweep: Sweep, mirror: Mirror) -> dict[str, Any]:
-    log.info("Choosing on dev, testing and registering.")
-    groups = {OVERALL: sweep.candidates()} | sweep.groups()
-    sweep.contests = {
-        name: Contest(group, sweep.choice, sweep.examiner, name and f"{name}/") for name, group in groups.items()
-    }
-    tested = {name: contest.verdicts() for name, contest in sweep.contests.items()}
-    mirror.catch_up()
-    shipped = [group for experiment in sweep.experiments for group in experiment.shipped(sweep) if group]
-    sweep.verdicts = mirror.patiently(
-        partial(register_winners, groups[OVERALL], shipped, tested, sweep.choice, sweep.examiner, mirror)
-    )
-    sections = dict(sweep.verdicts[OVERALL])
-    for experiment in sweep.experiments:
-        sections |= experiment.report(sweep)
-    return sections
+def _speed_limit(trials: list[Result], limit: float) -> SpeedLimit:
+    speeds = [result.speed for result in trials if result.speed]
+    too_slow = sum(speed < limit for speed in speeds)
+    return SpeedLimit(words_per_second=limit, too_slow=too_slow, fastest=max(speeds, default=0))
 
 
-def _speed_limit(journal: Journal, limit: float) -> SpeedLimit:
-    speeds = [result.speed for result in journal.latest.values() if result.speed]
-    return SpeedLimit(
-        words_per_second=limit, too_slow=sum(one < limit for one in speeds), fastest=max(speeds, default=0)
-    )
-
-
-def _count(results: list[Result]) -> TrialCounts:
-    failed = sum(bool(result.error) for result in results)
+def _count(trials: list[Result]) -> TrialCounts:
+    finished = [result for result in trials if not result.error]
+    placed = [result for result in trials if result.node]
     return TrialCounts(
-        finished=len(results) - failed,
-        failed=failed,
-        stopped_early=sum(not (result.complete or result.error) for result in results),
-        stages=Counter(result.job.stage for result in results),
-        workers=len({(result.node, result.process) for result in results if result.node}),
-        nodes=len({result.node for result in results if result.node}),
+        finished=len(finished),
+        failed=len(trials) - len(finished),
+        stopped_early=sum(not result.complete for result in finished),
+        stages=Counter(result.job.stage for result in trials),
+        workers=len({(result.node, result.process) for result in placed}),
+        nodes=len({result.node for result in placed}),
     )
-
-
-def _announce(sweep: Sweep, mirror: Mirror, result: Result) -> None:
-    """The folds of a cross-validated trial are its work, and what is pooled from them is its score and its run."""
-    job, spec, is_trial = result.job, sweep.choice.spec, result.job.dataset.fold is None
-    if result.error and not job.dataset.fold:
-        log.warning("The %s trial %s failed: %s", job.stage, job.key[:6], result.error.splitlines()[-1])
-    if result.transient and not job.dataset.fold:
-        log.warning("--resume %s will try it again.", spec.settings.name)
-    cost = job.cost * (result.progress or job.until) * sweep.datasets.weight(job.dataset)
-    score = result.mean(spec.domains, spec.request.metric) if result.scores and is_trial else 0
-    sweep.datasets.progress.advance(job.stage, job.key, 0 if is_trial and spec.inputs.folds else cost, score)
-    if is_trial:
-        mirror.add(result)
 
 
 def _say_what_training_changed(journal: Journal) -> None:
-    facts = next((result.metrics for result in journal.latest.values() if "lifted_sentences" in result.metrics), None)
-    if facts and (facts["lifted_sentences"] or facts["skipped_sentences"]):
-        log.info(
-            "The transition parser lifted %d non-projective trees, and skipped %d sentences that lack heads or labels.",
-            facts["lifted_sentences"],
-            facts["skipped_sentences"],
-        )
+    """Say so if a family had to change or skip training trees. Its first trial with those two metrics speaks for it."""
+    first_of_family: dict[str, Result] = {}
+    for result in journal.latest.values():
+        if "lifted_sentences" in result.metrics:
+            first_of_family.setdefault(result.job.family, result)
+    for family, result in first_of_family.items():
+        lifted = result.metrics["lifted_sentences"]
+        skipped = result.metrics.get("skipped_sentences", 0)
+        if lifted or skipped:
+            message = (
+                "The %s parser lifted %d non-projective trees, and skipped %d sentences that lack heads or labels."
+            )
+            log.info(message, family, lifted, skipped)

@@ -10,64 +10,112 @@ from arcsweep.corpora import SOURCE
 from arcsweep.results.sweep import SweepResult
 from platform.cli import DEFAULT_HOME
 from platform.store.home import Home
-from platform.sweep.experiments.base import Experiment
+from platform.sweep.engine.journal import FILE
+from platform.sweep.experiments.base import Experiment, plans_of
 from platform.sweep.results.printing import print_from_text, print_winners
-from platform.sweep.spec.budgets import TINY
+from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
+
+_LABEL_WIDTH = 9  # Each line of a plan is a label, a tab and a text.
+_YAML_WIDTH = 120
 
 
 def describe_plan(spec: Spec, experiments: list[Experiment], is_dry: bool = False) -> tuple[dict[str, Any], str]:
-    """The plan as JSON values, and as text."""
-    settings, inputs, request, corpus = spec.settings, spec.inputs, spec.request, spec.inputs.corpus
-    outlines = [one.preview() if is_dry else one.outline() for one in experiments]
-    datasets = [dataset for one in experiments for dataset in one.datasets()]
-    counts = {name: count for outline in outlines for name, count in outline.trials.items()}
+    """Return a sweep's plan as JSON values, and as text. A dry run may take longer over it, and say more."""
+    plans = plans_of(experiments, is_dry)
+    datasets = [dataset for plan in plans for dataset in plan.datasets]
+    trials = {name: count for plan in plans for name, count in plan.trials.items()}
     encoders = list(dict.fromkeys(dataset.encoder for dataset in datasets if dataset.encoder))
-    space = spec.spaces.resolved([name for name in counts if counts[name]])
-    space |= {"vectors": names} if (names := settings.sections.get("vectors")) else {}
-    facts = {"sweep": settings.name, "corpus": corpus.name, "synthetic": corpus.synthetic, "domains": corpus.domains}
-    facts |= {"search": settings.search, "trials": {"sentiment": 0} | counts, "space": settings.sections}
-    facts |= {"data": settings.data, "encoders": encoders, "resolved_space": space}
-    tagged = any(dataset.tagger is not None for dataset in datasets)
-    tags = (", gold tags" if request.gold_tags else ", jackknifed tags") * tagged
-    lines = [
-        f"Sweep\t{settings.name}, preset {request.preset}, seed {request.seed}",
-        f"Corpus\t{corpus.name}{' (synthetic)' * corpus.synthetic}: {len(inputs.train):,} training sentences{tags}",
-        "Dev\t" + ", ".join(f"{name} {len(bank):,}" for name, bank in inputs.dev.items()),
-    ]
-    lines += [f"Language\t{corpus.language}"] * bool(corpus.language)
+    is_tagged = any(dataset.tagger is not None for dataset in datasets)
+
+    facts = _plan_facts(spec, trials, encoders)
+    lines = [f"Sweep\t{spec.settings.name}, preset {spec.request.preset}, seed {spec.request.seed}"]
+    lines += _data_lines(spec, encoders, is_tagged)
+    lines += _search_lines(spec, trials, is_tagged)
+    for plan in plans:
+        facts |= plan.facts
+        lines += plan.lines
+    return facts, "\n".join(lines).expandtabs(_LABEL_WIDTH)
+
+
+def _plan_facts(spec: Spec, trials: dict[str, int], encoders: list[str]) -> dict[str, Any]:
+    settings = spec.settings
+    corpus = spec.inputs.corpus
+    space = spec.spaces.resolved([name for name, count in trials.items() if count])
+    if vectors := settings.sections.get("vectors"):
+        space["vectors"] = vectors
+    return {
+        "sweep": settings.name,
+        "corpus": corpus.name,
+        "synthetic": corpus.synthetic,
+        "domains": corpus.domains,
+        "search": settings.search,
+        "trials": {"sentiment": 0} | trials,
+        "space": settings.sections,
+        "data": settings.data,
+        "encoders": encoders,
+        "resolved_space": space,
+    }
+
+
+def _data_lines(spec: Spec, encoders: list[str], is_tagged: bool) -> list[str]:
+    inputs = spec.inputs
+    corpus = inputs.corpus
+    name = f"{corpus.name} (synthetic)" if corpus.synthetic else corpus.name
+    training = f"{len(inputs.train):,} training sentences"
+    if is_tagged:
+        training += ", gold tags" if spec.request.gold_tags else ", jackknifed tags"
+    dev_sizes = ", ".join(f"{domain} {len(bank):,}" for domain, bank in inputs.dev.items())
+    lines = [f"Corpus\t{name}: {training}", f"Dev\t{dev_sizes}"]
+    if corpus.language:
+        lines.append(f"Language\t{corpus.language}")
     for table in inputs.tables.values():
-        size = f"{len(table.keys):,} of {table.dim} dimensions, for {table.coverage(inputs.train.forms):.1%}"
-        lines.append(f"Vectors\t{size} of training words" if table.keys else "Vectors\tnone")
-    lines += [f"Encoder\t{name}" for name in encoders]
-    if tried := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
-        thresholds = f" at {', '.join(spec.spaces.thresholds)}" * tagged
-        lines.append(f"Search\t{settings.search}{thresholds}, by {request.metric.upper()}. Trials: {tried}")
+        if table.keys:
+            coverage = table.coverage(inputs.train.forms)
+            lines.append(
+                f"Vectors\t{len(table.keys):,} of {table.dim} dimensions, for {coverage:.1%} of training words"
+            )
+        else:
+            lines.append("Vectors\tnone")
+    return lines + [f"Encoder\t{encoder}" for encoder in encoders]
+
+
+def _search_lines(spec: Spec, trials: dict[str, int], is_tagged: bool) -> list[str]:
+    request = spec.request
+    lines = []
+    if counts := ", ".join(f"{name} {count:,}" for name, count in trials.items() if count):
+        thresholds = f" at {', '.join(spec.spaces.thresholds)}" if is_tagged else ""
+        lines.append(f"Search\t{spec.settings.search}{thresholds}, by {request.metric.upper()}. Trials: {counts}")
     if limit := request.min_words_per_second:
         lines.append(f"Speed\tonly a model that tags and parses {limit:,.0f} words a second on one core may win")
-    for outline in outlines:
-        facts, lines = facts | outline.facts, lines + outline.lines
-    return facts, "\n".join(lines).expandtabs(9)
+    return lines
 
 
 def space_text(sections: dict[str, Any]) -> str:
-    """As a file for --space."""
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.representer.sort_base_mapping_type_on_output, yaml.width = False, 120
+    """Return a search space as a file that --space would take."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = _YAML_WIDTH
+    text = io.StringIO()
     yaml.dump(sections, text)
     return f"\n# The space as resolved. A key with a list or a range is searched.\n{text.getvalue()}".rstrip()
 
 
 def command_line(home: Home, tracking_uri: str | None, command: str, *arguments: str) -> str:
-    where = [] if home == Home.at(DEFAULT_HOME) else ["--home", str(home.root)]
-    store = ["--tracking-uri", tracking_uri] if tracking_uri else []
-    return shlex.join(["python", "-m", f"platform.{command}", *arguments, *where, *store])
+    """Return one of our commands for a shell, with --home and --tracking-uri unless they are the defaults."""
+    words = ["python", "-m", f"platform.{command}", *arguments]
+    if home != Home.at(DEFAULT_HOME):
+        words += ["--home", str(home.root)]
+    if tracking_uri:
+        words += ["--tracking-uri", tracking_uri]
+    return shlex.join(words)
 
 
 def print_result(result: SweepResult, experiments: list[Experiment], home: Home, spec: Spec) -> None:
-    request = spec.request
+    """Print the winners of a sweep that has some, each experiment's tables, and what to run next."""
+    corpus = f"the synthetic corpus {result.corpus}" if result.synthetic else result.corpus
     print(
-        f"\nSweep {result.sweep} on {'the synthetic corpus ' * result.synthetic}{result.corpus}: "
+        f"\nSweep {result.sweep} on {corpus}: "
         f"{result.trials.finished} trials finished, {result.trials.failed} failed.\n"
         f"Gold tokens, {'gold' if result.gold_tags else 'predicted'} tags, punctuation left out. "
         f"Models are chosen by dev {result.metric.upper()}, and ± is a 95% interval.\n"
@@ -83,15 +131,9 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
         )
     for experiment in experiments:
         experiment.show(result)
-    (domain, winner), corpus = next(iter(result.domains.items())), ["--corpus", result.corpus]
-    commands = [["parse", *corpus, "--domain", domain, "FILE"], ["serve", *corpus]]
-    if request.gold_tags or request.sizes:
-        commands = [["parse", "--model", str(winner.model), "FILE"]]
-    elif result.untaught or result.taught:
-        commands.insert(1, [*commands[0][:-1], "--alias", "fastest", "FILE"])
     print("\nNext:")
-    for command in (*commands, ["report", *corpus, "--out", "report"], ["ui"]):
-        print(f"  {command_line(home, request.tracking_uri, *command)}")
+    for command in _next_commands(result, spec.request):
+        print(f"  {command_line(home, spec.request.tracking_uri, *command)}")
     if _would_gain_from_encoder(spec):
         print(
             f"\nWith only {len(spec.inputs.train):,} sentences, a pretrained encoder is likely to gain several "
@@ -99,6 +141,33 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
         )
 
 
+def why_no_winner(result: SweepResult, home: Home) -> str:
+    """Return the message for a sweep in which no trial could win."""
+    limit = result.speed_limit
+    if not (limit and limit.too_slow):
+        return f"Every trial failed. Their errors are in {home.sweep(result.sweep) / FILE}."
+    lower = command_line(home, None, "sweep", "--resume", result.sweep, "--min-words-per-second", "N")
+    return (
+        f"No finished model parses {limit.words_per_second:,.0f} words a second, so none was tested or registered. "
+        f"The fastest trial did {limit.fastest:,.0f}. Search smaller models, or lower the limit: {lower}"
+    )
+
+
+def _next_commands(result: SweepResult, request: Request) -> list[list[str]]:
+    """Return the commands that use a sweep's models and show its report, each as a list of words."""
+    domain, winner = next(iter(result.domains.items()))
+    corpus = ["--corpus", result.corpus]
+    if request.gold_tags or request.sizes:  # Such a sweep moves no alias, so its model must be named.
+        commands = [["parse", "--model", str(winner.model), "FILE"]]
+    else:
+        commands = [["parse", *corpus, "--domain", domain, "FILE"]]
+        if result.untaught or result.taught:
+            commands.append(["parse", *corpus, "--domain", domain, "--alias", "fastest", "FILE"])
+        commands.append(["serve", *corpus])
+    return [*commands, ["report", *corpus, "--out", "report"], ["ui"]]
+
+
 def _would_gain_from_encoder(spec: Spec) -> bool:
     is_usual = spec.request.task == "all" and not (spec.settings.refit or spec.inputs.corpus.synthetic)
-    return is_usual and len(spec.inputs.train) <= TINY and not any(one.encoders for one in spec.systems.values())
+    has_encoder = any(system.encoders for system in spec.systems.values())
+    return is_usual and spec.inputs.is_tiny and not has_encoder

@@ -15,7 +15,7 @@ from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 from platform.sweep.experiments import parsers
-from platform.sweep.spec.resolve import resumed_spec
+from platform.sweep.spec.resuming import resumed_spec
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 

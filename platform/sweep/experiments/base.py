@@ -1,150 +1,102 @@
-"""What an experiment provides, and what it is given to work with."""
+"""What an experiment provides."""
 
-import logging
-import time
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from optuna.storages import JournalStorage
-
-from arcsweep.results.sweep import SweepResult, Verdicts
+from arcsweep.results.sweep import SweepResult
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps
-from platform.sweep.results.choice import Choice
-from platform.sweep.results.examiner import Examiner
-from platform.sweep.results.verdicts import Contest
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import GOLD, Dataset, Gold
-from trainables.job import TrialJob
+from trainables.dataset import Dataset
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from platform.sweep.experiments.running import RunningSweep
 
 
 @dataclass(frozen=True)
-class Outline:
-    """An experiment's part of the plan that is printed before a sweep."""
+class Plan:
+    """What an experiment means to do, as far as that is known before any trial."""
 
-    cost: float = 0  # Roughly its CPU seconds on a large treebank, for estimating the time left.
+    # The datasets to prepare before the sweep's first trial. The trials on them are candidates, which may win a domain.
+    datasets: list[Dataset] = field(default_factory=list)
+    # The datasets whose trials are candidates, if not all of `datasets` are.
+    contending: list[Dataset] | None = None
+    # Roughly its CPU seconds on a large treebank, for estimating the time left.
+    cost: float = 0
+    # The most trials of each kind, for the printed plan.
     trials: dict[str, int] = field(default_factory=dict)
+    # Its further lines of the printed plan. A tab separates a line's heading from its text.
     lines: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)  # For `--dry-run --json`.
+    # Its further keys of `--dry-run --json`.
+    facts: dict[str, Any] = field(default_factory=dict)
+    # The share of --time-budget that the experiments before it must leave.
+    time_share: float = 0
+    # Runs the tasks that must come before the sweep's first trial, such as those that may find bad input.
+    setup: Callable[[Datasets], None] | None = None
+    # Makes a more exact plan, which only a dry run takes the time for.
+    for_dry_run: Callable[[], "Plan"] | None = None
+
+
+@dataclass(frozen=True)
+class Nominees:
+    """The trials that an experiment wants tested, registered or kept, beyond each domain's winner."""
+
+    # Groups of candidates whose winners are tested too, by the name under which `sweep.verdicts` has each.
+    groups: dict[str, list[Result]] = field(default_factory=dict)
+    # Groups of candidates whose winners are registered, even if they win no alias.
+    shipped: list[list[Result]] = field(default_factory=list)
+    # Trials whose checkpoints it needs, though they may win nothing.
+    spared: list[Result] = field(default_factory=list)
 
 
 @dataclass
 class Experiment:
-    """A direct subclass in this folder takes part in every sweep that wants it. All its methods are optional."""
+    """A part of a sweep. Every direct subclass in this folder takes part in the sweeps that want it.
 
-    order: ClassVar[int]  # Lower ones run first, and later ones may build on their results.
+    A subclass sets `needs` and `gives`, and overrides the methods that it has a use for:
+
+    - before any trial, `is_wanted`, `check` and `plan`;
+    - while trials run, `steps` and `nominees`;
+    - once the winners are tested, `report` and `show`.
+    """
+
+    # The names of what it builds on, such as "parsers". It runs after every experiment that gives one of them.
+    needs: ClassVar[Set[str]]
+    # The names of what it adds to the sweep, for other experiments to need.
+    gives: ClassVar[Set[str]]
 
     spec: Spec
-    trees: Gold = GOLD  # What it trains on. One experiment may run another on other trees.
 
     def is_wanted(self) -> bool:
+        """Return whether it takes part in this sweep. If not, no other method is called."""
         return True
 
     def check(self) -> None:
-        """Refuse bad input, and say what the user may not expect."""
+        """Raise `InputError` for bad input, and log what the user may not expect."""
 
-    def outline(self) -> Outline:
-        return Outline()
+    def plan(self) -> Plan:
+        """Return what it means to do. This may be called several times."""
+        return Plan()
 
-    def preview(self) -> Outline:
-        """Its outline in a dry run, which may take longer over it."""
-        return self.outline()
-
-    def time_share(self) -> float:
-        """The share of --time-budget that the experiments before it must leave."""
-        return 0
-
-    def datasets(self) -> list[Dataset]:
-        """What is to be prepared before the sweep's first trial."""
-        return []
-
-    def prepare(self, sweep: "Sweep") -> None:
-        """Run any tasks that must come before the sweep's first trial, such as those that may find bad input."""
-
-    def steps(self, sweep: "Sweep") -> Steps:
+    def steps(self, sweep: "RunningSweep") -> Steps:
+        """Yield its jobs, and a `Wait` before it reads their results."""
         yield from ()
 
-    def candidates(self, sweep: "Sweep") -> list[Result]:
-        """The trials that may win a domain."""
-        return sweep.choice.finished(self.datasets())
+    def nominees(self, sweep: "RunningSweep") -> Nominees:
+        """Return the trials that it singles out among those that have finished. This is called again and again."""
+        return Nominees()
 
-    def groups(self, sweep: "Sweep") -> dict[str, list[Result]]:
-        """Groups of candidates whose winners are tested too, by the name that each has in the result."""
-        return {}
-
-    def shipped(self, sweep: "Sweep") -> list[list[Result]]:
-        """Groups of candidates whose winners are registered, even if they win no alias."""
-        return []
-
-    def spared(self, sweep: "Sweep") -> list[Result]:
-        """Trials whose checkpoints it needs, though they may win nothing."""
-        return []
-
-    def report(self, sweep: "Sweep") -> dict[str, Any]:
-        """Its sections of the result. They are asked for only if there is a winner."""
+    def report(self, sweep: "RunningSweep") -> dict[str, Any]:
+        """Return its sections of the sweep's result. This is called only if there is a winner."""
         return {}
 
     def show(self, result: SweepResult) -> None:
-        """Print its sections."""
+        """Print its sections of the result."""
 
 
-@dataclass
-class Sweep:
-    """A sweep under way."""
-
-    experiments: list[Experiment]
-    choice: Choice
-    examiner: Examiner
-    datasets: Datasets
-    studies: JournalStorage
-    budget: float | None  # In seconds.
-    asked: set[str] = field(default_factory=set)  # The keys of the jobs so far, with those that the journal had.
-    contests: dict[str, Contest] = field(default_factory=dict)  # For each group of candidates, once trials have ended,
-    verdicts: dict[str, Verdicts] = field(default_factory=dict)  # and what each found.
-    _started: float = field(default_factory=lambda: time.monotonic())
-    _window: tuple[float, float] = (0, 0)  # When the present experiments began, and when they must end.
-
-    def steps(self) -> Steps:
-        begun = self._started
-        for number, experiment in enumerate(self.experiments, 1):
-            begun = time.monotonic() if experiment.time_share() else begun
-            later = sum(one.time_share() for one in self.experiments[number:])
-            self._window = begun, self._started + (1 - later) * (self.budget or 0)
-            for step in experiment.steps(self):
-                if isinstance(step, TrialJob):
-                    self.asked.add(step.key)
-                yield step
-
-    def is_late(self, what: str, share: float = 1) -> bool:
-        """Whether a search that may use this share of the present experiments' time has used it."""
-        begun, end = self._window
-        if self.budget is None or time.monotonic() <= begun + share * (end - begun):
-            return False
-        log.info("To keep to --time-budget, a search of %s is cut short.", what)
-        return True
-
-    def candidates(self) -> list[Result]:
-        """Those that are fast enough. In a refit, the only one is the parser or mapper that the user named."""
-        found = self.choice.fast(result for experiment in self.experiments for result in experiment.candidates(self))
-        named = [job.key for job in self.choice.spec.settings.refit if job.stage != "sentiment"][-1:]
-        return [result for result in found if not named or result.job.key in named]
-
-    def prune(self, is_running: bool) -> None:
-        """Delete the checkpoints that no experiment can need."""
-        self.examiner.checkpoints.prune(self.choice.losers(self.spared()), is_running)
-
-    def recovered(self, result: Result) -> Steps:
-        """Run a trial again if its files were deleted, as they are when it seems that it can never be needed."""
-        for part in self.choice.folds.every_fitted(result):
-            if not self.examiner.checkpoints.storage.holds(str(part.checkpoint)):
-                del self.choice.journal.results[part.job.id]
-                yield part.job
-
-    def spared(self) -> list[Result]:
-        return [result for experiment in self.experiments for result in experiment.spared(self)]
-
-    def groups(self) -> dict[str, list[Result]]:
-        return {name: group for one in self.experiments for name, group in one.groups(self).items() if group}
+def plans_of(experiments: list[Experiment], is_dry: bool = False) -> list[Plan]:
+    """Return each experiment's plan. In a dry run, that is its more exact plan if it has one."""
+    plans = [experiment.plan() for experiment in experiments]
+    return [plan.for_dry_run() if is_dry and plan.for_dry_run else plan for plan in plans]

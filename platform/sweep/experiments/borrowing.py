@@ -4,72 +4,92 @@ from functools import cached_property
 from typing import Any
 
 from arcsweep.results.sweep import Borrowed, SweepResult
-from platform.cli import print_table
-from platform.sweep.engine.datasets import weight
+from arcsweep.results.tables import Table
+from arcsweep.treebank import Treebank
+from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
-from platform.sweep.experiments.base import Experiment, Outline, Sweep
+from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.fine_tuning import tuned_dataset
-from platform.sweep.experiments.parsers import SHARE_OF_TIME, Parsers, parser_job
+from platform.sweep.experiments.parsers import Parsers
+from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.printing import columns, with_margin
-from trainables.dataset import Dataset
+from platform.sweep.search.parsers import parser_job
+from platform.sweep.search.time_budget import PARSERS_SHARE
+from trainables.dataset import Dataset, with_related
 from trainables.parser import FitParser
 
 
 class Borrowing(Experiment):
-    order = 15
+    """Tries each weight, which is the number of related words that are added for each word of the corpus."""
+
+    needs = frozenset({"parsers", "fine-tuned parsers"})
+    gives = frozenset({"parsers"})
 
     def is_wanted(self) -> bool:
         return bool(self.spec.inputs.related) and not self.spec.settings.refit
 
-    @cached_property
-    def _weights(self) -> list[float]:
-        """Those above zero, up to the first that takes the whole related treebank."""
-        inputs = self.spec.inputs
-        assert inputs.related
-        whole = float(f"{len(inputs.related.bank.heads) / len(inputs.train.heads) * 1.05:.2g}")
-        return sorted({min(one, whole) for one in self.spec.spaces.weights if one})
+    def plan(self) -> Plan:
+        datasets = self._datasets_with_related()
+        weights = [0, *self._weights]
+        listed = ", ".join(f"{also:g}" for also in weights)
+        return Plan(
+            datasets=datasets,
+            cost=FitParser.cost * sum(relative_cost(self.spec, dataset) for dataset in datasets),
+            lines=[f"Also\t{len(self._related):,} related sentences, at the weights {listed}"],
+            facts={"also": weights},
+        )
 
-    @cached_property
-    def _plain(self) -> list[Dataset]:
-        """Those of the trials at a weight of zero."""
-        return [*Parsers(self.spec).datasets(), *[tuned_dataset(self.spec)] * bool(self.spec.inputs.parent)]
-
-    def datasets(self) -> list[Dataset]:
-        return [one.model_copy(update={"also": also}) for one in self._plain for also in self._weights]
-
-    def outline(self) -> Outline:
-        assert self.spec.inputs.related
-        size, weights = len(self.spec.inputs.related.bank), [0, *self._weights]
-        line = f"Also\t{size:,} related sentences, at the weights {', '.join(f'{one:g}' for one in weights)}"
-        cost = FitParser.cost * sum(weight(self.spec, one) for one in self.datasets())
-        return Outline(cost, lines=[line], facts={"also": weights})
-
-    def _parsers(self, sweep: Sweep, datasets: list[Dataset]) -> dict[tuple[str, float], Result]:
-        """The best for each system and weight."""
-        parsers = sweep.choice.fast(one for one in sweep.choice.finished(datasets) if not one.job.base)
-        kinds = grouped(parsers, lambda one: (one.job.system, one.job.dataset.also or 0))
-        return {kind: sweep.choice.best(kinds[kind], self.spec.domains) for kind in sorted(kinds)}
-
-    def steps(self, sweep: Sweep) -> Steps:
-        jobs = [result.job for result in self._parsers(sweep, self._plain).values()]
-        for also in self._weights:
-            if also != self._weights[0] and sweep.is_late("weights", SHARE_OF_TIME):
+    def steps(self, sweep: RunningSweep) -> Steps:
+        best_jobs = [result.job for result in self._best_parsers(sweep, self._plain_datasets).values()]
+        for number, also in enumerate(self._weights):
+            if number > 0 and sweep.time_budget.is_late("weights", PARSERS_SHARE):
                 break
-            for job in jobs:
-                yield parser_job(self.spec, job.system, job.dataset.model_copy(update={"also": also}), {}, job.config)
+            for job in best_jobs:
+                yield parser_job(self.spec, job.system, with_related(job.dataset, also), job.config)
         yield Wait()
 
-    def report(self, sweep: Sweep) -> dict[str, Any]:
-        best = self._parsers(sweep, self._plain + self.datasets())
+    def report(self, sweep: RunningSweep) -> dict[str, Any]:
+        best = self._best_parsers(sweep, self._plain_datasets + self._datasets_with_related())
         rows = [
-            Borrowed(system=system, weight=also, key=one.job.key, **sweep.choice.on_dev(one))
-            for (system, also), one in best.items()
+            Borrowed(system=system, weight=also, key=parser.job.key, **sweep.choice.on_dev(parser))
+            for (system, also), parser in best.items()
         ]
         return {"also": rows}
 
     def show(self, result: SweepResult) -> None:
         print("\nEach system's best parser with the related treebank. A weight is related words per own word:\n")
-        rows = [[one.system, f"{one.weight:g}", *with_margin(one.dev, one.margins.get("dev"))] for one in result.also]
-        print_table(["System", "Weight", *columns("Dev")], rows)
+        rows = [
+            [best.system, f"{best.weight:g}", *with_margin(best.dev, best.margins.get("dev"))] for best in result.also
+        ]
+        Table(["System", "Weight", *columns("Dev")], rows).print()
+
+    @property
+    def _related(self) -> Treebank:
+        assert self.spec.inputs.related
+        return self.spec.inputs.related.bank
+
+    @cached_property
+    def _weights(self) -> list[float]:
+        """The weights above zero, up to the first that takes the whole related treebank."""
+        ratio = len(self._related.heads) / len(self.spec.inputs.train.heads)
+        takes_all = float(f"{ratio * 1.05:.2g}")  # It is rounded to two digits, with a margin so as not to fall short.
+        return sorted({min(also, takes_all) for also in self.spec.spaces.weights if also})
+
+    @cached_property
+    def _plain_datasets(self) -> list[Dataset]:
+        """The datasets of the trials at a weight of zero, which other experiments run."""
+        datasets = Parsers(self.spec).plan().datasets
+        if self.spec.inputs.parent:
+            datasets.append(tuned_dataset(self.spec))
+        return datasets
+
+    def _datasets_with_related(self) -> list[Dataset]:
+        return [with_related(dataset, also) for dataset in self._plain_datasets for also in self._weights]
+
+    def _best_parsers(self, sweep: RunningSweep, datasets: list[Dataset]) -> dict[tuple[str, float], Result]:
+        """Return the best parser on these datasets for each system and weight, sorted by those."""
+        parsers = sweep.choice.fast(result for result in sweep.choice.finished(datasets) if not result.job.base)
+        groups = grouped(parsers, lambda result: (result.job.system, result.job.dataset.also))
+        return {key: sweep.choice.best(groups[key], self.spec.domains) for key in sorted(groups)}

@@ -8,176 +8,238 @@ from typing import Any
 
 from arcsweep.errors import InputError
 from arcsweep.evaluation.breakdown import CLASSES, Share, breakdown
-from arcsweep.evaluation.scoring import added
+from arcsweep.evaluation.scoring import Tally, added
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.mapper.config import THRESHOLDS
 from arcsweep.results.sweep import CurvePoint, SweepResult
-from platform.cli import print_table
-from platform.sweep.engine.datasets import weight
+from arcsweep.results.tables import Table
+from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait, together
-from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from platform.sweep.experiments.parsers import Searches, parser_job
-from platform.sweep.results.examiner import ALL, Prediction
+from platform.sweep.experiments.base import Experiment, Plan
+from platform.sweep.experiments.running import RunningSweep
+from platform.sweep.results.examiner import ALL
+from platform.sweep.results.figures import METRICS
+from platform.sweep.results.predictions import Prediction
 from platform.sweep.results.printing import MARGIN, with_margin
-from platform.sweep.results.verdicts import METRICS
+from platform.sweep.search.parsers import ParserSearches, Subject, parser_job
 from trainables.dataset import Dataset, FreshDataset, Subset, VectorTable
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
-
-# The margins that are given with an interval.
-RIVALS = {"lowrank": ["mst", "no-matrix"], "lowrank-vectors": ["lowrank"], "mst-labelled": ["mst"]}
 
 log = logging.getLogger(__name__)
 
 
 class Curves(Experiment):
-    order = 10
+    """Tunes each system at the largest and the smallest size, and fits it between them with an interpolated config."""
+
+    needs = frozenset()
+    gives = frozenset({"parsers", "mappers"})
 
     def is_wanted(self) -> bool:
         return bool(self.spec.request.sizes) and not self.spec.settings.refit
 
     def check(self) -> None:
-        if beyond := [str(size) for size in self.spec.request.sizes if size not in self._points]:
-            cause = f"--sizes {','.join(beyond)}: there are only {len(self.spec.inputs.train):,} training sentences."
-            if not self._points:
-                raise InputError(f"{cause} Give smaller sizes.")
-            log.warning("%s The curves end before that.", cause)
+        too_large = [str(size) for size in self.spec.request.sizes if size not in self._subsets]
+        if not too_large:
+            return
+        cause = f"--sizes {','.join(too_large)}: there are only {len(self.spec.inputs.train):,} training sentences."
+        if not self._subsets:
+            raise InputError(f"{cause} Give smaller sizes.")
+        log.warning("%s The curves end before that.", cause)
+
+    def plan(self) -> Plan:
+        searches = self._searches()
+        fits_of_a_curve = sum(relative_cost(self.spec, dataset) for dataset in self._datasets)
+        sizes = ", ".join(map(str, sorted(self._subsets)))
+        ends = " and ".join(map(str, sorted(self._ends)))
+        line = f"Curves\tat {sizes} sentences, over {self.spec.request.subsets} subsets. Tuned on the first, at {ends}"
+        return Plan(
+            datasets=self._datasets,
+            contending=[subsets[0] for subsets in self._subsets.values()],
+            cost=searches.cost() + FitParser.cost * fits_of_a_curve * len(self.spec.systems),
+            trials=searches.trials(),
+            lines=[line],
+        )
+
+    def steps(self, sweep: RunningSweep) -> Steps:
+        yield from self._searches().steps(sweep.journal, sweep.studies, sweep.time_budget)
+        yield from together(self._rest_of_curve(sweep, system) for system in self.spec.systems)
+
+    def report(self, sweep: RunningSweep) -> dict[str, Any]:
+        return {"curve": [point for size in sorted(self._subsets) for point in self._points_at(sweep, size)]}
+
+    def show(self, result: SweepResult) -> None:
+        if not result.curve:
+            return
+        first = result.curve[0]
+        sizes_of_sets = f"The dev set has {first.dev_sentences:,} sentences"
+        if first.test:
+            sizes_of_sets += f", and the test set {first.test_margins['sentences']:,.0f}"
+        print(f"{'Test' if first.test else 'Dev'} UAS / LAS by training sentences. {sizes_of_sets}.")
+        _table_of(result.curve).print()
+        if any(point.margins for point in result.curve):
+            print("\nMargins are in UAS, and have 95% intervals, from a paired bootstrap over test passages.")
 
     @cached_property
-    def _points(self) -> dict[int, list[Dataset]]:
-        """Each size's subsets, largest size first."""
-        request, vectors = self.spec.request, next(iter(self.spec.inputs.tables))
+    def _subsets(self) -> dict[int, list[Dataset]]:
+        """The datasets at each size that the corpus can fill, with the largest size first."""
+        request = self.spec.request
+        words = VectorTable(name=next(iter(self.spec.inputs.tables)))
         return {
             size: [
-                FreshDataset(trees=Subset(sentences=size, subset=n), words=VectorTable(name=vectors), tagger=0)
-                for n in range(request.subsets)
+                FreshDataset(trees=Subset(sentences=size, subset=number), words=words, tagger=0)
+                for number in range(request.subsets)
             ]
             for size in reversed(request.sizes)
             if size <= len(self.spec.inputs.train)
         }
 
-    @cached_property
+    @property
+    def _datasets(self) -> list[Dataset]:
+        return [dataset for subsets in self._subsets.values() for dataset in subsets]
+
+    @property
     def _ends(self) -> dict[int, Dataset]:
-        """Where systems are tuned: on the first subset, at the largest and the smallest size."""
-        return {size: self._points[size][0] for size in (max(self._points), min(self._points))}
+        """The datasets that systems are tuned on: the first subset, at the largest and at the smallest size."""
+        return {size: self._subsets[size][0] for size in (max(self._subsets), min(self._subsets))}
 
-    @cached_property
-    def _searches(self) -> Searches:
-        """None stops early, so that all systems have the same budget."""
-        return Searches(self.spec, [(name, end) for name in self.spec.systems for end in self._ends.values()], False)
+    def _searches(self) -> ParserSearches:
+        """No trial stops early, so that all systems have the same budget."""
+        subjects = [Subject(system, dataset) for system in self.spec.systems for dataset in self._ends.values()]
+        return ParserSearches(self.spec, subjects, halves=False)
 
-    def datasets(self) -> list[Dataset]:
-        return [dataset for subsets in self._points.values() for dataset in subsets]
-
-    def outline(self) -> Outline:
-        tuning, fits = self._searches.outline(), sum(weight(self.spec, dataset) for dataset in self.datasets())
-        line = (
-            f"Curves\tat {', '.join(map(str, sorted(self._points)))} sentences, over {self.spec.request.subsets} "
-            f"subsets. Tuned on the first, at {' and '.join(map(str, sorted(self._ends)))}"
-        )
-        return Outline(tuning.cost + FitParser.cost * fits * len(self.spec.systems), tuning.trials, [line])
-
-    def steps(self, sweep: Sweep) -> Steps:
-        yield from self._searches.steps(sweep)
-        yield from together(self._curve(sweep, system) for system in self.spec.systems)
-
-    def _curve(self, sweep: Sweep, system: str) -> Steps:
-        """Fit the points that were not tuned. A parser that takes a mapper is offered the default one."""
-        ends = {size: self._best(sweep, system, end) for size, end in self._ends.items()}
-        tuned = {size: sweep.choice.parser_of(result).job.config for size, result in ends.items() if result}
-        for size, subsets in self._points.items() if tuned else ():
-            config = interpolate(tuned, size)
-            yield from (
-                parser_job(self.spec, system, one, {}, config) for one in subsets if one != self._ends.get(size)
-            )
+    def _rest_of_curve(self, sweep: RunningSweep, system: str) -> Steps:
+        """Fit the points that were not tuned. A parser that takes a mapper is then offered the default one."""
+        yield from self._untuned_parsers(sweep, system)
         yield Wait()
-        for dataset in self.datasets() if self.spec.systems[system].capabilities.takes_mapper else []:
-            if result := self._best(sweep, system, dataset):
-                parser = sweep.choice.parser_of(result).job
-                thresholds = next(name for name, one in THRESHOLDS.items() if one.parser == parser.config["min_count"])
+        if self.spec.systems[system].capabilities.takes_mapper:
+            yield from self._default_mappers(sweep, system)
+
+    def _untuned_parsers(self, sweep: RunningSweep, system: str) -> Steps:
+        best_at_ends = {size: self._best(sweep, system, dataset) for size, dataset in self._ends.items()}
+        tuned = {size: sweep.choice.parser_of(best).job.config for size, best in best_at_ends.items() if best}
+        if not tuned:
+            return
+        for size, subsets in self._subsets.items():
+            config = interpolate(tuned, size)
+            for dataset in subsets:
+                if dataset != self._ends.get(size):
+                    yield parser_job(self.spec, system, dataset, config)
+
+    def _default_mappers(self, sweep: RunningSweep, system: str) -> Steps:
+        for dataset in self._datasets:
+            if best := self._best(sweep, system, dataset):
+                parser = sweep.choice.parser_of(best).job
+                min_count = parser.config["min_count"]
+                thresholds = next(name for name, setting in THRESHOLDS.items() if setting.parser == min_count)
                 yield FitMapper.on(parser, self.spec.spaces.mapper.complete({}), thresholds)
 
-    def _best(self, sweep: Sweep, system: str, dataset: Dataset) -> Result | None:
+    def _best(self, sweep: RunningSweep, system: str, dataset: Dataset) -> Result | None:
         results = [result for result in sweep.choice.finished([dataset]) if result.job.system == system]
         return sweep.choice.best(results, self.spec.domains) if results else None
 
-    def candidates(self, sweep: Sweep) -> list[Result]:
-        return sweep.choice.finished(subsets[0] for subsets in self._points.values())
-
-    def report(self, sweep: Sweep) -> dict[str, Any]:
-        return {"curve": [point for size in sorted(self._points) for point in self._at(sweep, size)]}
-
-    def _at(self, sweep: Sweep, size: int) -> list[CurvePoint]:
-        found = {name: [self._best(sweep, name, one) for one in self._points[size]] for name in self.spec.systems}
-        results = {name: list(filter(None, subsets)) for name, subsets in found.items() if all(subsets)}
-        tests = {
-            name: [sweep.examiner.predict(one, ALL, f"{name}/{size}/subset-{n}") for n, one in enumerate(subsets)]
-            for name, subsets in results.items()
-            if any(map(sweep.examiner.may_test, self.spec.domains))
-        }
-        totals, points = {name: added([one.tally() for one in subsets]) for name, subsets in tests.items()}, []
-        for name, subsets in results.items():
-            parsers, rivals = list(map(sweep.choice.parser_of, subsets)), RIVALS.get(name, [])
-            point = CurvePoint(
-                system=name,
-                sentences=size,
-                dev={metric: fmean(one.mean(self.spec.domains, metric) for one in subsets) for metric in METRICS},
-                dev_sentences=sum(map(len, self.spec.inputs.dev.values())),
-                config=parsers[0].job.config,
-                seconds=fmean(parser.seconds for parser in parsers),
-                test=totals[name].scores() if tests else None,
-                test_margins=totals[name].margins() if tests else {},
-                predictions=[str(one.path) for one in tests.get(name, [])],
-                margins={
-                    rival: bootstrap(totals[name], totals[rival], INTERVAL_SAMPLES)
-                    for rival in rivals
-                    if rival in totals
-                },
-                **_details(sweep, subsets, tests[name]) if tests else {},
-            )
-            points.append(point)
+    def _points_at(self, sweep: RunningSweep, size: int) -> list[CurvePoint]:
+        """Return a point for each system that has a finished trial on every subset of this size."""
+        winners: dict[str, list[Result]] = {}
+        for system in self.spec.systems:
+            found = [self._best(sweep, system, dataset) for dataset in self._subsets[size]]
+            if all(found):
+                winners[system] = [best for best in found if best]
+        tests: dict[str, list[Prediction]] = {}
+        if any(sweep.examiner.may_test(domain) for domain in self.spec.domains):
+            for system, results in winners.items():
+                tests[system] = [
+                    sweep.examiner.predict(result, ALL, f"{system}/{size}/subset-{number}")
+                    for number, result in enumerate(results)
+                ]
+        totals = {system: added([test.tally() for test in tests[system]]) for system in tests}
+        points = []
+        for system, results in winners.items():
+            fields = self._dev_fields(sweep, results)
+            if tests:
+                fields |= _test_fields(sweep, results, tests[system]) | self._pooled_fields(system, totals)
+            points.append(CurvePoint(system=system, sentences=size, **fields))
         return points
 
-    def show(self, result: SweepResult) -> None:
-        if not (points := result.curve):
-            return
-        cells = {
-            (point.system, point.sentences): " / ".join(with_margin(point.test or point.dev, point.test_margins)[1:])
-            for point in points
+    def _dev_fields(self, sweep: RunningSweep, results: list[Result]) -> dict[str, Any]:
+        """Return the fields of a point that has not been tested. `results` holds the best trial on each subset."""
+        parsers = [sweep.choice.parser_of(result) for result in results]
+        return {
+            "dev": {metric: fmean(result.mean(self.spec.domains, metric) for result in results) for metric in METRICS},
+            "dev_sentences": sum(len(bank) for bank in self.spec.inputs.dev.values()),
+            "config": parsers[0].job.config,
+            "seconds": fmean(parser.seconds for parser in parsers),
+            "test": None,
+            "test_margins": {},
+            "predictions": [],
+            "margins": {},
         }
-        for point in points:
-            for rival, margin in point.margins.items():
-                cells[f"{point.system} less {rival}", point.sentences] = MARGIN.format(margin)
-        rows, sizes = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
-        tested = f", and the test set {points[0].test_margins['sentences']:,.0f}" if points[0].test else ""
-        print(
-            f"{'Test' if tested else 'Dev'} UAS / LAS by training sentences. "
-            f"The dev set has {points[0].dev_sentences:,} sentences{tested}."
-        )
-        print_table(["System", *map(str, sizes)], [[row, *(cells.get((row, n), "") for n in sizes)] for row in rows])
-        if any(point.margins for point in points):
-            print("\nMargins are in UAS, and have 95% intervals, from a paired bootstrap over test passages.")
+
+    def _pooled_fields(self, system: str, totals: dict[str, Tally]) -> dict[str, Any]:
+        """Return a point's test scores and its margins over its rivals, from each system's counts over all subsets."""
+        own = totals[system]
+        rivals = [rival for rival in self.spec.systems[system].entry.rivals if rival in totals]
+        return {
+            "test": own.scores(),
+            "test_margins": own.margins(),
+            "margins": {rival: bootstrap(own, totals[rival], INTERVAL_SAMPLES) for rival in rivals},
+        }
 
 
-def _details(sweep: Sweep, results: list[Result], tests: list[Prediction]) -> dict[str, Any]:
-    pairs = zip(results, tests, strict=True)
-    shares = [breakdown(sweep.examiner.training(result), test.gold, test.parsed) for result, test in pairs]
-    sums = {n: Share(sum(one[n].words for one in shares), sum(one[n].attached for one in shares)) for n in CLASSES}
-    classes = {name: {"words": share.words / len(shares), "uas": share.uas} for name, share in sums.items()}
-    return {"subsets": [test.tally().scores() for test in tests], "breakdown": classes}
+def _test_fields(sweep: RunningSweep, results: list[Result], tests: list[Prediction]) -> dict[str, Any]:
+    """Return a point's files and scores for each subset, and its UAS on each class of words over all subsets."""
+    by_subset = [
+        breakdown(sweep.examiner.training(result), test.gold, test.parsed)
+        for result, test in zip(results, tests, strict=True)
+    ]
+    by_class = {}
+    for word_class in CLASSES:
+        shares = [subset[word_class] for subset in by_subset]
+        total = Share(sum(share.words for share in shares), sum(share.attached for share in shares))
+        by_class[word_class] = {"words": total.words / len(shares), "uas": total.uas}
+    return {
+        "predictions": [str(test.path) for test in tests],
+        "subsets": [test.tally().scores() for test in tests],
+        "breakdown": by_class,
+    }
+
+
+def _table_of(points: list[CurvePoint]) -> Table:
+    """Return a table with a column for each size, and a row for each system and then for each margin."""
+    cells: dict[str, dict[int, str]] = {}
+    for point in points:
+        _, *scores = with_margin(point.test or point.dev, point.test_margins)
+        cells.setdefault(point.system, {})[point.sentences] = " / ".join(scores)
+    for point in points:
+        for rival, margin in point.margins.items():
+            cells.setdefault(f"{point.system} less {rival}", {})[point.sentences] = MARGIN.format(margin)
+    sizes = list(dict.fromkeys(point.sentences for point in points))
+    rows = [[title, *(by_size.get(size, "") for size in sizes)] for title, by_size in cells.items()]
+    return Table(["System", *map(str, sizes)], rows)
 
 
 def interpolate(tuned: dict[int, dict[str, Any]], size: int) -> dict[str, Any]:
-    """A config for a corpus size, from those tuned at one or two others.
+    """Return a config for a number of training sentences.
 
-    Positive numbers follow a power of the size, other numbers its logarithm, and the rest the nearer size.
+    Positive numbers follow a power of the size, and other numbers its logarithm. Any other key takes its value from the
+    nearer size.
+
+    Args:
+        tuned: The configs that were tuned at one or two sizes, by those sizes.
+        size: The size to make a config for. Beyond the tuned sizes, it gets the nearer one's config.
     """
-    low, high = min(tuned), max(tuned)
-    share = min(max(math.log(size / low) / math.log(high / low), 0), 1) if high > low else 0
-    config = dict(tuned[high if share > 0.5 else low])
-    for key, first in tuned[low].items():
-        if 0 < share < 1 and type(first) in (int, float) and first != (last := tuned[high][key]):
-            value = first * (last / first) ** share if min(first, last) > 0 else first + share * (last - first)
-            config[key] = round(value) if isinstance(first, int) else value
+    smallest, largest = min(tuned), max(tuned)
+    if size <= smallest:
+        return dict(tuned[smallest])
+    if size >= largest:
+        return dict(tuned[largest])
+    position = math.log(size / smallest) / math.log(largest / smallest)
+    config = dict(tuned[largest if position > 0.5 else smallest])
+    for key, start in tuned[smallest].items():
+        end = tuned[largest][key]
+        if type(start) not in (int, float) or start == end:  # A bool is no number here.
+            continue
+        value = start * (end / start) ** position if min(start, end) > 0 else start + position * (end - start)
+        config[key] = round(value) if isinstance(start, int) else value
     return config

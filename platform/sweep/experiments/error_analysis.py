@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from arcsweep import conllu
 from arcsweep.annotation.editing import unannotated
 from arcsweep.annotation.sentence import DEPS, Sentence
 from arcsweep.columns import Tree
+from arcsweep.conllu import to_treebank
 from arcsweep.corpora.folds import folds_in
 from arcsweep.evaluation.analysis import analyse
 from arcsweep.evaluation.analysis.pairing import Paired
@@ -23,72 +24,104 @@ from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.results.error_tables import FILE, Analysed, SweepErrors
 from arcsweep.treebank import Treebank
 from platform.sweep.engine.journal import Result
-from platform.sweep.experiments.base import Experiment, Sweep
+from platform.sweep.experiments.base import Experiment
+from platform.sweep.experiments.running import RunningSweep
 
 FOLDER = "dev"
 ROLES = "winner", "runner-up"
 
-Parsing = list[Future[tuple[Treebank, Arcs]]]  # A dev set, fold by fold.
+# The tasks in which one model parses a dev set, with one for each fold.
+DevParsing = list[Future[tuple[Treebank, Arcs]]]
 
 
 class ErrorAnalysis(Experiment):
-    order = 95
+    """Writes `errors.json`, and the CoNLL-U files for which `evaluate --errors` gives the same tables."""
+
+    needs = frozenset({"parsers", "mappers", "fits on every sentence"})
+    gives = frozenset({"error analysis"})
 
     def is_wanted(self) -> bool:
         return not self.spec.request.sizes
 
-    def report(self, sweep: Sweep) -> dict[str, Any]:
-        """Writes `errors.json`, and the files that `evaluate --errors` gives the same tables for."""
+    def report(self, sweep: RunningSweep) -> dict[str, Any]:
+        """Write the files. The result gets no section."""
         candidates = sweep.candidates()
-        chosen = {domain: self._pair(sweep, candidates, domain) for domain in self.spec.domains}
-        # A worker keeps its latest model, and the winners are often one parser. So they all go first.
-        turns = sorted((place, domain) for domain, pair in chosen.items() for place in range(len(pair)))
-        tasks = {(domain, place): sweep.examiner.parse_dev(chosen[domain][place], domain) for place, domain in turns}
-        domains = {
-            domain: self._analysed(sweep, domain, pair, [tasks[domain, place] for place in range(len(pair))])
-            for domain, pair in chosen.items()
-        }
+        chosen = {domain: _winner_and_runner_up(sweep, candidates, domain) for domain in self.spec.domains}
+        # A worker keeps its latest model, and the winners are often one parser. So they all go before the runners-up.
+        parsings: dict[str, list[DevParsing]] = {domain: [] for domain in chosen}
+        for place in range(len(ROLES)):
+            for domain in sorted(chosen):
+                if place < len(chosen[domain]):
+                    parsings[domain].append(sweep.examiner.parse_dev(chosen[domain][place], domain))
+        domains = {domain: self._analysed(sweep, domain, chosen[domain], parsings[domain]) for domain in chosen}
         with replacing(sweep.examiner.folder / FILE) as path:
             path.write_text(SweepErrors(domains=domains).model_dump_json(), encoding="utf-8")
         return {}
 
-    def _pair(self, sweep: Sweep, candidates: list[Result], domain: str) -> list[Result]:
-        """The winner stands alone if the runner-up's files were deleted, as earlier releases could do."""
-        winner, second = sweep.choice.best(candidates, [domain]), sweep.choice.runner_up(candidates, domain)
-        files = (str(part.checkpoint) for one in second for part in sweep.choice.folds.every_fitted(one))
-        return [winner, *second] if all(map(sweep.examiner.checkpoints.storage.holds, files)) else [winner]
-
-    def _trees(self, parsing: Parsing) -> Iterator[Tree]:
-        """Gold tags that a parser was given are not its predictions."""
-        for parsed, arcs in (task.result() for task in parsing):
-            yield from trees_of(parsed.words_alone() if self.spec.request.gold_tags and not arcs.tags else parsed, arcs)
-
-    def _dev(self, domain: str) -> tuple[list[Sentence], Flags]:
-        """Its sentences in the order in which they are parsed, and whether each word was seen in training."""
-        inputs = self.spec.inputs
-        sentences, bank = inputs.corpus.dev[domain], inputs.dev[domain]
-        if not inputs.folds:
-            return sentences, in_training(bank, inputs.train)
-        folds = folds_in(bank, inputs.corpus.fold_of)
-        parts = [(np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)) for fold in inputs.folds]
-        seen = np.concatenate([in_training(bank.select(own), bank.select(others)) for own, others in parts])
-        return [sentences[index] for index in inputs.dev_order(domain)], seen
-
-    def _analysed(self, sweep: Sweep, domain: str, results: list[Result], tasks: list[Parsing]) -> Analysed:
-        sentences, seen = self._dev(domain)
-        bare = list(map(unannotated, sentences))
-        words = ([[*word[: DEPS], "_", "_"] for word in one.words] for one in sentences)
-        files = {"gold": [replace(one, words=own) for one, own in zip(bare, words, strict=True)]}
-        annotate = TreeWriter(synthetic=self.spec.inputs.corpus.synthetic).annotate
-        for role, parsing in zip(ROLES, tasks, strict=False):
-            files[role] = list(map(annotate, bare, self._trees(parsing)))
-        (folder := sweep.examiner.folder / FOLDER).mkdir(exist_ok=True)
-        for role, content in files.items():
-            (folder / f"{domain}.{role}.conllu").write_text("".join(map(str, content)), encoding="utf-8")
-        gold, *parses = map(conllu.to_treebank, files.values())
+    def _analysed(
+        self, sweep: RunningSweep, domain: str, results: list[Result], parsings: list[DevParsing]
+    ) -> Analysed:
+        """Write one domain's gold and parsed sentences, and return their analysis."""
+        sentences = [self.spec.inputs.corpus.dev[domain][index] for index in self.spec.inputs.dev_order(domain)]
+        folder = sweep.examiner.folder / FOLDER
+        folder.mkdir(exist_ok=True)
+        gold = _write(folder / f"{domain}.gold.conllu", [_with_basic_tree_only(sentence) for sentence in sentences])
+        writer = TreeWriter(synthetic=self.spec.inputs.corpus.synthetic)
+        parses = []
+        for role, parsing in zip(ROLES, parsings, strict=False):
+            pairs = zip(sentences, self._trees(parsing), strict=False)
+            annotated = [writer.annotate(unannotated(sentence), tree) for sentence, tree in pairs]
+            parses.append(_write(folder / f"{domain}.{role}.conllu", annotated))
         return Analysed(
-            keys=[one.job.key for one in results],
-            configs=[sweep.examiner.manifest(one).config for one in results],
-            scores=[tally(gold, one).scores() for one in parses],
-            errors=analyse(gold, list(map(Paired, parses)), seen=seen),
+            keys=[result.job.key for result in results],
+            configs=[sweep.examiner.manifest(result).config for result in results],
+            scores=[tally(gold, parsed).scores() for parsed in parses],
+            errors=analyse(gold, [Paired(parsed) for parsed in parses], seen=self._seen_in_training(domain)),
         )
+
+    def _trees(self, parsing: DevParsing) -> Iterator[Tree]:
+        for task in parsing:
+            parsed, arcs = task.result()
+            if self.spec.request.gold_tags and not arcs.tags:  # The tags that a parser was given are not its own work.
+                parsed = parsed.words_alone()
+            yield from trees_of(parsed, arcs)
+
+    def _seen_in_training(self, domain: str) -> Flags:
+        """Return whether the model that parsed each dev word had seen it in training.
+
+        Returns:
+            (n_words,), in the order in which the sentences are parsed.
+        """
+        inputs = self.spec.inputs
+        dev = inputs.dev[domain]
+        if not inputs.folds:
+            return in_training(dev, inputs.train)
+        fold_of_sentence = folds_in(dev, inputs.corpus.fold_of)
+        by_fold = []
+        for fold in inputs.folds:
+            held_out = dev.select(np.flatnonzero(fold_of_sentence == fold))
+            trained_on = dev.select(np.flatnonzero(fold_of_sentence != fold))
+            by_fold.append(in_training(held_out, trained_on))
+        return np.concatenate(by_fold)
+
+
+def _winner_and_runner_up(sweep: RunningSweep, candidates: list[Result], domain: str) -> list[Result]:
+    """Return a domain's winner, and then its runner-up unless there is none or its files have been deleted."""
+    chosen = [sweep.choice.best(candidates, [domain])]
+    storage = sweep.examiner.checkpoints.storage
+    for runner_up in sweep.choice.runner_up(candidates, domain):
+        if all(storage.holds(str(fit.checkpoint)) for fit in sweep.choice.folds.every_fitted(runner_up)):
+            chosen.append(runner_up)
+    return chosen
+
+
+def _with_basic_tree_only(sentence: Sentence) -> Sentence:
+    """Return a gold sentence laid out as a parsed one is, with its columns DEPS and MISC empty."""
+    words = [[*word[:DEPS], "_", "_"] for word in sentence.words]
+    return replace(unannotated(sentence), words=words)
+
+
+def _write(path: Path, sentences: list[Sentence]) -> Treebank:
+    """Write sentences as CoNLL-U, and return them as a treebank."""
+    path.write_text("".join(map(str, sentences)), encoding="utf-8")
+    return to_treebank(sentences)

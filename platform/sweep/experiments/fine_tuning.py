@@ -12,125 +12,163 @@ from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import capabilities, find_family
 from arcsweep.results.sweep import SweepResult, Tuned
-from platform.cli import print_table
+from arcsweep.results.tables import Table
 from platform.store.home import NAMED_CORPORA, Home
-from platform.sweep.engine.datasets import weight
+from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Steps, Wait
-from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from platform.sweep.experiments.parsers import parser_job
+from platform.sweep.experiments.base import Experiment, Nominees, Plan
+from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.comparison import head_to_head
 from platform.sweep.results.printing import MARGIN, columns, dev_and_test, print_head_to_head
+from platform.sweep.search.parsers import parser_job
 from platform.sweep.spec.corpora import named_corpus, unseen
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import Dataset, Taught, TunedDataset, UntouchedDataset
+from trainables.dataset import TunedDataset, UntouchedDataset
 from trainables.model import Parse
 from trainables.parser import FitParser
 
+# The three ways to start: each one's name in the result, and its title in print.
 STARTS = {"untouched": "untouched", "tuned": "fine-tuned", "from_nothing": "from nothing"}
 
 log = logging.getLogger(__name__)
 
 
-def tuned_dataset(spec: Spec) -> Dataset:
-    needs_tags = spec.inputs.parent and capabilities(spec.inputs.parent.manifest.family).needs_tags
+def tuned_dataset(spec: Spec) -> TunedDataset:
+    """Return the dataset on which the model of --from is fine-tuned."""
+    parent = spec.inputs.parent
+    needs_tags = parent and capabilities(parent.manifest.family).needs_tags
     return TunedDataset(tagger=0 if needs_tags else None)
 
 
 class FineTuning(Experiment):
-    order = 12
+    """Compares the three `STARTS` within the family of the model of --from."""
+
+    needs = frozenset({"parsers"})
+    gives = frozenset({"parsers", "fine-tuned parsers"})
 
     def is_wanted(self) -> bool:
         return bool(self.spec.inputs.parent) and not self.spec.settings.refit
+
+    def plan(self) -> Plan:
+        parent = self._parent
+        rates = self.spec.spaces.rates
+        tuned = tuned_dataset(self.spec)
+        return Plan(
+            datasets=[tuned, self._untouched_dataset()],
+            cost=FitParser.cost * len(rates) * relative_cost(self.spec, tuned),
+            lines=[
+                f"From\t{parent.name}, a {parent.manifest.family} model",
+                f"\tIt is tried untouched, and at {', '.join(f'{rate:g}' for rate in rates)} times the learning rate.",
+            ],
+            facts={"from": parent.name},
+        )
+
+    def steps(self, sweep: RunningSweep) -> Steps:
+        """The rates are multiples of the family's default, so that they do not shrink with each generation."""
+        family = self._parent.manifest.family
+        default_rate = find_family(family).config_type.model_fields["learning_rate"].default
+        for rate in self.spec.spaces.rates:
+            config = self._parent.config | {"learning_rate": rate * default_rate}
+            yield parser_job(self.spec, family, tuned_dataset(self.spec), config)
+        yield parser_job(self.spec, family, self._untouched_dataset(), self._parent.config)
+        yield Wait()
+
+    def nominees(self, sweep: RunningSweep) -> Nominees:
+        return Nominees(groups=self._by_start(sweep))
+
+    def report(self, sweep: RunningSweep) -> dict[str, Any]:
+        starts = [start for start in STARTS if start in sweep.verdicts]
+        section: dict[str, Any] = {start: sweep.verdicts[start] for start in starts}
+        if "tuned" in starts:
+            tuned = sweep.contests["tuned"]
+            rivals = {start: sweep.contests[start] for start in starts if start != "tuned"}
+            section["dev_gains"] = {start: tuned.dev_gain_over(rival, "las") for start, rival in rivals.items()}
+            test_gains = {start: tuned.gain_over(rival, "las") for start, rival in rivals.items()}
+            section["gains"] = {start: gain for start, gain in test_gains.items() if gain}
+        if "tuned" in starts and "untouched" in starts:
+            section["old_corpus"] = self._forgetting(sweep)
+        return {"fine_tuning": Tuned(parent=self._parent.name, **section)}
+
+    def show(self, result: SweepResult) -> None:
+        tuning = result.fine_tuning
+        if not tuning:
+            return
+        print(f"\nThe best {self._parent.manifest.family} models, by whether they start from {tuning.parent}:\n")
+        by_title = {title: getattr(tuning, start) for start, title in STARTS.items()}
+        rows = [[title, *dev_and_test(verdicts.average)] for title, verdicts in by_title.items() if verdicts]
+        Table(["Model", *columns("Dev"), *columns("Test")], rows).print()
+        for split, gains in {"dev": tuning.dev_gains, "test": tuning.gains}.items():
+            for start, gain in gains.items():
+                print(f"Fine-tuned less {STARTS[start]}: {MARGIN.format(gain)} {split} LAS.")
+        if tuning.old_corpus:
+            print(f"\nOn the old corpus, {self._parent.manifest.corpus}:\n")
+            print_head_to_head(tuning.old_corpus, "fine-tuned", "untouched")
 
     @property
     def _parent(self) -> Parent:
         assert self.spec.inputs.parent
         return self.spec.inputs.parent
 
-    def datasets(self) -> list[Dataset]:
-        return [tuned := tuned_dataset(self.spec), UntouchedDataset(tagger=tuned.tagger)]
+    def _untouched_dataset(self) -> UntouchedDataset:
+        return UntouchedDataset(tagger=tuned_dataset(self.spec).tagger)
 
-    def outline(self) -> Outline:
-        rates, parent = self.spec.spaces.rates, self._parent
-        lines = [f"From\t{parent.name}, a {parent.manifest.family} model"]
-        lines += [f"\tIt is tried untouched, and at {', '.join(f'{one:g}' for one in rates)} times the learning rate."]
-        cost = FitParser.cost * len(rates) * weight(self.spec, self.datasets()[0])
-        return Outline(cost, lines=lines, facts={"from": parent.name})
+    def _by_start(self, sweep: RunningSweep) -> dict[str, list[Result]]:
+        """Return the untaught candidates of the parent's family, by the keys of `STARTS`."""
+        family = self._parent.manifest.family
+        own = [result for result in sweep.candidates() if result.job.family == family]
+        untaught = [result for result in own if not result.job.dataset.is_taught]
+        return grouped(untaught, lambda result: result.job.dataset.parent or "from_nothing")
 
-    def steps(self, sweep: Sweep) -> Steps:
-        """The rates are multiples of the family's default, so that they do not shrink with each generation."""
-        (tuned, untouched), family, config = self.datasets(), self._parent.manifest.family, self._parent.config
-        usual = find_family(family).config_type.model_fields["learning_rate"].default
-        for rate in self.spec.spaces.rates:
-            yield parser_job(self.spec, family, tuned, {"learning_rate": rate * usual}, config)
-        yield parser_job(self.spec, family, untouched, {}, config)
-        yield Wait()
-
-    def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
-        own = [one for one in sweep.candidates() if one.job.family == self._parent.manifest.family]
-        gold = [one for one in own if not isinstance(one.job.dataset.trees, Taught)]
-        return grouped(gold, lambda one: one.job.dataset.parent or "from_nothing")
-
-    def report(self, sweep: Sweep) -> dict[str, Any]:
-        found: dict[str, Any] = {name: sweep.verdicts[name] for name in STARTS if name in sweep.verdicts}
-        if tuned := sweep.contests.get("tuned"):
-            others = {name: sweep.contests[name] for name in found if name != "tuned"}
-            found["dev_gains"] = {name: tuned.dev_gain_over(other, "las") for name, other in others.items()}
-            gains = {name: tuned.gain_over(other, "las") for name, other in others.items()}
-            found["gains"] = {name: gain for name, gain in gains.items() if gain}
-        if "tuned" in found and "untouched" in found:
-            found["old_corpus"] = self._forgetting(sweep)
-        return {"fine_tuning": Tuned(parent=self._parent.name, **found)}
-
-    def _forgetting(self, sweep: Sweep) -> dict[str, Any]:
-        """The best fine-tuned model beside the untouched one, on the old sentences that neither learnt from."""
-        groups, found = self.groups(sweep), {}
-        best = (sweep.choice.best(groups[name], self.spec.domains) for name in ("tuned", "untouched"))
-        recipes = list(map(sweep.examiner.recipe, best))
+    def _forgetting(self, sweep: RunningSweep) -> dict[str, Any]:
+        """Compare the best fine-tuned model with the untouched one, on the old sentences that neither learnt from."""
+        groups = self._by_start(sweep)
+        tuned = sweep.examiner.recipe(sweep.choice.best(groups["tuned"], self.spec.domains))
+        untouched = sweep.examiner.recipe(sweep.choice.best(groups["untouched"], self.spec.domains))
+        comparisons = {}
         for name, sentences in self._old_sets(sweep.datasets.home).items():
-            if len(gold := to_treebank(unseen(sentences, recipes[0].seen.get()))):
-                tasks = [sweep.datasets.capacity.submit(Parse(recipe, gold)) for recipe in recipes]
-                ours, theirs = (tally(gold, task.result()[0]) for task in tasks)
-                found[name] = head_to_head(self._parent.name, ours, theirs)
-        return {name: one for name, one in found.items() if one}
+            gold = to_treebank(unseen(sentences, tuned.seen.get()))
+            if len(gold) == 0:
+                continue
+            tasks = [sweep.datasets.capacity.submit(Parse(recipe, gold)) for recipe in (tuned, untouched)]
+            of_tuned, of_untouched = (tally(gold, task.result()[0]) for task in tasks)
+            if comparison := head_to_head(self._parent.name, of_tuned, of_untouched):
+                comparisons[name] = comparison
+        return comparisons
 
     def _old_sets(self, home: Home) -> dict[str, list[Sentence]]:
-        """The test sentences of the model's domain and of its source, or with --no-test their dev sentences."""
-        if not (corpus := _old_corpus(home, self.spec.request, self._parent)):
+        """Return the test sets of the parent's domain and of its source, or with --no-test their dev sets."""
+        corpus = _old_corpus(home, self.spec.request, self._parent)
+        if not corpus:
             log.info("The corpus of %s is not at hand, so what was forgotten there is not measured.", self._parent.name)
             return {}
-        splits, found = {"dev": corpus.dev, "test": {} if self.spec.request.no_test else corpus.test}, {}
+        sets = {}
         for domain in {self._parent.manifest.domain, SOURCE} & corpus.dev.keys():
-            split = "test" if domain in splits["test"] else "dev"
-            found[f"{domain} {split}"] = splits[split][domain]
-        return dict(sorted(found.items()))
-
-    def show(self, result: SweepResult) -> None:
-        if not (tuning := result.fine_tuning):
-            return
-        print(f"\nThe best {self._parent.manifest.family} models, by whether they start from {tuning.parent}:\n")
-        rows = [[title, *dev_and_test(one.average)] for name, title in STARTS.items() if (one := getattr(tuning, name))]
-        print_table(["Model", *columns("Dev"), *columns("Test")], rows)
-        for split, gains in {"dev": tuning.dev_gains, "test": tuning.gains}.items():
-            for name, gain in gains.items():
-                print(f"Fine-tuned less {STARTS[name]}: {MARGIN.format(gain)} {split} LAS.")
-        if tuning.old_corpus:
-            print(f"\nOn the old corpus, {self._parent.manifest.corpus}:\n")
-            print_head_to_head(tuning.old_corpus, "fine-tuned", "untouched")
+            if domain in corpus.test and not self.spec.request.no_test:
+                sets[f"{domain} test"] = corpus.test[domain]
+            else:
+                sets[f"{domain} dev"] = corpus.dev[domain]
+        return dict(sorted(sets.items()))
 
 
 def _old_corpus(home: Home, now: Request, parent: Parent) -> Corpus | None:
-    """That of a sweep in this home with the model's training data, or the published one of its name."""
-    name, requests = parent.manifest.corpus, []
-    for folder in sorted(home.sweep("").glob("*")):
-        with suppress(InputError, OSError):
-            if (old := Journal(folder).settings) and old.data["train"] == parent.manifest.data.get("train"):
-                requests.append(old.request)
-    for request in [*requests, Request.model_construct(corpus=name if name in NAMED_CORPORA else PREFIX + name)]:
+    """Return the parent's corpus: that of a sweep in this home with its training data, or else a published one."""
+    name = parent.manifest.corpus
+    published = Request.model_construct(corpus=name if name in NAMED_CORPORA else PREFIX + name)
+    for request in [*_requests_that_trained_on(home, parent.manifest.data.get("train")), published]:
         with suppress(InputError):
             return named_corpus(request, home.store(now.data or request.data, may_download=False))
     return None
+
+
+def _requests_that_trained_on(home: Home, train_hash: str | None) -> list[Request]:
+    requests = []
+    for folder in sorted(home.sweep("").glob("*")):
+        with suppress(InputError, OSError):
+            settings = Journal(folder).settings
+            if settings and settings.data["train"] == train_hash:
+                requests.append(settings.request)
+    return requests

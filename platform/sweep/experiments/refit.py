@@ -1,29 +1,44 @@
 """`--refit`: trains one earlier trial again, after those that it builds on, in place of any search."""
 
+from dataclasses import dataclass
+
 from platform.sweep.engine.steps import Steps
-from platform.sweep.experiments.base import Experiment, Outline, Sweep
-from trainables.dataset import Dataset, Taught
+from platform.sweep.experiments.base import Experiment, Plan
+from platform.sweep.experiments.running import RunningSweep
 from trainables.job import TrialJob
 from trainables.sentiment import FitSentiment
 
 
+@dataclass
 class Refit(Experiment):
-    order = 0
+    """Runs the recorded parsers and mappers.
+
+    Taught parsers and sentiment models are left to the experiments that make their data.
+    """
+
+    needs = frozenset()
+    gives = frozenset({"parsers", "mappers"})
+
+    # Whether it runs the jobs on model-labelled trees in place of the others, as it does when teaching calls it.
+    is_taught: bool = False
 
     def is_wanted(self) -> bool:
         return bool(self.spec.settings.refit)
 
-    def _jobs(self) -> list[TrialJob]:
-        """Taught parsers and sentiment models are left to the experiments that make their data."""
-        jobs = (job for job in self.spec.settings.refit if not isinstance(job, FitSentiment))
-        return [job for job in jobs if isinstance(job.dataset.trees, Taught) == isinstance(self.trees, Taught)]
+    def plan(self) -> Plan:
+        recorded = self.spec.settings.refit
+        return Plan(
+            datasets=[job.dataset for job in self._jobs()],
+            cost=sum(job.cost for job in recorded),
+            lines=[f"Refit\t{named.stage} {named.key}" for named in recorded[-1:]],
+        )
 
-    def outline(self) -> Outline:
-        jobs = self.spec.settings.refit
-        return Outline(sum(job.cost for job in jobs), lines=[f"Refit\t{job.stage} {job.key}" for job in jobs[-1:]])
-
-    def datasets(self) -> list[Dataset]:
-        return [job.dataset for job in self._jobs()]
-
-    def steps(self, sweep: Sweep) -> Steps:
+    def steps(self, sweep: RunningSweep) -> Steps:
         return sweep.choice.in_turn(self._jobs())
+
+    def _jobs(self) -> list[TrialJob]:
+        return [
+            job
+            for job in self.spec.settings.refit
+            if not isinstance(job, FitSentiment) and job.dataset.is_taught == self.is_taught
+        ]

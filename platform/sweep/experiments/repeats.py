@@ -1,18 +1,21 @@
 """`--repeats`: refits every winner with new seeds, to show how much of its score is luck."""
 
 from platform.sweep.engine.steps import Steps
-from platform.sweep.experiments.base import Experiment, Outline, Sweep
+from platform.sweep.experiments.base import Experiment, Plan
+from platform.sweep.experiments.running import RunningSweep
 from trainables.parser import FitParser
 
 
 class Repeats(Experiment):
-    order = 50
+    """Repeats each domain's winner, among all the candidates and in each group of them."""
 
-    def outline(self) -> Outline:
-        return Outline(FitParser.cost * self.spec.request.repeats)
+    needs = frozenset({"parsers", "mappers", "students", "arms"})
+    gives = frozenset({"repeats"})
 
-    def steps(self, sweep: Sweep) -> Steps:
-        groups = filter(None, [sweep.candidates(), *sweep.groups().values()])
-        return sweep.choice.repeat(
-            sweep.choice.best(group, [domain]) for group in groups for domain in self.spec.domains
-        )
+    def plan(self) -> Plan:
+        return Plan(cost=FitParser.cost * self.spec.request.repeats)
+
+    def steps(self, sweep: RunningSweep) -> Steps:
+        groups = [group for group in (sweep.candidates(), *sweep.groups().values()) if group]
+        winners = (sweep.choice.best(group, [domain]) for group in groups for domain in self.spec.domains)
+        return sweep.choice.repeat(winners)

@@ -1,6 +1,6 @@
 """Uptraining (Petrov et al. 2010): the most accurate parser labels raw text, and fast ones learn from its trees too.
 
-Each family of students has its winners reported apart: `untaught`, as in the papers, and `taught`.
+Each family of students has its winners reported in two groups: `untaught`, as in the papers, and `taught`.
 """
 
 import logging
@@ -16,139 +16,215 @@ from arcsweep.corpora.unlabelled import nothing_new
 from arcsweep.family import capabilities
 from arcsweep.files.arrays import read_folder
 from arcsweep.results.sweep import Student, SweepResult, TaughtVerdicts
-from platform.sweep.engine.datasets import Addition, growth
+from platform.sweep.engine.costs import labelled_text_cost
+from platform.sweep.engine.datasets import Addition, Datasets
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps
 from platform.sweep.engine.texts import SiftedText, label, sift
-from platform.sweep.experiments.base import Experiment, Outline, Sweep
+from platform.sweep.experiments.base import Experiment, Nominees, Plan, plans_of
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.refit import Refit
+from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
-from platform.sweep.results.examiner import with_licences
+from platform.sweep.results.manifests import with_licences
 from platform.sweep.results.printing import MARGIN, print_winners
 from platform.sweep.spec.models import Teacher
 from platform.sweep.spec.texts import Texts
-from search_spaces.sections import TRANSITION
-from trainables.dataset import GOLD, Taught, Trees
+from search_spaces.catalogue import catalogue
+from trainables.dataset import GOLD, Dataset, Taught, Trees
 from trainables.model import Packaged, Recipe
 from trainables.parser import FitParser
 from trainables.shards import Shards
 from trainables.shared import Shared
 
+# The share of --time-budget that is left for labelling the text and for the students.
+TIME_SHARE = 0.5
+
 log = logging.getLogger(__name__)
-
-
-def _has_own_section(family: str) -> bool:
-    """The result's own `untaught` and `taught` are about the mapper paper's parser."""
-    return family != TRANSITION
 
 
 @dataclass
 class Teaching(Experiment):
-    order = 30
+    """Has a teacher label the text, and then runs the search of parsers and mappers a second time on its trees.
 
+    It takes part in a sweep with no text too, where it only sets the reference parser's winners apart.
+    """
+
+    needs = frozenset({"parsers", "mappers"})
+    gives = frozenset({"students"})
+
+    # The text without its dev, test and repeated sentences, once the plan's setup has run.
     _sifted: SiftedText | None = None
-    _taught: Taught | None = None  # Once the teacher is chosen.
+    # The trees that students learn from, once the teacher is chosen.
+    _taught: Taught | None = None
+
+    def plan(self) -> Plan:
+        text = self._text
+        if not text:
+            return Plan()
+        lines = [f"Text\tabout {text.words:,} unlabelled words, less any dev, test or repeated sentences"]
+        if self.spec.inputs.teacher:
+            lines.append(f"Teacher\t{self.spec.inputs.teacher.name}")
+        if self._students:
+            names = " and ".join(self._students)
+            lines.append(f"\tThe {names} parsers are tried again, with model-labelled trees added.")
+        cost_on_gold = sum(plan.cost for plan in plans_of(self._second_round(GOLD, self._students)))
+        return Plan(
+            cost=cost_on_gold * labelled_text_cost(self.spec, text.words),
+            lines=lines,
+            time_share=TIME_SHARE,
+            setup=partial(self._sift, text),
+            for_dry_run=partial(self._plan_with_counts, text),
+        )
+
+    def steps(self, sweep: RunningSweep) -> Steps:
+        if not self._text:
+            return
+        yield from sweep.choice.refit(partial(self._best_teacher, sweep))
+        teacher = self.spec.inputs.teacher or next(iter(self._best_teacher(sweep)), None)
+        students = [system for system in self._students if not self._is_too_slow(sweep, system)]
+        if not teacher:
+            log.warning("No trial of a teacher succeeded, so nothing is taught.")
+            return
+        if not students and not self.spec.settings.refit:
+            return
+        self._taught = Taught(teacher=teacher.digest if isinstance(teacher, Teacher) else teacher.job.key)
+        second_round = self._second_round(self._taught, students)
+        datasets = [dataset for plan in plans_of(second_round) for dataset in plan.datasets]
+        # The students of a teacher that was displaced when the sweep was extended have other datasets, and cannot win.
+        sweep.admit(datasets)
+        yield Prepare(partial(self._label_and_prepare, sweep, teacher, self._taught, datasets))
+        for experiment in second_round:
+            yield from experiment.steps(sweep)
+
+    def nominees(self, sweep: RunningSweep) -> Nominees:
+        """Taught winners are registered, and so is the reference parser. They would otherwise lose to the teacher."""
+        groups = self._groups(sweep)
+        of_other_families = [group for name, group in groups.items() if name.endswith("/taught")]
+        of_reference = groups.get("untaught", []) + groups.get("taught", [])
+        return Nominees(groups=groups, shipped=[*of_other_families, of_reference])
+
+    def report(self, sweep: RunningSweep) -> dict[str, Any]:
+        """The reference parser's `untaught` and `taught` are sections of their own, and the rest are `students`."""
+        sections: dict[str, Any] = {}
+        students = {}
+        for family in self._candidates_by_family(sweep):
+            verdicts = self._verdicts(sweep, family)
+            if _is_reference(family):
+                sections |= verdicts
+            elif verdicts:
+                students[family] = Student(**verdicts)
+        if students:
+            sections["students"] = students
+        return sections
+
+    def show(self, result: SweepResult) -> None:
+        for family, student in result.every_student.items():
+            parsers = f"{family.capitalize()} parsers"
+            if student.untaught:
+                remark = "" if family in result.students else ", as in the papers"
+                print(f"\n{parsers} on gold trees alone{remark}:\n")
+                print_winners(student.untaught)
+            if student.taught:
+                added = student.taught.model_labelled["sentences"]
+                print(f"\n{parsers} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
+                print_winners(student.taught)
+                if student.taught.gain:
+                    gain = MARGIN.format(student.taught.gain)
+                    print(f"Teaching changed test UAS by {gain}, over all domains pooled.")
 
     @property
     def _text(self) -> Texts | None:
-        """A refit teaches only if the run that it repeats was taught."""
+        """The text to label. A refit has one only if the run that it repeats was taught."""
         refit = self.spec.settings.refit
-        return None if refit and not isinstance(refit[-1].dataset.trees, Taught) else self.spec.inputs.unlabelled
+        if refit and not refit[-1].dataset.is_taught:
+            return None
+        return self.spec.inputs.unlabelled
 
     @property
     def _students(self) -> list[str]:
         return [name for name, system in self.spec.systems.items() if system.capabilities.can_be_taught]
 
     def _second_round(self, trees: Trees, students: Collection[str]) -> list[Experiment]:
-        return [Refit(self.spec, trees), Parsers(self.spec, trees, students), Mappers(self.spec, trees)]
+        return [
+            Refit(self.spec, is_taught=isinstance(trees, Taught)),
+            Parsers(self.spec, trees, students),
+            Mappers(self.spec, trees),
+        ]
 
-    def outline(self) -> Outline:
-        if not (text := self._text):
-            return Outline()
-        lines = [f"Text\tabout {text.words:,} unlabelled words, less any dev, test or repeated sentences"]
-        lines += [f"Teacher\t{teacher.name}"] if (teacher := self.spec.inputs.teacher) else []
-        if students := self._students:
-            lines.append(f"\tThe {' and '.join(students)} parsers are tried again, with model-labelled trees added.")
-        cost = sum(one.outline().cost for one in self._second_round(GOLD, students))
-        return Outline(cost * growth(self.spec, text.words), lines=lines)
-
-    def preview(self) -> Outline:
-        """No tokeniser is trained for a dry run, so the counts of raw text are rough."""
-        if not (text := self._text):
-            return Outline()
+    def _plan_with_counts(self, text: Texts) -> Plan:
+        """Count the text's new sentences. No tokeniser is trained for a dry run, so raw text is counted roughly."""
+        sentences = (
+            sentence for stretch in stretches(text.passages()) for sentence in stretch.sift(text.sieve, roughly_cut)
+        )
         counts = Counter[str]()
-        sifted = (one for stretch in stretches(text.passages()) for one in stretch.sift(text.sieve, roughly_cut))
-        for cut in text.sieve.shards(sifted, text.limit):
-            counts.update(sentences=cut.sentences, words=cut.words, kept_out=cut.kept_out)
+        for shard in text.sieve.shards(sentences, text.limit):
+            counts.update(sentences=shard.sentences, words=shard.words, kept_out=shard.kept_out)
         if not counts["sentences"]:
             raise nothing_new(text.licences, text.limit)
-        line = "Text\tabout {words:,} words in {sentences:,} new sentences. {kept_out:,} of dev or test are kept out"
-        outline = self.outline()
-        return replace(outline, lines=[line.format(**counts), *outline.lines[1:]], facts={"unlabelled": dict(counts)})
+        line = (
+            f"Text\tabout {counts['words']:,} words in {counts['sentences']:,} new sentences. "
+            f"{counts['kept_out']:,} of dev or test are kept out"
+        )
+        plan = self.plan()
+        return replace(plan, lines=[line, *plan.lines[1:]], facts={"unlabelled": dict(counts)})
 
-    def time_share(self) -> float:
-        return 0.5 if self._text else 0
+    def _sift(self, text: Texts, datasets: Datasets) -> None:
+        self._sifted = sift(text, datasets)
 
-    def prepare(self, sweep: Sweep) -> None:
-        if text := self._text:
-            self._sifted = sift(text, sweep.datasets)
+    def _best_teacher(self, sweep: RunningSweep) -> list[Result]:
+        """Return a list of the best trial that can teach, which is empty if none has finished."""
+        untaught = [result for result in sweep.choice.finished() if not result.job.dataset.is_taught]
+        able = [result for result in untaught if capabilities(result.job.family).can_teach]
+        return [sweep.choice.best(able, self.spec.domains)] if able else []
 
-    def steps(self, sweep: Sweep) -> Steps:
-        if not self._text:
-            return
-        yield from sweep.choice.refit(partial(self._teachers, sweep))
-        teacher = self.spec.inputs.teacher or next(iter(self._teachers(sweep)), None)
-        students = [name for name in self._students if not self._is_too_slow(sweep, name)]
-        if not teacher:
-            log.warning("No trial of a teacher succeeded, so nothing is taught.")
-        elif students or self.spec.settings.refit:
-            self._taught = Taught(teacher=teacher.digest if isinstance(teacher, Teacher) else teacher.job.key)
-            second = self._second_round(self._taught, students)
-            yield Prepare(partial(self._label, sweep, teacher, self._taught, second))
-            for experiment in second:
-                yield from experiment.steps(sweep)
+    def _is_too_slow(self, sweep: RunningSweep, system: str) -> bool:
+        """Return whether every trial of a system was too slow to win. Teaching would make it no faster."""
+        timed = [result for result in sweep.journal.latest.values() if result.job.system == system and result.scores]
+        if not timed or sweep.choice.fast(timed):
+            return False
+        log.warning("No %s parser was fast enough, so none is taught.", system)
+        return True
 
-    def _teachers(self, sweep: Sweep) -> list[Result]:
-        """The best trial that can teach, if there is one."""
-        trials = [one for one in sweep.choice.finished() if capabilities(one.job.family).can_teach]
-        trials = [one for one in trials if not isinstance(one.job.dataset.trees, Taught)]
-        return [sweep.choice.best(trials, self.spec.domains)] if trials else []
+    def _label_and_prepare(
+        self, sweep: RunningSweep, teacher: Teacher | Result, trees: Taught, datasets: list[Dataset]
+    ) -> None:
+        sweep.datasets.additions[trees] = self._labelled_text(sweep, teacher, trees)
+        sweep.datasets.prepare(datasets)
 
-    def _is_too_slow(self, sweep: Sweep, system: str) -> bool:
-        """Teaching makes no parser faster."""
-        timed = [one for one in sweep.choice.journal.latest.values() if one.job.system == system and one.scores]
-        if is_slow := bool(timed) and not sweep.choice.fast(timed):
-            log.warning("No %s parser was fast enough, so none is taught.", system)
-        return is_slow
-
-    def _label(self, sweep: Sweep, teacher: Teacher | Result, trees: Taught, second: list[Experiment]) -> None:
-        assert self._text
+    def _labelled_text(self, sweep: RunningSweep, teacher: Teacher | Result, trees: Taught) -> Addition:
+        """Have the teacher label the text. Return the trees, with what a student's manifest must say of them."""
         assert self._sifted
         model: Recipe | Packaged
         if isinstance(teacher, Teacher):
-            manifest, facts, seen = teacher.manifest, {"model": teacher.name}, teacher.seen or Seen()
+            manifest = teacher.manifest
             model = Packaged(manifest.family, Shared.of(read_folder(teacher.folder)))
+            seen = teacher.seen or Seen()
         else:
             model = sweep.examiner.recipe(teacher)
-            manifest, facts, seen = model.manifest, {}, model.seen.get()
-        encoder = manifest.config.get("parser", {}).get("encoder")
-        said = {"teacher": trees.teacher, "family": manifest.family, "encoder": encoder} | facts | self._sifted.counts
-        hashes = {part: found for part, found in self.spec.settings.data.items() if part in ("unlabelled", "teacher")}
+            manifest = model.manifest
+            seen = model.seen.get()
+        description: dict[str, Any] = {
+            "teacher": trees.teacher,
+            "family": manifest.family,
+            "encoder": manifest.config.get("parser", {}).get("encoder"),
+        }
+        if isinstance(teacher, Teacher):
+            description["model"] = teacher.name
         inherited = with_licences(self.spec.licences.corpus, manifest.licences, "through the teacher")
-        sweep.datasets.additions[trees] = Addition(
+        hashes = self.spec.settings.data
+        return Addition(
             trees=label(self._sifted.shards, model, trees.teacher, sweep.datasets),
-            config={"model_labelled": said},
+            config={"model_labelled": description | self._sifted.counts},
             licences=self.spec.licences.text | inherited,
-            hashes=hashes,
+            hashes={part: hashes[part] for part in ("unlabelled", "teacher") if part in hashes},
             seen=seen,
             by_fold=self._label_by_fold(sweep, teacher, self._sifted.shards),
         )
-        sweep.datasets.prepare(dataset for one in second for dataset in one.datasets())
 
-    def _label_by_fold(self, sweep: Sweep, teacher: Teacher | Result, text: Shards) -> dict[int, Shards]:
-        """A student is scored on a fold, so its teacher is the fit that held the same fold out.
+    def _label_by_fold(self, sweep: RunningSweep, teacher: Teacher | Result, text: Shards) -> dict[int, Shards]:
+        """Label the text for each fold with the teacher's fit that held that fold out, since a student is scored on it.
 
         The model of --teacher needs none of this, because no sentence that it learnt from is scored.
         """
@@ -160,61 +236,50 @@ class Teaching(Experiment):
             labelled[fold] = label(text, sweep.examiner.recipe(teacher, fold=fold), key, sweep.datasets)
         return labelled
 
-    def candidates(self, sweep: Sweep) -> list[Result]:
-        """Not the students of an earlier teacher, which was displaced when the sweep was extended."""
-        return [result for result in sweep.choice.finished() if result.job.dataset.trees == self._taught]
+    def _candidates_by_family(self, sweep: RunningSweep) -> dict[str, list[Result]]:
+        """Return the candidates of each family that can be taught, less those that borrow, as no student does."""
+        own_data_only = [result for result in sweep.candidates() if not result.job.dataset.is_borrowing]
+        by_family = grouped(own_data_only, lambda result: result.job.family)
+        return {family: results for family, results in by_family.items() if capabilities(family).can_be_taught}
 
-    def _rounds(self, sweep: Sweep) -> dict[str, list[Result]]:
-        """The candidates that could be taught, by the start of their groups' names."""
-        students = [result for result in sweep.candidates() if capabilities(result.job.family).can_be_taught]
-        students = [one for one in students if not one.job.dataset.is_borrowing]  # Taught ones never are.
-        return grouped(students, lambda one: f"{one.job.family}/" * _has_own_section(one.job.family))
+    def _groups(self, sweep: RunningSweep) -> dict[str, list[Result]]:
+        """Return each family's untaught and taught candidates.
 
-    def groups(self, sweep: Sweep) -> dict[str, list[Result]]:
-        """Beside another teacher or student, the papers' own winners are set apart even if there is no text."""
-        tried = {one.job.family for one in sweep.choice.journal.latest.values() if isinstance(one.job, FitParser)}
-        others = [capabilities(family) for family in tried if _has_own_section(family)]
-        if not (self._text or any(able.can_teach or able.can_be_taught for able in others)):
+        With no text only the reference parser has groups, and only beside another family that teaches or is taught.
+        """
+        if not self._text and not _tried_other_teacher_or_student(sweep):
             return {}
-        return {
-            start + name: [one for one in students if one.job.dataset.trees == trees]
-            for start, students in self._rounds(sweep).items()
-            for name, trees in {"untaught": GOLD, "taught": self._taught}.items()
-            if self._text or not start
-        }
+        groups = {}
+        for family, results in self._candidates_by_family(sweep).items():
+            if self._text or _is_reference(family):
+                for name, trees in {"untaught": GOLD, "taught": self._taught}.items():
+                    on_trees = [result for result in results if result.job.dataset.trees == trees]
+                    groups[_group_name(family, name)] = on_trees
+        return groups
 
-    def shipped(self, sweep: Sweep) -> list[list[Result]]:
-        """A student would otherwise lose its model to the teacher, and so would the mapper paper's parser."""
-        groups = self.groups(sweep)
-        taught = [group for name, group in groups.items() if name.endswith("/taught")]
-        return [*taught, groups.get("untaught", []) + groups.get("taught", [])]
+    def _verdicts(self, sweep: RunningSweep, family: str) -> dict[str, Any]:
+        """Return the verdicts on a family's groups, under whichever of `untaught` and `taught` it has."""
+        untaught = _group_name(family, "untaught")
+        taught = _group_name(family, "taught")
+        verdicts: dict[str, Any] = {}
+        if untaught in sweep.contests:
+            verdicts["untaught"] = sweep.verdicts[untaught]
+        if taught in sweep.contests and self._taught:
+            gain = sweep.contests[taught].gain_over(sweep.contests[untaught]) if untaught in sweep.contests else None
+            description = sweep.datasets.additions[self._taught].config
+            verdicts["taught"] = TaughtVerdicts(**dict(sweep.verdicts[taught]), **description, gain=gain)
+        return verdicts
 
-    def report(self, sweep: Sweep) -> dict[str, Any]:
-        found = {start: self._sections(sweep, start) for start in self._rounds(sweep)}
-        students = {start.rstrip("/"): Student(**sections) for start, sections in found.items() if start and sections}
-        return found.get("", {}) | ({"students": students} if students else {})
 
-    def _sections(self, sweep: Sweep, start: str) -> dict[str, Any]:
-        contests = {
-            name: sweep.contests[start + name] for name in ("untaught", "taught") if start + name in sweep.contests
-        }
-        sections: dict[str, Any] = {name: sweep.verdicts[start + name] for name in contests}
-        if "taught" in contests and self._taught:
-            gain = contests["taught"].gain_over(contests["untaught"]) if "untaught" in contests else None
-            said = sweep.datasets.additions[self._taught].config
-            sections["taught"] = TaughtVerdicts(**dict(sections["taught"]), **said, gain=gain)
-        return sections
+def _is_reference(family: str) -> bool:
+    return family == catalogue().reference.family
 
-    def show(self, result: SweepResult) -> None:
-        for family, student in result.every_student.items():
-            is_other = family in result.students
-            name = f"{family.capitalize()} parsers"
-            if student.untaught:
-                print(f"\n{name} on gold trees alone{', as in the papers' * (not is_other)}:\n")
-                print_winners(student.untaught)
-            if taught := student.taught:
-                added = taught.model_labelled["sentences"]
-                print(f"\n{name} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
-                print_winners(taught)
-                if taught.gain:
-                    print(f"Teaching changed test UAS by {MARGIN.format(taught.gain)}, over all domains pooled.")
+
+def _group_name(family: str, name: str) -> str:
+    return name if _is_reference(family) else f"{family}/{name}"
+
+
+def _tried_other_teacher_or_student(sweep: RunningSweep) -> bool:
+    tried = {result.job.family for result in sweep.journal.latest.values() if isinstance(result.job, FitParser)}
+    others = [capabilities(family) for family in tried if not _is_reference(family)]
+    return any(able.can_teach or able.can_be_taught for able in others)

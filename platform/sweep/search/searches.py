@@ -8,56 +8,91 @@ from typing import Any
 
 from optuna.storages import JournalStorage
 
-from platform.sweep.engine.journal import Journal
+from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.search.study import Study
 from platform.sweep.spec.settings import Spec
 from search_spaces.space import Space
 from trainables.job import TrialJob
 
-FIRST_RUNG = 1 / 3  # The share of its training after which the worse half of a batch stops.
+# The share of its training after which the worse half of a batch stops.
+FIRST_RUNG = 1 / 3
 
 
 @dataclass(frozen=True)
-class Search:
-    spec: Spec
-    name: str  # Of its Optuna study.
-    space: Space
-    count: int
-    job: Callable[[dict[str, Any]], TrialJob]  # For a config.
-    halves: bool
-    least_speed: float | None = None  # Slower trials are not trained on, and Optuna is steered away from them.
+class SpaceSearch:
+    """One search of one space, by the sweep's method."""
 
-    def fits(self) -> float:
-        """How many whole fits it amounts to."""
-        return self.count - self.count // 2 * (1 - FIRST_RUNG) * (self.halves and self.spec.settings.search != "grid")
+    spec: Spec
+    # The name of its Optuna study.
+    name: str
+    space: Space
+    # The most configurations that it tries.
+    count: int
+    # Makes the job that trains a whole config.
+    job_for: Callable[[dict[str, Any]], TrialJob]
+    # Whether the worse half of each of Optuna's batches stops at `FIRST_RUNG`.
+    halves: bool
+    # The fewest words a second. Slower trials are not trained further, and Optuna is steered away from them.
+    least_speed: float | None = None
+
+    def whole_fits(self) -> float:
+        """Return how many whole fits the search amounts to."""
+        if not self.halves or self.spec.settings.search == "grid":
+            return self.count
+        return self.count - self.count // 2 * (1 - FIRST_RUNG)
 
     def steps(self, journal: Journal, storage: JournalStorage, is_late: Callable[[], bool]) -> Steps:
-        """The grid's first point, or Optuna's first batch, is run however late it is."""
-        if self.spec.settings.search == "grid":
-            for number, point in enumerate(islice(self.space.grid(), self.count)):
-                if number and is_late():
-                    return
-                yield self.job(self.space.complete(point))
-            return
-        study, size = Study(self.name, self.space, self.spec.request.seed, storage), self.spec.settings.batch
-        for first in range(0, self.count, size):
-            if first and is_late():
-                return
-            jobs = [self.job(study.ask()) for _ in range(min(size, self.count - first))]
-            may_stop = len(jobs) > 1 or (self.least_speed and jobs[0].id not in journal.results)
-            until = FIRST_RUNG if may_stop and self.halves else 1.0
-            yield from self._batch(list({job.key: job.but(until=until) for job in jobs}.values()), study, journal)
+        """Yield the search's jobs and waits.
 
-    def _batch(self, batch: list[TrialJob], study: Study, journal: Journal) -> Steps:
+        Args:
+            journal: Where the results of the jobs appear.
+            storage: Where Optuna's study is shown.
+            is_late: Says whether to stop. The grid's first point, or Optuna's first batch, runs however late it is.
+        """
+        if self.spec.settings.search == "grid":
+            return self._grid_steps(is_late)
+        return self._optuna_steps(journal, storage, is_late)
+
+    def _grid_steps(self, is_late: Callable[[], bool]) -> Steps:
+        for number, point in enumerate(islice(self.space.grid(), self.count)):
+            if number > 0 and is_late():
+                return
+            yield self.job_for(self.space.complete(point))
+
+    def _optuna_steps(self, journal: Journal, storage: JournalStorage, is_late: Callable[[], bool]) -> Steps:
+        study = Study(self.name, self.space, self.spec.request.seed, storage)
+        batch_size = self.spec.settings.batch
+        for asked in range(0, self.count, batch_size):
+            if asked > 0 and is_late():
+                return
+            proposed = [self.job_for(study.ask()) for _ in range(min(batch_size, self.count - asked))]
+            until = FIRST_RUNG if self._may_stop_early(proposed, journal) else 1.0
+            distinct = {job.key: job.but(until=until) for job in proposed}
+            yield from self._run_batch(list(distinct.values()), study, journal)
+
+    def _may_stop_early(self, proposed: list[TrialJob], journal: Journal) -> bool:
+        """A lone trial has no rival, so it pauses only to be timed, and not if it has been trained already."""
+        if not self.halves:
+            return False
+        return len(proposed) > 1 or bool(self.least_speed and proposed[0].id not in journal.results)
+
+    def _run_batch(self, batch: list[TrialJob], study: Study, journal: Journal) -> Steps:
+        """Run a batch, train its better half to the end, and tell the study how far each trial got."""
         yield from batch
         yield Wait(batch)
-        goal = self.spec.domains, self.spec.request.metric
-        ranked = sorted(journal.successes(batch), key=lambda result: (-result.mean(*goal), result.job.key))
-        better = [result for result in ranked if result.reaches(self.least_speed)][: math.ceil(len(batch) / 2)]
-        continued = {result.job.key: result.job.but(until=1.0) for result in better if not result.complete}
+        ranked = sorted(journal.successes(batch), key=lambda result: (-self._score(result), result.job.key))
+        fast_enough = [result for result in ranked if result.reaches(self.least_speed)]
+        better_half = fast_enough[: math.ceil(len(batch) / 2)]
+        continued = {result.job.key: result.job.but(until=1.0) for result in better_half if not result.complete}
         yield from continued.values()
         yield Wait(list(continued.values()))
-        for result in journal.successes(continued.get(result.job.key, result.job) for result in ranked):
-            share = min(result.speed / self.least_speed, 1) if self.least_speed else 1
-            study.tell(result.job, share * result.mean(*goal), stopped_early=share < 1 or not result.complete)
+        furthest = [continued.get(result.job.key, result.job) for result in ranked]
+        for result in journal.successes(furthest):
+            # A trial that is too slow has its score scaled down by how far it falls short.
+            speed_share = min(result.speed / self.least_speed, 1) if self.least_speed else 1
+            stopped_early = speed_share < 1 or not result.complete
+            study.tell(result.job, speed_share * self._score(result), stopped_early)
+
+    def _score(self, result: Result) -> float:
+        return result.mean(self.spec.domains, self.spec.request.metric)

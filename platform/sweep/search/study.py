@@ -17,7 +17,7 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
 def empty_storage(folder: Path) -> JournalStorage:
-    """The file that optuna-dashboard opens. A resumed search fills it again as it replays."""
+    """Start the file that optuna-dashboard opens, in a sweep's folder. A resumed search refills it as it replays."""
     path = folder / FILE
     for stale in (path, path.with_suffix(".log.lock")):
         stale.unlink(missing_ok=True)
@@ -25,22 +25,34 @@ def empty_storage(folder: Path) -> JournalStorage:
 
 
 class Study:
-    """An Optuna study that can be told of any point in its space. Its first proposal is the config's defaults."""
+    """An Optuna study that can be told of any point in its space, whether or not it proposed that point."""
 
     def __init__(self, name: str, space: Space, seed: int, storage: JournalStorage, from_defaults: bool = True) -> None:
-        self._space, self._distributions = space, space.distributions()
-        self._study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+        """Start a study.
+
+        Args:
+            name: The name that optuna-dashboard shows.
+            space: What it searches.
+            seed: The seed of its sampler.
+            storage: Where its results are copied for optuna-dashboard.
+            from_defaults: Whether its first proposal takes the config's defaults, wherever the space allows them.
+        """
+        self._space = space
+        self._distributions = space.distributions()
+        self._proposer = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
         self._shown = optuna.create_study(storage=storage, study_name=name, direction="maximize", load_if_exists=True)
         if from_defaults:
-            self._study.enqueue_trial(space.defaults())
+            self._proposer.enqueue_trial(space.defaults())
 
     def ask(self) -> dict[str, Any]:
-        """A whole config."""
-        trial = self._study.ask(self._distributions)
-        self._study.tell(trial, state=TrialState.FAIL)  # The sampler ignores it. Its result comes through `tell`.
+        """Return the whole config to try next."""
+        trial = self._proposer.ask(self._distributions)
+        # The sampler ignores a failed trial. The real result comes through `tell`, as a trial of its own.
+        self._proposer.tell(trial, state=TrialState.FAIL)
         return self._space.complete(trial.params)
 
     def tell(self, job: TrialJob, value: float, stopped_early: bool = False) -> None:
+        """Record what a job's config scored. Higher is better."""
         trial = create_trial(
             state=TrialState.PRUNED if stopped_early else TrialState.COMPLETE,
             value=value,
@@ -49,5 +61,5 @@ class Study:
             intermediate_values={0: value},
             user_attrs={"key": job.key},
         )
-        for study in (self._study, self._shown):
-            study.add_trial(trial)
+        self._proposer.add_trial(trial)
+        self._shown.add_trial(trial)

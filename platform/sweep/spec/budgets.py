@@ -1,74 +1,109 @@
-"""Which systems a task trains, and how many trials and sentences each gets."""
+"""How many trials each search gets, and how many sentences the systems get that cannot use them all."""
 
-import logging
+from dataclasses import dataclass
 
-from arcsweep.errors import InputError
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
-from search_spaces.presets import Preset, Search
-from search_spaces.sections import BIAFFINE, COMPACT, TRANSITION, VARIANTS, Spaces
+from platform.sweep.spec.settings import Spec
+from platform.sweep.spec.tasks import fits_mappers, systems_to_train
+from search_spaces.catalogue import Allotment, SearchMethod, catalogue
+from search_spaces.presets import Preset
+from search_spaces.sections import Spaces, System
 from search_spaces.space import MAX_GRID
 
-MOST_GROWTH = 16  # A growing preset's trials are multiplied by half the cores, up to this.
-TINY = 2_000  # The most sentences that first-order parsers train on, unless --sizes says otherwise,
-BESIDE_LARGE = 500  # and how many the low-rank parser gets when other parsers have more than that.
-
-log = logging.getLogger(__name__)
+# A growing preset's trials are multiplied by half the cores, up to this.
+MOST_GROWTH = 16
 
 
-def _systems(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:
-    """The slowest to train come first, and the others fill the cores beside them."""
-    tiny = [*[TRANSITION] * bool(request.sizes), *VARIANTS]
-    if not any(table.keys for table in inputs.tables.values()):
-        tiny = [name for name in VARIANTS if name != "lowrank-vectors"]
-    others = [name for name in spaces.systems if name not in (TRANSITION, *VARIANTS)]
-    tasks = {"all": [TRANSITION, "lowrank", *others], "lowrank": tiny}
-    names = tasks.get(request.task, [request.task if request.task in spaces.systems else TRANSITION])
-    names = _with_teaching(names, request, spaces) if inputs.unlabelled else names
-    if inputs.parent and (family := inputs.parent.manifest.family) not in names:
-        raise InputError(f"--from is a {family} model, which this sweep does not train. Use --task {family}.")
-    if TRANSITION in names and not inputs.has_trees():
-        cause = "the transition parser needs a training sentence of two or more words that all have heads"
-        if names == [TRANSITION] or inputs.unlabelled:
-            raise InputError(f"{cause}. Complete some, or use --task lowrank.")
-        log.info("Only the other parsers will be trained: %s.", cause)
-        names.remove(TRANSITION)
-    return sorted(names, key=lambda name: (not spaces.systems[name].encoders, name != COMPACT))
+@dataclass(frozen=True)
+class Budget:
+    """The amounts of work that a new sweep records."""
+
+    # The most trials of each system's search, in the order in which they start, and then of the search of mappers.
+    trials: dict[str, int]
+    # The number of training sentences, for each system that gets only a subset of the corpus.
+    sentences: dict[str, int]
 
 
-def _with_teaching(names: list[str], request: Request, spaces: Spaces) -> list[str]:
-    """A task that has no teacher gets one, unless --teacher is given. One that has no student gets them all."""
-    teachers = [name for name in names if spaces.systems[name].capabilities.can_teach]
-    students = [name for name, system in spaces.systems.items() if system.capabilities.can_be_taught]
-    own = [name for name in names if name in students]
-    if request.task in ("lowrank", "sentiment") or not (own or teachers):
-        raise InputError(f"--task {request.task} teaches nothing. Leave out --unlabelled.")
-    if not request.teacher:
-        return [*names, *[BIAFFINE] * (not teachers), *students * (not own)]
-    if not own:
-        raise InputError(f"--task {request.task} has no student for --teacher. Choose from: {', '.join(students)}.")
-    return [name for name in names if name in own or name not in teachers]
+@dataclass(frozen=True)
+class Budgeting:
+    """Works out the budget of a new sweep from its preset and its systems' entries."""
 
+    request: Request
+    preset: Preset
+    method: SearchMethod
+    spaces: Spaces
+    inputs: Inputs
+    cores: int
 
-def budgets(
-    request: Request, preset: Preset, search: Search, spaces: Spaces, inputs: Inputs, cores: int
-) -> tuple[dict[str, int], dict[str, int]]:
-    """How many trials each search gets, and how many sentences the systems get that do not get them all."""
-    growth = min(max(cores // 2, 1), MOST_GROWTH) if preset.grows else 1
-    trials, sentences = {}, {}
-    for name in _systems(request, spaces, inputs):
-        system = spaces.systems[name]
-        count = preset.trials.lowrank if name in VARIANTS or request.sizes else preset.trials.parser
-        count = preset.trials.compact if name == COMPACT != request.task else count
+    def budget(self) -> Budget:
+        """Return the budget, or raise `InputError` if the task cannot be done with these inputs."""
+        systems = systems_to_train(self.request, self.spaces, self.inputs)
+        trials = {system.entry.name: self._parser_trials(system) for system in systems}
+        if fits_mappers(self.request, systems):
+            trials["mapper"] = self._mapper_trials()
+        sizes = {system.entry.name: self._subset_size(system) for system in systems}
+        return Budget(trials, sentences={name: size for name, size in sizes.items() if size})
+
+    @property
+    def _growth(self) -> int:
+        """The factor by which Optuna's trials are multiplied on this machine."""
+        if not self.preset.grows:
+            return 1
+        return min(max(self.cores // 2, 1), MOST_GROWTH)
+
+    def _mapper_trials(self) -> int:
+        if self.method == "grid":
+            return self.spaces.mapper.grid_size()
+        return self.preset.trials.mapper * self._growth
+
+    def _parser_trials(self, system: System) -> int:
+        if self.method == "grid" or not system.space.keys:
+            count = system.space.grid_size()
+        else:
+            count = self._optuna_trials_on_two_cores(system) * self._growth
+        if self.request.task == "mapper":
+            return 1
+        if self.request.task == "all" and self._subset_size(system):
+            count = min(count, self._allotment(system.entry.name).trials_on_subset or count)
+        return min(count, self.request.trials or MAX_GRID)
+
+    def _optuna_trials_on_two_cores(self, system: System) -> int:
+        name = system.entry.name
+        is_own_task = name == self.request.task
+        # The systems of a learning curve all get the trials of the task's own, so that the comparison is fair.
+        allotment = self._allotment(self.request.task if self.request.sizes else name)
         if system.encoders:
-            fits = 1 if name == request.task else inputs.corpus.folds
-            count = max(preset.trials.biaffine // fits, len(system.encoders))
-        count = system.space.grid_size() if search == "grid" or not system.space.keys else count * growth
-        if name in VARIANTS and len(inputs.train) > TINY and not request.sizes:
-            sentences[name] = BESIDE_LARGE if request.task == "all" else TINY
-            count = min(count, preset.trials.lowrank_beside_large) if request.task == "all" else count
-        trials[name] = 1 if request.task == "mapper" else min(count, request.trials or MAX_GRID)
-    is_mappable = any(spaces.systems[name].capabilities.takes_mapper for name in trials)
-    if is_mappable and request.task not in ("parser", "lowrank", COMPACT):
-        trials["mapper"] = spaces.mapper.grid_size() if search == "grid" else preset.trials.mapper * growth
-    return trials, sentences
+            fits_a_trial = 1 if is_own_task else self.inputs.corpus.folds
+            fits = allotment.trials or self.preset.trials.with_encoder
+            return max(fits // fits_a_trial, len(system.encoders))
+        if allotment.trials_beside_others and not is_own_task:
+            return allotment.trials_beside_others
+        return allotment.trials or self.preset.trials.parser
+
+    def _subset_size(self, system: System) -> int | None:
+        """Return the number of sentences that a system trains on, or None if it gets them all."""
+        most = system.entry.most_sentences
+        if most is None or len(self.inputs.train) <= most or self.request.sizes:
+            return None
+        if self.request.task == "all":
+            return system.entry.sentences_in_task_all or most
+        return most
+
+    def _allotment(self, system_name: str) -> Allotment:
+        return catalogue().entry(system_name).allotment(self.preset.lineage)
+
+
+def with_requested_trials(spec: Spec) -> Spec:
+    """Apply `--trials`, which sets the number of mappers, or of each system's parsers if there are no mappers."""
+    wanted = spec.request.trials
+    if not wanted:
+        return spec
+    if spec.mappings:
+        spaces = {"mapper": spec.spaces.mapper}
+    else:
+        spaces = {name: system.space for name, system in spec.systems.items()}
+    trials = dict(spec.settings.trials)
+    for name, space in spaces.items():
+        trials[name] = min(wanted, space.grid_size()) if spec.settings.search == "grid" else wanted
+    return spec.with_settings(trials=trials)

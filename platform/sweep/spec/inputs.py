@@ -21,8 +21,8 @@ from arcsweep.nn.english import is_english
 from arcsweep.sentiment.sst import Rated
 from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors
-from platform.sweep.spec.corpora import Related
 from platform.sweep.spec.models import GivenModel, Parent, Teacher
+from platform.sweep.spec.related import Related
 from platform.sweep.spec.texts import Texts
 from trainables.dataset import PARENT, Dataset
 

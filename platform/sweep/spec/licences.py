@@ -18,12 +18,16 @@ class Licences(Config):
     """Each field gives licences by their source. A sweep records them, so they stay the same if its files move."""
 
     corpus: dict[str, str]
+    # The licences of the treebanks of `--also`.
     related: dict[str, str]
+    # The licences of the texts of `--unlabelled`.
     text: dict[str, str]
-    vectors: dict[str, dict[str, str]]  # For each table, by its name or its path.
+    # The licences of each table of vectors, by the table's name or path.
+    vectors: dict[str, dict[str, str]]
 
     @classmethod
     def of(cls, request: Request, inputs: Inputs) -> Self:
+        """Gather the licences of a sweep's data. Raise `InputError` for a `--licence` that fits none of it."""
         related_files = inputs.related.files if inputs.related else []
         text_files = inputs.unlabelled.own_files if inputs.unlabelled else []
         tables = [name for name in inputs.tables if name != PARENT]
@@ -40,13 +44,13 @@ class Licences(Config):
 
 
 def _stated(request: Request, files: list[Path]) -> dict[str, str]:
-    """What `--licence FILE=NAME` says of some files, by their names as sources."""
+    """Return the licences that `--licence FILE=NAME` gives some files, by the files' names as sources."""
     names = source_names(files)
     return {names[file]: licence.name for licence in request.licence for file in names if licence.is_for(file)}
 
 
 def _of_corpus(request: Request, corpus: Corpus) -> dict[str, str]:
-    """A `--licence` that names no file is that of the whole corpus."""
+    """Return the corpus's own licences, unless a `--licence` that names no file replaces them all."""
     overall = {licence.name for licence in request.licence if not licence.file}
     if not overall:
         return corpus.licences

@@ -1,4 +1,4 @@
-"""Lets a resumed sweep be told where its files now are. Their hashes then show whether they are the same files."""
+"""Lets a resumed sweep be told where its files have gone. Their hashes then show whether they are the same files."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,19 +15,30 @@ _PATH_OPTIONS = {"train", "dev", "test", "vectors", "encoder", "unlabelled", "te
 
 
 def may_move(option: str, before: Request, now: Request) -> bool:
-    """Whether a new value of this option can be a new place for the same data."""
+    """Return whether a new value of this option can be a new place for the same data."""
     if option == "corpus":
         return bool(before.corpus_file and now.corpus_file)
     return option in _PATH_OPTIONS and bool(getattr(before, option))
 
 
 def keeping_names(before: Request, now: Request, inputs: Inputs) -> tuple[Request, Inputs]:
-    """A corpus's name and language may come from a file's name. They stay as they were if the file is renamed."""
+    """Keep a corpus's name and language as they were, if they came from the name of a file that has been renamed.
+
+    Args:
+        before: The request as it was recorded.
+        now: The same request with the new paths.
+        inputs: The data that was read from the new paths.
+
+    Returns:
+        `now` and `inputs`, both with the name and the language that the sweep began with.
+    """
     corpus = inputs.corpus
-    name, language = corpus.name, corpus.language
+    name = corpus.name
+    language = corpus.language
     if before.training_files[:1] != now.training_files[:1]:
-        name = before.corpus_name or name_after(before.training_files[0])
-        language = before.language or language_in(name_after(before.training_files[0]))
+        after_old_file = name_after(before.training_files[0])
+        name = before.corpus_name or after_old_file
+        language = before.language or language_in(after_old_file)
     elif before.corpus_file and now.corpus_file and name == slug(now.corpus_file.stem):
         name = before.corpus_name or slug(before.corpus_file.stem)
     if name != corpus.name:
@@ -38,9 +49,14 @@ def keeping_names(before: Request, now: Request, inputs: Inputs) -> tuple[Reques
 
 
 def keeping_vector_names(inputs: Inputs, jobs: Iterable[TrialJob]) -> Inputs:
-    """Stored trials name their vectors by the path that those then had. Only a sweep's first table can move."""
-    named = {job.dataset.vectors for job in jobs if Path(job.dataset.vectors).is_absolute()}
+    """Give a table of vectors that has moved the name by which stored jobs know it, which is the path that it had.
+
+    Only a sweep's first table can move, since only that one comes from an option.
+    """
+    stored_paths = {job.dataset.vectors for job in jobs if Path(job.dataset.vectors).is_absolute()}
+    lost_paths = stored_paths - inputs.tables.keys()
     first, *others = inputs.tables
-    if first == PARENT or first in named or not (lost := named - inputs.tables.keys()):
+    if first == PARENT or first in stored_paths or not lost_paths:
         return inputs
-    return replace(inputs, tables={min(lost): inputs.tables[first]} | {name: inputs.tables[name] for name in others})
+    renamed = {min(lost_paths): inputs.tables[first]}
+    return replace(inputs, tables=renamed | {name: inputs.tables[name] for name in others})

@@ -22,19 +22,32 @@ from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.pipeline.text_passages import read_passages
 from platform.sweep.spec.request import Request
 
-OVERREAD = 4  # To find N new words, at most this many times N are read, and as many shards' worth more.
+# To find N new words, at most this many times N are read, and as many shards' worth more.
+OVERREAD = 4
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Source:
+class TextSource:
+    """One file or folder of unlabelled text."""
+
     path: Path
-    input_format: InputFormat | None  # None if each file's is told from its opening lines.
+    # The layout of its files, or None if each file's is told from its opening lines.
+    input_format: InputFormat | None
     encoding: str
-    licences: dict[str, str] = field(default_factory=dict)  # Only a published corpus's are known.
+    # Its licences by their sources. Only those of a published corpus are known.
+    licences: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def published(cls, name: str, store: Store) -> Self:
+        """Return the training split of a published corpus, of which only the words will be used."""
+        files, licences = CORPORA[name]
+        of_words = {f"the words of {source}": terms for source, terms in licences.items()}
+        return cls(store.fetch(files["train"]), InputFormat.CONLLU, DEFAULT_ENCODING, of_words)
 
     def passages(self) -> Iterator[TextPassage]:
+        """Yield the passages of each file in turn. Raise `InputError` if there are none."""
         is_empty = True
         for file in files_in(self.path):
             for passage in read_passages(file, self.input_format or self._layout_of(file), self.encoding):
@@ -50,47 +63,66 @@ class Source:
 
 @dataclass(frozen=True)
 class Texts:
-    sources: list[Source]
+    """All of a sweep's unlabelled text."""
+
+    sources: list[TextSource]
+    # Keeps out the sentences that the corpus has, and repeated ones.
     sieve: Sieve
-    limit: int | None  # In words.
-    digest: str = ""  # Of all that decides which sentences are labelled, but for the training sentences.
-    words: int = 0  # Roughly.
+    # The most words to use, if `--unlabelled-words` sets a limit.
+    limit: int | None
+    # A hash of all that decides which sentences are labelled, but for the training sentences.
+    digest: str = ""
+    # Roughly the number of words that will be used.
+    words: int = 0
 
     @classmethod
     def read(cls, store: Store, request: Request, corpus: Corpus) -> Self | None:
-        """`corpus` has all its domains, so that the dev and test sentences of those not swept are kept out too."""
-        swept, sources = corpus.narrowed(request.domain).domains, []
+        """Check, hash and count the text for the domains that are swept. Return None if there is none.
+
+        Args:
+            store: Where a published corpus is found or downloaded to.
+            request: The options.
+            corpus: The corpus with all its domains, so that the dev and test sentences of those that are not swept
+                are kept out too.
+        """
+        swept = corpus.narrowed(request.domain).domains
+        sources = []
         for text in request.texts:
             if text.domain and match_domain(text.domain, corpus.domains) not in swept:
                 log.info("Leaving out %s, because %s is not swept.", text.source, text.domain)
             elif text.source in CORPORA:
-                files, licence = CORPORA[text.source]
-                licences = {f"the words of {name}": terms for name, terms in licence.items()}
-                sources.append(Source(store.fetch(files["train"]), InputFormat.CONLLU, DEFAULT_ENCODING, licences))
+                sources.append(TextSource.published(text.source, store))
             else:
-                path = Path(text.source)
-                sources.append(Source(path, request.unlabelled_input, request.encoding))
-        return cls(sources, Sieve.of(corpus), request.unlabelled_words)._surveyed() if sources else None
+                sources.append(TextSource(Path(text.source), request.unlabelled_input, request.encoding))
+        if not sources:
+            return None
+        return cls(sources, Sieve.of(corpus), request.unlabelled_words)._hashed_and_counted()
 
     @property
     def own_files(self) -> list[Path]:
+        """The files and folders that are the user's, and not a published corpus's."""
         return [source.path for source in self.sources if not source.licences]
 
     @property
     def licences(self) -> dict[str, str]:
+        """The licence of each source, before `--licence` is applied."""
         published = {name: terms for source in self.sources for name, terms in source.licences.items()}
         return published | dict.fromkeys(source_names(self.own_files).values(), NOT_STATED)
 
     def passages(self) -> Iterator[TextPassage]:
-        left = OVERREAD * (self.limit + SHARD_WORDS) if self.limit else math.inf
+        """Yield the passages of each source in turn. With a limit, stop once `OVERREAD` allows no more."""
+        words_left = OVERREAD * (self.limit + SHARD_WORDS) if self.limit else math.inf
         for source in self.sources:
             for passage in source.passages():
                 yield passage
-                if (left := left - passage.words) <= 0:
+                words_left -= passage.words
+                if words_left <= 0:
                     return
 
-    def _surveyed(self) -> Self:
-        found, words = digest(self.sieve.held_out, self.limit), 0
+    def _hashed_and_counted(self) -> Self:
+        running_hash = digest(self.sieve.held_out, self.limit)
+        words = 0
         for passage in self.passages():
-            found, words = digest(found, passage.content), words + passage.words
-        return replace(self, digest=found, words=min(words, self.limit or words))
+            running_hash = digest(running_hash, passage.content)
+            words += passage.words
+        return replace(self, digest=running_hash, words=min(words, self.limit or words))

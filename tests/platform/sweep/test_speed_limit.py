@@ -10,7 +10,8 @@ from platform.store.home import Home
 from platform.sweep.engine.journal import Journal
 from platform.sweep.experiments import parsers
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.spec.resolve import new_spec
+from platform.sweep.spec.resuming import resumed_spec
 from trainables.dataset import GOLD
 
 

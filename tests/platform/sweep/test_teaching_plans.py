@@ -25,7 +25,8 @@ from platform.sweep.engine.journal import Journal, Result, find_journal
 from platform.sweep.engine.texts import label, sift
 from platform.sweep.experiments import base, experiments_of, parsers
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.spec.resolve import new_spec
+from platform.sweep.spec.resuming import resumed_spec
 from platform.sweep.spec.space import sections_of
 from platform.sweep.summary import describe_plan
 from search_spaces.presets import Preset

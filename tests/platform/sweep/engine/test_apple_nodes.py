@@ -3,8 +3,8 @@
 import pytest
 
 from platform.sweep.engine.capacity import Capacity
+from platform.sweep.spec.encoders import training_device
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.space import _device
 
 
 @pytest.mark.parametrize(
@@ -15,5 +15,5 @@ def test_only_cuda_nodes_of_a_joined_cluster_count_as_gpus(monkeypatch, chips, d
     resources = [{"CPU": 2 if chip == "T4" else 4, "GPU": 1, f"accelerator_type:{chip}": 1} for chip in chips]
     monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True, "Resources": node} for node in resources])
     request = Request(address="127.0.0.1:6379")
-    assert _device(request, may_launch=True) == device
+    assert training_device(request, may_launch=True) == device
     assert Capacity.survey(request, wants_gpu=True).gpu_share == share

@@ -20,7 +20,8 @@ from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 from platform.sweep.results.examiner import Examiner
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import new_spec, resumed_spec
+from platform.sweep.spec.resolve import new_spec
+from platform.sweep.spec.resuming import resumed_spec
 from trainables.dataset import FreshDataset, VectorTable
 
 CC_BY_SA = "The treebank is licensed under the Creative Commons License Attribution-ShareAlike 4.0 International."
