@@ -19,8 +19,10 @@ from threading import Event
 import numpy as np
 import psutil
 
+from arcsweep.results.tables import Table
 from benchmarks.serve_load import HOST, Load, post, replicas, send, texts_of
-from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, new_app, print_table, reporting
+from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, new_app, reporting
+from platform.store.aliases import Aliases
 from platform.store.home import Home
 from platform.store.registry import CHAMPION, Registry
 
@@ -95,11 +97,14 @@ def main(treebank: Path, corpus: CorpusOption = None, home: HomeOption = DEFAULT
         )
         memory[f"{len(models)} domains, from their folders"] = _megabytes(server)
     with started_server("--corpus", first.tags["arcsweep.corpus"], "--home", home) as (server, port):
-        swaps = (lambda: registry.promote(other, CHAMPION)), (lambda: registry.roll_back(first.name, CHAMPION))
+        swaps = (
+            (lambda: Aliases(registry).promote(other, CHAMPION)),
+            (lambda: Aliases(registry).roll_back(first.name, CHAMPION)),
+        )
         loads = {"two swaps": _under_load(port, requests, *swaps)}
         loads["the only replica killed"] = _under_load(port, requests, replicas(server)[0].kill, *[bool] * 4)
 
-    print_table(["Replica", "Resident MB"], memory.items())
+    Table(["Replica", "Resident MB"], memory.items()).print()
     rows = [
         [
             *(name, len(load.ends) + load.failed, load.failed, len(set(load.models))),
@@ -107,7 +112,7 @@ def main(treebank: Path, corpus: CorpusOption = None, home: HomeOption = DEFAULT
         ]
         for name, load in loads.items()
     ]
-    print_table([f"With {CLIENTS} clients", "Requests", "Failed", "Versions seen", "Longest pause, s"], rows)
+    Table([f"With {CLIENTS} clients", "Requests", "Failed", "Versions seen", "Longest pause, s"], rows).print()
 
 
 if __name__ == "__main__":

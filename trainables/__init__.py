@@ -2,4 +2,5 @@
 
 import gc
 
-gc.set_threshold(10_000)  # Each worker now loads torch and numba, whose objects are not worth searching for garbage.
+# A worker goes on to load torch and numba, whose many objects are not worth searching for garbage.
+gc.set_threshold(10_000)

@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -17,49 +16,63 @@ from arcsweep.treebank import Treebank, concatenate
 from trainables.trial_data import TrialData
 
 FILE = "curve.json"
-SAMPLE_WORDS = 5_000  # Or as many as there are training words, so that scoring costs little beside an epoch.
+# The most dev words that are scored. No more are scored than are trained on, so scoring costs little beside an epoch.
+SAMPLE_WORDS = 5_000
 
 History = list[dict[str, float]]
 
 
 class Points(Stored, frozen=True):
+    """The content of a checkpoint's curve file."""
+
     points: list[tuple[float, dict[str, float]]]  # The share of training that was done, and the figures then.
 
 
-@dataclass
 class Curve:
-    """It is kept in the trial's checkpoint, so a trial that is continued has all its epochs."""
+    """The curve of one trial. It is kept in the trial's checkpoint, so a trial that is continued has all its epochs."""
 
-    data: TrialData
-    folder: Path
-
-    def __post_init__(self) -> None:
-        path = self.folder / FILE
-        self._points = Points.read(json.loads(path.read_bytes()), path).points if path.exists() else []
-        self._is_whole = path.exists() or not any(self.folder.iterdir())  # Earlier releases' checkpoints have none.
+    def __init__(self, data: TrialData, folder: Path) -> None:
+        self._data = data
+        self._path = folder / FILE
+        self._points: list[tuple[float, dict[str, float]]] = []
+        if self._path.exists():
+            self._points = Points.read(json.loads(self._path.read_bytes()), self._path).points
+        # A checkpoint that has other files but no curve has been trained for epochs of which nothing is known.
+        self._lacks_start = not self._path.exists() and any(folder.iterdir())
 
     def after(self, fit: Fit[Parser]) -> History:
-        """The curve so far, less the figures that never change. A family may give its own, and one point is none."""
-        if fit.history or not self._is_whole or (fit.progress >= 1 and not self._points):
-            return fit.history
-        figures = {key: float(value) for key, value in fit.metrics.items()}
-        earlier = [point for point in self._points if point[0] < fit.progress]  # A fit with no state starts again.
-        self._points = [*earlier, (float(fit.progress), figures | self._scores(fit.parser))]
-        (self.folder / FILE).write_text(Points(points=self._points).model_dump_json(), encoding="utf-8")
-        constant = {key for key in figures if all(one.get(key) == figures[key] for _, one in self._points)} - {"loss"}
-        return [{key: value for key, value in one.items() if key not in constant} for _, one in self._points]
+        """Add a point for this fit, and return the curve so far, less the figures that never change.
 
-    def _scores(self, parser: Parser) -> dict[str, float]:
-        if not self._sample:
+        A family may give a curve of its own, which is then returned. A fit that yields only once has no curve.
+        """
+        is_only_point = fit.progress >= 1 and not self._points
+        if fit.history or self._lacks_start or is_only_point:
+            return fit.history
+        metrics = {name: float(value) for name, value in fit.metrics.items()}
+        earlier = [point for point in self._points if point[0] < fit.progress]  # A fit with no state starts again.
+        self._points = [*earlier, (float(fit.progress), metrics | self._dev_scores(fit.parser))]
+        self._path.write_text(Points(points=self._points).model_dump_json(), encoding="utf-8")
+
+        history = [figures for _, figures in self._points]
+        constant = {name for name in metrics if all(figures.get(name) == metrics[name] for figures in history)}
+        constant.discard("loss")
+        return [{name: value for name, value in figures.items() if name not in constant} for figures in history]
+
+    def _dev_scores(self, parser: Parser) -> dict[str, float]:
+        if self._dev_sample is None:
             return {}
-        tagged, gold = self._sample
-        return {f"dev_{name}": score for name, score in tally(gold, parse_tagged(parser, tagged)[0]).scores().items()}
+        tagged, gold = self._dev_sample
+        parsed, _ = parse_tagged(parser, tagged)
+        return {f"dev_{name}": score for name, score in tally(gold, parsed).scores().items()}
 
     @cached_property
-    def _sample(self) -> list[Treebank]:
+    def _dev_sample(self) -> tuple[Treebank, Treebank] | None:
         """Evenly spaced sentences of the domains, as the parser gets them and as gold. A fit may have no dev set."""
-        if not (domains := [name for name in self.data.gold if name != SOURCE]):
-            return []
-        banks = [concatenate([part[name] for name in domains]) for part in (self.data.dev, self.data.gold)]
-        step = math.ceil(len(banks[0].heads) / min(SAMPLE_WORDS, len(self.data.train.heads)))
-        return [bank.select(np.arange(0, len(bank), step)) for bank in banks]
+        domains = [name for name in self._data.gold if name != SOURCE]
+        if not domains:
+            return None
+        tagged = concatenate([self._data.dev[name] for name in domains])
+        gold = concatenate([self._data.gold[name] for name in domains])
+        wanted_words = min(SAMPLE_WORDS, len(self._data.train.heads))
+        chosen = np.arange(0, len(tagged), math.ceil(len(tagged.heads) / wanted_words))
+        return tagged.select(chosen), gold.select(chosen)

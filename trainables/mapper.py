@@ -15,24 +15,38 @@ from trainables.trial_data import TrialData
 
 
 class FitMapper(TrialJob, frozen=True):
-    """It has its parser's system, family, dataset and seed."""
+    """A trial that fits a mapper. It has its parser's system, family, dataset and seed.
+
+    Attributes:
+        parser: The key of the parser's job.
+        thresholds: The name of a setting in `THRESHOLDS`.
+    """
 
     cost = 1
 
     stage: Literal["mapper"] = "mapper"
-    parser: str  # Its key.
+    parser: str
     thresholds: str
 
     @classmethod
     def on(cls, parser: TrialJob, config: dict[str, Any], thresholds: str) -> Self:
-        shared = {name: getattr(parser, name) for name in ("system", "family", "dataset", "data", "seed")}
-        return cls(**shared, config=config, parser=parser.key, thresholds=thresholds)
+        """Return the job that fits a mapper with this config to the parser of another job."""
+        return cls(
+            system=parser.system,
+            family=parser.family,
+            dataset=parser.dataset,
+            data=parser.data,
+            seed=parser.seed,
+            config=config,
+            parser=parser.key,
+            thresholds=thresholds,
+        )
 
     def config_type(self) -> type[Config]:
         return MapperConfig
 
     def gpu_share(self) -> float:
-        return GPU_SHARES["fit"] * (self.variant == "network")
+        return GPU_SHARES["fit"] if self.variant == "network" else 0
 
     @property
     def base(self) -> str:
@@ -58,4 +72,6 @@ class FitMapper(TrialJob, frozen=True):
         mapped = parser.fit_mapper(MapperConfig(**self.config), THRESHOLDS[self.thresholds], self.seed, device)
         (folder / PARSER_FOLDER).mkdir()
         mapped.save_mapping(folder / PARSER_FOLDER)
-        yield data.evaluate(mapped) | {"progress": 1.0, "metrics": data.speed(mapped, time.thread_time() - started)}
+        scored = data.evaluate(mapped)
+        speed = data.speed(mapped, time.thread_time() - started)
+        yield scored | {"progress": 1.0, "metrics": speed}

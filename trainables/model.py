@@ -1,5 +1,6 @@
 """The recipe for a finished trial's model, and the tasks that start from one: parsing, packaging and scoring."""
 
+import math
 import tempfile
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -16,7 +17,7 @@ from arcsweep.evaluation.fair import fair_tally
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.evaluation.speed import seconds_a_word
-from arcsweep.family import Arcs, Parser, capabilities, load_parser
+from arcsweep.family import Arcs, Parser, load_parser
 from arcsweep.files.arrays import Arrays, as_folder, read_folder
 from arcsweep.model import Model
 from arcsweep.model.arcs import parse_tagged
@@ -26,7 +27,7 @@ from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate
 from arcsweep.vectors import Vectors
-from trainables.job import GPU_SHARES, TaskJob
+from trainables.job import TaskJob, parsing_gpu_share
 from trainables.parser import PARSER_FOLDER
 from trainables.shared import Shared
 from trainables.storage import Checkpoint
@@ -38,10 +39,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Recipe:
-    """Which checkpoints and parts make a model. It is small, and any worker can build the model from it."""
+    """The checkpoints and parts that make a model. It is small, and any worker can build the model from it."""
 
     manifest: Manifest
-    checkpoints: tuple[Checkpoint, ...]  # The parser's, then any to lay over it.
+    checkpoints: tuple[Checkpoint, ...]  # The parser's checkpoint, and then any to lay over it.
     vectors: Shared[Vectors]
     tokeniser: Shared[Tokeniser]
     tagger: Shared[Tagger] | None
@@ -52,13 +53,14 @@ class Recipe:
         return self.manifest.family
 
     def build(self, device: str) -> Model:
-        parser = _parser(self.manifest.family, self.checkpoints, self.vectors, device)
+        """Return the model, with its parser on this device."""
+        parser = _parser_from(self.family, self.checkpoints, self.vectors, device)
         tagger = self.tagger.get() if self.tagger else None
         return Model(self.manifest, self.vectors.get(), self.tokeniser.get(), tagger, parser, self.seen.get())
 
 
-@lru_cache(1)  # One with an encoder takes seconds to load, and is often wanted for task after task.
-def _parser(family: str, checkpoints: tuple[Checkpoint, ...], vectors: Shared[Vectors], device: str) -> Parser:
+@lru_cache(1)  # A parser with an encoder takes seconds to load, and is often wanted for task after task.
+def _parser_from(family: str, checkpoints: tuple[Checkpoint, ...], vectors: Shared[Vectors], device: str) -> Parser:
     with tempfile.TemporaryDirectory() as scratch:
         for checkpoint in checkpoints:
             checkpoint.fetch(Path(scratch))
@@ -72,94 +74,122 @@ class Packaged:
     family: str
     files: Shared[Arrays]
 
-    @lru_cache(1)  # noqa: B019 (the latest is meant to stay)
     def build(self, device: str) -> Model:
-        with as_folder(self.files.get()) as folder:
-            return load(folder, device)
+        """Return the model, with its parser on this device."""
+        return _model_from(self.files, device)
 
 
-def _parsing_share(family: str) -> float:
-    return GPU_SHARES["parse"] * capabilities(family).parses_on_gpu
+@lru_cache(1)  # The same model labels shard after shard.
+def _model_from(files: Shared[Arrays], device: str) -> Model:
+    with as_folder(files.get()) as folder:
+        return load(folder, device)
 
 
 @dataclass(frozen=True)
-class ModelTask(TaskJob[T]):
+class _RecipeTask(TaskJob[T]):
+    """A task in which a recipe's model parses."""
+
     recipe: Recipe
-    bank: Treebank
 
     def gpu_share(self) -> float:
-        return _parsing_share(self.recipe.family)
+        return parsing_gpu_share(self.recipe.family)
 
 
 @dataclass(frozen=True)
-class Parse(ModelTask[tuple[Treebank, Arcs]]):
-    """Tags and parses sentences. With `gold_tags`, the parser gets the sentences' own tags."""
+class Parse(_RecipeTask[tuple[Treebank, Arcs]]):
+    """A task that tags and parses sentences. With `gold_tags`, the parser gets the sentences' own tags."""
 
+    bank: Treebank
     gold_tags: bool = False
 
     def run(self, device: str) -> tuple[Treebank, Arcs]:
         model = self.recipe.build(device)
-        return parse_tagged(model.parser, self.bank.without_morphology() if self.gold_tags else model.tag(self.bank))
+        tagged = self.bank.without_morphology() if self.gold_tags else model.tag(self.bank)
+        return parse_tagged(model.parser, tagged)
 
 
 @dataclass(frozen=True)
-class ParseText(TaskJob[tuple[str, dict[str, float] | None]]):
-    """Parses the raw text of some sentences. Returns the CoNLL-U, and its scores."""
+class ParseText(_RecipeTask[tuple[str, dict[str, float] | None]]):
+    """A task that parses the raw text of some sentences. Its result is the CoNLL-U, and its scores."""
 
-    recipe: Recipe
     gold: list[Sentence]
-
-    def gpu_share(self) -> float:
-        return _parsing_share(self.recipe.family)
 
     def run(self, device: str) -> tuple[str, dict[str, float] | None]:
         return score_raw_text(self.recipe.build(device), self.gold)
 
 
 @dataclass(frozen=True)
-class Package(ModelTask[tuple[Arrays, Tally]]):
-    """Calibrates a model on a dev set. Returns the files of its folder, and its fair tally there from words alone.
+class Package(_RecipeTask[tuple[Arrays, Tally]]):
+    """A task that calibrates a model on a dev set, and saves it.
 
-    A cross-validated model has learnt from that set, so the models of its `folds` parse it instead.
+    Its result is the files of the model's folder, and its fair tally on that set from words alone.
+
+    Attributes:
+        bank: The dev set.
+        folds: The parses of that set by the models of each fold. A cross-validated model has learnt from the whole
+            set, so they stand in for its own.
+        folds_hold_passages: Whether those folds keep each passage whole.
     """
 
+    bank: Treebank
     folds: tuple[Parse, ...] = ()
     folds_hold_passages: bool = True
 
     def run(self, device: str) -> tuple[Arrays, Tally]:
-        parts = [task.run(device) for task in self.folds or [Parse(self.recipe, self.bank)]]
-        parsed, confidence = concatenate([bank for bank, _ in parts]), np.concatenate([a.confidence for _, a in parts])
-        model, seen, annotated = self.recipe.build(device), self.recipe.seen.get(), self.bank.heads != NO_HEAD
-        line = fit_calibration(confidence[annotated], (parsed.heads == self.bank.heads)[annotated])
-        seen = seen.with_held_out(parsed, self.folds_hold_passages) if self.folds else seen
-        model = replace(model, manifest=model.manifest.model_copy(update={"calibration": line}), seen=seen)
+        parses = [task.run(device) for task in self.folds or [Parse(self.recipe, self.bank)]]
+        parsed = concatenate([bank for bank, _ in parses])
+        confidence = np.concatenate([arcs.confidence for _, arcs in parses])
+        is_annotated = self.bank.heads != NO_HEAD
+        is_right = parsed.heads == self.bank.heads
+        calibration = fit_calibration(confidence[is_annotated], is_right[is_annotated])
+
+        seen = self.recipe.seen.get()
+        if self.folds:
+            seen = seen.with_held_out(parsed, self.folds_hold_passages)
+        model = self.recipe.build(device)
+        model = replace(model, manifest=model.manifest.model_copy(update={"calibration": calibration}), seen=seen)
         with tempfile.TemporaryDirectory() as scratch:
-            model.save(Path(scratch, "new"))
-            load(Path(scratch, "new"), device)  # An alias never points to a model that will not load.
-            return read_folder(Path(scratch, "new")), fair_tally(seen, self.bank, parsed)
+            folder = Path(scratch, "new")
+            model.save(folder)
+            load(folder, device)  # An alias never points to a model that will not load.
+            return read_folder(folder), fair_tally(seen, self.bank, parsed)
 
 
 @dataclass(frozen=True)
 class Score(TaskJob[tuple[Tally, float] | InputError]):
-    """A packaged model's fair tally from words alone and its speed on the CPU, or else why it does not load."""
+    """A task that scores and times a packaged model.
+
+    Its result is the fair tally from words alone and the words a second on the CPU, or else why it does not load.
+
+    Attributes:
+        family: The model's family.
+        files: The files of its folder.
+        bank: The sentences to score it on.
+        presumed: What it is taken to have learnt from, if it has no record of that.
+        timed: The sentences to time it on. Without them, its speed is given as infinite.
+    """
 
     family: str
     files: Arrays
     bank: Treebank
-    presumed: Seen  # For a model that does not record what it learnt from.
-    timed: Treebank | None = None  # Without it, the speed is infinite.
+    presumed: Seen
+    timed: Treebank | None = None
 
     def gpu_share(self) -> float:
-        return _parsing_share(self.family)
+        return parsing_gpu_share(self.family)
 
     def run(self, device: str) -> tuple[Tally, float] | InputError:
         with as_folder(self.files) as folder:
             try:
-                model = load(folder, device)
-                counts = fair_tally(model.seen or self.presumed, self.bank, model.analyse(self.bank)[0])
-                if not self.timed:
-                    return counts, np.inf
-                analyse = (model if device == "cpu" else load(folder)).analyse
-                return counts, 1 / seconds_a_word(analyse, self.timed, TIMING_SECONDS)
+                return self._measure(folder, device)
             except InputError as error:
                 return error
+
+    def _measure(self, folder: Path, device: str) -> tuple[Tally, float]:
+        model = load(folder, device)
+        parsed, _ = model.analyse(self.bank)
+        counts = fair_tally(model.seen or self.presumed, self.bank, parsed)
+        if not self.timed:
+            return counts, math.inf
+        on_cpu = model if device == "cpu" else load(folder)
+        return counts, 1 / seconds_a_word(on_cpu.analyse, self.timed, TIMING_SECONDS)

@@ -11,13 +11,17 @@ from arcsweep.config import Config
 from arcsweep.family import Fit, Parser, Training, capabilities, find_family, load_parser
 from arcsweep.files.arrays import as_folder
 from trainables.curve import Curve
+from trainables.dataset import UntouchedDataset
 from trainables.job import GPU_SHARES, TrialJob
 from trainables.trial_data import TrialData
 
-PARSER_FOLDER, STATE_FOLDER = "parser", "state"
+PARSER_FOLDER = "parser"  # The folder of a checkpoint that holds the parser.
+STATE_FOLDER = "state"  # The folder of a checkpoint that holds what is needed to go on training.
 
 
 class FitParser(TrialJob, frozen=True):
+    """A trial that trains a parser, and scores and times it on dev."""
+
     cost = 30
 
     stage: Literal["parser"] = "parser"
@@ -26,40 +30,58 @@ class FitParser(TrialJob, frozen=True):
         return find_family(self.family).config_type
 
     def gpu_share(self) -> float:
-        able = capabilities(self.family)
-        return able.trains_on_gpu * GPU_SHARES["fit with encoder" if able.has_encoder else "fit"]
+        abilities = capabilities(self.family)
+        if not abilities.trains_on_gpu:
+            return 0
+        return GPU_SHARES["fit with encoder" if abilities.has_encoder else "fit"]
 
     @property
     def league(self) -> tuple[object, ...]:
         return *super().league, self.config.get("min_count")
 
     def train(self, data: TrialData, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
-        started, curve = time.thread_time(), Curve(data, folder)
-        for name in (PARSER_FOLDER, STATE_FOLDER):
-            (folder / name).mkdir(exist_ok=True)
+        started = time.thread_time()
+        curve = Curve(data, folder)
+        (folder / PARSER_FOLDER).mkdir(exist_ok=True)
+        (folder / STATE_FOLDER).mkdir(exist_ok=True)
         for fit in self._fits(data, folder / STATE_FOLDER, device):
             outcome = {"progress": fit.progress, "metrics": fit.metrics, "history": curve.after(fit)}
             if fit.progress >= 1:  # Nothing continues it, and an optimiser's state is larger than its parser.
                 shutil.rmtree(folder / STATE_FOLDER)
-            if fit.progress >= self.until - 1e-9:
-                fit.parser.save(folder / PARSER_FOLDER)
-                judged, timed = data.evaluate(fit.parser), fit.parser
-                if device != "cpu" and capabilities(self.family).parses_on_gpu:
-                    timed = load_parser(self.family, folder / PARSER_FOLDER, data.vectors)
-                yield outcome | judged | {"metrics": fit.metrics | data.speed(timed, time.thread_time() - started)}
-                return
-            yield outcome
+            if not self.is_done_at(fit.progress):
+                yield outcome
+                continue
+            fit.parser.save(folder / PARSER_FOLDER)
+            scored = data.evaluate(fit.parser)
+            on_cpu = fit.parser
+            if device != "cpu" and capabilities(self.family).parses_on_gpu:
+                on_cpu = load_parser(self.family, folder / PARSER_FOLDER, data.vectors)
+            speed = data.speed(on_cpu, time.thread_time() - started)
+            yield outcome | scored | {"metrics": fit.metrics | speed}
+            return
         raise ValueError(f"the {self.family} family's `fit` ended before its progress reached 1.")
 
     def _fits(self, data: TrialData, state: Path, device: str) -> Iterator[Fit[Parser]]:
-        family, labelled, files = find_family(self.family), replace(data.labelled), data.parent or data.encoder
-        with as_folder(files.get() if files else {}) as copy:
-            start = load_parser(self.family, copy, data.vectors, device) if data.parent else None
-            if start and self.dataset.parent == "untouched":
-                yield Fit(start, 1.0)
+        """Yield what the family's `fit` yields. The files of an encoder or a parent are on disk meanwhile."""
+        family = find_family(self.family)
+        labelled = replace(data.labelled)  # A copy starts a record of its own of which shards were read.
+        files = data.parent or data.encoder
+        with as_folder(files.get() if files else {}) as given:
+            parent = load_parser(self.family, given, data.vectors, device) if data.parent else None
+            if parent and isinstance(self.dataset, UntouchedDataset):
+                yield Fit(parent, 1.0)
                 return
-            given = copy if data.encoder else None, labelled, labelled.words, start
-            training = Training(data.train, data.vectors, self.seed, device, state, *given)
+            training = Training(
+                data.train,
+                data.vectors,
+                self.seed,
+                device,
+                state,
+                encoder=given if data.encoder else None,
+                labelled=labelled,
+                labelled_words=labelled.words,
+                start=parent,
+            )
             for fit in family.fit(family.config_type(**self.config), training):
                 if labelled and not labelled.read:
                     raise ValueError(

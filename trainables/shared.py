@@ -11,15 +11,17 @@ T = TypeVar("T")
 class Shared(Generic[T]):
     """A large value in Ray's object store. Jobs carry this handle, and a worker keeps the last few values it read."""
 
-    reference: Any
+    reference: Any  # Ray's `ObjectRef`.
 
     @classmethod
     def of(cls, value: T) -> "Shared[T]":
+        """Put a value in the object store, and return its handle."""
         import ray  # Jobs are defined before Ray may be imported: see `platform.cluster.connection`.
 
         return cls(ray.put(value))
 
     def get(self) -> T:
+        """Return the value. Other jobs in this process may be given the same object."""
         return cast(T, _read(self.reference))
 
 

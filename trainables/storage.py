@@ -11,57 +11,98 @@ from typing import Any
 
 from pyarrow.fs import FileSelector, FileSystem, FileType
 
-_READERS = 16
-_open = cache(FileSystem.from_uri)
+OUTCOME_FILE = "outcome.json"
+_READING_THREADS = 16
+_COPY_BYTES = 2**20
+
+_file_system_and_path = cache(FileSystem.from_uri)
 
 
 @dataclass(frozen=True)
 class Storage:
-    """A folder, by its path or URI. Names within it have slashes."""
+    """A folder, by its path or URI. The names of files within it have slashes."""
 
     root: str
 
     def holds(self, name: str) -> bool:
-        files, base = _open(self.root)
-        return bool(files.get_file_info(f"{base}/{name}").type != FileType.NotFound)
+        """Return whether there is a file or a folder of this name."""
+        return bool(self._files.get_file_info(self._path(name)).type != FileType.NotFound)
 
     def names(self, folder: str) -> list[str]:
-        files, base = _open(self.root)
-        found = files.get_file_info(FileSelector(f"{base}/{folder}", allow_not_found=True))
-        return [f"{folder}/{one.base_name}" for one in found]
+        """Return the names of what is directly in a folder, each with the folder's name before it."""
+        entries = self._files.get_file_info(FileSelector(self._path(folder), allow_not_found=True))
+        return [f"{folder}/{entry.base_name}" for entry in entries]
 
-    def read(self, names: list[str]) -> list[bytes]:
-        files, base = _open(self.root)
+    def read(self, name: str) -> bytes:
+        with self._files.open_input_file(self._path(name)) as file:
+            return bytes(file.read())
 
-        def one(name: str) -> bytes:
-            with files.open_input_file(f"{base}/{name}") as file:
-                return bytes(file.read())
-
-        with ThreadPoolExecutor(_READERS) as pool:
-            return list(pool.map(one, names))
+    def read_all(self, names: list[str]) -> list[bytes]:
+        """Read many files side by side, since an object store is slow to answer for each."""
+        with ThreadPoolExecutor(_READING_THREADS) as pool:
+            return list(pool.map(self.read, names))
 
     def write(self, name: str, content: bytes) -> None:
-        with self.create(name) as file:
+        with self._create(name) as file:
             file.write(content)
 
     def publish(self, name: str, content: bytes) -> None:
         """Write a file that is either whole or absent, as any is in an object store."""
-        files, base = _open(self.root)
-        self.write(first := f"{name}.{uuid.uuid4().hex}" if files.type_name == "local" else name, content)
-        if first != name:
-            files.move(f"{base}/{first}", f"{base}/{name}")
+        if not self._is_local:
+            self.write(name, content)
+            return
+        partial = f"{name}.{uuid.uuid4().hex}"
+        self.write(partial, content)
+        self._files.move(self._path(partial), self._path(name))
 
-    def create(self, name: str) -> Any:
-        files, base = _open(self.root)
-        if files.type_name == "local":  # An object store has no folders to make.
-            files.create_dir(str(PurePosixPath(base, name).parent))
-        return files.open_output_stream(f"{base}/{name}", compression=None)
+    def upload(self, source: Path, folder: str) -> None:
+        """Copy all the files of a local folder into a folder of the storage."""
+        for path in source.rglob("*"):
+            if path.is_file():
+                with path.open("rb") as original, self._create(f"{folder}/{path.relative_to(source)}") as copy:
+                    shutil.copyfileobj(original, copy, _COPY_BYTES)
+
+    def download(self, folder: str, target: Path) -> None:
+        """Copy all the files of a folder of the storage into a local folder, over any that it has.
+
+        Raises:
+            FileNotFoundError: The storage has no such folder.
+        """
+        source = self._path(folder)
+        for entry in self._files.get_file_info(FileSelector(source, recursive=True)):
+            if entry.is_file:
+                path = target / PurePosixPath(entry.path).relative_to(source)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with self._files.open_input_file(entry.path) as original, path.open("wb") as copy:
+                    shutil.copyfileobj(original, copy, _COPY_BYTES)
 
     def delete(self, name: str) -> None:
-        files, base = _open(self.root)
+        """Delete a file or a whole folder, if it exists."""
+        path = self._path(name)
         with suppress(FileNotFoundError):
-            is_file = files.get_file_info(path := f"{base}/{name}").is_file
-            (files.delete_file if is_file else files.delete_dir)(path)
+            if self._files.get_file_info(path).is_file:
+                self._files.delete_file(path)
+            else:
+                self._files.delete_dir(path)
+
+    @property
+    def _files(self) -> Any:
+        files, _ = _file_system_and_path(self.root)
+        return files
+
+    @property
+    def _is_local(self) -> bool:
+        return bool(self._files.type_name == "local")
+
+    def _path(self, name: str) -> str:
+        _, root = _file_system_and_path(self.root)
+        return f"{root}/{name}"
+
+    def _create(self, name: str) -> Any:
+        path = self._path(name)
+        if self._is_local:  # An object store has no folders to make.
+            self._files.create_dir(str(PurePosixPath(path).parent))
+        return self._files.open_output_stream(path, compression=None)
 
 
 @dataclass(frozen=True)
@@ -72,16 +113,10 @@ class Checkpoint:
     name: str
 
     def save(self, folder: Path, outcome: str) -> None:
-        for path in filter(Path.is_file, folder.rglob("*")):
-            with path.open("rb") as source, self.storage.create(f"{self.name}/{path.relative_to(folder)}") as copy:
-                shutil.copyfileobj(source, copy, 2**20)
-        self.storage.write(f"{self.name}/outcome.json", outcome.encode())
+        """Store the files of a local folder, and then the JSON of their outcome."""
+        self.storage.upload(folder, self.name)
+        self.storage.write(f"{self.name}/{OUTCOME_FILE}", outcome.encode())
 
     def fetch(self, folder: Path) -> None:
         """Copy the files into a folder, over any that it has. Raises FileNotFoundError if they were deleted."""
-        files, base = _open(self.storage.root)
-        for one in files.get_file_info(FileSelector(base := f"{base}/{self.name}", recursive=True)):
-            if one.is_file:
-                (path := folder / PurePosixPath(one.path).relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
-                with files.open_input_file(one.path) as source, path.open("wb") as copy:
-                    shutil.copyfileobj(source, copy, 2**20)
+        self.storage.download(self.name, folder)

@@ -1,14 +1,16 @@
-"""Ray Tune's trainable. It runs a pack of jobs: one long job, or many short ones."""
+"""Ray Tune's trainable. It runs a pack of jobs: one long job, or many short ones.
+
+Tune can limit a trial's checkpoints only by writing out all its trials after each. So this module keeps them itself.
+"""
 
 import json
 import os
-import re
 import shutil
 import socket
 import tempfile
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,67 +21,114 @@ from ray import tune
 from threadpoolctl import threadpool_limits
 
 import trainables.device
-from arcsweep.files.writing import UNWRITABLE
+from trainables.faults import is_disk_fault, is_machine_fault
 from trainables.job import Outcome, TrialJob
 from trainables.shared import Shared
-from trainables.storage import Checkpoint, Storage
-
-_DISK_FAULT = re.compile("No space left|quota exceeded|Read-only file system|Input/output error")
-_MACHINE_FAULT = re.compile("MemoryError:|out of memory|ALLOC_FAILED|UnusableGpu:")  # Of Python, NumPy, torch or CUDA.
+from trainables.storage import OUTCOME_FILE, Checkpoint, Storage
 
 
 @dataclass(frozen=True)
 class Order:
-    """A job, with what it needs."""
+    """A job, with what it needs.
+
+    Attributes:
+        job: The job.
+        data: The prepared data that it trains on.
+        starts: Checkpoints of the same configuration. It continues the first that still exists.
+        base: The checkpoint of the trial that it builds on.
+    """
 
     job: TrialJob
     data: Shared[Any]
-    starts: list[Checkpoint]  # Of the same configuration. It continues the first that still exists.
+    starts: list[Checkpoint]
     base: Checkpoint | None
 
 
 @dataclass(frozen=True)
 class Pack:
+    """The jobs of one Tune trial.
+
+    Attributes:
+        orders: The jobs, which are run in this order.
+        storage: Where their checkpoints go.
+        folder: The folder of the storage within which each job has a folder of its own.
+        seconds: The time after which no further job is started. The driver hands the rest out again.
+    """
+
     orders: list[Order]
     storage: Storage
-    folder: str  # Each job's checkpoints go in a folder of its own within this.
-    seconds: float  # After this long it starts no further job, and the driver hands the rest out again.
+    folder: str
+    seconds: float
 
 
 def run_pack(config: dict[str, Any]) -> None:
-    """Reports each job's outcome. A fault of the disk or the storage is raised, for Tune to try again."""
+    """Run the jobs of `config["pack"]`, and report their outcomes to Tune.
+
+    A fault of the disk or the storage is raised, for Tune to try again.
+    """
     pack: Pack = ray.get(config["pack"])
-    deadline, outcomes = time.monotonic() + pack.seconds, []
+    deadline = time.monotonic() + pack.seconds
+    outcomes = []
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         for order in pack.orders:
-            if not (base := Path(scratch, f"base-{order.job.base}")).exists() and order.base:
+            base = Path(scratch, f"base-{order.job.base}")
+            if order.base and not base.exists():
                 order.base.fetch(base)
-            outcomes.append(_run(order, pack, Path(scratch, "checkpoint"), base).model_dump_json())
+            outcome = _run(order, pack, Path(scratch, "checkpoint"), base)
+            outcomes.append(outcome.model_dump_json())
             if time.monotonic() > deadline:
                 break
     tune.report({"outcomes": outcomes})
 
 
+class _LatestCheckpoint:
+    """A job's folder in the storage. Each checkpoint that is saved there replaces those before it."""
+
+    def __init__(self, storage: Storage, folder: str) -> None:
+        self._storage = storage
+        self._folder = folder
+        self._names = sorted(storage.names(folder))  # An attempt on a node that was lost may have left some.
+
+    def newest_first(self) -> list[Checkpoint]:
+        return [Checkpoint(self._storage, name) for name in reversed(self._names)]
+
+    def save(self, files: Path, key: str, outcome: Outcome) -> Outcome:
+        """Store the files with their outcome, and return the outcome with the checkpoint's name."""
+        number = int(self._names[-1].rpartition("_")[2]) + 1 if self._names else 0
+        name = f"{self._folder}/checkpoint_{number:06}"
+        outcome = outcome.model_copy(update={"checkpoint": name})
+        Checkpoint(self._storage, name).save(files, f'{{"{key}": {outcome.model_dump_json()}}}')
+        for earlier in self._names:
+            self._storage.delete(earlier)
+        self._names = [name]
+        return outcome
+
+
 def _run(order: Order, pack: Pack, folder: Path, base: Path) -> Outcome:
-    """Tune can limit a trial's checkpoints only by writing out all its trials after each. So they are kept here."""
-    started, job, storage = time.monotonic(), order.job, pack.storage
-    own = sorted(storage.names(place := f"{pack.folder}/{job.id}"), reverse=True)  # From an attempt on a lost node.
-    before = _restore([*(Checkpoint(storage, name) for name in own), *order.starts], folder)
-    node = f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[-8:]}"
-    facts = {"node": node, "process": os.getpid(), "gpu": bool(ray.get_gpu_ids()), "began": before.progress}
-    outcomes = [before] if before.progress >= job.until - 1e-9 else _train(job, order.data.get(), folder, base)
-    for number, found in enumerate(outcomes, int(own[0][-6:]) + 1 if own else 0):
-        name = None if found.error else f"{place}/checkpoint_{number:06}"
-        times = {"seconds": found.seconds or time.monotonic() - started, "ended": time.time()}
-        outcome = found.model_copy(update=facts | times | {"checkpoint": name})
-        if name:
-            Checkpoint(storage, name).save(folder, f'{{"{job.key}": {outcome.model_dump_json()}}}')
-            while own:
-                storage.delete(own.pop())
-            own.append(name)
-            if outcome.progress < job.until - 1e-9:
-                tune.report({"progress": outcome.progress, "job": f"{job.system} trial {job.key[:6]}"})
+    """Run one job in `folder`, from where any earlier attempt got to, and return its last outcome."""
+    started = time.monotonic()
+    job = order.job
+    latest = _LatestCheckpoint(pack.storage, f"{pack.folder}/{job.id}")
+    restored = _restore([*latest.newest_first(), *order.starts], folder)
+    outcomes: Iterable[Outcome] = [restored]
+    if not job.is_done_at(restored.progress):
+        outcomes = _train(job, order.data.get(), folder, base)
+    worker = _worker_facts()
+    for reported in outcomes:
+        times = {"seconds": reported.seconds or time.monotonic() - started, "ended": time.time()}
+        outcome = reported.model_copy(update={**worker, **times, "began": restored.progress})
+        if outcome.error:
+            break
+        outcome = latest.save(folder, job.key, outcome)
+        if not job.is_done_at(outcome.progress):
+            tune.report({"progress": outcome.progress, "job": f"{job.system} trial {job.key[:6]}"})
     return outcome
+
+
+def _worker_facts() -> dict[str, Any]:
+    """Return the fields of an `Outcome` that say where it was computed."""
+    node_id = ray.get_runtime_context().get_node_id()
+    return {"node": f"{socket.gethostname()}/{node_id[-8:]}", "process": os.getpid(), "gpu": bool(ray.get_gpu_ids())}
 
 
 def _restore(checkpoints: list[Checkpoint], folder: Path) -> Outcome:
@@ -88,8 +137,8 @@ def _restore(checkpoints: list[Checkpoint], folder: Path) -> Outcome:
         shutil.rmtree(folder, ignore_errors=True)
         with suppress(FileNotFoundError, ValueError):  # It was deleted, or cut short.
             checkpoint.fetch(folder)
-            (outcome,) = json.loads((folder / "outcome.json").read_bytes()).values()
-            (folder / "outcome.json").unlink()
+            (outcome,) = json.loads((folder / OUTCOME_FILE).read_bytes()).values()
+            (folder / OUTCOME_FILE).unlink()
             return Outcome(**outcome)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -97,14 +146,14 @@ def _restore(checkpoints: list[Checkpoint], folder: Path) -> Outcome:
 
 
 def _train(job: TrialJob, data: Any, folder: Path, base: Path) -> Iterator[Outcome]:
-    """Any exception but a fault of the disk becomes the job's outcome, and the worker lives on for the next."""
+    """Yield a job's outcomes. Any exception but a fault of the disk becomes one, so the worker lives on."""
     started = time.thread_time()
     try:
         for fields in job.train(data, folder, base, trainables.device.device()):
             yield Outcome(**fields, cpu_seconds=time.thread_time() - started)
     except (Exception, SystemExit) as error:
-        if isinstance(error, UNWRITABLE) and _DISK_FAULT.search(str(error)):
+        if is_disk_fault(error, folder):
             raise
-        is_machines = bool(_MACHINE_FAULT.search(f"{type(error).__name__}: {error}"))
         text = "".join(traceback.format_exception(error)).strip()
-        yield Outcome(error=text.encode(errors="backslashreplace").decode(), transient=is_machines)
+        encodable = text.encode(errors="backslashreplace").decode()
+        yield Outcome(error=encodable, transient=is_machine_fault(error, has_gpu=bool(ray.get_gpu_ids())))

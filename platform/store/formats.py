@@ -9,6 +9,7 @@ from typing import Any
 
 from arcsweep.family import family_names, find_family
 from arcsweep.files.hashes import digest
+from search_spaces.catalogue import catalogue
 
 FORMAT = 6
 
@@ -34,7 +35,8 @@ def upgraded_entry(entry: JsonObject) -> JsonObject:
 def upgraded_settings(settings: JsonObject, version: int) -> JsonObject:
     """Return the settings of a sweep that were stored in format `version`, so that it goes on as it began."""
     settings = _take_steps(_SETTINGS_STEPS, settings, version)
-    return settings | {"refit": [upgraded_job(job, version) for job in settings.get("refit", [])]}
+    refit = [upgraded_job(job, version) for job in settings.get("refit", [])]
+    return _add_later_space_keys(settings | {"refit": refit})
 
 
 def upgraded_job(job: JsonObject, version: int) -> JsonObject:
@@ -84,6 +86,8 @@ def _lack_licences(settings: JsonObject) -> JsonObject:
 
 def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
     """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
+    if "portion" not in job:  # A resumed sweep logs its settings anew, but its run keeps the tag of its first format.
+        return job
     job = _without_nulls(job)
     portion = _without_nulls(job.pop("portion"))
     trees = {}
@@ -109,6 +113,16 @@ def _add_later_config_keys(job: JsonObject) -> JsonObject:
     if job["stage"] != "parser" or job["family"] not in family_names():
         return job
     return job | {"config": find_family(job["family"]).config_type.upgraded(job["config"])}
+
+
+def _add_later_space_keys(settings: JsonObject) -> JsonObject:
+    """Do the same for each system's section of the search space."""
+    systems = catalogue().by_section
+    sections = dict(settings.get("sections", {}))
+    for name, section in sections.items():
+        if name in systems and isinstance(section, dict):
+            sections[name] = find_family(systems[name].family).config_type.upgraded(section)
+    return settings | {"sections": sections}
 
 
 def _without_nulls(record: JsonObject) -> JsonObject:

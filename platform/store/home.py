@@ -28,72 +28,93 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Home:
+    """The folder in which everything is stored, unless options say otherwise."""
+
     root: Path
 
     @classmethod
     def at(cls, path: Path) -> "Home":
+        """Return the home at a path that a user gave, which need not exist yet."""
         root = expanded(path).resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"the home {root} is a file. Name a folder with --home or ARCSWEEP_HOME.")
-        if odd := re.search(r"\?|%[0-9A-Fa-f]{2}", str(root)):
-            raise InputError(f"the home {root} has {odd[0]!r} in its path, which MLflow reads as a URL. Name another.")
+        if url_syntax := re.search(r"\?|%[0-9A-Fa-f]{2}", str(root)):
+            raise InputError(
+                f"the home {root} has {url_syntax[0]!r} in its path, which MLflow reads as a URL. Name another."
+            )
         return cls(root)
 
     @property
     def cache(self) -> Path:
+        """The folder of files that can be made or fetched again."""
         return self.root / "cache"
 
     @property
     def database(self) -> Path:
+        """MLflow's SQLite file."""
         return self.root / "mlflow.db"
 
     @property
     def artifacts(self) -> Path:
+        """The folder of MLflow's files, among which are the registered models."""
         return self.root / "artifacts"
 
     def sweep(self, name: str) -> Path:
+        """Return the folder of a sweep's journal and result."""
         return self.root / "sweeps" / name
 
     def storage(self, option: str | None, sweep: str) -> str:
-        """Where a sweep keeps its checkpoints, given its --storage."""
+        """Return where a sweep keeps its checkpoints, given its --storage."""
         return f"{option.rstrip('/')}/{sweep}" if option else str(self.sweep(sweep))
 
     def shards(self, option: str | None) -> str:
-        """Where sweeps with this --storage keep their shards of text. No sweep can have that folder's name."""
+        """Return where sweeps with this --storage keep their shards of text. No sweep can have that folder's name."""
         return f"{option.rstrip('/')}/text.cache" if option else str(self.cache / "text")
 
     def store(self, data: Path | None, may_download: bool = True) -> Store:
+        """Return where published files are found: in the folder `data` of --data, or else among the downloads."""
         return Store(self.cache / "downloads", data and expanded(data), may_download)
 
     def vectors(self, name: str, store: Store, encoding: str = DEFAULT_ENCODING) -> Vectors:
-        """Vectors by name or path. A text file is read once, then found in the cache by its hash."""
-        if name in ("sample", "none"):
-            return sample_vectors() if name == "sample" else Vectors.none()
-        path, encoding = (store.fetch(GLOVE), DEFAULT_ENCODING) if name == "glove" else (Path(name), encoding)
+        """Return the vectors of this name or path. A text file is read once, then found in the cache by its hash."""
+        if name == "none":
+            return Vectors.none()
+        if name == "sample":
+            return sample_vectors()
+        if name == "glove":
+            return self._cached_vectors(store.fetch(GLOVE), DEFAULT_ENCODING)
+        return self._cached_vectors(Path(name), encoding)
+
+    def _cached_vectors(self, path: Path, encoding: str) -> Vectors:
         if path == STDIN or path.is_fifo():  # It can be read only once.
             return read_vectors(path, encoding)
         try:
-            content = file_hash(path)
+            content_hash = file_hash(path)
         except OSError as error:
             raise InputError(
                 f"{path}: cannot be read: {error.strerror}. Give a vector file, `glove` or `none`."
             ) from None
-        cached = self.cache / "vectors" / f"{digest(CACHE_FORMAT, content, encoding)}.safetensors"
+        cached = self.cache / "vectors" / f"{digest(CACHE_FORMAT, content_hash, encoding)}.safetensors"
         if not cached.exists():
             log.info("Reading the vectors in %s.", path)
             read_vectors(path, encoding).save(cached)
         return Vectors.load(cached)
 
     def tokeniser_file(self, sentences: list[Sentence]) -> Path:
-        """A tokeniser learns from the spacing and the range lines, which the hash of the trees leaves out."""
+        """Return where the tokeniser that learns from these sentences is cached.
+
+        It is named by their whole text. It learns from spacing and range lines, which the hash of the trees leaves out.
+        """
         name = digest(CACHE_FORMAT, tokeniser.VERSION, list(map(str, sentences)))
         return self.cache / "tokenisers" / f"{name}.safetensors"
 
 
 def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING, unit: Unit = Unit.PASSAGE) -> Corpus:
-    """A corpus by name, or by the path of its YAML file."""
-    if name in NAMED_CORPORA:
-        return sample_corpus() if name == "sample" else read_published(name, store)
+    """Return the corpus of this name, or the one that the YAML file at this path describes."""
+    if name == "sample":
+        return sample_corpus()
+    if name in CORPORA:
+        return read_published(name, store)
     if treebanks := treebank_names(name):
         if len(treebanks) > 1:
             raise InputError("only a new sweep takes several treebanks. Name one.")

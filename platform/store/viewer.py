@@ -1,4 +1,8 @@
-"""MLflow's server as `platform.ui` runs it. pyproject.toml pins the release whose settings these are."""
+"""MLflow's server as `platform.ui` runs it.
+
+MLflow has no option for how its UI opens, so this adds a script to its page. That page's view and the browser's two
+settings are no public interface: pyproject.toml pins the release, and tests/platform/store checks them.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -12,9 +16,10 @@ localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] ??= "true";
 
 
 def create_app() -> Any:
-    from mlflow.server import app as pages
+    """Return MLflow's application, with our defaults in its page. The entry point `mlflow.app` names this function."""
+    from mlflow.server import app as flask_app
     from mlflow.server.fastapi_app import app
 
-    index = Path(str(pages.static_folder), "index.html").read_text(encoding="utf-8")
-    pages.view_functions["serve"] = lambda: index.replace("</head>", f"{_DEFAULTS}</head>")
+    page = Path(str(flask_app.static_folder), "index.html").read_text(encoding="utf-8")
+    flask_app.view_functions["serve"] = lambda: page.replace("</head>", f"{_DEFAULTS}</head>")
     return app

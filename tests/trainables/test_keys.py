@@ -6,7 +6,7 @@ from arcsweep.family import find_family
 from arcsweep.mapper.config import MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
-from platform.store.formats import FORMAT, upgraded_job
+from platform.store.formats import FORMAT, upgraded_job, upgraded_settings
 from platform.store.home import Home
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
@@ -85,7 +85,9 @@ def test_only_a_new_sweep_searches_with_the_new_reading(small_biaffine, tmp_path
     space = spec.systems["biaffine"].space
     assert space.complete({})["skip_word_marks"]
     assert "skip_word_marks" not in space.keys
-    stored = spec.settings.model_dump(mode="json")["sections"]
-    del stored["biaffine"]["skip_word_marks"]
-    stored_space = Spaces.check(stored, "the stored space").systems["biaffine"].space
+    stored = spec.settings.model_dump(mode="json")
+    del stored["sections"]["biaffine"]["skip_word_marks"]
+    stored_space = (
+        Spaces.check(upgraded_settings(stored, FORMAT)["sections"], "the stored space").systems["biaffine"].space
+    )
     assert {point["skip_word_marks"] for point in stored_space.grid()} == {False}

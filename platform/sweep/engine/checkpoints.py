@@ -12,56 +12,90 @@ from platform.sweep.spec.settings import Settings
 from trainables.job import TrialJob
 from trainables.storage import Checkpoint, Storage
 
-FOLDER = "trials"  # It holds a folder for each Tuner, and that one for each job.
+FOLDER = "trials"  # A checkpoint's name is `trials/TUNER/JOB/checkpoint_NUMBER`.
 
 
 @dataclass(frozen=True)
 class Checkpoints:
+    """The checkpoints of one sweep."""
+
     journal: Journal
     storage: Storage
     earlier: dict[str, Checkpoint]  # Other sweeps' checkpoints, by job id.
 
     def of(self, result: Result) -> Checkpoint:
+        """Return the checkpoint that a trial left."""
         return Checkpoint(self.storage, str(result.checkpoint))
 
-    def needed_by(self, job: TrialJob) -> tuple[list[Checkpoint], Checkpoint | None]:
-        """The checkpoints that a job may start from, and the one that it builds on.
+    def starts_of(self, job: TrialJob) -> list[Checkpoint]:
+        """Return what a job may start from: another sweep's result, or else its own trial that was stopped early."""
+        starts = []
+        if job.id in self.earlier:
+            starts.append(self.earlier[job.id])
+        stopped = self.journal.furthest.get(job.key)
+        if stopped and stopped.checkpoint:
+            starts.append(self.of(stopped))
+        return starts
 
-        It may take over another sweep's result, or continue a trial of its own that was stopped early.
-        """
-        before, latest = self.journal.furthest.get(job.key), self.journal.furthest
-        starts = [self.earlier.get(job.id), self.of(before) if before and before.checkpoint else None]
-        return list(filter(None, starts)), self.of(latest[job.base]) if job.base else None
+    def base_of(self, job: TrialJob) -> Checkpoint | None:
+        """Return the checkpoint that a job builds on, if it has a base."""
+        return self.of(self.journal.furthest[job.base]) if job.base else None
 
     def prune(self, losers: Container[str], is_running: bool) -> None:
         """Delete the files of the trials with these keys, and if none is running, all that belongs to no result."""
         self.journal.check_owner()
-        is_kept = {_folder(one): one.job.key not in losers for one in self.journal.results.values() if one.checkpoint}
-        used = {name.rpartition("/")[0] for name in is_kept if is_kept[name]}
+        results = [result for result in self.journal.results.values() if result.checkpoint]
+        kept = {_job_folder(result) for result in results if result.job.key not in losers}
+        lost = {_job_folder(result) for result in results if result.job.key in losers}
+        tuners_with_kept = {_parent(folder) for folder in kept}
         for tuner in self.storage.names(FOLDER):
-            for name in self.storage.names(tuner) if is_running or tuner in used else [tuner]:
-                if not is_kept.get(name, is_running):
-                    self.storage.delete(name)
-
-
-def _folder(result: Result) -> str:
-    return str(result.checkpoint).rpartition("/")[0]
-
-
-def _may_share(other: Settings, own: Settings) -> bool:
-    """A checkpoint holds its trial's intervals too, so both sweeps must take them over the same units."""
-    is_alike = other.request.storage == own.request.storage and other.request.holds_out == own.request.holds_out
-    return is_alike and other.version == arcsweep.__version__
+            if not is_running and tuner not in tuners_with_kept:
+                self.storage.delete(tuner)
+                continue
+            for folder in self.storage.names(tuner):
+                may_be_in_use = is_running and folder not in lost
+                if folder not in kept and not may_be_in_use:
+                    self.storage.delete(folder)
 
 
 def earlier_checkpoints(home: Home, settings: Settings) -> dict[str, Checkpoint]:
-    """Those of the home's other sweeps. A refit wants its own, and another release's may differ."""
-    found, parent = dict[str, Checkpoint](), settings.request.storage
-    for folder in [] if settings.refit else sorted(set(home.sweep("").glob("*")) - {home.sweep(settings.name)}):
+    """Return the checkpoints of the home's other sweeps that this one may take over, by job id."""
+    checkpoints: dict[str, Checkpoint] = {}
+    if settings.refit:  # Its purpose is to train again.
+        return checkpoints
+    for folder in sorted(home.sweep("").glob("*")):
+        if folder.name == settings.name:
+            continue
         with suppress(InputError, OSError):
-            journal, storage = Journal(folder), Storage(home.storage(parent, folder.name))
+            journal = Journal(folder)
             if journal.settings and _may_share(journal.settings, settings):
-                held = {name for tuner in storage.names(FOLDER) for name in storage.names(tuner)}
-                results = (one for one in journal.results.values() if _folder(one) in held)
-                found |= {one.job.id: Checkpoint(storage, str(one.checkpoint)) for one in results}
-    return found
+                storage = Storage(home.storage(settings.request.storage, folder.name))
+                checkpoints |= _surviving_checkpoints(journal, storage)
+    return checkpoints
+
+
+def _may_share(other: Settings, own: Settings) -> bool:
+    """Return whether another sweep's checkpoints are what this one would make, and lie where its workers can read."""
+    return (
+        other.version == arcsweep.__version__
+        and other.request.storage == own.request.storage
+        # A checkpoint holds its trial's intervals too, so both sweeps must take them over the same units.
+        and other.request.holds_out == own.request.holds_out
+    )
+
+
+def _surviving_checkpoints(journal: Journal, storage: Storage) -> dict[str, Checkpoint]:
+    folders = {folder for tuner in storage.names(FOLDER) for folder in storage.names(tuner)}
+    return {
+        result.job.id: Checkpoint(storage, str(result.checkpoint))
+        for result in journal.results.values()
+        if _job_folder(result) in folders
+    }
+
+
+def _job_folder(result: Result) -> str:
+    return _parent(str(result.checkpoint))
+
+
+def _parent(name: str) -> str:
+    return name.rpartition("/")[0]

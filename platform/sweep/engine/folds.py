@@ -17,74 +17,112 @@ from platform.sweep.engine.steps import Prepare, Steps, Wait
 from platform.sweep.spec.settings import Spec
 from trainables.job import TrialJob
 
+OnResult = Callable[[Result], None]
+
 
 @dataclass(frozen=True)
 class Folds:
-    """In a sweep that has no folds, a job is its own only part."""
+    """Turns jobs into their parts, and the parts' results into one. With no folds, a job is its own only part."""
 
     spec: Spec
     journal: Journal
 
     def part(self, job: TrialJob, fold: int) -> TrialJob:
+        """Return the job that holds out one fold, or with `WHOLE` the one that learns from every sentence."""
         if not self.spec.inputs.folds:
             return job
-        dataset = job.dataset.model_copy(update={"fold": fold})
+        dataset = job.dataset.in_fold(fold)
         part = job.but(dataset=dataset, data=self.spec.data_hash(dataset))
-        return part.on_base(self.part(self.journal.latest[job.base].job, fold).key) if job.base else part
+        if not job.base:
+            return part
+        base = self.journal.latest[job.base].job
+        return part.on_base(self.part(base, fold).key)
 
     def fitted(self, result: Result, fold: int = WHOLE) -> Result:
-        """The part whose checkpoint holds the model."""
+        """Return the result of the part whose checkpoint holds a trial's model for this fold."""
         return self.journal.furthest[self.part(result.job, fold).key]
 
     def every_fitted(self, result: Result) -> list[Result]:
-        keys = (self.part(result.job, fold).key for fold in (WHOLE, *self.spec.inputs.folds))
+        """Return the results of all of a trial's parts that have been run."""
+        keys = [self.part(result.job, fold).key for fold in (WHOLE, *self.spec.inputs.folds)]
         return [self.journal.furthest[key] for key in keys if key in self.journal.furthest]
 
-    def expanded(self, steps: Steps, on_result: Callable[[Result], None]) -> Steps:
-        """The steps with parts in place of their jobs. A job's result is recorded when it is first waited for."""
-        asked: dict[str, TrialJob] = {}
+    def expanded(self, steps: Steps, on_result: OnResult) -> Steps:
+        """Yield the steps with parts in place of their jobs.
 
-        def finish(jobs: list[TrialJob] | None) -> Steps:
-            yield Wait(None if jobs is None else [part for job in jobs for part in self._parts(job)])
-            for job in list(asked.values()) if jobs is None else jobs:
-                if asked.pop(job.id, None) and job.id not in self.journal.results and (result := self._pooled(job)):
-                    self.journal.add(result)
-                    on_result(result)
-
+        A job's result is pooled when it is first waited for. It then goes to the journal and to `on_result`.
+        """
+        unpooled: dict[str, TrialJob] = {}
         for step in steps:
             if isinstance(step, TrialJob):
-                asked[step.id] = step
+                unpooled[step.id] = step
                 yield from self._parts(step)
+            elif isinstance(step, Prepare):
+                yield from self._wait_and_pool(Wait(), unpooled, on_result)
+                yield step
             else:
-                yield from finish(step.jobs if isinstance(step, Wait) else None)
-                yield from [step] * isinstance(step, Prepare)
-        yield from finish(None)
+                yield from self._wait_and_pool(step, unpooled, on_result)
+        yield from self._wait_and_pool(Wait(), unpooled, on_result)
+
+    def _wait_and_pool(self, wait: Wait, unpooled: dict[str, TrialJob], on_result: OnResult) -> Steps:
+        """Wait for the parts of some jobs, record those jobs' results, and take them out of `unpooled`."""
+        if wait.jobs is None:
+            jobs = list(unpooled.values())
+            yield Wait()
+        else:
+            jobs = wait.jobs
+            yield Wait([part for job in jobs for part in self._parts(job)])
+        for job in jobs:
+            was_unpooled = unpooled.pop(job.id, None) is not None
+            if not was_unpooled or job.id in self.journal.results:
+                continue
+            if result := self._pooled(job):
+                self.journal.add(result)
+                on_result(result)
 
     def _parts(self, job: TrialJob) -> list[TrialJob]:
-        return [self.part(job, fold) for fold in self.spec.inputs.folds if job.dataset.fold is None] or [job]
+        if not self.spec.inputs.folds or job.dataset.fold is not None:
+            return [job]
+        return [self.part(job, fold) for fold in self.spec.inputs.folds]
 
     def _pooled(self, job: TrialJob) -> Result | None:
-        """None if a part was not run, as in a sweep that may not train."""
-        parts = [self.journal.results[one.id] for one in self._parts(job) if one.id in self.journal.results]
-        if len(parts) < len(self._parts(job)):
+        """Return a job's result from those of its parts, or None if one was not run, as when a sweep may not train."""
+        ids = [part.id for part in self._parts(job)]
+        if any(part_id not in self.journal.results for part_id in ids):
             return None
-        totals = {name: sum(getattr(one, name) for one in parts) for name in ("seconds", "cpu_seconds")}
-        ended = max(part.ended for part in parts)
-        facts: dict[str, Any] = totals | {"job": job, "checkpoint": None, "counts": [], "ended": ended}
-        if failed := [one for one in parts if one.error]:
-            return min(failed, key=lambda one: one.transient).model_copy(update=facts)
-        (domain,), words = self.spec.domains, list(self.spec.inputs.folds.values())
-        scores, metrics = _mean([one.scores[domain] for one in parts], words), _mean([one.metrics for one in parts])
-        margins = margins_of_mean([one.margins[domain] for one in parts], words)
+        parts = [self.journal.results[part_id] for part_id in ids]
+        fields: dict[str, Any] = {
+            "job": job,
+            "checkpoint": None,
+            "counts": [],
+            "seconds": sum(part.seconds for part in parts),
+            "cpu_seconds": sum(part.cpu_seconds for part in parts),
+            "ended": max(part.ended for part in parts),
+        }
+        if failed := [part for part in parts if part.error]:
+            most_lasting = min(failed, key=lambda part: part.transient)
+            return most_lasting.model_copy(update=fields)
+        return parts[0].model_copy(update=fields | self._pooled_figures(parts))
+
+    def _pooled_figures(self, parts: list[Result]) -> dict[str, Any]:
+        """Return the fields of an `Outcome` that hold scores and metrics, as means over the folds."""
+        (domain,) = self.spec.domains
+        fold_words = list(self.spec.inputs.folds.values())
+        margins = margins_of_mean([part.margins[domain] for part in parts], fold_words)
         if self.spec.folds_hold_passages:  # One fold has too few of them for an interval of its own.
             counts = np.array([passage for part in parts for passage in part.counts])
             margins = Tally(*counts.T).margins() | {"sentences": margins["sentences"]}
-        figures: dict[str, Any] = {"scores": {domain: scores}, "margins": {domain: margins}, "metrics": metrics}
-        figures["history"] = [_mean(list(step)) for step in zip(*(one.history for one in parts), strict=False)]
-        return parts[0].model_copy(update=facts | figures | {"progress": min(one.progress for one in parts)})
+        epochs = zip(*(part.history for part in parts), strict=False)
+        return {
+            "scores": {domain: _mean([part.scores[domain] for part in parts], fold_words)},
+            "margins": {domain: margins},
+            "metrics": _mean([part.metrics for part in parts]),
+            "history": [_mean(list(epoch)) for epoch in epochs],
+            "progress": min(part.progress for part in parts),
+        }
 
 
-def _mean(figures: list[dict[str, float]], weights: Iterable[float] | None = None) -> dict[str, float]:
-    """Of those that every fold has."""
-    shared = [name for name in figures[0] if all(name in one for one in figures)]
-    return {name: fmean([one[name] for one in figures], weights) for name in shared}
+def _mean(folds: list[dict[str, float]], weights: Iterable[float] | None = None) -> dict[str, float]:
+    """Return the mean of each figure that every fold has."""
+    names = [name for name in folds[0] if all(name in figures for figures in folds)]
+    return {name: fmean([figures[name] for figures in folds], weights) for name in names}

@@ -19,131 +19,185 @@ from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
 from trainables.trial_data import SPEED
 
-FILE, RESULT = "journal.jsonl", "result.json"
-COPY = "journal"  # A folder with a file for each line, because an object store cannot append.
+FILE = "journal.jsonl"
+RESULT = "result.json"  # The file of the sweep's result, which lies beside the journal.
+COPY = "journal"  # The copy is a folder with a file for each line, because an object store cannot append.
 
 
 class Result(Outcome):
+    """A job, with its outcome."""
+
     job: StoredJob
 
     @property
     def complete(self) -> bool:
+        """Whether it was trained to the end of its schedule."""
         return self.progress >= 1 and not self.error
 
     @property
     def state(self) -> str:
-        return "failed" if self.error else "complete" if self.complete else "stopped early"
+        """How it ended, in the words that MLflow and `trials` show."""
+        if self.error:
+            return "failed"
+        return "complete" if self.complete else "stopped early"
 
     @property
     def speed(self) -> float:
-        """In words a second."""
+        """The words a second that its model tags and parses, or 0 if it was not timed."""
         return self.metrics.get(SPEED, 0)
 
     def reaches(self, speed: float | None) -> bool:
+        """Return whether its model does so many words a second. None sets no limit."""
         return self.speed >= (speed or 0)
 
     def mean(self, domains: list[str], metric: str) -> float:
+        """Return the mean of one of its dev scores over some domains."""
         return fmean(self.scores[domain][metric] for domain in domains)
 
 
+class _JournalLines:
+    """The journal's lines in a local file, and in any copy.
+
+    Each line goes to the copy first. So the copy has all that the file has, and can stand in for it.
+
+    Attributes:
+        found: The whole lines that were there when it was opened.
+    """
+
+    def __init__(self, path: Path, copy: Storage | None) -> None:
+        self._path = path
+        self._copy = copy
+        local = _whole_lines(path.read_bytes()) if path.exists() else b""
+        self._local_size = len(local)
+        self.found = local.splitlines()
+        self._only_in_copy = b""
+        if copy:
+            later_files = sorted(copy.names(COPY))[len(self.found) :]
+            self._only_in_copy = _whole_lines(b"".join(copy.read_all(later_files)))
+            self.found += self._only_in_copy.splitlines()
+        self._count = len(self.found)
+
+    def check_owner(self) -> None:
+        """Raise an OSError if another driver has written the next line of the copy."""
+        has_written = self._count > len(self.found)  # Until then, the next line may be a write that was cut short.
+        if self._copy and has_written and self._copy.holds(_copied_line(self._count)):
+            raise OSError("another driver has resumed this sweep from its storage.")
+
+    def append(self, lines: list[bytes]) -> None:
+        """Add lines, each with its line end, and return once they are on the disk."""
+        if self._copy:
+            self.check_owner()
+            for number, line in enumerate(lines, self._count):
+                self._copy.write(_copied_line(number), line)
+        with self._path.open("ab") as file:
+            file.truncate(self._local_size)
+            written = file.write(self._only_in_copy + b"".join(lines))
+            file.flush()
+            os.fsync(file.fileno())
+        self._local_size += written
+        self._count += len(lines)
+        self._only_in_copy = b""
+
+
+def _whole_lines(content: bytes) -> bytes:
+    """Drop what follows the last line end, which is a write that was cut short."""
+    return content[: content.rfind(b"\n") + 1]
+
+
+def _copied_line(number: int) -> str:
+    return f"{COPY}/{number:08}"
+
+
 class Journal:
-    """`results` holds each job's result by its id, and `latest` each configuration's furthest by its key.
+    """The journal in a sweep's folder, which may have a `copy` in the sweep's storage.
 
-    The folds of a cross-validated trial are not in `latest`. `furthest` has both.
-
-    With a `copy`, each line goes there first. So the copy has all that the folder has, and can stand in for it. A
-    driver that finds another's line there has been replaced, and stops.
+    Attributes:
+        path: Its file.
+        settings: The settings that were recorded last, or None if the sweep has not begun.
+        results: Each job's result, by the job's id.
+        latest: Each configuration's furthest result, by its key. The folds of a cross-validated trial are left out.
     """
 
     def __init__(self, folder: Path, copy: Storage | None = None) -> None:
-        self.path, self._copy = folder / FILE, copy
+        self.path = folder / FILE
         self.settings: Settings | None = None
         self.results: dict[str, Result] = {}
         self.latest: dict[str, Result] = {}
-        self._parts: dict[str, Result] = {}
-        content = self.path.read_bytes() if self.path.exists() else b""
-        self._size = content.rfind(b"\n") + 1  # What follows the last line end is a write that was cut short.
-        lines = content[: self._size].splitlines()
-        copied = b"".join(copy.read_all(sorted(copy.names(COPY))[len(lines) :])) if copy else b""
-        self._unwritten = copied[: copied.rfind(b"\n") + 1]
-        self._lines = self._inherited = len(lines := lines + self._unwritten.splitlines())
-        for number, line in enumerate(lines, 1):
+        self._latest_parts: dict[str, Result] = {}
+        self._lines = _JournalLines(self.path, copy)
+        for number, line in enumerate(self._lines.found, 1):
             try:
                 self._replay(upgraded_entry(json.loads(line)))
-            except (ValueError, KeyError, TypeError) as error:
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
                 raise InputError(f"{self.path}, line {number}: the journal cannot be read: {error}") from None
 
     @property
     def furthest(self) -> ChainMap[str, Result]:
-        return ChainMap(self.latest, self._parts)
+        """The same as `latest`, but with the folds of cross-validated trials too."""
+        return ChainMap(self.latest, self._latest_parts)
 
     def start(self, settings: Settings) -> None:
-        """Record the settings from here on."""
+        """Record the settings from here on. Failures that were the machine's are forgotten, to be tried again."""
         self._append([{"settings": settings.model_dump(mode="json")}])
 
     def add(self, *results: Result) -> None:
+        """Record results, and return once they are on the disk."""
         self._append([{"result": result.model_dump(mode="json")} for result in results])
 
     def successes(self, jobs: Iterable[TrialJob]) -> list[Result]:
-        return [result for job in jobs if (result := self.results.get(job.id)) and not result.error]
+        """Return the results of those of the jobs that have ended without an error."""
+        ended = [self.results[job.id] for job in jobs if job.id in self.results]
+        return [result for result in ended if not result.error]
 
     def chain(self, job: TrialJob) -> list[TrialJob]:
-        """A job, after those that it builds on."""
-        before = self.latest.get(job.follows or "")
-        return [*(self.chain(before.job) if before else []), job]
+        """Return a job, after those that it builds on."""
+        if job.follows not in self.latest:
+            return [job]
+        return [*self.chain(self.latest[str(job.follows)].job), job]
 
     def check_owner(self) -> None:
-        """Before this driver's first line, what it finds may be a write that was cut short."""
-        if self._copy and self._lines > self._inherited and self._copy.holds(f"{COPY}/{self._lines:08}"):
-            raise OSError("another driver has resumed this sweep from its storage.")
-
-    def _replay(self, entry: dict[str, Any]) -> None:
-        if entry["format"] > FORMAT:
-            raise ValueError(f"its format is {entry['format']}, and this release reads {FORMAT}. Upgrade Arcsweep.")
-        if "settings" in entry:
-            self.settings = Settings.model_validate(entry["settings"])
-            results, self.results, self.latest, self._parts = self.results, {}, {}, {}
-            for result in results.values():
-                if not result.transient:
-                    self._hold(result)
-        else:
-            self._hold(Result.model_validate(entry["result"]))
-
-    def _hold(self, result: Result) -> None:
-        self.results[result.job.id] = result
-        held = self.latest if result.job.dataset.fold is None else self._parts
-        if result.job.until >= held.get(result.job.key, result).job.until:
-            held[result.job.key] = result
+        """Raise an OSError if another driver has resumed this sweep from its storage. This one must then stop."""
+        self._lines.check_owner()
 
     def _append(self, contents: list[dict[str, object]]) -> None:
         entries = [{"format": FORMAT, **content} for content in contents]
-        lines = [json.dumps(entry).encode() + b"\n" for entry in entries]
-        if self._copy:
-            self.check_owner()
-            for number, line in enumerate(lines, self._lines):
-                self._copy.write(f"{COPY}/{number:08}", line)
-        with self.path.open("ab") as file:
-            file.truncate(self._size)
-            size = file.write(self._unwritten + b"".join(lines))
-            file.flush()
-            os.fsync(file.fileno())
-        self._size, self._lines, self._unwritten = self._size + size, self._lines + len(lines), b""
+        self._lines.append([json.dumps(entry).encode() + b"\n" for entry in entries])
         for entry in entries:
             self._replay(entry)
 
+    def _replay(self, entry: dict[str, Any]) -> None:
+        if "settings" not in entry:
+            self._hold(Result.model_validate(entry["result"]))
+            return
+        self.settings = Settings.model_validate(entry["settings"])
+        lasting = [result for result in self.results.values() if not result.transient]
+        self.results = {}
+        self.latest = {}
+        self._latest_parts = {}
+        for result in lasting:
+            self._hold(result)
+
+    def _hold(self, result: Result) -> None:
+        job = result.job
+        self.results[job.id] = result
+        by_key = self.latest if job.dataset.fold is None else self._latest_parts
+        if job.key not in by_key or job.until >= by_key[job.key].job.until:
+            by_key[job.key] = result
+
 
 def open_journal(home: Home, storage: str | None, sweep: str) -> Journal:
-    """`storage` is the option of that name."""
+    """Open the journal of a sweep, which need not exist yet. `storage` is the value of --storage."""
     try:
-        return Journal(home.sweep(sweep), Storage(home.storage(storage, sweep)) if storage else None)
+        copy = Storage(home.storage(storage, sweep)) if storage else None
+        return Journal(home.sweep(sweep), copy)
     except (OSError, ArrowException) as error:
         raise InputError(f"the journal of {sweep} cannot be read. Check --home and --storage: {error}") from None
 
 
 def find_journal(home: Home, storage: str | None, sweep: str) -> tuple[Journal, Settings]:
-    """That of a sweep that must exist. If the home has it, it knows its own storage."""
-    known = Journal(home.sweep(check_name("sweep", sweep))).settings
-    journal = open_journal(home, known.request.storage if known else storage, sweep)
+    """Open the journal of a sweep that must exist. `storage` is used only if the home has lost the sweep."""
+    recorded = Journal(home.sweep(check_name("sweep", sweep))).settings
+    journal = open_journal(home, recorded.request.storage if recorded else storage, sweep)
     if journal.settings is None:
         missing = unknown_name("sweep", sweep, sorted(path.name for path in home.sweep("").glob("*")))
         raise InputError(f"{missing} If its home is lost, give its --storage.")

@@ -9,19 +9,33 @@ from rich import progress
 
 from platform.cli import stderr
 
-LOG_SECONDS = 10
+LOG_SECONDS = 10  # The least time between two lines of a log.
+_LEAST_WORK = 1e-6  # Every job counts for something, so that the share done is never zero.
 
 
 class Progress:
-    """Work is counted in the units of `TrialJob.cost`. `done` is what a resumed sweep has behind it, by job key."""
+    """Shows how far a sweep is, for as long as it is used as a context. Work is in the units of `TrialJob.cost`.
+
+    Attributes:
+        total: The work that this driver has to do. More may be added to it.
+    """
 
     def __init__(self, total: float, done: dict[str, float], metric: str) -> None:
-        self.total, self._done, self._metric = total - sum(done.values()), done, metric.upper()
-        self._spent = self._best = 0.0
-        self._started, self._logged = time.monotonic(), -math.inf
-        columns = progress.BarColumn(), progress.TextColumn("{task.description}", markup=False)
+        """Take the work of the whole sweep, what a resumed one has done by job key, and the score to show."""
+        self.total = total - sum(done.values())
+        self._done = done
+        self._metric = metric.upper()
+        self._spent = 0.0
+        self._best_score = 0.0
+        self._started = time.monotonic()
+        self._last_logged = -math.inf
         self._bar = progress.Progress(
-            progress.SpinnerColumn(), *columns, console=stderr, transient=True, disable=not stderr.is_terminal
+            progress.SpinnerColumn(),
+            progress.BarColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=stderr,
+            transient=True,
+            disable=not stderr.is_terminal,
         )
         self._task = self._bar.add_task("starting", total=1)
 
@@ -33,14 +47,28 @@ class Progress:
         self._bar.stop()
 
     def advance(self, stage: str, job: str, cost: float, score: float = 0) -> None:
-        """`cost` is that of the job's work so far, with any that was counted before."""
-        now, self._best = time.monotonic(), max(self._best, score)
-        self._spent, self._done[job] = self._spent + max(cost - self._done.get(job, 0), 1e-6), cost
+        """Count a job that has ended.
+
+        Args:
+            stage: The kind of job.
+            job: Its key.
+            cost: Its work so far, with any that was counted before it was stopped early.
+            score: Its mean dev score, if it has one.
+        """
+        self._spent += max(cost - self._done.get(job, 0), _LEAST_WORK)
+        self._done[job] = cost
+        self._best_score = max(self._best_score, score)
         share = self._spent / max(self.total, self._spent)
-        remaining = timedelta(seconds=round((now - self._started) * (1 - share) / share))
-        note = f"best mean dev {self._metric} {self._best:.2f}" if self._best else ""
-        text = ", ".join(filter(None, [f"{stage} fits", f"{share:.0%} of all work", note, f"about {remaining} left"]))
+        text = self._describe(stage, share)
         self._bar.update(self._task, completed=share, description=text)
-        if not stderr.is_terminal and now - self._logged > LOG_SECONDS:
-            self._logged = now
+        if not stderr.is_terminal and time.monotonic() - self._last_logged > LOG_SECONDS:
+            self._last_logged = time.monotonic()
             stderr.print(text)
+
+    def _describe(self, stage: str, share: float) -> str:
+        facts = [f"{stage} fits", f"{share:.0%} of all work"]
+        if self._best_score:
+            facts.append(f"best mean dev {self._metric} {self._best_score:.2f}")
+        seconds_left = (time.monotonic() - self._started) * (1 - share) / share
+        facts.append(f"about {timedelta(seconds=round(seconds_left))} left")
+        return ", ".join(facts)

@@ -1,9 +1,10 @@
-"""A search is a generator of trial jobs and waits.
+"""The steps of a search, which is a generator of trial jobs and waits.
 
-It reads only results that it has waited for. So its choices do not depend on the order in which trials end, and
+A search reads only results that it has waited for. So its choices do not depend on the order in which trials end, and
 replaying it over a journal asks for the same jobs again.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -12,14 +13,14 @@ from trainables.job import TrialJob
 
 @dataclass(frozen=True)
 class Wait:
-    """For these jobs to end, or with none named, for every job so far."""
+    """A step that holds the search until these jobs have ended, or with none named, until every job so far has."""
 
     jobs: list[TrialJob] | None = None
 
 
 @dataclass(frozen=True)
 class Prepare:
-    """Once every trial has ended and Tune has let go of the workers, call this. It may run tasks on them."""
+    """A step that makes a call once every trial has ended. Tune has then let go of the workers, so it may run tasks."""
 
     call: Callable[[], None]
 
@@ -32,19 +33,21 @@ def together(searches: Iterable[Steps]) -> Steps:
 
     Give the slowest first. It starts first and is waited for last, so that the others go on in the meantime.
     """
-    waiting: list[tuple[Steps, Wait]] = []
-    for steps in searches:
-        yield from _until_wait(steps, waiting)
-    waiting.reverse()
-    for steps, wait in waiting:  # It grows as they come to wait again.
+    paused: deque[tuple[Steps, Wait]] = deque()
+    for search in searches:
+        yield from _until_wait(search, paused)
+    paused.reverse()
+    while paused:
+        search, wait = paused.popleft()
         yield wait
-        yield from _until_wait(steps, waiting)
+        yield from _until_wait(search, paused)
     yield Wait()
 
 
-def _until_wait(steps: Steps, waiting: list[tuple[Steps, Wait]]) -> Steps:
-    for step in steps:
+def _until_wait(search: Steps, paused: deque[tuple[Steps, Wait]]) -> Steps:
+    """Yield a search's steps before its next wait, and then put it with that wait at the end of `paused`."""
+    for step in search:
         if isinstance(step, Wait):
-            waiting.append((steps, step))
+            paused.append((search, step))
             return
         yield step

@@ -20,76 +20,97 @@ from trainables.shared import Shared
 from trainables.storage import Storage
 
 WORDS = "words"  # The folder of shards with no annotation.
-GPU_SHARDS = 16, 400  # The least and the most in a task on a GPU, where every task starts a new process.
+# A task on a GPU starts a new process, so it is given many shards. A task on a CPU is given one.
+LEAST_GPU_SHARDS = 16
+MOST_GPU_SHARDS = 400
 LOG_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
 
-class _Index(BaseModel):
+class _ShardIndex(BaseModel):
+    """The stored list of the shards that a text was sifted into."""
+
     parts: list[Shard] = []
     kept_out: int = 0
 
 
 @dataclass(frozen=True)
 class SiftedText:
+    """The sentences of a text that a model may learn from."""
+
     shards: Shards
     kept_out: int  # How many sentences were dropped for being, or overlapping, dev or test sentences.
 
     @property
     def counts(self) -> dict[str, int]:
+        """Its size, by the names that a manifest records."""
         return {"sentences": self.shards.sentences, "words": self.shards.words, "kept_out": self.kept_out}
 
 
 def sift(texts: Texts, datasets: Datasets) -> SiftedText:
-    """The text passes through the driver, since workers may not see its files, but only a few stretches at a time."""
+    """Return the new sentences of a sweep's unlabelled text, as shards of words."""
     spec = datasets.spec
     storage = Storage(datasets.home.shards(spec.request.storage))
-    name = f"texts/{digest(CACHE_FORMAT, texts.digest, spec.settings.data['train'])}.json"
-    index = _Index.model_validate_json(storage.read([name])[0]) if storage.holds(name) else _Index()
+    index_file = f"texts/{digest(CACHE_FORMAT, texts.digest, spec.settings.data['train'])}.json"
+    index = _ShardIndex.model_validate_json(storage.read(index_file)) if storage.holds(index_file) else _ShardIndex()
     if not index.parts or Shards(storage, WORDS, tuple(index.parts)).missing():
         log.info("Sifting about %s words of text.", f"{texts.words:,}")
-        index = _sift(texts, datasets, storage)
-        storage.publish(name, index.model_dump_json().encode())
+        index = _write_shards(texts, datasets, storage)
+        storage.publish(index_file, index.model_dump_json().encode())
     text = SiftedText(Shards(storage, WORDS, tuple(index.parts)), index.kept_out)
     summary = "The text has {words:,} words in {sentences:,} new sentences. {kept_out:,} of dev or test are kept out."
     log.info("%s", summary.format(**text.counts))
     return text
 
 
-def _sift(texts: Texts, datasets: Datasets, storage: Storage) -> _Index:
-    sieve, index = Shared.of(texts.sieve), _Index()
-    results = datasets.capacity.stream(Sift(one, datasets.tokeniser, sieve) for one in stretches(texts.passages()))
-    for cut in texts.sieve.shards((sentence for result in results for sentence in result), texts.limit):
+def _write_shards(texts: Texts, datasets: Datasets, storage: Storage) -> _ShardIndex:
+    """Pass the text through the driver a few stretches at a time, since workers may not see its files."""
+    sieve = Shared.of(texts.sieve)
+    jobs = (Sift(stretch, datasets.tokeniser, sieve) for stretch in stretches(texts.passages()))
+    sentences = (sentence for sifted in datasets.capacity.stream(jobs) for sentence in sifted)
+    index = _ShardIndex()
+    for cut in texts.sieve.shards(sentences, texts.limit):
         index.kept_out += cut.kept_out
         if cut.sentences:
-            index.parts.append(part := Shard(cut.bank.digest(), cut.sentences, cut.words))
-            Shards(storage, WORDS, (part,)).write(0, cut.bank)
+            shard = Shard(cut.bank.digest(), cut.sentences, cut.words)
+            Shards(storage, WORDS, (shard,)).write(0, cut.bank)
+            index.parts.append(shard)
     if not index.parts:
         raise nothing_new(texts.licences, texts.limit)
     return index
 
 
 def label(words: Shards, model: Recipe | Packaged, key: str, datasets: Datasets) -> Shards:
-    """`key` names the model's weights."""
-    capacity, morphology = datasets.capacity, "morphology" in datasets.spec.settings.data
-    folder = f"labelled/{digest(CACHE_FORMAT, key, morphology)}"
-    missing = words.within(folder).missing()
-    whole, size = Label(model, words.only(missing), folder), 1
-    if capacity.gpus_for(whole):
-        least, most = GPU_SHARDS
-        size = min(max(math.ceil(len(missing) / capacity.at_once(whole)), least), most)
-    done, logged = words.words - whole.sources.words, time.monotonic()
+    """Return the same shards with a model's trees.
+
+    Args:
+        words: Shards with no annotation.
+        model: The model that labels them.
+        key: A name for the model's weights, under which its trees are stored.
+        datasets: The sweep's datasets, which have its spec and its cluster.
+    """
+    capacity = datasets.capacity
+    morphology = "morphology" in datasets.spec.settings.data
+    labelled = words.within(f"labelled/{digest(CACHE_FORMAT, key, morphology)}")
+    missing = labelled.missing()
+    remaining = Label(model, words.only(missing), labelled.folder)
+    words_done = words.words - remaining.sources.words
     log.info(
         "A %s model has %s words to label. %s are labelled already.",
         model.family,
-        f"{words.words - done:,}",
-        f"{done:,}",
+        f"{remaining.sources.words:,}",
+        f"{words_done:,}",
     )
-    groups = (missing[first : first + size] for first in range(0, len(missing), size))
-    for count in capacity.stream(Label(model, words.only(group), folder, morphology) for group in groups):
-        done += count
-        if time.monotonic() > logged + LOG_SECONDS:
-            logged = time.monotonic()
-            log.info("%.0f%% of the text is labelled.", 100 * done / words.words)
-    return words.within(folder)
+    group_size = 1
+    if capacity.gpus_for(remaining):
+        even_share = math.ceil(len(missing) / capacity.at_once(remaining))
+        group_size = min(max(even_share, LEAST_GPU_SHARDS), MOST_GPU_SHARDS)
+    groups = (missing[first : first + group_size] for first in range(0, len(missing), group_size))
+    last_logged = time.monotonic()
+    for count in capacity.stream(Label(model, words.only(group), labelled.folder, morphology) for group in groups):
+        words_done += count
+        if time.monotonic() > last_logged + LOG_SECONDS:
+            last_logged = time.monotonic()
+            log.info("%.0f%% of the text is labelled.", 100 * words_done / words.words)
+    return labelled

@@ -1,4 +1,9 @@
-"""Runs a search's jobs as Ray Tune trials, and writes their results to the journal."""
+"""Runs a search's jobs as Ray Tune trials, and writes their results to the journal.
+
+A Tune trial is a *pack* of jobs. A searcher hands Tune the packs, and a callback records what comes back. Both, and the
+scheduler, use Tune's interface for extensions, which may change in a minor release. So pyproject.toml pins Ray, and
+tests/platform/sweep/engine/test_tune_interface.py checks what is used of it.
+"""
 
 import logging
 import os
@@ -8,7 +13,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
@@ -25,12 +30,15 @@ from platform.sweep.engine.queue import Queue
 from trainables.job import Outcome, TrialJob
 from trainables.trial import Order, Pack, run_pack
 
-# A Tuner slows with every trial that it has seen, so a new one takes over after this many, or ten for each slot.
+# A Tuner slows with every trial that it has seen, so a new one takes over after the larger of these numbers of them.
 TRIALS_A_TUNER = 1_000
-# A Tune trial costs the driver some 50 ms. Packs last this long for each slot, and 2 to 60 s, so that it keeps up.
+TRIALS_A_TUNER_A_SLOT = 10
+# A Tune trial costs the driver some 50 ms. So that it keeps up, packs last this long for each slot, within two limits.
 PACK_SECONDS_A_SLOT = 0.1
-PRUNE_EVERY = 1_000  # Results.
-SLOTS_SECONDS = 2
+LEAST_PACK_SECONDS = 2
+MOST_PACK_SECONDS = 60
+PRUNE_EVERY = 1_000  # The number of results after which the files of losers are deleted.
+SLOTS_SECONDS = 2  # How often the cluster's size is looked up.
 SLOW_SECONDS = 120  # A trial that takes this long between checkpoints says how far it is at each.
 
 log = logging.getLogger(__name__)
@@ -38,38 +46,59 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Tuner:
+    """Runs trials on the cluster.
+
+    Attributes:
+        capacity: The cluster.
+        checkpoints: The sweep's checkpoints, and with them its journal.
+        datasets: The data that jobs train on.
+        on_result: Is called with each result, once it is in the journal.
+        prune: Deletes the files that are no longer needed. It is told whether trials are under way.
+    """
+
     capacity: Capacity
     checkpoints: Checkpoints
     datasets: Datasets
     on_result: Callable[[Result], None]
-    prune: Callable[[bool], None]  # It is told whether trials are running.
+    prune: Callable[[bool], None]
 
     def run(self, queue: Queue) -> None:
+        """Run all of a queue's steps, and return when its search has ended."""
         os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = "1000000"  # The feeder keeps count.
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
         while queue.prepare():
             self.prune(False)
-            feeder = _Feeder(self, queue)
-            tune.Tuner(
-                tune.with_resources(run_pack, lambda config: tune.PlacementGroupFactory([config["bundle"]])),
-                tune_config=tune.TuneConfig(
-                    search_alg=feeder,
-                    scheduler=_NewestFirst(),  # type: ignore[no-untyped-call]
-                    num_samples=-1,
-                    reuse_actors=True,
-                    trial_dirname_creator=lambda trial: str(trial.trial_id),
-                ),
-                run_config=tune.RunConfig(
-                    name=feeder.name,
-                    storage_path=f"{self.checkpoints.storage.root}/{FOLDER}",
-                    callbacks=[_Recorder(self, queue, feeder.packs)],
-                    failure_config=tune.FailureConfig(max_failures=RETRIES),
-                    verbose=0,
-                ),
-            ).fit()
+            self._run_one_tuner(queue)
+
+    def _run_one_tuner(self, queue: Queue) -> None:
+        """Run trials until the search ends or reaches a `Prepare`, or until Tune has seen too many."""
+        feeder = _Feeder(self, queue)
+        trainable = tune.with_resources(run_pack, lambda config: tune.PlacementGroupFactory([config["bundle"]]))
+        tune_config = tune.TuneConfig(
+            search_alg=feeder,
+            scheduler=_NewestFirst(),  # type: ignore[no-untyped-call]
+            num_samples=-1,
+            reuse_actors=True,
+            trial_dirname_creator=lambda trial: str(trial.trial_id),
+        )
+        run_config = tune.RunConfig(
+            name=feeder.name,
+            storage_path=f"{self.checkpoints.storage.root}/{FOLDER}",
+            callbacks=[_Recorder(self, queue, feeder.packs)],
+            failure_config=tune.FailureConfig(max_failures=RETRIES),
+            verbose=0,
+        )
+        tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
 
 
-class _Transient:
+class _OpenPack(NamedTuple):
+    """A pack that Tune has been given, and that has not ended."""
+
+    jobs: list[TrialJob]
+    reference: Any  # The pack stays in the object store for as long as this reference is held.
+
+
+class _Stateless:
     """Tune pickles its searcher and callbacks. The journal is the record, so they give it nothing to keep."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -79,52 +108,87 @@ class _Transient:
         return {}
 
 
-class _Feeder(_Transient, Searcher):
+class _Feeder(_Stateless, Searcher):
+    """The searcher that gives Tune the queue's next pack whenever a slot is free.
+
+    Attributes:
+        name: The name of this Tuner's folder of checkpoints.
+        packs: The open packs, by the id of their Tune trial.
+    """
+
     def __init__(self, tuner: Tuner, queue: Queue) -> None:
         super().__init__()
-        self.name, self._tuner, self._queue, self._given = uuid.uuid4().hex[:8], tuner, queue, 0
-        self.packs: dict[str, tuple[list[TrialJob], Any]] = {}  # By running trial, with the pack in the object store.
-        self._slots, self._counted = tuner.capacity.slots(), time.monotonic()
+        self.name = uuid.uuid4().hex[:8]
+        self.packs: dict[str, _OpenPack] = {}
+        self._tuner = tuner
+        self._queue = queue
+        self._packs_given = 0
+        self._slots = tuner.capacity.slots()
+        self._slots_counted = time.monotonic()
 
     def suggest(self, trial_id: str) -> Any:
-        tuner, checkpoints = self._tuner, self._tuner.checkpoints
-        if time.monotonic() > self._counted + SLOTS_SECONDS:
-            self._slots, self._counted = tuner.capacity.slots(), time.monotonic()
-        if self._given >= max(TRIALS_A_TUNER, 10 * self._slots) or not self._queue.has_trials():
+        """Return the config of a new Tune trial, None if there is none yet, or `FINISHED` if there will be no more."""
+        slots = self._present_slots()
+        has_seen_enough = self._packs_given >= max(TRIALS_A_TUNER, TRIALS_A_TUNER_A_SLOT * slots)
+        if has_seen_enough or not self._queue.has_trials():
             return Searcher.FINISHED
-        seconds = min(max(PACK_SECONDS_A_SLOT * self._slots, 2), 60)
-        if len(self.packs) >= self._slots or not (jobs := self._queue.take(seconds, self._slots)):
+        if len(self.packs) >= slots:
             return None
-        orders = [Order(job, tuner.datasets.shared[job.data], *checkpoints.needed_by(job)) for job in jobs]
-        pack = ray.put(Pack(orders, checkpoints.storage, f"{FOLDER}/{self.name}", 2 * seconds))
-        self.packs[trial_id], self._given = (jobs, pack), self._given + 1
-        return {"pack": pack, "bundle": {"CPU": 1, "GPU": tuner.capacity.gpus_for(jobs[0])}}
+        seconds = min(max(PACK_SECONDS_A_SLOT * slots, LEAST_PACK_SECONDS), MOST_PACK_SECONDS)
+        jobs = self._queue.take(seconds, slots)
+        if not jobs:
+            return None
+        orders = [self._order(job) for job in jobs]
+        reference = ray.put(Pack(orders, self._tuner.checkpoints.storage, f"{FOLDER}/{self.name}", 2 * seconds))
+        self.packs[trial_id] = _OpenPack(jobs, reference)
+        self._packs_given += 1
+        return {"pack": reference, "bundle": {"CPU": 1, "GPU": self._tuner.capacity.gpus_for(jobs[0])}}
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        """Tune requires this method. Results reach the search through `_Recorder` and the journal."""
+        """Do nothing. Results reach the search through `_Recorder` and the journal."""
 
     def set_search_properties(self, metric: str | None, mode: str | None, config: dict[str, Any], **spec: Any) -> bool:
+        """Accept whatever Tune offers, since the search has its own metric and space."""
         return True
 
     def save(self, checkpoint_path: str) -> None:
+        """Leave the file that Tune expects, with nothing in it."""
         Path(checkpoint_path).touch()
+
+    def _present_slots(self) -> int:
+        if time.monotonic() > self._slots_counted + SLOTS_SECONDS:
+            self._slots = self._tuner.capacity.slots()
+            self._slots_counted = time.monotonic()
+        return self._slots
+
+    def _order(self, job: TrialJob) -> Order:
+        checkpoints = self._tuner.checkpoints
+        return Order(job, self._tuner.datasets.shared[job.data], checkpoints.starts_of(job), checkpoints.base_of(job))
 
 
 class _NewestFirst(FIFOScheduler):
-    """Tune hands a freed worker to the oldest waiting trial, and kills the one that was starting for it.
+    """The scheduler that gives a freed worker to the newest waiting trial.
 
-    With short trials no new worker would ever finish starting. The newest trial has none to lose.
+    Tune would give it to the oldest, and kill the worker that was starting for that one. With short trials, no new
+    worker would ever finish starting. The newest trial has none to lose.
     """
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        return next((trial for trial in reversed(tune_controller.get_trials()) if trial.status == Trial.PENDING), None)
+        waiting = (trial for trial in reversed(tune_controller.get_trials()) if trial.status == Trial.PENDING)
+        return next(waiting, None)
 
 
-class _Recorder(_Transient, tune.Callback):
-    """A failure of the disk or the storage is no job's result. It stops the sweep, which can then be resumed."""
+class _Recorder(_Stateless, tune.Callback):
+    """The callback that writes each pack's results to the journal, and tells the queue.
 
-    def __init__(self, tuner: Tuner, queue: Queue, packs: dict[str, tuple[list[TrialJob], Any]]) -> None:
-        self._tuner, self._queue, self._packs, self._unpruned = tuner, queue, packs, 0
+    A failure of the disk or the storage is no job's result. It stops the sweep, which can then be resumed.
+    """
+
+    def __init__(self, tuner: Tuner, queue: Queue, packs: dict[str, _OpenPack]) -> None:
+        self._tuner = tuner
+        self._queue = queue
+        self._packs = packs
+        self._results_since_pruning = 0
         self._fault: OSError | None = None
 
     def on_trial_result(
@@ -134,13 +198,15 @@ class _Recorder(_Transient, tune.Callback):
             log.info("The %s is %.0f%% trained.", result["job"], 100 * result["progress"])
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        jobs, outcomes = self._packs.pop(trial.trial_id)[0], trial.last_result["outcomes"]
-        self._queue.hand_back(jobs[len(outcomes) :])
-        self._record(jobs, list(map(Outcome.model_validate_json, outcomes)))
+        jobs = self._packs.pop(trial.trial_id).jobs
+        outcomes = [Outcome.model_validate_json(text) for text in trial.last_result["outcomes"]]
+        self._queue.hand_back(jobs[len(outcomes) :])  # The pack ran out of time before it began these.
+        self._record(jobs[: len(outcomes)], outcomes)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        jobs, path = self._packs.pop(trial.trial_id)[0], trial.pickled_error_file  # A callback gets it no other way.
-        if isinstance(error := path and pickle.loads(Path(path).read_bytes()), RayTaskError):
+        jobs = self._packs.pop(trial.trial_id).jobs
+        error = _error_of(trial)
+        if isinstance(error, RayTaskError):  # A pack raises only the faults of the disk and the storage.
             self._fault = OSError(f"a trial could not read or write its files: {error.cause}")
         elif len(jobs) > 1:  # Only the job that ended the process is to fail.
             self._queue.hand_back(jobs, alone=True)
@@ -149,14 +215,14 @@ class _Recorder(_Transient, tune.Callback):
             self._record(jobs, [Outcome(error=cause, transient=True, ended=time.time())])
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
-        if self._fault:  # Raised where it arose, Tune would pass on only the exception's text.
+        if self._fault:  # If it were raised where it arose, Tune would pass on only the exception's text.
             raise self._fault
-        if self._unpruned >= PRUNE_EVERY:
-            self._unpruned = 0
+        if self._results_since_pruning >= PRUNE_EVERY:
+            self._results_since_pruning = 0
             self._tuner.prune(True)
 
     def _record(self, jobs: list[TrialJob], outcomes: list[Outcome]) -> None:
-        results = [Result.model_validate(dict(outcome, job=job)) for job, outcome in zip(jobs, outcomes, strict=False)]
+        results = [Result.model_validate(dict(outcome, job=job)) for job, outcome in zip(jobs, outcomes, strict=True)]
         try:
             self._tuner.checkpoints.journal.add(*results)
         except OSError as error:
@@ -165,4 +231,13 @@ class _Recorder(_Transient, tune.Callback):
         for result in results:
             self._queue.end(result.job, None if result.error else result.seconds)
             self._tuner.on_result(result)
-        self._unpruned += len(results)
+        self._results_since_pruning += len(results)
+
+
+def _error_of(trial: Trial) -> object:
+    """Return the exception that ended a trial, if Tune kept one.
+
+    A callback is not given it. `Trial.get_pickled_error` reads the storage, to which Tune copies the file only later.
+    """
+    path = trial.pickled_error_file
+    return pickle.loads(Path(path).read_bytes()) if path else None

@@ -7,16 +7,17 @@ from arcsweep.evaluation.speed import is_clearly_faster
 from arcsweep.family import capabilities
 from platform.store.registry import BEST_MAPPER, CHAMPION, FASTEST, KEEPS_ARCS
 from platform.sweep.engine.journal import Result
-from platform.sweep.results.choice import Choice, grouped, mapping
+from platform.sweep.results.choice import Choice, grouped, real_mappers
+from trainables.dataset import UntouchedDataset
 
 
 def has_mapper(config: dict[str, Any]) -> bool:
-    """Whether the model with this manifest's config gives unseen words vectors of their own."""
+    """Return whether the model with this manifest's config gives unseen words vectors of their own."""
     return bool(config.get("mapper", {}).get("method", "unknown") != "unknown")
 
 
 def of_fastest_families(candidates: list[Result]) -> list[Result]:
-    """The trials of the fastest family, and of any family that is not clearly slower.
+    """Return the trials of the fastest family, and of any family that is not clearly slower.
 
     Within a family, speeds differ by little more than their noise, so a family's speed is the median of its trials'.
     """
@@ -27,11 +28,11 @@ def of_fastest_families(candidates: list[Result]) -> list[Result]:
 
 
 def contenders(candidates: list[Result], choice: Choice, domain: str) -> dict[str, Result]:
-    """The best of the candidates that each alias admits. An alias that admits none is left out."""
-    mapped = mapping(candidates)
+    """Return the best of the candidates that each alias admits. An alias that admits none is left out."""
+    mapped = real_mappers(candidates)
     parent = choice.spec.inputs.parent
     if parent and has_mapper(parent.manifest.config):
-        mapped += [result for result in candidates if result.job.dataset.parent == "untouched"]
+        mapped += [result for result in candidates if isinstance(result.job.dataset, UntouchedDataset)]
     admitted = {
         CHAMPION: candidates,
         FASTEST: of_fastest_families(candidates),

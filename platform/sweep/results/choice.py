@@ -1,7 +1,7 @@
 """Chooses among finished trials, on their dev scores alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -15,7 +15,9 @@ from platform.sweep.spec.settings import Spec
 from trainables.dataset import Dataset
 from trainables.job import TrialJob
 
-K = TypeVar("K")
+Key = TypeVar("Key")
+
+# The ways in which a runner-up may differ from the winner, the largest first: its system, its parser, its mapping.
 _TRAITS: list[Callable[[TrialJob], str]] = [
     lambda job: job.system,
     lambda job: job.base or job.key,
@@ -23,20 +25,23 @@ _TRAITS: list[Callable[[TrialJob], str]] = [
 ]
 
 
-def grouped(results: Iterable[Result], by: Callable[[Result], K]) -> dict[K, list[Result]]:
+def grouped(results: Iterable[Result], by: Callable[[Result], Key]) -> dict[Key, list[Result]]:
+    """Return the results for each value that `by` gives, in their own order."""
     groups = defaultdict(list)
     for result in results:
         groups[by(result)].append(result)
     return groups
 
 
-def mapping(results: Iterable[Result]) -> list[Result]:
-    """The mappers, less the baseline that leaves unseen words the unknown vector."""
+def real_mappers(results: Iterable[Result]) -> list[Result]:
+    """Return the mappers, less the baseline that leaves unseen words the unknown vector."""
     return [result for result in results if result.job.base and result.job.variant != "unknown"]
 
 
 @dataclass(frozen=True)
 class Choice:
+    """Ranks the trials in a sweep's journal, and gives the steps that train chosen ones again."""
+
     spec: Spec
     journal: Journal
 
@@ -45,71 +50,91 @@ class Choice:
         return Folds(self.spec, self.journal)
 
     def finished(self, datasets: Iterable[Dataset] | None = None) -> list[Result]:
-        """Parsers and mappers, but for those of --repeats, which only measure a choice."""
+        """Return the parsers and mappers that were trained to their end, on these datasets or on any.
+
+        Those of --repeats are left out, since they only measure a choice.
+        """
         seeds = {self.spec.request.seed, *(job.seed for job in self.spec.settings.refit)}
-        wanted = None if datasets is None else set(datasets)
-        found = (one for one in self.journal.latest.values() if one.complete and one.scores and one.job.seed in seeds)
-        return [one for one in found if (wanted is None or one.job.dataset in wanted) and not self._is_lost(one)]
+        results = [
+            result
+            for result in self.journal.latest.values()
+            if result.complete and result.scores and result.job.seed in seeds
+        ]
+        if datasets is not None:
+            wanted = set(datasets)
+            results = [result for result in results if result.job.dataset in wanted]
+        return [result for result in results if not self._whole_fit_failed(result)]
 
-    def _is_lost(self, result: Result) -> bool:
-        """Whether its fit on every sentence has failed, though those of its folds did not."""
-        return any(self.journal.furthest.get(job.key, result).error for job in self._whole(result))
-
-    def _whole(self, result: Result) -> list[TrialJob]:
-        """The jobs that fit a cross-validated trial on every sentence."""
-        chain = [self.parser_of(result), result] if self.spec.inputs.folds else []
-        return [self.folds.part(one.job, WHOLE) for one in chain]
-
-    def refit(self, wanted: Callable[[], Iterable[Result]]) -> Steps:
-        """Fit the `wanted` cross-validated trials on every sentence. If one fails, others may then be wanted."""
-        tried = set[str]()
-        while new := {one.job.key: one for one in wanted() if one.job.key not in tried and self._whole(one)}:
-            tried |= new.keys()
-            yield from together(self.in_turn(self._whole(one)) for one in new.values())
-
-    def on_dev(self, result: Result) -> dict[str, Any]:
-        """The fields of a `Scored` that hold its mean over the domains."""
-        domains = self.spec.domains
-        margins = [result.margins[domain] for domain in domains if result.margins]
-        scores = {metric: result.mean(domains, metric) for metric in ("uas", "las")}
-        return {"dev": scores, "margins": {"dev": margins_of_mean(margins, [1] * len(margins))} if margins else {}}
+    def fast(self, results: Iterable[Result]) -> list[Result]:
+        """Return those that --min-words-per-second lets win."""
+        return [result for result in results if result.reaches(self.spec.request.min_words_per_second)]
 
     def best(self, results: Iterable[Result], domains: list[str]) -> Result:
-        """By the mean on dev of the sweep's metric, then of the other. On a tie a mapper beats its own parser."""
+        """Return the best by the mean of the sweep's metric over these dev sets, and then by the other metric.
+
+        On a tie, a mapper beats its own parser.
+        """
         return max(results, key=partial(self._rank, domains))
 
     def runner_up(self, results: list[Result], domain: str) -> list[Result]:
-        """The best of another system than the winner's, or else on another parser, or else with another mapping.
+        """Return the best of another system than the winner's, or else on another parser, or else with another mapping.
 
-        The next best trial would often be the winner's own parser, with trees that hardly differ. There may be none.
+        The next best trial would often be the winner's own parser, with trees that hardly differ. The list is empty if
+        there is no such trial.
         """
         winner = self.best(results, [domain]).job
         for trait in _TRAITS:
-            if others := [one for one in results if trait(one.job) != trait(winner)]:
+            if others := [result for result in results if trait(result.job) != trait(winner)]:
                 return [self.best(others, [domain])]
         return []
 
     def unbeaten(self, results: Iterable[Result], domains: list[str]) -> list[Result]:
-        """Those that are the best under some limit on speed."""
-        found: list[Result] = []
+        """Return those that are the best under some limit on speed, the most accurate first."""
+        front: list[Result] = []
         for result in sorted(results, key=partial(self._rank, domains), reverse=True):
-            if not found or result.speed > found[-1].speed:
-                found.append(result)
-        return found
+            if not front or result.speed > front[-1].speed:
+                front.append(result)
+        return front
 
-    def _rank(self, domains: list[str], result: Result) -> tuple[list[float], bool, str]:
-        return [result.mean(domains, name) for name in self.spec.request.metrics], bool(result.job.base), result.job.key
+    def losers(self, spared: Iterable[Result]) -> set[str]:
+        """Return the keys of the jobs whose files are not needed.
 
-    def fast(self, results: Iterable[Result]) -> list[Result]:
-        """Those that --min-words-per-second lets win."""
-        return [result for result in results if result.reaches(self.spec.request.min_words_per_second)]
+        A trial's files are needed if it is `spared`, a runner-up or a mapper's parser, or if it is the best of its
+        league on some dev set at some speed.
+        """
+        finished = self.finished()
+        criteria = [self.spec.domains, *([name] for name in self.spec.inputs.dev)]
+        kept = list(spared)
+        for league in grouped(finished, lambda result: result.job.league).values():
+            for domains in criteria:
+                kept += self.unbeaten(league, domains)
+        if fast := self.fast(finished):
+            for domain in self.spec.domains:
+                kept += self.runner_up(fast, domain)
+        needed = {result.job.key for result in kept} | {result.job.base for result in finished}
+        unneeded = [result for result in finished if result.job.key not in needed]
+        return {part.job.key for result in unneeded for part in self.folds.every_fitted(result)}
 
     def parser_of(self, result: Result) -> Result:
-        """The same parser without a mapper."""
+        """Return the same parser without a mapper."""
         return self.journal.latest[result.job.base or result.job.key]
 
+    def on_dev(self, result: Result) -> dict[str, Any]:
+        """Return the fields of a `Scored` that hold a trial's mean over the domains."""
+        domains = self.spec.domains
+        scores = {metric: result.mean(domains, metric) for metric in ("uas", "las")}
+        if not result.margins:
+            return {"dev": scores, "margins": {}}
+        margins = margins_of_mean([result.margins[domain] for domain in domains], [1] * len(domains))
+        return {"dev": scores, "margins": {"dev": margins}}
+
+    def seeds(self, result: Result) -> list[Result]:
+        """Return a trial, and those of its repeats with other seeds that finished."""
+        repeats = self.journal.successes(jobs[-1] for jobs in self._repeats(result))
+        return [result, *(repeat for repeat in repeats if not self._whole_fit_failed(repeat))]
+
     def in_turn(self, jobs: Iterable[TrialJob]) -> Steps:
-        """Run jobs of which each needs the one before."""
+        """Run jobs of which each needs the one before, and stop at the first that fails."""
         for job in jobs:
             yield job
             yield Wait([job])
@@ -117,26 +142,41 @@ class Choice:
                 return
 
     def repeat(self, results: Iterable[Result]) -> Steps:
-        """Refit trials with each of the new seeds that --repeats asks for."""
-        return together(self.in_turn(jobs) for result in results for jobs in self._refits(result))
+        """Train trials again with each of the new seeds that --repeats asks for."""
+        return together(self.in_turn(jobs) for result in results for jobs in self._repeats(result))
 
-    def seeds(self, result: Result) -> list[Result]:
-        """A trial, and those of its refits that finished."""
-        refits = self.journal.successes(jobs[-1] for jobs in self._refits(result))
-        return [result, *(one for one in refits if not self._is_lost(one))]
+    def refit(self, wanted: Callable[[], Iterable[Result]]) -> Steps:
+        """Fit the `wanted` cross-validated trials on every sentence. If one fails, others may then be wanted."""
+        tried: set[str] = set()
+        while True:
+            whole_fits = {result.job.key: self._whole_fits(result) for result in wanted()}
+            new = {key: jobs for key, jobs in whole_fits.items() if jobs and key not in tried}
+            if not new:
+                return
+            tried.update(new)
+            yield from together(self.in_turn(jobs) for jobs in new.values())
 
-    def _refits(self, result: Result) -> Iterable[list[TrialJob]]:
+    def _rank(self, domains: list[str], result: Result) -> tuple[list[float], bool, str]:
+        scores = [result.mean(domains, metric) for metric in self.spec.request.metrics]
+        return scores, bool(result.job.base), result.job.key
+
+    def _whole_fits(self, result: Result) -> list[TrialJob]:
+        """Return the jobs that fit a cross-validated trial and its parser on every sentence."""
+        if not self.spec.inputs.folds:
+            return []
+        return [self.folds.part(self.parser_of(result).job, WHOLE), self.folds.part(result.job, WHOLE)]
+
+    def _whole_fit_failed(self, result: Result) -> bool:
+        """Return whether a trial's fit on every sentence has failed, though those of its folds did not."""
+        furthest = self.journal.furthest
+        return any(job.key in furthest and furthest[job.key].error for job in self._whole_fits(result))
+
+    def _repeats(self, result: Result) -> Iterator[list[TrialJob]]:
+        """Yield the jobs that train a trial again with each new seed: its parser, and then any mapper."""
         request = self.spec.request
         for seed in range(request.seed + 1, request.seed + 1 + request.repeats):
             parser = self.parser_of(result).job.but(seed=seed, until=1.0)
-            yield [parser, result.job.but(seed=seed).on_base(parser.key)] if result.job.base else [parser]
-
-    def losers(self, spared: Iterable[Result]) -> set[str]:
-        """The keys of trials that are the best of their league on no dev set at any speed, and no runner-up."""
-        finished, criteria = self.finished(), [self.spec.domains, *([name] for name in self.spec.inputs.dev)]
-        leagues = grouped(finished, lambda result: result.job.league).values()
-        kept = [*spared, *(one for league in leagues for names in criteria for one in self.unbeaten(league, names))]
-        if fast := self.fast(finished):
-            kept += [one for domain in self.spec.domains for one in self.runner_up(fast, domain)]
-        needed = {one.job.key for one in kept} | {one.job.base for one in finished}
-        return {part.job.key for one in finished if one.job.key not in needed for part in self.folds.every_fitted(one)}
+            if result.job.base:
+                yield [parser, result.job.but(seed=seed).on_base(parser.key)]
+            else:
+                yield [parser]

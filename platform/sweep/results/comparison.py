@@ -1,17 +1,27 @@
 """Compares two models on the sentences that both can fairly be scored on."""
 
 from arcsweep.evaluation.scoring import Tally, in_common
-from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
+from arcsweep.evaluation.significance import INTERVAL_SAMPLES, Comparison, bootstrap
 from arcsweep.results.sweep import HeadToHead
 
 
 def head_to_head(rival: str, ours: Tally, theirs: Tally, metric: str = "las", folds: int = 1) -> HeadToHead | None:
-    """None if no sentence counts in both tallies. `folds` is their number if our parses are cross-validated."""
+    """Compare a model with a rival.
+
+    Args:
+        rival: The rival's name.
+        ours: The model's tally.
+        theirs: The rival's tally on the same sentences.
+        metric: The score that decides the verdict.
+        folds: The number of folds, if the model's parses are cross-validated.
+
+    Returns:
+        The comparison, or None if no sentence counts in both tallies.
+    """
     ours, theirs = in_common(ours, theirs)
     if not ours.words.any():
         return None
     difference = bootstrap(ours, theirs, INTERVAL_SAMPLES, metric=metric, folds=folds)
-    is_clear = difference.low > 0 or difference.high < 0
     return HeadToHead(
         rival=rival,
         metric=metric,
@@ -20,5 +30,11 @@ def head_to_head(rival: str, ours: Tally, theirs: Tally, metric: str = "las", fo
         rival_scores=theirs.scores(),
         rival_margins=theirs.margins(),
         difference=difference,
-        verdict=("better" if difference.gain > 0 else "worse") if is_clear else "within chance",
+        verdict=_verdict(difference),
     )
+
+
+def _verdict(difference: Comparison) -> str:
+    if difference.low <= 0 <= difference.high:
+        return "within chance"
+    return "better" if difference.gain > 0 else "worse"

@@ -1,65 +1,113 @@
 """What MLflow shows first of a sweep: its headline metrics, and the descriptions of its run and of its winners."""
 
-from collections import defaultdict
-
 from arcsweep.results.sweep import SweepResult, Winner
+from arcsweep.results.tables import Markdown, Table
 from dashboards.names import model_in_words
-from platform.store.pages import HAS_WON, plain, run_page, runs_page, table, version_link, with_margin
+from platform.store.pages import HAS_WON, padded_markdown, plain, run_page, runs_page, version_link
+from platform.store.score_text import score_with_margin
 from search_spaces.catalogue import catalogue
 
-MOST_CHARACTERS = 5_000  # Of the table's rows. MLflow keeps 8,000 of a description.
+MOST_CHARACTERS = 5_000  # The room for a list of domains. MLflow keeps 8,000 characters of a description.
 
 
 def headline(result: SweepResult) -> dict[str, float]:
-    """The winners' scores, as means over the domains."""
-    splits = {"test": result.average.test, "dev": result.average.dev}
-    return {f"mean_{split}_{name}": one[name] for split, one in splits.items() if one for name in ("las", "uas")}
+    """Return the winners' scores as means over the domains, by the names of their metrics."""
+    metrics: dict[str, float] = {}
+    for split, scores in (("test", result.average.test), ("dev", result.average.dev)):
+        if scores:
+            metrics |= {f"mean_{split}_{metric}": scores[metric] for metric in ("las", "uas")}
+    return metrics
 
 
 def sweep_description(result: SweepResult, experiment: str, runs: dict[str, str]) -> str:
-    """`runs` are by job key."""
-    own, counts, metric = f"tags.`mlflow.parentRunId` = '{result.run}'", result.trials, result.metric.upper()
-    finished, failed = (runs_page(experiment, own, f"attributes.status = '{one}'") for one in ("FINISHED", "FAILED"))
-    trials = f"Trials: [{counts.finished:,} finished]({finished})"
-    trials += f", [{counts.failed:,} failed]({failed})" * bool(counts.failed)
-    opening = f"A sweep of {'the synthetic corpus ' * result.synthetic}{plain(result.corpus)}. {trials}."
+    """Return the Markdown that describes a sweep's parent run.
+
+    Args:
+        result: The sweep's result.
+        experiment: The id of MLflow's experiment.
+        runs: The id of each trial's run, by job key.
+    """
+    opening = _opening(result, experiment)
     if not result.domains:
         return f"{opening} None could win, so nothing was tested or registered."
-    tested = any(winner.test for winner in result.domains.values())
-    headings = ["Domain", "Winner", f"Dev {metric}", *["Test UAS", "Test LAS"] * tested, "Model"]
-    rows, size = [], 0
-    for domain, winner in result.domains.items():
-        run = f"[{plain(model_in_words(winner.config, catalogue()))}]({run_page(experiment, runs[winner.key])})"
-        scores = [with_margin(winner.dev, winner.margins.get("dev", {}), result.metric)]
-        scores += [with_margin(winner.test or {}, winner.margins.get("test", {}), m) for m in ("uas", "las") * tested]
-        row = [plain(domain), run, *scores, _model(winner)]
-        if (size := size + len(table(row, []))) < MOST_CHARACTERS:
-            rows.append(row)
+    is_tested = any(winner.test for winner in result.domains.values())
+    table = _table_of_winners(result, experiment, runs, is_tested)
+    tags = "gold" if result.gold_tags else "predicted"
     notes = [
-        f"Winners are chosen by dev {metric}. Scores have gold tokens and {'gold' if result.gold_tags else 'predicted'}"
-        " tags, and leave out punctuation. ± is a 95% interval.",
-        *["Nothing was scored on test data."] * (not tested),
-        *["The other domains are in `result.json`."] * (len(rows) < len(result.domains)),
-        f"[The winners' runs]({runs_page(experiment, own, HAS_WON)}).",
-        f"`arcsweep report --sweep {result.sweep} --out report` adds "
-        f"[the report]({run_page(experiment, result.run, 'artifacts', 'report', 'index.html')}).",
+        f"Winners are chosen by dev {result.metric.upper()}.",
+        f"Scores have gold tokens and {tags} tags, and leave out punctuation. ± is a 95% interval.",
     ]
-    return f"{opening}\n\n{table(headings, rows)}\n\n{' '.join(notes)}"
+    if not is_tested:
+        notes.append("Nothing was scored on test data.")
+    if len(table.rows) < len(result.domains):
+        notes.append("The other domains are in `result.json`.")
+    notes.append(f"[The winners' runs]({runs_page(experiment, _is_child(result), HAS_WON)}).")
+    report = run_page(experiment, result.run, "artifacts", "report", "index.html")
+    notes.append(f"`arcsweep report --sweep {result.sweep} --out report` adds [the report]({report}).")
+    return f"{opening}\n\n{padded_markdown(table)}\n\n{' '.join(notes)}"
 
 
-def _model(winner: Winner) -> str:
-    """An alias may move later, so this tells only what the sweep did."""
-    return version_link(winner.model) + ", made champion" * winner.promoted if winner.model else ""
-
-
-def winners(result: SweepResult, experiment: str) -> dict[str, tuple[str, str]]:
-    """For each winner's job key, the domains that it won, and a description."""
-    won, found = defaultdict[str, dict[str, Winner]](dict), {}
+def wins_by_key(result: SweepResult) -> dict[str, list[str]]:
+    """Return the domains that each winner won, by its job's key."""
+    wins: dict[str, list[str]] = {}
     for domain, winner in result.domains.items():
-        won[winner.key][domain] = winner
-    for key, domains in won.items():
-        models = ", ".join(f"{plain(name)} ({_model(one)})" for name, one in domains.items())
-        sweep = f"[{plain(result.sweep)}]({run_page(experiment, result.run)})"
-        listed = models if len(models) < MOST_CHARACTERS else f"{len(domains)} domains"
-        found[key] = ", ".join(domains), f"The winner of the sweep {sweep} on {listed}."
-    return found
+        wins.setdefault(winner.key, []).append(domain)
+    return wins
+
+
+def winner_description(result: SweepResult, experiment: str, domains: list[str]) -> str:
+    """Return the Markdown that describes the run of the trial which won these domains."""
+    listed = ", ".join(f"{plain(domain)} ({_model_link(result.domains[domain])})" for domain in domains)
+    if len(listed) >= MOST_CHARACTERS:
+        listed = f"{len(domains)} domains"
+    return f"The winner of the sweep [{plain(result.sweep)}]({run_page(experiment, result.run)}) on {listed}."
+
+
+def _opening(result: SweepResult, experiment: str) -> str:
+    """Return the sentences that name the corpus, and link to the trials that finished and that failed."""
+
+    def link(count: int, status: str) -> str:
+        page = runs_page(experiment, _is_child(result), f"attributes.status = '{status}'")
+        return f"[{count:,} {status.lower()}]({page})"
+
+    trials = link(result.trials.finished, "FINISHED")
+    if result.trials.failed:
+        trials += f", {link(result.trials.failed, 'FAILED')}"
+    corpus = f"the synthetic corpus {plain(result.corpus)}" if result.synthetic else plain(result.corpus)
+    return f"A sweep of {corpus}. Trials: {trials}."
+
+
+def _table_of_winners(result: SweepResult, experiment: str, runs: dict[str, str], is_tested: bool) -> Table:
+    """Return a row for each domain, for as many as there is room for."""
+    test_metrics = ("uas", "las") if is_tested else ()
+    test_headings = [f"Test {metric.upper()}" for metric in test_metrics]
+    headings = ["Domain", "Winner", f"Dev {result.metric.upper()}", *test_headings, "Model"]
+    rows = []
+    characters = 0
+    for domain, winner in result.domains.items():
+        name = plain(model_in_words(winner.config, catalogue()))
+        row = [
+            domain,
+            Markdown(f"[{name}]({run_page(experiment, runs[winner.key])})"),
+            score_with_margin(winner.dev, winner.margins.get("dev", {}), result.metric),
+            *(score_with_margin(winner.test or {}, winner.margins.get("test", {}), metric) for metric in test_metrics),
+            Markdown(_model_link(winner)),
+        ]
+        characters += len(padded_markdown(Table(row, [])))
+        if characters >= MOST_CHARACTERS:
+            break
+        rows.append(row)
+    return Table(headings, rows)
+
+
+def _model_link(winner: Winner) -> str:
+    """Return a link to a winner's version. An alias may move later, so this tells only what the sweep did."""
+    if not winner.model:
+        return ""
+    link = version_link(winner.model)
+    return f"{link}, made champion" if winner.promoted else link
+
+
+def _is_child(result: SweepResult) -> str:
+    """Return the search condition for the runs of a sweep's trials."""
+    return f"tags.`mlflow.parentRunId` = '{result.run}'"

@@ -1,123 +1,161 @@
-"""The table of winners that a sweep prints."""
+"""The tables of winners that a sweep prints, and the cells that experiments' tables share with them."""
 
 from arcsweep.evaluation.scoring import SIGNIFICANT
+from arcsweep.evaluation.significance import Comparison
 from arcsweep.model.manifest import system_name
 from arcsweep.results.sweep import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
-from platform.cli import print_table
+from arcsweep.results.tables import Table
 
-MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"
+MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"  # The format of a `Comparison`: its gain and its interval.
 _FROM_TEXT = ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
+_STARTS = {"tuned": "fine-tuned", "untouched": "untouched"}  # The word for what became of the model of --from.
 
 
 def columns(split: str) -> list[str]:
-    """The headings of `with_margin`."""
+    """Return the headings of the cells that `with_margin` gives."""
     return [f"{split} sentences", f"{split} UAS", f"{split} LAS"]
 
 
 def with_margin(scores: Scores | None, margins: Scores | None, before: Scores | None = None) -> list[str]:
-    """The number of sentences, then UAS and LAS, each as `81.86 ± 1.20` or as `80.97 → 81.86 ± 1.20`."""
-    cells = [" → ".join(f"{one[name]:.2f}" for one in (before, scores) if one) for name in ("uas", "las")]
-    if not margins:
-        return ["", *cells]
-    uas, las = cells
-    return [f"{margins['sentences']:,.0f}", f"{uas} ± {margins['uas']:.2f}", f"{las} ± {margins['las']:.2f}"]
+    """Return three cells: the number of sentences, and UAS and LAS as `81.86 ± 1.20` or `80.97 → 81.86 ± 1.20`."""
+    cells = [f"{margins['sentences']:,.0f}" if margins else ""]
+    for metric in ("uas", "las"):
+        cell = " → ".join(f"{figures[metric]:.2f}" for figures in (before, scores) if figures)
+        cells.append(f"{cell} ± {margins[metric]:.2f}" if margins else cell)
+    return cells
 
 
-def dev_and_test(one: Scored) -> list[str]:
-    return [*with_margin(one.dev, one.margins.get("dev")), *with_margin(one.test, one.margins.get("test"))]
-
-
-def print_head_to_head(found: dict[str, HeadToHead], ours: str, theirs: str) -> None:
-    rows = []
-    for name, one in found.items():
-        verdict = f"The {'difference' if one.verdict == 'within chance' else ours + ' one'} is {one.verdict}"
-        difference = f"{MARGIN.format(one.difference)} {one.metric.upper()}"
-        rows.append([name, f"{theirs}: {one.rival}", *with_margin(one.rival_scores, one.rival_margins)])
-        rows.append(["", ours, *with_margin(one.scores, one.margins), difference, verdict])
-    print_table(["Set", "Model", "Sentences", "UAS", "LAS", "Difference", "Verdict"], rows)
-
-
-def print_winners(verdicts: Verdicts) -> None:
-    winners, pooled = verdicts.domains, verdicts.pooled
-    rows = [[domain, *_scores(one, one.p_value), *_model(one)] for domain, one in winners.items()]
-    if len(winners) > 1:
-        rows.append(["average", *_scores(verdicts.average, pooled.p_value if pooled else None)])
-    if source := verdicts.source:
-        rows.append(["source", *_scores(source, source.p_value), *_model(source)])
-    print_table(["Domain", *columns("Dev"), *columns("Test"), "Unseen types %", "p", "Winner", "Model"], rows)
-    _print_without_overlap(verdicts)
-    if challenges := {domain: one.challenge for domain, one in winners.items() if one.challenge}:
-        alias = " or ".join(dict.fromkeys(winners[domain].alias for domain in challenges))
-        print(f"\nBeside the model that was {alias}, on the dev sentences that neither had learnt from:\n")
-        print_head_to_head(challenges, "new", "old")
-    if pooled:
-        verdict = "unlikely to be chance" if pooled.p_value < SIGNIFICANT else "within chance"
-        print(
-            f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by "
-            f"{pooled.gain:+.2f} (95% interval {pooled.low:+.2f} to {pooled.high:+.2f}): {verdict}.\n"
-            "Each domain's p is from a paired bootstrap, with Holm's correction."
-        )
-    if repeats := {domain: one.repeats for domain, one in winners.items() if one.repeats}:
-        print("\nMean ± standard deviation over seeds:")
-        rows = [
-            [domain, str(one.seeds), *(with_deviation(part.get("uas")) for part in (one.dev, one.test, one.test_gain))]
-            for domain, one in repeats.items()
-        ]
-        print_table(["Domain", "Seeds", "Dev UAS", "Test UAS", "Gain from mapping"], rows)
-
-
-def _print_without_overlap(verdicts: Verdicts) -> None:
-    rows = [
-        [
-            name,
-            f"{scored.test_overlap:,}",
-            *with_margin(scored.test_without_overlap, scored.margins.get(WITHOUT_OVERLAP)),
-        ]
-        for name, scored in verdicts.overlapping.items()
-    ]
-    if rows:
-        print("\nThe winners learnt from some test sentences. Without those, they score:\n")
-        print_table(["Domain", "Left out", *columns("Test")], rows)
-
-
-def print_from_text(winners: dict[str, Winner]) -> None:
-    """A row for each winner that was tested on raw text."""
-    if scores := {name: one.conll18 for name, one in winners.items() if one.conll18}:
-        print("\nTest F1 from raw text, as in the CoNLL 2018 shared task, with punctuation.")
-        print("They are of the same sentences, so the intervals of UAS and LAS are about as wide as those above.")
-        print("A column that neither the test file nor the model fills counts as right.\n")
-        rows = [[name, *(f"{f1:.2f}" for f1 in one.values())] for name, one in scores.items()]
-        print_table(["Domain", *next(iter(scores.values()))], rows)
-
-
-def print_treebanks(results: list[SweepResult]) -> None:
-    """One table of several sweeps' winners."""
-    rows = []
-    for result in results:
-        for one in result.domains.values():
-            scores = [f"{one.conll18[name]:.2f}" if one.conll18 else "" for name in _FROM_TEXT]
-            dev = with_margin(one.dev, one.margins.get("dev"))
-            rows.append([result.corpus, *dev, *scores, *_model(one)])
-        rows += [[result.corpus, "no winner"]] * (not result.domains)
-    print("\nDev scores are from gold tokens, with punctuation left out. The others are test F1 from raw text.\n")
-    print_table(["Treebank", *columns("Dev"), *_FROM_TEXT, "Winner", "Model"], rows)
+def dev_and_test(scored: Scored) -> list[str]:
+    """Return the cells of `with_margin` for dev, and then for test."""
+    return [*with_margin(scored.dev, scored.margins.get("dev")), *with_margin(scored.test, scored.margins.get("test"))]
 
 
 def with_deviation(spread: Spread | None) -> str:
+    """Return a mean over seeds as `81.86 ± 0.20`. A figure that is not known is left out."""
     return " ± ".join(f"{value:.2f}" for value in (spread or {}).values() if value is not None)
 
 
-def _scores(one: Scored, p_value: float | None) -> list[str]:
+def print_head_to_head(comparisons: dict[str, HeadToHead], ours: str, theirs: str) -> None:
+    """Print two rows for each named set: the rival, which is called `theirs`, and then the model, called `ours`."""
+    rows = []
+    for name, comparison in comparisons.items():
+        subject = "difference" if comparison.verdict == "within chance" else f"{ours} one"
+        verdict = f"The {subject} is {comparison.verdict}"
+        difference = f"{MARGIN.format(comparison.difference)} {comparison.metric.upper()}"
+        their_cells = with_margin(comparison.rival_scores, comparison.rival_margins)
+        rows.append([name, f"{theirs}: {comparison.rival}", *their_cells])
+        rows.append(["", ours, *with_margin(comparison.scores, comparison.margins), difference, verdict])
+    Table(["Set", "Model", "Sentences", "UAS", "LAS", "Difference", "Verdict"], rows).print()
+
+
+def print_winners(verdicts: Verdicts) -> None:
+    """Print each domain's winner, and then whatever else is known of them."""
+    winners = verdicts.domains
+    rows = [
+        [domain, *_score_cells(winner, winner.p_value), *_model_cells(winner)] for domain, winner in winners.items()
+    ]
+    if len(winners) > 1:
+        p_value = verdicts.pooled.p_value if verdicts.pooled else None
+        rows.append(["average", *_score_cells(verdicts.average, p_value)])
+    if source := verdicts.source:
+        rows.append(["source", *_score_cells(source, source.p_value), *_model_cells(source)])
+    Table(["Domain", *columns("Dev"), *columns("Test"), "Unseen types %", "p", "Winner", "Model"], rows).print()
+    _print_without_overlap(verdicts)
+    _print_challenges(winners)
+    if verdicts.pooled:
+        _print_gain_from_mapping(verdicts.pooled)
+    _print_seeds(winners)
+
+
+def print_from_text(winners: dict[str, Winner]) -> None:
+    """Print a row for each winner that was tested on raw text."""
+    scores = {domain: winner.conll18 for domain, winner in winners.items() if winner.conll18}
+    if not scores:
+        return
+    print("\nTest F1 from raw text, as in the CoNLL 2018 shared task, with punctuation.")
+    print("They are of the same sentences, so the intervals of UAS and LAS are about as wide as those above.")
+    print("A column that neither the test file nor the model fills counts as right.\n")
+    metrics = list(next(iter(scores.values())))
+    Table(["Domain", *metrics], [[domain, *figures.values()] for domain, figures in scores.items()]).print()
+
+
+def print_treebanks(results: list[SweepResult]) -> None:
+    """Print one table of several sweeps' winners."""
+    rows = []
+    for result in results:
+        if not result.domains:
+            rows.append([result.corpus, "no winner"])
+        for winner in result.domains.values():
+            dev = with_margin(winner.dev, winner.margins.get("dev"))
+            from_text = [f"{winner.conll18[metric]:.2f}" if winner.conll18 else "" for metric in _FROM_TEXT]
+            rows.append([result.corpus, *dev, *from_text, *_model_cells(winner)])
+    print("\nDev scores are from gold tokens, with punctuation left out. The others are test F1 from raw text.\n")
+    Table(["Treebank", *columns("Dev"), *_FROM_TEXT, "Winner", "Model"], rows).print()
+
+
+def _print_without_overlap(verdicts: Verdicts) -> None:
+    rows = []
+    for name, scored in verdicts.overlapping.items():
+        cells = with_margin(scored.test_without_overlap, scored.margins.get(WITHOUT_OVERLAP))
+        rows.append([name, f"{scored.test_overlap:,}", *cells])
+    if rows:
+        print("\nThe winners learnt from some test sentences. Without those, they score:\n")
+        Table(["Domain", "Left out", *columns("Test")], rows).print()
+
+
+def _print_challenges(winners: dict[str, Winner]) -> None:
+    challenges = {domain: winner.challenge for domain, winner in winners.items() if winner.challenge}
+    if challenges:
+        aliases = " or ".join(dict.fromkeys(winners[domain].alias for domain in challenges))
+        print(f"\nBeside the model that was {aliases}, on the dev sentences that neither had learnt from:\n")
+        print_head_to_head(challenges, "new", "old")
+
+
+def _print_gain_from_mapping(pooled: Comparison) -> None:
+    verdict = "unlikely to be chance" if pooled.p_value < SIGNIFICANT else "within chance"
+    print(
+        f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by "
+        f"{pooled.gain:+.2f} (95% interval {pooled.low:+.2f} to {pooled.high:+.2f}): {verdict}.\n"
+        "Each domain's p is from a paired bootstrap, with Holm's correction."
+    )
+
+
+def _print_seeds(winners: dict[str, Winner]) -> None:
+    rows = []
+    for domain, winner in winners.items():
+        if repeats := winner.repeats:
+            spreads = [repeats.dev, repeats.test, repeats.test_gain]
+            rows.append([domain, str(repeats.seeds), *(with_deviation(by_metric.get("uas")) for by_metric in spreads)])
+    if rows:
+        print("\nMean ± standard deviation over seeds:")
+        Table(["Domain", "Seeds", "Dev UAS", "Test UAS", "Gain from mapping"], rows).print()
+
+
+def _score_cells(scored: Scored, p_value: float | None) -> list[str]:
     return [
-        *with_margin(one.dev, one.margins.get("dev")),
-        *with_margin(one.test, one.margins.get("test"), one.unmapped_test),
-        " → ".join(f"{share:.1f}" for share in one.unseen_types.values()),
-        "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
+        *with_margin(scored.dev, scored.margins.get("dev")),
+        *with_margin(scored.test, scored.margins.get("test"), scored.unmapped_test),
+        " → ".join(f"{share:.1f}" for share in scored.unseen_types.values()),
+        _p_value_cell(p_value),
     ]
 
 
-def _model(one: Winner) -> list[str]:
-    held = f"{one.model} ({one.alias if one.promoted else 'not promoted'})" if one.model else ""
-    notes = [{"tuned": "fine-tuned"}.get(parent := one.config.get("parent", ""), parent)]
-    notes += ["with related trees" * ("also" in one.config), "taught" * ("model_labelled" in one.config)]
-    return [", ".join(filter(None, [system_name(one.config), *notes])), held]
+def _p_value_cell(p_value: float | None) -> str:
+    if p_value is None:
+        return ""
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def _model_cells(winner: Winner) -> list[str]:
+    """Return two cells: what kind of model a winner is, and where it was registered."""
+    kind = [system_name(winner.config)]
+    if "parent" in winner.config:
+        kind.append(_STARTS[winner.config["parent"]])
+    if "also" in winner.config:
+        kind.append("with related trees")
+    if "model_labelled" in winner.config:
+        kind.append("taught")
+    registered = ""
+    if winner.model:
+        registered = f"{winner.model} ({winner.alias if winner.promoted else 'not promoted'})"
+    return [", ".join(kind), registered]

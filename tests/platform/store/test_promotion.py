@@ -2,7 +2,8 @@
 
 import pytest
 
-from platform.store import tracking
+from platform.store import locks
+from platform.store.aliases import Aliases
 from platform.store.home import Home
 from platform.store.registry import Registry
 
@@ -24,21 +25,21 @@ def test_a_worse_model_that_looked_before_a_better_one_came_does_not_displace_it
     def overtaken(self, name, alias):
         found = holder(self, name, alias)
         if waiting:
-            registry.promote(waiting.pop(), ALIAS)
+            Aliases(registry).promote(waiting.pop(), ALIAS)
         return found
 
     monkeypatch.setattr(Registry, "holder", overtaken)
-    assert not registry.challenge(worse, ALIAS, beats=lambda holder: False)
+    assert not Aliases(registry).challenge(worse, ALIAS, beats=lambda holder: False)
     assert registry.holder(better.name, ALIAS).version == better.version != worse.version
 
 
 def test_a_lock_is_waited_for_and_then_taken_from_a_killed_holder(versions, monkeypatch):
     registry, better, _ = versions
-    waits, sleep = [], tracking.time.sleep
-    monkeypatch.setattr(tracking, "STALE_LOCK_SECONDS", 0.5)
-    monkeypatch.setattr(tracking.time, "sleep", lambda seconds: waits.append(sleep(seconds)))
-    assert tracking.create_model(registry.client, f"arcsweep-lock.{better.name}", {})
-    registry.promote(better, ALIAS)
+    waits, sleep = [], locks.time.sleep
+    monkeypatch.setattr(locks, "STALE_LOCK_SECONDS", 0.5)
+    monkeypatch.setattr(locks.time, "sleep", lambda seconds: waits.append(sleep(seconds)))
+    assert locks.create_model(registry.client, f"arcsweep-lock.{better.name}", {})
+    Aliases(registry).promote(better, ALIAS)
     assert len(waits) > 1
     assert registry.holder(better.name, ALIAS).version == better.version
     assert not registry.client.search_registered_models("name LIKE 'arcsweep-lock%'")

@@ -15,10 +15,13 @@ import pytest
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.files.arrays import read_folder
 from platform.cluster.scratch import scratch
+from platform.store.aliases import Aliases
 from platform.store.corpora import claim_name
 from platform.store.home import Home
+from platform.store.pruning import reclaim
+from platform.store.registration import register
 from platform.store.registry import Registry, uri_of
-from platform.sweep.results.promotion import _Challenger
+from platform.sweep.results.challenger import Challenger
 from platform.sweep.spec.request import Request
 
 
@@ -65,8 +68,8 @@ def test_pruning_an_old_corpus_does_not_make_it_the_default(registry, invoke, is
     manifest = registry.load(old).manifest
     for corpus in ("old", "old", "new"):
         scores = {"dev": {"uas": len(registry.client.search_model_versions())}}
-        version = registry.register(
-            manifest.model_copy(update={"corpus": corpus, "scores": scores}), {}, old.run_id, ""
+        version = register(
+            registry, manifest.model_copy(update={"corpus": corpus, "scores": scores}), {}, old.run_id, ""
         )
     assert not [one for one in recwarn if "type hint" in str(one.message)]
     for model in [] if is_tagged else registry.client.search_registered_models():
@@ -84,13 +87,13 @@ def added(registry, score, **changes):
     manifest = registry.manifest(champion).model_copy(update={"scores": {"dev": {"uas": score}}} | changes)
     files = read_folder(registry.folder(champion))
     files["manifest.json"] = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
-    return registry.register(manifest, files, champion.run_id, "")
+    return register(registry, manifest, files, champion.run_id, "")
 
 
 def test_prune_keeps_what_a_rollback_or_a_resumed_sweep_needs(registry, invoke):
     parent, teacher, forgotten, previous, champion = (added(registry, n, corpus="mine") for n in range(5))
     for version in (forgotten, previous, champion):
-        registry.promote(version, "champion")
+        Aliases(registry).promote(version, "champion")
     for param, version in {"parent": parent, "teacher": teacher}.items():
         run = registry.client.create_run(registry.experiment, tags={"arcsweep.sweep": "later"})
         registry.client.log_param(run.info.run_id, param, uri_of(version))
@@ -99,8 +102,8 @@ def test_prune_keeps_what_a_rollback_or_a_resumed_sweep_needs(registry, invoke):
     assert [int(version.version) for version in registry.versions("mine.email")] == [1, 2, 4, 5]
     assert "Kept models:/mine.email/1, because sweep later has it as --from" in printed
     assert "is version 4" in invoke("models", "rollback", *options).stdout
-    assert registry.is_promoted_by_hand(previous, "champion")
-    assert not registry.is_promoted_by_hand(champion, "champion")
+    assert Aliases(registry).is_promoted_by_hand(previous, "champion")
+    assert not Aliases(registry).is_promoted_by_hand(champion, "champion")
 
 
 def test_a_synthetic_corpus_is_not_the_default_beside_a_real_one(registry):
@@ -143,16 +146,14 @@ def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias,
     new, holder = added(registry, 1, **ours), added(registry, 2, **theirs)
     spec = SimpleNamespace(request=Request(), inputs=SimpleNamespace(dev={"email": sample.dev}, presumed=None))
     examiner = SimpleNamespace(spec=spec, datasets=SimpleNamespace(capacity=SimpleNamespace(submit=submit)))
-    challenger = _Challenger(
-        examiner, registry, alias, new, registry.manifest(new), None, counts(3 if is_better else 1)
-    )
+    challenger = Challenger(examiner, registry, alias, new, registry.manifest(new), None, counts(3 if is_better else 1))
     assert challenger.beats(holder) == moves
 
 
 def test_a_damaged_model_loses_its_alias(registry):
     new, holder = added(registry, 1), registry.holder("sample.email", "champion")
     (registry.folder(holder) / "tokeniser.safetensors").write_bytes(b"damaged")
-    assert _Challenger(None, registry, "champion", new, registry.manifest(new), None, None).beats(holder)
+    assert Challenger(None, registry, "champion", new, registry.manifest(new), None, None).beats(holder)
 
 
 def test_prune_reclaims_what_a_killed_sweep_left_and_nothing_else(registry, invoke):
@@ -167,7 +168,7 @@ with scratch() as folder: print(folder, flush=True); os._exit(0)"""
     left = Path(subprocess.check_output([sys.executable, "-c", killed], text=True).strip())
     files = registry.home.artifacts / "models" / orphan.model_id
     assert any(path.is_file() for path in files.rglob("*"))
-    assert replace(registry, database=None).reclaim() == 0  # On a server it might be another machine's, at work.
+    assert reclaim(replace(registry, database=None)) == 0  # On a server it might be another machine's, at work.
     with scratch() as in_use:
         assert "1 model that a killed" in invoke("models", "prune", "--keep", 9, "--home", registry.home.root).stdout
         assert (in_use.exists(), left.exists(), files.exists()) == (True, False, False)

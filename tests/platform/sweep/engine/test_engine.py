@@ -1,8 +1,6 @@
-"""The engine's parts that need no cluster: packing, a trial's checkpoints and errors, and the record in MLflow."""
+"""The engine's parts that need no cluster: packing, and a trial's checkpoints and errors."""
 
 import errno
-import math
-import pkgutil
 import random
 import re
 from pathlib import Path
@@ -10,12 +8,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from mlflow.entities import Metric
+from safetensors import SafetensorError
 
 from arcsweep.family import family_names
-from platform.store.database import RunRecord, insert_runs
 from platform.store.home import Home
-from platform.store.registry import Registry
 from platform.sweep import engine, experiments
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
 from platform.sweep.engine.journal import Journal, Result
@@ -33,8 +29,9 @@ def job(number, system="mst"):
 
 
 def test_the_engine_names_no_family_and_no_experiment():
-    names = [*family_names(), *(module.name for module in pkgutil.iter_modules(experiments.__path__))]
-    stems = {re.sub("(s|ing)$", "", name) for name in names} - {"base", "refit"} | {"taught"}  # Plain words too.
+    files = Path(experiments.__file__).parent.glob("*.py")
+    names = [*family_names(), *(path.stem for path in files if "(Experiment):" in path.read_text())]
+    stems = {re.sub("(s|ing)$", "", name) for name in names} - {"refit"} | {"taught"}  # Plain words too.
     assert {"transition", "mapper", "teach", "curve"} < stems
     for path in Path(engine.__file__).parent.glob("*.py"):
         assert not re.findall(rf"\b(?:{'|'.join(stems)})", path.read_text(), re.IGNORECASE), path
@@ -128,6 +125,30 @@ def test_an_exception_fails_its_trial_alone_with_its_traceback(attempt, error):
     assert (outcome.transient, outcome.checkpoint) == (isinstance(error, MemoryError), None)
 
 
+def test_a_fault_is_known_by_its_kind_and_not_by_its_words(attempt, monkeypatch):
+    import torch
+
+    def raising(error):
+        def work(folder):
+            raise error
+
+        return attempt(work)
+
+    assert not raising(ValueError("out of memory")).transient
+    assert not raising(OSError("No space left for a third child")).transient
+    assert raising(torch.OutOfMemoryError()).transient
+    with pytest.raises(OSError, match="in any language"):
+        raising(OSError(errno.EDQUOT, "in any language"))
+    assert raising(SafetensorError("on a disk that works")).transient
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(SafetensorError):
+        raising(SafetensorError("on a full disk"))
+
+
 def test_a_trial_fails_and_says_why_if_torch_cannot_use_its_gpu(attempt, monkeypatch):
     import torch
 
@@ -158,22 +179,3 @@ def test_which_checkpoints_are_deleted_and_which_another_sweep_takes_over(tmp_pa
     assert not earlier_checkpoints(home, new.model_copy(update={"refit": [job(0)]}))
     journal.start(settings.model_copy(update={"version": "0.0"}))
     assert not earlier_checkpoints(home, new)
-
-
-def test_a_run_inserted_into_the_database_is_the_run_that_mlflows_client_makes(tmp_path):
-    registry = Registry.open(Home.at(tmp_path), None, create=True)
-    metrics = [("loss", 0.5, 1), ("loss", 0.25, 2), ("odd", math.nan, 1), ("huge", -math.inf, 1)]
-    run = RunRecord("né", 1000, 3000, "FAILED", {"tag": "it's"}, {"rate": "0.1"}, metrics)
-    client, (ours,) = registry.client, insert_runs(registry.database, registry.experiment, [run])
-    theirs = client.create_run(registry.experiment, run.start, run.tags, run.name).info.run_id
-    client.log_batch(theirs, [Metric(key, value, run.end, step) for key, value, step in metrics])
-    client.log_param(theirs, "rate", "0.1")
-    client.set_terminated(theirs, run.status, run.end)
-
-    def shown(run_id):
-        found = client.get_run(run_id).to_dictionary()
-        found["data"] = {name: sorted(pairs.items()) for name, pairs in found["data"].items()}
-        history = [(one.value, one.step, one.timestamp) for one in client.get_metric_history(run_id, "loss")]
-        return str((found, history)).replace(run_id, "ID")
-
-    assert shown(ours) == shown(theirs)

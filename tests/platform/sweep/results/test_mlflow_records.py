@@ -9,9 +9,10 @@ from arcsweep.family import Fit
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
 from platform.store.pages import NOTE, WINNER
+from platform.store.registration import register
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal, Result
-from platform.sweep.results import mirror
+from platform.sweep.results import mirror, parent_run
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from trainables.curve import Curve
@@ -102,7 +103,7 @@ def mirrored(swept, tmp_path, monkeypatch):
 
     def start(seconds=None):
         if seconds is not None:
-            monkeypatch.setattr(mirror, "_now", lambda: began + 1000 * seconds)
+            monkeypatch.setattr(parent_run, "_now", lambda: began + 1000 * seconds)
         return mirror.Mirror(registry, spec, journal)
 
     first = start()
@@ -138,10 +139,10 @@ def test_a_resumed_sweep_counts_no_pause_moves_its_winners_tag_and_keeps_a_users
 
     def finished(started, ended, winner):
         (logger := start(started)).catch_up()
-        monkeypatch.setattr(mirror, "_now", lambda: round(1000 * began) + 1000 * ended)
+        monkeypatch.setattr(parent_run, "_now", lambda: round(1000 * began) + 1000 * ended)
         domains = {"email": swept.result["domains"]["email"] | {"key": winner.job.key}}
         logger.finish(SweepResult(**swept.result | {"domains": domains}), tmp_path)
-        return [client.get_run(logger.ids[key]) for key in ("", *journal.latest)]
+        return [client.get_run(run) for run in (logger.parent, *(logger.ids[key] for key in journal.latest))]
 
     journal.add(results[0])  # Its driver is then killed.
     parent, first = finished(1_000, 1_005, results[0])
@@ -163,5 +164,5 @@ def test_registering_again_describes_an_older_version_but_not_one_that_a_user_ed
     manifest = registry.load(version).manifest
     for before, after in {"The card.": "load_model", "My words.": "My words."}.items():
         registry.client.update_model_version(version.name, version.version, before)
-        again = registry.register(manifest, {}, version.run_id, "The card.")
+        again = register(registry, manifest, {}, version.run_id, "The card.")
         assert (again.version, after in again.description) == (version.version, True)

@@ -1,0 +1,106 @@
+"""Takes a sweep from its request to its printed result. A request for several treebanks is one sweep for each."""
+
+import json
+import logging
+import os
+import sys
+from contextlib import ExitStack, redirect_stdout
+from typing import Any
+
+import typer
+from threadpoolctl import threadpool_limits
+
+from arcsweep.errors import InputError
+from arcsweep.results.sweep import SweepResult
+from platform.cluster import connection
+from platform.store.home import Home
+from platform.sweep.driver.launch import launch
+from platform.sweep.driver.planning import PlannedSweep, Planner
+from platform.sweep.results.printing import print_treebanks
+from platform.sweep.spec.options import Invocation
+from platform.sweep.spec.request import Request
+from platform.sweep.summary import describe_plan, print_result, space_text, why_no_winner
+
+log = logging.getLogger(__name__)
+
+
+def drive(invocation: Invocation, request: Request, typed: dict[str, Any]) -> None:
+    """Run the sweep command, and print its result.
+
+    Args:
+        invocation: The options that say what to do with the request, and how to print.
+        request: What was asked.
+        typed: The options that the user typed, which a resumed or refitted sweep lays over its own.
+
+    Raises:
+        typer.Exit: A sweep was stopped, or ended with no winner.
+    """
+    home = Home.at(invocation.home)
+    if invocation.resume and invocation.refit:
+        raise InputError("give either --resume or --refit.")
+    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
+    requests = [request] if invocation.resume or invocation.refit else request.by_treebank()
+    if invocation.dry_run:
+        _dry_run(home, invocation, requests, typed)
+    else:
+        _sweep(home, invocation, requests, typed)
+
+
+def _dry_run(home: Home, invocation: Invocation, requests: list[Request], typed: dict[str, Any]) -> None:
+    """Print the plan and the space of each sweep."""
+    plans = []
+    with redirect_stdout(sys.stderr), ExitStack() as connections:
+        planner = Planner(home, invocation, typed, connections)
+        for request in requests:
+            planned = planner.plan(request)
+            planned.spec.inputs.warn()
+            plans.append(describe_plan(planned.spec, planned.experiments, is_dry=True))
+    if invocation.as_json:
+        _print_json([facts for facts, _ in plans])
+    else:
+        print("\n\n".join(f"{text}\n{space_text(facts['resolved_space'])}" for facts, text in plans))
+
+
+def _sweep(home: Home, invocation: Invocation, requests: list[Request], typed: dict[str, Any]) -> None:
+    """Run each sweep on one Ray, and then print all their results."""
+    results = []
+    with redirect_stdout(sys.stderr), ExitStack() as connections:  # Ray prints its news, such as a node's death.
+        planner = Planner(home, invocation, typed, connections)
+        for later in requests[1:]:  # Bad input is found before the first treebank is swept.
+            planner.plan(later)
+        for request in requests:
+            planned, result = _run(planner, planner.plan(request))
+            results.append(result)
+    if invocation.as_json:
+        _print_json([result.as_json() for result in results])
+    elif len(results) > 1:
+        print_treebanks(results)
+    elif result.domains:
+        print_result(result, planned.experiments, home, planned.spec)
+    without_winner = [result for result in results if not result.domains]
+    for result in without_winner:
+        log.error("%s", why_no_winner(result, home))
+    if without_winner:
+        raise typer.Exit(1)
+
+
+def _run(planner: Planner, planned: PlannedSweep) -> tuple[PlannedSweep, SweepResult]:
+    """Announce a sweep and run it. Return it as it ran, since its corpus may have been renamed, with its result."""
+    from platform.store.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
+
+    spec = planned.spec
+    spec.inputs.warn()
+    facts, text = describe_plan(spec, planned.experiments)
+    log.info("%s", text)
+    for encoder in facts["encoders"]:  # One that cannot be loaded is refused before anything is stored.
+        spec.inputs.encoder(encoder)
+    registry = Registry.open(planner.home, spec.request.tracking_uri, create=True)
+    if not (planner.invocation.resume or planner.invocation.refit):
+        planned = planned.with_corpus_name_claimed(registry)
+    with threadpool_limits(1):
+        planner.connections.enter_context(connection.connect(spec.request.address))
+        return planned, launch(planner.home, planned, registry)
+
+
+def _print_json(sweeps: list[dict[str, Any]]) -> None:
+    print(json.dumps({"sweeps": sweeps} if len(sweeps) > 1 else sweeps[0]))
