@@ -32,7 +32,7 @@ def test_a_name_is_taken_as_it_is_written(tmp_path, name):
 
 def test_the_next_writer_reclaims_a_killed_ones_files_and_no_others(tmp_path):
     script = (
-        "import os, pathlib, sys; from arcsweep.files import replacing\n"
+        "import os, pathlib, sys; from arcsweep.files.writing import replacing\n"
         "with replacing(pathlib.Path(sys.argv[1])) as partial:\n"
         "    partial.write_text('half'); os._exit(0)"
     )
