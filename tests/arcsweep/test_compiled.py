@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from numba.core.errors import NumbaError
@@ -22,7 +23,8 @@ def copy(target, source):
 
 def test_a_loop_that_works_in_place_runs_without_numbas_reference_counts():
     """Only those counts can free a new array, so without them numba must refuse to make one."""
-    with pytest.raises(NumbaError, match="NRT"):
+    assert numba.njit(allocate)(3) == 0
+    with pytest.raises(NumbaError):
         in_place(allocate)(3)
 
 

@@ -158,7 +158,7 @@ def test_the_image_compiles_every_loop_but_those_of_training(python):
         "ours = [one for one in idle if one.__module__.startswith('arcsweep.')]\n"
         "print(*(one.__name__ for one in ours if 'inline' not in one.targetoptions))"
     )
-    training = "_adagrad _add_multiple _apply_kernel _bilinear_gradient _descend _gather _list_cells _scatter"
+    training = "_adagrad _adagrad_epoch _add_multiple _apply_kernel _bilinear_gradient _gather _list_cells _scatter"
     training += " new_state oracle reach_decision"
     idle = set(python("-c", script, ROOT / "deploy/precompile.py").stdout.split())
     assert idle - {"_inside_outside"} == set(training.split())  # That one is cached as part of its caller.

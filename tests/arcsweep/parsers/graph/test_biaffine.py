@@ -95,7 +95,9 @@ def test_a_saved_parser_goes_on_reading_words_as_it_was_trained_to(fit, tmp_path
     bank = Treebank.of_words([["the", "éee", "ée"]])
     chances = pytest.approx(BiaffineParser.load(tmp_path, Vectors.none()).parse(bank).confidence, abs=1e-6)
     assert trained.parse(bank).confidence == chances
-    trained.network.pieces = PieceCutter(trained.network._tokenizer, trained.network.encoder.config, trained.config.pieces)
+    trained.network.pieces = PieceCutter(
+        trained.network._tokenizer, trained.network.encoder.config, trained.config.pieces
+    )
     assert trained.parse(bank).confidence != chances
 
 
@@ -159,7 +161,9 @@ def test_a_fit_that_is_stopped_and_continued_ends_as_one_that_ran_through(fit, t
 
 def test_a_frozen_encoder_reads_each_sentence_once_and_stays_as_it_was(fit, sample, small_biaffine, monkeypatch):
     sizes, words = [], BiaffineNetwork.words
-    monkeypatch.setattr(BiaffineNetwork, "words", lambda self, batch: sizes.append(len(batch.firsts)) or words(self, batch))
+    monkeypatch.setattr(
+        BiaffineNetwork, "words", lambda self, batch: sizes.append(len(batch.firsts)) or words(self, batch)
+    )
     parser = list(fit(encoder_learning_rate=0))[-1].parser
     assert sum(sizes) == 30
     assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 70

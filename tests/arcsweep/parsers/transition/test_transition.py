@@ -152,7 +152,10 @@ def plain_search(log_chances, size, label_count, width):
 def test_the_compiled_decoder_agrees_with_the_torch_model(sample, settings):
     """Random weights make every feature matter, and reach states that a trained parser never would."""
     config, rng = TransitionConfig(**SMALL | settings), np.random.default_rng(0)
-    lexicon, bank = TransitionLexicon.of(sample.train, sample.vectors, 1, config.spelling), sample.dev.select(np.arange(20))
+    lexicon, bank = (
+        TransitionLexicon.of(sample.train, sample.vectors, 1, config.spelling),
+        sample.dev.select(np.arange(20)),
+    )
     network = TransitionNetwork(config, lexicon, sample.vectors).eval().requires_grad_(False)
     weights = {name: rng.normal(0, 0.3, one.shape).astype(np.float32) for name, one in network.state_dict().items()}
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
