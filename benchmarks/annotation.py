@@ -17,9 +17,10 @@ import arcsweep
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.ud import DOMAIN, read_treebank
 from arcsweep.evaluation.raw_text import score_raw_text, text_of
+from arcsweep.results.tables import Table
 from benchmarks.limits import least_seconds
 from benchmarks.peer_training import train_udpipe_tagger
-from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, print_table, reporting
+from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, reporting
 from platform.store.home import Home
 
 METRICS = ("Words", "UPOS", "UFeats", "Lemmas")
@@ -50,16 +51,18 @@ def main(
     corpus, loaded = read_treebank(treebank, Home.at(home).store(data)), arcsweep.load(model)
     gold = corpus.test[DOMAIN]
     parses = {"Arcsweep": score_raw_text(loaded, gold)[0]}
-    parses |= {"UDPipe 1": _udpipe_parse(udpipe, corpus)} if udpipe else {}
+    if udpipe:
+        parses["UDPipe 1"] = _udpipe_parse(udpipe, corpus)
     rows = []
     for name, parsed in parses.items():
         files = (udeval.load_conllu(io.StringIO(text), name, {}) for text in ("".join(map(str, gold)), parsed))
         scores = udeval.evaluate(*files)
         rows.append([name, *(f"{100 * scores[metric].f1:.2f}" for metric in METRICS)])
-    print_table(["Test F1", *METRICS], rows)
+    Table(["Test F1", *METRICS], rows).print()
     words = [sentence.forms for sentence in gold]
+    bare_model = loaded.without_morphology()
     with threadpool_limits(1):
-        whole, bare = least_seconds(15, *(partial(one.parse, words) for one in (loaded, loaded.without_morphology())))
+        whole, bare = least_seconds(15, partial(loaded.parse, words), partial(bare_model.parse, words))
     rate = sum(map(len, words)) / whole
     print(f"{rate:,.0f} words a second. Lemmas and features cost {1 - bare / whole:.0%} of the speed without them.")
 

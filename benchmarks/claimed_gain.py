@@ -6,6 +6,7 @@ Each seed draws some documents to train on and others to test on, and runs a rea
 finished already is not run again, and one that was stopped is resumed.
 """
 
+import json
 import subprocess
 import sys
 from itertools import groupby
@@ -17,7 +18,8 @@ import arcsweep
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import read_gold
 from arcsweep.results.sweep import SweepResult
-from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table
+from arcsweep.results.tables import Cell, Table
+from platform.cli import DEFAULT_HOME, HomeOption, new_app
 from platform.store.home import Home
 from platform.sweep.engine.journal import FILE, RESULT
 from platform.sweep.results.printing import MARGIN
@@ -37,7 +39,7 @@ def _sweep(home: Home, name: str, options: list[object]) -> SweepResult:
         options = ["--resume", name] if (folder / FILE).exists() else [*options, "--name", name]
         command = [sys.executable, "-m", "platform.sweep", *map(str, options), "--home", str(home.root)]
         subprocess.run(command, stdout=sys.stderr, check=True)
-    return SweepResult.model_validate_json((folder / RESULT).read_bytes())
+    return SweepResult.read(json.loads((folder / RESULT).read_bytes()))
 
 
 @app.command()
@@ -47,7 +49,7 @@ def claimed_gain(
     """Fine-tune a model folder on so many `documents`, and test it on so many `others`. Gains are in LAS."""
     place, family = Home.at(home), arcsweep.load(model).manifest.family
     whole = [list(group) for _, group in groupby(read_gold(treebank), lambda sentence: sentence.document)]
-    rows = []
+    rows: list[list[Cell]] = []
     for seed in range(seeds):
         name = f"claim-{documents}-{seed}"
         drawn = [whole[index] for index in np.random.default_rng(seed).permutation(len(whole))]
@@ -59,7 +61,7 @@ def claimed_gain(
         claimed, found = tuning.dev_gains["untouched"], tuning.gains["untouched"]
         holds = "yes" if claimed.low <= found.gain <= claimed.high else "no"
         rows.append([seed, sum(map(len, drawn[:documents])), MARGIN.format(claimed), MARGIN.format(found), holds])
-    print_table(["Seed", "Sentences", "Claimed on dev", "On other documents", "Within the claim's interval"], rows)
+    Table(["Seed", "Sentences", "Claimed on dev", "On other documents", "Within the claim's interval"], rows).print()
 
 
 if __name__ == "__main__":

@@ -27,9 +27,10 @@ from arcsweep.parsers.graph.compact.network import CompactNetwork
 from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.decoding import parse_batch
+from arcsweep.results.tables import Table
 from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 _EACH_WORD = r"^(?!inflection|.*\.0\.weight_ih).*\.weight"  # The matrices that are not spent once a word type.
 
@@ -41,7 +42,9 @@ class TorchParser:
 
     def __init__(self, parser: CompactParser, in_bfloat16: bool = False) -> None:
         self.parser, self.in_bfloat16 = parser, in_bfloat16
-        self.network = CompactNetwork(parser.config, parser.lexicon, parser.classes, parser.morphology, parser.vectors).eval()
+        self.network = CompactNetwork(
+            parser.config, parser.lexicon, parser.classes, parser.morphology, parser.vectors
+        ).eval()
         self.network.load_state_dict({name: torch.tensor(parser.weights[name]) for name in self.network.state_dict()})
         self.context: Callable[[Tensor, Tensor], Tensor] = self.network.context
 
@@ -122,10 +125,10 @@ def main(model: Path, treebank: Path) -> None:
         ]
         for name, time in zip(ways, seconds, strict=False)
     ]
-    each = sum(one.size for name, one in parser.weights.items() if re.search(_EACH_WORD, name))
+    each = sum(matrix.size for name, matrix in parser.weights.items() if re.search(_EACH_WORD, name))
     for name, time in zip(products, seconds[len(ways) :], strict=True):
         rows.append([f"Only its {each:,} multiply-adds a word, by {name}", f"{SIDE**3 / time / each:,.0f}", ""])
-    print_table(["Run by", "Words/s", "Heads and labels as in float32"], rows)
+    Table(["Run by", "Words/s", "Heads and labels as in float32"], rows).print()
 
 
 if __name__ == "__main__":

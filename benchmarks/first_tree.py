@@ -15,19 +15,21 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from platform.cli import print_table
+from arcsweep.results.tables import Cell, Table
 
 TEXT = b"Great tacos, thanks! I didn't expect the guacamole.\n"
 TURNS = 12
 _TAKER = """
 import pathlib, sys, time, zlib, arcsweep
 from arcsweep.conllu import read_gold
-model, sentences = arcsweep.load(sys.argv[1]), [one.forms for one in read_gold(pathlib.Path(sys.argv[2]))]
+model = arcsweep.load(sys.argv[1])
+sentences = [sentence.forms for sentence in read_gold(pathlib.Path(sys.argv[2]))]
 for _ in sys.stdin:
     started = time.process_time()
     trees = model.parse(sentences)
     rate = sum(map(len, sentences)) / (time.process_time() - started)
-    print(rate, zlib.crc32(repr([(one.upos, one.lemmas, one.feats, one.heads, one.labels) for one in trees]).encode()))
+    columns = [(tree.upos, tree.lemmas, tree.feats, tree.heads, tree.labels) for tree in trees]
+    print(rate, zlib.crc32(repr(columns).encode()))
 """
 
 
@@ -47,7 +49,8 @@ def _rates(model: Path, treebank: Path, environments: list[dict[str, str]]) -> t
     with ExitStack() as stack:
         pipe = subprocess.PIPE
         takers = [
-            stack.enter_context(subprocess.Popen(line, 0, stdin=pipe, stdout=pipe, env=one)) for one in environments
+            stack.enter_context(subprocess.Popen(line, 0, stdin=pipe, stdout=pipe, env=environment))
+            for environment in environments
         ]
         for number, taker in [*enumerate(takers)] * TURNS:
             assert taker.stdin
@@ -60,20 +63,20 @@ def _rates(model: Path, treebank: Path, environments: list[dict[str, str]]) -> t
 
 
 def main(other: Path, treebank: Path, *models: Path) -> None:
-    rows = []
+    rows: list[list[Cell]] = []
     for model in models:
         with tempfile.TemporaryDirectory() as cache:
             environments = [
                 os.environ | {"PYTHONPATH": str(root), "NUMBA_CACHE_DIR": cache, "OPENBLAS_NUM_THREADS": "1"}
                 for root in (other, Path(__file__).parents[1])
             ]
-            before, after = (_first_tree(model, one) for one in environments)
+            before, after = (_first_tree(model, environment) for environment in environments)
             again = _first_tree(model, environments[1])
             (there, here), is_same = _rates(model, treebank, environments)
         waits = f"{before:.1f}", f"{after:.1f}", f"{after / before:.2f}", f"{again:.1f}"
         rows.append([model.name, *waits, f"{there:,.0f}", f"{here:,.0f}", f"{here / there:.2f}", is_same])
     waiting, parsing = ["CPU s there", "Here", "Ratio", "Here, cached"], ["Words a second there", "Here", "Ratio"]
-    print_table(["Model", *waiting, *parsing, "Same trees"], rows)
+    Table(["Model", *waiting, *parsing, "Same trees"], rows).print()
 
 
 if __name__ == "__main__":

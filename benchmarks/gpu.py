@@ -27,10 +27,11 @@ from arcsweep.errors import InputError, unknown_name
 from arcsweep.family import capabilities, family_names
 from arcsweep.nn.devices import gpu_fault
 from arcsweep.nn.encoders import DEFAULT_ENCODERS, check_encoder
+from arcsweep.results.tables import Table
 from arcsweep.treebank import Floats, Ints
 from benchmarks import gpu_checks
 from benchmarks.gpu_checks import Timed, Work
-from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, print_table, reporting, stderr
+from platform.cli import DEFAULT_HOME, DataOption, HomeOption, new_app, reporting, stderr
 from platform.cluster.connection import local_cores
 from platform.store.home import Home, read_corpus
 from trainables.job import GPU_SHARES
@@ -165,7 +166,7 @@ def _print_shares(costs: list[tuple[str | None, Cost]], card: int) -> None:
             most = max(own, key=lambda cost: cost.peak + cost.context)
             figures = [f"{most.peak / 1e6:,.0f}", f"{most.context / 1e6:,.0f}", share_for(most, card)]
         rows.append([kind, f"{share:g}", *figures])
-    print_table(["Job", "Default share", "Peak MB", "Context MB", f"Share called for, with × {HEADROOM:g}"], rows)
+    Table(["Job", "Default share", "Peak MB", "Context MB", f"Share called for, with × {HEADROOM:g}"], rows).print()
 
 
 @app.command()
@@ -188,7 +189,9 @@ def main(
     read = read_corpus(corpus or ("gum-ewt" if data else "sample"), store := place.store(data))
     vectors = place.vectors(read.vectors or "glove", store)
     large, small = encoder or DEFAULT_ENCODERS["cuda"], encoder or DEFAULT_ENCODERS["cpu"]
-    encoders = {name: small if name == "sweep" else large for name, one in checks.items() if one and one.has_encoder}
+    encoders = {
+        name: small if name == "sweep" else large for name, check in checks.items() if check and check.has_encoder
+    }
     for name in set(encoders.values()):
         check_encoder(name)
 
@@ -209,7 +212,7 @@ def main(
             stderr.print(f"{time.monotonic() - started:.0f} s, {name}: {' | '.join(filter(None, cells))}")
             rows.append([name, *cells])
     times = ["CPU s", "GPU s" if card else "CPU again s", "Speed-up"]
-    print_table(["Check", *times, "Agreement", "Tolerance", "Result", "Peak GPU MB"], rows)
+    Table(["Check", *times, "Agreement", "Tolerance", "Result", "Peak GPU MB"], rows).print()
     print()
     _print_shares(costs, card)
     raise typer.Exit(int(failed))

@@ -196,7 +196,9 @@ def parse_command(family: str, work: Work, device: str, timed: Timed) -> Ints:
 def sweep(work: Work, device: str, timed: Timed) -> dict[str, float]:
     """Dev UAS of the best model and of the best taught one. Each sweep has an empty home, and so no cache."""
     folder, train, dev = Path(tempfile.mkdtemp(dir=work.scratch)), work.train(2 * SWEPT), work.dev(SWEPT + 50)
-    keys = sorted({work.vectors.key(form) for one in (*train, *dev) for form in one.forms} & work.vectors.index.keys())
+    keys = sorted(
+        {work.vectors.key(form) for sentence in (*train, *dev) for form in sentence.forms} & work.vectors.index.keys()
+    )
     rows = zip(keys, work.vectors.lookup(keys).tolist(), strict=True)
     files: dict[str, Iterable[object]] = {
         "train": train[:SWEPT],
@@ -208,14 +210,15 @@ def sweep(work: Work, device: str, timed: Timed) -> dict[str, float]:
     }
     line = [word for name, parts in files.items() for word in (f"--{name}", _write(folder / name, parts))]
     line += ["--preset", "quick", "--task", "mapper", "--trials", "4", "--encoder", work.sweep_encoder, "--json"]
-    line += ["--gpus-per-trial", "0"] * (device == "cpu")  # With a GPU, the default shares are what is checked.
+    if device == "cpu":  # With a GPU, the default shares are what is checked.
+        line += ["--gpus-per-trial", "0"]
     with timed:
         result = json.loads(_command("sweep", *line, "--name", "gpu", "--home", folder / "home"))
     check_trials(Journal(folder / "home/sweeps/gpu").results.values(), has_gpu=device != "cpu")
     if "taught" not in result:
         raise RuntimeError("the sweep taught nothing")
     groups = {"best dev UAS": result, "taught": result["taught"]}
-    return {name: fmean(one["dev"]["uas"] for one in group["domains"].values()) for name, group in groups.items()}
+    return {name: fmean(winner["dev"]["uas"] for winner in group["domains"].values()) for name, group in groups.items()}
 
 
 def check_trials(results: Iterable[Result], has_gpu: bool) -> None:

@@ -6,7 +6,8 @@
 It counts the CPU time of the trials' own work, from the start of the first mapper to the end of the last.
 """
 
-from platform.cli import DEFAULT_HOME, HomeOption, new_app, print_table, reporting
+from arcsweep.results.tables import Cell, Table
+from platform.cli import DEFAULT_HOME, HomeOption, new_app, reporting
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal
@@ -17,11 +18,13 @@ app = new_app()
 @app.command()
 @reporting
 def main(sweep: str, home: HomeOption = DEFAULT_HOME) -> None:
-    mappers = [one for one in Journal(Home.at(home).sweep(sweep)).results.values() if one.job.stage == "mapper"]
-    span = max(one.ended for one in mappers) - min(one.ended - one.seconds for one in mappers)
-    work, cores = sum(one.cpu_seconds for one in mappers), local_cores()
-    row = [len(mappers), cores, f"{span:.0f}", f"{work:.0f}", f"{work / (cores * span):.1%}"]
-    print_table(["Mappers", "Cores", "Seconds", "CPU s of work", "Share"], [row])
+    results = Journal(Home.at(home).sweep(sweep)).results.values()
+    mappers = [result for result in results if result.job.stage == "mapper"]
+    span = max(mapper.ended for mapper in mappers) - min(mapper.ended - mapper.seconds for mapper in mappers)
+    work = sum(mapper.cpu_seconds for mapper in mappers)
+    cores = local_cores()
+    row: list[Cell] = [len(mappers), cores, f"{span:.0f}", f"{work:.0f}", f"{work / (cores * span):.1%}"]
+    Table(["Mappers", "Cores", "Seconds", "CPU s of work", "Share"], [row]).print()
 
 
 if __name__ == "__main__":

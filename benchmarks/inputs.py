@@ -17,22 +17,28 @@ from pathlib import Path
 
 import numpy as np
 
-from platform.cli import new_app, print_table
+from arcsweep.results.tables import Cell, Table
+from platform.cli import new_app
 
 USUAL_VECTORS, DIM = 400_000, 100
-CAP_BYTES, CAP_SECONDS = 2**30, 20  # Of a refusal's data segment, and of its CPU time.
+CAP_BYTES = 2**30  # The limit on the data segment of a command that should refuse its input.
+CAP_SECONDS = 20  # The limit on its CPU time.
 
 app = new_app()
 
 
-def _run(*arguments: object, capped: bool = False) -> list[object]:
-    def cap() -> None:
-        for limit, value in ((resource.RLIMIT_DATA, CAP_BYTES), (resource.RLIMIT_CPU, CAP_SECONDS)) * capped:
-            resource.setrlimit(limit, (value, value))
+def _cap_resources() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (CAP_SECONDS, CAP_SECONDS))
 
+
+def _run(*arguments: object, capped: bool = False) -> list[Cell]:
+    """Run a command, and return its seconds, its peak megabytes and its exit status."""
     name, *rest = map(str, arguments)
-    line, started = [sys.executable, "-m", f"platform.{name}", *rest], time.monotonic()
-    _, status, usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL, preexec_fn=cap).pid, 0)
+    line = [sys.executable, "-m", f"platform.{name}", *rest]
+    started = time.monotonic()
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, preexec_fn=_cap_resources if capped else None)
+    _, status, usage = os.wait4(process.pid, 0)
     return [f"{time.monotonic() - started:.1f}", round(usage.ru_maxrss * 1024 / 1e6), os.waitstatus_to_exitcode(status)]
 
 
@@ -51,7 +57,7 @@ def _sizes(model: Path, bank: bytes) -> None:
             [f"{times * USUAL_VECTORS:,} vectors", *_run("data", "check", "--corpus", "sample", "--vectors", vectors)],
             [f"parse, the treebank × {times}", *_run("parse", "--model", model, "bank")],
         ]
-    print_table(["Reading", "Seconds", "Peak MB", "Exit"], rows)
+    Table(["Reading", "Seconds", "Peak MB", "Exit"], rows).print()
 
 
 def _refusals(model: Path) -> None:
@@ -69,9 +75,9 @@ def _refusals(model: Path) -> None:
         "A grid of 10¹² points": (*sweep, "--space", _file("grid", [grid])),
         "YAML aliases for 9¹² values": (*sweep, "--space", _file("yaml", [b"thresholds:\n  - &n0 t1\n", aliases])),
     }
-    print_table(
+    Table(
         ["Refusing", "Seconds", "Peak MB", "Exit"], [[name, *_run(*cases[name], capped=True)] for name in cases]
-    )
+    ).print()
 
 
 @app.command()

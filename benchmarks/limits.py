@@ -22,8 +22,9 @@ from arcsweep.mapper.config import MapperConfig
 from arcsweep.parsers.transition.decoder import decode
 from arcsweep.parsers.transition.parser import TransitionParser
 from arcsweep.parsers.transition.system import LABELLED_NODES, NODES, oracle
+from arcsweep.results.tables import Table
 from arcsweep.treebank import Floats, Treebank
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 SIDE = 768  # Of the matrices whose product gives the arithmetic limit.
 
@@ -73,7 +74,7 @@ def _decoder(parser: TransitionParser, bank: Treebank) -> None:
         f"Its {read // decisions:,} bytes of table rows at {byte_rate / 1e9:.0f} GB/s": read / byte_rate,
     }
     table = [[name, f"{1e9 * seconds / decisions:.0f}", f"{seconds / greedy:.0%}"] for name, seconds in times.items()]
-    print_table(["A decision", "ns", "Of greedy"], table)
+    Table(["A decision", "ns", "Of greedy"], table).print()
 
 
 def _optimiser(initial: Floats, trained: Floats) -> None:
@@ -88,9 +89,11 @@ def _optimiser(initial: Floats, trained: Floats) -> None:
             initial @ first, hidden @ second, hidden.T @ trained, trained @ second.T, initial.T @ hidden
 
     bare, *fits = least_seconds(3, products, *(partial(Mapper.fit, config, initial, trained) for config in configs))
-    times = {"Its five matrix products": bare} | {f"λ1 = {one.l1}": fit for one, fit in zip(configs, fits, strict=True)}
+    times = {"Its five matrix products": bare} | {
+        f"λ1 = {config.l1}": fit for config, fit in zip(configs, fits, strict=True)
+    }
     table = [[name, f"{1000 * seconds / iterations:.1f}", f"{seconds / bare:.2f}"] for name, seconds in times.items()]
-    print_table([f"An L-BFGS iteration on {len(initial):,} words", "ms", "Ratio"], table)
+    Table([f"An L-BFGS iteration on {len(initial):,} words", "ms", "Ratio"], table).print()
 
 
 @app.command()

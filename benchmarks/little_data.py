@@ -19,9 +19,10 @@ from arcsweep.family import Parser, Training, find_family
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.pipeline.completion import Completed
 from arcsweep.pipeline.picking import pick
+from arcsweep.results.tables import Table
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
-from platform.cli import new_app, print_table
+from platform.cli import new_app
 from platform.sweep.spec.corpora import FOLDS
 
 app = new_app(__doc__)
@@ -71,7 +72,7 @@ def estimates(train: Path, test: Path, sentences: int = 300, subsets: int = 10) 
         errors, widths = np.array(pairs).T
         figures = f"{np.abs(errors).mean():.2f}", f"{errors.mean():+.2f}", f"± {widths.mean():.2f}"
         rows.append([name, *figures, f"{(np.abs(errors) <= widths).sum()} of {subsets}"])
-    print_table(["Estimate", "Mean distance", "Mean error", "Mean interval", "It holds the test LAS"], rows)
+    Table(["Estimate", "Mean distance", "Mean error", "Mean interval", "It holds the test LAS"], rows).print()
 
 
 def _picked(parser: Parser, bank: Treebank, left: list[int], count: int) -> list[int]:
@@ -81,7 +82,7 @@ def _picked(parser: Parser, bank: Treebank, left: list[int], count: int) -> list
         Completed(str(index), sure, words=words, predicted=range(len(words)))
         for index, sure, words in zip(left, chances, given.split(given.forms.tolist()), strict=True)
     )
-    return [int(one.text.split()[-1]) for one in pick(sentences, count)]
+    return [int(sentence.text.split()[-1]) for sentence in pick(sentences, count)]
 
 
 @app.command()
@@ -97,11 +98,11 @@ def picks(train: Path, test: Path, start: int = 100, step: int = 100, rounds: in
             chosen += _picked(parser, bank, sorted(set(range(len(bank))) - set(chosen)), step)
             parser, words = _fit(bank.select(np.sort(chosen))), bank.lengths[chosen].sum()
             rival = _fit(bank.select(np.sort(order[: 1 + np.cumsum(bank.lengths[order]).searchsorted(words)])))
-            run.append([len(chosen), words, *(_tally(one, gold).scores()["las"] for one in (parser, rival))])
+            run.append([len(chosen), words, *(_tally(fitted, gold).scores()["las"] for fitted in (parser, rival))])
         runs.append(run)
     means = [[fmean(column) for column in zip(*points, strict=True)] for points in zip(*runs, strict=True)]
     rows = [[f"{count:.0f}", f"{words:,.0f}", f"{ours:.2f}", f"{theirs:.2f}"] for count, words, ours, theirs in means]
-    print_table(["Sentences", "Words", "Picked", "Random"], rows)
+    Table(["Sentences", "Words", "Picked", "Random"], rows).print()
 
 
 if __name__ == "__main__":

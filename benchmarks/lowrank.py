@@ -17,9 +17,10 @@ from threadpoolctl import threadpool_limits
 
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Training, find_family
+from arcsweep.results.tables import Cell, Table
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
-from platform.cli import new_app, print_table
+from platform.cli import new_app
 
 app = new_app()
 
@@ -32,7 +33,8 @@ def _seconds(name: str, bank: Treebank) -> float:
 
 @app.command()
 def main(train: Path, size: Annotated[list[int] | None, typer.Option(help="Default: 100 and 2,000.")] = None) -> None:
-    bank, rows = to_treebank(read_gold(train)), []
+    bank = to_treebank(read_gold(train))
+    rows: list[list[Cell]] = []
     order = np.random.default_rng([0, 0]).permutation(len(bank))  # A sweep's first subset.
     with threadpool_limits(1):
         for sentences in [5, *sorted(size or [100, 2000])]:
@@ -40,7 +42,7 @@ def main(train: Path, size: Annotated[list[int] | None, typer.Option(help="Defau
             ours, peak = _seconds("lowrank", subset), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
             theirs = _seconds("mst", subset)
             rows.append([len(subset), f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.1f}", peak])
-    print_table(["Sentences", "lowrank, s", "mst, s", "Ratio", "Peak MB so far"], rows[1:])
+    Table(["Sentences", "lowrank, s", "mst, s", "Ratio", "Peak MB so far"], rows[1:]).print()
 
 
 if __name__ == "__main__":

@@ -30,9 +30,10 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.evaluation.scoring import tally
+from arcsweep.results.tables import Table
 from arcsweep.treebank import Column
 from benchmarks.peer_training import train_spacy, train_udpipe
-from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting
+from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, reporting
 from platform.store.home import Home, read_corpus
 from platform.store.registry import CHAMPION, Registry
 
@@ -53,7 +54,7 @@ class Running:
     process: "subprocess.Popen[str]"
 
     def ask(self, sentences: list[Sentence], seconds: float = 0) -> "Running":
-        print(json.dumps([[one.forms for one in sentences], seconds]), file=self.process.stdin, flush=True)
+        print(json.dumps([[sentence.forms for sentence in sentences], seconds]), file=self.process.stdin, flush=True)
         return self
 
     def reply(self) -> dict[str, Any]:
@@ -68,8 +69,8 @@ class System:
     @contextmanager
     def running(self, **settings: str) -> Iterator[Running]:
         line = [sys.executable, "-m", "benchmarks.peer_systems", self.kind, str(self.path)]
-        with subprocess.Popen(line, stdin=PIPE, stdout=PIPE, env=ENVIRONMENT | settings, text=True) as one:
-            yield Running(one)
+        with subprocess.Popen(line, stdin=PIPE, stdout=PIPE, env=ENVIRONMENT | settings, text=True) as process:
+            yield Running(process)
 
     def scores(self, tests: dict[str, list[Sentence]]) -> dict[str, dict[str, float]]:
         found = {}
@@ -85,13 +86,15 @@ class System:
     def figures(self, warming: list[Sentence], timed: list[Sentence]) -> dict[str, float]:
         """Two cores are two processes at once, which is the most that any of these systems can make of them."""
         started = time.monotonic()
-        with self.running() as one:
-            first, seconds = one.ask(timed[:1]).reply(), time.monotonic() - started
-            with self.running() as other:
-                for running in (one.ask(warming), other.ask(warming)):
+        with self.running() as worker:
+            first = worker.ask(timed[:1]).reply()
+            seconds = time.monotonic() - started
+            with self.running() as second_worker:
+                for running in (worker.ask(warming), second_worker.ask(warming)):
                     running.reply()
-                alone = one.ask(timed, SECONDS).reply()
-                both = sum(running.reply()["rate"] for running in (one.ask(timed, SECONDS), other.ask(timed, SECONDS)))
+                alone = worker.ask(timed, SECONDS).reply()
+                together = [worker.ask(timed, SECONDS), second_worker.ask(timed, SECONDS)]
+                both = sum(running.reply()["rate"] for running in together)
         size = sum(file.stat().st_size for file in (self.path, *self.path.rglob("*")) if file.is_file()) / 1e6
         return {
             "Words/s": alone["rate"],
@@ -132,7 +135,7 @@ def _accuracy(ours: dict[str, System], peers: dict[str, System], corpus: Corpus)
 
     rows = [[part, *(cell(found, names) for found in scores.values())] for part, names in parts.items()]
     kinds = ["arcsweep", *(system.kind for system in peers.values())]
-    print_table(["Test UAS / LAS", *scores], [*rows, ["Predicts", *map(COLUMNS.get, kinds)]])
+    Table(["Test UAS / LAS", *scores], [*rows, ["Predicts", *map(COLUMNS.get, kinds)]]).print()
 
 
 def _command_rate(system: System, file: Path, words: int, threads: int) -> float:
@@ -151,8 +154,8 @@ def _compiling_seconds(system: System, sentences: list[Sentence]) -> float:
 
 
 def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, repeats: int) -> None:
-    warming, timed = ([one for domain in ours for one in part[domain]] for part in (corpus.dev, corpus.test))
-    counted = zip(accumulate(len(one.words) for one in cycle(timed)), cycle(timed), strict=False)
+    warming, timed = ([sentence for domain in ours for sentence in part[domain]] for part in (corpus.dev, corpus.test))
+    counted = zip(accumulate(len(sentence.words) for sentence in cycle(timed)), cycle(timed), strict=False)
     totals, million = zip(*takewhile(lambda pair: pair[0] <= MILLION, counted), strict=True)
     runs, commands = defaultdict(list), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
@@ -168,13 +171,13 @@ def _speed(ours: dict[str, System], peers: dict[str, System], corpus: Corpus, re
         [name, f"{found['Words/s'] / faster:.1f}", *(f"{figure:,.0f}" for figure in found.values())]
         for name, found in medians.items()
     ]
-    print_table(["Library", "× faster peer", *medians["spaCy"]], rows)
+    Table(["Library", "× faster peer", *medians["spaCy"]], rows).print()
     rates = {name: np.median(found, 0) for name, found in commands.items()}
     rows = [
-        [name, f"{one / faster:.1f}", f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}"]
-        for name, (one, two) in rates.items()
+        [name, f"{single / faster:.1f}", f"{single:,.0f}", f"{double:,.0f}", f"{double / single:.2f}"]
+        for name, (single, double) in rates.items()
     ]
-    print_table(["platform.parse, 1M words", "× faster peer", "Words/s", "--threads 2", "× one"], rows)
+    Table(["platform.parse, 1M words", "× faster peer", "Words/s", "--threads 2", "× one"], rows).print()
     print(f"The first tree after installing, which compiles: {_compiling_seconds(ours[min(ours)], timed[:1]):.0f} s")
 
 

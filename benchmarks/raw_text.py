@@ -17,7 +17,8 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.model import Model
-from platform.cli import new_app, print_table, reporting
+from arcsweep.results.tables import Table
+from platform.cli import new_app, reporting
 
 BINS = 10
 
@@ -35,7 +36,7 @@ def main(model: Path, test: Path) -> None:
         valid = Validator(lang="ud", level=2, output=sys.stderr).validate_files([str(parsed)]).passed()
     assert ours, "the official scorer took the parse"
     rows = [[name, f"{100 * scores[name].f1:.2f}", f"{f1:.2f}"] for name, f1 in ours.items()]
-    print_table(["Metric", "Official F1", "Ours"], [*rows, ["Valid at level 2", valid]])
+    Table(["Metric", "Official F1", "Ours"], [*rows, ["Valid at level 2", valid]]).print()
     _calibration(loaded, gold)
 
 
@@ -48,7 +49,7 @@ def _calibration(model: Model, gold: list[Sentence]) -> None:
     surest = np.argsort(-confidence, kind="stable")[: len(right) // 2]
     figures = {"Heads right": right.mean(), "Mean confidence": confidence.mean(), "Calibration error": error}
     figures["Right in the surest half"] = right[surest].mean()
-    print_table(list(figures), [[f"{100 * figure:.2f}" for figure in figures.values()]])
+    Table(list(figures), [[f"{100 * figure:.2f}" for figure in figures.values()]]).print()
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 
 import arcsweep
 from arcsweep import conllu
-from platform.cli import new_app, print_table
+from arcsweep.results.tables import Table
+from platform.cli import new_app
 
 LEAST_RATE, MOST_GROWTH, GROWTH = 0.7, 1.1, 10
 ROWS = "--input", "csv", "--id-column", "id"
@@ -80,9 +81,9 @@ def _in_python(folder: Path, texts: list[str]) -> None:
         model.parse_texts(texts[:500])
         times = {name: _seconds(way) for name, way in ways.items()}
     whole = next(iter(times.values()))
-    print_table(
+    Table(
         ["In Python", "CPU s", "× one text"], [(name, f"{s:.1f}", f"{s / whole:.2f}") for name, s in times.items()]
-    )
+    ).print()
 
 
 @app.command()
@@ -100,7 +101,7 @@ def main(model: Path, treebank: Path, rows: int = 5_000) -> None:
     rates = {name: len(fits) / (seconds - start) for name, (seconds, _) in runs.items()}
     shares = {name: rate / rates["text → conllu"] for name, rate in rates.items()}
     shown = [(name, f"{rates[name]:,.0f}", f"{shares[name]:.0%}", f"{peak:.0f}") for name, (_, peak) in runs.items()]
-    print_table(["parse", "Words/s", "Of plain text", "Peak MB"], shown)
+    Table(["parse", "Words/s", "Of plain text", "Peak MB"], shown).print()
     print(f"{GROWTH} times the rows, to csv: {large:.0f} MB. Offsets fit {sum(fits):,} of {len(fits):,} words.")
     _in_python(model, texts)
     is_met = all(fits) and min(shares.values()) >= LEAST_RATE and large <= MOST_GROWTH * runs["csv → csv"][1]

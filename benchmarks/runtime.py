@@ -21,7 +21,7 @@ import arcsweep
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.family import Training, capabilities, family_names, find_family
-from platform.cli import print_table
+from arcsweep.results.tables import Cell, Table
 
 ROOT = Path(__file__).parents[1]
 LIMITS = {"": 350, "[parquet]": 500}  # MB, by extra.
@@ -66,12 +66,15 @@ def main(treebank: Path, given: list[Path], scratch: Path) -> bool:
     (wheel,) = scratch.glob("*.whl")
 
     sentences = read_gold(treebank)
-    (text := scratch / "text.txt").write_text(" ".join(one.comment("text") or "" for one in sentences), "utf-8")
+    (text := scratch / "text.txt").write_text(
+        " ".join(sentence.comment("text") or "" for sentence in sentences), "utf-8"
+    )
     models, image = (
         _with_every_family(given, sentences[:TRAINING_SENTENCES], scratch),
         _image_settings(scratch / "cache"),
     )
-    sizes, rows = {}, []
+    sizes = {}
+    rows: list[list[Cell]] = []
 
     def install(extra: str) -> None:
         _run(*pip, "--python", python, "install", f"{wheel}{extra}")
@@ -89,9 +92,13 @@ def main(treebank: Path, given: list[Path], scratch: Path) -> bool:
         )
     install("[parquet]")
 
-    print_table(["Installed", "MB", "Limit"], [[f"runtime{one}", f"{sizes[one]:.0f}", LIMITS[one]] for one in LIMITS])
-    print_table(["Family", "Trees", "Same in the runtime", "Same as in the image", "The image compiles nothing"], rows)
-    return all(sizes[one] < LIMITS[one] for one in LIMITS) and all(map(all, rows))
+    Table(
+        ["Installed", "MB", "Limit"], [[f"runtime{extra}", f"{sizes[extra]:.0f}", LIMITS[extra]] for extra in LIMITS]
+    ).print()
+    Table(
+        ["Family", "Trees", "Same in the runtime", "Same as in the image", "The image compiles nothing"], rows
+    ).print()
+    return all(sizes[extra] < LIMITS[extra] for extra in LIMITS) and all(map(all, rows))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from platform.cli import new_app, print_table, reporting
+from arcsweep.results.tables import Table
+from platform.cli import new_app, reporting
 from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.store.tracking import search_runs
@@ -66,7 +67,7 @@ def _sweep(trials: int, home: Path) -> Cost:
         raise RuntimeError(f"the sweep finished {len(mappers)} of {trials} trials")
     registry = Registry.open(Home.at(home), None)
     logged = search_runs(registry.client, registry.experiment, "metrics.dev_uas >= 0 and status = 'FINISHED'")
-    if missing := {one.job.key for one in results} - {run.data.tags["arcsweep.key"] for run in logged}:
+    if missing := {result.job.key for result in results} - {run.data.tags["arcsweep.key"] for run in logged}:
         raise RuntimeError(f"MLflow lacks {len(missing)} of the trials")
     cost.in_trials = sum(result.seconds for result in mappers)
     return cost
@@ -84,7 +85,7 @@ def main(counts: list[int]) -> None:
         each = 1000 * (cost - costs[FEWEST])[:4] / max(count - FEWEST, 1)
         rows.append([f"{count:,}", *(f"{figure:,.0f}" for figure in (*cost[[0, 1, 4]], *each))])
     totals = ["Seconds", "Driver CPU s", "Driver MB"]
-    print_table(["Trials", *totals, "Each: ms", "driver CPU ms", "other CPU ms", "ms in the trial"], rows)
+    Table(["Trials", *totals, "Each: ms", "driver CPU ms", "other CPU ms", "ms in the trial"], rows).print()
 
 
 if __name__ == "__main__":

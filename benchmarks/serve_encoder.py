@@ -17,9 +17,10 @@ import numpy as np
 import requests
 import typer
 
+from arcsweep.results.tables import Table
 from benchmarks.serve_faults import started_server
 from benchmarks.serve_load import HOST, after, post, send, texts_of
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 ENCODER_LOADS = (0, 1), (16, 8), (2, 300), (128, 1)  # Its clients, and the sentences in each of their requests.
 FAST_SENTENCES = 1, 100  # One request is batched, and the other takes turns.
@@ -56,10 +57,12 @@ def main(
                 "{:,.0f} / {:,.0f}".format(*1000 * np.percentile(load.latencies, [50, 100])) if load.latencies else ""
                 for load in (*loads, slow)
             ]
-            rows.append([clients, sentences if clients else "", *waits, sum(one.failed for one in loads), slow.failed])
+            rows.append(
+                [clients, sentences if clients else "", *waits, sum(load.failed for load in loads), slow.failed]
+            )
     waiting = [*(f"Fast, {size}" for size in FAST_SENTENCES), "Encoder"]
     print("Median and longest waits in ms, by model and sentences.")
-    print_table(["Encoder's clients", "Their sentences", *waiting, "Fast refused", "Encoder refused"], rows)
+    Table(["Encoder's clients", "Their sentences", *waiting, "Fast refused", "Encoder refused"], rows).print()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from threading import Event
 import numpy as np
 import psutil
 
-from arcsweep.results.tables import Table
+from arcsweep.results.tables import Cell, Table
 from benchmarks.serve_load import HOST, Load, post, replicas, send, texts_of
 from platform.cli import DEFAULT_HOME, CorpusOption, HomeOption, new_app, reporting
 from platform.store.aliases import Aliases
@@ -104,12 +104,9 @@ def main(treebank: Path, corpus: CorpusOption = None, home: HomeOption = DEFAULT
         loads = {"two swaps": _under_load(port, requests, *swaps)}
         loads["the only replica killed"] = _under_load(port, requests, replicas(server)[0].kill, *[bool] * 4)
 
-    Table(["Replica", "Resident MB"], memory.items()).print()
-    rows = [
-        [
-            *(name, len(load.ends) + load.failed, load.failed, len(set(load.models))),
-            f"{np.diff(load.ends).max():.2f}",
-        ]
+    Table(["Replica", "Resident MB"], list(memory.items())).print()
+    rows: list[list[Cell]] = [
+        [name, len(load.ends) + load.failed, load.failed, len(set(load.models)), f"{np.diff(load.ends).max():.2f}"]
         for name, load in loads.items()
     ]
     Table([f"With {CLIENTS} clients", "Requests", "Failed", "Versions seen", "Longest pause, s"], rows).print()

@@ -15,9 +15,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from arcsweep.results.tables import Cell, Table
 from benchmarks.serve_faults import started_server
 from benchmarks.serve_load import Load, after, post, send, texts_of
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 CLIENTS = {1: 16, 40: 16, 400: 16, 1_000: 16}  # By the sentences in each of their requests.
 UNBROKEN_CHARACTERS = 4_000_000
@@ -51,11 +52,11 @@ def main(
         stop = after(seconds)
         mixed = {size: pool.submit(send, port, requests[size], clients, stop) for size, clients in CLIENTS.items()}
         loads |= {(f"{sum(CLIENTS.values())} mixed clients", size): load.result() for size, load in mixed.items()}
-    rows = [
+    rows: list[list[Cell]] = [
         [*key, len(load.latencies), load.failed, *(f"{s:.2f}" for s in np.percentile(load.latencies, [50, 99, 100]))]
         for key, load in loads.items()
     ]
-    print_table(["Server", "Sentences", "Answered", "Failed", "p50 s", "p99 s", "Longest s"], rows)
+    Table(["Server", "Sentences", "Answered", "Failed", "p50 s", "p99 s", "Longest s"], rows).print()
     done = sum(size * len(load.result().ends) for size, load in mixed.items())
     print(
         f"The mixed clients got {done / max(load.result().seconds for load in mixed.values()):,.0f} sentences a second."

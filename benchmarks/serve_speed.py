@@ -24,8 +24,9 @@ from starlette.responses import Response
 
 from arcsweep import conllu
 from arcsweep.model import Model
+from arcsweep.results.tables import Cell, Table
 from benchmarks.serve_load import HOST, Load, after, post, send, texts_of
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 from platform.serve.catalogue import open_catalogue
 from platform.serve.running import check_port, running
 from platform.serve.settings import ServerSettings
@@ -64,8 +65,8 @@ def main(
     texts, tokens = texts_of(treebank), [sentence.forms for sentence in conllu.read_gold(treebank)]
     settings = ServerSettings(models=[folder.resolve() for folder in models], max_replicas=1)
     served = {
-        one.folder.name: (one.model, partial(post, "/v1/parse", domain=one.domain, alias=alias))
-        for alias, one in open_catalogue(settings).listed()
+        listed.folder.name: (listed.model, partial(post, "/v1/parse", domain=listed.domain, alias=alias))
+        for alias, listed in open_catalogue(settings).listed()
     }
     requests: dict[str, Iterator[bytes]]
     requests = {EMPTY: cycle([post(f"/{EMPTY}", text=text) for text in texts])}
@@ -130,7 +131,7 @@ def _sentences(
         before, load = cpu(), send(port, requests[name], clients, after(seconds))
         runs[clients, name].append(Run(len(load.ends), load.seconds, cpu() - before))
         loads[clients, name].append(load)
-    rows = []
+    rows: list[list[Cell]] = []
     for (clients, name), own in runs.items():
         latencies = 1000 * np.concatenate([load.latencies for load in loads[clients, name]])
         rows.append(
@@ -146,14 +147,16 @@ def _sentences(
             ]
         )
     rates = ["Requests/s", f"Of {EMPTY}'s"]
-    print_table(["Clients", "One sentence to", *rates, "p50 / p99 ms", "CPU ms each", "By CPU time", "Failed"], rows)
+    Table(["Clients", "One sentence to", *rates, "p50 / p99 ms", "CPU ms each", "By CPU time", "Failed"], rows).print()
 
 
 def _documents(port: int, title: str, model: Model, ask: Callable[..., bytes], texts: list[str], repeats: int) -> None:
     """With one client the replica idles during the transport. With more, another document overlaps it."""
     documents = [" ".join(texts[at : at + DOCUMENT_SENTENCES]) for at in range(0, len(texts), DOCUMENT_SENTENCES)]
     words = sum(len(tree.words) for document in documents for tree in model.parse_text(document))
-    requests = {name: [ask(text=one, format=name) for one in documents] for name in ("json", "conllu", "displacy")}
+    requests = {
+        name: [ask(text=document, format=name) for document in documents] for name in ("json", "conllu", "displacy")
+    }
     server_cpu = _server_cpu()
 
     def one_pass(name: str, clients: int) -> Run:
@@ -170,15 +173,15 @@ def _documents(port: int, title: str, model: Model, ask: Callable[..., bytes], t
     runs = {key: list[Run]() for key in [(LIBRARY, 1), *product(requests, DOCUMENT_CLIENTS)]}
     for key in [*runs] * repeats:
         runs[key].append(one_pass(*key))
-    rows = [
-        [*key, f"{median(words / run.seconds for run in own):,.0f}"]
-        + [_shares(own, runs[LIBRARY, 1], of) for of in ("seconds", "cpu")]
-        for key, own in runs.items()
-    ]
-    print_table(
+    rows: list[list[Cell]] = []
+    for key, own in runs.items():
+        rate = median(words / run.seconds for run in own)
+        shares = [_shares(own, runs[LIBRARY, 1], clock) for clock in ("seconds", "cpu")]
+        rows.append([*key, f"{rate:,.0f}", *shares])
+    Table(
         [f"{title}, {words // len(documents):,} words each", "Clients", "Words/s", "Of the library's", "By CPU time"],
         rows,
-    )
+    ).print()
 
 
 if __name__ == "__main__":

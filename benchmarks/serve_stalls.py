@@ -15,9 +15,10 @@ from typing import Annotated
 import requests
 import typer
 
+from arcsweep.results.tables import Cell, Table
 from benchmarks.serve_faults import started_server
 from benchmarks.serve_load import HOST
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 STALLED = f"POST /v1/parse HTTP/1.1\r\nHost: {HOST}\r\nContent-Length: 1000\r\n\r\n0123456789".encode()
 UPLOADS = [0, 96, 1000]
@@ -54,7 +55,7 @@ def main(
     uploads: Annotated[list[int], typer.Option(min=0, max=5000, help="How many stall at once. Repeatable.")] = UPLOADS,
     rate: Annotated[float, typer.Option(min=1, help="How many begin each second.")] = 100,
 ) -> None:
-    rows = []
+    rows: list[list[Cell]] = []
     with started_server("--model", model) as (_, port):
         url = f"http://{HOST}:{port}"
         for count in uploads:
@@ -63,7 +64,7 @@ def main(
                 probes = [_outcome("GET", url + path) for path in ("/health", "/ready")]
                 rows.append([count, *probes, _outcome("POST", f"{url}/v1/parse", {"text": "We ran home."})])
             time.sleep(SETTLE_SECONDS)
-    print_table(["Stalled uploads", "/health", "/ready", "One sentence"], rows)
+    Table(["Stalled uploads", "/health", "/ready", "One sentence"], rows).print()
 
 
 if __name__ == "__main__":

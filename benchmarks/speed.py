@@ -12,8 +12,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from arcsweep.results.tables import Table
 from benchmarks.peers import CORPUS, SECONDS, System, holders
-from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, print_table, reporting
+from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, reporting
 from platform.store.home import Home, read_corpus
 from platform.store.registry import CHAMPION
 
@@ -34,14 +35,14 @@ def main(
     timed = read_corpus(CORPUS, place.store(data)).all_test()
     with ExitStack() as stack:
         running = [stack.enter_context(system.running()) for system in systems.values()]
-        for one in running:
-            one.ask(timed[:100]).reply()
-        rates = np.array([[one.ask(timed, SECONDS).reply()["rate"] for one in running] for _ in range(repeats)])
+        for process in running:
+            process.ask(timed[:100]).reply()
+        rates = np.array([[process.ask(timed, SECONDS).reply()["rate"] for process in running] for _ in range(repeats)])
     rows = [
         [name, f"{np.median(own):,.0f}", *(f"{ratio:.1f}" for ratio in np.percentile(own / rates[:, 0], [50, 0, 100]))]
         for name, own in zip(systems, rates.T, strict=True)
     ]
-    print_table(["Medians", "Words/s", "× spaCy", "Least", "Most"], rows)
+    Table(["Medians", "Words/s", "× spaCy", "Least", "Most"], rows).print()
 
 
 if __name__ == "__main__":

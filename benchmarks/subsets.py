@@ -24,7 +24,8 @@ from arcsweep.evaluation.scoring import Convention, tally
 from arcsweep.family import Training, find_family
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.results.sweep import Scores, SweepResult, Winner
-from platform.cli import new_app, print_table
+from arcsweep.results.tables import Cell, Table
+from platform.cli import new_app
 from platform.sweep.experiments.fine_tuning import STARTS
 
 app = new_app(__doc__)
@@ -44,13 +45,13 @@ def _subsets(train: Path, sentences: int, count: int) -> Iterator[list[Sentence]
 
 def _print_means(found: dict[str, list[tuple[Scores, Scores]]]) -> None:
     """Each subset has scores without punctuation, and with it."""
-    rows = []
+    rows: list[list[Cell]] = []
     for title, runs in found.items():
-        uas, las, punctuated = zip(*((one["uas"], one["las"], other["las"]) for one, other in runs), strict=True)
-        rows.append(
-            [title, *(f"{fmean(one):.2f}" for one in (uas, las, punctuated)), " ".join(f"{one:.2f}" for one in las)]
-        )
-    print_table(["Model", "UAS", "LAS", "LAS with punctuation", "Each subset's LAS"], rows)
+        uas = [scores["uas"] for scores, _ in runs]
+        las = [scores["las"] for scores, _ in runs]
+        punctuated = [scores["las"] for _, scores in runs]
+        rows.append([title, fmean(uas), fmean(las), fmean(punctuated), " ".join(f"{score:.2f}" for score in las)])
+    Table(["Model", "UAS", "LAS", "LAS with punctuation", "Each subset's LAS"], rows).print()
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -69,7 +70,7 @@ def sweep(
         for title, winner in _winners(SweepResult.model_validate_json(printed)).items():
             found[title].append((winner.test or {}, winner.test_conll18 or {}))
     _print_means(found)
-    print("Minutes for each sweep:", ", ".join(f"{one:.1f}" for one in minutes))
+    print("Minutes for each sweep:", ", ".join(f"{duration:.1f}" for duration in minutes))
 
 
 @app.command()

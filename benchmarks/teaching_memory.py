@@ -15,8 +15,9 @@ from typing import Annotated
 
 import typer
 
+from arcsweep.results.tables import Table
 from benchmarks.measure import Peaks, watch
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 GROWTH, LIMIT = 10, 1.5
 SAMPLE_SECONDS = 1
@@ -34,7 +35,7 @@ def _sweep(words: int, options: list[str]) -> tuple[int, float, Peaks]:
             raise typer.Exit(process.returncode)
         output.seek(0)
         winners = (result := json.load(output)).get("students", {}).values()
-    taught = [one["taught"]["model_labelled"]["words"] for one in (result, *winners) if "taught" in one]
+    taught = [group["taught"]["model_labelled"]["words"] for group in (result, *winners) if "taught" in group]
     if result["trials"]["failed"] or not taught or taught[0] < 0.9 * words:
         sys.exit(f"error: {words:,} words were not taught. A trial failed, or the text is too short.")
     return taught[0], time.monotonic() - started, peaks
@@ -47,11 +48,12 @@ def main(
 ) -> None:
     small, large = _sweep(words, options), _sweep(GROWTH * words, options)
     figures = [
-        (count, seconds, one.shared / 1e6, one.root / 1e6, one.child / 1e6) for count, seconds, one in (small, large)
+        (count, seconds, peaks.shared / 1e6, peaks.root / 1e6, peaks.child / 1e6)
+        for count, seconds, peaks in (small, large)
     ]
     ratios = [after / before for before, after in zip(*figures, strict=True)]
     rows = [*([f"{value:,.0f}" for value in row] for row in figures), [f"× {ratio:.2f}" for ratio in ratios]]
-    print_table(["Words", "Seconds", "Peak MB", "Of the driver", "Of the largest worker"], rows)
+    Table(["Words", "Seconds", "Peak MB", "Of the driver", "Of the largest worker"], rows).print()
     raise typer.Exit(int(large[2].shared > LIMIT * small[2].shared))
 
 

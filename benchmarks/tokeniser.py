@@ -15,8 +15,9 @@ from udtools import udeval
 from arcsweep.annotation.sentence import DEPREL, FORM, HEAD, Sentence, surface_tokens
 from arcsweep.conllu import read_gold
 from arcsweep.evaluation.raw_text import text_of
+from arcsweep.results.tables import Table
 from arcsweep.tokeniser.training import fit_tokeniser
-from platform.cli import new_app, print_table, reporting
+from platform.cli import new_app, reporting
 
 REPEATS, WORST = 5, 5
 
@@ -37,7 +38,9 @@ def main(train: Path, test: Path) -> None:
     for sentence in cut:
         for index, word in enumerate(sentence.words):
             word[HEAD], word[DEPREL] = str(index), "dep"
-    scores = udeval.evaluate(*(udeval.load_conllu(io.StringIO("".join(map(str, one))), "", {}) for one in (gold, cut)))
+    scores = udeval.evaluate(
+        *(udeval.load_conllu(io.StringIO("".join(map(str, sentences))), "", {}) for sentences in (gold, cut))
+    )
     expected, found = _tokens(gold), _tokens(cut)
     right = sum(len(token) > 2 and expected.get(span) == token for span, token in found.items())
     figures = {name: f"{100 * scores[name].f1:.2f}" for name in ("Tokens", "Words", "Sentences")}
@@ -45,10 +48,10 @@ def main(train: Path, test: Path) -> None:
     figures["Made"] = str(sum(len(token) > 2 for token in found.values()))
     figures["Training, CPU s"] = f"{training:.1f}"
     figures["Words/s"] = f"{sum(len(sentence.words) for sentence in cut) / min(times):,.0f}"
-    print_table(list(figures), [list(figures.values())])
+    Table(list(figures), [list(figures.values())]).print()
     seen = Counter(token[0] for token in expected.values())
     wrong = Counter(token[0] for span, token in expected.items() if found.get(span) != token)
-    print_table(["Most often wrong", "Times", "Of"], [[form, n, seen[form]] for form, n in wrong.most_common(WORST)])
+    Table(["Most often wrong", "Times", "Of"], [[form, n, seen[form]] for form, n in wrong.most_common(WORST)]).print()
 
 
 def _tokens(sentences: list[Sentence]) -> dict[tuple[int, int], list[str]]:
