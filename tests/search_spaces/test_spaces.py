@@ -2,7 +2,9 @@ import pytest
 
 from arcsweep.errors import InputError
 from search_spaces.presets import FOLDER, Preset
-from search_spaces.sections import VARIANTS, Spaces
+from search_spaces.sections import Spaces
+
+TINY_SYSTEMS = ("mst", "mst-labelled", "no-matrix", "lowrank", "lowrank-vectors")
 
 
 def spaces(preset, search, file=None):
@@ -12,7 +14,7 @@ def spaces(preset, search, file=None):
 @pytest.mark.parametrize("preset", [path.stem for path in FOLDER.glob("*.yaml")])
 def test_every_preset_gives_the_five_tiny_systems_one_budget(preset):
     assert spaces(preset, "optuna").mapper.distributions()
-    assert len({spaces(preset, "grid").systems[name].space.grid_size() for name in VARIANTS}) == 1
+    assert len({spaces(preset, "grid").systems[name].space.grid_size() for name in TINY_SYSTEMS}) == 1
 
 
 def test_the_papers_grid_has_its_1100_points():

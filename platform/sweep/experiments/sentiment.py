@@ -118,9 +118,8 @@ class Sentiment(Experiment):
         for task, systems in section.tasks.items():
             for name, system in systems.items():
                 margins = [f"{MARGIN.format(margin)} over {rival}" for rival, margin in system.margins.items()]
-                rows.append(
-                    [task, name, system.seeds, with_deviation(system.dev), with_deviation(system.test), *margins]
-                )
+                accuracies = with_deviation(system.dev), with_deviation(system.test)
+                rows.append([task, name, system.seeds, *accuracies, *margins])
         Table(["Task", "System", "Seeds", "Dev", "Test", "Margin, with its 95% interval"], rows).print()
 
     def _parse(self, sweep: RunningSweep, name: str, parser: Result) -> None:

@@ -14,7 +14,6 @@ from arcsweep.evaluation.scoring import tally
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
 from platform.store.registry import Registry
-from search_spaces.sections import VARIANTS
 
 
 def changed(sentence, column, value, every=1):
@@ -30,7 +29,9 @@ def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke
     done = command("sweep", *options.split(), "--space", tmp_path / "small.yaml", "--home", tmp_path, "--json")
     curve, gold = json.loads(done.stdout)["curve"], to_treebank(sample.corpus.test["email"])
     assert [(point["sentences"], point["system"]) for point in curve] == [
-        (size, system) for size in (10, 20, 40) for system in ("transition", *VARIANTS)
+        (size, system)
+        for size in (10, 20, 40)
+        for system in ("transition", "mst", "mst-labelled", "no-matrix", "lowrank", "lowrank-vectors")
     ]
     for point in curve:
         scores = [tally(gold, to_treebank(read_trees(Path(path)))).scores()["uas"] for path in point["predictions"]]

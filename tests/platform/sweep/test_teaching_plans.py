@@ -23,7 +23,8 @@ from arcsweep.treebank import NO_HEAD, concatenate
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
 from platform.sweep.engine.texts import label, sift
-from platform.sweep.experiments import base, experiments_of, parsers
+from platform.sweep.experiments import experiments_of, parsers
+from platform.sweep.search import time_budget
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from platform.sweep.spec.resuming import resumed_spec
@@ -302,7 +303,7 @@ def test_the_first_round_has_half_the_time_and_the_second_what_is_left(
     teaching, replay, tmp_path, monkeypatch, first, second, mappers
 ):
     seconds, clock = [], SimpleNamespace(monotonic=lambda: sum(seconds))
-    monkeypatch.setattr(base, "time", clock)
+    monkeypatch.setattr(time_budget, "time", clock)
 
     def train(job):
         seconds.append((job.variant == "transition") * (first if job.dataset.trees == GOLD else second))
