@@ -49,8 +49,10 @@ def _rows_read(starts: Any, inputs: Any, tables: Any, layers: Any, cube: bool) -
     for slot in range(NODES):
         filled, labelled = np.flatnonzero(nodes[:, slot] < len(words)), slot - (NODES - LABELLED_NODES)
         parts = [(tag_table, tags[nodes[filled, slot]], slot)]
-        parts += [(word_table, words[nodes[filled, slot]], word_slots[slot])] * int(word_slots[slot] >= 0)
-        parts += [(label_table, node_labels[filled, labelled], labelled)] if labelled >= 0 else []
+        if word_slots[slot] >= 0:
+            parts.append((word_table, words[nodes[filled, slot]], word_slots[slot]))
+        if labelled >= 0:
+            parts.append((label_table, node_labels[filled, labelled], labelled))
         for table, places, column in parts:
             hidden[filled] += table[places, column]
             rows, distinct = rows + len(places), distinct + len(set(places))

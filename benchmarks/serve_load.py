@@ -81,5 +81,6 @@ def replicas(server: psutil.Process) -> list[psutil.Process]:
     found = []
     for child in server.children(recursive=True):
         with suppress(psutil.Error):
-            found += [child] * "".join(child.cmdline()).startswith("ray::ServeReplica")
+            if "".join(child.cmdline()).startswith("ray::ServeReplica"):
+                found.append(child)
     return found

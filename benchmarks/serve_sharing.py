@@ -40,7 +40,7 @@ def main(
 ) -> None:
     texts = texts_of(treebank)
     requests = {sentences: _requests(texts, sentences) for sentences in CLIENTS}
-    loads: dict[tuple[str, object], Load] = {}
+    loads: dict[tuple[str, int | str], Load] = {}
     with started_server("--model", model) as (_, port), ThreadPoolExecutor(len(CLIENTS)) as pool:
         send(port, islice(requests[1], 50), 4)
         loads["idle", 1] = send(port, requests[1], 1, after(2))

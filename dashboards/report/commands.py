@@ -74,7 +74,7 @@ def _data_arguments(params: dict[str, str]) -> list[str]:
         for path in _training_files(given.pop("train")):
             arguments += ["--train", path]
     else:
-        arguments += ["--corpus", params.get("corpus_option", params["corpus"])]
+        arguments += ["--corpus", params["corpus_option"]]
     for key, value in given.items():
         arguments += [flag_of(key), value]
     return arguments

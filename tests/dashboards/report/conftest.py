@@ -23,7 +23,7 @@ def made_up():
         domains = {"email": winner | {"test": scores, "p_value": None, "model": None}}
         result = SweepResult(**facts, domains=domains, average={}, trials=counts, convention="", seconds=0)
         settings = {"request": {}, "search": "optuna", "sections": sections or {}, "trials": {system: len(runs)}}
-        params = {"corpus": "sample", "seed": "0", "train_sentences": "600"}
+        params = {"corpus_option": "sample", "seed": "0", "train_sentences": "600"}
         return ReportedSweep(
             name, params, result, {}, lambda: runs, catalogue=catalogue(), settings=settings | {"data": {}}, **records
         )

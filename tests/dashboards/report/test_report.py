@@ -88,7 +88,7 @@ def test_corpus_text_stays_text_in_the_page_and_its_plots(swept, browser, tmp_pa
         "neighbours": [{"word": word, "initial": near, "mapped": near} for word in HOSTILE],
         "helped": [sentence | dict.fromkeys(["gold", "mapped", "unmapped"], tree)],
     }
-    params = {"corpus": HOSTILE[0], "train_sentences": "600"}
+    params = {"corpus_option": HOSTILE[0], "train_sentences": "600"}
     sweep = ReportedSweep("", params, SweepResult(**swept.result), exhibits, list, catalogue=catalogue())
     sections = build_sections([sweep])
     replace_report(report_files(sections, HOSTILE[0]), tmp_path)
