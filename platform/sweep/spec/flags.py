@@ -6,7 +6,6 @@ from inspect import Parameter, Signature
 from typing import Annotated, Any, get_type_hints
 
 import typer
-from annotated_types import Ge, Le
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
@@ -27,8 +26,8 @@ class Flag:
 
     def parameter(self, field_name: str, field: FieldInfo, field_type: Any) -> Parameter:
         """Return the parameter from which Typer makes the option."""
-        lowest: Any = next((bound.ge for bound in field.metadata if isinstance(bound, Ge)), None)
-        highest: Any = next((bound.le for bound in field.metadata if isinstance(bound, Le)), None)
+        lowest = _bound(field, "ge")
+        highest = _bound(field, "le")
         names = [self.name] if self.name else []
         option = typer.Option(*names, help=self.help, envvar=self.envvar, min=lowest, max=highest)
         if self.typed_as:
@@ -74,6 +73,11 @@ def flag_name(model: type[BaseModel], field_name: str) -> str:
         if isinstance(mark, Flag) and mark.name:
             return mark.name.partition("/")[0]
     return "--" + field_name.replace("_", "-")
+
+
+def _bound(field: FieldInfo, kind: str) -> Any:
+    """Return the value that `Field(ge=...)` or `Field(le=...)` gave a field, or None."""
+    return next((getattr(mark, kind) for mark in field.metadata if hasattr(mark, kind)), None)
 
 
 def _keyword(name: str, annotation: Any, default: object) -> Parameter:

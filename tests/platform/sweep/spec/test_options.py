@@ -23,7 +23,7 @@ def test_every_option_is_in_one_group_and_in_the_help(invoke):
 
 @pytest.mark.parametrize(("name", "value"), [("trials", 0), ("folds", 101), ("seed", -1), ("gpus_per_trial", 2)])
 def test_a_bound_holds_on_the_command_line_and_in_python(invoke, name, value):
-    assert "is not in the range" in invoke("sweep", Request.flag(name), value, status=2).stderr
+    assert f"Invalid value for '{Request.flag(name)}'" in invoke("sweep", Request.flag(name), value, status=2).stderr
     with pytest.raises(InputError, match=name):
         Request.given({name: value}, {})
 
