@@ -12,7 +12,6 @@ import numpy as np
 from arcsweep.annotation.seen import Seen
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.errors import InputError
-from arcsweep.evaluation.calibration import fit_calibration
 from arcsweep.evaluation.fair import fair_tally
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.evaluation.scoring import Tally
@@ -136,6 +135,8 @@ class Package(_RecipeTask[tuple[Arrays, Tally]]):
     folds_hold_passages: bool = True
 
     def run(self, device: str) -> tuple[Arrays, Tally]:
+        from arcsweep.evaluation.calibration import fit_calibration  # It imports SciPy's optimisers, which load slowly.
+
         parses = [task.run(device) for task in self.folds or [Parse(self.recipe, self.bank)]]
         parsed = concatenate([bank for bank, _ in parses])
         confidence = np.concatenate([arcs.confidence for _, arcs in parses])

@@ -193,7 +193,7 @@ def test_prune_keeps_what_a_server_serves_in_place_of_held_back_versions(win, re
         first.refresh()
     assert f"Kept {old}, because a server" in invoke("models", "prune", "--home", registry.home.root).stdout
     assert versions_in(RegistryCatalogue(settings, ledger=ledger)) == [old]
-    monkeypatch.setattr("platform.store.registry.SERVED_SECONDS", 0)
+    monkeypatch.setattr("platform.store.pruning.SERVED_SECONDS", 0)
     assert "1" not in reasons_to_keep(registry, registry.find("web", "email"))
 
 

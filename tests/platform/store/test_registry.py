@@ -112,6 +112,14 @@ def test_a_synthetic_corpus_is_not_the_default_beside_a_real_one(registry):
     assert registry.find(None, "email").name == "real.email"
 
 
+def test_a_model_in_a_remote_store_is_downloaded_to_the_cache(registry, monkeypatch):
+    version = registry.holder("sample.email", "champion")
+    in_store = read_folder(registry.folder(version))
+    monkeypatch.setattr("platform.store.registry.local_path", lambda location: None)
+    assert registry.folder(version).is_relative_to(registry.home.cache)
+    np.testing.assert_equal(read_folder(registry.folder(version)), in_store)
+
+
 def test_an_export_to_a_full_disk_says_so_and_leaves_nothing(registry, invoke, monkeypatch, tmp_path):
     def full(source, target, **options):
         raise OSError(errno.ENOSPC, "No space left on device", str(target))

@@ -28,7 +28,7 @@ def test_every_method_for_tune_overrides_one_with_the_same_parameters(ours, thei
 
 def test_the_scheduler_is_asked_and_can_list_the_trials():
     assert ".choose_trial_to_run(" in inspect.getsource(TuneController)
-    assert callable(TuneController.get_trials)
+    assert "tune_controller.get_trials()" in inspect.getsource(FIFOScheduler)
     trials = [SimpleNamespace(status=status) for status in (Trial.PENDING, Trial.PENDING, Trial.RUNNING)]
     assert tuner._NewestFirst().choose_trial_to_run(SimpleNamespace(get_trials=lambda: trials)) is trials[1]
 

@@ -18,7 +18,7 @@ from platform.card import model_card
 from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
-from platform.sweep.results.examiner import Examiner
+from platform.sweep.results.manifests import sources_of
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from platform.sweep.spec.resuming import resumed_spec
@@ -88,7 +88,7 @@ def test_a_failed_download_gives_no_synthetic_sweep_beside_real_models(tmp_path,
 def licences(spec):
     """Those that a model of this sweep would have."""
     dataset = FreshDataset(words=VectorTable(name=next(iter(spec.inputs.tables))))
-    return Examiner(spec, None, None, None)._sources(dataset)[0]
+    return sources_of(spec, dataset)[0]
 
 
 def test_a_treebank_has_the_licence_beside_it_and_vectors_have_none_until_it_is_stated(planned, tmp_path):
