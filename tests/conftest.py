@@ -9,6 +9,7 @@ import tarfile
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing import Pipe
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -28,21 +29,27 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of hundreds of proces
 ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to the real one.
 
 
+SLOW_FIXTURES = {"sweep", "listening", "browser", "new_sweep"}  # Each starts a further sweep, a server or a browser.
+COSTLY_FIXTURES = ["services", "swept"]  # All tests that use one of these run in one process, which sets it up once.
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Two processes run the tests. Those that share a sweep or a cluster go to one, and the rest are dealt out by file.
+    """Mark the slow tests, and deal all tests out to the two processes that run them.
 
-    Files that start processes go first. So neither process ends long after the other, and the library's tests find
-    their loops compiled.
+    Tests that share no costly fixture are dealt out by file. The longest groups go first, so that neither process ends
+    long after the other.
     """
-
-    def is_sharing(item):
-        return bool({"swept", "again", "services"} & set(item.fixturenames))
-
-    slow = {item.path for item in items if {"command", "new_sweep"} & set(item.fixturenames) and not is_sharing(item)}
-    items.sort(key=lambda item: (not is_sharing(item), not is_sharing(item) and item.path not in slow))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("shared" if is_sharing(item) else item.path.stem))
+        if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("cluster"):
+            item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.xdist_group(costly_fixture_of(item) or item.path.stem))
+    files_with_sweeps = {item.path for item in items if {"command", "sweep", "new_sweep"} & set(item.fixturenames)}
+    items.sort(key=lambda item: (costly_fixture_of(item) or "~", item.path not in files_with_sweeps))
+
+
+def costly_fixture_of(item):
+    return next((name for name in COSTLY_FIXTURES if name in item.fixturenames), None)
 
 
 @pytest.fixture(scope="session")
@@ -206,6 +213,32 @@ def command():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sweep():
+    """Runs `arcsweep sweep` as `command` would, but in a process whose Ray is already up. See `sweeper.py`.
+
+    That Ray has one core, so that Tune starts only one actor, and pytest's other process has the second core.
+    """
+    ours, theirs = Pipe()
+    line = [sys.executable, Path(__file__).with_name("sweeper.py"), str(theirs.fileno())]
+    with subprocess.Popen(line, env=ENVIRONMENT | {"SLURM_CPUS_PER_TASK": "1"}, pass_fds=[theirs.fileno()]) as process:
+        theirs.close()
+
+        def run(*arguments, status=0):
+            ours.send(list(map(str, arguments)))
+            if not ours.poll(500):
+                process.kill()
+                pytest.fail("the sweep did not end")
+            exit_status, stdout, stderr = ours.recv()
+            assert exit_status == status, stderr
+            assert "Traceback" not in stderr
+            return SimpleNamespace(stdout=stdout, stderr=stderr)
+
+        yield run
+        with suppress(BrokenPipeError):
+            ours.send(None)
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ DEPLOY = ROOT / "deploy"
 SECRETS = ["ARCSWEEP_TOKEN", "GRAFANA_PASSWORD", "POSTGRES_PASSWORD", "RAY_AUTH_TOKEN", "S3_SECRET"]
 SLURM_JOB = {"SLURM_JOB_NAME": "night", "SLURM_JOB_NODELIST": "n[1-2]", "SLURM_JOB_NUM_NODES": "2"}
 SLURM_JOB |= {"SLURM_CPUS_PER_TASK": "3", "MLFLOW_TRACKING_URI": "http://mlflow"}
-MANUAL = (ROOT / "docs/clusters.md").read_text()
+MANUAL = (ROOT / "docs/operate/clusters.md").read_text()
 yaml = YAML(typ="safe")
 
 
@@ -231,7 +231,7 @@ def test_our_secret_is_not_one_that_kuberay_keeps_a_token_in():
     assert "KubeRay 1.5.1 or later" in MANUAL  # The first with `authOptions`.
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_compose_accepts_the_stack_only_with_secrets_and_publishes_on_loopback(environment, check):
     installed = Path(environment.get("XDG_CACHE_HOME", Path.home() / ".cache"), "arcsweep/services/bin")
     program = shutil.which("docker-compose", path=f"{environment['PATH']}:{installed}")

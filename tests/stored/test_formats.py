@@ -36,6 +36,17 @@ def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
         check_model(stored, name, uri)
 
 
+def test_parse_writes_the_trees_that_it_wrote_byte_for_byte(stored, parse_here):
+    """Only the comments that sign a parse are left out, since earlier releases did not write them."""
+
+    def trees(text):
+        return [line for line in text.splitlines() if not line.startswith(("# parsed = ", "# warning = "))]
+
+    for written in stored.glob("*.conllu"):
+        done = parse_here("--model", stored / written.stem, "--input", "text", stored / "text.txt")
+        assert trees(done.stdout) == trees(written.read_text())
+
+
 def check_model(stored, folder, uri):
     bank = to_treebank(read_trees(stored / f"{folder}.conllu"))
     columns = bank.forms, bank.xpos, bank.heads, bank.labels, bank.column("lemmas"), bank.column("feats")
@@ -80,16 +91,10 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
         assert json.loads(result.read_bytes())["domains"]["email"]["key"] in journal.latest
 
 
-@pytest.mark.parametrize(
-    "stored",
-    [pytest.param(path, id=path.name, marks=[pytest.mark.cluster] * (path != ARCHIVES[-1])) for path in ARCHIVES],
-    indirect=True,
-)
-def test_a_sweep_is_extended_from_its_checkpoints(stored, command):
-    """Older formats run beside the cluster tests, which often wait and leave a core free."""
+def test_a_sweep_is_extended_from_its_checkpoints(stored, sweep):
     home, folder = ("--home", stored / "home"), stored / "home/sweeps/stored"
     before, result = Journal(folder).results, json.loads((folder / "result.json").read_bytes())
-    extended = json.loads(command("sweep", "--resume", "stored", "--trials", 2, "--json", *home).stdout)
+    extended = json.loads(sweep("--resume", "stored", "--trials", 2, "--json", *home).stdout)
     assert (extended["run"], extended["trials"]["failed"]) == (result["run"], 0)
     assert Journal(folder).results.items() >= before.items()
     mapped = {one.job.base for one in before.values() if one.job.base}

@@ -1,4 +1,4 @@
-"""`mlflow models serve`, as docs/models.md gives it, on a model that a sweep registered."""
+"""`mlflow models serve`, as docs/use/models.md gives it, on a model that a sweep registered."""
 
 import os
 import signal

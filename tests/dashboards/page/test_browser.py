@@ -21,10 +21,7 @@ from arcsweep.conllu import read, read_gold
 from arcsweep.corpora.custom import read_files
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
-SLOW = pytest.mark.cluster  # These run beside the cluster tests, which often wait and leave a core free.
-WIDTHS = pytest.mark.parametrize(
-    "size", [pytest.param(DESKTOP, id="desktop"), pytest.param(PHONE, id="phone", marks=SLOW)]
-)
+WIDTHS = pytest.mark.parametrize("size", [pytest.param(DESKTOP, id="desktop"), pytest.param(PHONE, id="phone")])
 LONG = "We were told that the small shop near the old station would open again soon after its owner came home ."
 MARKUP = "<img src=x onerror=alert(1)> & </svg>"
 PICKED = """\
@@ -238,7 +235,6 @@ def test_marks_are_on_unsure_arcs_and_on_words_that_training_never_had(visit, si
     assert tab.page.locator(".arc.unsure [stroke-dasharray]").count() == unsure > 0
 
 
-@SLOW
 def test_a_thousand_dropped_sentences_are_all_parsed_paged_and_sorted(visit, lines):
     tab = visit()
     page, text = tab.page, "\r\n\r\n".join(lines[number % len(lines)] for number in range(1000))
@@ -297,7 +293,6 @@ def test_models_are_compared_and_sentences_that_agree_can_be_hidden(visit, site,
     assert 0 < tab.cards.count() == sum(map(bool, counts)) < len(counts)
 
 
-@SLOW
 def test_trees_scroll_together_and_a_word_gets_its_own_trees_neighbours(visit, site, lines):
     tab = visit()
     page, neighbours = tab.page, tab.page.locator("#neighbours")
@@ -398,7 +393,6 @@ class Keyboard:
         self.tab.keys("ArrowRight Enter" if self.tab.page.locator(".tree").count() else "ArrowDown Enter")
 
 
-@SLOW
 @WIDTHS
 @pytest.mark.parametrize("device", [Mouse, Keyboard])
 def test_one_device_is_enough_to_read_compare_and_take_away(visit, lines, tmp_path, size, device):
@@ -438,7 +432,6 @@ def test_one_device_is_enough_to_read_compare_and_take_away(visit, lines, tmp_pa
     expect(page.get_by_role("dialog")).to_be_hidden()
 
 
-@SLOW
 def test_printing_has_every_sentence_and_cuts_off_none(visit):
     tab = visit({"width": 700, "height": 900})  # About a sheet of paper.
     page, wide = tab.page, conllu_of(f"{LONG} " * 3).replace("\t_\n", f"\tNote={'x' * 200}\n", 1)
@@ -515,7 +508,7 @@ def correct_by_mouse(tab):
 
 
 @WIDTHS
-@pytest.mark.parametrize("correct", [correct_by_keyboard, pytest.param(correct_by_mouse, marks=SLOW)])
+@pytest.mark.parametrize("correct", [correct_by_keyboard, correct_by_mouse])
 def test_picked_sentences_are_corrected_and_only_those_are_trained_on(visit, correct, size, is_valid):
     tab = visit(size)
     tab.choose("Model", "email · compact")
@@ -578,7 +571,6 @@ def test_a_file_is_downloaded_unchanged_and_a_draft_outlives_the_page(visit, sit
     assert [sentence.words[1][LEMMA] for sentence in read_gold(tab.saved())] == ["pupana", "geget"]
 
 
-@SLOW
 def test_nothing_is_lost_to_a_slow_reply_or_a_duplicated_tab(visit, site):
     tab = visit()
     page = tab.page
@@ -913,7 +905,6 @@ def test_a_swapped_model_is_followed_and_corrections_stay(visit, site, lines):
     assert (labels(), corrected[0]) == (corrected, "vocative")
 
 
-@SLOW
 def test_the_forms_in_the_docs_work_and_a_link_leads_back(window, site):
     page = window[0]
     page.goto(f"{site.url}/docs")

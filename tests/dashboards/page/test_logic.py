@@ -86,7 +86,7 @@ def test_a_file_with_an_enhanced_graph_is_valid_after_any_edits_that_leave_trees
     assert {use for download in downloads for use in download["uses"]} == {"all", "some", "none", "unfinished"}
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_real_treebanks_are_valid_after_any_edits_that_leave_trees(drive, treebanks, is_valid):
     sources = ["".join(blocks_of(text)[:4]) for text in treebanks]
     gapped = [block for text in treebanks for block in blocks_of(text) if re.search(r"(?m)^\d+\.1\t", block)]
@@ -116,7 +116,7 @@ def test_after_seeded_edits_a_checked_sentence_is_valid(drive, is_valid, tmp_pat
     check_runs(drive("edit", seeds=80), is_valid, tmp_path / "edited.conllu")
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_after_seeded_edits_of_real_treebanks_a_checked_sentence_is_valid(drive, treebanks, is_valid, tmp_path):
     sources = ["".join(blocks_of(text)[:4]) for text in treebanks]
     check_runs(drive("edit", sources=sources, seeds=10), is_valid, tmp_path / "edited.conllu")

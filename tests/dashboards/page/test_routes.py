@@ -89,10 +89,7 @@ def test_neighbours_without_the_mapper_are_not_the_mapped_ones(call, sample):
     assert (len(mapped["mapped"]), unmapped["mapped"], unmapped["vector"]) == (10, [], "unknown")
 
 
-@pytest.mark.parametrize(
-    "archive",
-    [pytest.param(path, id=path.name, marks=[pytest.mark.cluster] * (path != ARCHIVES[0])) for path in ARCHIVES],
-)
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 def test_stored_models_give_their_labels_and_know_their_rare_words(archive, unpack, site, call, sample, inflecting):
     folders = [path.parent for path in unpack(archive).glob("*/manifest.json")]
     assert len(folders) > 1

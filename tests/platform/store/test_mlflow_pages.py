@@ -19,8 +19,6 @@ from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 
-pytestmark = pytest.mark.cluster
-
 CORPUS, DOMAIN, SWEEP = "עברית", "почта", "_第一_"
 LICENCE = "*free* <img src=x> [a](b) @me"
 LETTERS = str.maketrans("abcdefghijklmnopqrstuvwxyz", "אבגדהוזחטיכלמנסעפצקרשתךםןף")
@@ -36,7 +34,7 @@ def in_hebrew(sentences):
 
 
 @pytest.fixture(scope="module")
-def served(inflecting, command, invoke, listening, write_treebank, tmp_path_factory):
+def served(inflecting, sweep, invoke, listening, write_treebank, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     with tarfile.open(Path(__file__).parents[2] / "stored/format-5.tar.xz") as archive:
         archive.extractall(folder, [one for one in archive if one.name.startswith("./home")], filter="data")
@@ -49,7 +47,7 @@ def served(inflecting, command, invoke, listening, write_treebank, tmp_path_fact
         (folder / f"{name}.yaml").write_text(json.dumps(content))
     home, files = folder / "home", ("--corpus", folder / "corpus.yaml", "--space", folder / "space.yaml")
     options = "--task", "parser", "--search", "grid", "--parallel", 1, "--name", SWEEP, "--home", home, "--json"
-    result = json.loads(command("sweep", *files, *options).stdout)
+    result = json.loads(sweep(*files, *options).stdout)
     invoke("report", "--out", folder / "report", "--sweep", SWEEP, "--home", home)
     with listening("ui", "--home", home) as server:
         runs = f"{server.url}/#/experiments/{Registry.open(Home.at(home), None).experiment}/runs"

@@ -25,7 +25,6 @@ from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 
 STORED = Path(__file__).parents[2] / "stored"
-slow = pytest.mark.cluster
 SPACE = """
 tagger: {hidden: 16, feature_dim: 8, epochs: 1, min_steps: 30, learning_rate: 0.02}
 parser: {hidden: 32, tag_dim: 8, epochs: 3, min_steps: 60, learning_rate: {low: 5e-3, high: 2e-2}}
@@ -45,21 +44,21 @@ def relabelled(sentences, subtype=""):
 
 
 @pytest.fixture(scope="module")
-def loop(command, invoke, sample, write_treebank, tmp_path_factory):
+def loop(sweep, invoke, sample, write_treebank, tmp_path_factory):
     folder, train = tmp_path_factory.mktemp("loop"), sample.corpus.train
     (folder / "space.yaml").write_text(SPACE)
     test, home = write_treebank(folder / "test", sample.corpus.test["email"][:40]), ("--home", folder)
     options = ["--corpus-name", "mine", "--test", test, "--task", "transition", "--folds", 3, "--trials", 2]
     options += ["--space", folder / "space.yaml", *home]
     small = write_treebank(folder / "old", train[:60])
-    first = command("sweep", "--train", small, *options, "--vectors", "sample", "--name", "first", "--json")
+    first = sweep("--train", small, *options, "--vectors", "sample", "--name", "first", "--json")
     invoke("models", "export", "--out", folder / "parent", *home)
 
     related = write_treebank(folder / "related", relabelled(train[100:200], ":other"))
     grown = write_treebank(folder / "mine.conllu", relabelled(train[:100]))
     options += ["--train", grown, "--from", "models:/mine.custom@champion", "--also", related]
     (folder / "space.yaml").write_text(SPACE.replace("hidden: 32", "hidden: 2"))  # So that fine-tuning wins.
-    second = command("sweep", *options, "--name", "second")
+    second = sweep(*options, "--name", "second")
     results = json.loads(first.stdout), json.loads((folder / "sweeps/second/result.json").read_bytes())
     first_result, second_result = map(SweepResult.model_validate, results)
     registry = Registry.open(Home.at(folder), None)
@@ -68,7 +67,6 @@ def loop(command, invoke, sample, write_treebank, tmp_path_factory):
     )
 
 
-@slow
 def test_the_dev_score_is_that_of_each_sentence_held_out_and_the_model_learnt_from_all(loop, sample):
     winner, model = loop.first.domains["custom"], arcsweep.load(loop.folder / "parent")
     gold = to_treebank(sample.corpus.train[:60])
@@ -81,7 +79,6 @@ def test_the_dev_score_is_that_of_each_sentence_held_out_and_the_model_learnt_fr
     assert (loop.first.folds, loop.first.trials.failed, winner.margins["test"]["sentences"]) == (3, 0, 40)
 
 
-@slow
 def test_errors_are_those_of_the_held_out_parses_and_two_sweeps_are_paired(loop, invoke, tmp_path):
     for result in (loop.first, loop.second):
         found = json.loads((loop.folder / "sweeps" / result.sweep / "errors.json").read_bytes())["domains"]["custom"]
@@ -92,7 +89,6 @@ def test_errors_are_those_of_the_held_out_parses_and_two_sweeps_are_paired(loop,
     assert "--sizes 25,50,100 " in page  # Not counting the related treebank.
 
 
-@slow
 def test_folds_are_jobs_of_their_own_but_not_trials_and_only_leaders_are_refitted(loop, sample, invoke):
     journal, (_, fold_of) = Journal(loop.folder / "sweeps/first"), deal_folds(sample.corpus.train[:60], 3, Unit.PASSAGE)
     folds = folds_in(to_treebank(sample.corpus.train[:60]), fold_of)
@@ -106,7 +102,6 @@ def test_folds_are_jobs_of_their_own_but_not_trials_and_only_leaders_are_refitte
     invoke("report", "--out", loop.folder / "report", *loop.home)
 
 
-@slow
 def test_fine_tuning_competes_with_the_untouched_model_and_one_from_nothing_on_sentences_new_to_all(loop):
     tuning, winner = loop.second.fine_tuning, loop.second.domains["custom"]
     starts = [getattr(tuning, name).domains["custom"] for name in ("untouched", "tuned", "from_nothing")]
@@ -121,7 +116,6 @@ def test_fine_tuning_competes_with_the_untouched_model_and_one_from_nothing_on_s
     assert loop.second.trials.failed == 0
 
 
-@slow
 def test_the_new_model_names_its_parent_which_is_unchanged_and_has_no_label_of_the_related_treebank(loop, sample):
     parent, child = (loop.registry.resolve(one.domains["custom"].model) for one in (loop.first, loop.second))
     assert folder_hash(loop.registry.folder(parent)) == folder_hash(loop.folder / "parent")
@@ -141,7 +135,6 @@ def test_the_new_model_names_its_parent_which_is_unchanged_and_has_no_label_of_t
     assert sum(mixed.counts) > 1.3 * sum(plain.counts)
 
 
-@slow
 def test_a_challenge_is_on_held_out_parses_of_the_same_sentences_and_is_printed_with_a_verdict(loop, invoke):
     winner = loop.second.domains["custom"]
     found, untouched = winner.challenge, loop.second.fine_tuning.untouched.domains["custom"]
@@ -157,7 +150,7 @@ def test_a_challenge_is_on_held_out_parses_of_the_same_sentences_and_is_printed_
 
 
 @pytest.fixture(scope="module")
-def taught(command, sample, small_biaffine, write_treebank, tmp_path_factory):
+def taught(sweep, sample, small_biaffine, write_treebank, tmp_path_factory):
     """Two documents are two folds, and only the second has the label `new`. The test file repeats five sentences."""
     folder, train = tmp_path_factory.mktemp("taught"), sample.corpus.train
     first, second = write_treebank(folder / "a", train[:30]), write_treebank(folder / "b", relabelled(train[30:60]))
@@ -166,12 +159,11 @@ def taught(command, sample, small_biaffine, write_treebank, tmp_path_factory):
     (folder / "space.yaml").write_text(f"{SPACE}biaffine: {json.dumps(small_biaffine)}")
     options = ["--train", first, "--train", second, "--test", test, "--folds", 2, "--unlabelled", folder / "raw.txt"]
     options += ["--task", "parser", "--trials", 1, "--space", folder / "space.yaml", "--name", "taught"]
-    printed = command("sweep", *options, "--home", folder).stdout
+    printed = sweep(*options, "--home", folder).stdout
     result = SweepResult.model_validate_json((folder / "sweeps/taught/result.json").read_bytes())
     return SimpleNamespace(folder=folder, result=result, printed=printed)
 
 
-@slow
 def test_a_students_teacher_never_saw_the_fold_that_the_student_is_scored_on(taught):
     sweep, determiners = taught.folder / "sweeps/taught", {}
     for result in Journal(sweep).furthest.values():
@@ -182,7 +174,6 @@ def test_a_students_teacher_never_saw_the_fold_that_the_student_is_scored_on(tau
     assert sorted(determiners.values()) == [["det"], ["new"]]
 
 
-@slow
 def test_a_test_score_is_also_given_without_the_sentences_that_were_learnt_from(taught, invoke, tmp_path):
     winner = taught.result.domains["custom"]
     gold, parsed = (to_treebank(read_trees(Path(path))[5:]) for path in (taught.folder / "test", winner.predictions))
@@ -208,7 +199,6 @@ def test_a_test_score_is_also_given_without_the_sentences_that_were_learnt_from(
         ("--space negative.yaml --also related", "also.0: Input should be greater than or equal to 0"),
     ],
 )
-@slow
 def test_bad_input_is_refused_before_any_trial(loop, invoke, monkeypatch, options, cause):
     monkeypatch.chdir(loop.folder)
     (loop.folder / "negative.yaml").write_text("also: -1")

@@ -14,6 +14,8 @@ from arcsweep.conllu import read_trees
 from platform.store.home import Home
 from platform.store.registry import Registry
 
+pytestmark = pytest.mark.slow
+
 FAMILY = """
 import numpy as np
 from toy_family import Fit, ToyConfig, ToyParser
@@ -130,7 +132,7 @@ def test_trials_are_listed_without_their_family_installed(own, invoke):
 
 
 def test_an_ablation_tests_each_arms_best_mapper_over_its_seeds(
-    own, command, invoke, sample, right_heads, write_treebank, tmp_path
+    own, sweep, invoke, sample, right_heads, write_treebank, tmp_path
 ):
     """Its training file has the same name as the first sweep's, and other sentences."""
     corpus, domain = sample.corpus, "custom"
@@ -144,7 +146,7 @@ def test_an_ablation_tests_each_arms_best_mapper_over_its_seeds(
     (tmp_path / "space.yaml").write_text(json.dumps(space))
     options = ["--preset", "ablation", "--vectors", "sample", "--space", tmp_path / "space.yaml", "--repeats", 1]
     options += ["--arms", "word_dropout,tagger.vectors", "--name", "arms", "--home", own.home, "--json"]
-    done = command("sweep", *files, *options)
+    done = sweep(*files, *options)
     result, trials = json.loads(done.stdout), json.loads(invoke("trials", "arms", "--json", "--home", own.home).stdout)
     assert (result["corpus"], "registered as train-2" in done.stderr) == ("train-2", True)
     arms, by_key = result["ablation"], {one["key"]: one for one in trials}

@@ -140,7 +140,7 @@ def test_the_mlflow_ui_shows_the_sweep_the_champions_and_the_report(swept, invok
 
 
 @pytest.fixture(scope="module")
-def again(sample, command, started, wait_for, write_treebank, tmp_path_factory):
+def again(sample, sweep, started, wait_for, write_treebank, tmp_path_factory):
     """The first sweep's training and dev data with wrong test trees, in a sweep that is stopped and resumed."""
     folder, corpus = tmp_path_factory.mktemp("again"), sample.corpus
 
@@ -160,7 +160,7 @@ def again(sample, command, started, wait_for, write_treebank, tmp_path_factory):
     with started("sweep", *data, "--no-test", "--name", "again", "--home", home) as process:
         wait_for(lambda: Journal(home / "sweeps/again").results)
     before = Journal(home / "sweeps/again").results
-    result = json.loads(command("sweep", "--resume", "again", "--with-test", "--home", home, "--json").stdout)
+    result = json.loads(sweep("--resume", "again", "--with-test", "--home", home, "--json").stdout)
     return SimpleNamespace(home=home, data=data, status=process.returncode, before=before, result=result)
 
 
@@ -176,11 +176,11 @@ def test_a_resumed_sweep_runs_and_logs_no_trial_twice(again):
     assert len(children(opened(again.home), again.result)) == again.result["trials"]["finished"] == TRIALS
 
 
-def test_a_worse_sweep_leaves_the_champion_and_a_failed_trial_stops_no_other(again, command, invoke, tmp_path):
+def test_a_worse_sweep_leaves_the_champion_and_a_failed_trial_stops_no_other(again, sweep, invoke, tmp_path):
     poor = "activation: cube, hidden: 2, epochs: 1"
     (tmp_path / "worse.yaml").write_text(f"parser: {{{poor}, vector_learning_rate: [1, {DIVERGES}]}}")
     options = "--task", "parser", "--search", "grid", "--space", tmp_path / "worse.yaml", "--domain", "email"
-    done = command("sweep", *again.data, *options, "--no-test", "--home", again.home, "--json")
+    done = sweep(*again.data, *options, "--no-test", "--home", again.home, "--json")
     result, registry = json.loads(done.stdout), opened(again.home)
     report, champion = result["domains"]["email"], int(again.result["domains"]["email"]["model"].rpartition("/")[2])
     assert "diverged" in done.stderr
@@ -203,19 +203,19 @@ def test_a_worse_sweep_leaves_the_champion_and_a_failed_trial_stops_no_other(aga
     assert worse not in [int(version.version) for version in registry.versions("mine.email")]
 
 
-def test_a_sweep_whose_every_trial_fails_exits_non_zero(again, command, tmp_path):
+def test_a_sweep_whose_every_trial_fails_exits_non_zero(again, sweep, tmp_path):
     (tmp_path / "bad.yaml").write_text(f"parser: {{epochs: 1, vector_learning_rate: {DIVERGES}}}")
     options = "--task", "mapper", "--space", tmp_path / "bad.yaml", "--home", again.home
-    assert "Every trial failed" in command("sweep", *again.data, *options, status=1).stderr
+    assert "Every trial failed" in sweep(*again.data, *options, status=1).stderr
 
 
-def test_a_finished_sweep_is_extended_and_a_run_refitted_exactly(again, command):
+def test_a_finished_sweep_is_extended_and_a_run_refitted_exactly(again, sweep):
     more = "--resume", "again", "--trials", 12, "--repeats", 1, "--home", again.home, "--json"
-    extended = json.loads(command("sweep", *more).stdout)
+    extended = json.loads(sweep(*more).stdout)
     searched = [run for run in children(opened(again.home), extended) if run.data.params["seed"] == "0"]
     assert len(searched) == TRIALS + 4 + 1
     assert {report["repeats"]["seeds"] for report in extended["domains"].values()} == {2}
     domain, report = next(item for item in extended["domains"].items() if item[1]["unmapped_test"])
-    refitted = json.loads(command("sweep", "--refit", report["run"], "--home", again.home, "--json").stdout)
+    refitted = json.loads(sweep("--refit", report["run"], "--home", again.home, "--json").stdout)
     assert refitted["trials"]["finished"] == 2
     assert choices(refitted)[domain] == choices(extended)[domain]

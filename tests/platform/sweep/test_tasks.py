@@ -15,6 +15,8 @@ from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
 from platform.store.registry import Registry
 
+pytestmark = pytest.mark.slow
+
 
 def changed(sentence, column, value, every=1):
     words = [list(word) for word in sentence.words]
@@ -23,10 +25,10 @@ def changed(sentence, column, value, every=1):
     return replace(sentence, words=words)
 
 
-def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke, sample, right_heads, tmp_path):
+def test_learning_curves_average_their_subsets_and_move_no_alias(sweep, invoke, sample, right_heads, tmp_path):
     options = "--corpus sample --domain email --task lowrank --sizes 10,20,40 --subsets 2 --gold-tags --preset quick"
     (tmp_path / "small.yaml").write_text("tagger: {epochs: 1, min_steps: 0}\nparser: {min_steps: 50, hidden: 30}")
-    done = command("sweep", *options.split(), "--space", tmp_path / "small.yaml", "--home", tmp_path, "--json")
+    done = sweep(*options.split(), "--space", tmp_path / "small.yaml", "--home", tmp_path, "--json")
     curve, gold = json.loads(done.stdout)["curve"], to_treebank(sample.corpus.test["email"])
     assert [(point["sentences"], point["system"]) for point in curve] == [
         (size, system)
@@ -53,11 +55,11 @@ def test_learning_curves_average_their_subsets_and_move_no_alias(command, invoke
     assert len((tmp_path / "report/breakdown-synthetic.csv").read_text().splitlines()) == 1 + len(curve)
 
 
-def test_sentiment_models_run_on_both_arms_parses(swept, command, invoke, tmp_path):
+def test_sentiment_models_run_on_both_arms_parses(swept, sweep, invoke, tmp_path):
     space = "sentiment: {epochs: 2, hidden: 16, batch_size: 32}\nthresholds: [t3, t1]\n"
     (tmp_path / "small.yaml").write_text(space + "mapper: {layers: [0, 1], iterations: 5}\nbaselines: []")
     options = "--corpus sample --corpus-name rated --domain email --task sentiment --preset quick --trials 4"
-    done = command("sweep", *options.split(), "--space", tmp_path / "small.yaml", "--home", swept.home, "--json")
+    done = sweep(*options.split(), "--space", tmp_path / "small.yaml", "--home", swept.home, "--json")
     found = json.loads(done.stdout)["sentiment"]
     assert found["parses"]["mapped"] != found["parses"]["unmapped"]
     assert {task: list(systems) for task, systems in found["tasks"].items()} == {

@@ -41,10 +41,10 @@ def data(sample, inflecting, write_treebank, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def both(data, command, tmp_path_factory):
+def both(data, sweep, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     options = ["--task", "compact", "--space", data / "space.yaml", "--name", "two", "--json", "--parallel", 1]
-    done = command("sweep", "--corpus", "ud:French-Rich,Basque-Plain", "--data", data, "--home", home, *options)
+    done = sweep("--corpus", "ud:French-Rich,Basque-Plain", "--data", data, "--home", home, *options)
     rich, plain = json.loads(done.stdout)["sweeps"]
     return SimpleNamespace(home=home, rich=rich, plain=plain, registry=Registry.open(Home.at(home), None))
 

@@ -8,8 +8,6 @@ from contextlib import suppress
 import psutil
 import pytest
 
-pytestmark = pytest.mark.cluster
-
 
 def registering(sweep):
     """Whether a model's files are being written, after another has become a champion."""
@@ -74,6 +72,7 @@ def test_a_full_disk_during_trials_and_during_registration(new_sweep, undisturbe
     assert sweep.record(sweep.end(sweep.resume())) == undisturbed
 
 
+@pytest.mark.cluster
 def test_a_lost_head_with_its_disk(new_cluster, new_sweep, undisturbed, wait_for, drivers):
     for home in ("first-head", "second-head"):
         with new_cluster() as cluster:

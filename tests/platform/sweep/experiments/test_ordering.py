@@ -16,7 +16,7 @@ from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from search_spaces import presets
 
-ARCHITECTURE = Path(__file__).parents[4] / "docs/architecture.md"
+EXTENDING = Path(__file__).parents[4] / "docs/reference/extending.md"
 
 
 def kind(name, needs="", gives=""):
@@ -58,7 +58,7 @@ def test_experiments_that_have_no_order_are_refused(kinds, cause):
 
 
 def test_the_experiment_in_the_docs_runs_before_the_mappers_and_may_win(tmp_path, monkeypatch, replay):
-    section = ARCHITECTURE.read_text(encoding="utf-8").partition("## Adding an experiment")[2]
+    section = EXTENDING.read_text(encoding="utf-8").partition("## Adding an experiment")[2]
     code, preset = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
     folder = shutil.copytree(presets.FOLDER, tmp_path / "search_spaces")
     (folder / "wide-beam.yaml").write_text(preset)

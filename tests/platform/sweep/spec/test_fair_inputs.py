@@ -151,7 +151,8 @@ def test_a_dev_file_has_its_own_licence_and_files_of_one_name_are_told_apart(pla
 def test_the_card_of_a_stored_model_with_unnamed_vectors_does_not_allow_commercial_use(exported):
     manifest = arcsweep.load(exported / "transition").manifest.model_copy(update={"licences": {"mine": "MIT"}})
     assert "allows commercial use" in model_card(manifest, 1, "model", None)
-    with_vectors = manifest.model_copy(update={"data": {"vectors": "0123"}})
+    stored = json.loads((exported / "transition/manifest.json").read_text())
+    with_vectors = type(manifest).model_validate(stored | {"licences": {"mine": "MIT"}, "data": {"vectors": "0123"}})
     assert "Check the terms" in model_card(with_vectors, 1, "model", None)
 
 
