@@ -18,13 +18,15 @@ log = logging.getLogger(__name__)
 def read_blocks(
     lines: Iterable[str], source: str, first_line: int = 1, layout: Layout = STANDARD
 ) -> Iterator[Sentence]:
-    """Stream the blocks in some lines. Heads are not looked at.
+    """Yield a sentence for each block of lines between blank ones. IDs are checked, but HEAD is not.
+
+    A block of comments alone gives a sentence with no words.
 
     Args:
         lines: The lines, with or without their line ends.
         source: The name of their file, for messages.
         first_line: The number of the first of them in that file.
-        layout: The columns that they have, until one of them declares others.
+        layout: The columns that they have, until a `# global.columns` comment declares others.
     """
     sentence = Sentence(line=first_line, layout=layout)
     for number, raw_line in enumerate(lines, first_line):
@@ -49,7 +51,8 @@ def read_blocks(
             next_id = "1"
         if sentence.layout is not layout:
             _change_layout(sentence, layout, f"{source}, line {number}")
-        if cells[ID] == next_id:
+        is_word = cells[ID] == next_id
+        if is_word:
             sentence.words.append(cells)
         else:
             _check_is_range_or_empty_node(cells[ID], next_id, f"{source}, line {number}")
@@ -61,7 +64,7 @@ def read_blocks(
 
 
 def _opens_sentence(node_id: str) -> bool:
-    """Return whether the ID is that of a first word, of a multiword token that holds it, or of a node before it."""
+    """Return whether the ID can come first: word `1`, a multiword token like `1-2`, or an empty node like `0.1`."""
     return node_id == "1" or node_id.startswith(("1-", "0."))
 
 
@@ -79,14 +82,15 @@ def _take_closing_comments(sentence: Sentence) -> list[OtherLine]:
 
 def _change_layout(sentence: Sentence, layout: Layout, where: str) -> None:
     """Give a sentence the columns that one of its comments declared, unless it already has rows in other columns."""
-    if sentence.words or any(line[0] != "#" for _, line in sentence.others):
+    has_range_or_empty_node = any(not line.startswith("#") for _, line in sentence.others)
+    if sentence.words or has_range_or_empty_node:
         raise InputError(f"{where}: the columns change in mid-sentence. Move global.columns.")
     sentence.layout = layout
 
 
 def _check_is_range_or_empty_node(node_id: str, next_id: str, where: str) -> None:
     if not _RANGE_OR_EMPTY_NODE.fullmatch(node_id):
-        check_no_nul(node_id, where)
+        check_no_nul(node_id, where)  # A NUL suggests the wrong encoding, which has a more helpful message.
         raise InputError(
             f"{where}: expected ID {next_id}, found {node_id[:20]!r}. "
             "Number each sentence's words from 1, with no blank line between them."

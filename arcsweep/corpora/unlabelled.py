@@ -1,4 +1,7 @@
-"""Text with no annotation, for one parser to label and another to learn from. No dev or test sentence stays in it."""
+"""Text with no annotation, for one parser to label and another to learn from. No dev or test sentence stays in it.
+
+Sentences are compared by their *letters*: one case-folded string of their letters and digits, without accents.
+"""
 
 import hashlib
 import math
@@ -18,14 +21,17 @@ from arcsweep.corpora import Corpus
 from arcsweep.errors import InputError
 from arcsweep.treebank import Treebank
 
-SHARD_WORDS = 25_000
-REMEMBERED = 1_000_000  # A repeat is found if no more than this many other sentences came since it was last seen.
-LONG = 20  # A sentence of this many letters and digits does not turn up inside another by chance.
+SHARD_WORDS = 25_000  # A shard ends with the sentence that brings it to this many words.
+REPEAT_WINDOW = 1_000_000  # A repeat is found if no more than this many other sentences came since it was last seen.
+MIN_OVERLAP_LETTERS = 20  # A sentence of this many letters and digits does not turn up inside another by chance.
 _NOT_LETTERS = re.compile(r"-[lr][rsc]b-|[\W_]")  # The Penn Treebank writes brackets as -LRB- and the like.
 
 
 class SpeltSentence(NamedTuple):
-    """A sentence in two spellings. The French token "des" may be the words "de les", and the tokeniser may be wrong."""
+    """A sentence as syntactic words (French "de les") and as surface tokens ("des").
+
+    Leaks are sought in both spellings, because the tokeniser may not split a token as the annotators did.
+    """
 
     words: list[str]
     tokens: list[str]
@@ -59,7 +65,7 @@ class TextShard:
 
 @dataclass(frozen=True)
 class Sieve:
-    """What must stay out of a text. Any machine can `sift` a part of it, and one then makes `shards` of all parts."""
+    """What must stay out of a text. Its parts can be sifted in parallel, then passed in order to `shards`."""
 
     held_out: list[str]  # The letters of each dev and test sentence.
     training: frozenset[int]  # The fingerprint of each training sentence.
@@ -106,7 +112,7 @@ class Sieve:
 
         Args:
             text: All the sifted sentences, in order.
-            limit: The most words to take. Shards are cut alike for any limit, so the last may hold sentences beyond it.
+            limit: The most words to take. It does not move the ends of shards, so the last may run beyond it.
         """
         words_left = math.inf if limit is None else limit
         recent = _RecentFingerprints()
@@ -116,7 +122,10 @@ class Sieve:
                 if words_left > 0:
                     shard.kept_out += 1
                 continue
-            if sentence.fingerprint in self.training or not recent.add(sentence.fingerprint):
+            if sentence.fingerprint in self.training:
+                continue
+            is_new = recent.add(sentence.fingerprint)
+            if not is_new:
                 continue
             words_left -= len(sentence.words)
             shard.add(sentence.words, is_within_limit=words_left >= 0)
@@ -161,7 +170,7 @@ class _RecentFingerprints:
         """Remember a fingerprint, and say whether it is new."""
         is_known = fingerprint in self._newer or fingerprint in self._older
         self._newer.add(fingerprint)
-        if len(self._newer) >= REMEMBERED:
+        if len(self._newer) >= REPEAT_WINDOW:
             self._older = self._newer
             self._newer = set()
         return not is_known
@@ -188,7 +197,8 @@ def _fingerprint(letters: str) -> int:
 def _find_leaks(sentences: list[str], held_out: Iterable[str]) -> NDArray[np.bool_]:
     """Find the sentences of a text that are held out, or that overlap a long one that is.
 
-    The tokeniser may have ended sentences elsewhere than the annotators did, so those are sought in the running text.
+    The tokeniser may have ended sentences elsewhere than the annotators did, so a held-out sentence of at
+    least `MIN_OVERLAP_LETTERS` letters is also sought in the running text, across the ends of sentences.
 
     Args:
         sentences: The letters of each of the text's consecutive sentences.
@@ -200,14 +210,14 @@ def _find_leaks(sentences: list[str], held_out: Iterable[str]) -> NDArray[np.boo
     forbidden = set(held_out)
     leaks = np.array([letters in forbidden for letters in sentences], np.bool_)
 
-    long_by_opening = defaultdict(list)
+    long_by_prefix = defaultdict(list)
     for letters in forbidden:
-        if len(letters) >= LONG:
-            long_by_opening[letters[:LONG]].append(letters)
+        if len(letters) >= MIN_OVERLAP_LETTERS:
+            long_by_prefix[letters[:MIN_OVERLAP_LETTERS]].append(letters)
     text = "".join(sentences)
     sentence_ends = np.array(list(accumulate(map(len, sentences))))
     for start in range(len(text)):
-        for letters in long_by_opening.get(text[start : start + LONG], ()):
+        for letters in long_by_prefix.get(text[start : start + MIN_OVERLAP_LETTERS], ()):
             if text.startswith(letters, start):
                 first, last = sentence_ends.searchsorted([start, start + len(letters) - 1], "right")
                 leaks[first : last + 1] = True

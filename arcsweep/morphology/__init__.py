@@ -1,4 +1,8 @@
-"""Lemmas and morphological features, predicted from the states of a network that tags."""
+"""Lemmas and morphological features, predicted from the hidden states of a network that tags.
+
+Both are predicted by classification. A *bundle* is a whole value of FEATS, such as `Case=Dat|Number=Sing`. A *script*
+is an edit script that turns a form into its lemma, such as "lower the case and cut the last two letters".
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,14 +20,14 @@ from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank
 
 @dataclass(frozen=True)
 class Morphology(PicklesWithoutCaches):
-    """What training showed of lemmas and features. It is false if training had neither.
+    """The inventory of lemmas and features in the training trees. `bool()` of it is False if they had neither.
 
     A network scores its *classes*, which are the bundles and then the scripts.
 
     Attributes:
         bundles: The whole values of FEATS.
-        scripts: The fields of each `Script`.
-        cuts: For each script, the letters that it was seen to cut.
+        scripts: Each `Script`, or a plain list of its fields if this was read from a file.
+        cuts: For each script, the letters that it was seen to cut: those from the start, a space, those from the end.
         classes: For each UPOS, the numbers of the classes that were seen with it.
         lexicon: For each UPOS, the lemma of each form that nearly always has the same one.
         lemmas: For each UPOS, every lemma that was seen with it.
@@ -38,7 +42,7 @@ class Morphology(PicklesWithoutCaches):
 
     @classmethod
     def of(cls, bank: Treebank) -> Self:
-        """List what these training trees show."""
+        """Take the inventory of these training trees."""
         if not bank.morphology:
             return cls()
         counts = LemmaCounts(bank)
@@ -57,7 +61,7 @@ class Morphology(PicklesWithoutCaches):
 
     @classmethod
     def read(cls, facts: dict[str, Any]) -> Self:
-        """Read it from the facts of a part's file. This upgrades the parts of model format 1, which have none."""
+        """Read it from the metadata saved with a tagger or parser. Model format 1 saved none, so gives an empty one."""
         return cls(**facts.get("morphology", {}))
 
     def extended(self, new: "Morphology") -> "Morphology":
@@ -96,12 +100,14 @@ class Morphology(PicklesWithoutCaches):
 
     @cached_property
     def class_names(self) -> list[str | Script]:
+        """The bundle or script that each class number stands for."""
         return [*self.bundles, *(Script(*script) for script in self.scripts)]
 
     @cached_property
     def _traits_by_class(self) -> list[list[str]]:
+        """The traits of each class: each feature of a bundle, or each field of a script with its index."""
         of_bundles = [bundle.split("|") for bundle in self.bundles]
-        of_scripts = [[f"{place} {value}" for place, value in enumerate(script)] for script in self.scripts]
+        of_scripts = [[f"{index} {value}" for index, value in enumerate(script)] for script in self.scripts]
         return of_bundles + of_scripts
 
     @property
@@ -123,7 +129,7 @@ class Morphology(PicklesWithoutCaches):
 
         Returns:
             (n_words, 2). The number of each word's bundle among the bundles, and of its script among the scripts.
-            One that is not annotated or not a class is `NO_HEAD`.
+            One that is not annotated or not a class is -1. That is `NO_HEAD`, which here means no target.
         """
         if not self:
             return np.full((len(bank.heads), 2), NO_HEAD, np.int32)
@@ -146,7 +152,7 @@ def _numbered(items: Iterable[object]) -> dict[object, int]:
 
 
 def _classes_by_tag(seen_together: Iterable[tuple[str, object]], class_names: list[object]) -> dict[str, list[int]]:
-    """Return the field `classes`, from distinct pairs of a UPOS and a bundle or script, which need not be a class."""
+    """Group class numbers by UPOS, from distinct (UPOS, bundle or script) pairs. Skip names not in `class_names`."""
     numbers = _numbered(class_names)
     by_tag = defaultdict(list)
     for tag, number in sorted((tag, numbers[name]) for tag, name in seen_together if name in numbers):

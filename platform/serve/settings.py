@@ -1,4 +1,4 @@
-"""What a server is told, and the limits that it keeps."""
+"""The parsing server's settings, and its fixed limits. A *replica* is one of the Ray Serve processes that answer."""
 
 import os
 import re
@@ -15,9 +15,11 @@ MAX_REQUEST_BYTES = 4 * 2**20
 MAX_NAME_LENGTH = 255  # The most characters that a request may give for a domain, an alias or a label.
 
 MAX_ONGOING_REQUESTS = 96  # How many requests a replica works on at once.
-MAX_QUEUED_REQUESTS = 256  # How many requests that have arrived whole may wait in a replica for a place.
-# This is Serve's own limit. Serve counts a request from its first byte, and cannot tell a probe or a stalled upload
-# from work. So its limit is one that a replica never reaches, and the replica keeps the queue.
+MAX_QUEUED_REQUESTS = 256  # How many requests that have arrived whole may wait in a replica for their turn.
+
+# This, not MAX_ONGOING_REQUESTS, is given to Ray Serve as `max_ongoing_requests`. Serve counts a request from its first
+# byte, and cannot tell a health probe or a stalled upload from work. So its limit is set too high to be reached, and
+# the replica enforces the two above itself.
 MAX_OPEN_REQUESTS = 4096
 
 MAX_UPLOADS = MAX_OPEN_REQUESTS // 2  # How many bodies a replica reads at once.
@@ -25,16 +27,18 @@ MAX_UPLOAD_BYTES = 256 * 2**20  # How much a replica may hold of bodies that are
 MIN_BYTES_A_SECOND = 1_000  # The slowest rate at which a body may arrive.
 MAX_SILENT_SECONDS = 20  # How long a body may pause, and how far it may fall behind the slowest rate.
 
-# A replica that holds this much text takes only small requests, because a reply needs far more memory than its request.
+# The most bytes of ongoing and queued requests in a replica. A reply needs far more memory than its request.
 MAX_HELD_BYTES = 16 * 2**20
-SMALL_REQUEST_BYTES = 64 * 2**10
-# The share of a replica's requests and bytes that encoder models may fill, if the replica has faster models too.
+SMALL_REQUEST_BYTES = 64 * 2**10  # A request of up to this size is exempt from MAX_HELD_BYTES.
+# The share of MAX_ONGOING_REQUESTS and MAX_HELD_BYTES that models with a pretrained encoder may fill, if the replica
+# has faster models too.
 ENCODER_SHARE = 3 / 4
 
 DEFAULT_MAX_REPLICAS = 4
 STOP_SECONDS = 60  # How long the requests under way get to finish when the server stops.
 RETRY_SOON = {"Retry-After": "1"}  # The headers of a reply with status 503.
 
+# A CORS origin: `*`, or a scheme and a host with any port, but no path.
 _ORIGIN = re.compile(r"\*|[\w+.-]+://[^\s/*,?#]+/?")
 
 
@@ -57,7 +61,7 @@ class ServerSettings(Config):
 
     @property
     def loopback_only(self) -> bool:
-        """Whether other machines are kept out, because they would need no token and nobody has said that they may."""
+        """Whether only this machine may connect. That is so unless there is a token, or `no_token` waives it."""
         return not (self.token or self.no_token)
 
     @property

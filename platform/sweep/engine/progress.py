@@ -14,18 +14,24 @@ _LEAST_WORK = 1e-6  # Every job counts for something, so that the share done is 
 
 
 class Progress:
-    """Shows how far a sweep is, for as long as it is used as a context. Work is in the units of `TrialJob.cost`.
+    """A context manager that shows how far a sweep is. Work is in the units of `TrialJob.cost`: rough CPU seconds.
 
     Attributes:
-        total: The work that this driver has to do. More may be added to it.
+        total: The work of this run, without what was done before a resume. Callers add to it as they find more.
     """
 
     def __init__(self, total: float, done: dict[str, float], metric: str) -> None:
-        """Take the work of the whole sweep, what a resumed one has done by job key, and the score to show."""
+        """Start the clock from which the time left is estimated.
+
+        Args:
+            total: The work of the whole sweep, with any that was done before a resume.
+            done: The work done before a resume, by job key. `advance` updates this dictionary in place.
+            metric: The name of the score to show, such as `las`.
+        """
         self.total = total - sum(done.values())
-        self._done = done
+        self._work_by_job = done
         self._metric = metric.upper()
-        self._spent = 0.0
+        self._work_this_run = 0.0
         self._best_score = 0.0
         self._started = time.monotonic()
         self._last_logged = -math.inf
@@ -52,13 +58,13 @@ class Progress:
         Args:
             stage: The kind of job.
             job: Its key.
-            cost: Its work so far, with any that was counted before it was stopped early.
+            cost: All its work so far. If it was stopped early and then continued, only the increase is counted.
             score: Its mean dev score, if it has one.
         """
-        self._spent += max(cost - self._done.get(job, 0), _LEAST_WORK)
-        self._done[job] = cost
+        self._work_this_run += max(cost - self._work_by_job.get(job, 0), _LEAST_WORK)
+        self._work_by_job[job] = cost
         self._best_score = max(self._best_score, score)
-        share = self._spent / max(self.total, self._spent)
+        share = self._work_this_run / max(self.total, self._work_this_run)
         text = self._describe(stage, share)
         self._bar.update(self._task, completed=share, description=text)
         if not stderr.is_terminal and time.monotonic() - self._last_logged > LOG_SECONDS:

@@ -40,7 +40,7 @@ def test_a_limit_takes_a_prefix_of_the_same_shards(monkeypatch, limit, words):
 
 
 def test_only_a_repeat_from_long_ago_is_forgotten(monkeypatch):
-    monkeypatch.setattr(unlabelled, "REMEMBERED", 2)
+    monkeypatch.setattr(unlabelled, "REPEAT_WINDOW", 2)
     (cut,) = NOTHING_HELD_OUT.shards(sifted(*"abacadefb"))
     assert "".join(cut.bank.forms.tolist()) == "abcdefb"
 

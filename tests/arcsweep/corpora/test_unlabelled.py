@@ -35,7 +35,7 @@ def test_leaks_are_those_that_brute_force_finds(sentences, held_out):
         place
         for secret in secrets
         for start in range(len(whole))
-        if len(secret) >= unlabelled.LONG and whole.startswith(secret, start)
+        if len(secret) >= unlabelled.MIN_OVERLAP_LETTERS and whole.startswith(secret, start)
         for place in range(start, start + len(secret))
     }
     assert find_leaks(sentences, held_out) == [
