@@ -49,7 +49,7 @@ class Settings(Config):
     # The hash of each part of the data.
     data: dict[str, str]
     # The licences of the data. If none are recorded, they are looked up whenever the sweep runs.
-    licences: Licences | None
+    licences: Licences | None = None
     # Whether the hash of the unlabelled text is of the text as it was read. Only such a hash can be checked again.
     hashes_text_as_read: bool = True
     # Whether the sweep keeps the files of the best trial at every speed, and not only those of the most accurate.
