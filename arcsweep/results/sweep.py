@@ -1,6 +1,6 @@
 """A sweep's result: what `--json` prints and `result.json` holds, and what the printed tables and the report show.
 
-The fields' names are the JSON's keys, which docs/sweeps.md describes. A field that was never set is left out.
+The fields' names are the JSON's keys, which docs/search/sweeps.md describes. A field that was never set is left out.
 """
 
 from typing import Any, Self

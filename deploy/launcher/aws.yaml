@@ -13,7 +13,7 @@ available_node_types:
     node_config:
       <<: &machine
         ImageId: resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
-        IamInstanceProfile: {Name: arcsweep}  # Yours. See docs/clusters.md.
+        IamInstanceProfile: {Name: arcsweep}  # Yours. See docs/operate/clusters.md.
         BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 100, VolumeType: gp3}}]
       InstanceType: m6i.xlarge
   gpu:

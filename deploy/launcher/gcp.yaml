@@ -1,6 +1,6 @@
 # From the repository's root: ray up deploy/launcher/gcp.yaml
 # A project's default network admits SSH and its own machines to these, and nothing else that they listen on.
-# The account that Ray makes must then be allowed to see the bucket. See docs/clusters.md.
+# The account that Ray makes must then be allowed to see the bucket. See docs/operate/clusters.md.
 cluster_name: arcsweep
 auth_mode: token
 max_workers: 8

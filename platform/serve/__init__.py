@@ -1,1 +1,1 @@
-"""Serves models over HTTP with Ray Serve. See docs/serving.md."""
+"""Serves models over HTTP with Ray Serve. See docs/operate/serving.md."""

@@ -26,7 +26,7 @@ CONFIGS = {
 }
 # A table of keys opens with a row like "| Key of the section `parser` | Default | Meaning |".
 TABLE = re.compile(r"^\| (Key[^|]*) \| Default \|.*\n\|[-|]+\n((?:\|.*\n?)+)", re.MULTILINE)
-PAGES = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
+PAGES = sorted((Path(__file__).parents[2] / "docs").rglob("*.md"))
 TABLES = [
     (heading.strip("`").rpartition("`")[2], rows)
     for page in PAGES

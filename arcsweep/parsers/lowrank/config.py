@@ -9,7 +9,7 @@ from arcsweep.decoders import Decoder
 
 
 class LowRankConfig(Config):
-    """The low-rank parser's settings. docs/low-rank.md explains each key."""
+    """The low-rank parser's settings. docs/reference/low-rank.md explains each key."""
 
     released_keys = (
         "decoder matrix_budget feature_budget vector_scale direction_scale margin tree_loss temperature steps "
@@ -39,7 +39,7 @@ class LowRankConfig(Config):
 
 
 class MstConfig(Config):
-    """The MST parser's settings. docs/low-rank.md explains each key."""
+    """The MST parser's settings. docs/reference/low-rank.md explains each key."""
 
     released_keys = "decoder labelled epochs max_step label_scale temperature"
 

@@ -99,7 +99,7 @@ class FrankWolfe:
     def joint_step(self, eta_cost: float) -> dict[str, float]:
         """Take a plain step of size 2 / k under one budget for `‖A‖ + eta_cost ‖η‖`, towards a vertex in either part.
 
-        This is the rule of the slides that docs/low-rank.md cites.
+        This is the rule of the slides that docs/reference/low-rank.md cites.
 
         Returns:
             The `loss`, the duality `gap` and the `rank` of `A`.

@@ -117,7 +117,7 @@ def test_noun_chunks_follow_uds_labels(nlp, sketch, chunks):
 
 
 def test_the_manuals_pattern_finds_subjects_and_objects(nlp):
-    manual = (Path(__file__).parents[3] / "docs/spacy.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/use/spacy.md").read_text()
     (code,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "DependencyMatcher" in block)
     exec(code, found := {"nlp": nlp, "doc": annotated(nlp.vocab, ENGLISH)})
     assert found["triples"] == [["gave", "friend", "tacos"]]

@@ -10,7 +10,7 @@ from arcsweep.nn.encoders import DEFAULT_ENCODERS
 
 
 class BiaffineConfig(Config):
-    """The biaffine parser's settings. docs/biaffine.md explains each key."""
+    """The biaffine parser's settings. docs/reference/biaffine.md explains each key."""
 
     released_keys = (
         "encoder decoder pieces lstm arc_dim label_dim dropout tag_weight learning_rate encoder_learning_rate warm_up "

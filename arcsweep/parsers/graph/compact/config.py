@@ -13,7 +13,7 @@ SMALL_EPOCHS = 30
 
 
 class CompactConfig(Config):
-    """The compact parser's settings. docs/compact.md explains each key."""
+    """The compact parser's settings. docs/reference/compact.md explains each key."""
 
     released_keys = (
         "word_dim ngrams lstm layers arc_dim label_dim decoder min_count dropout word_dropout spelling_dropout "
