@@ -176,7 +176,7 @@ class _RecentFingerprints:
         return not is_known
 
 
-def nothing_new(sources: Iterable[str], limit: int | None = None) -> InputError:
+def nothing_new_error(sources: Iterable[str], limit: int | None = None) -> InputError:
     """Return the error for texts of which no sentence passes the sieve, within any limit on words."""
     within_limit = f", within {limit:,} words" if limit else ""
     return InputError(

@@ -87,8 +87,11 @@ def _is_started_by_hand() -> bool:
 
 
 def _status_report() -> str:
-    """Return what `ray status` prints."""
+    """Return what `ray status` prints, which is nothing if the head does not answer."""
     program = Path(sysconfig.get_path("scripts"), "ray")
     command = [str(program) if program.exists() else "ray", "status", "--address"]
     address = ray.get_runtime_context().gcs_address
-    return subprocess.run([*command, address], capture_output=True, text=True, check=False).stdout
+    try:
+        return subprocess.run([*command, address], capture_output=True, text=True, timeout=ANSWER_SECONDS).stdout
+    except subprocess.TimeoutExpired:
+        return ""

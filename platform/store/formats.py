@@ -67,7 +67,7 @@ def _use_no_folds(settings: JsonObject) -> JsonObject:
 def _lack_text_hash_and_fast_trials(settings: JsonObject) -> JsonObject:
     """Say that the sweep hashed its text after tokenising it, and kept the files of only its most accurate trials.
 
-    Both changed in the course of format 4, so some sweeps of that format record otherwise.
+    A sweep that records either fact itself keeps its own value.
     """
     return {"hashes_text_as_read": False, "keeps_fast_trials": False} | settings
 

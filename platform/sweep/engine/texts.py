@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from arcsweep.corpora.texts import stretches
-from arcsweep.corpora.unlabelled import nothing_new
+from arcsweep.corpora.unlabelled import nothing_new_error
 from arcsweep.files.hashes import digest
 from platform.store.home import CACHE_FORMAT
 from platform.sweep.engine.datasets import Datasets
@@ -77,7 +77,7 @@ def _write_shards(texts: Texts, datasets: Datasets, storage: Storage) -> _ShardI
             Shards(storage, WORDS, (shard,)).write(0, cut.bank)
             index.parts.append(shard)
     if not index.parts:
-        raise nothing_new(texts.licences, texts.limit)
+        raise nothing_new_error(texts.licences, texts.limit)
     return index
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from arcsweep.annotation.seen import Seen
 from arcsweep.corpora.texts import roughly_cut, stretches
-from arcsweep.corpora.unlabelled import nothing_new
+from arcsweep.corpora.unlabelled import nothing_new_error
 from arcsweep.family import capabilities
 from arcsweep.files.arrays import read_folder
 from arcsweep.results.sweep import Student, SweepResult, TaughtVerdicts
@@ -162,7 +162,7 @@ class Teaching(Experiment):
         for shard in text.sieve.shards(sentences, text.limit):
             counts.update(sentences=shard.sentences, words=shard.words, kept_out=shard.kept_out)
         if not counts["sentences"]:
-            raise nothing_new(text.licences, text.limit)
+            raise nothing_new_error(text.licences, text.limit)
         line = (
             f"Text\tabout {counts['words']:,} words in {counts['sentences']:,} new sentences. "
             f"{counts['kept_out']:,} of dev or test are kept out"

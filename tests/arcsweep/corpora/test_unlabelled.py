@@ -58,7 +58,7 @@ def test_dev_and_test_sentences_are_kept_out_however_they_were_cut(sample):
     found = only_shard([SpeltSentence(words, words) for words in text], corpus)
     assert (found.bank.forms.tolist(), found.kept_out) == (new, 3)
     assert only_shard([SpeltSentence(test, test)], corpus).sentences == 0
-    assert "mine holds no sentence that is not already" in str(unlabelled.nothing_new(["mine"]))
+    assert "mine holds no sentence that is not already" in str(unlabelled.nothing_new_error(["mine"]))
 
 
 def test_a_held_out_sentence_is_found_however_its_multiword_tokens_were_split(sample):
