@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -27,7 +28,7 @@ for _name in ("ARCSWEEP_HOME", "ARCSWEEP_STORAGE", "ARCSWEEP_TOKEN", "MLFLOW_TRA
     os.environ.pop(_name, None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of hundreds of processes would compile the project again.
 ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to the real one.
-
+gc.set_threshold(10_000)  # As the commands do. The libraries make a million objects that are never garbage.
 
 SLOW_FIXTURES = {"sweep", "listening", "browser", "new_sweep"}  # Each starts a further sweep, a server or a browser.
 COSTLY_FIXTURES = ["services", "swept"]  # All tests that use one of these run in one process, which sets it up once.
@@ -46,6 +47,10 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(costly_fixture_of(item) or item.path.stem))
     files_with_sweeps = {item.path for item in items if {"command", "sweep", "new_sweep"} & set(item.fixturenames)}
     items.sort(key=lambda item: (costly_fixture_of(item) or "~", item.path not in files_with_sweeps))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def costly_fixture_of(item):

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import jsonschema
 import pytest
 from ruamel.yaml import YAML
+from yaml import CSafeLoader, load
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -189,7 +190,8 @@ def closed(schema):
 def test_a_kuberay_file_fits_its_schema(name, data_folder):
     if not (path := data_folder.parent / f"kuberay/ray.io_ray{name}s.yaml").exists():
         pytest.skip("KubeRay's schemas are not in the folder kuberay, beside ARCSWEEP_DATA")
-    definition, resource = yaml.load(path)["spec"], yaml.load(DEPLOY / f"kuberay/{name}.yaml")
+    definition = load(path.read_bytes(), CSafeLoader)["spec"]  # It is a megabyte, which takes ruamel.yaml seconds.
+    resource = yaml.load(DEPLOY / f"kuberay/{name}.yaml")
     (version,) = (one for one in definition["versions"] if f"ray.io/{one['name']}" == resource["apiVersion"])
     assert resource["kind"] == definition["names"]["kind"]
     jsonschema.Draft4Validator(closed(version["schema"]["openAPIV3Schema"])).validate(resource)
