@@ -149,7 +149,8 @@ def _checked_systems(sections: Sections, where: object) -> dict[str, System]:
         if name in entries:
             systems[entries[name].name] = _checked_system(entries[name], written, f"{where}: {name}")
         elif name not in _OTHER_SECTIONS:
-            raise InputError(f"{where}: {unknown_name('section', name, [*entries, *_OTHER_SECTIONS])}")
+            problem = unknown_name("section", name, [*entries, *_OTHER_SECTIONS])
+            raise InputError(f"{where}: {problem} A family from another package has a section once it is installed.")
     return systems
 
 

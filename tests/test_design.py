@@ -14,7 +14,9 @@ PAGES = [path for pattern in ("*.js", "*.html") for path in (ROOT / "dashboards"
 MAY_NAME_FAMILIES = {
     "arcsweep/model/upgrade.py",  # Old formats left out a family's name where only one was possible.
     "arcsweep/results/upgrade.py",
-    "arcsweep/parsers/graph/scorer.py",  # Its stored tensor `biaffine` is named after the operation.
+    "arcsweep/parsers/graph/scorer.py",  # The stored tensor `biaffine` is named after the operation.
+    "arcsweep/parsers/graph/compact/kernels.py",
+    "arcsweep/parsers/graph/compact/runner.py",
 }
 
 

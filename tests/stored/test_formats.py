@@ -60,6 +60,7 @@ def check_model(stored, folder, uri):
     assert [tree.heads for tree in mlflow.pyfunc.load_model(uri).predict(words)] == expected[1]
 
 
+@pytest.mark.slow
 def test_every_sweep_is_read_and_reported(stored, invoke):
     for folder in (stored / "home/sweeps").iterdir():
         result = json.loads((folder / "result.json").read_bytes())

@@ -7,6 +7,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+import pytest
 import requests
 
 import arcsweep
@@ -14,6 +15,7 @@ from platform.store.home import Home
 from platform.store.registry import Registry
 
 
+@pytest.mark.slow
 def test_mlflow_serves_a_registered_model(environment, wait_for, tmp_path):
     with tarfile.open(Path(__file__).with_name("format-3.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")

@@ -34,6 +34,7 @@ with connect(None):
 """
 
 
+@pytest.mark.slow
 def test_a_ray_that_is_running_is_reused_and_one_started_by_hand_can_launch_nothing(environment):
     """This also fails if Ray stops listing a waiting placement group as `_ResourceRequest` expects."""
     subprocess.run([sys.executable, "-c", ON_A_LOCAL_RAY], env=environment, check=True, timeout=180)

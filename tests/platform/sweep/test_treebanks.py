@@ -16,6 +16,7 @@ from platform.serve.api import build_api
 from platform.serve.catalogue import ModelCatalogue, Served
 from platform.serve.guard import Traffic
 from platform.serve.service import Service
+from platform.store.formats import upgraded_settings
 from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal, Result
@@ -151,6 +152,7 @@ def test_a_corpus_with_no_labels_is_searched_by_uas(data, tmp_path):
 
 def test_a_sweep_from_before_format_4_keeps_its_metric_and_learns_no_morphology(data, tmp_path):
     recorded = spec_of(data, tmp_path, no_morphology=True).settings
-    older = type(recorded)(**recorded.model_dump(exclude={"request": {"metric", "no_morphology", "language"}}))
+    stored = recorded.model_dump(exclude={"request": {"metric", "no_morphology", "language"}})
+    older = type(recorded)(**upgraded_settings(stored, version=3))
     spec = resumed_spec(Home.at(tmp_path), older, Request(), {}, [])
     assert (spec.request.metric, spec.inputs.train.morphology) == ("uas", {})
