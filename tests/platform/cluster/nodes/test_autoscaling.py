@@ -14,6 +14,7 @@ import sys
 if any(word.endswith("default_worker.py") for word in sys.orig_argv[:3]):
     sys.modules["trainables.device"] = module = type(sys)("trainables.device")
     module.device = lambda: "cpu"
+    module.UnusableGpu = type("UnusableGpu", (RuntimeError,), {})
     import trainables
     trainables.device = module
 """

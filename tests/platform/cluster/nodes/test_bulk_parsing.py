@@ -38,8 +38,10 @@ def test_two_nodes_write_what_one_process_writes_though_a_worker_is_killed(
     line = "parse", *options, "s3://arcsweep/bulk/in", "--out", "s3://arcsweep/bulk/out"
     with started(*line, **cluster.environment) as job:
         first, second = cluster.workers
-        wait_for(lambda: process_on(first, "(_Worker)") and process_on(second, "(_Worker)"))
-        wait_for(lambda: process_on(first, "(_Worker)).submit") or process_on(second, "(_Worker)).submit")).kill()
+        wait_for(lambda: process_on(first, "(_ParsingWorker)") and process_on(second, "(_ParsingWorker)"))
+        wait_for(
+            lambda: process_on(first, "(_ParsingWorker)).submit") or process_on(second, "(_ParsingWorker)).submit")
+        ).kill()
         assert job.wait(200) == 0
     written = {Path(one.key).name: one.get()["Body"].read() for one in bucket.objects.filter(Prefix="bulk/out/")}
     del written[RECORD]
