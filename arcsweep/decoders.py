@@ -151,7 +151,7 @@ def _eisner(dependents: Ints, heads: Ints, scores: Scores, n_words: int, charts:
         for left in range(1, n_nodes - width):
             right = left + width
             # An arc in either direction joins a rightward complete span and a leftward one.
-            best, offset = _best_sum(complete[left, left:right], complete[right, left + 1 : right + 1])
+            best, offset = best_sum(complete[left, left:right], complete[right, left + 1 : right + 1])
             incomplete[left, right] += best
             incomplete[right, left] += best
             splits[_INCOMPLETE, left, right] = left + offset
@@ -161,19 +161,19 @@ def _eisner(dependents: Ints, heads: Ints, scores: Scores, n_words: int, charts:
             leftward = (right, left, left)
             for head, far_end, first_child in (rightward, leftward):
                 children = slice(first_child, first_child + width)
-                best, offset = _best_sum(incomplete[head, children], complete_by_end[far_end, children])
+                best, offset = best_sum(incomplete[head, children], complete_by_end[far_end, children])
                 complete[head, far_end] = complete_by_end[far_end, head] = best
                 splits[_COMPLETE, head, far_end] = first_child + offset
 
     # The root's one child covers the sentence on both sides. The root's own row is free to hold those sums.
     for word in range(1, n_nodes):
         complete_by_end[0, word] = complete_by_end[1, word] + complete_by_end[n_words, word]
-    best, offset = _best_sum(incomplete[0, 1:n_nodes], complete_by_end[0, 1:n_nodes])
+    best, offset = best_sum(incomplete[0, 1:n_nodes], complete_by_end[0, 1:n_nodes])
     return 0 if best == -np.inf else offset + 1
 
 
 @leaf
-def _best_sum(first: Scores, second: Scores) -> tuple[float, int]:
+def best_sum(first: Scores, second: Scores) -> tuple[float, int]:
     """Return the highest of `first + second`, and its first place."""
     best = -np.inf
     best_place = 0

@@ -31,6 +31,7 @@ ENVIRONMENT = dict(os.environ)  # MLflow adds each store that a test opens to th
 gc.set_threshold(10_000)  # As the commands do. The libraries make a million objects that are never garbage.
 
 SLOW_FIXTURES = {"sweep", "listening", "browser", "new_sweep"}  # Each starts a further sweep, a server or a browser.
+COMMAND_FIXTURES = {"command", "sweep", "new_sweep"}  # Each runs a command in another process.
 COSTLY_FIXTURES = ["services", "swept"]  # All tests that use one of these run in one process, which sets it up once.
 
 
@@ -45,8 +46,14 @@ def pytest_collection_modifyitems(items):
         if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("cluster"):
             item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.xdist_group(costly_fixture_of(item) or item.path.stem))
-    files_with_sweeps = {item.path for item in items if {"command", "sweep", "new_sweep"} & set(item.fixturenames)}
-    items.sort(key=lambda item: (costly_fixture_of(item) or "~", item.path not in files_with_sweeps))
+    files_with_commands = {item.path for item in items if COMMAND_FIXTURES & set(item.fixturenames)}
+
+    def place_in_queue(item):
+        fixture = costly_fixture_of(item)
+        group_number = COSTLY_FIXTURES.index(fixture) if fixture else len(COSTLY_FIXTURES)
+        return group_number, item.path not in files_with_commands
+
+    items.sort(key=place_in_queue)
 
 
 def pytest_collection_finish():

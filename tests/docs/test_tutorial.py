@@ -16,13 +16,15 @@ PRINTED_ADDRESS = "http://127.0.0.1:8000"
 def test_the_commands_lead_from_a_treebank_to_a_served_model(
     sweep, listening, environment, inflecting, write_treebank, tmp_path
 ):
-    data, home = tmp_path / "data", tmp_path / "home"
+    data = tmp_path / "data"
+    home = tmp_path / "home"
     (data / "UD_French-Sequoia").mkdir(parents=True)
     for split, sentences in vars(inflecting).items():
         write_treebank(data / f"UD_French-Sequoia/fr_sequoia-ud-{split}.conllu", sentences[:60])
     settings = {"cwd": tmp_path, "env": environment | {"ARCSWEEP_HOME": str(home)}, "encoding": "utf-8"}
 
-    address, printed = PRINTED_ADDRESS, []
+    address = PRINTED_ADDRESS
+    printed = []
     with ExitStack() as servers:
         for language, code in BLOCKS:
             words = shlex.split(code) if language == "sh" else []

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from arcsweep.compiled import compiled
+from arcsweep.decoders import best_sum
 from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
 from arcsweep.parsers.linear.candidates import CandidateArcs
@@ -105,14 +106,7 @@ def best_labels(projected: Floats, head_words: Ints, words: Ints, spans: Ints) -
     for arc, span in enumerate(spans):
         head = projected[head_words[arc], AS_HEAD, span % 2]
         dependent = projected[words[arc], AS_DEPENDENT, span % 2]
-        best_score = -np.inf
-        best_label = 0
-        for label in range(len(head)):
-            if head[label] + dependent[label] > best_score:
-                best_score = head[label] + dependent[label]
-                best_label = label
-        scores[arc] = best_score
-        labels[arc] = best_label
+        scores[arc], labels[arc] = best_sum(head, dependent)
     return scores, labels
 
 
