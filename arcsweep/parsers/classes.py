@@ -1,12 +1,15 @@
 """The tags and labels that a parser chooses among."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.family import Arcs
+from arcsweep.nn.targets import IGNORED, TagPair, tag_classes, tag_pairs
 from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import NO_HEAD, Column, Floats, Ints, Treebank
 
@@ -27,8 +30,16 @@ class Classes(PicklesWithoutCaches):
     labels: list[str]
     root_labels: int
 
+    @classmethod
+    def of(cls, bank: Treebank) -> Self:
+        """List the tags and the labels of these training trees."""
+        upos, xpos = tag_classes(tag_pairs(bank))
+        of_roots = _label_classes(bank.labels.take(np.flatnonzero(bank.heads == 0)).values)
+        of_words = _label_classes(bank.labels.take(np.flatnonzero(bank.heads > 0)).values)
+        return cls(upos, xpos, of_roots + of_words, len(of_roots))
+
     @property
-    def tag_names(self) -> list[tuple[str, str]]:
+    def tag_names(self) -> list[TagPair]:
         """The UPOS and the XPOS of each tag."""
         return list(zip(self.upos, self.xpos, strict=True))
 
@@ -39,25 +50,25 @@ class Classes(PicklesWithoutCaches):
 
     def extended(self, new: "Classes") -> "Classes":
         """Return the classes of both. `_` stays a class only where neither has another."""
-        tags = sorted({*self.tag_names, *new.tag_names} - {("_", "_")}) or [("_", "_")]
-        names = {*self.label_names, *new.label_names}
-        of_roots = sorted({label for is_root, label in names if is_root} - {"_"}) or ["_"]
-        of_words = sorted({label for is_root, label in names if not is_root} - {"_"}) or ["_"]
-        return Classes([upos for upos, _ in tags], [xpos for _, xpos in tags], of_roots + of_words, len(of_roots))
+        upos, xpos = tag_classes([*self.tag_names, *new.tag_names])
+        names = [*self.label_names, *new.label_names]
+        of_roots = _label_classes(label for is_root, label in names if is_root)
+        of_words = _label_classes(label for is_root, label in names if not is_root)
+        return Classes(upos, xpos, of_roots + of_words, len(of_roots))
 
     def targets(self, bank: Treebank) -> Ints:
         """Return what a network should predict.
 
         Returns:
-            (n_words, 3). Each word's head, label and tag, with `NO_HEAD` for whichever is not annotated or not a class.
+            (n_words, 3). Each word's head, label and tag, with `IGNORED` for whichever is not annotated or not a class.
         """
         label_numbers = {name: number for number, name in enumerate(self.label_names)}
-        as_root = bank.labels.map(lambda label: label_numbers.get((True, label), NO_HEAD))
-        as_word = bank.labels.map(lambda label: label_numbers.get((False, label), NO_HEAD))
-        labels = np.select([bank.heads == 0, bank.heads > 0], [as_root, as_word], NO_HEAD)
+        as_root = bank.labels.map(lambda label: label_numbers.get((True, label), IGNORED))
+        as_word = bank.labels.map(lambda label: label_numbers.get((False, label), IGNORED))
+        labels = np.select([bank.heads == 0, bank.heads > 0], [as_root, as_word], IGNORED)
 
         tag_numbers = {name: number for number, name in enumerate(self.tag_names)}
-        tags = [tag_numbers.get(name, NO_HEAD) for name in zip(bank.upos.tolist(), bank.xpos.tolist(), strict=True)]
+        tags = [tag_numbers.get(name, IGNORED) for name in tag_pairs(bank)]
         return np.stack([bank.heads, labels, tags], 1, dtype=np.int32)
 
     def arcs(self, given: Treebank, heads: Ints, confidence: Floats, labels: Ints, tags: Ints, sources: Column) -> Arcs:
@@ -72,11 +83,7 @@ class Classes(PicklesWithoutCaches):
             sources: Where each word's vector came from.
         """
         upos_column, xpos_column, label_column = self._columns
-        named_labels = label_column.take(labels)
-        is_kept = given.heads != NO_HEAD
-        if is_kept.any():
-            kept_labels = Column.of(np.where(is_kept, given.labels.tolist(), "_").tolist())
-            named_labels = kept_labels.filled(named_labels)
+        named_labels = with_kept_labels(given, label_column.take(labels))
         return Arcs(heads, named_labels, confidence, sources, (upos_column.take(tags), xpos_column.take(tags)))
 
     @cached_property
@@ -84,7 +91,22 @@ class Classes(PicklesWithoutCaches):
         return Column.of(self.upos), Column.of(self.xpos), Column.of(self.labels)
 
 
+def _label_classes(labels: Iterable[str]) -> list[str]:
+    """Return the distinct labels in order. `_` is among them only if there is no other."""
+    return sorted(set(labels) - {"_"}) or ["_"]
+
+
+def with_kept_labels(given: Treebank, predicted: Column) -> Column:
+    """Return the predicted labels, except that a word with both a head and a label in `given` keeps that label."""
+    has_head = given.heads != NO_HEAD
+    if not has_head.any():
+        return predicted
+    has_label = given.labels.map(lambda label: label != "_", np.bool_)
+    return labels_where(has_head & has_label, given.labels, predicted)
+
+
 def labels_where(condition: NDArray[np.bool_], if_true: Column, if_false: Column) -> Column:
     """Return each word's label from one of two columns, as `np.where` would. `condition` is (n_words,)."""
-    n_words = len(condition)
-    return Column.join([if_false, if_true]).take(np.arange(n_words) + n_words * condition)
+    words = np.arange(len(condition))
+    both = Column.join([if_false, if_true])
+    return both.take(np.where(condition, words + len(words), words))

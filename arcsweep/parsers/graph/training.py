@@ -3,13 +3,11 @@
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arcsweep.annotation.trees import has_crossing_arcs
 from arcsweep.decoders import Decoder
 from arcsweep.inheritance import RowNames, morphology_rows
 from arcsweep.morphology import Morphology
-from arcsweep.nn.targets import tag_classes, tag_pairs
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.scorer import GraphScorer
 from arcsweep.treebank import Ints, Treebank
@@ -26,24 +24,11 @@ class ParentParser(Protocol):
 
 def outputs_of(bank: Treebank, parent: ParentParser | None) -> tuple[Classes, Morphology]:
     """Return what a network is to predict: all that these trees have, and all that its parent could predict."""
-    classes = _classes_of(bank)
+    classes = Classes.of(bank)
     morphology = Morphology.of(bank)
     if parent:
         return parent.classes.extended(classes), parent.morphology.extended(morphology)
     return classes, morphology
-
-
-def _classes_of(bank: Treebank) -> Classes:
-    upos, xpos = tag_classes(tag_pairs(bank))
-    root_labels = _labels_of(bank, bank.heads == 0)
-    other_labels = _labels_of(bank, bank.heads > 0)
-    return Classes(upos, xpos, root_labels + other_labels, len(root_labels))
-
-
-def _labels_of(bank: Treebank, is_chosen: NDArray[np.bool_]) -> list[str]:
-    """Return the distinct labels of the words for which (words,) is true. `_` is one only if there is no other."""
-    labels = set(bank.labels.take(np.flatnonzero(is_chosen)).values)
-    return sorted(labels - {"_"}) or ["_"]
 
 
 def word_targets(bank: Treebank, classes: Classes, morphology: Morphology) -> Ints:

@@ -13,7 +13,7 @@ from arcsweep.config import Config
 from arcsweep.decoders import Decoder, anchors, best_trees
 from arcsweep.errors import InputError
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
-from arcsweep.parsers.classes import Classes, labels_where
+from arcsweep.parsers.classes import Classes, with_kept_labels
 from arcsweep.parsers.linear.candidates import CandidateArcs
 from arcsweep.parsers.lowrank.config import LowRankConfig, MstConfig
 from arcsweep.parsers.lowrank.features import ArcFeatures
@@ -61,9 +61,8 @@ class FirstOrderParser:
         labels = self.labeller.label(features, heads)
         if self.roots:
             labels = self.roots.relabel(bank, heads, labels)
-        keeps_label = (bank.heads != NO_HEAD) & bank.labels.map(lambda label: label != "_", np.bool_)
         sources = Column(VECTOR_SOURCES, self.scorer.lexicon.sources(features))
-        return Arcs(heads, labels_where(keeps_label, bank.labels, labels), confidence, sources)
+        return Arcs(heads, with_kept_labels(bank, labels), confidence, sources)
 
     def _attach(self, features: ArcFeatures) -> tuple[Ints, Floats]:
         """Return each word's head and the probability of that head. Both are (n_words,)."""
