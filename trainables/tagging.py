@@ -54,7 +54,7 @@ class FitTagger(TaskJob[Tagger]):
             start=self.start.get() if self.start else None,
         )
         if self.fold:
-            training = self.fold.held_out_of(training)
+            training = self.fold.rest_of_training(training)
         return train_tagger(self.config, training)
 
 

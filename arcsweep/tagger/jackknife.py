@@ -44,7 +44,7 @@ class JackknifeFold:
             return bank
         return bank.select(np.setdiff1d(np.arange(len(bank)), self.held_out(bank)))
 
-    def held_out_of(self, training: Training) -> Training:
+    def rest_of_training(self, training: Training) -> Training:
         """Return what this fold's tagger learns from: all the training data but the fold."""
         stretch = JackknifeFold(self.number, self.count)  # The given folds are only for the gold sentences.
         return replace(

@@ -133,7 +133,7 @@ def test_the_jackknife_tags_each_fold_by_a_tagger_that_saw_none_of_it(tmp_path):
 
         return SimpleNamespace(tag=tag)
 
-    taggers = [tagger(fold.held_out_of(Training(bank, None)).bank) for fold in folds_of(bank, 0, folds - 1)]
+    taggers = [tagger(fold.rest_of_training(Training(bank, None)).bank) for fold in folds_of(bank, 0, folds - 1)]
     assert sentence_keys(jackknifed(bank, taggers, None, folds - 1)) == sentence_keys(bank)
 
 

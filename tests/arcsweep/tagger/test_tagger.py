@@ -64,7 +64,7 @@ def test_jackknifed_tags_come_from_taggers_that_did_not_see_the_fold(size):
     bank = Treebank.of_words([[f"word{number}"] * 3 for number in range(size)])
     bank = replace(bank, xpos=Column.of(bank.forms.tolist()))
     folds = folds_of(bank, labelled_words=0)
-    taggers = [train_tagger(quick, fold.held_out_of(Training(bank, Vectors.none()))) for fold in folds]
+    taggers = [train_tagger(quick, fold.rest_of_training(Training(bank, Vectors.none()))) for fold in folds]
     tagged = jackknifed(bank, taggers, Vectors.none())
     assert len(folds) == min(size, 10)
     assert tagged.forms.tolist() == bank.forms.tolist()

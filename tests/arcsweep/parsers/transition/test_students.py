@@ -58,7 +58,7 @@ def test_a_taught_fit_that_is_continued_ends_as_one_that_ran_through(training, t
 def test_every_shard_is_tagged_by_taggers_that_did_not_see_its_sentences(training):
     folds, shard = folds_of(training.bank, training.labelled_words), training.labelled[3]
     assert len(folds) == 5
-    rests = [fold.held_out_of(training) for fold in folds]
+    rests = [fold.rest_of_training(training) for fold in folds]
     assert {len(rest.labelled[3]) + len(fold.held_out(shard)) for fold, rest in zip(folds, rests, strict=True)} == {30}
     taggers = [train_tagger(TAGGER, rest) for rest in rests]
     tagged = jackknifed(shard, taggers, training.vectors)
