@@ -63,7 +63,7 @@ def best_trees(word_starts: Ints, arc_starts: Ints, arcs: ListedArcs, decoder: D
     Args:
         word_starts: (n_sentences + 1,). Where each sentence's words start.
         arc_starts: (n_sentences + 1,). Where each sentence's arcs start.
-        arcs: Those of all the sentences. Their scores are overwritten.
+        arcs: The arcs of all the sentences, one sentence after another. Their scores are overwritten.
         decoder: As for `decode_sparse`.
 
     Returns:

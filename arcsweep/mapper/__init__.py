@@ -54,7 +54,7 @@ class Mapper:
         """Fit a mapper that takes each row of `initial` to the same row of `trained`.
 
         Args:
-            config: Its `method` is any but `unknown`.
+            config: The mapper's settings. Its `method` must not be `unknown`.
             initial: (n_words, source_dim).
             trained: (n_words, target_dim).
             seed: It sets the network's first weights and its dropout.

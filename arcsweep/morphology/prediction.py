@@ -75,7 +75,8 @@ class _ClassRanker:
         """Cut a layer for each UPOS out of the whole one.
 
         Args:
-            classes_by_tag: The classes that were seen with each UPOS. The number after the last stands for any other.
+            classes_by_tag: The classes that were seen with each UPOS, in the order of the tags' numbers. One more layer
+                follows theirs, for any UPOS that training never saw.
             ranked: The numbers of the classes to rank.
             weights: (n_classes, width).
             bias: (n_classes,).
@@ -135,9 +136,8 @@ class _MorphologyPredictor:
         if self._morphology.bundles:
             every_word = np.arange(len(tags))
             bundles, _ = self._bundle_ranker.best(states, every_word, tags, 1)
-            columns["feats"] = Column(self._morphology.bundles, bundles[:, 0]).take(
-                every_word
-            )  # It drops unused values.
+            feats = Column(self._morphology.bundles, bundles[:, 0])
+            columns["feats"] = feats.take(every_word)  # Taking drops the bundles that no word has.
         return columns
 
     def _lemmas(self, forms: Column, upos: Column, tags: Ints, states: Floats) -> Column:

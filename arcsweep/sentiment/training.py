@@ -38,7 +38,7 @@ def fit(
     """Train a sentiment model, and yield after each epoch.
 
     Args:
-        config: Its settings.
+        config: The model's settings.
         train: The sentences to learn from.
         dev: The sentences on which the best epoch is chosen.
         vectors: The pretrained word vectors.

@@ -53,7 +53,7 @@ class TaggerNetwork(nn.Module):
         """Make an untrained network.
 
         Args:
-            config: Its sizes and its rates of dropout.
+            config: The network's sizes and its rates of dropout.
             feature_count: The number of spelling features that it knows.
             class_count: The number of pairs of tags that it predicts.
             pretrained: (forms, vector_dim). The training forms' vectors, from which it learns their size and scale.

@@ -20,7 +20,7 @@ class Shortlist(NamedTuple):
     and no other.
 
     Attributes:
-        sentence_starts: (n_sentences + 1,). Those of the treebank.
+        sentence_starts: (n_sentences + 1,). Where each sentence's words start.
         anchors: (n_words,). See `arcsweep.decoders.anchors`.
         arc_starts: (n_words + 1,). Word `i` has the arcs `arc_starts[i]:arc_starts[i + 1]`.
         heads: (n_arcs,).

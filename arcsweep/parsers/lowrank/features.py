@@ -1,6 +1,7 @@
 """The features that the first-order parsers score, and the value that each takes.
 
-`arcsweep.parsers.linear.features` says what a template is. Those of arcs follow McDonald, Crammer and Pereira (2005).
+`arcsweep.parsers.linear.features` says what a template is. The arcs' templates follow McDonald, Crammer and Pereira
+(2005).
 """
 
 from collections.abc import Iterable

@@ -124,7 +124,7 @@ class FrankWolfe:
         return {"loss": self._point.loss, "gap": float(gap), "rank": rank}
 
     def _singular_values(self) -> Floats:
-        """Return those of `A`, from the triangular parts of its two factors."""
+        """Return the singular values of `A`, from the QR decompositions of its two factors."""
         factors = self._factors(self._point.vector)
         if not len(factors):
             return np.zeros(0, np.float32)

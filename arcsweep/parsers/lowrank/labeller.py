@@ -72,7 +72,7 @@ def _label_features(features: WordFeatures, heads: Ints) -> FiredFeatures:
     """Return each word's features, which are those of the arc into it and of the arcs to its children.
 
     Args:
-        features: Those of the treebank.
+        features: The features of the treebank's words.
         heads: (n_words,).
     """
     arcs = CandidateArcs.of_heads(features.bank, heads)

@@ -20,7 +20,7 @@ def marginals(arcs: CandidateArcs, scores: Floats, starts: Ints, as_tree: NDArra
     Args:
         arcs: The arcs that the words may have.
         scores: (n_arcs,).
-        starts: (n_sentences + 1,). Those of the treebank.
+        starts: (n_sentences + 1,). Where each sentence's words start.
         as_tree: (n_sentences,). Where true, the softmax is over projective trees with one root, unless the sentence is
             too long or its arcs make no such tree. Elsewhere each word has its own softmax over its heads.
 
@@ -42,7 +42,7 @@ def are_projective(gold: CandidateArcs, starts: Ints) -> NDArray[np.bool_]:
 
     Args:
         gold: At most one arc for each word.
-        starts: (n_sentences + 1,). Those of the treebank.
+        starts: (n_sentences + 1,). Where each sentence's words start.
 
     Returns:
         (n_sentences,).

@@ -60,7 +60,7 @@ class LowRankObjective:
         """List the arcs and the cells of `features.bank`.
 
         Args:
-            features: Those of the training set.
+            features: The features of the training words, and of the arcs between them.
             lexicon: It makes each word's `w`.
             margin: How far each gold arc's score is lowered.
             direction_scale: The scale of the dependent's parts for each direction, beside its bare one.

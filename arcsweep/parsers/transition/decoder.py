@@ -149,7 +149,7 @@ def decode(
     """Parse sentences.
 
     Args:
-        starts: (n_sentences + 1,). Those of the treebank.
+        starts: (n_sentences + 1,). Where each sentence's words start.
         rows, tables, layers: The network, and the words as it sees them.
         is_cube: Whether the activation is the cube, and not ReLU.
         width: The most parses of a sentence to follow at once.

@@ -32,8 +32,8 @@ class TransitionParser(MapsWords):
     """An arc-standard parser. It trains with torch and parses without.
 
     Attributes:
-        weights: The network's.
-        roots: It labels roots, if training gave them several labels. The root's arc is no move of the network's.
+        weights: The network's weights, by name.
+        roots: It labels roots, if training gave them several labels. No transition makes the root's arc.
     """
 
     config_type: ClassVar[type[Config]] = TransitionConfig

@@ -154,7 +154,7 @@ def oracle(starts: Ints, heads: Ints, labels: Ints, n_labels: int) -> tuple[Ints
     """List every decision that builds some projective trees.
 
     Args:
-        starts: (n_sentences + 1,). Those of the treebank.
+        starts: (n_sentences + 1,). Where each sentence's words start.
         heads, labels: (n_words,). Each word's gold head, and the number of its label.
         n_labels: The number of labels.
 

@@ -29,7 +29,7 @@ def parse_with_states(network: BiaffineNetwork, bank: Treebank) -> tuple[Arcs, F
         network predicts neither.
     """
     decoder = network.config.decoder
-    assert decoder, "training settles it"
+    assert decoder, "training chooses a decoder if the config names none"
     device = network.device.type
     is_mixed = device != "cpu" or torch.is_autocast_enabled("cpu")
     sentences = network.pieces.cut(bank)

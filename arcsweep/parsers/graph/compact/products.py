@@ -59,7 +59,7 @@ def multiply(inputs: Floats, layer: QuantisedLinear) -> Floats:
 
     Args:
         inputs: (n_rows, n_inputs). Columns of padding may follow, as in the result of another product.
-        layer: Its weights.
+        layer: The layer's quantised weights and its bias.
 
     Returns:
         At least (n_rows, n_outputs). Rows and columns of padding make up whole tiles.

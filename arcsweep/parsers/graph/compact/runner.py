@@ -91,7 +91,7 @@ class CompactRunner:
             tables: The two (rows, 2, gates) tables of a `WordTable`, whose place 0 is the root's.
             word_places: (n_words,). Each word's place in those tables.
         """
-        assert self._config.decoder, "training settles it"
+        assert self._config.decoder, "training chooses a decoder if the config names none"
         lengths = bank.lengths
         node_starts = starts_of(lengths + 1)
         n_nodes = node_starts[-1]

@@ -45,7 +45,10 @@ Value = Any
 
 
 class _TileWriter:
-    """Writes the instructions of one tile. Its arguments are those of `multiply_tile`, as values of that code."""
+    """Writes the LLVM instructions that compute one tile.
+
+    Its methods take the arguments of `multiply_tile`, each as the LLVM value that will hold it when the code runs.
+    """
 
     def __init__(self, builder: Any) -> None:
         self._builder = builder
