@@ -37,6 +37,11 @@ def compiled(function: Function, **options: object) -> Function:
         return cast(Function, njit(function, cache=False, **options))
 
 
+def exact(function: Function) -> Function:
+    """Compile a loop that may allocate arrays, and whose arithmetic must be done exactly in the order written."""
+    return compiled(function, fastmath=False)
+
+
 def in_place(function: Function) -> Function:
     """Compile a loop that fills the arrays that it is given, and allocates none. It checks no division for zero."""
     return compiled(function, error_model="numpy", **_NO_REFERENCE_COUNTS)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcsweep.compiled import compiled, in_place
+from arcsweep.compiled import exact, in_place
 from arcsweep.tokeniser.sequences import Array
 
 TRUST = 3.0  # This is added to the logit of the rule's guess. It decides whatever the training data did not show.
@@ -91,7 +91,7 @@ def _count_uses(texts: Sequence[BoundaryExamples], n_rows: int) -> Array:
     return uses
 
 
-@compiled
+@exact
 def _adagrad_epoch(
     weights: Array,
     squared_errors: Array,
@@ -104,6 +104,9 @@ def _adagrad_epoch(
 ) -> None:
     """Take one step for each example, which changes `weights` and `squared_errors`.
 
+    It does not call `_add_logits`, whose sums may be reordered. A fresh compilation and numba's cached one would then
+    round differently, and one seed would give two tokenisers.
+
     Args:
         weights: (n_rows, n_classes).
         squared_errors: (n_rows,) AdaGrad's sum for each row.
@@ -115,16 +118,21 @@ def _adagrad_epoch(
         learning_rate: The rate for this epoch.
     """
     for step, example in enumerate(order):
-        shown = features[example][masks[step % len(masks)]]
+        shown_rows = features[example][masks[step % len(masks)]] & (len(weights) - 1)
         logits = np.zeros(weights.shape[1], np.float32)
-        _add_logits(weights, shown.reshape(-1, 1), guesses[example : example + 1], logits.reshape(1, -1))
+        for label in range(len(logits)):
+            total = np.float32(0)
+            for row in shown_rows:
+                total += weights[np.uint64(row), label]
+            logits[label] = total
+        logits[guesses[example]] += TRUST
         # The gradient of the cross-entropy is the softmax, less 1 for the right class.
         gradient = np.exp(logits - logits.max())
         gradient /= gradient.sum()
         error = 1 - gradient[targets[example]]
         gradient[targets[example]] -= 1
         if error > NEGLIGIBLE_ERROR:
-            for row in shown & (len(weights) - 1):
+            for row in shown_rows:
                 squared_errors[row] += error**2
                 for label in range(len(gradient)):
                     weights[row, label] -= learning_rate / np.sqrt(squared_errors[row]) * gradient[label]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcsweep.compiled import compiled
+from arcsweep.compiled import exact
 from arcsweep.tokeniser.classifier import DROPOUT_MASKS, MAX_ROWS, NEGLIGIBLE_ERROR
 from arcsweep.tokeniser.sequences import Array, changes
 
@@ -70,7 +70,7 @@ def fit_ranker(texts: Sequence[RankingExamples], seed: int) -> Array:
     return weights * np.float32(1 - DROPOUT)
 
 
-@compiled
+@exact
 def _adagrad_epoch(
     weights: Array,
     squared_gradients: Array,
