@@ -61,7 +61,7 @@ def _with_documents(sentences: Iterable[Sentence], source: str) -> Iterator[Sent
     """Name each sentence's document by where it begins: at a `# newdoc` comment, or at the top of the file."""
     document = source
     for sentence in sentences:
-        if any(_NEW_DOCUMENT.match(line) for _, line in sentence.others):
+        if any(_NEW_DOCUMENT.match(line) for _, line in sentence.non_word_lines):
             document = f"{source}, line {sentence.line}"
         sentence.document = document
         yield sentence

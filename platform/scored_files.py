@@ -113,7 +113,7 @@ def _part_for_gold_sentences(
 
 def _words_alone(sentences: list[Sentence]) -> list[Sentence]:
     """Return the sentences without their comments, range lines and empty nodes."""
-    return [replace(sentence, others=[]) for sentence in sentences]
+    return [replace(sentence, non_word_lines=[]) for sentence in sentences]
 
 
 def _have_same_words(parse: list[Sentence], gold: list[Sentence]) -> bool:

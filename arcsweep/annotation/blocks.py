@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from arcsweep.annotation.layout import STANDARD, Layout
-from arcsweep.annotation.sentence import ID, OtherLine, Sentence
+from arcsweep.annotation.sentence import ID, NonWordLine, Sentence
 from arcsweep.errors import InputError
 from arcsweep.files.text import check_no_nul
 
@@ -32,13 +32,13 @@ def read_blocks(
     for number, raw_line in enumerate(lines, first_line):
         line = raw_line.rstrip("\r\n").lstrip("\ufeff")  # Files that were joined keep their byte-order marks.
         if not line or line.isspace():
-            if sentence.words or sentence.others:
+            if sentence.words or sentence.non_word_lines:
                 yield sentence
             sentence = Sentence(line=number + 1, layout=layout)
             continue
         if line[0] == "#" and layout.is_comment(line):
             layout = Layout.declared(line, source, number) or layout
-            sentence.others.append((len(sentence.words), line))
+            sentence.non_word_lines.append((len(sentence.words), line))
             continue
 
         next_id = str(len(sentence.words) + 1)
@@ -47,7 +47,7 @@ def read_blocks(
             log.warning("%s, line %d: IDs restart with no blank line before. Read as a new sentence.", source, number)
             comments = _take_closing_comments(sentence)
             yield sentence
-            sentence = Sentence(others=comments, line=number - len(comments))
+            sentence = Sentence(non_word_lines=comments, line=number - len(comments))
             next_id = "1"
         if sentence.layout is not layout:
             _change_layout(sentence, layout, f"{source}, line {number}")
@@ -56,10 +56,10 @@ def read_blocks(
             sentence.words.append(cells)
         else:
             _check_is_range_or_empty_node(cells[ID], next_id, f"{source}, line {number}")
-            sentence.others.append((len(sentence.words), "\t".join(cells)))
+            sentence.non_word_lines.append((len(sentence.words), "\t".join(cells)))
         if len(sentence.words) > MAX_WORDS:
             raise InputError(f"{source}, line {number}: a sentence may have at most {MAX_WORDS:,} words. Split it.")
-    if sentence.words or sentence.others:
+    if sentence.words or sentence.non_word_lines:
         yield sentence
 
 
@@ -68,21 +68,21 @@ def _opens_sentence(node_id: str) -> bool:
     return node_id == "1" or node_id.startswith(("1-", "0."))
 
 
-def _take_closing_comments(sentence: Sentence) -> list[OtherLine]:
+def _take_closing_comments(sentence: Sentence) -> list[NonWordLine]:
     """Remove the comments that follow a sentence's last word, and return them as those that open the next."""
     comments = []
-    while sentence.others:
-        words_before, line = sentence.others[-1]
+    while sentence.non_word_lines:
+        words_before, line = sentence.non_word_lines[-1]
         if words_before < len(sentence.words) or line[0] != "#":
             break
-        sentence.others.pop()
+        sentence.non_word_lines.pop()
         comments.append((0, line))
     return comments[::-1]
 
 
 def _change_layout(sentence: Sentence, layout: Layout, where: str) -> None:
     """Give a sentence the columns that one of its comments declared, unless it already has rows in other columns."""
-    has_range_or_empty_node = any(not line.startswith("#") for _, line in sentence.others)
+    has_range_or_empty_node = any(not line.startswith("#") for _, line in sentence.non_word_lines)
     if sentence.words or has_range_or_empty_node:
         raise InputError(f"{where}: the columns change in mid-sentence. Move global.columns.")
     sentence.layout = layout

@@ -13,23 +13,23 @@ _MULTIWORD_TOKEN = re.compile(r"(?P<id>[0-9]+-[0-9]+)\t(?P<form>[^\t]*)")
 def unannotated(sentence: Sentence) -> Sentence:
     """Return a copy with only what a parser is given: the words and multiword tokens, and the id and text."""
     words = [blank_word(word[ID], word[FORM]) for word in sentence.words]
-    others = [(words_before, line) for words_before, line in sentence.others if _ID_OR_TEXT_COMMENT.match(line)]
-    for words_before, line in sentence.others:
+    lines = [(words_before, line) for words_before, line in sentence.non_word_lines if _ID_OR_TEXT_COMMENT.match(line)]
+    for words_before, line in sentence.non_word_lines:
         if token := _MULTIWORD_TOKEN.match(line):
-            others.append((words_before, "\t".join(blank_word(token["id"], token["form"]))))
-    return Sentence(words, others, sentence.line)
+            lines.append((words_before, "\t".join(blank_word(token["id"], token["form"]))))
+    return Sentence(words, lines, sentence.line)
 
 
 def has_graph(sentence: Sentence) -> bool:
     """Return whether the sentence has an enhanced graph, which is its DEPS column and its empty nodes."""
     has_deps = any(":" in word[DEPS] for word in sentence.words)
-    return has_deps or any(_is_empty_node(line) for _, line in sentence.others)
+    return has_deps or any(_is_empty_node(line) for _, line in sentence.non_word_lines)
 
 
 def without_empty_nodes(sentence: Sentence) -> Sentence:
     """Return a copy with no empty nodes, which are valid only beside the DEPS that attach them."""
-    others = [(words_before, line) for words_before, line in sentence.others if not _is_empty_node(line)]
-    return Sentence(sentence.words, others, sentence.line, sentence.layout)
+    lines = [(words_before, line) for words_before, line in sentence.non_word_lines if not _is_empty_node(line)]
+    return Sentence(sentence.words, lines, sentence.line, sentence.layout)
 
 
 def _is_empty_node(line: str) -> bool:
@@ -41,8 +41,8 @@ def with_columns(sentence: Sentence, *names: str) -> Sentence:
     """Return the sentence so that it is written with these standard columns, even if its file lacked them."""
     if sentence.layout.is_standard and sentence.words:
         return sentence
-    others = [(words_before, _widen_declaration(line, names)) for words_before, line in sentence.others]
-    return replace(sentence, others=others, layout=sentence.layout.including(*names))
+    lines = [(words_before, _widen_declaration(line, names)) for words_before, line in sentence.non_word_lines]
+    return replace(sentence, non_word_lines=lines, layout=sentence.layout.including(*names))
 
 
 def _widen_declaration(line: str, names: tuple[str, ...]) -> str:

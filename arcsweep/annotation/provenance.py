@@ -26,7 +26,7 @@ from arcsweep.annotation.sentence import (
     LEMMA,
     UPOS,
     XPOS,
-    OtherLine,
+    NonWordLine,
     Sentence,
     has_column,
 )
@@ -130,7 +130,7 @@ def signed(parsed: Sentence, given: Sentence, kept: Kept = Kept.NOTHING, *, synt
         kept: How much of the given annotation the parse kept.
         synthetic: Whether the model was trained on synthetic data.
     """
-    others = _without_warning(parsed.others)
+    lines = _without_warning(parsed.non_word_lines)
     added = [_WARNING_COMMENT] if synthetic else []
     written = fingerprint(_as_read_back(parsed))
     keeps_any = kept is not Kept.NOTHING
@@ -140,26 +140,28 @@ def signed(parsed: Sentence, given: Sentence, kept: Kept = Kept.NOTHING, *, synt
     if not is_as_gold_as_given:
         gold = gold_part(given) if kept is Kept.ARCS else None
         signatures = _signatures(parsed, gold, written)
-        others = _without_stale_comments(others, signatures, is_unchanged)
+        lines = _without_stale_comments(lines, signatures, is_unchanged)
         added += signatures
-    return Sentence(parsed.words, _with_comments(others, added), parsed.line, parsed.layout)
+    return Sentence(parsed.words, _with_comments(lines, added), parsed.line, parsed.layout)
 
 
 def with_synthetic_warning(sentence: Sentence) -> Sentence:
     """Return the sentence with the comment which says that its model was trained on synthetic data."""
-    return replace(sentence, others=_with_comments(_without_warning(sentence.others), [_WARNING_COMMENT]))
+    return replace(
+        sentence, non_word_lines=_with_comments(_without_warning(sentence.non_word_lines), [_WARNING_COMMENT])
+    )
 
 
-def _without_stale_comments(others: list[OtherLine], signatures: list[str], is_unchanged: bool) -> list[OtherLine]:
+def _without_stale_comments(lines: list[NonWordLine], signatures: list[str], is_unchanged: bool) -> list[NonWordLine]:
     """Drop the comments of a parse's input that its new signatures replace or contradict."""
-    others = _without(others, _SIGNATURE_COMMENT)
-    others = _without(others, _FILLED_COMMENT)
+    lines = _without(lines, _SIGNATURE_COMMENT)
+    lines = _without(lines, _FILLED_COMMENT)
     if not is_unchanged:
-        others = _without(others, _CHECKED_COMMENT)
+        lines = _without(lines, _CHECKED_COMMENT)
     are_all_arcs_gold = not any(map(_SIGNATURE_COMMENT.match, signatures))
     if are_all_arcs_gold:  # With no `# parsed` beside it, `# checked = no` would disown them.
-        others = _without(others, _UNCHECKED_COMMENT)
-    return others
+        lines = _without(lines, _UNCHECKED_COMMENT)
+    return lines
 
 
 def _signatures(parsed: Sentence, gold: Sentence | None, written: str) -> list[str]:
@@ -227,8 +229,8 @@ def noting_unpredicted(parsed: Sentence, places: Iterable[int]) -> Sentence:
     """
     names = [STANDARD_NAMES[place] for place in places if has_column(parsed, place)]
     comments = [f"# not_predicted = {','.join(names)}"] if names else []
-    others = _without(parsed.others, _UNPREDICTED_COMMENT)
-    return replace(parsed, others=_with_comments(others, comments))
+    lines = _without(parsed.non_word_lines, _UNPREDICTED_COMMENT)
+    return replace(parsed, non_word_lines=_with_comments(lines, comments))
 
 
 def predicted_part(parsed: Sentence) -> Sentence:
@@ -238,19 +240,19 @@ def predicted_part(parsed: Sentence) -> Sentence:
     return _blanked(parsed, {place: ids for place in (LEMMA, FEATS) if STANDARD_NAMES[place] in names})
 
 
-def _without(others: list[OtherLine], comment: re.Pattern[str]) -> list[OtherLine]:
-    return [(words_before, line) for words_before, line in others if not comment.match(line)]
+def _without(lines: list[NonWordLine], comment: re.Pattern[str]) -> list[NonWordLine]:
+    return [(words_before, line) for words_before, line in lines if not comment.match(line)]
 
 
-def _without_warning(others: list[OtherLine]) -> list[OtherLine]:
-    return [(words_before, line) for words_before, line in others if line != _WARNING_COMMENT]
+def _without_warning(lines: list[NonWordLine]) -> list[NonWordLine]:
+    return [(words_before, line) for words_before, line in lines if line != _WARNING_COMMENT]
 
 
-def _with_comments(others: list[OtherLine], comments: list[str]) -> list[OtherLine]:
+def _with_comments(lines: list[NonWordLine], comments: list[str]) -> list[NonWordLine]:
     """Add comments after those that open the sentence, and so before any range or empty node."""
     opening = []
     later = []
-    for words_before, line in others:
+    for words_before, line in lines:
         if words_before == 0 and line[0] == "#":
             opening.append((words_before, line))
         else:

@@ -9,7 +9,7 @@ from arcsweep.annotation.layout import STANDARD, Layout
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 
 # A line that is not a word, after the number of words that come before it in its sentence.
-OtherLine = tuple[int, str]
+NonWordLine = tuple[int, str]
 
 
 @dataclass(slots=True)
@@ -18,7 +18,7 @@ class Sentence:
 
     Attributes:
         words: Each word's cells: those of the ten standard columns, then those of any others.
-        others: The comments, multiword tokens and empty nodes, each after the number of words that come before it.
+        non_word_lines: The comments, multiword tokens and empty nodes, each after the number of words before it.
         line: The number of the block's first line in its file.
         layout: The columns that its file has.
         document: A name that the gold sentences of one document share.
@@ -26,7 +26,7 @@ class Sentence:
     """
 
     words: list[list[str]] = field(default_factory=list)
-    others: list[OtherLine] = field(default_factory=list)
+    non_word_lines: list[NonWordLine] = field(default_factory=list)
     line: int = 1
     layout: Layout = STANDARD
     document: str = field(default="", compare=False)
@@ -38,7 +38,7 @@ class Sentence:
 
     def comment(self, key: str) -> str | None:
         """Return the value of the first `# key = value` comment, or None if there is none."""
-        for _, line in self.others:
+        for _, line in self.non_word_lines:
             if line.startswith("#"):
                 name, _, value = line[1:].partition("=")
                 if name.strip() == key:
@@ -47,14 +47,14 @@ class Sentence:
 
     def line_of(self, word: int) -> int:
         """Return the number of the line in the file that holds the word with this index."""
-        others_above = sum(words_before <= word for words_before, _ in self.others)
-        return self.line + word + others_above
+        lines_above = sum(words_before <= word for words_before, _ in self.non_word_lines)
+        return self.line + word + lines_above
 
     def __str__(self) -> str:
         """Return the block as CoNLL-U, with the blank line that ends it."""
         word_lines = enumerate(map("\t".join, self.words))
-        # The sort is stable, so each of the other lines comes just before the word that has its number.
-        lines = [line for _, line in sorted([*self.others, *word_lines], key=itemgetter(0))]
+        # The sort is stable, so each line that is not a word comes just before the word that has its number.
+        lines = [line for _, line in sorted([*self.non_word_lines, *word_lines], key=itemgetter(0))]
         if not self.layout.is_standard:
             lines = [self.layout.arrange(line) for line in lines]
         return "\n".join(lines) + "\n\n"
@@ -73,7 +73,7 @@ def has_column(sentence: Sentence, place: int) -> bool:
 def surface_tokens(sentence: Sentence) -> Iterator[tuple[list[str], list[list[str]]]]:
     """Yield each token's cells, with those of its words. A token of one word has that word's own list of cells."""
     multiword_tokens = {}
-    for words_before, line in sentence.others:
+    for words_before, line in sentence.non_word_lines:
         if line[0] != "#":
             cells = line.split("\t")
             if "-" in cells[ID]:

@@ -39,7 +39,7 @@ class SpeltSentence(NamedTuple):
     @classmethod
     def of(cls, sentence: Sentence) -> Self:
         words = sentence.forms
-        may_have_multiword_tokens = any(line[0] != "#" for _, line in sentence.others)
+        may_have_multiword_tokens = any(line[0] != "#" for _, line in sentence.non_word_lines)
         if not may_have_multiword_tokens:
             return cls(words, words)
         return cls(words, [token[FORM] for token, _ in surface_tokens(sentence)])

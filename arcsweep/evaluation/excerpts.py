@@ -40,7 +40,7 @@ def _with_forms(tokens: list[tuple[list[str], list[list[str]]]], forms: list[str
         is_multiword = token is not words[0]
         if is_multiword:
             id_range = f"{words_before + 1}-{len(sentence.words)}"
-            sentence.others.append((words_before, f"{id_range}\t{form}" + "\t_" * 8))
+            sentence.non_word_lines.append((words_before, f"{id_range}\t{form}" + "\t_" * 8))
         else:
             sentence.words[-1][FORM] = form
 

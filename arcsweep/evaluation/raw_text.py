@@ -14,7 +14,7 @@ from arcsweep.tokeniser import Tokeniser
 
 def text_of(sentence: Sentence) -> str:
     """Return the text that a sentence's tokens spell, after a blank line if it opens a paragraph."""
-    opens_paragraph = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others)
+    opens_paragraph = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.non_word_lines)
     pieces = ["\n\n"] if opens_paragraph else []
     for token, _ in surface_tokens(sentence):
         pieces.append(token[FORM])

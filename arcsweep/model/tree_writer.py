@@ -44,7 +44,7 @@ class TreeWriter:
         if self.confidence:
             _write_confidence(words, tree)
 
-        parsed = self.with_needed_columns(Sentence(words, sentence.others, sentence.line, sentence.layout))
+        parsed = self.with_needed_columns(Sentence(words, sentence.non_word_lines, sentence.line, sentence.layout))
         unpredicted_places = [MORPHOLOGY[name] for name in self.unpredicted if not getattr(self.keep, name)]
         parsed = noting_unpredicted(parsed, unpredicted_places)
         return signed(parsed, sentence, self._kept, synthetic=self.synthetic)

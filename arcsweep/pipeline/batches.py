@@ -82,7 +82,7 @@ def _conllu_batches(lines: Iterator[str], source: str, is_idle: IsIdle) -> Itera
 
 def size_of(sentence: Sentence) -> int:
     """Return what a sentence counts for in a batch. Its other lines count as words, so that no batch is endless."""
-    return len(sentence.words) + len(sentence.others)
+    return len(sentence.words) + len(sentence.non_word_lines)
 
 
 def grouped(items: Iterable[Item], count_words: Callable[[Item], int], is_idle: IsIdle) -> Iterator[list[Item]]:

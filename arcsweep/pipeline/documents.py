@@ -108,28 +108,28 @@ def place_sentences(document: Document, sentences: Iterable[Sentence], label: st
 
 def set_sent_id(sentence: Sentence, sent_id: str) -> None:
     """Replace a sentence's `sent_id`, if it has one."""
-    sentence.others = [
-        (before, f"# sent_id = {sent_id}" if _SENT_ID.match(line) else line) for before, line in sentence.others
+    sentence.non_word_lines = [
+        (before, f"# sent_id = {sent_id}" if _SENT_ID.match(line) else line) for before, line in sentence.non_word_lines
     ]
 
 
 def declares_columns(sentence: Sentence) -> bool:
     """Say whether a sentence opens with the `# global.columns` line of CoNLL-U Plus."""
-    if not sentence.others:
+    if not sentence.non_word_lines:
         return False
-    _, first_line = sentence.others[0]
+    _, first_line = sentence.non_word_lines[0]
     declaration, _ = split_declaration(first_line)
     return bool(declaration)
 
 
 def _mark_new_document(sentence: Sentence, name: str) -> None:
     """Add `# newdoc`, unless the sentence opens a document of its own. A declaration of columns stays first."""
-    if any(_NEW_DOCUMENT.match(line) for _, line in sentence.others):
+    if any(_NEW_DOCUMENT.match(line) for _, line in sentence.non_word_lines):
         return
     name = _composed(" ".join(name.splitlines()).strip())
     comment = f"# newdoc id = {name}" if name else "# newdoc"
     position = 1 if declares_columns(sentence) else 0
-    sentence.others.insert(position, (0, comment))
+    sentence.non_word_lines.insert(position, (0, comment))
 
 
 def _composed(text: str) -> str:

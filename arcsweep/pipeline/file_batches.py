@@ -94,7 +94,7 @@ class _TreebankJoiner:
         for index, sentence in enumerate(sentences):
             # After a file of CoNLL-U Plus, the next must declare its columns, even if they are the standard ones.
             if index == 0 and not self._layout.is_standard and not declares_columns(sentence):
-                sentence.others.insert(0, (0, str(STANDARD)))
+                sentence.non_word_lines.insert(0, (0, str(STANDARD)))
             self._layout = sentence.layout
 
             if sent_id := sentence.comment("sent_id"):

@@ -93,7 +93,7 @@ class GoldText:
 
 def _pieces(sentence: Sentence, has_spacing: bool) -> Iterator[_GoldPiece]:
     """Yield each word and each gap of a sentence. A token that its words do not spell is one piece."""
-    if any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others):
+    if any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.non_word_lines):
         yield _GoldPiece(PARAGRAPH_BREAK, GAP)
     tokens = list(surface_tokens(sentence))
     forms = [_PENN.get(token[FORM], token[FORM]) for token, _ in tokens]

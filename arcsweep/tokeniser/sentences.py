@@ -40,7 +40,7 @@ def assemble(
     """
     tokens = _tokens(pieces)
     spaces_before = next(tokens).spaces_after
-    sentence = Sentence(others=[_NEW_PARAGRAPH])
+    sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH])
     sentence_number = 1
     sentence_text = ""
     line_ends = 0  # The number of them in the gap before the token.
@@ -55,7 +55,7 @@ def assemble(
         is_full = len(sentence.words) + n_words > MAX_SENTENCE_WORDS
         if (token.opens_sentence or line_ends >= sentence_line_ends or is_full) and sentence.words:
             yield add_id_and_text(sentence, sentence_number, sentence_text.rstrip())
-            sentence = Sentence(others=[_NEW_PARAGRAPH] if line_ends > 1 else [])
+            sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH] if line_ends > 1 else [])
             sentence_number += 1
             sentence_text = ""
 
@@ -75,8 +75,8 @@ def assemble(
 
 def add_id_and_text(sentence: Sentence, number: int, text: str) -> Sentence:
     """Add the comments `# sent_id` and `# text` to a sentence, after any `# newpar`, and return it."""
-    place = sentence.others.count(_NEW_PARAGRAPH)
-    sentence.others[place:place] = [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
+    place = sentence.non_word_lines.count(_NEW_PARAGRAPH)
+    sentence.non_word_lines[place:place] = [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
     return sentence
 
 
@@ -114,7 +114,7 @@ def _add_multiword_token(sentence: Sentence, form: str, misc: str, words: list[t
     """Add a token's own line, and its words. Each of `words` is a form, with its start and end in the text."""
     words_before = len(sentence.words)
     token_id = f"{words_before + 1}-{words_before + len(words)}"
-    sentence.others.append((words_before, "\t".join(blank_word(token_id, form, misc))))
+    sentence.non_word_lines.append((words_before, "\t".join(blank_word(token_id, form, misc))))
     for word_id, (word, start, end) in enumerate(words, words_before + 1):
         sentence.words.append(blank_word(word_id, word, f"TokenRange={start}:{end}"))
 

@@ -76,10 +76,10 @@ def as_document(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
 
 
 def _may_end_with_no_space(sentence: Sentence) -> bool:
-    """Tell quickly whether the last token could have `SpaceAfter=No`. A multiword token is among the `others`."""
+    """Tell quickly whether the last token could have `SpaceAfter=No`. A multiword token has a line of its own."""
     if sentence.words and NO_SPACE_AFTER in sentence.words[-1][MISC]:
         return True
-    return any(NO_SPACE_AFTER in line for _, line in sentence.others)
+    return any(NO_SPACE_AFTER in line for _, line in sentence.non_word_lines)
 
 
 def _end_with_empty_spaces(sentence: Sentence) -> None:
@@ -92,7 +92,9 @@ def _end_with_empty_spaces(sentence: Sentence) -> None:
     is_multiword = token is not words[0]
     if is_multiword:
         new_line = "\t".join(token)
-        sentence.others = [(before, new_line if line == old_line else line) for before, line in sentence.others]
+        sentence.non_word_lines = [
+            (before, new_line if line == old_line else line) for before, line in sentence.non_word_lines
+        ]
 
 
 def _read_misc(token: list[str]) -> dict[str, str]:

@@ -104,7 +104,7 @@ def as_conllu(sentence: Sentence, tree: Tree, unseen: UnseenTest | None = None, 
     columns[HEAD] = map(str, tree.heads)
     columns[MISC] = _misc_column(columns[MISC], tree, unseen)
     words: list[Any] = list(zip(*columns, strict=True))
-    parsed = Sentence(words, sentence.others)
+    parsed = Sentence(words, sentence.non_word_lines)
     kept = Kept.ARCS if has_column(sentence, HEAD) else Kept.NOTHING
     return str(signed(parsed, sentence, kept, synthetic=synthetic)).encode()
 

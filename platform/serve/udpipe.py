@@ -136,6 +136,6 @@ def _remove_exact_spaces(sentence: Sentence) -> None:
     """Remove `SpacesBefore` and `SpacesAfter` from a sentence's words and multiword tokens, in place."""
     for word in sentence.words:
         word[MISC] = _EXACT_SPACES.sub("", word[MISC])
-    for index, (position, line) in enumerate(sentence.others):
+    for index, (position, line) in enumerate(sentence.non_word_lines):
         if not line.startswith("#"):
-            sentence.others[index] = (position, _EXACT_SPACES.sub("", line))
+            sentence.non_word_lines[index] = (position, _EXACT_SPACES.sub("", line))

@@ -175,7 +175,10 @@ def test_empty_nodes_go_with_the_graph_and_parse_says_so_once(parse, saved, monk
 def test_the_graph_can_be_kept_whole(parse, saved):
     done = parse(saved(GRAPH), "--keep", "deps")
     (before,), (after,) = blocks(GRAPH), blocks(unsigned(done.stdout))
-    assert (after.others, [word[8] for word in after.words]) == (before.others, [word[8] for word in before.words])
+    assert (after.non_word_lines, [word[8] for word in after.words]) == (
+        before.non_word_lines,
+        [word[8] for word in before.words],
+    )
     assert is_valid(done.stdout)
     assert "graph" not in done.stderr
 
@@ -235,7 +238,7 @@ def test_unicode_line_ends_count_as_line_feeds_do(tokeniser, end, like):
     text = "the dog|saw it||> the cat|> ran"
     for segment in (tokeniser.segment, tokeniser.segment_lines):
         ours, plain = (list(segment([text.replace("|", gap)])) for gap in (end, like))
-        assert [(one.forms, one.others) for one in ours] == [(one.forms, one.others) for one in plain]
+        assert [(one.forms, one.non_word_lines) for one in ours] == [(one.forms, one.non_word_lines) for one in plain]
         assert rebuild(ours) == text.replace("|", end)
 
 
@@ -304,7 +307,7 @@ def test_examples_of_one_treebank_are_read_and_parsed_alike(examples, parse):
         given, output = read_gold(path), blocks(unsigned(parse(path).stdout))
         assert (arcs(given), arcs(output)) == (arcs(read_gold(clean)), expected), path
         for before, after in zip(given, output, strict=True):
-            assert after.others == without_empty_nodes(before).others, path
+            assert after.non_word_lines == without_empty_nodes(before).non_word_lines, path
             assert [word[MISC:] for word in after.words] == [word[MISC:] for word in before.words], path
 
 

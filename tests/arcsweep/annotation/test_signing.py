@@ -26,5 +26,5 @@ def test_a_changed_sentence_has_gold_arcs_only_if_they_were_kept():
 
 def test_the_synthetic_warning_is_added_once_and_signs_nothing():
     warned = with_synthetic_warning(with_synthetic_warning(sentence("PROPN")))
-    assert warned.others == [(0, f"# warning = {SYNTHETIC_WARNING}")]
+    assert warned.non_word_lines == [(0, f"# warning = {SYNTHETIC_WARNING}")]
     assert gold_part(warned) is warned

@@ -108,7 +108,9 @@ def sentences(draw):
 @given(st.lists(sentences(), max_size=3))
 def test_any_sentences_come_back_as_written(file, written):
     file.write_bytes("".join(map(str, written)).encode())
-    assert [(one.words, one.others) for one in conllu.read(file)] == [(one.words, one.others) for one in written]
+    assert [(one.words, one.non_word_lines) for one in conllu.read(file)] == [
+        (one.words, one.non_word_lines) for one in written
+    ]
 
 
 @given(

@@ -45,7 +45,7 @@ def annotated(line):
             words = spelt.split("~")
             if len(words) > 1:
                 columns = blank_word(f"{count + 1}-{count + len(words)}", form or "".join(words), misc)
-                sentence.others.append((count, "\t".join(columns)))
+                sentence.non_word_lines.append((count, "\t".join(columns)))
             sentence.words += [blank_word(i, w, "_" if words[1:] else misc) for i, w in enumerate(words, count + 1)]
     return sentence
 
@@ -95,7 +95,7 @@ def test_another_treebank_gives_other_conventions():
     other = fit_tokeniser([annotated(f"The well-fed cat didn't see {x}+'s dog+.") for x in ("Ann", "Eve", "Li")] * 50)
     (sentence,) = other.segment(["The well-fed dog didn't see Bob's cat."])
     assert sentence.forms == ["The", "well-fed", "dog", "didn't", "see", "Bob", "'s", "cat", "."]
-    assert all(line.startswith("#") for _, line in sentence.others)
+    assert all(line.startswith("#") for _, line in sentence.non_word_lines)
 
 
 def test_the_output_in_full(tokeniser):
@@ -196,7 +196,7 @@ def test_any_text_is_rebuilt_from_valid_conllu(tokeniser, validator, text, prese
     sentences = list((tokeniser.segment_lines if presegmented else tokeniser.segment)([text]))
     written = with_trees(sentences)
     read_back = list(read_blocks(written.encode().decode().splitlines(), "output"))
-    assert [(s.words, s.others) for s in read_back] == [(s.words, s.others) for s in sentences]
+    assert [(s.words, s.non_word_lines) for s in read_back] == [(s.words, s.non_word_lines) for s in sentences]
     assert rebuild(read_back) == ("" if text.isspace() else text)
     assert validator.validate_file_handle(io.StringIO(written)).passed()
 
@@ -256,7 +256,7 @@ def test_real_treebanks_by_the_official_scorer(stem, training_sentences, floors,
     learnt = fit_tokeniser(list(islice(conllu.read(train), training_sentences)))
     gold = list(islice(conllu.read(dev), 600))
     text = "".join(
-        ("\n\n" if any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.others) else " ")
+        ("\n\n" if any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.non_word_lines) else " ")
         + sentence.comment("text")
         for sentence in gold
     )

@@ -27,7 +27,7 @@ PHONE = {"width": 375, "height": 700}
 
 def in_hebrew(sentences):
     for sentence in (sentences := copy.deepcopy(sentences)):
-        sentence.others = []
+        sentence.non_word_lines = []
         for word in sentence.words:
             word[1:3] = (text.lower().translate(LETTERS) for text in word[1:3])
     return sentences

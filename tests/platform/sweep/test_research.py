@@ -51,7 +51,7 @@ def own(command, sample, toy_package, write_treebank, tmp_path_factory):
         words = [[*word[:2], "lemma", *word[3:5], "Case=Acc", *word[6:9], "Gloss=gold"] for word in one.words]
         others = ["# sent_id = a", "# genre = gold", "1-2\tdu\t_\t_\t_\tTypo=Yes\t_\t_\t_\tGloss=gold"]
         empty = "1.1\tgone\tlemma\tX\t_\t_\t_\t_\t1:dep\t_"
-        return replace(one, words=words, others=[*((0, line) for line in others), (1, empty)])
+        return replace(one, words=words, non_word_lines=[*((0, line) for line in others), (1, empty)])
 
     train, home = write_treebank(folder / "train.conllu", sample.corpus.train[:40]), folder / "home"
     test = write_treebank(folder / "test.conllu", map(annotated, sample.corpus.test["source"]))
@@ -97,7 +97,7 @@ def test_prediction_files_hold_nothing_gold_but_the_words(own, sample):
     for ours, gold in zip(read_trees(path), sample.corpus.test["source"], strict=True):
         assert ours.forms == gold.forms
         assert {cell for word in ours.words for cell in (*word[2:6], *word[8:])} == {"_"}  # It was given its tags.
-        others = [line for _, line in ours.others if not line.startswith(("# parsed = ", "# warning = "))]
+        others = [line for _, line in ours.non_word_lines if not line.startswith(("# parsed = ", "# warning = "))]
         assert others == ["# sent_id = a", "1-2\tdu" + "\t_" * 8]
 
 
