@@ -147,9 +147,8 @@ def signed(parsed: Sentence, given: Sentence, kept: Kept = Kept.NOTHING, *, synt
 
 def with_synthetic_warning(sentence: Sentence) -> Sentence:
     """Return the sentence with the comment which says that its model was trained on synthetic data."""
-    return replace(
-        sentence, non_word_lines=_with_comments(_without_warning(sentence.non_word_lines), [_WARNING_COMMENT])
-    )
+    lines = _without_warning(sentence.non_word_lines)
+    return replace(sentence, non_word_lines=_with_comments(lines, [_WARNING_COMMENT]))
 
 
 def _without_stale_comments(lines: list[NonWordLine], signatures: list[str], is_unchanged: bool) -> list[NonWordLine]:

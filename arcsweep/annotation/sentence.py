@@ -10,6 +10,7 @@ ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 
 # A line that is not a word, after the number of words that come before it in its sentence.
 NonWordLine = tuple[int, str]
+NEW_PARAGRAPH: NonWordLine = (0, "# newpar")
 
 
 @dataclass(slots=True)
@@ -68,6 +69,11 @@ def blank_word(index: int | str, form: str, misc: str = "_") -> list[str]:
 def has_column(sentence: Sentence, place: int) -> bool:
     """Return whether any word has a value in the column at this place."""
     return any(word[place] != "_" for word in sentence.words)
+
+
+def opens_paragraph(sentence: Sentence) -> bool:
+    """Return whether a comment says that the sentence opens a paragraph or a document."""
+    return any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.non_word_lines)
 
 
 def surface_tokens(sentence: Sentence) -> Iterator[tuple[list[str], list[list[str]]]]:

@@ -11,7 +11,7 @@ _LEAST_SLOPE = 0.01  # A positive slope never changes the order of arcs by confi
 
 
 def fit_calibration(confidence: Floats, correct: NDArray[np.bool_]) -> Calibration:
-    """Fit a calibration by logistic regression. A weak pull towards `UNCHANGED` keeps few words from a wild line.
+    """Fit a calibration by logistic regression. A weak prior at `UNCHANGED` steadies a fit on few words.
 
     Args:
         confidence: (n_words,). The parser's own confidence in each head.

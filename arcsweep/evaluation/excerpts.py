@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress, islice
 
-from arcsweep.annotation.sentence import FORM, HEAD, ID, Sentence, surface_tokens
+from arcsweep.annotation.sentence import FORM, HEAD, ID, Sentence, blank_word, surface_tokens
 from arcsweep.evaluation.alignment import Span, Text
 
 
@@ -40,7 +40,7 @@ def _with_forms(tokens: list[tuple[list[str], list[list[str]]]], forms: list[str
         is_multiword = token is not words[0]
         if is_multiword:
             id_range = f"{words_before + 1}-{len(sentence.words)}"
-            sentence.non_word_lines.append((words_before, f"{id_range}\t{form}" + "\t_" * 8))
+            sentence.non_word_lines.append((words_before, "\t".join(blank_word(id_range, form))))
         else:
             sentence.words[-1][FORM] = form
 

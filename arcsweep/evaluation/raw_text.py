@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from arcsweep.annotation.blocks import read_blocks
 from arcsweep.annotation.keep import Keep
-from arcsweep.annotation.sentence import FORM, MISC, Sentence, surface_tokens
+from arcsweep.annotation.sentence import FORM, MISC, Sentence, opens_paragraph, surface_tokens
 from arcsweep.evaluation import conll18
 from arcsweep.evaluation.alignment import Text
 from arcsweep.model import Model
 from arcsweep.pipeline.completion import complete
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.spacing import NO_SPACE_AFTER
 
 
 def text_of(sentence: Sentence) -> str:
     """Return the text that a sentence's tokens spell, after a blank line if it opens a paragraph."""
-    opens_paragraph = any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.non_word_lines)
-    pieces = ["\n\n"] if opens_paragraph else []
+    pieces = ["\n\n"] if opens_paragraph(sentence) else []
     for token, _ in surface_tokens(sentence):
         pieces.append(token[FORM])
-        if "SpaceAfter=No" not in token[MISC]:
+        if NO_SPACE_AFTER not in token[MISC]:
             pieces.append(" ")
     return "".join(pieces)
 

@@ -7,13 +7,12 @@ from itertools import chain
 
 from arcsweep.annotation.blocks import MAX_WORDS, read_blocks
 from arcsweep.annotation.checks import check_forms
-from arcsweep.annotation.sentence import Sentence, blank_word
+from arcsweep.annotation.sentence import NEW_PARAGRAPH, Sentence, blank_word
 from arcsweep.errors import InputError
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.sentences import add_id_and_text
 
 _HORIZONTAL_WORD = re.compile(r"[^ \t\r\n]+")
-_NEW_PARAGRAPH = (0, "# newpar")  # The comment, as an item of `Sentence.non_word_lines`.
 
 
 class InputFormat(StrEnum):
@@ -66,7 +65,7 @@ def _read_horizontal(lines: Iterable[str], source: str, max_words: int) -> Itera
     """Read a sentence a line. A no-break space is a space inside a word, and a blank line opens a paragraph."""
     opens_paragraph = True
     for line_number, line in enumerate(lines, 1):
-        sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH] if opens_paragraph else [], line=line_number)
+        sentence = Sentence(non_word_lines=[NEW_PARAGRAPH] if opens_paragraph else [], line=line_number)
         for match in _HORIZONTAL_WORD.finditer(line):
             form = _with_plain_spaces(match[0])
             if not form:
@@ -81,7 +80,7 @@ def _read_horizontal(lines: Iterable[str], source: str, max_words: int) -> Itera
 
 def _read_vertical(lines: Iterable[str], source: str, max_words: int) -> Iterator[Sentence]:
     """Read a word a line, up to any tab. A blank line ends a sentence, and a second one opens a paragraph."""
-    sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH])
+    sentence = Sentence(non_word_lines=[NEW_PARAGRAPH])
     for line_number, line in enumerate(chain(lines, [""]), 1):  # The added blank line ends the last sentence.
         form = _with_plain_spaces(line.lstrip().partition("\t")[0])
         if form:
@@ -92,7 +91,7 @@ def _read_vertical(lines: Iterable[str], source: str, max_words: int) -> Iterato
             yield sentence
             sentence = Sentence(line=line_number + 1)
         else:
-            sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH], line=line_number + 1)
+            sentence = Sentence(non_word_lines=[NEW_PARAGRAPH], line=line_number + 1)
 
 
 def _with_plain_spaces(word: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcsweep.annotation.sentence import FORM, MISC, UPOS, XPOS, Sentence, surface_tokens
+from arcsweep.annotation.sentence import FORM, MISC, UPOS, XPOS, Sentence, opens_paragraph, surface_tokens
 from arcsweep.tokeniser.characters import PARAGRAPH_BREAK, SPACE, UPPER, Characters
 from arcsweep.tokeniser.labels import GAP, NOTHING, SENTENCE, TOKEN, WORD
 from arcsweep.tokeniser.lexicon import WordSightings
@@ -93,7 +93,7 @@ class GoldText:
 
 def _pieces(sentence: Sentence, has_spacing: bool) -> Iterator[_GoldPiece]:
     """Yield each word and each gap of a sentence. A token that its words do not spell is one piece."""
-    if any(line.startswith(("# newpar", "# newdoc")) for _, line in sentence.non_word_lines):
+    if opens_paragraph(sentence):
         yield _GoldPiece(PARAGRAPH_BREAK, GAP)
     tokens = list(surface_tokens(sentence))
     forms = [_PENN.get(token[FORM], token[FORM]) for token, _ in tokens]

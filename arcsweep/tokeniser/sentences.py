@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from arcsweep.annotation.sentence import Sentence, blank_word
+from arcsweep.annotation.sentence import NEW_PARAGRAPH, Sentence, blank_word
 from arcsweep.tokeniser.characters import count_line_ends
 from arcsweep.tokeniser.labels import GAP, JOINED, READING, SENTENCE, WORD
 from arcsweep.tokeniser.spacing import token_misc
@@ -14,7 +14,6 @@ from arcsweep.tokeniser.windows import Piece
 MAX_SENTENCE_WORDS = 1_000
 MAX_TOKEN_WORDS = 10
 MAX_TOKEN_GAPS = 10
-_NEW_PARAGRAPH = (0, "# newpar")
 _BROKEN_CHARACTER = re.compile(r"[\ud800-\udfff\ufffd]")
 
 
@@ -40,7 +39,7 @@ def assemble(
     """
     tokens = _tokens(pieces)
     spaces_before = next(tokens).spaces_after
-    sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH])
+    sentence = Sentence(non_word_lines=[NEW_PARAGRAPH])
     sentence_number = 1
     sentence_text = ""
     line_ends = 0  # The number of them in the gap before the token.
@@ -55,7 +54,7 @@ def assemble(
         is_full = len(sentence.words) + n_words > MAX_SENTENCE_WORDS
         if (token.opens_sentence or line_ends >= sentence_line_ends or is_full) and sentence.words:
             yield add_id_and_text(sentence, sentence_number, sentence_text.rstrip())
-            sentence = Sentence(non_word_lines=[_NEW_PARAGRAPH] if line_ends > 1 else [])
+            sentence = Sentence(non_word_lines=[NEW_PARAGRAPH] if line_ends > 1 else [])
             sentence_number += 1
             sentence_text = ""
 
@@ -75,7 +74,7 @@ def assemble(
 
 def add_id_and_text(sentence: Sentence, number: int, text: str) -> Sentence:
     """Add the comments `# sent_id` and `# text` to a sentence, after any `# newpar`, and return it."""
-    place = sentence.non_word_lines.count(_NEW_PARAGRAPH)
+    place = sentence.non_word_lines.count(NEW_PARAGRAPH)
     sentence.non_word_lines[place:place] = [(0, f"# sent_id = {number}"), (0, f"# text = {text}")]
     return sentence
 

@@ -23,7 +23,8 @@ Reading = tuple[str, tuple[str, ...]]  # A token and its words.
 class Affix(NamedTuple):
     r"""Letters at one end of a token, and what they stand for. Spanish "-lo" is `Affix("lo", "\tlo")`.
 
-    The word that touches the stem is part of the stem's word. It is an opening's last word, and a closing's first.
+    A token's words are the opening's `read`, the stem and the closing's `read`, joined and then split at tabs. So an
+    opening's last word and a closing's first, which may be empty, are parts of the stem's word.
     """
 
     written: str = ""
