@@ -95,7 +95,10 @@ class Budgeting:
 
 
 def with_requested_trials(spec: Spec) -> Spec:
-    """Apply `--trials`, which sets the number of mappers, or of each system's parsers if there are no mappers."""
+    """Apply `--trials`, which sets the size of a search of mappers, or of parsers if there are no mappers.
+
+    A sweep may have several such searches, so it is not the total. `Mappers.plan` works that out.
+    """
     wanted = spec.request.trials
     if not wanted:
         return spec

@@ -113,7 +113,11 @@ class SearchOptions(Config):
     trials: Annotated[
         int | None,
         Field(ge=1),
-        Flag("How many mappers to try, and at most how many parsers. Without mappers, parsers."),
+        Flag(
+            "How many mappers each search of mappers tries, and at most how many parsers of each kind. "
+            f"Beside the {catalogue().reference.title}, Optuna gives another parser a fifth as many mappers, "
+            "rounded up. Without mappers, how many parsers of each kind. --dry-run prints the totals."
+        ),
     ] = None
     time_budget: Annotated[
         Seconds, Flag("90s, 20m or 2h. Parsers stop starting at 70% of it, and mappers at its end.", typed_as=str)

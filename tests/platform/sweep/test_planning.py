@@ -269,3 +269,11 @@ def test_the_address_follows_the_environment_on_resume_and_other_typed_options_d
     Journal(home.sweep("mine")).start(planned(tmp_path, **old).settings)
     now = Request(address="new:1", tracking_uri="http://new", inherited=list(old))
     assert resumed(home, "mine", now, {}).request.model_dump(include=set(old)) == old | {"address": "new:1"}
+
+
+@pytest.mark.parametrize(
+    ("options", "mappers"),
+    [({}, 4 + 1), ({"search": "grid"}, 4 + 4), ({"task": "transition"}, 4), ({"preset": "thresholds"}, 4 * 4)],
+)
+def test_trials_is_the_size_of_each_search_of_mappers(tmp_path, options, mappers):
+    assert counts(planned(tmp_path, trials=4, **options))["mapper"] == mappers
