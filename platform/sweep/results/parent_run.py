@@ -1,6 +1,7 @@
 """The MLflow run that stands for a whole sweep. It has the settings and the result, and trials are its children."""
 
 import json
+import shutil
 import subprocess
 import time
 from collections.abc import Iterable, Mapping
@@ -134,9 +135,9 @@ def _sweep_tags(spec: Spec) -> dict[str, str]:
 
 
 def _git_commit() -> str:
-    """Return the commit, if Arcsweep runs in its checkout or was installed from git."""
+    """Return the commit, if Arcsweep was installed from git, or runs in its checkout on a machine with git."""
     root = Path(arcsweep.__file__).parents[1]
-    if (root / ".git").exists():
+    if (root / ".git").exists() and shutil.which("git"):
         command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()
     origin = json.loads(distribution("arcsweep").read_text("direct_url.json") or "{}")
