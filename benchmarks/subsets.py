@@ -26,7 +26,7 @@ from arcsweep.model.arcs import parse_tagged
 from arcsweep.results.sweep import Scores, SweepResult, Winner
 from arcsweep.results.tables import Cell, Table
 from platform.cli import new_app
-from platform.sweep.experiments.fine_tuning import STARTS
+from platform.sweep.results.printing import STARTS
 
 app = new_app(__doc__)
 

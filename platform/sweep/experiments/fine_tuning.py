@@ -21,7 +21,7 @@ from platform.sweep.experiments.base import Experiment, Nominees, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.comparison import head_to_head
-from platform.sweep.results.printing import MARGIN, columns, dev_and_test, print_head_to_head
+from platform.sweep.results.printing import MARGIN, STARTS, columns, dev_and_test, print_head_to_head
 from platform.sweep.search.parsers import parser_job
 from platform.sweep.spec.corpora import named_corpus, unseen
 from platform.sweep.spec.models import Parent
@@ -30,9 +30,6 @@ from platform.sweep.spec.settings import Spec
 from trainables.dataset import TunedDataset, UntouchedDataset
 from trainables.model import Parse
 from trainables.parser import FitParser
-
-# The three ways to start: each one's name in the result, and its title in print.
-STARTS = {"untouched": "untouched", "tuned": "fine-tuned", "from_nothing": "from nothing"}
 
 log = logging.getLogger(__name__)
 

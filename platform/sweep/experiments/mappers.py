@@ -17,7 +17,7 @@ from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped, real_mappers
 from platform.sweep.search.mappers import MapperSearch
 from search_spaces.catalogue import catalogue
-from trainables.dataset import GOLD, Taught, Trees
+from trainables.dataset import GOLD, Taught, Trees, UntouchedDataset
 from trainables.exhibits import Exhibit
 from trainables.mapper import FitMapper
 
@@ -121,7 +121,7 @@ class Mappers(Experiment):
 def _can_be_mapped(result: Result) -> bool:
     """Return whether a trial is a parser that takes a mapper. The untouched model of --from keeps its own."""
     job = result.job
-    return not job.base and capabilities(job.family).takes_mapper and job.dataset.parent != "untouched"
+    return not job.base and capabilities(job.family).takes_mapper and not isinstance(job.dataset, UntouchedDataset)
 
 
 def _suits(parser: Result, vectors: str, thresholds: str) -> bool:

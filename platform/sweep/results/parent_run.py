@@ -25,7 +25,7 @@ from platform.sweep.engine.journal import RESULT
 from platform.sweep.results.examiner import PREDICTIONS
 from platform.sweep.results.overview import headline
 from platform.sweep.results.trial_runs import numbers_in
-from platform.sweep.spec.request import Request
+from platform.sweep.spec.request import DEFAULT_CORPUS, Request
 from platform.sweep.spec.settings import Settings, Spec
 
 SWEEP_ID_TAG = "arcsweep.id"
@@ -88,7 +88,7 @@ class ParentRun:
     def _options(self) -> dict[str, Any]:
         settings = self._spec.settings
         options = settings.request.model_dump(mode="json", exclude_none=True, exclude=_PRIVATE_OPTIONS)
-        options["corpus_option"] = options.get("corpus", "gum-ewt")
+        options["corpus_option"] = options.get("corpus", DEFAULT_CORPUS)
         return options | {"corpus": self._spec.inputs.corpus.name, "search": settings.search, "batch": settings.batch}
 
     def _log_params(self, params: Mapping[str, object]) -> None:

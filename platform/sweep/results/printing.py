@@ -8,7 +8,8 @@ from arcsweep.results.tables import Table
 
 MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"  # The format of a `Comparison`: its gain and its interval.
 _FROM_TEXT = ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
-_STARTS = {"tuned": "fine-tuned", "untouched": "untouched"}  # The word for what became of the model of --from.
+# The three ways to start in a sweep with --from: each one's name in the result, and its title in print.
+STARTS = {"untouched": "untouched", "tuned": "fine-tuned", "from_nothing": "from nothing"}
 
 
 def columns(split: str) -> list[str]:
@@ -150,7 +151,7 @@ def _model_cells(winner: Winner) -> list[str]:
     """Return two cells: what kind of model a winner is, and where it was registered."""
     kind = [system_name(winner.config)]
     if "parent" in winner.config:
-        kind.append(_STARTS[winner.config["parent"]])
+        kind.append(STARTS[winner.config["parent"]])
     if "also" in winner.config:
         kind.append("with related trees")
     if "model_labelled" in winner.config:
