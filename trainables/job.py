@@ -106,7 +106,10 @@ class TrialJob(BaseModel, ABC, frozen=True):
 
     @property
     def league(self) -> tuple[object, ...]:
-        """What it shares with the trials that differ from it only in searched keys. Only their best keep files."""
+        """The name of its *league*: the trials that differ from it only in searched keys.
+
+        A sweep keeps the checkpoints of each league's best trials, and deletes the others'.
+        """
         return self.stage, self.system, self.data, self.seed
 
     @property

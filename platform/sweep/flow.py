@@ -181,7 +181,7 @@ def _count(trials: list[Result]) -> TrialCounts:
 
 
 def _say_what_training_changed(journal: Journal) -> None:
-    """Say so if a family had to change or skip training trees. Its first trial with those two metrics speaks for it."""
+    """Log how many training trees each family had to make projective or skip, as its first trial counted them."""
     first_of_family: dict[str, Result] = {}
     for result in journal.latest.values():
         if "lifted_sentences" in result.metrics:

@@ -51,7 +51,7 @@ class Mappers(Experiment):
                 log.warning("The mapper's `numbers: %s` will do nothing: it has no vector in %s.", word, lacking[0])
 
     def plan(self) -> Plan:
-        """The counts hold if one parser of each system is the best on every domain."""
+        """Count the trials of every search of mappers, as if one parser of each system were best on every domain."""
         spec = self.spec
         systems = [name for name, system in spec.systems.items() if system.capabilities.takes_mapper]
         mappers = len(spec.mappings) * sum(self._count(system) for system in systems)

@@ -14,7 +14,7 @@ from trainables.dataset import GOLD, Dataset, PretrainedEncoder, Subset, Trees, 
 
 @dataclass
 class Parsers(Experiment):
-    """The search of parsers from nothing. Teaching runs it a second time, on other trees."""
+    """The search of parsers that start from random weights. Teaching runs it a second time, on other trees."""
 
     needs = frozenset()
     gives = frozenset({"parsers"})

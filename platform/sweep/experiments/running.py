@@ -92,11 +92,11 @@ class RunningSweep:
         return fast
 
     def groups(self) -> dict[str, list[Result]]:
-        """Return the groups of candidates whose winners are tested too, by their names. None is empty."""
+        """Return the groups of candidates whose winners are tested too, by their names. No group is empty."""
         return {name: group for nominees in self._nominees() for name, group in nominees.groups.items() if group}
 
     def shipped(self) -> list[list[Result]]:
-        """Return the groups of candidates whose winners are registered even if they win no alias. None is empty."""
+        """Return the groups of candidates whose winners are registered even if they win no alias. No group is empty."""
         return [group for nominees in self._nominees() for group in nominees.shipped if group]
 
     def spared(self) -> list[Result]:

@@ -99,7 +99,7 @@ class Teaching(Experiment):
             yield from experiment.steps(sweep)
 
     def nominees(self, sweep: RunningSweep) -> Nominees:
-        """Taught winners are registered, and so is the reference parser. They would otherwise lose to the teacher."""
+        """Have each group tested. Register the best students and the best reference parser, even if a teacher wins."""
         groups = self._groups(sweep)
         of_other_families = [group for name, group in groups.items() if name.endswith("/taught")]
         of_reference = groups.get("untaught", []) + groups.get("taught", [])

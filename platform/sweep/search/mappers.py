@@ -84,7 +84,10 @@ class MapperSearch:
         return FitMapper.on(self.parsers[domain], studies[domain].ask(), self.thresholds)
 
     def _learn_from(self, batch: list[TrialJob], studies: dict[str, Study], journal: Journal) -> Steps:
-        """Wait for a batch, and tell each study the gain over the same parser unmapped, which compares any parsers."""
+        """Wait for a batch, and tell each study every mapper's gain over the same parser unmapped.
+
+        Gains can be compared among mappers of different parsers, and scores cannot.
+        """
         yield Wait(batch)
         metric = self.spec.request.metric
         for mapped in journal.successes(batch):

@@ -72,7 +72,11 @@ class SpaceSearch:
             yield from self._run_batch(list(distinct.values()), study, journal)
 
     def _may_stop_early(self, proposed: list[TrialJob], journal: Journal) -> bool:
-        """A lone trial has no rival, so it pauses only to be timed, and not if it has been trained already."""
+        """Return whether a batch pauses at `FIRST_RUNG`.
+
+        A batch of one has no worse half to stop. It pauses only under a speed limit, to be timed, and only if the
+        journal does not have its whole fit already.
+        """
         if not self.halves:
             return False
         return len(proposed) > 1 or bool(self.least_speed and proposed[0].id not in journal.results)
