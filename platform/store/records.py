@@ -23,7 +23,7 @@ _REPORT_FOLDER = "report"
 
 
 def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> list[ReportedSweep]:
-    """Return one corpus's sweeps, or the one with this name, newest first.
+    """Return one corpus's sweeps, or the one with this name, newest first. There is at least one.
 
     The default corpus is the latest sweep's. It is a synthetic one only in a store that has no other.
     """
@@ -35,8 +35,14 @@ def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> lis
     elif not corpus:
         runs = [run for run in runs if run.data.tags["arcsweep.synthetic"] == "false"] or runs
     runs = _runs_of("corpus", corpus or runs[0].data.tags["arcsweep.corpus"], runs)
-    sweeps = [_read_sweep(registry, run) for run in runs]
-    return [sweep for sweep in sweeps if sweep]
+    sweeps = [sweep for run in runs if (sweep := _read_sweep(registry, run))]
+    if not sweeps:
+        unfinished = runs[0].data.tags["arcsweep.sweep"]
+        raise InputError(
+            f"sweep {unfinished} has not logged its result. Wait for it, or if it was stopped, "
+            f"run `python -m platform.sweep --resume {unfinished}`."
+        )
+    return sweeps
 
 
 def log_report(registry: Registry, runs: set[str], files: dict[str, bytes]) -> None:
