@@ -7,7 +7,7 @@ import re
 import shlex
 import time
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,13 +50,10 @@ class RegistryView:
 
     def models(self) -> list["RegisteredModel"]:
         """Return the models of the corpora that were named, or else of every corpus. The default corpus is first."""
-        from platform.store.tracking import every_page
-
         if corpora := self._settings.corpora:
             return [model for corpus in corpora for _, model in sorted(self.registry.models(corpus).items())]
         default_names = self._default_names
-        search = partial(self.registry.client.search_registered_models, "tags.`arcsweep.corpus` != ''")
-        return sorted(every_page(search), key=lambda model: (model.name not in default_names, model.name))
+        return sorted(self.registry.all_models(), key=lambda model: (model.name not in default_names, model.name))
 
     def unwanted_names(self, registered: list["RegisteredModel"]) -> frozenset[str]:
         """Return the names of the synthetic models that nobody asked for, provided that the registry has a real one."""

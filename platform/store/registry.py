@@ -73,9 +73,13 @@ class Registry:
         client, experiment = open_store(home, uri, create)
         return cls(home, client, experiment, home.database if is_own_store(home, uri) else None)
 
+    def all_models(self) -> list[RegisteredModel]:
+        """Return the models that sweeps have registered, of every corpus."""
+        return list(every_page(partial(self.client.search_registered_models, f"tags.`{CORPUS_TAG}` != ''")))
+
     def models(self, corpus: str | None) -> dict[str, RegisteredModel]:
         """Return each domain's model, for a corpus or for the corpus of the latest sweep that registered any."""
-        models = list(every_page(partial(self.client.search_registered_models, f"tags.`{CORPUS_TAG}` != ''")))
+        models = self.all_models()
         if not models:
             raise InputError(
                 "no sweep has registered a model in this store. Run `python -m platform.sweep --domain all`."
