@@ -326,6 +326,13 @@ def test_each_step_replaces_its_own_columns_and_no_others(folder_of):
         assert {(word[LEMMA] == "MINE", word[FEATS] == "My=Own") for word in sentence.words} == {(is_kept, is_kept)}
 
 
+def test_raw_text_sent_as_conllu_is_told_of_the_parameter_and_not_of_a_flag(folder_of):
+    refused = process(client_of_folders(folder_of()), "We ran.", parser="")
+    assert refused.status_code == 400
+    assert "the parameter `tokenizer`" in refused.text
+    assert "--input" not in refused.text
+
+
 def test_what_the_server_guessed_is_not_gold_and_what_it_was_given_still_is(folder_of):
     client = client_of_folders(folder_of())
 
