@@ -91,7 +91,10 @@ class Replica:
             threading.Thread(target=_follow_registry, args=(catalogue, settings.poll_seconds), daemon=True).start()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        """Return the HTTP interface. `serve.ingress` calls this once the replica has been built."""
+        """Return the HTTP interface. Serve calls this after `__init__`.
+
+        This hook is public: the documentation of `serve.ingress` requires it of a class that is given no application.
+        """
         settings = self._settings
         token = settings.token.get_secret_value()
         return build_api(self._service, self._traffic, token, settings.allow_origins, settings.loopback_only)

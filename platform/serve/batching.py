@@ -63,7 +63,7 @@ def parse_batch(requests: list[ShortRequest]) -> list[ParsedSentences | Exceptio
 
 def _tokenise(requests: list[ShortRequest]) -> list[_TokenisedRequest]:
     texts = [request.sentences for request in requests if isinstance(request.sentences, RawText)]
-    segmented = _map_in_groups(_segment_alike, texts, key=lambda text: (id(text.tokeniser), text.presegmented))
+    segmented = _map_in_groups(_segment_together, texts, key=lambda text: (id(text.tokeniser), text.presegmented))
     tokenised = []
     for request in requests:
         sentences = next(segmented) if isinstance(request.sentences, RawText) else request.sentences
@@ -71,7 +71,7 @@ def _tokenise(requests: list[ShortRequest]) -> list[_TokenisedRequest]:
     return tokenised
 
 
-def _segment_alike(texts: list[RawText]) -> Iterator[list[Sentence]]:
+def _segment_together(texts: list[RawText]) -> Iterator[list[Sentence]]:
     """Return the sentences of each text. All must have the same tokeniser and the same `presegmented`."""
     first = texts[0]
     return first.tokeniser.segment_texts([raw.text for raw in texts], first.presegmented)
