@@ -81,7 +81,7 @@ def _paired_test(ours: ReportedSweep, theirs: ReportedSweep) -> list[Block]:
     gain = comparison_in_words(gains[overall], metric_name=ours.metric_name)
     text = (
         f"On the {shared:,} of its {total:,} test sentences that both were tested on, {ours.result.sweep} differs from "
-        f"{theirs.result.sweep} by {gain}. The test covers the choice of sentences, and not the choice of seeds."
+        f"{theirs.result.sweep} by {gain}. The test covers the choice of documents, and not the choice of seeds."
     )
     return [Note(text), _paired_table(ours, theirs, pairs, gains)]
 

@@ -29,6 +29,7 @@ def test_sentences_are_paired_by_their_trees_and_only_differences_are_listed(mad
     expected = bootstrap(*tallies, INTERVAL_SAMPLES, metric="las")
     assert paired.rows[0][4:7] == [f"{one:+.2f}" for one in (expected.gain, expected.low, expected.high)]
     assert "On the 40 of its 50 test sentences" in note.text
+    assert "covers the choice of documents" in note.text
     assert (settings.rows, data.text) == ([["parser.epochs", "3", "9"]], "The two sweeps had the same data.")
 
 
