@@ -32,7 +32,9 @@ from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
 from platform.cli import new_app, reporting
 
-_EACH_WORD = r"^(?!inflection|.*\.0\.weight_ih).*\.weight"  # The matrices that are not spent once a word type.
+# The matrices that every word is multiplied by. The first LSTM layer's input is multiplied only once for a word type.
+_EACH_WORD = r"^(?!inflection|.*\.0\.weight_ih).*\.weight"
+_REFERENCE = "torch, float32"
 
 app = new_app()
 
@@ -41,7 +43,8 @@ class TorchParser:
     """A compact parser's weights in the network that trained them. Each batch has sentences of one length."""
 
     def __init__(self, parser: CompactParser, in_bfloat16: bool = False) -> None:
-        self.parser, self.in_bfloat16 = parser, in_bfloat16
+        self.parser = parser
+        self.in_bfloat16 = in_bfloat16
         self.network = CompactNetwork(
             parser.config, parser.lexicon, parser.classes, parser.morphology, parser.vectors
         ).eval()
@@ -50,14 +53,15 @@ class TorchParser:
 
     @torch.inference_mode()
     def parse(self, bank: Treebank) -> Arcs:
-        parser, network, decoder = self.parser, self.network, self.parser.config.decoder or "eisner"
-        inputs, (heads, labels, tags) = (
-            CompactInputs.of(bank, parser.lexicon, parser.vectors),
-            np.zeros((3, len(bank.heads)), np.int32),
-        )
+        parser = self.parser
+        network = self.network
+        decoder = parser.config.decoder or "eisner"
+        inputs = CompactInputs.of(bank, parser.lexicon, parser.vectors)
+        heads, labels, tags = np.zeros((3, len(bank.heads)), np.int32)
         confidence = np.zeros(len(bank.heads), np.float32)
         for length in np.unique(bank.lengths):
-            words, *batch = inputs.batch(sentences := np.flatnonzero(bank.lengths == length))
+            sentences = np.flatnonzero(bank.lengths == length)
+            words, *batch = inputs.batch(sentences)
             is_word, *rest = map(torch.from_numpy, batch)
             with torch.autocast("cpu", torch.bfloat16, self.in_bfloat16):
                 nodes = self.context(network.embed(is_word, *rest), is_word)
@@ -67,30 +71,37 @@ class TorchParser:
 
 
 def _with_onnx(parser: CompactParser, in_8_bits: bool) -> TorchParser:
-    """ONNX Runtime runs the BiLSTM, which is most of the arithmetic."""
+    """Return a torch parser whose BiLSTM, which is most of the arithmetic, is run by ONNX Runtime."""
     from onnxruntime import InferenceSession, SessionOptions
     from onnxruntime.quantization import quantize_dynamic
 
-    found, config, options = TorchParser(parser), parser.config, SessionOptions()
-    lstm, options.intra_op_num_threads = (
-        torch.nn.LSTM(config.word_dim, config.lstm, config.layers, bidirectional=True),
-        1,
-    )
+    config = parser.config
+    lstm = torch.nn.LSTM(config.word_dim, config.lstm, config.layers, bidirectional=True)
     for name, weights in lstm.named_parameters():
         kind, _, layer = name.removesuffix("_reverse").rpartition("_l")
-        weights.data = torch.tensor(parser.weights[f"{'left' if 'reverse' in name else 'right'}ward.{layer}.{kind}_l0"])
+        direction = "leftward" if name.endswith("_reverse") else "rightward"
+        weights.data = torch.tensor(parser.weights[f"{direction}.{layer}.{kind}_l0"])
+
+    options = SessionOptions()
+    options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory() as scratch:
-        path, axes = f"{scratch}/lstm.onnx", {"nodes": [0, 1]}
+        path = f"{scratch}/lstm.onnx"
+        axes = {"nodes": [0, 1]}
         torch.onnx.export(
             lstm, (torch.zeros(2, 1, config.word_dim),), path, input_names=["nodes"], dynamic_axes=axes, dynamo=False
         )
         if in_8_bits:
             quantize_dynamic(path, path, per_channel=True)
         session = InferenceSession(path, options)
-    found.context = lambda nodes, _: torch.from_numpy(
-        session.run(None, {"nodes": nodes.transpose(0, 1).numpy()})[0]
-    ).transpose(0, 1)
-    return found
+
+    def context(nodes: Tensor, _is_word: Tensor) -> Tensor:
+        time_first = nodes.transpose(0, 1).numpy()
+        outputs = session.run(None, {"nodes": time_first})[0]
+        return torch.from_numpy(outputs).transpose(0, 1)
+
+    torch_parser = TorchParser(parser)
+    torch_parser.context = context
+    return torch_parser
 
 
 def _annotation(parser: Any, bank: Treebank) -> list[tuple[int, str]]:
@@ -102,29 +113,27 @@ def _annotation(parser: Any, bank: Treebank) -> list[tuple[int, str]]:
 @reporting
 def main(model: Path, treebank: Path) -> None:
     parser = cast(CompactParser, arcsweep.load(model).without_morphology().parser).unmapped()
-    bank, square = to_treebank(read_gold(treebank)).words_alone(), np.ones((SIDE, SIDE), np.float32)
-    ways: dict[str, Any] = {"Arcsweep, 16-bit integers": parser, "torch, float32": TorchParser(parser)}
-    ways |= {"torch, bfloat16": TorchParser(parser, True)}
-    ways |= {
-        "ONNX Runtime, float32": _with_onnx(parser, False),
-        "ONNX Runtime, 8-bit integers": _with_onnx(parser, True),
+    bank = to_treebank(read_gold(treebank)).words_alone()
+    ways: dict[str, Any] = {
+        "Arcsweep, 16-bit integers": parser,
+        _REFERENCE: TorchParser(parser),
+        "torch, bfloat16": TorchParser(parser, in_bfloat16=True),
+        "ONNX Runtime, float32": _with_onnx(parser, in_8_bits=False),
+        "ONNX Runtime, 8-bit integers": _with_onnx(parser, in_8_bits=True),
     }
+    square = np.ones((SIDE, SIDE), np.float32)
     products: dict[str, Callable[[], object]] = {
         "BLAS": lambda: square @ square,
         "16-bit integers": partial(multiply, square, QuantisedLinear.of(square, square[0])),
     }
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        found = {name: _annotation(way, bank) for name, way in ways.items()}
+        arcs = {name: _annotation(way, bank) for name, way in ways.items()}
         seconds = least_seconds(5, *(partial(parse_tagged, way, bank) for way in ways.values()), *products.values())
-    rows = [
-        [
-            name,
-            f"{len(bank.heads) / time:,.0f}",
-            f"{np.mean(list(map(tuple.__eq__, found[name], found['torch, float32']))):.3%}",
-        ]
-        for name, time in zip(ways, seconds, strict=False)
-    ]
+    rows: list[list[str]] = []
+    for name, time in zip(ways, seconds, strict=False):
+        agreeing = sum(arc == reference for arc, reference in zip(arcs[name], arcs[_REFERENCE], strict=True))
+        rows.append([name, f"{len(bank.heads) / time:,.0f}", f"{agreeing / len(bank.heads):.3%}"])
     each = sum(matrix.size for name, matrix in parser.weights.items() if re.search(_EACH_WORD, name))
     for name, time in zip(products, seconds[len(ways) :], strict=True):
         rows.append([f"Only its {each:,} multiply-adds a word, by {name}", f"{SIDE**3 / time / each:,.0f}", ""])

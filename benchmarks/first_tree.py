@@ -44,12 +44,14 @@ def _first_tree(model: Path, environment: dict[str, str]) -> float:
 
 
 def _rates(model: Path, treebank: Path, environments: list[dict[str, str]]) -> tuple[list[float], bool]:
-    """Also whether the trees are the same."""
-    line, rates, trees = [sys.executable, "-Puc", _TAKER, str(model), str(treebank)], [0.0] * len(environments), set()
+    """Return the words a second in each environment, and whether all gave the same trees."""
+    line = [sys.executable, "-Puc", _TAKER, str(model), str(treebank)]
+    rates = [0.0] * len(environments)
+    trees: set[bytes] = set()
     with ExitStack() as stack:
         pipe = subprocess.PIPE
         takers = [
-            stack.enter_context(subprocess.Popen(line, 0, stdin=pipe, stdout=pipe, env=environment))
+            stack.enter_context(subprocess.Popen(line, bufsize=0, stdin=pipe, stdout=pipe, env=environment))
             for environment in environments
         ]
         for number, taker in [*enumerate(takers)] * TURNS:

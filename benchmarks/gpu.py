@@ -59,13 +59,13 @@ class Cost:
 
 
 def _scores(points: float, cpu: dict[str, float], gpu: dict[str, float]) -> tuple[str, str, bool]:
-    """Each device draws its own dropout masks, so two fits differ as two seeds do."""
+    """Compare two fits' scores. Each device draws its own dropout masks, so they differ as two seeds do."""
     found = ", ".join(f"{name} {cpu[name]:.2f} and {gpu[name]:.2f}" for name in cpu)
     return found, f"within {points:g}", all(abs(cpu[name] - gpu[name]) <= points for name in cpu)
 
 
 def _heads(cpu: Ints, gpu: Ints, least: float = 0.97) -> tuple[str, str, bool]:
-    """CUDA parses in bfloat16, which decides some near ties otherwise."""
+    """Compare two parses' (n_words,) heads. CUDA parses in bfloat16, so some near ties fall the other way."""
     same = float(np.mean(cpu == gpu))
     return f"{same:.2%} of {len(cpu):,} heads identical", f"at least {least:.0%}", same >= least
 
@@ -76,7 +76,7 @@ def _vectors(cpu: Floats, gpu: Floats, most: float = 0.02) -> tuple[str, str, bo
 
 
 def _checks() -> dict[str, Check | None]:
-    """A family that trains only on the CPU has None."""
+    """Return every check by its name. The fit of a family that trains only on the CPU has None."""
     found: dict[str, Check | None] = {}
     for family in family_names():
         able = capabilities(family)
@@ -140,7 +140,10 @@ def _timed_on_gpu(cost: Cost, is_command: bool) -> Iterator[None]:
 
 
 def _compare(check: Check, work: Work) -> tuple[list[str], bool, Cost]:
-    """A check that raises has failed, and the others still run. The device goes first, so that it fails early."""
+    """Run a check on the device and then on the CPU, and return its cells, whether it passed, and the device's cost.
+
+    A check that raises has failed, and the others still run.
+    """
     cpu, gpu = Cost(), Cost()
     timed = _timed(gpu) if work.device == "cpu" else _timed_on_gpu(gpu, check.kind is None)
     try:

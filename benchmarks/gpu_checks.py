@@ -40,8 +40,14 @@ from platform.sweep.engine.journal import Journal, Result
 T = TypeVar("T")
 Timed = AbstractContextManager[None]
 
-# Numbers of sentences, at most. Training needs 20,000 words for full batches, and so for a true peak of memory.
-TRAIN, DEV, LABELLED, PIPED, RATED, SWEPT, WARM_UP = 1_200, 400, 800, 200, 4_000, 300, 8
+# The most sentences that each kind of work takes.
+TRAIN = 1_200  # Training needs 20,000 words for full batches, and so for a true peak of memory.
+DEV = 400
+LABELLED = 800  # For a teacher to label.
+PIPED = 200  # For `platform.parse`.
+RATED = 4_000  # For a sentiment model to train on.
+SWEPT = 300  # For each of the sweep's training set, dev set and unlabelled text.
+WARM_UP = 8  # For a first run that is not timed, which loads and compiles.
 MAPPED_WORDS = 5_000
 COMMAND_SECONDS = 300
 SWEEP_SPACE = {"biaffine": {"min_steps": 0}, "parser": {"hidden": 200, "epochs": 2}}
@@ -84,7 +90,7 @@ class Work:
 
 
 def _some(items: list[T], count: int) -> list[T]:
-    """The same random ones each time. A smaller count gives the first of a larger."""
+    """Return the same random items each time. A smaller count gives the first of those that a larger one gives."""
     return [items[index] for index in np.random.default_rng(0).permutation(len(items))[:count]]
 
 
@@ -108,7 +114,7 @@ def _command(name: str, *arguments: object) -> str:
 
 @contextmanager
 def _on_cores(count: int) -> Iterator[None]:
-    """torch's matrix products have a pool that `threadpool_limits` cannot see."""
+    """Limit the threads during the block. torch's matrix products have a pool that `threadpool_limits` cannot see."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
@@ -119,12 +125,12 @@ def _on_cores(count: int) -> Iterator[None]:
 
 
 def _threads(family: str, device: str) -> AbstractContextManager[None]:
-    """A trial has one core, but on one an encoder would take too long."""
+    """Limit a family to one core, as in a trial. An encoder on the CPU gets all, or it would take too long."""
     return _on_cores(local_cores() if device == "cpu" and capabilities(family).has_encoder else 1)
 
 
 def fit_family(family: str, work: Work, device: str, timed: Timed) -> dict[str, float]:
-    """Dev UAS. The tags are gold, for a family that needs any."""
+    """Train a parser, and return its dev UAS. A family that needs tags gets gold ones."""
     train, dev = to_treebank(work.train(TRAIN)), to_treebank(work.dev(DEV))
     with _threads(family, device):
         work.fit(family, train.select(np.arange(min(WARM_UP, len(train)))), device)  # This loads and compiles.
@@ -222,7 +228,7 @@ def sweep(work: Work, device: str, timed: Timed) -> dict[str, float]:
 
 
 def check_trials(results: Iterable[Result], has_gpu: bool) -> None:
-    """None may have failed, and just those that can use a GPU must have had one."""
+    """Raise if a trial failed, or unless exactly the trials that can use a GPU had one."""
     for result in results:
         name = f"the {result.job.variant} trial {result.job.key[:6]}"
         if result.error:

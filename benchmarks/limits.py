@@ -26,12 +26,13 @@ from arcsweep.results.tables import Table
 from arcsweep.treebank import Floats, Treebank
 from platform.cli import new_app, reporting
 
-SIDE = 768  # Of the matrices whose product gives the arithmetic limit.
+SIDE = 768  # The side of the square matrices whose product gives the arithmetic limit.
 
 app = new_app()
 
 
 def least_seconds(repeats: int, *calls: Callable[[], object]) -> list[float]:
+    """Make the calls in turn, so many times over, and return the shortest time of each."""
     times = np.empty((repeats, len(calls)))
     for repeat, number in np.ndindex(times.shape):
         started = time.perf_counter()

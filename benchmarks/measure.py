@@ -23,12 +23,12 @@ def _cpu_seconds() -> float:
 
 
 class Peaks(NamedTuple):
-    """In bytes."""
+    """The most memory that a command held, in bytes."""
 
-    shared: int = 0  # Of all processes together,
-    resident: int = 0  # the same with shared pages counted in each,
-    root: int = 0  # of the command's own process,
-    child: int = 0  # and of the largest of the others.
+    shared: int = 0  # All its processes together, with each shared page counted once.
+    resident: int = 0  # All its processes together, with a shared page counted in each.
+    root: int = 0  # The command's own process.
+    child: int = 0  # The largest of its other processes.
 
 
 def watch(process: subprocess.Popen[Any], seconds: float = SAMPLE_SECONDS) -> Peaks:

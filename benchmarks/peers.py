@@ -38,7 +38,8 @@ from platform.store.home import Home, read_corpus
 from platform.store.registry import CHAMPION, Registry
 
 CORPUS, SOURCE = "gum-ewt", "source"
-SECONDS, MILLION = 2, 1_000_000
+SECONDS = 2  # The least time that a system spends parsing for one rate.
+MILLION = 1_000_000  # The number of words that `platform.parse` is timed on.
 COLUMNS = {
     "arcsweep": "LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL",
     "spacy": "XPOS, HEAD, DEPREL",
@@ -76,10 +77,8 @@ class System:
         found = {}
         with self.running() as running:
             for name, sentences in tests.items():
-                gold, (heads, labels) = (
-                    to_treebank(sentences),
-                    zip(*running.ask(sentences).reply()["arcs"], strict=True),
-                )
+                gold = to_treebank(sentences)
+                heads, labels = zip(*running.ask(sentences).reply()["arcs"], strict=True)
                 found[name] = tally(gold, replace(gold, heads=np.array(heads), labels=Column.of(labels))).scores()
         return found
 

@@ -26,7 +26,9 @@ from arcsweep import conllu
 from arcsweep.results.tables import Table
 from platform.cli import new_app
 
-LEAST_RATE, MOST_GROWTH, GROWTH = 0.7, 1.1, 10
+LEAST_RATE = 0.7  # Rows must be parsed at this share of the rate of plain text.
+GROWTH = 10  # The large file has so many times the rows.
+MOST_GROWTH = 1.1  # It may need so many times the memory.
 ROWS = "--input", "csv", "--id-column", "id"
 
 app = new_app()

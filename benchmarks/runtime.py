@@ -66,13 +66,10 @@ def main(treebank: Path, given: list[Path], scratch: Path) -> bool:
     (wheel,) = scratch.glob("*.whl")
 
     sentences = read_gold(treebank)
-    (text := scratch / "text.txt").write_text(
-        " ".join(sentence.comment("text") or "" for sentence in sentences), "utf-8"
-    )
-    models, image = (
-        _with_every_family(given, sentences[:TRAINING_SENTENCES], scratch),
-        _image_settings(scratch / "cache"),
-    )
+    text = scratch / "text.txt"
+    text.write_text(" ".join(sentence.comment("text") or "" for sentence in sentences), "utf-8")
+    models = _with_every_family(given, sentences[:TRAINING_SENTENCES], scratch)
+    image = _image_settings(scratch / "cache")
     sizes = {}
     rows: list[list[Cell]] = []
 

@@ -26,15 +26,18 @@ from platform.store.aliases import Aliases
 from platform.store.home import Home
 from platform.store.registry import CHAMPION, Registry
 
-CLIENTS, SETTLE_SECONDS = 16, 4
-WORDS, STAGES = 1_000_000, 4
+CLIENTS = 16
+SETTLE_SECONDS = 4  # The load runs for so long before each event, and by default after the last.
+RECOVERY_SECONDS = 20  # The load runs for so long after the replica is killed.
+WORDS = 1_000_000  # The number of unseen words that are sent.
+STAGES = 4  # The number of times that the memory is read while they are.
 
 app = new_app()
 
 
 @contextmanager
 def started_server(*options: object) -> Iterator[tuple[psutil.Process, int]]:
-    """With one replica, and its port."""
+    """Run a server with one replica during the block, and yield its process and its port."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     line = [sys.executable, "-m", "platform.serve", "--port", port, "--max-replicas", 1, "--poll-seconds", 1, *options]
@@ -51,7 +54,10 @@ def _megabytes(server: psutil.Process) -> int:
     return round(float(replicas(server)[0].memory_info().rss) / 1e6)
 
 
-def _under_load(port: int, requests: Iterator[bytes], *events: Callable[[], object]) -> Load:
+def _under_load(
+    port: int, requests: Iterator[bytes], *events: Callable[[], object], seconds_after: float = SETTLE_SECONDS
+) -> Load:
+    """Make each event happen in turn while clients send requests, and return how those fared."""
     stop = Event()
     with ThreadPoolExecutor(1) as pool:
         load = pool.submit(send, port, requests, CLIENTS, stop.is_set)
@@ -59,14 +65,14 @@ def _under_load(port: int, requests: Iterator[bytes], *events: Callable[[], obje
             for event in events:
                 time.sleep(SETTLE_SECONDS)
                 event()
-            time.sleep(SETTLE_SECONDS)
+            time.sleep(seconds_after)
         finally:
             stop.set()
     return load.result()
 
 
 def _unseen_words() -> Iterator[bytes]:
-    """Requests of a thousand words, each of which is new."""
+    """Yield requests of a thousand words, each of which is new."""
     words = (f"{'bcdfg'[number % 5]}{number:x}ing" for number in count())
     while True:
         yield post("/v1/parse", text=" ".join(" ".join(islice(words, 20)) + "." for _ in range(50)))
@@ -102,7 +108,8 @@ def main(treebank: Path, corpus: CorpusOption = None, home: HomeOption = DEFAULT
             (lambda: Aliases(registry).roll_back(first.name, CHAMPION)),
         )
         loads = {"two swaps": _under_load(port, requests, *swaps)}
-        loads["the only replica killed"] = _under_load(port, requests, replicas(server)[0].kill, *[bool] * 4)
+        kill = replicas(server)[0].kill
+        loads["the only replica killed"] = _under_load(port, requests, kill, seconds_after=RECOVERY_SECONDS)
 
     Table(["Replica", "Resident MB"], list(memory.items())).print()
     rows: list[list[Cell]] = [

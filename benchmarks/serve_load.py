@@ -35,12 +35,13 @@ def texts_of(path: Path) -> list[str]:
 
 
 def post(path: str, **fields: object) -> bytes:
+    """Return the bytes of a POST request whose body has these fields as JSON."""
     body = json.dumps(fields).encode()
     return f"POST {path} HTTP/1.1\r\nHost: {HOST}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
 
 
-def send(port: int, requests: Iterator[bytes], clients: int, stop: Callable[[], bool] = bool) -> Load:
-    """Each client sends its next request when the last is answered, until they run out or `stop` is true."""
+def send(port: int, requests: Iterator[bytes], clients: int, stop: Callable[[], bool] = lambda: False) -> Load:
+    """Send requests until they run out or `stop` returns true. A client sends its next when its last is answered."""
     load = Load()
 
     async def client() -> None:
@@ -73,6 +74,7 @@ def send(port: int, requests: Iterator[bytes], clients: int, stop: Callable[[], 
 
 
 def after(seconds: float) -> Callable[[], bool]:
+    """Return a `stop` for `send` that becomes true so many seconds from now."""
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() > deadline
 
