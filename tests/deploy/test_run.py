@@ -18,7 +18,8 @@ case $* in
     echo made >>"$NOTES"
     rm -rf "$4" && mkdir -p "$4/bin" "$4/lib" && ln -s "$0" "$4/bin/python"
     echo "command = $0 $*" >"$4/pyvenv.cfg" ;;
-*--editable*) echo installed >>"$NOTES" && [ -z "$CUT_SHORT" ] ;;
+"-m uv "*--editable*) [ -z "$CUT_SHORT$ONLY_A_MIRROR" ] && echo installed >>"$NOTES" ;;
+"-m pip "*--editable*) echo installed >>"$NOTES" && [ -z "$CUT_SHORT" ] ;;
 "-m pip "*) ;;
 *) exit 1 ;;
 esac
@@ -63,6 +64,11 @@ def test_an_environment_is_made_once_and_updated_in_place(checkout):
     assert checkout.run(1, CUT_SHORT="1") == ["installed"]
     (checkout.root / "pyproject.toml").write_text("first")
     assert checkout.run() == ["installed"]
+
+
+def test_pip_installs_what_uv_cannot_reach(checkout):
+    assert checkout.run(ONLY_A_MIRROR="1") == ["made", "installed"]
+    assert checkout.run() == []
 
 
 def test_a_half_made_environment_is_made_again(checkout):
