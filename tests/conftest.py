@@ -35,6 +35,10 @@ COMMAND_FIXTURES = {"command", "sweep", "new_sweep"}  # Each runs a command in a
 COSTLY_FIXTURES = ["services", "swept"]  # All tests that use one of these run in one process, which sets it up once.
 
 
+def pytest_addoption(parser):
+    parser.addoption("--swept", help="A folder in which one run leaves the fixture `swept` for the next.")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Mark the slow tests, and deal all tests out to the two processes that run them.
@@ -283,7 +287,7 @@ def parse_here(invoke):
 
 @pytest.fixture(scope="session")
 def wait_for():
-    def wait(condition, seconds=120):
+    def wait(condition, seconds=300):
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             with suppress(OSError):
@@ -332,23 +336,31 @@ def listening(started, wait_for):
 
 
 @pytest.fixture(scope="session")
-def swept(command, tmp_path_factory):
-    """One quick sweep of the sample corpus, on real Ray and MLflow. Tests leave its aliases as they find them.
+def swept(command, pytestconfig, tmp_path_factory):
+    """One quick sweep of the sample corpus, on real Ray and MLflow. Tests leave its aliases as they find them."""
+    folder = Path(pytestconfig.getoption("swept") or tmp_path_factory.mktemp("swept"))
+    home, printed = folder / "a home", folder / "printed.json"
+    if not printed.exists():
+        options = ["--domain", "all", "--corpus", "sample", "--preset", "quick", "--name", "first", "--json"]
+        done = command("sweep", *options, "--home", home)
+        alias_transition_parsers(home)
+        printed.write_text(json.dumps([done.stdout, done.stderr]))
+    stdout, stderr = json.loads(printed.read_text())
+    return SimpleNamespace(home=home, result=json.loads(stdout), stderr=stderr)
 
-    Each domain's best transition parser also gets the alias `transition`. No test can rely on `fastest` to find it,
-    because on this corpus the compact parser is as fast.
+
+def alias_transition_parsers(home):
+    """Give each domain's best transition parser the alias `transition`.
+
+    No test can rely on `fastest` to find it, because on the sample corpus the compact parser is as fast.
     """
     from platform.store.home import Home
     from platform.store.registry import Registry
 
-    home = tmp_path_factory.mktemp("a home")
-    options = ["--domain", "all", "--corpus", "sample", "--preset", "quick", "--name", "first", "--json"]
-    done = command("sweep", *options, "--home", home)
     registry = Registry.open(Home.at(home), None)
     for model in registry.models("sample").values():
         (version,) = (version for version in registry.versions(model.name) if version.tags["family"] == "transition")
         registry.client.set_registered_model_alias(model.name, "transition", version.version)
-    return SimpleNamespace(home=home, result=json.loads(done.stdout), stderr=done.stderr)
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 
 TRIALS = 3 + (8 + 4) + (2 + 4)  # Three parsers, and the mappers and baselines of two of them.
+ONE_CORE = {"SLURM_CPUS_PER_TASK": "1"}
 DIVERGES = "1e38"  # As a learning rate of the vectors.
 
 
@@ -157,7 +158,7 @@ def again(sample, sweep, started, wait_for, write_treebank, tmp_path_factory):
     write_treebank(folder / "train", corpus.train)
     (folder / "mine.yaml").write_text(json.dumps({"train": "train", "domains": domains, "vectors": "sample"}))
     home, data = folder / "home", ("--corpus", folder / "mine.yaml", "--preset", "quick")
-    with started("sweep", *data, "--no-test", "--name", "again", "--home", home) as process:
+    with started("sweep", *data, "--no-test", "--name", "again", "--home", home, **ONE_CORE) as process:
         wait_for(lambda: Journal(home / "sweeps/again").results)
     before = Journal(home / "sweeps/again").results
     result = json.loads(sweep("--resume", "again", "--with-test", "--home", home, "--json").stdout)

@@ -150,7 +150,7 @@ class Cluster:
         del environment["RAY_ADDRESS"]
         ports = ["--min-worker-port", 0, "--max-worker-port", 0, "--dashboard-agent-listen-port", free_port()]
         with (log := Path(folder, "log")).open("w") as file:
-            line = [*line, *ports, "--object-store-memory", 200_000_000]
+            line = [*line, *ports, "--object-store-memory", 200_000_000, "--include-log-monitor", "false"]
             node = self._stack.enter_context(Node(line, environment, cwd=folder, stdout=file))
         self._wait_for(lambda: "block forever" in log.read_text() or node.poll() is not None)
         assert node.poll() is None, log.read_text()
@@ -228,8 +228,11 @@ def common(tmp_path_factory, worker_id):
 @pytest.fixture(scope="session")
 def new_sweep(environment, drivers, common):
     (space := drivers / "space.yaml").write_text(SPACE)
+    one_core = environment | {
+        "SLURM_CPUS_PER_TASK": "1"
+    }  # A second worker would spend longer on imports than on trials.
 
-    def new(name, environment=environment, home=None):
+    def new(name, environment=one_core, home=None):
         home = home or drivers / name
         if (prepared := common / "prepared").exists():
             shutil.copytree(prepared, home / "cache", dirs_exist_ok=True)
