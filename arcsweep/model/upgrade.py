@@ -5,7 +5,7 @@
 3. The folder gains `seen.json`, the record of the training sentences.
 4. The manifest gains the hash of each file, and names the licence of any word vectors.
 
-A key that a format lacks takes its default in `Manifest`.
+A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """
 
 from typing import TYPE_CHECKING

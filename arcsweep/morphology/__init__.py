@@ -61,7 +61,7 @@ class Morphology(PicklesWithoutCaches):
 
     @classmethod
     def read(cls, facts: dict[str, Any]) -> Self:
-        """Read it from the metadata saved with a tagger or parser. Model format 1 saved none, so gives an empty one."""
+        """Read it from the metadata saved with a tagger or parser. It is empty if the metadata has none."""
         return cls(**facts.get("morphology", {}))
 
     def extended(self, new: "Morphology") -> "Morphology":

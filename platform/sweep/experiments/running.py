@@ -111,7 +111,7 @@ class RunningSweep:
         """Run a trial again if its files were deleted, as they are when it seems that it can never be needed."""
         for fit in self.choice.folds.every_fitted(result):
             if not self.examiner.checkpoints.storage.holds(str(fit.checkpoint)):
-                del self.journal.results[fit.job.id]
+                self.journal.results.pop(fit.job.id, None)  # It is gone if an earlier call could not train it.
                 yield fit.job
 
     def _nominees(self) -> list[Nominees]:
