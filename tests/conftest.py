@@ -367,7 +367,13 @@ def alias_transition_parsers(home):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    programs = [
+        "chromium-headless-shell",
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    ]  # The first is the lightest.
+    path = next(filter(None, map(shutil.which, programs)), None)
     if not path:
         pytest.skip("no Chromium on PATH")
     with sync_playwright() as playwright:

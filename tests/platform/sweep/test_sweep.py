@@ -141,8 +141,11 @@ def test_the_mlflow_ui_shows_the_sweep_the_champions_and_the_report(swept, invok
 
 
 @pytest.fixture(scope="module")
-def again(sample, sweep, started, wait_for, write_treebank, tmp_path_factory):
-    """The first sweep's training and dev data with wrong test trees, in a sweep that is stopped and resumed."""
+def again(swept, sample, sweep, started, wait_for, write_treebank, tmp_path_factory):
+    """The first sweep's training and dev data with wrong test trees, in a sweep that is stopped and resumed.
+
+    It asks for `swept` so that all its tests run in one process, and it is made once.
+    """
     folder, corpus = tmp_path_factory.mktemp("again"), sample.corpus
 
     def chained(sentence):

@@ -74,7 +74,7 @@ def drivers(tmp_path_factory):
     return tmp_path_factory.mktemp("drivers")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def services(environment, tmp_path_factory):
     """The environment in which PostgreSQL and S3 are found."""
     folder = tmp_path_factory.mktemp("services")
@@ -84,7 +84,7 @@ def services(environment, tmp_path_factory):
         yield environment | settings | {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def bucket(services):
     return boto3.resource(
         "s3",
@@ -95,7 +95,7 @@ def bucket(services):
     ).Bucket("arcsweep")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def mlflow_server(services, wait_for):
     line = [*shlex.split(COMPOSE["mlflow"]["command"]), "--host", SERVICES, "--workers", 1]
     server = SimpleNamespace(uri=f"http://{SERVICES}:5000")
@@ -111,7 +111,7 @@ def mlflow_server(services, wait_for):
     server.node.lose()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared(services, mlflow_server, toy_package):
     """What every node of a cluster is told."""
     return services | {
@@ -157,7 +157,7 @@ class Cluster:
         return node
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def new_cluster(shared, drivers, wait_for):
     @contextmanager
     def new():
@@ -255,7 +255,7 @@ def undisturbed(new_sweep, common):
     return record
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def cluster(new_cluster, undisturbed):
     """A head with no cores and with a dashboard, and two workers with one core each."""
     with new_cluster() as cluster:

@@ -76,7 +76,7 @@ def test_a_full_disk_during_trials_and_during_registration(new_sweep, undisturbe
 def test_a_lost_head_with_its_disk(new_cluster, new_sweep, undisturbed, wait_for, drivers):
     for home in ("first-head", "second-head"):
         with new_cluster() as cluster:
-            cluster.start_head("--include-dashboard", "false", "--num-cpus", 2)
+            cluster.start_head("--include-dashboard", "false", "--num-cpus", 1)
             sweep = new_sweep("lost-head", cluster.environment, drivers / home)
             if home == "first-head":
                 with sweep.start(*sweep.options, "--gpus-per-trial", 0):

@@ -70,8 +70,10 @@ def test_what_the_cluster_cannot_do_is_refused_before_any_trial(cluster, new_swe
     assert not sweep.journal.settings
 
 
-def test_trials_on_a_lost_worker_go_on_from_their_checkpoints(cluster, new_sweep, undisturbed, wait_for, listed):
-    sweep = new_sweep("lost-worker", cluster.environment)
+@pytest.fixture(scope="module")
+def disturbed(cluster, mlflow_server, new_sweep, undisturbed, wait_for, listed):
+    """A sweep that loses its workers in the middle of a trial, and later MLflow until its last trial has ended."""
+    sweep = new_sweep("disturbed", cluster.environment)
     with sweep.start(*sweep.options, "--gpus-per-trial", 0) as process:
         wait_for(lambda: sweep.journal.settings)  # By then there is a bucket.
         wait_for(lambda: re.search("checkpoint_00000[1-3]", str(listed(f"sweeps/{sweep.name}/trials/"))))
@@ -79,21 +81,28 @@ def test_trials_on_a_lost_worker_go_on_from_their_checkpoints(cluster, new_sweep
             cluster.workers.pop().lose()
         cluster.add_worker()
         cluster.add_worker()
-        assert sweep.record(sweep.end(process)) == undisturbed
-    assert any(0 < result.began < 1 for result in sweep.journal.results.values())
 
-
-def test_records_arrive_after_mlflow_was_down(cluster, mlflow_server, new_sweep, undisturbed, wait_for):
-    sweep = new_sweep("outage", cluster.environment)
-    with sweep.start(*sweep.options, "--gpus-per-trial", 0) as process:
         wait_for(lambda: sweep.journal.results)
         mlflow_server.node.lose()
         try:
             wait_for(lambda: len(sweep.journal.results) == undisturbed["journal"])
         finally:
             mlflow_server.start()
-        assert sweep.record(sweep.end(process)) == undisturbed
-    assert "MLflow does not answer" in sweep.log.read_text()
+        sweep.result = sweep.end(process)
+    return sweep
+
+
+def test_trials_on_a_lost_worker_go_on_from_their_checkpoints(disturbed):
+    assert any(0 < result.began < 1 for result in disturbed.journal.results.values())
+
+
+def test_records_arrive_after_mlflow_was_down(disturbed):
+    assert "MLflow does not answer" in disturbed.log.read_text()
+    assert {run.info.status for run in disturbed.runs()} == {"FINISHED"}
+
+
+def test_neither_fault_changes_the_result(disturbed, undisturbed):
+    assert disturbed.record(disturbed.result) == undisturbed
 
 
 def test_a_server_on_other_nodes_loads_the_champions_and_follows_the_load(cluster, submitted, wait_for, tmp_path):
