@@ -75,6 +75,15 @@ def environment():
 
 
 @pytest.fixture(scope="session")
+def few_workers():
+    """Variables with which a local Ray has one core, and keeps its idle worker.
+
+    A new worker spends longer on imports than on a test's trials, and pytest's other process needs the second core.
+    """
+    return {"SLURM_CPUS_PER_TASK": "1", "RAY_idle_worker_killing_time_threshold_ms": "3600000"}
+
+
+@pytest.fixture(scope="session")
 def data_folder():
     folder = Path(os.environ.get("ARCSWEEP_DATA", "no data")).absolute()
     if not (folder / "ud").is_dir():
@@ -232,14 +241,11 @@ def command():
 
 
 @pytest.fixture(scope="session")
-def sweep():
-    """Runs `arcsweep sweep` as `command` would, but in a process whose Ray is already up. See `sweeper.py`.
-
-    That Ray has one core, so that Tune starts only one actor, and pytest's other process has the second core.
-    """
+def sweep(few_workers):
+    """Runs `arcsweep sweep` as `command` would, but in a process whose Ray is already up. See `sweeper.py`."""
     ours, theirs = Pipe()
     line = [sys.executable, Path(__file__).with_name("sweeper.py"), str(theirs.fileno())]
-    with subprocess.Popen(line, env=ENVIRONMENT | {"SLURM_CPUS_PER_TASK": "1"}, pass_fds=[theirs.fileno()]) as process:
+    with subprocess.Popen(line, env=ENVIRONMENT | few_workers, pass_fds=[theirs.fileno()]) as process:
         theirs.close()
 
         def run(*arguments, status=0):

@@ -37,7 +37,7 @@ TAGGER = {"hidden": 16, "epochs": 1, "min_steps": 30}
 
 
 @pytest.fixture(scope="module")
-def own(command, sample, toy_package, write_treebank, tmp_path_factory):
+def own(command, few_workers, sample, toy_package, write_treebank, tmp_path_factory):
     """A plug-in's sweep, which its time budget cuts short, and which is then resumed with its test."""
     folder = tmp_path_factory.mktemp("own")
     (folder / "moody.py").write_text(FAMILY)
@@ -59,7 +59,7 @@ def own(command, sample, toy_package, write_treebank, tmp_path_factory):
     options = ["--train", train, "--test", test, "--task", "moody", "--space", folder / "space.yaml", "--trials", 12]
     options += ["--time-budget", "0.001s", "--gold-tags", "--no-test", "--name", "own"]
     first, second = (
-        command("sweep", *more, "--home", home, "--json", **path)
+        command("sweep", *more, "--home", home, "--json", **path, **few_workers)
         for more in (options, ["--resume", "own", "--with-test"])
     )
     return SimpleNamespace(home=home, log=first.stderr, cut=json.loads(first.stdout), tested=json.loads(second.stdout))

@@ -22,7 +22,6 @@ from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
 
 TRIALS = 3 + (8 + 4) + (2 + 4)  # Three parsers, and the mappers and baselines of two of them.
-ONE_CORE = {"SLURM_CPUS_PER_TASK": "1"}
 DIVERGES = "1e38"  # As a learning rate of the vectors.
 
 
@@ -141,7 +140,7 @@ def test_the_mlflow_ui_shows_the_sweep_the_champions_and_the_report(swept, invok
 
 
 @pytest.fixture(scope="module")
-def again(swept, sample, sweep, started, wait_for, write_treebank, tmp_path_factory):
+def again(swept, sample, sweep, started, few_workers, wait_for, write_treebank, tmp_path_factory):
     """The first sweep's training and dev data with wrong test trees, in a sweep that is stopped and resumed.
 
     It asks for `swept` so that all its tests run in one process, and it is made once.
@@ -161,7 +160,7 @@ def again(swept, sample, sweep, started, wait_for, write_treebank, tmp_path_fact
     write_treebank(folder / "train", corpus.train)
     (folder / "mine.yaml").write_text(json.dumps({"train": "train", "domains": domains, "vectors": "sample"}))
     home, data = folder / "home", ("--corpus", folder / "mine.yaml", "--preset", "quick")
-    with started("sweep", *data, "--no-test", "--name", "again", "--home", home, **ONE_CORE) as process:
+    with started("sweep", *data, "--no-test", "--name", "again", "--home", home, **few_workers) as process:
         wait_for(lambda: Journal(home / "sweeps/again").results)
     before = Journal(home / "sweeps/again").results
     result = json.loads(sweep("--resume", "again", "--with-test", "--home", home, "--json").stdout)

@@ -77,12 +77,12 @@ def test_sentiment_models_run_on_both_arms_parses(swept, sweep, invoke, tmp_path
 
 
 @pytest.fixture(scope="module")
-def annotator(command, invoke, sample, write_treebank, tmp_path_factory):
+def annotator(command, few_workers, invoke, sample, write_treebank, tmp_path_factory):
     """The folder of a model from one small file, in which every sentence lacks some heads."""
     folder = tmp_path_factory.mktemp("annotator")
     train = write_treebank(folder / "small.conllu", (changed(one, HEAD, "_", 4) for one in sample.corpus.train[:60]))
     (scratch := folder / ("long" * 30)).mkdir()
-    done = command("sweep", "--train", train, "--preset", "quick", "--home", folder, TMPDIR=str(scratch))
+    done = command("sweep", "--train", train, "--preset", "quick", "--home", folder, TMPDIR=str(scratch), **few_workers)
     assert "training words have no head" in done.stderr
     assert "0 failed" in done.stdout
     assert "The best model of each family" in done.stdout

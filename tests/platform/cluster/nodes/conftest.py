@@ -226,13 +226,10 @@ def common(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session")
-def new_sweep(environment, drivers, common):
+def new_sweep(environment, few_workers, drivers, common):
     (space := drivers / "space.yaml").write_text(SPACE)
-    one_core = environment | {
-        "SLURM_CPUS_PER_TASK": "1"
-    }  # A second worker would spend longer on imports than on trials.
 
-    def new(name, environment=one_core, home=None):
+    def new(name, environment=environment | few_workers, home=None):
         home = home or drivers / name
         if (prepared := common / "prepared").exists():
             shutil.copytree(prepared, home / "cache", dirs_exist_ok=True)
