@@ -28,9 +28,10 @@ from platform.sweep.engine.journal import Journal
 DEPLOY = Path(__file__).parents[4] / "deploy"
 COMPOSE = YAML(typ="safe").load(DEPLOY / "compose.yaml")["services"]
 SERVICES = "127.0.6.1"  # An address of their own, so that their usual ports are free.
+# The parser of eight epochs lasts long enough for a fault to strike between its checkpoints.
 SPACE = """
-tagger: {hidden: 16, epochs: 1}
-parser: {hidden: [48, 64], epochs: 6, min_steps: 900, batch_size: 128}
+tagger: {hidden: 16, epochs: 1, min_steps: 50}
+parser: {hidden: 64, epochs: [1, 8], min_steps: 0, batch_size: 96}
 mapper: {alpha: [0, 0.5], l2: [0.1, 10], hidden: 50, iterations: 20}
 baselines: [{method: unknown}]
 lowrank: {steps: 1, tree_loss: false}

@@ -80,12 +80,12 @@ def test_a_lost_head_with_its_disk(new_cluster, new_sweep, undisturbed, wait_for
             sweep = new_sweep("lost-head", cluster.environment, drivers / home)
             if home == "first-head":
                 with sweep.start(*sweep.options, "--gpus-per-trial", 0):
-                    wait_for(lambda: len(sweep.journal.results) > 3)  # noqa: B023
+                    wait_for(lambda: len(sweep.journal.results) > 1)  # noqa: B023
                     cluster.head.lose()
                 known = sweep.journal.results
             else:
                 assert sweep.record(sweep.end(sweep.resume())) == undisturbed
-    assert 3 < len(known) < undisturbed["journal"]
+    assert 1 < len(known) < undisturbed["journal"]
     assert sweep.journal.results.items() >= known.items()
 
 
