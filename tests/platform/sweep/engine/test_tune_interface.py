@@ -3,6 +3,7 @@
 import inspect
 import pickle
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from ray import tune
@@ -12,6 +13,9 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from platform.sweep.engine import tuner
+from platform.sweep.engine.capacity import RETRIES
+from trainables.dataset import FreshDataset
+from trainables.parser import FitParser
 
 
 @pytest.mark.parametrize(
@@ -40,3 +44,15 @@ def test_a_trials_error_is_read_from_its_local_file(tmp_path):
     path.write_bytes(pickle.dumps(OSError("full")))
     assert tuner._error_of(SimpleNamespace(pickled_error_file=str(path))).args == ("full",)
     assert tuner._error_of(SimpleNamespace(pickled_error_file=None)) is None
+
+
+@pytest.mark.parametrize(("failures", "is_given_up"), [(2, False), (RETRIES, False), (RETRIES + 1, True)])
+def test_a_job_fails_only_after_all_its_restarts_though_tune_gives_up_sooner(failures, is_given_up):
+    """Tune does so when the idle worker that it reuses for a trial has died."""
+    assert isinstance(Trial.num_failures, property)
+    job = FitParser(system="mst", family="mst", dataset=FreshDataset(), data="d", config={}, seed=0)
+    results, queue = [], Mock()
+    recorder = tuner._Recorder(Mock(on_result=results.append), queue, {"id": tuner._OpenPack([job], None)})
+    recorder.on_trial_error(0, [], SimpleNamespace(trial_id="id", pickled_error_file=None, num_failures=failures))
+    assert [result.transient for result in results] == ([True] if is_given_up else [])
+    assert queue.hand_back.called != is_given_up
