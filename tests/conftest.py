@@ -373,12 +373,7 @@ def alias_transition_parsers(home):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    programs = [
-        "chromium-headless-shell",
-        "chromium",
-        "chromium-browser",
-        "google-chrome",
-    ]  # The first is the lightest.
+    programs = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]  # The lightest first.
     path = next(filter(None, map(shutil.which, programs)), None)
     if not path:
         pytest.skip("no Chromium on PATH")

@@ -208,9 +208,8 @@ class _Recorder(_Stateless, tune.Callback):
         error = _error_of(trial)
         if isinstance(error, RayTaskError):  # A pack raises only the faults of the disk and the storage.
             self._fault = OSError(f"a trial could not read or write its files: {error.cause}")
-        elif (
-            trial.num_failures <= RETRIES
-        ):  # Tune gives up at once on a trial that it gave to an idle worker that died.
+        elif trial.num_failures <= RETRIES:
+            # Tune does not restart a trial if the idle worker that it reused for it had died.
             self._queue.hand_back(jobs)
         elif len(jobs) > 1:  # Only the job that ended the process is to fail.
             self._queue.hand_back(jobs, alone=True)
