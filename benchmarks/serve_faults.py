@@ -72,10 +72,13 @@ def _under_load(
 
 
 def _unseen_words() -> Iterator[bytes]:
-    """Yield requests of a thousand words, each of which is new."""
+    """Yield requests of a thousand words, each of which is new.
+
+    Each sentence is a paragraph. A tokeniser finds no sentence's end in such nonsense, and one long sentence is slow.
+    """
     words = (f"{'bcdfg'[number % 5]}{number:x}ing" for number in count())
     while True:
-        yield post("/v1/parse", text=" ".join(" ".join(islice(words, 20)) + "." for _ in range(50)))
+        yield post("/v1/parse", text="\n\n".join(" ".join(islice(words, 20)) + "." for _ in range(50)))
 
 
 @app.command()
