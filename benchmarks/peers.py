@@ -38,7 +38,7 @@ from platform.store.home import Home, read_corpus
 from platform.store.registry import CHAMPION, Registry
 
 CORPUS, SOURCE = "gum-ewt", "source"
-SECONDS = 2  # The least time that a system spends parsing for one rate.
+SECONDS_PER_TIMING = 2  # Each measurement of speed parses for at least this long.
 MILLION = 1_000_000  # The number of words that `platform.parse` is timed on.
 COLUMNS = {
     "arcsweep": "LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL",
@@ -91,8 +91,8 @@ class System:
             with self.running() as second_worker:
                 for running in (worker.ask(warming), second_worker.ask(warming)):
                     running.reply()
-                alone = worker.ask(timed, SECONDS).reply()
-                together = [worker.ask(timed, SECONDS), second_worker.ask(timed, SECONDS)]
+                alone = worker.ask(timed, SECONDS_PER_TIMING).reply()
+                together = [worker.ask(timed, SECONDS_PER_TIMING), second_worker.ask(timed, SECONDS_PER_TIMING)]
                 both = sum(running.reply()["rate"] for running in together)
         size = sum(file.stat().st_size for file in (self.path, *self.path.rglob("*")) if file.is_file()) / 1e6
         return {

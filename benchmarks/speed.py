@@ -13,7 +13,7 @@ import numpy as np
 import typer
 
 from arcsweep.results.tables import Table
-from benchmarks.peers import CORPUS, SECONDS, System, holders
+from benchmarks.peers import CORPUS, SECONDS_PER_TIMING, System, holders
 from platform.cli import DEFAULT_HOME, AliasOption, DataOption, HomeOption, new_app, reporting
 from platform.store.home import Home, read_corpus
 from platform.store.registry import CHAMPION
@@ -37,7 +37,9 @@ def main(
         running = [stack.enter_context(system.running()) for system in systems.values()]
         for process in running:
             process.ask(timed[:100]).reply()
-        rates = np.array([[process.ask(timed, SECONDS).reply()["rate"] for process in running] for _ in range(repeats)])
+        rates = np.empty((repeats, len(running)))
+        for repeat in range(repeats):
+            rates[repeat] = [process.ask(timed, SECONDS_PER_TIMING).reply()["rate"] for process in running]
     rows = [
         [name, f"{np.median(own):,.0f}", *(f"{ratio:.1f}" for ratio in np.percentile(own / rates[:, 0], [50, 0, 100]))]
         for name, own in zip(systems, rates.T, strict=True)

@@ -345,7 +345,8 @@ def listening(started, wait_for):
 def swept(command, pytestconfig, tmp_path_factory):
     """One quick sweep of the sample corpus, on real Ray and MLflow. Tests leave its aliases as they find them."""
     folder = Path(pytestconfig.getoption("swept") or tmp_path_factory.mktemp("swept"))
-    home, printed = folder / "a home", folder / "printed.json"
+    home = folder / "a home"
+    printed = folder / "printed.json"
     if not printed.exists():
         options = ["--domain", "all", "--corpus", "sample", "--preset", "quick", "--name", "first", "--json"]
         done = command("sweep", *options, "--home", home)

@@ -1,7 +1,6 @@
 """Whether the difference between two systems is real, and how much a score varies between seeds."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -51,8 +50,8 @@ def bootstrap(
     if passage_count < 2:
         return Comparison(gain, low=-100, high=100, p_value=1)
 
-    kinds = Counter(map(tuple, counts.tolist()))
-    gains = _resampled_gains(tuple(sorted(kinds.items())), samples, seed)
+    passages = tuple(tuple(row) for row in counts.tolist())  # An array cannot be the key of a cache.
+    gains = _resampled_gains(passages, samples, seed)
     # Resamples of a few passages vary too little, so they are spread as Student's t would be.
     deviations = (gains - gain) * critical_value(passage_count) / NormalDist().inv_cdf(1 - SIGNIFICANT / 2)
     if folds > 1:
@@ -82,22 +81,21 @@ def _passage_counts(system: Tally, baseline: Tally, metric: str) -> NDArray[np.i
 
 
 @lru_cache(maxsize=32)  # A sweep repeats comparisons, since one trial often wins several contests or is several rivals.
-def _resampled_gains(kinds: tuple[tuple[tuple[int, ...], int], ...], samples: int, seed: int) -> NDArray[np.float64]:
+def _resampled_gains(passages: tuple[tuple[int, ...], ...], samples: int, seed: int) -> NDArray[np.float64]:
     """Return the (samples,) gains of resamples of passages.
 
     Passages with equal counts are interchangeable, so a resample is one multinomial draw over those kinds of passage,
     rather than one draw a passage.
 
     Args:
-        kinds: Each distinct row of `_passage_counts`, with the number of passages that have it.
+        passages: The rows of `_passage_counts`.
         samples: The number of resamples.
         seed: The seed that they are drawn with.
     """
-    rows, frequencies = map(np.array, zip(*kinds, strict=True))
-    passage_count = frequencies.sum()
+    kinds, frequencies = np.unique(np.array(passages), axis=0, return_counts=True)
     rng = np.random.default_rng(seed)
     block_sizes = np.diff([*range(0, samples, _SAMPLES_AT_ONCE), samples])
-    totals = [rng.multinomial(passage_count, frequencies / passage_count, size) @ rows for size in block_sizes]
+    totals = [rng.multinomial(len(passages), frequencies / len(passages), size) @ kinds for size in block_sizes]
     system_right, system_words, baseline_right, baseline_words = np.concatenate(totals).T
     system_scores = 100 * system_right / np.maximum(system_words, 1)
     baseline_scores = 100 * baseline_right / np.maximum(baseline_words, 1)

@@ -35,7 +35,8 @@ def read_sweeps(registry: Registry, corpus: str | None, name: str | None) -> lis
     elif not corpus:
         runs = [run for run in runs if run.data.tags["arcsweep.synthetic"] == "false"] or runs
     runs = _runs_of("corpus", corpus or runs[0].data.tags["arcsweep.corpus"], runs)
-    sweeps = [sweep for run in runs if (sweep := _read_sweep(registry, run))]
+    sweeps_or_none = [_read_sweep(registry, run) for run in runs]
+    sweeps = [sweep for sweep in sweeps_or_none if sweep]
     if not sweeps:
         unfinished = runs[0].data.tags["arcsweep.sweep"]
         raise InputError(
