@@ -4,11 +4,14 @@ torch's own draws a random number for each element, which there takes most of a 
 random bytes eight at a time, so its rate is rounded to a multiple of 1/256.
 """
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 
 _BYTE_VALUES = 256
 _LOWEST_INT64 = -(2**63)
+_SHORTEST_LONG_MASK = 2**19
 
 
 def dropout(values: Tensor, rate: float, training: bool = True) -> Tensor:
@@ -38,3 +41,22 @@ class Dropout(nn.Dropout):
 
     def forward(self, values: Tensor) -> Tensor:
         return dropout(values, self.p, self.training)
+
+
+class WindowDropout(nn.Dropout):
+    """A still faster layer, whose mask is a window at a random place in one long mask that was drawn beforehand."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or not self.p:
+            return values
+        count = values.numel()
+        length = max(2 << count.bit_length(), _SHORTEST_LONG_MASK)
+        start = int(torch.randint(length - count, ()))
+        return values * _long_mask(length, self.p, values.device)[start : start + count].view(values.shape)
+
+
+@lru_cache(8)
+def _long_mask(length: int, rate: float, device: torch.device) -> Tensor:
+    """Return (length,) factors: 0 at the given rate, and otherwise what keeps the mean. They are always the same."""
+    is_kept = torch.rand(length, generator=torch.Generator().manual_seed(0)) >= rate
+    return (is_kept / (1 - rate)).to(device)

@@ -34,6 +34,7 @@ def initial_word_table(words: list[str], vectors: Vectors, root_mean_square: flo
     return table, scale
 
 
-def weights_of(network: nn.Module) -> Arrays:
-    """Return a copy of the network's parameters and persistent buffers, by name."""
-    return {name: np.array(tensor.cpu().numpy()) for name, tensor in network.state_dict().items()}
+def weights_of(network: nn.Module, replacing: dict[str, Tensor] | None = None) -> Arrays:
+    """Return a copy of the network's parameters and persistent buffers by name, with any `replacing` them."""
+    tensors = network.state_dict() | (replacing or {})
+    return {name: np.array(tensor.cpu().numpy()) for name, tensor in tensors.items()}

@@ -8,11 +8,20 @@ compact:
   presets:
     default:
       optuna:
-        lstm: [64, 96, 128, 192]
+        lstm: {low: 64, high: 320, step: 32}
         layers: [1, 2, 3]
-        dropout: {low: 0.1, high: 0.35}
-        word_dropout: {low: 0.15, high: 0.5}
-        learning_rate: {low: 8e-3, high: 1.6e-2, log: true}
+        word_dim: {low: 64, high: 192, step: 32}
+        arc_dim: {low: 64, high: 256, step: 32}
+        label_dim: {low: 48, high: 128, step: 16}
+        ngrams: {low: 3, high: 6}
+        dropout: {low: 0.1, high: 0.45}
+        word_dropout: {low: 0.1, high: 0.5}
+        spelling_dropout: {low: 0.1, high: 0.6}
+        tag_weight: {low: 0.3, high: 3, log: true}
+        learning_rate: {low: 6e-3, high: 4e-2, log: true}
+        weight_decay: {low: 0.03, high: 0.3, log: true}
+        batch_words: {low: 200, high: 2000, log: true}
+        epochs: {low: 10, high: 150, log: true}
       grid:
         lstm: [64, 128]
     quick:

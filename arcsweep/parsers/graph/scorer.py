@@ -10,7 +10,6 @@ from torch.nn.functional import cross_entropy, nll_loss
 
 from arcsweep.morphology import Morphology
 from arcsweep.morphology.heads import MorphologyHeads
-from arcsweep.nn.dropout import Dropout
 from arcsweep.nn.targets import IGNORED
 from arcsweep.parsers.classes import Classes
 
@@ -33,7 +32,7 @@ class GraphScorer(nn.Module):
         width: int,
         arc_dim: int,
         label_dim: int,
-        dropout: float,
+        drop: nn.Dropout,
         label_hidden: int = 0,
         reach: int = 0,
     ) -> None:
@@ -45,13 +44,13 @@ class GraphScorer(nn.Module):
             width: The size of a node's vector.
             arc_dim: The size to which a node is projected to score arcs.
             label_dim: The size to which a node is projected to score labels.
-            dropout: The rate of the layer `drop`, which a subclass may use too.
+            drop: The dropout layer, which a subclass may use too.
             label_hidden: The number of hidden units in the labeller. With 0 it is linear.
             reach: Each distance from a word to its head, up to so many words, gets a learnt bias. With 0 none does.
         """
         self.known_morphology = morphology
         self.reach = reach
-        self.drop = Dropout(dropout)
+        self.drop = drop
         self.arc_word = self._projection(width, arc_dim)
         self.arc_head = self._projection(width, arc_dim)
         self.label_word = self._projection(width, label_dim)

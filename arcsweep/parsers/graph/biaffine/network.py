@@ -50,7 +50,7 @@ class BiaffineLayers(GraphScorer):
             arc_dim=config.arc_dim,
             label_dim=config.label_dim,
             label_hidden=2 * config.label_dim,
-            dropout=config.dropout,
+            drop=Dropout(config.dropout),
         )
 
     def forward(self, words: Tensor, is_word: Tensor) -> Tensor:

@@ -22,17 +22,14 @@ class InputDropout(NamedTuple):
 
 
 class CompactBatch(NamedTuple):
-    """The places of a batch's words in their treebank, and then the arguments of `CompactNetwork.embed`.
-
-    The batch has a *cell* for each element of `is_word`. The arrays by cell list its words first, and then filler.
-    """
+    """The places of a batch's words in their treebank, and then the arguments of `CompactNetwork.embed`."""
 
     words: NDArray[np.intp]  # (words,)
     is_word: NDArray[np.bool_]  # (sentences, padded length). It is false for padding.
-    rows: Ints  # (cells,): each word's row in the table of trained vectors.
-    fixed: Floats  # (cells, dim): each word's pretrained vector.
+    rows: Ints  # (words,): each word's row in the table of trained vectors.
+    fixed: Floats  # (words, dim): each word's pretrained vector.
     features: Ints  # The ids of all the words' spelling features, in one run.
-    feature_starts: Ints  # (cells,): where each word's start in `features`.
+    feature_starts: Ints  # (words,): where each word's start in `features`.
 
 
 @dataclass(frozen=True)
@@ -51,18 +48,15 @@ class CompactInputs:
         feature_starts, features = lexicon.spelt(bank.forms.values)
         return cls(bank, lexicon.word_rows(keys), vectors.lookup(keys), feature_starts, features)
 
-    def batch(
-        self, sentences: SentenceIndices, shape: tuple[int, int] = (0, 0), dropout: InputDropout | None = None
-    ) -> CompactBatch:
+    def batch(self, sentences: SentenceIndices, dropout: InputDropout | None = None) -> CompactBatch:
         """Gather the inputs of some sentences.
 
         Args:
             sentences: (sentences,). Their indices in the treebank.
-            shape: The least numbers of sentences, and of words in a sentence, to pad the batch to.
             dropout: What to hide, if this is for training.
         """
         words, word_starts = spans(self.bank.starts, sentences)
-        is_word = _word_mask(np.diff(word_starts), shape)
+        lengths = np.diff(word_starts)
         forms = self.bank.forms.codes[words]
         rows = self.rows[forms]
         feature_places, feature_starts = spans(self.feature_starts, forms)
@@ -71,20 +65,11 @@ class CompactInputs:
             is_kept = dropout.rng.random(len(feature_places), np.float32) >= dropout.feature_rate
             feature_places = feature_places[is_kept]
             feature_starts = starts_of(is_kept)[feature_starts]
-        filler = (0, is_word.size - len(words))
         return CompactBatch(
             words=words,
-            is_word=is_word,
-            rows=np.pad(rows, filler, "edge"),
-            fixed=self.fixed[np.pad(forms, filler, "edge")],
+            is_word=np.arange(lengths.max()) < lengths[:, None],
+            rows=rows,
+            fixed=self.fixed[forms],
             features=self.features[feature_places],
-            feature_starts=np.pad(feature_starts, filler, "edge")[:-1],
+            feature_starts=feature_starts[:-1],
         )
-
-
-def _word_mask(lengths: Ints, shape: tuple[int, int]) -> NDArray[np.bool_]:
-    """Return where the words are when sentences of these (sentences,) lengths are padded to at least this shape."""
-    least_sentences, least_words = shape
-    empty_sentences = max(least_sentences - len(lengths), 0)
-    padded_lengths = np.pad(lengths, (0, empty_sentences))
-    return np.arange(max(least_words, lengths.max())) < padded_lengths[:, None]

@@ -17,7 +17,7 @@ _HALF = float32(0.5)
 
 
 @vectorised
-def _tanh(value: float32) -> float32:
+def tanh(value: float32) -> float32:
     """Return Lambert's continued fraction for tanh, cut where it is right to within 1e-5."""
     x = min(max(value, float32(-6.3)), float32(6.3))
     x2 = x * x
@@ -29,8 +29,8 @@ def _tanh(value: float32) -> float32:
 
 
 @vectorised
-def _sigmoid(value: float32) -> float32:
-    return _HALF + _HALF * _tanh(_HALF * value)
+def sigmoid(value: float32) -> float32:
+    return _HALF + _HALF * tanh(_HALF * value)
 
 
 def gelu(values: Floats) -> Floats:
@@ -45,7 +45,7 @@ def _gelu(flat: Floats) -> None:
     for place in range(len(flat)):
         x = flat[place]
         x2 = min(x * x, float32(36))
-        flat[place] = x * _sigmoid(x * (float32(1.594987) + x2 * (float32(0.0740375) - x2 * float32(0.0007072949))))
+        flat[place] = x * sigmoid(x * (float32(1.594987) + x2 * (float32(0.0740375) - x2 * float32(0.0007072949))))
 
 
 @vectorised
@@ -65,9 +65,9 @@ def _lstm_step(from_input: Floats, gates: Floats, cell: Floats, hidden: Floats) 
     candidate = gates[2 * size :]
     output_gate = gates[3 * size :]
     for unit in range(size):
-        cell[unit] = _sigmoid(forget_gate[unit]) * cell[unit] + _sigmoid(input_gate[unit]) * _tanh(candidate[unit])
+        cell[unit] = sigmoid(forget_gate[unit]) * cell[unit] + sigmoid(input_gate[unit]) * tanh(candidate[unit])
     for unit in range(size):
-        hidden[unit] = _sigmoid(output_gate[unit]) * _tanh(cell[unit])
+        hidden[unit] = sigmoid(output_gate[unit]) * tanh(cell[unit])
 
 
 def run_lstm(

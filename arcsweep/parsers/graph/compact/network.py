@@ -6,10 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from arcsweep.morphology import Morphology
+from arcsweep.nn.dropout import WindowDropout
 from arcsweep.nn.weights import initial_word_table
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
+from arcsweep.parsers.graph.compact.recurrence import cpu_bilstm
 from arcsweep.parsers.graph.scorer import GraphScorer, bilstm
 from arcsweep.vectors import Vectors
 
@@ -49,7 +51,7 @@ class CompactNetwork(GraphScorer):
             width=2 * config.lstm,
             arc_dim=config.arc_dim,
             label_dim=config.label_dim,
-            dropout=dropout,
+            drop=WindowDropout(dropout),
             reach=REACH,
         )
 
@@ -58,10 +60,10 @@ class CompactNetwork(GraphScorer):
 
         Args:
             is_word: (sentences, words).
-            rows: (cells,).
-            fixed: (cells, dim).
+            rows: (all words,).
+            fixed: (all words, dim).
             features: (features,).
-            feature_starts: (cells,).
+            feature_starts: (all words,).
 
         Returns:
             (sentences, nodes, word_dim). Padding gets the root's vector.
@@ -85,8 +87,9 @@ class CompactNetwork(GraphScorer):
             (sentences, nodes, 2 × lstm).
         """
         nodes = self.drop.forward(nodes)
+        run_layer = cpu_bilstm if self.training and nodes.is_cpu else bilstm
         for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
-            nodes = self.drop.forward(bilstm(rightward, leftward, nodes, is_word))
+            nodes = self.drop.forward(run_layer(rightward, leftward, nodes, is_word))
         return nodes
 
 

@@ -45,14 +45,14 @@ class CompactParser(MapsWords, Inflects):
 
     @classmethod
     def fit(cls, config: CompactConfig, training: Training) -> Iterator[Fit[Self]]:
-        """Train, and yield the parser after each pass over the trees."""
+        """Train, and yield the parser after each pass over the trees. Until the last, its weights are averaged."""
         # These import torch.
         from arcsweep.nn.weights import weights_of
         from arcsweep.parsers.graph.compact.training import train
 
         for fit in train(config, training):
-            network = fit.parser
-            weights = weights_of(network)
+            network = fit.parser.network
+            weights = weights_of(network) if fit.progress >= 1 else fit.parser.averaged_weights()
             parser = cls(
                 network.config, network.lexicon, network.classes, network.known_morphology, weights, training.vectors
             )

@@ -16,9 +16,9 @@ from arcsweep.treebank import Floats
 # The largest size of an input, as an integer.
 _INPUT_LIMIT = 2**12
 # The largest size of a weight, as an integer.
-_WEIGHT_LIMIT = 2**15 - 1
+WEIGHT_LIMIT = 2**15 - 1
 # The largest sum of the sizes of one output's weights. Times `_INPUT_LIMIT`, it fits a 32-bit sum.
-_COLUMN_LIMIT = 2**19
+COLUMN_LIMIT = 2**19
 
 Shorts = NDArray[np.int16]
 # The last three arguments of `multiply_into`.
@@ -48,7 +48,7 @@ class QuantisedLinear(NamedTuple):
         n_inputs = padded.shape[1]
         sizes = np.abs(padded)
         # Rounding may add up to 1 to each weight, so the sum's limit is lowered by their number.
-        scales = np.maximum(sizes.max(1) / _WEIGHT_LIMIT, sizes.sum(1) / (_COLUMN_LIMIT - n_inputs)) + 1e-30
+        scales = np.maximum(sizes.max(1) / WEIGHT_LIMIT, sizes.sum(1) / (COLUMN_LIMIT - n_inputs)) + 1e-30
         integers = np.rint(padded / scales[:, None]).astype(np.int16)
         panels = integers.reshape(-1, COLUMNS, n_inputs // 2, 2).transpose(0, 2, 1, 3).copy()
         return cls(panels, scales.astype(np.float32), np.pad(bias.astype(np.float32), (0, extra_outputs)))

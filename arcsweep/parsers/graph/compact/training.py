@@ -1,5 +1,6 @@
 """Trains the compact parser on heads, labels and tags together."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,12 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arcsweep.family import Fit, Training
+from arcsweep.files.arrays import Arrays
 from arcsweep.inheritance import RowNames, inherit, word_rows
 from arcsweep.nn.batching import SentenceIndices, batches_by_length, cut_batches
 from arcsweep.nn.loop import TrainingLoop, TrainingStep
-from arcsweep.nn.optimisers import Muon
+from arcsweep.nn.optimisers import Shampoo, WeightAverage
 from arcsweep.nn.schedules import warmup_decay
 from arcsweep.nn.targets import IGNORED
+from arcsweep.nn.weights import weights_of
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.inputs import CompactBatch, CompactInputs, InputDropout
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
@@ -25,15 +28,25 @@ from arcsweep.treebank import Ints, Treebank
 
 WARM_UP = 0.03  # The share of a fit during which the learning rate rises.
 MAX_GRADIENT_NORM = 2.0
-LEAST_BATCHES = 40  # A small corpus gets smaller batches, so that a pass over it has this many.
+LEAST_BATCHES = 32  # A small corpus gets smaller batches, so that a pass over it has this many.
 LEAST_WORDS = 32  # However small the corpus, its batches are not shrunk below this size.
-STEPS_PER_ROOT = 7.5  # A step costs much the same at any small size, so a fit of n words needs only 7.5 √n steps.
-# Sentences are padded to a power of this, so that batches have few shapes. torch compiles its CPU kernels anew for
-# each shape, and keeps them all in memory.
-PADDING_BASE = 1.2
+STEPS_PER_ROOT = 6  # A step costs much the same at any small size, so a fit of n words needs only 6 √n steps.
+LENGTH_BLUR = 1.05  # Sentences whose lengths differ by up to this factor are shuffled among batches.
 
 
-def train(config: CompactConfig, training: Training) -> Iterator[Fit[CompactNetwork]]:
+class TrainedNetwork(NamedTuple):
+    """A network in training, and the average of its recent weights."""
+
+    network: CompactNetwork
+    average: WeightAverage
+
+    def averaged_weights(self) -> Arrays:
+        """Return what `weights_of` does, with each parameter's average in its place."""
+        averages = {name: self.average.of(parameter) for name, parameter in self.network.named_parameters()}
+        return weights_of(self.network, replacing=averages)
+
+
+def train(config: CompactConfig, training: Training) -> Iterator[Fit[TrainedNetwork]]:
     """Train a network, and yield that same network after each pass over the trees.
 
     The more model-labelled trees there are, the fewer the passes and the less the dropout.
@@ -42,18 +55,19 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[CompactNetw
     epochs = config.passes(len(training.bank.heads), training.words)
     sample = training.sample()
     network = _initial_network(config, training, sample)
+    average = WeightAverage(network.parameters())
     loop = TrainingLoop(
         network,
-        [_optimiser(network, config)],
+        [_optimiser(network, config), average],
         warmup_decay(WARM_UP),
         epochs=epochs,
         seed=training.seed,
         checkpoint_folder=training.state,
         max_gradient_norm=MAX_GRADIENT_NORM,
-        allows_bfloat16=training.device == "cpu",  # A GPU is kept waiting by so small a network, and would not gain.
+        allows_bfloat16=False,
     )
     for epoch in loop.run(_CompactTask(network, training, sample, epochs)):
-        yield Fit(network, epoch.progress, {"loss": epoch.loss})
+        yield Fit(TrainedNetwork(network, average), epoch.progress, {"loss": epoch.loss})
 
 
 def _dropout_factor(training: Training) -> float:
@@ -82,8 +96,8 @@ def _initial_network(config: CompactConfig, training: Training, sample: Treebank
     return network
 
 
-def _optimiser(network: CompactNetwork, config: CompactConfig) -> Muon:
-    """Make a Muon for the inner layers' matrices. The word vectors have their own learning rate and no weight decay."""
+def _optimiser(network: CompactNetwork, config: CompactConfig) -> Shampoo:
+    """Use Shampoo for the inner layers' matrices. The word vectors get their own learning rate and no weight decay."""
     inner_layers = [
         network.rightward,
         network.leftward,
@@ -99,9 +113,9 @@ def _optimiser(network: CompactNetwork, config: CompactConfig) -> Muon:
     groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in network.parameters() if parameter not in in_own_groups]},
         {"params": [network.words], "scale": config.vector_learning_rate, "weight_decay": 0},
-        {"params": matrices, "orthogonal": True},
+        {"params": matrices, "whitened": True},
     ]
-    return Muon(groups, config.learning_rate, betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True)
+    return Shampoo(groups, config.learning_rate, betas=(0.9, 0.98), weight_decay=config.weight_decay, fused=True)
 
 
 class _PreparedPortion(NamedTuple):
@@ -170,28 +184,19 @@ class _CompactTask:
         """Yield one pass over a portion, in a random order of batches."""
         factor = _dropout_factor(self._training)
         dropout = InputDropout(rng, self._config.word_dropout * factor, self._config.spelling_dropout * factor)
-        padded_lengths = _padded_lengths(portion.inputs.bank.lengths)
-        batches = self._by_padded_length(padded_lengths, rng)
+        batches = self._by_length(portion.inputs.bank.lengths, rng)
         for number in rng.permutation(len(batches)):
-            sentences = batches[number]
-            length = int(padded_lengths[sentences[0]])
-            inputs = portion.inputs.batch(sentences, (self._sentences_that_fit(length), length), dropout)
+            inputs = portion.inputs.batch(batches[number], dropout=dropout)
             targets = np.full((*inputs.is_word.shape, portion.targets.shape[1]), IGNORED, np.int64)
             targets[inputs.is_word] = portion.targets[inputs.words]
             yield _CompactExamples(inputs, targets)
 
-    def _by_padded_length(self, padded_lengths: NDArray[np.int64], rng: np.random.Generator) -> list[SentenceIndices]:
-        """Batch the sentences, longest first. Those of one padded length come in a random order."""
-        sort_keys = -padded_lengths - rng.random(len(padded_lengths))
-        return batches_by_length(padded_lengths, partial(cut_batches, count_for=self._sentences_that_fit), sort_keys)
+    def _by_length(self, lengths: Ints, rng: np.random.Generator) -> list[SentenceIndices]:
+        """Batch sentences of about one length, in a new way each time. Within a batch the longest come first."""
+        blurred_lengths = lengths * rng.uniform(1, LENGTH_BLUR, len(lengths))
+        batches = batches_by_length(lengths, partial(cut_batches, count_for=self._sentences_that_fit), -blurred_lengths)
+        return [batch[np.argsort(-lengths[batch], kind="stable")] for batch in batches]
 
     def _sentences_that_fit(self, length: int) -> int:
-        """Return the number of sentences in a batch of this padded length. Each has a node for its root too."""
-        return max(self._batch_words // (length + 1), 1)
-
-
-def _padded_lengths(lengths: Ints) -> NDArray[np.int64]:
-    """Round each of these (sentences,) lengths up to a power of `PADDING_BASE`, and then to a whole number."""
-    exponents = np.ceil(np.log(lengths) / np.log(PADDING_BASE))
-    padded: NDArray[np.int64] = np.ceil(PADDING_BASE**exponents).astype(np.int64)
-    return padded
+        """Return the number of sentences in a batch whose first has so many words."""
+        return math.ceil(self._batch_words / length)

@@ -20,11 +20,13 @@ from arcsweep.family import Training
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.model import Model
 from arcsweep.model.manifest import Manifest
-from arcsweep.nn.optimisers import orthogonalised
 from arcsweep.nn.spelling import KINDS, ngrams_of
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
+from arcsweep.parsers.graph.compact.quick_quantising import quantised_both_ways
+from arcsweep.parsers.graph.compact.recurrence import cpu_bilstm
+from arcsweep.parsers.graph.scorer import bilstm
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import NO_HEAD, Column, concatenate
 from benchmarks.compact import TorchParser
@@ -163,11 +165,32 @@ def test_training_on_cuda_is_as_good(fit, parser, sample):
     assert las(list(fit(device="cuda"))[-1].parser, sample.dev) > las(parser, sample.dev) - 5
 
 
-@pytest.mark.parametrize("shape", [(40, 12), (12, 40)])
-def test_muons_steps_are_near_the_orthogonal_factor_of_the_gradient(shape):
-    gradients = torch.tensor(np.random.default_rng(0).normal(size=(2, *shape)) * [[[1e-6]], [[1e3]]]).float()
-    left, _, right = torch.linalg.svd(gradients, full_matrices=False)
-    assert torch.linalg.matrix_norm(orthogonalised(gradients).float() - left @ right, 2).max() < 0.4
+@pytest.mark.parametrize(("size", "lengths"), [(1, [1]), (21, [8, 8, 5, 2, 1]), (64, [3] * 9)])
+def test_the_lstm_that_trains_on_a_cpu_has_the_states_and_gradients_of_torchs(size, lengths):
+    torch.manual_seed(0)
+    lstms = torch.nn.ModuleList(torch.nn.LSTM(7, size, batch_first=True) for _ in range(2))
+    nodes = torch.randn(len(lengths), lengths[0] + 1, 7, requires_grad=True)
+    is_node = torch.arange(lengths[0] + 1) <= torch.tensor(lengths)[:, None]
+    weights = torch.randn(*is_node.shape, 2 * size)
+
+    def states_and_gradients(layer):
+        states = layer(*lstms, nodes, is_node[:, 1:]) * is_node[..., None]
+        return [states, *torch.autograd.grad((states * weights).sum(), [nodes, *lstms.parameters()])]
+
+    for ours, theirs in zip(states_and_gradients(cpu_bilstm), states_and_gradients(bilstm), strict=True):
+        assert (ours - theirs).norm() < 2e-3 * theirs.norm()
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 700), st.integers(1, 150), st.sampled_from([1e-20, 1, 1e10]), st.booleans())
+def test_weights_quantised_for_training_multiply_both_ways_and_never_overflow(outputs, inputs, scale, is_extreme):
+    rng = np.random.default_rng(0)
+    draw = np.ones if is_extreme else lambda shape: rng.normal(size=shape)
+    weights = np.float32(scale * draw((outputs, inputs)))
+    for layer, matrix in zip(quantised_both_ways(weights), [weights.T, weights], strict=True):
+        rows = np.float32(draw((3, len(matrix))))
+        found = multiply(rows, layer)[:3, : matrix.shape[1]]
+        np.testing.assert_allclose(found, rows @ matrix, rtol=2e-3, atol=5e-3 * scale * len(matrix) ** 0.5)
 
 
 @pytest.mark.parametrize(
