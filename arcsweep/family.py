@@ -135,6 +135,7 @@ class Capabilities:
     can_teach: bool = False  # It is accurate enough to label raw text for other parsers.
     can_be_taught: bool = False  # It is worth training on text that another parser has labelled.
     can_be_tuned: bool = False  # It has a `config` with a `learning_rate`, and its `fit` goes on from `training.start`.
+    can_vote: bool = False  # It is a `Voter`, so several of its parsers can make an ensemble.
 
 
 class Parser(Protocol):

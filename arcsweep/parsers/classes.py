@@ -71,6 +71,17 @@ class Classes(PicklesWithoutCaches):
         tags = [tag_numbers.get(name, IGNORED) for name in tag_pairs(bank)]
         return np.stack([bank.heads, labels, tags], 1, dtype=np.int32)
 
+    def best_labels(self, scores: Floats, heads: Ints) -> Ints:
+        """Return the (n_words,) numbers of the best labels. Arcs from the root have their own to choose among.
+
+        Args:
+            scores: (n_words, n_labels). Higher is better.
+            heads: (n_words,).
+        """
+        if_root = scores[:, : self.root_labels].argmax(1)
+        otherwise = self.root_labels + scores[:, self.root_labels :].argmax(1)
+        return np.asarray(np.where(heads == 0, if_root, otherwise), np.int32)
+
     def arcs(self, given: Treebank, heads: Ints, confidence: Floats, labels: Ints, tags: Ints, sources: Column) -> Arcs:
         """Return a parse with names in place of the classes' numbers.
 

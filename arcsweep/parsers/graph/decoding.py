@@ -1,5 +1,7 @@
 """From a torch network's vectors for a batch of sentences to their trees."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -24,10 +26,7 @@ def parse_batch(
         words_at_once: The heads of so many words of each sentence are scored at a time, which bounds the memory.
     """
     shortlist = Shortlist.empty(given)
-    for first in range(0, is_word.shape[1], words_at_once):
-        block = scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
-        for sentence, log_probabilities in enumerate(block):
-            list_block(shortlist, sentence, first, log_probabilities)
+    list_batch(scorer, nodes, is_word, shortlist, range(len(given)), words_at_once)
     heads, confidence = shortlist.trees(decoder)
 
     flat_heads = torch.tensor(heads).to(nodes.device, torch.int64)
@@ -38,3 +37,21 @@ def parse_batch(
     return GraphPrediction(
         heads, confidence, labels.int().cpu().numpy(), tags.int().cpu().numpy(), states.cpu().numpy()
     )
+
+
+def list_batch(
+    scorer: GraphScorer,
+    nodes: Tensor,
+    is_word: Tensor,
+    shortlist: Shortlist,
+    sentences: Sequence[int],
+    words_at_once: int,
+) -> None:
+    """Put the likeliest heads of a batch's words in a shortlist, in which its sentences have the indices `sentences`.
+
+    The other arguments are those of `parse_batch`.
+    """
+    for first in range(0, is_word.shape[1], words_at_once):
+        block = scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
+        for sentence, log_probabilities in zip(sentences, block, strict=True):
+            list_block(shortlist, sentence, first, log_probabilities)

@@ -108,9 +108,13 @@ class GraphScorer(nn.Module):
         """
         word = self.label_word(nodes[:, 1:])
         head = _take(self.label_head(nodes), heads)
-        scores: Tensor = self.labeller(torch.cat([word, head, word * head], 2)).float()
         is_root_arc = (heads == 0)[..., None]
-        return scores.masked_fill(self.is_root_label != is_root_arc, -torch.inf)
+        return self.label_logits(word, head).masked_fill(self.is_root_label != is_root_arc, -torch.inf)
+
+    def label_logits(self, word: Tensor, head: Tensor) -> Tensor:
+        """Score every label, from the (..., label_dim) results of `label_word` and `label_head`, as (..., labels)."""
+        logits: Tensor = self.labeller(torch.cat([word, head, word * head], -1)).float()
+        return logits
 
     def tags(self, nodes: Tensor) -> Tensor:
         """Score each word's pair of tags, from (sentences, nodes, width) to (sentences, words, pairs)."""

@@ -55,6 +55,21 @@ class Shortlist(NamedTuple):
 
 
 @leaf
+def log_softmax(scores: Floats) -> None:
+    """Turn the (n_nodes,) scores into log probabilities, in place."""
+    highest = np.float32(-np.inf)
+    for score in scores:
+        highest = max(highest, score)
+    total = np.float32(0)
+    for score in scores:
+        if score > highest - 16:  # A lower score's share would be lost in rounding.
+            total += np.exp(score - highest)
+    log_total = highest + np.log(total)
+    for node in range(len(scores)):
+        scores[node] -= log_total
+
+
+@leaf
 def list_heads(shortlist: Shortlist, sentence: int, place: int, log_probabilities: Floats) -> None:
     """List the heads of one word.
 

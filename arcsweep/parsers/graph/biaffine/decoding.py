@@ -1,15 +1,19 @@
 """Runs the biaffine parser's network over a treebank, batch by batch."""
 
+from contextlib import AbstractContextManager
+
 import numpy as np
 import torch
 
 from arcsweep.family import VECTOR_SOURCES, Arcs
 from arcsweep.nn.devices import mixed_precision
-from arcsweep.nn.pieces import batches_by_pieces
+from arcsweep.nn.pieces import SentencePieces, batches_by_pieces
 from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
-from arcsweep.parsers.graph.decoding import parse_batch
+from arcsweep.parsers.graph.decoding import list_batch, parse_batch
 from arcsweep.parsers.graph.scorer import MORPHOLOGY_DIM
-from arcsweep.treebank import Column, Floats, Treebank, spans
+from arcsweep.parsers.graph.shortlist import Shortlist
+from arcsweep.parsers.graph.voting import Reading
+from arcsweep.treebank import Column, Floats, Treebank, spans, starts_of
 
 # About how many words a batch has, on each type of device.
 BATCH_WORDS = {"cpu": 500, "cuda": 5_000}
@@ -30,17 +34,15 @@ def parse_with_states(network: BiaffineNetwork, bank: Treebank) -> tuple[Arcs, F
     """
     decoder = network.config.decoder
     assert decoder, "training chooses a decoder if the config names none"
-    device = network.device.type
-    is_mixed = device != "cpu" or torch.is_autocast_enabled("cpu")
     sentences = network.pieces.cut(bank)
 
     n_words = len(bank.heads)
     heads, labels, tags = np.zeros((3, n_words), np.int32)
     confidence = np.zeros(n_words, np.float32)
     states = np.zeros((n_words, MORPHOLOGY_DIM if network.layers.known_morphology else 0), np.float32)
-    for indices in batches_by_pieces(sentences, BATCH_WORDS[device]):
+    for indices in batches_by_pieces(sentences, BATCH_WORDS[network.device.type]):
         batch = network.pieces.batch([sentences[index] for index in indices], network.device)
-        with mixed_precision(device, enabled=is_mixed):
+        with _precision(network):
             nodes = network(batch)
             parsed = parse_batch(network.layers, nodes, batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE)
         words, _ = spans(bank.starts, indices)
@@ -50,8 +52,51 @@ def parse_with_states(network: BiaffineNetwork, bank: Treebank) -> tuple[Arcs, F
         tags[words] = parsed.tags
         states[words] = parsed.states
 
+    return network.classes.arcs(bank, heads, confidence, labels, tags, _sources(network, sentences)), states
+
+
+@torch.inference_mode()
+def read_sentences(network: BiaffineNetwork, bank: Treebank) -> Reading:
+    """Do what `Voter.read` does, in the batches and the precision of `parse_with_states`."""
+    sentences = network.pieces.cut(bank)
+    node_starts = starts_of(bank.lengths + 1)
+    shortlist = Shortlist.empty(bank)
+    states = np.empty((node_starts[-1], len(network.layers.root)), np.float32)
+    for indices in batches_by_pieces(sentences, BATCH_WORDS[network.device.type]):
+        batch = network.pieces.batch([sentences[index] for index in indices], network.device)
+        with _precision(network):
+            nodes = network(batch)
+            list_batch(network.layers, nodes, batch.is_word, shortlist, indices.tolist(), _WORDS_AT_ONCE)
+        is_node = torch.nn.functional.pad(batch.is_word, (1, 0), value=True)
+        rows, _ = spans(node_starts, indices)
+        states[rows] = nodes[is_node].float().cpu().numpy()
+    return Reading(shortlist, states, _sources(network, sentences))
+
+
+@torch.inference_mode()
+def score_labels(network: BiaffineNetwork, word_states: Floats, head_states: Floats) -> Floats:
+    """Return (n_words, n_labels) logits, from the (n_words, width) states of words and of their heads."""
+    as_word = network.layers.label_word(torch.as_tensor(word_states, device=network.device))
+    as_head = network.layers.label_head(torch.as_tensor(head_states, device=network.device))
+    return network.layers.label_logits(as_word, as_head).cpu().numpy()
+
+
+@torch.inference_mode()
+def apply_layer(network: BiaffineNetwork, layer: torch.nn.Module, states: Floats) -> Floats:
+    """Return the (n_words, n_outputs) outputs of one of the network's layers for (n_words, width) states."""
+    outputs: torch.Tensor = layer(torch.as_tensor(states, device=network.device))
+    return outputs.float().cpu().numpy()
+
+
+def _precision(network: BiaffineNetwork) -> AbstractContextManager[object]:
+    """Return a context with mixed precision on a GPU, and on a CPU only if the caller has asked for it."""
+    device = network.device.type
+    return mixed_precision(device, enabled=device != "cpu" or torch.is_autocast_enabled("cpu"))
+
+
+def _sources(network: BiaffineNetwork, sentences: list[SentencePieces]) -> Column:
+    """Say where each word's vector came from, given the pieces of each word of each sentence."""
     unknown_piece = network.pieces.unknown_id
     has_unknown_piece = [unknown_piece in word for sentence in sentences for word in sentence]
     sources = np.where(has_unknown_piece, VECTOR_SOURCES.index("unknown"), VECTOR_SOURCES.index("trained"))
-    arcs = network.classes.arcs(bank, heads, confidence, labels, tags, Column(VECTOR_SOURCES, sources.astype(np.int32)))
-    return arcs, states
+    return Column(VECTOR_SOURCES, sources.astype(np.int32))

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from arcsweep.config import Config
+from arcsweep.decoders import Decoder
 from arcsweep.family import Arcs, Capabilities, Fit, Training
 from arcsweep.files.arrays import Arrays
 from arcsweep.files.hashes import folder_hash
@@ -16,7 +17,8 @@ from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
-from arcsweep.treebank import Treebank
+from arcsweep.parsers.graph.voting import Reading
+from arcsweep.treebank import Floats, Treebank
 from arcsweep.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class BiaffineParser(Inflects):
         keeps_arcs=True,
         can_teach=True,
         can_be_tuned=True,
+        can_vote=True,
     )
 
     network: "BiaffineNetwork"
@@ -51,6 +54,16 @@ class BiaffineParser(Inflects):
     @property
     def classes(self) -> Classes:
         return self.network.classes
+
+    @property
+    def decoder(self) -> Decoder:
+        assert self.config.decoder, "training chooses a decoder if the config names none"
+        return self.config.decoder
+
+    @property
+    def vectors(self) -> Vectors:
+        """The empty table, since the encoder takes the place of word vectors."""
+        return Vectors.none()
 
     @property
     def weights(self) -> Arrays:
@@ -78,6 +91,28 @@ class BiaffineParser(Inflects):
 
         arcs, states = parse_with_states(self.network, bank)
         return self.inflected_arcs(bank, arcs, states)
+
+    def read(self, bank: Treebank) -> Reading:
+        from arcsweep.parsers.graph.biaffine.decoding import read_sentences
+
+        return read_sentences(self.network, bank)
+
+    def score_labels(self, word_states: Floats, head_states: Floats) -> Floats:
+        from arcsweep.parsers.graph.biaffine.decoding import score_labels
+
+        return score_labels(self.network, word_states, head_states)
+
+    def score_tags(self, word_states: Floats) -> Floats:
+        from arcsweep.parsers.graph.biaffine.decoding import apply_layer
+
+        return apply_layer(self.network, self.network.layers.tagger, word_states)
+
+    def inflect(self, given: Treebank, arcs: Arcs, word_states: Floats) -> Arcs:
+        from arcsweep.parsers.graph.biaffine.decoding import apply_layer
+
+        if not self.morphology:
+            return arcs
+        return self.inflected_arcs(given, arcs, apply_layer(self.network, self.network.layers.inflection, word_states))
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

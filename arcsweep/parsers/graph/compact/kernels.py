@@ -7,10 +7,10 @@ They work on a group of sentences, longest first. Its nodes are each sentence's 
 import numpy as np
 from numpy import float32
 
-from arcsweep.compiled import in_place, leaf, vectorised
+from arcsweep.compiled import in_place, vectorised
 from arcsweep.nn.layers import word_row
 from arcsweep.parsers.graph.compact.products import ProductBuffers, QuantisedLinear, buffers_for, multiply_into
-from arcsweep.parsers.graph.shortlist import Shortlist, list_heads
+from arcsweep.parsers.graph.shortlist import Shortlist, list_heads, log_softmax
 from arcsweep.treebank import Floats, Ints
 
 _HALF = float32(0.5)
@@ -123,21 +123,6 @@ def _run_lstm(
                 states[node, direction, unit] = hidden[sentence, unit]
 
 
-@leaf
-def _log_softmax(scores: Floats) -> None:
-    """Turn the (n_nodes,) scores into log probabilities, in place."""
-    highest = float32(-np.inf)
-    for score in scores:
-        highest = max(highest, score)
-    total = float32(0)
-    for score in scores:
-        if score > highest - 16:  # A lower score's share would be lost in rounding.
-            total += np.exp(score - highest)
-    log_total = highest + np.log(total)
-    for node in range(len(scores)):
-        scores[node] -= log_total
-
-
 def list_arcs(
     as_word: Floats, as_head: Floats, distances: Floats, node_starts: Ints, sentences: Ints, shortlist: Shortlist
 ) -> None:
@@ -179,7 +164,7 @@ def _list_arcs(
                     score += dependent[unit] * heads[node, unit]
                 scores[node] = score
             scores[word] = -np.inf
-            _log_softmax(scores)
+            log_softmax(scores)
             list_heads(shortlist, sentences[row], word - 1, scores)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from arcsweep.config import Config
+from arcsweep.decoders import Decoder
 from arcsweep.family import VECTOR_SOURCES, Arcs, Capabilities, Fit, Training
 from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
@@ -19,6 +20,7 @@ from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.parsers.graph.compact.runner import CompactRunner
+from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
@@ -31,7 +33,13 @@ class CompactParser(MapsWords, Inflects):
 
     config_type: ClassVar[type[Config]] = CompactConfig
     capabilities: ClassVar[Capabilities] = Capabilities(
-        trains_on_gpu=True, needs_tags=False, keeps_arcs=True, takes_mapper=True, can_be_taught=True, can_be_tuned=True
+        trains_on_gpu=True,
+        needs_tags=False,
+        keeps_arcs=True,
+        takes_mapper=True,
+        can_be_taught=True,
+        can_be_tuned=True,
+        can_vote=True,
     )
 
     config: CompactConfig
@@ -60,11 +68,34 @@ class CompactParser(MapsWords, Inflects):
 
     def parse(self, bank: Treebank) -> Arcs:
         """Tag and parse sentences. Words that have heads in `bank` keep them, and their labels unless those are `_`."""
-        tables, form_places, form_sources = self._words.look_up(bank.forms.values, self._word_rows)
-        parsed = self._runner.parse(bank, tables, form_places[bank.forms.codes])
-        sources = Column(VECTOR_SOURCES, form_sources[bank.forms.codes])
+        tables, word_places, sources = self._look_up(bank.forms)
+        parsed = self._runner.parse(bank, tables, word_places)
         arcs = self.classes.arcs(bank, parsed.heads, parsed.confidence, parsed.labels, parsed.tags, sources)
         return self.inflected_arcs(bank, arcs, parsed.states)
+
+    @property
+    def decoder(self) -> Decoder:
+        assert self.config.decoder, "training chooses a decoder if the config names none"
+        return self.config.decoder
+
+    def read(self, bank: Treebank) -> Reading:
+        tables, word_places, sources = self._look_up(bank.forms)
+        shortlist, states = self._runner.read(bank, tables, word_places)
+        return Reading(shortlist, states, sources)
+
+    def score_labels(self, word_states: Floats, head_states: Floats) -> Floats:
+        return self._runner.score_labels(word_states, head_states)
+
+    def score_tags(self, word_states: Floats) -> Floats:
+        return self._runner.score_tags(word_states)
+
+    def inflect(self, given: Treebank, arcs: Arcs, word_states: Floats) -> Arcs:
+        return self.inflected_arcs(given, arcs, self._runner.inflections(word_states))
+
+    def _look_up(self, forms: Column) -> tuple[tuple[Floats, Floats], Ints, Column]:
+        """Return the two tables of rows, the words' (n_words,) places in them, and the source of each word's vector."""
+        tables, form_places, form_sources = self._words.look_up(forms.values, self._word_rows)
+        return tables, form_places[forms.codes], Column(VECTOR_SOURCES, form_sources[forms.codes])
 
     def _word_rows(self, forms: list[str]) -> tuple[Floats, Ints]:
         """Return the forms' (n_forms, 2, gates) rows, and the index of each one's vector's source."""

@@ -4,9 +4,11 @@ A sentence's *nodes* are its root and then its words. Sentences are run in *grou
 `multiply` pads its result with rows and columns, which is why results are cut to size here.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arcsweep.files.arrays import Arrays
 from arcsweep.nn.batching import cut_batches
@@ -29,6 +31,15 @@ class _LstmLayer(NamedTuple):
 
     from_inputs: list[QuantisedLinear]
     recurrent: list[QuantisedLinear]
+
+
+class _Group(NamedTuple):
+    """Some sentences that the BiLSTM has read together."""
+
+    sentences: Ints  # (n_sentences,): their indices in the treebank.
+    nodes: NDArray[np.intp]  # (n_nodes,): the indices of their nodes among all the treebank's.
+    node_starts: Ints  # (n_sentences + 1,): where each sentence's nodes start in the group.
+    states: Floats  # (n_nodes, 2 × lstm)
 
 
 class CompactRunner:
@@ -92,39 +103,66 @@ class CompactRunner:
             word_places: (n_words,). Each word's place in those tables.
         """
         assert self._config.decoder, "training chooses a decoder if the config names none"
-        lengths = bank.lengths
-        node_starts = starts_of(lengths + 1)
-        n_nodes = node_starts[-1]
-        word_nodes = np.arange(len(word_places)) + np.arange(1, len(bank) + 1).repeat(lengths)
-        node_places = np.zeros(n_nodes, word_places.dtype)
-        node_places[word_nodes] = word_places
-
+        node_starts, word_nodes, node_places = _lay_out_nodes(bank, word_places)
+        n_nodes = len(node_places)
         shortlist = Shortlist.empty(bank)
         label_dim = self._config.label_dim
         as_word, as_head = np.empty((2, n_nodes, label_dim), np.float32)
         tags = np.empty(n_nodes, np.int32)
         inflections = np.empty((len(word_places), len(self._inflection.bias) if self._inflection else 0), np.float32)
 
-        longest_first = np.argsort(-lengths, kind="stable").astype(np.int32)
-        sorted_nodes, sorted_starts = spans(node_starts, longest_first)
-        for group in cut_batches(lengths[longest_first] + 1, _group_size):
-            sentences = longest_first[group]
-            nodes = sorted_nodes[sorted_starts[group.start] : sorted_starts[group.stop]]
-            group_starts = sorted_starts[group.start : group.stop + 1] - sorted_starts[group.start]
-            states = self._run_bilstm(tables, node_places[nodes], group_starts)
+        for sentences, nodes, group_starts, states in self._groups(tables, node_places, node_starts):
             self._list_heads(states, group_starts, sentences, shortlist)
             as_word[nodes] = gelu(multiply(states, self._label_word))[: len(nodes), :label_dim]
             as_head[nodes] = gelu(multiply(states, self._label_head))[: len(nodes), :label_dim]
-            tags[nodes] = multiply(states, self._tagger)[: len(nodes), : len(self._classes.upos)].argmax(1)
+            tags[nodes] = self.score_tags(states).argmax(1)
             if self._inflection:
                 words, _ = spans(bank.starts, sentences)
                 without_roots = np.delete(states, group_starts[:-1], 0)
-                inflections[words] = gelu(multiply(without_roots, self._inflection))[: len(words)]
+                inflections[words] = self.inflections(without_roots)
 
         heads, confidence = shortlist.trees(self._config.decoder)
-        head_nodes = np.repeat(node_starts[:-1], lengths) + heads
-        labels = self._best_labels(as_word[word_nodes], as_head[head_nodes], heads)
+        head_nodes = np.repeat(node_starts[:-1], bank.lengths) + heads
+        labels = self._classes.best_labels(self._label_logits(as_word[word_nodes], as_head[head_nodes]), heads)
         return GraphPrediction(heads, confidence, labels, tags[word_nodes], inflections)
+
+    def read(self, bank: Treebank, tables: tuple[Floats, Floats], word_places: Ints) -> tuple[Shortlist, Floats]:
+        """Return the words' likeliest heads, and the (n_nodes, 2 × lstm) states. The arguments are those of `parse`."""
+        node_starts, _, node_places = _lay_out_nodes(bank, word_places)
+        shortlist = Shortlist.empty(bank)
+        states = np.empty((len(node_places), 2 * self._config.lstm), np.float32)
+        for group in self._groups(tables, node_places, node_starts):
+            self._list_heads(group.states, group.node_starts, group.sentences, shortlist)
+            states[group.nodes] = group.states
+        return shortlist, states
+
+    def score_labels(self, word_states: Floats, head_states: Floats) -> Floats:
+        """Return (n_words, n_labels) logits, from the (n_words, 2 × lstm) states of words and of their heads."""
+        unpadded = np.s_[: len(word_states), : self._config.label_dim]
+        as_word = gelu(multiply(word_states, self._label_word))[unpadded]
+        as_head = gelu(multiply(head_states, self._label_head))[unpadded]
+        return self._label_logits(as_word, as_head)
+
+    def score_tags(self, states: Floats) -> Floats:
+        """Return (n_nodes, n_tags) logits, from (n_nodes, 2 × lstm) states."""
+        return multiply(states, self._tagger)[: len(states), : len(self._classes.upos)]
+
+    def inflections(self, word_states: Floats) -> Floats:
+        """Return the `states` of a `GraphPrediction`, from the (n_words, 2 × lstm) states of the BiLSTM."""
+        if not self._inflection:
+            return word_states[:, :0]
+        return gelu(multiply(word_states, self._inflection))[: len(word_states)]
+
+    def _groups(self, tables: tuple[Floats, Floats], node_places: Ints, node_starts: Ints) -> Iterator[_Group]:
+        """Run the BiLSTM over each group in turn. The last two arguments are from `_lay_out_nodes`."""
+        node_counts = node_starts[1:] - node_starts[:-1]
+        longest_first = np.argsort(-node_counts, kind="stable").astype(np.int32)
+        sorted_nodes, sorted_starts = spans(node_starts, longest_first)
+        for group in cut_batches(node_counts[longest_first], _group_size):
+            nodes = sorted_nodes[sorted_starts[group.start] : sorted_starts[group.stop]]
+            group_starts = sorted_starts[group.start : group.stop + 1] - sorted_starts[group.start]
+            states = self._run_bilstm(tables, node_places[nodes], group_starts)
+            yield _Group(longest_first[group], nodes, group_starts, states)
 
     def _run_bilstm(self, tables: tuple[Floats, Floats], places: Ints, node_starts: Ints) -> Floats:
         """Return the last layer's (n_nodes, 2 × lstm) states for one group.
@@ -154,13 +192,25 @@ class CompactRunner:
         as_head = gelu(multiply(states, self._arc_head))
         list_arcs(as_word, as_head, self._weights["distances"], node_starts, sentences, shortlist)
 
-    def _best_labels(self, as_word: Floats, as_head: Floats, heads: Ints) -> Ints:
-        """Return the (n_words,) labels, from the (n_words, label_dim) vectors of each word and of its head."""
-        scores = multiply(np.hstack([as_word, as_head, as_word * as_head]), self._labeller)[: len(heads)]
-        n_root_labels = self._classes.root_labels
-        if_root = scores[:, :n_root_labels].argmax(1)
-        otherwise = n_root_labels + scores[:, n_root_labels : len(self._classes.labels)].argmax(1)
-        return np.asarray(np.where(heads == 0, if_root, otherwise), np.int32)
+    def _label_logits(self, as_word: Floats, as_head: Floats) -> Floats:
+        """Return (n_words, n_labels) logits, from the (n_words, label_dim) vectors of each word and of its head."""
+        logits = multiply(np.hstack([as_word, as_head, as_word * as_head]), self._labeller)
+        return logits[: len(as_word), : len(self._classes.labels)]
+
+
+def _lay_out_nodes(bank: Treebank, word_places: Ints) -> tuple[Ints, NDArray[np.intp], Ints]:
+    """Put a root before each sentence's words, given their (n_words,) places in the tables of a `WordTable`.
+
+    Returns:
+        The (n_sentences + 1,) starts of the sentences' nodes, the (n_words,) node of each word, and the (n_nodes,)
+        place of each node in the tables.
+    """
+    lengths = bank.lengths
+    node_starts = starts_of(lengths + 1)
+    word_nodes = np.arange(len(word_places)) + np.arange(1, len(bank) + 1).repeat(lengths)
+    node_places = np.zeros(node_starts[-1], word_places.dtype)
+    node_places[word_nodes] = word_places
+    return node_starts, word_nodes, node_places
 
 
 def _group_size(longest_nodes: int) -> int:
