@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast, runtime_checkable
 
@@ -16,8 +16,11 @@ from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
 ENTRY_POINT = "arcsweep.families"
+ENSEMBLE = "ensemble"  # The family of a model made of trained parsers. It is not among those that can be trained.
 VECTOR_SOURCES = ["trained", "mapped", "unknown"]
 PORTION_WORDS = 300_000  # About how many model-labelled words a student holds in memory at a time.
+
+_ENSEMBLE_CLASS = EntryPoint(ENSEMBLE, "arcsweep.parsers.ensemble.parser:EnsembleParser", ENTRY_POINT)
 
 # A family that sets one of these class attributes means these capabilities. It is refused, and not misread.
 _REFUSED_ATTRIBUTES = {
@@ -201,12 +204,14 @@ def _families() -> EntryPoints:
 
 
 def family_names() -> list[str]:
-    """Return the names of the installed families, in alphabetical order."""
+    """Return the names of the installed families that can be trained, in alphabetical order."""
     return sorted(_families().names)
 
 
 def find_family(name: str) -> type[Parser]:
-    """Import the class of the family with this name."""
+    """Import the class of the family with this name, which may also be `ENSEMBLE`."""
+    if name == ENSEMBLE:
+        return cast(type[Parser], _ENSEMBLE_CLASS.load())
     if name not in family_names():
         raise unknown_name("parser family", name, family_names())
     return cast(type[Parser], _families()[name].load())
@@ -254,6 +259,6 @@ def any_of_families_with(capability: str) -> str:
 def load_parser(family: str, folder: Path, vectors: Vectors, device: str = "cpu") -> Parser:
     """Open a saved parser of the named family. A family that cannot parse on a GPU ignores `device`."""
     parser_class: Any = find_family(family)
-    if capabilities(family).parses_on_gpu:
+    if capabilities(family).parses_on_gpu or family == ENSEMBLE:  # An ensemble hands the device to its members.
         return cast(Parser, parser_class.load(folder, vectors, device))
     return cast(Parser, parser_class.load(folder, vectors))

@@ -13,7 +13,7 @@ import numpy as np
 
 import arcsweep
 from arcsweep.decoders import decode_sparse
-from arcsweep.family import capabilities, family_names, find_family
+from arcsweep.family import ENSEMBLE, capabilities, family_names, find_family
 from arcsweep.tokeniser.counts import HashCounts
 
 STORED_MODELS = Path(__file__).parents[1] / "tests/stored/format-5.tar.xz"
@@ -31,7 +31,7 @@ def parse_with_stored_models() -> None:
 
 def precompile() -> None:
     parse_with_stored_models()
-    for name in family_names():
+    for name in [*family_names(), ENSEMBLE]:
         family = find_family(name)
         if hasattr(family, "precompile"):
             family.precompile()

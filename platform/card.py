@@ -1,13 +1,15 @@
 """The model card that `models export` writes, in Markdown."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
 from arcsweep.corpora.licences import terms_of, verdict
 from arcsweep.corpora.names import language_in
 from arcsweep.corpora.published import CORPORA
-from arcsweep.model.manifest import Manifest
+from arcsweep.family import ENSEMBLE
+from arcsweep.model.manifest import Manifest, encoder_name
 from arcsweep.results.sweep import teacher_in_words
 from arcsweep.results.tables import Table, escape_markdown
 from dashboards.names import model_in_words
@@ -49,12 +51,16 @@ def _summary(manifest: Manifest) -> Iterator[str]:
     if manifest.synthetic:
         yield "**This model was trained on synthetic data. It knows no real language, and its scores mean nothing.**"
     terms = verdict(manifest.licences.values())
-    yield f"A {escape_markdown(manifest.family)} dependency parser, trained with Arcsweep. {terms}"
+    kind = (
+        "An ensemble of dependency parsers" if manifest.family == ENSEMBLE else f"A {manifest.family} dependency parser"
+    )
+    yield f"{escape_markdown(kind)}, trained with Arcsweep. {terms}"
     facts = {
         "Language": _language(manifest) or "Not recorded",
         "Domain": manifest.domain,
         "Parser": model_in_words({"system": manifest.family} | manifest.config, catalogue()),
-        "Pretrained encoder": _encoder(manifest),
+        "Members": _members(manifest),
+        "Pretrained encoder": encoder_name(manifest.config),
         "Predicts": _predicted_columns(manifest),
     }
     yield "\n".join(f"- {name}: {escape_markdown(value)}" for name, value in facts.items() if value)
@@ -67,10 +73,10 @@ def _language(manifest: Manifest) -> str:
     return "en" if manifest.corpus in CORPORA else language_in(manifest.corpus)
 
 
-def _encoder(manifest: Manifest) -> str | None:
-    """Return the name of the model's pretrained encoder, if it has one."""
-    name: str | None = manifest.config.get("parser", {}).get("encoder")
-    return name
+def _members(manifest: Manifest) -> str:
+    """Say how many members of each kind an ensemble has. For any other model this is empty."""
+    kinds = Counter(model_in_words(member, catalogue()) for member in manifest.config.get("members", []))
+    return "; ".join(f"{count} × {kind}" for kind, count in kinds.items())
 
 
 def _predicted_columns(manifest: Manifest) -> str:
@@ -81,7 +87,7 @@ def _predicted_columns(manifest: Manifest) -> str:
 
 def _loading(manifest: Manifest, folder: str) -> Iterator[str]:
     path = f"./{folder}"
-    package = '"./runtime[encoder]"' if _encoder(manifest) else "./runtime"
+    package = '"./runtime[encoder]"' if encoder_name(manifest.config) else "./runtime"
     yield f"In a clone of Arcsweep's repository, `pip install {package}` installs what it needs."
     yield "Then, from the folder that holds this one:"
     yield _code_block(f'import arcsweep\n\nmodel = arcsweep.load({path!r})\ntrees = model.parse_text("Your text.")')

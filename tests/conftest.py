@@ -158,6 +158,35 @@ def exported(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def noisy_parsers(exported):
+    """Copies of a stored graph parser with noise in their weights, so that each makes mistakes of its own."""
+    from copy import deepcopy
+    from dataclasses import replace
+
+    import numpy as np
+
+    import arcsweep
+
+    def noisy(weights, rng):
+        return np.float32(weights + 0.7 * weights.std() * rng.normal(size=weights.shape))
+
+    def copy_of(parser, rng):
+        if not parser.capabilities.has_encoder:
+            return replace(parser, weights={name: noisy(array, rng) for name, array in sorted(parser.weights.items())})
+        copy = deepcopy(parser)
+        for tensor in copy.network.layers.parameters():
+            array = tensor.detach().numpy()
+            array[:] = noisy(array, rng)
+        return copy
+
+    def make(family, count):
+        parser = arcsweep.load(exported / family).parser
+        return [copy_of(parser, np.random.default_rng(seed)) for seed in range(count)]
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def toy_package(tmp_path_factory):
     """A folder for Python's path, in which pip has installed a package with a parser family of its own."""
     folder, options = tmp_path_factory.mktemp("site"), ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]

@@ -16,6 +16,7 @@ from arcsweep.model.calibration import calibrate
 from arcsweep.model.manifest import Manifest
 from arcsweep.model.saving import save_model
 from arcsweep.model.text_trees import SyntheticTree, TextTree
+from arcsweep.parsers.ensemble.parser import EnsembleParser
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import CHUNK_WORDS, Treebank
@@ -32,6 +33,11 @@ class Model:
     tagger: Tagger | None  # None if the parser tags words itself.
     parser: Parser
     seen: Seen | None = None  # The sentences that it learnt from, if it has a record of them.
+
+    @property
+    def network_family(self) -> str:
+        """The model's family, or its members' if it is an ensemble. It tells whether an encoder or a GPU is used."""
+        return self.parser.family if isinstance(self.parser, EnsembleParser) else self.manifest.family
 
     @property
     def parts(self) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from arcsweep.model import Model
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
 from arcsweep.parsers.classes import Classes
+from arcsweep.parsers.ensemble.parser import EnsembleParser
 
 
 @runtime_checkable
@@ -44,7 +45,7 @@ def inventory_of(model: Model) -> Inventory:
 def morphology_of(model: Model) -> Morphology:
     """Return what training showed of lemmas and features, from whichever part predicts them."""
     for part in (model.parser, model.tagger):
-        if isinstance(part, Inflects) and part.morphology:
+        if isinstance(part, Inflects | EnsembleParser) and part.morphology:
             return part.morphology
     return NO_MORPHOLOGY
 

@@ -46,6 +46,15 @@ def vectors_file_name(vectors: Vectors) -> str:
     return f"vectors-{vectors.digest}.safetensors"
 
 
+def encoder_name(config: dict[str, Any]) -> str | None:
+    """Name a model's pretrained encoder, or those of an ensemble's members, if it has any.
+
+    `config` is that of a sweep's manifest. An ensemble's has such a config for each member, in the list `members`.
+    """
+    encoders = [member.get("parser", {}).get("encoder") for member in config.get("members", [config])]
+    return " and ".join(dict.fromkeys(filter(None, encoders))) or None
+
+
 def system_name(config: dict[str, Any]) -> str:
     """Name a parser and its mapper, if it has one, as `FAMILY + METHOD`. `config` is that of a sweep's manifest."""
     names = [config.get("system"), config.get("mapper", {}).get("method")]

@@ -35,7 +35,7 @@ def find_neighbours(model: Model, word: str, count: int = 10) -> Neighbours:
     parser = model.parser
     if not isinstance(parser, WordMapping):
         raise InputError(
-            f"a {model.manifest.family} model has no trained word vectors to compare. "
+            f"a {model.network_family} model has no trained word vectors to compare. "
             f"Use a {any_of_families_with('takes_mapper')} model, such as the one with the alias `best-mapper`."
         )
     key = model.vectors.key(word)

@@ -59,7 +59,7 @@ def _gpus_for_each_worker(loaded: LoadedModels) -> float:
     """Return `GPU_SHARE` if a model and the cluster can use a GPU, or else 0. Refuse a cluster that has no core."""
     from platform.cluster.placement import can_place
 
-    wants_gpu = any(capabilities(model.manifest.family).parses_on_gpu for model in loaded.models.values())
+    wants_gpu = any(capabilities(model.network_family).parses_on_gpu for model in loaded.models.values())
     if wants_gpu and can_place({"CPU": 1, "GPU": GPU_SHARE}, joined=True, if_unknown=False):
         return GPU_SHARE
     if not can_place({"CPU": 1}, joined=True, if_unknown=True):

@@ -73,7 +73,7 @@ class Served:
     @cached_property
     def is_slow(self) -> bool:
         """Whether the model has a pretrained encoder, and so belongs in the slow lane."""
-        return capabilities(self.model.manifest.family).has_encoder
+        return capabilities(self.model.network_family).has_encoder
 
     @cached_property
     def training_words(self) -> TrainingWords:

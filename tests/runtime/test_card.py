@@ -85,6 +85,13 @@ def test_a_card_gives_the_data_and_the_scores_with_their_conditions():
     assert '"./runtime[encoder]"' in model_card(encoded, 1, "model", None)
 
 
+def test_an_ensembles_card_counts_its_members_and_names_their_encoder():
+    members = [{"system": "biaffine", "parser": {"encoder": "roberta-base"}}] * 3
+    card = model_card(Manifest(family="ensemble", config={"members": members}), 1, "model", None)
+    for fact in ["An ensemble of", "Members: 3 × biaffine", "encoder: roberta-base\n", '"./runtime[encoder]"']:
+        assert fact in card
+
+
 def test_users_names_stay_text():
     def tags(name):
         config, licences = {"system": name}, {name: name}

@@ -7,7 +7,7 @@ from typing import Any, Self
 import arcsweep
 from arcsweep.annotation.seen import Seen
 from arcsweep.errors import InputError
-from arcsweep.family import capabilities, families_with
+from arcsweep.family import ENSEMBLE, capabilities, families_with
 from arcsweep.files.arrays import Arrays, read_folder
 from arcsweep.files.hashes import digest, file_hash
 from arcsweep.model import Model
@@ -47,12 +47,14 @@ class Teacher(GivenModel):
 
     # Whether it predicts lemmas or features.
     inflects: bool
+    # Its family, or its members' if it is an ensemble.
+    network_family: str
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self:
         """Open the teacher of a request that names one."""
         given, model = _open(home, request, "--teacher", str(request.teacher))
-        return cls(**vars(given), inflects=bool(model.morphology_columns))
+        return cls(**vars(given), inflects=bool(model.morphology_columns), network_family=model.network_family)
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,11 @@ class Parent(GivenModel):
             return None
         given, model = _open(home, request, "--from", request.parent)
         family = model.manifest.family
+        if family == ENSEMBLE:
+            raise InputError(
+                f"--from: {given.name} is an ensemble, which cannot be fine-tuned. Name a single parser, such as one "
+                "that `python -m platform.models list` shows, or give the ensemble to --teacher."
+            )
         if not capabilities(family).can_be_tuned:
             able = ", ".join(families_with("can_be_tuned"))
             raise InputError(f"--from: {given.name} is a {family} model, and only these can be fine-tuned: {able}.")

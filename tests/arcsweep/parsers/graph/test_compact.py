@@ -109,7 +109,9 @@ def test_it_parses_as_its_torch_network_does(fit, sample, layers):
 
 def test_a_model_tags_and_parses_without_torch(folder, sample):
     code = (
-        "import arcsweep, sys; (tree,) = arcsweep.load(sys.argv[1]).parse([sys.argv[2:]])\n"
+        "import arcsweep, sys; model = arcsweep.load(sys.argv[1]); (tree,) = model.parse([sys.argv[2:]])\n"
+        "from arcsweep.parsers.ensemble.parser import EnsembleParser; from arcsweep.treebank import Treebank\n"
+        "EnsembleParser.of([model.parser] * 2).parse(Treebank.of_words([sys.argv[2:]]))\n"
         "print(*tree.xpos, 'torch' in sys.modules)"
     )
     first = sample.train.select(np.array([0]))

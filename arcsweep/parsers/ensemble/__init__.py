@@ -1,0 +1,1 @@
+"""Several graph parsers that make one parse together. docs/reference/ensembles.md describes how."""
