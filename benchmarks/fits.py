@@ -34,7 +34,7 @@ from benchmarks.recorded_fits import TABLE, CurveStop, RecordedFit, default_spac
 from platform.cli import new_app, reporting
 
 DEV_WORDS = 20_000
-STOPS = (1 / 9, 1 / 3, 1)  # The shares of training at which a fit is scored.
+STOPS = (1 / 9, 1 / 3, 2 / 3, 1)  # The shares of training at which a fit is scored.
 
 app = new_app()
 

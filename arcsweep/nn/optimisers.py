@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 MOMENTUM = 0.9
-UPDATE_SIZE = 0.28  # The root mean square of a whitened update. It is near AdamW's, so one learning rate serves both.
+UPDATE_SIZE = 0.28  # The root mean square of a lone block's update. It is near AdamW's, so one rate serves both.
 LEAST_BLOCK = 80  # A matrix's inputs are whitened in equal blocks of at least this many.
 WHITENING_INTERVAL = 16  # The number of steps that one whitening matrix serves.
 _FIRST_STEPS = 8  # The gradients change fast at first, so each of these steps gets a new whitening matrix.
@@ -63,8 +63,9 @@ class Shampoo(torch.optim.AdamW):
 
         update = momentum @ state["whitening"]
         root_mean_square = torch.linalg.vector_norm(update, dim=(1, 2), keepdim=True) / update[0].numel() ** 0.5
+        size = UPDATE_SIZE / len(update) ** 0.5  # The blocks' updates point in like directions, and so add up.
         matrix.mul_(1 - learning_rate * weight_decay)
-        _in_blocks(matrix).addcmul_(update, 1 / (root_mean_square + 1e-30), value=-learning_rate * UPDATE_SIZE)
+        _in_blocks(matrix).addcmul_(update, 1 / (root_mean_square + 1e-30), value=-learning_rate * size)
 
 
 def _in_blocks(matrix: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ compact:
         word_dropout: {low: 0.1, high: 0.5}
         spelling_dropout: {low: 0.1, high: 0.6}
         tag_weight: {low: 0.3, high: 3, log: true}
-        learning_rate: {low: 6e-3, high: 4e-2, log: true}
+        learning_rate: {low: 6e-3, high: 3e-2, log: true}
         weight_decay: {low: 0.03, high: 0.3, log: true}
         batch_words: {low: 200, high: 2000, log: true}
         epochs: {low: 10, high: 150, log: true}

@@ -21,7 +21,7 @@ def test_shampoos_first_step_is_the_orthogonal_factor_of_each_block_of_the_gradi
     for step, block in zip(shampoo_step(gradient).chunk(blocks, 1), gradient.chunk(blocks, 1), strict=True):
         left, _, right = torch.linalg.svd(block, full_matrices=False)
         orthogonal = left @ right
-        expected = UPDATE_SIZE * orthogonal / orthogonal.square().mean().sqrt()
+        expected = UPDATE_SIZE / blocks**0.5 * orthogonal / orthogonal.square().mean().sqrt()
         torch.testing.assert_close(step, expected, atol=0.01, rtol=0)
 
 
