@@ -11,19 +11,11 @@ from arcsweep.annotation.passages import passages_of
 from arcsweep.annotation.sentence import FEATS, LEMMA, UPOS, XPOS, Sentence
 from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.alignment import Span, Text, align
-from arcsweep.evaluation.scoring import Tally, relation
+from arcsweep.evaluation.metrics import CONTENT_RELATIONS, FUNCTION_RELATIONS, relation
+from arcsweep.evaluation.metrics import universal_features as universal_features
+from arcsweep.evaluation.scoring import Tally
 from arcsweep.treebank import NO_HEAD
 
-FUNCTION_RELATIONS = {"aux", "case", "cc", "clf", "cop", "det", "mark"}
-CONTENT_RELATIONS = {
-    *("acl", "advcl", "advmod", "amod", "appos", "ccomp", "compound", "conj", "csubj", "dep", "discourse"),
-    *("dislocated", "expl", "fixed", "flat", "goeswith", "iobj", "list", "nmod", "nsubj", "nummod", "obj", "obl"),
-    *("orphan", "parataxis", "reparandum", "root", "vocative", "xcomp"),
-}
-UNIVERSAL_FEATURES = {
-    *("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender", "Mood", "Number"),
-    *("NumType", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex", "Tense", "VerbForm", "Voice"),
-}
 # For each metric, the fields of `_ScoredWord` that must agree between two paired words.
 METRICS = {
     "Words": ("identity",),
@@ -58,11 +50,11 @@ class _ScoredWord:
     identity: int
     upos: str
     xpos: str
-    feats: list[str]
+    feats: tuple[str, ...]
     lemma: str
     head: int | str | None
     relation: str
-    function_words: list[tuple[int, str, str, list[str]]] = field(default_factory=list)
+    function_words: list[tuple[int, str, str, tuple[str, ...]]] = field(default_factory=list)
 
     @property
     def has_gold_word(self) -> bool:
@@ -147,11 +139,6 @@ def _sentence_words(
         if head > 0 and word.relation in FUNCTION_RELATIONS:
             words[head - 1].function_words.append((word.identity, word.relation, word.upos, word.feats))
     return words
-
-
-def universal_features(feats: str) -> list[str]:
-    """Return the pairs in a FEATS column that the shared task scores, such as `Case=Nom`, sorted."""
-    return sorted(pair for pair in feats.split("|") if pair.partition("=")[0] in UNIVERSAL_FEATURES)
 
 
 def _judge(metric: str, gold: list[_ScoredWord], system: list[_ScoredWord]) -> tuple[list[bool], list[int]]:

@@ -1,14 +1,19 @@
-"""Attachment scores, counted by sentence so that they can be pooled and given intervals."""
+"""Scores of a parse of the gold words, counted by sentence so that they can be pooled and given intervals."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.treebank import NO_HEAD, Column, Treebank
+from arcsweep.evaluation.agreement import Flags as Flags
+from arcsweep.evaluation.agreement import Hits, further_hits
+from arcsweep.evaluation.agreement import same_values as same_values
+from arcsweep.evaluation.metrics import relation as relation
+from arcsweep.evaluation.metrics import with_attachment
+from arcsweep.treebank import NO_HEAD, Treebank
 
 SIGNIFICANT = 0.05  # The level of every test. Intervals cover the other 95%.
 UNIVERSAL_TAGS = {
@@ -17,11 +22,11 @@ UNIVERSAL_TAGS = {
 }
 STANFORD_PUNCTUATION = {"``", "''", ":", ",", "."}
 
-Flags = NDArray[np.bool_]
+Counts = NDArray[np.int64]
 
 
 class Convention(StrEnum):
-    """Which words count. Both conventions drop label subtypes and leave out words with no gold head."""
+    """Which words count in UAS and LAS. Both conventions drop label subtypes and leave out words with no gold head."""
 
     NO_PUNCT = "no-punct"
     CONLL18 = "conll18"
@@ -29,7 +34,7 @@ class Convention(StrEnum):
 
 @dataclass(frozen=True)
 class Tally:
-    """The counts behind the attachment scores of some sentences.
+    """The counts behind the scores of some sentences.
 
     Attributes:
         words: (n_sentences,). How many words count.
@@ -37,26 +42,30 @@ class Tally:
         labelled: (n_sentences,). How many of those have the right head and label.
         passages: (n_sentences,). The passage of each sentence. Intervals take a passage as one draw. If this is None,
             each sentence is a passage of its own.
+        further: The (n_sentences,) counts of each further metric, if they are known.
     """
 
-    words: NDArray[np.int64]
-    attached: NDArray[np.int64]
-    labelled: NDArray[np.int64]
+    words: Counts
+    attached: Counts
+    labelled: Counts
     passages: NDArray[np.integer] | None = None
+    further: Mapping[str, Hits] = field(default_factory=dict)
 
-    def scores(self) -> dict[str, float]:
-        """Return `uas` and `las`, as percentages."""
-        total = max(int(self.words.sum()), 1)
-        return {"uas": 100 * int(self.attached.sum()) / total, "las": 100 * int(self.labelled.sum()) / total}
+    @property
+    def hits(self) -> dict[str, Hits]:
+        """The counts of every metric."""
+        return {"uas": Hits(self.attached, self.words), "las": Hits(self.labelled, self.words), **self.further}
 
-    def margins(self) -> dict[str, float]:
-        """Return half the width of the 95% intervals of `uas` and `las`, and the number of `sentences` that count."""
-        by_passage = self.by_passage()
-        return {
-            "uas": _margin(by_passage.attached, by_passage.words),
-            "las": _margin(by_passage.labelled, by_passage.words),
-            "sentences": int(np.count_nonzero(self.words)),
-        }
+    def scores(self, *metrics: str) -> dict[str, float]:
+        """Return `uas`, `las` and these metrics, as percentages."""
+        hits = self.hits
+        return {metric: hits[metric].score() for metric in with_attachment(*metrics)}
+
+    def margins(self, *metrics: str) -> dict[str, float]:
+        """Return half the width of the 95% interval of each of `scores`, and the number of `sentences` that count."""
+        hits = self.by_passage().hits
+        margins = {metric: _margin(*hits[metric]) for metric in with_attachment(*metrics)}
+        return margins | {"sentences": int(np.count_nonzero(self.words))}
 
     def passage_numbers(self) -> NDArray[np.integer]:
         """Return the (n_sentences,) passage of each sentence, whether or not `passages` is known."""
@@ -65,18 +74,35 @@ class Tally:
     def by_passage(self) -> "Tally":
         """Return the same counts with one item a passage, in which its sentences are added up."""
         _, passage_indices = np.unique(self.passage_numbers(), return_inverse=True)
-
-        def summed(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-            return np.bincount(passage_indices, counts).astype(np.int64)
-
-        return Tally(summed(self.words), summed(self.attached), summed(self.labelled))
+        return _combined([self], lambda counts: np.bincount(passage_indices, counts[0]).astype(np.int64))
 
     def only(self, sentences: Flags) -> "Tally":
         """Return a tally in which only the sentences with a true (n_sentences,) flag count. The rest stay, as zeros."""
-        return Tally(self.words * sentences, self.attached * sentences, self.labelled * sentences, self.passages)
+        return replace(_combined([self], lambda counts: counts[0] * sentences), passages=self.passages)
+
+    def select(self, sentences: Sequence[int]) -> "Tally":
+        """Return the tally of the sentences with these indices, in this order."""
+        indices = np.array(sentences)
+        return replace(_combined([self], lambda counts: counts[0][indices]), passages=self.passage_numbers()[indices])
 
 
-def _margin(right: NDArray[np.int64], words: NDArray[np.int64]) -> float:
+def _combined(tallies: Sequence[Tally], combine: Callable[[list[Counts]], Counts]) -> Tally:
+    """Return a tally, with no passages, in which each array is made from the same array of each of some tallies."""
+    further = {}
+    for metric in tallies[0].further:
+        if all(metric in part.further for part in tallies):
+            right = combine([part.further[metric].right for part in tallies])
+            total = combine([part.further[metric].total for part in tallies])
+            further[metric] = Hits(right, total)
+    return Tally(
+        words=combine([part.words for part in tallies]),
+        attached=combine([part.attached for part in tallies]),
+        labelled=combine([part.labelled for part in tallies]),
+        further=further,
+    )
+
+
+def _margin(right: Counts, words: Counts) -> float:
     """Return half the width of a score's 95% interval, in points.
 
     A passage's errors come together, so the standard error is that of a ratio over passages, with Student's t.
@@ -103,11 +129,6 @@ def critical_value(passages: int) -> float:
     return student_t * bessel_correction
 
 
-def relation(label: str) -> str:
-    """Return a label as it is scored, without its subtype."""
-    return label.partition(":")[0]
-
-
 def counted(gold: Treebank, convention: Convention = Convention.NO_PUNCT) -> Flags:
     """Return for each of the (n_words,) gold words whether a score covers it."""
     has_head: Flags = gold.heads != NO_HEAD
@@ -126,44 +147,40 @@ def _is_punctuation(gold: Treebank) -> Flags:
 
 
 def tally(gold: Treebank, predicted: Treebank, convention: Convention = Convention.NO_PUNCT) -> Tally:
-    """Count the heads and labels that a prediction has right. Both treebanks must have the same words."""
-    relation_numbers: dict[str, int] = {}
+    """Count what a prediction has right, by every metric. Both treebanks must have the same words."""
 
-    def relation_number(label: str) -> int:
-        return relation_numbers.setdefault(relation(label), len(relation_numbers))
-
-    def by_sentence(flags: Flags) -> NDArray[np.int64]:
-        return np.add.reduceat(flags, gold.starts[:-1], dtype=np.int64)
+    def by_sentence(by_word: Flags | Counts) -> Counts:
+        return np.add.reduceat(by_word, gold.starts[:-1], dtype=np.int64)
 
     words = counted(gold, convention)
-    attached = words & (gold.heads == predicted.heads)
-    labelled = attached & (gold.labels.map(relation_number) == predicted.labels.map(relation_number))
-    return Tally(by_sentence(words), by_sentence(attached), by_sentence(labelled), gold.passages)
+    is_attached = (gold.heads == predicted.heads) & (gold.heads != NO_HEAD)
+    is_labelled = is_attached & same_values(gold.labels, predicted.labels, relation)
+    further = {
+        metric: Hits(by_sentence(hits.right), by_sentence(hits.total))
+        for metric, hits in further_hits(gold, predicted, is_labelled).items()
+    }
+    return Tally(
+        by_sentence(words), by_sentence(words & is_attached), by_sentence(words & is_labelled), gold.passages, further
+    )
 
 
-def same_values(first: Column, second: Column) -> Flags:
-    """Return for each of the (n_words,) words whether two columns have the same string."""
-    first_codes, second_codes = np.split(Column.join([first, second]).codes, 2)
-    return np.asarray(first_codes == second_codes)
+def morphology_in_both(gold: Treebank, predicted: Treebank) -> list[str]:
+    """Return those of `lemmas` and `feats` that both treebanks have."""
+    return [name for name in predicted.morphology if gold.annotated(name).any()]
 
 
-def all_scores(gold: Treebank, predicted: Treebank) -> dict[str, float]:
-    """Return `uas` and `las`, and the percentage of right `lemmas` and `feats` where both treebanks have those."""
-    scores = tally(gold, predicted).scores()
-    for name, column in predicted.morphology.items():
-        annotated = gold.annotated(name)
-        if annotated.any():
-            right = same_values(gold.column(name), column)
-            scores[name] = 100 * float(right[annotated].mean())
-    return scores
+def all_scores(gold: Treebank, predicted: Treebank, *metrics: str) -> dict[str, float]:
+    """Return `uas`, `las`, those of `lemmas` and `feats` that both treebanks have, and any further metrics."""
+    return tally(gold, predicted).scores(*morphology_in_both(gold, predicted), *metrics)
 
 
 def margins_of_mean(margins: Sequence[Mapping[str, float]], weights: Sequence[float]) -> dict[str, float]:
     """Return the margins of a weighted mean of scores on different sentences, given the `Tally.margins` of each."""
     combined = {}
-    for metric in ("uas", "las"):
-        weighted = [part[metric] * weight for part, weight in zip(margins, weights, strict=True)]
-        combined[metric] = math.hypot(*weighted) / sum(weights)
+    for metric in margins[0]:
+        if metric != "sentences" and all(metric in part for part in margins):
+            weighted = [part[metric] * weight for part, weight in zip(margins, weights, strict=True)]
+            combined[metric] = math.hypot(*weighted) / sum(weights)
     combined["sentences"] = sum(part["sentences"] for part in margins)
     return combined
 
@@ -175,18 +192,12 @@ def pool(tallies: Sequence[Tally]) -> Tally:
     for part in tallies:
         passages.append(first_free + part.passage_numbers())
         first_free = int(passages[-1].max(initial=first_free)) + 1
-    return Tally(
-        np.concatenate([part.words for part in tallies]),
-        np.concatenate([part.attached for part in tallies]),
-        np.concatenate([part.labelled for part in tallies]),
-        np.concatenate(passages),
-    )
+    return replace(_combined(tallies, np.concatenate), passages=np.concatenate(passages))
 
 
 def added(tallies: Sequence[Tally]) -> Tally:
     """Add up the tallies of several parses of the same sentences. The scores of the sum are the mean of theirs."""
-    words, attached, labelled = np.sum([(part.words, part.attached, part.labelled) for part in tallies], axis=0)
-    return Tally(words, attached, labelled, tallies[0].passages)
+    return replace(_combined(tallies, lambda counts: np.sum(counts, axis=0)), passages=tallies[0].passages)
 
 
 def in_common(first: Tally, second: Tally) -> tuple[Tally, Tally]:

@@ -9,6 +9,7 @@ from statistics import NormalDist, fmean, stdev
 import numpy as np
 from numpy.typing import NDArray
 
+from arcsweep.evaluation.agreement import Hits
 from arcsweep.evaluation.scoring import SIGNIFICANT, Tally, critical_value
 
 BOOTSTRAP_SAMPLES = 100_000
@@ -37,15 +38,15 @@ def bootstrap(
         baseline: Another system's tally of the same sentences.
         samples: The number of resamples.
         seed: The seed that they are drawn with.
-        metric: `uas` or `las`.
+        metric: `uas`, `las` or a further metric that both tallies have.
         folds: The number of folds, if the parses come from cross-validation. The folds' models share most of their
             training data, so their errors are correlated, and the variance gets Nadeau and Bengio's (2003) correction.
 
     Returns:
         The score of `system` less that of `baseline`. With fewer than two passages, its interval rules nothing out.
     """
-    gain = system.scores()[metric] - baseline.scores()[metric]
-    counts = _passage_counts(system.by_passage(), baseline.by_passage(), metric)
+    gain = system.hits[metric].score() - baseline.hits[metric].score()
+    counts = _passage_counts(system.by_passage().hits[metric], baseline.by_passage().hits[metric])
     passage_count = len(counts)
     if passage_count < 2:
         return Comparison(gain, low=-100, high=100, p_value=1)
@@ -62,22 +63,22 @@ def bootstrap(
     return Comparison(gain, low, high, p_value=(as_extreme + 1) / (samples + 1))
 
 
-def _passage_counts(system: Tally, baseline: Tally, metric: str) -> NDArray[np.int64]:
-    """Lay out what a resample needs to know of each passage that counts, given two tallies by passage.
+def _passage_counts(system: Hits, baseline: Hits) -> NDArray[np.int64]:
+    """Lay out what a resample needs to know of each passage that counts, given two systems' counts by passage.
 
     Where both systems count the same words, only the difference between their right words matters. The baseline's are
-    then taken off both sides, so that more passages are alike. Parses of raw text can differ in their words.
+    then taken off both sides, so that more passages are alike. In an F1 score, they can differ in their words.
 
     Returns:
         (n_passages, 4): the system's right words and all its words, and then the same two for the baseline.
     """
-    system_right = system.attached if metric == "uas" else system.labelled
-    baseline_right = baseline.attached if metric == "uas" else baseline.labelled
-    if np.array_equal(system.words, baseline.words):
+    system_right = system.right
+    baseline_right = baseline.right
+    if np.array_equal(system.total, baseline.total):
         system_right = system_right - baseline_right
         baseline_right = np.zeros_like(baseline_right)
-    counts = np.stack([system_right, system.words, baseline_right, baseline.words], axis=1)
-    return np.asarray(counts[system.words > 0])
+    counts = np.stack([system_right, system.total, baseline_right, baseline.total], axis=1)
+    return np.asarray(counts[(system.total > 0) | (baseline.total > 0)])
 
 
 @lru_cache(maxsize=32)  # A sweep repeats comparisons, since one trial often wins several contests or is several rivals.

@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from udtools import udeval
 
-from arcsweep.annotation.sentence import DEPREL, HEAD
+from arcsweep.annotation.sentence import DEPREL, FEATS, HEAD, LEMMA, UPOS, XPOS
 from arcsweep.annotation.trees import find_cycle
 from arcsweep.conllu import read_gold, to_treebank
+from arcsweep.evaluation import conll18
+from arcsweep.evaluation.agreement import Hits
 from arcsweep.evaluation.calibration import fit_calibration
+from arcsweep.evaluation.metrics import DEFINITIONS, title_of
 from arcsweep.evaluation.scoring import Convention, Tally, counted, pool, tally
 from arcsweep.evaluation.significance import bootstrap, holm
 from arcsweep.model.calibration import UNCHANGED, calibrate
@@ -19,14 +22,18 @@ from arcsweep.treebank import Column, Treebank
 
 
 def damaged(sentence, rng):
-    """Still one tree with one root, but with other heads, labels and subtypes."""
+    """Still one tree with one root, but with other heads, labels, subtypes, tags, lemmas and features."""
     words = [list(word) for word in sentence.words]
     for index, word in enumerate(words):
         heads = [int(other[HEAD]) for other in words]
         heads[index] = rng.randint(1, len(words))
         if rng.random() < 0.3 and not find_cycle(heads):
             word[HEAD] = str(heads[index])
-        word[DEPREL] = rng.choice([word[DEPREL], word[DEPREL].partition(":")[0] + ":other", "obj"])
+        word[DEPREL] = rng.choice([word[DEPREL], word[DEPREL].partition(":")[0] + ":other"] * 2 + ["obj", "case"])
+        reordered = "|".join(["Typo=Yes", *reversed(word[FEATS].split("|"))])
+        for place, wrong in [(UPOS, "X"), (XPOS, "?"), (LEMMA, "?"), (FEATS, "Case=Odd"), (FEATS, reordered)]:
+            if rng.random() < 0.1:
+                word[place] = wrong
     return replace(sentence, words=words)
 
 
@@ -35,13 +42,36 @@ def assert_official_scores(sentences, folder):
     paths[0].write_text("".join(map(str, sentences)), "utf-8")
     paths[1].write_text("".join(str(damaged(sentence, rng)) for sentence in sentences), "utf-8")
     official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in paths))
-    ours = tally(*(to_treebank(read_gold(path)) for path in paths), Convention.CONLL18).scores()
-    assert ours == pytest.approx({"uas": 100 * official["UAS"].f1, "las": 100 * official["LAS"].f1})
-    assert ours["las"] < ours["uas"] < 95
+    ours = tally(*(to_treebank(read_gold(path)) for path in paths), Convention.CONLL18).scores(*DEFINITIONS)
+    expected = {metric: 100 * official[title_of(metric)].f1 for metric in DEFINITIONS}
+    assert ours.pop("lemmas") == pytest.approx(expected.pop("lemmas"), abs=0.1)  # Ours does not pass over a gold `_`.
+    assert ours == pytest.approx(expected)
+    assert 0 < ours["mlas"] < ours["blex"] < ours["clas"] < ours["uas"] < 95
 
 
-def test_scores_agree_with_the_official_scorer(sample, tmp_path):
-    assert_official_scores(sample.corpus.dev["email"], tmp_path)
+def test_scores_agree_with_the_official_scorer(inflecting, tmp_path):
+    assert_official_scores(inflecting.dev, tmp_path)
+
+
+def test_further_metrics_agree_with_those_of_raw_text_where_gold_heads_and_lemmas_are_missing(inflecting):
+    rng = random.Random(0)
+    predicted = [damaged(sentence, rng) for sentence in inflecting.dev]
+    gold = [replace(sentence, words=[list(word) for word in sentence.words]) for sentence in inflecting.dev]
+    for word in (word for sentence in gold for word in sentence.words):
+        word[rng.choice([HEAD, LEMMA, -1, -1, -1])] = "_"
+    expected = conll18.score(gold, predicted).f1
+    metrics = DEFINITIONS.keys() - {"lemmas"}
+    scores = tally(to_treebank(gold), to_treebank(predicted), Convention.CONLL18).scores(*metrics)
+    assert scores == pytest.approx({metric: expected[title_of(metric)] for metric in metrics})
+
+
+def test_a_further_metric_has_the_intervals_and_tests_that_las_has_with_the_same_counts():
+    plain = systems(np.random.default_rng(0), 40, 0.05)
+    ones = np.ones(40, int)
+    further = [Tally(ones, ones, ones, further={"clas": Hits(part.labelled, part.words)}) for part in plain]
+    assert bootstrap(*further, 999, metric="clas") == bootstrap(*plain, 999, metric="las")
+    wanted = np.arange(80) % 3 > 0
+    assert pool(further).only(wanted).margins("clas")["clas"] == pool(plain).only(wanted).margins()["las"]
 
 
 @pytest.mark.parametrize("name", ["en_ewt", "tr_imst"])
