@@ -8,6 +8,7 @@ from textwrap import indent
 from arcsweep.corpora.licences import terms_of, verdict
 from arcsweep.corpora.names import language_in
 from arcsweep.corpora.published import CORPORA
+from arcsweep.evaluation.metrics import DEFINITIONS, title_of, with_attachment
 from arcsweep.family import ENSEMBLE
 from arcsweep.model.manifest import Manifest, encoder_name
 from arcsweep.results.sweep import teacher_in_words
@@ -17,7 +18,7 @@ from platform.store.score_text import SPLIT_NAMES, score_with_margin
 from search_spaces.catalogue import catalogue
 
 CARD_FILE = "MODEL_CARD.md"
-_METRIC_TITLES = {"uas": "UAS", "las": "LAS", "lemmas": "Lemmas", "feats": "Features"}
+_METRIC_TITLES = {metric: title_of(metric) for metric in with_attachment(*DEFINITIONS)} | {"feats": "Features"}
 _COLUMN_TITLES = {"upos": "UPOS", "xpos": "XPOS", "lemmas": "lemmas", "feats": "features"}
 
 

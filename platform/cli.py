@@ -52,7 +52,7 @@ CorpusOption = Annotated[
 AliasOption = Annotated[
     str,
     typer.Option(
-        help="`champion`: the best model. `fastest`: the best of the fastest family. "
+        help="`champion`: the best model. `fastest`: the quickest whole model. "
         "`best-mapper`: the best that has a mapper. `keeps-arcs`: for --keep arcs."
     ),
 ]

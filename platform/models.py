@@ -11,6 +11,7 @@ import numpy as np
 import typer
 
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.evaluation.metrics import metrics_in, title_of
 from arcsweep.family import WordMapping
 from arcsweep.files.vector_files import write_vectors
 from arcsweep.files.writing import replacing
@@ -28,6 +29,7 @@ from platform.cli import (
     reporting,
 )
 from platform.store.home import Home
+from platform.store.version_tags import FRONT_TAG, SIZE_TAG, SPEED_TAG
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion, RegisteredModel
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 # The notes that `list` adds to a version's family, by the tags that call for them.
 _FAMILY_NOTES = {"synthetic": "synthetic", "gold_tags": "gold tags", "model_labelled": "with model-labelled trees"}
 _SPLITS = ("dev", "test")
+_ON_FRONT = "*"
 _UNKNOWN_SET = "?"  # This stands for the number of a set of sentences that was not recorded.
 
 DomainOption = Annotated[str | None, typer.Option(help="The model's domain.")]
@@ -58,29 +61,45 @@ def _open_registry(home: Path, tracking_uri: str | None, alias: str = "champion"
 def list_versions(
     corpus: CorpusOption = None, home: HomeOption = DEFAULT_HOME, tracking_uri: TrackingOption = None
 ) -> None:
-    """Show every version of a corpus's models, with its aliases and scores (punctuation left out)."""
+    """Show every version of a corpus's models, with its aliases, speed, size and scores."""
     registry = _open_registry(home, tracking_uri)
+    models = registry.models(corpus).values()
+    versions_by_name = {model.name: registry.versions(model.name) for model in models}
+    every_version = [version for versions in versions_by_name.values() for version in versions]
+    metrics = _metrics_of(every_version)
     rows = []
     are_comparable = True
-    for model in registry.models(corpus).values():
-        versions = registry.versions(model.name)
+    for model in models:
+        versions = versions_by_name[model.name]
         set_numbers = {split: _set_numbers(versions, split) for split in _SPLITS}
         for index, version in enumerate(versions):
             row = [f"models:/{model.name}/{version.version}", _aliases_cell(model, version), _family_cell(version)]
+            row += _cost_cells(version)
             for split in _SPLITS:
-                row += _score_cells(version, split, set_numbers[split][index])
+                row += _score_cells(version, split, set_numbers[split][index], metrics)
             rows.append(row)
         if not _have_same_sets(set_numbers["dev"], set_numbers["test"]):
             are_comparable = False
 
-    score_headings = [f"{split.title()} {name}" for split in _SPLITS for name in ("set", "sentences", "UAS", "LAS")]
-    Table(["Model", "Aliases", "Family", *score_headings], rows).print()
-    print("\n± is a 95% interval.")
+    titles = ["set", "sentences", *map(title_of, metrics)]
+    score_headings = [f"{split.title()} {title}" for split in _SPLITS for title in titles]
+    Table(["Model", "Aliases", "Family", "Front", "Words a second", "Megabytes", *score_headings], rows).print()
+    print("\nUAS and LAS leave out punctuation, and ± is a 95% interval.")
+    if any(FRONT_TAG in version.tags for version in every_version):
+        print(
+            f"{_ON_FRONT} marks the front of a version's own sweep: the winner, and the best faster or smaller models."
+        )
     if not are_comparable:
         print(
             "Some of a model's scores are from different sentences. Compare only those whose sets have one number, "
             "and none marked ?.\nA sweep compares its winner with the champion on the same sentences."
         )
+
+
+def _metrics_of(versions: list["ModelVersion"]) -> list[str]:
+    """Return UAS and LAS, and any other metric that a version was chosen by. Only those have intervals."""
+    tags = {tag for version in versions for tag in version.tags if tag.endswith("_margin")}
+    return metrics_in({tag.removeprefix("dev_").removesuffix("_margin") for tag in tags})
 
 
 def _set_numbers(versions: list["ModelVersion"], split: str) -> list[str]:
@@ -108,10 +127,17 @@ def _family_cell(version: "ModelVersion") -> str:
     return family + "".join(notes)
 
 
-def _score_cells(version: "ModelVersion", split: str, set_number: str) -> list[str]:
-    """Return one split's cells: the number of its set, its count of sentences, its UAS and its LAS."""
+def _cost_cells(version: "ModelVersion") -> list[str]:
+    """Return three cells: its mark if it is on a front, its speed and its size."""
+    tags = version.tags
+    speed = f"{int(tags[SPEED_TAG]):,}" if SPEED_TAG in tags else ""
+    return [_ON_FRONT if FRONT_TAG in tags else "", speed, tags.get(SIZE_TAG, "")]
+
+
+def _score_cells(version: "ModelVersion", split: str, set_number: str, metrics: list[str]) -> list[str]:
+    """Return one split's cells: the number of its set, its count of sentences, and its scores by these metrics."""
     scores = []
-    for metric in ("uas", "las"):
+    for metric in metrics:
         figures = [version.tags.get(f"{split}_{metric}"), version.tags.get(f"{split}_{metric}_margin")]
         scores.append(" ± ".join(figure for figure in figures if figure))
     sentences = version.tags.get(f"{split}_sentences", "")

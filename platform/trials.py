@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
@@ -12,6 +13,7 @@ import typer
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora import SOURCE
 from arcsweep.errors import InputError
+from arcsweep.evaluation.metrics import DEFINITIONS, title_of, with_attachment
 from arcsweep.results.tables import Table
 from platform.cli import DEFAULT_HOME, HomeOption, new_app, reporting
 from platform.store.home import Home
@@ -55,12 +57,17 @@ class _ListedTrial:
 
     def rank(self, metrics: Iterable[str]) -> tuple[float, ...]:
         """Return a key that sorts complete trials first, and among them the best by these metrics in turn."""
-        means = {"uas": self.dev_uas, "las": self.dev_las}
-        return (self.state != "complete", *(-(means[metric] or 0) for metric in metrics))
+        return (self.state != "complete", *(-(self.mean(metric) or 0) for metric in metrics))
 
-    def columns(self, params: Iterable[str], metrics: Iterable[str]) -> dict[str, Any]:
-        """Return a row with these parameters and each domain's scores in these metrics, named as in MLflow."""
-        row: dict[str, Any] = {"key": self.key, "state": self.state, "dev_uas": self.dev_uas, "dev_las": self.dev_las}
+    def mean(self, metric: str) -> float | None:
+        """Return the mean of a score over the domains, or None if it has no such score."""
+        scores = [scores[metric] for domain, scores in self.dev.items() if domain != SOURCE and metric in scores]
+        return fmean(scores) if scores else None
+
+    def columns(self, params: Iterable[str], metrics: Sequence[str]) -> dict[str, Any]:
+        """Return a row with these parameters and scores, for each domain and as a mean, named as in MLflow."""
+        row: dict[str, Any] = {"key": self.key, "state": self.state}
+        row |= {f"dev_{metric}": self.mean(metric) for metric in with_attachment(*metrics)}
         for name in params:
             row[name] = self.params.get(name)
         for domain, scores in self.dev.items():
@@ -98,7 +105,7 @@ def trials(
     elif as_csv:
         print(_full_table(listed).csv(), end="")
     else:
-        print(_opening_line(settings.name, listed))
+        print(_opening_line(settings.name, listed, settings.request.metric))
         for title, group in _by_system_and_stage(listed).items():
             print(f"\n{title}:")
             _short_table(group, settings.request.metric).print()
@@ -121,14 +128,16 @@ def _start_time(journal: Path) -> float:
     return float(json.loads(first_line)["settings"]["started"])
 
 
-def _opening_line(sweep: str, listed: list[_ListedTrial]) -> str:
-    line = f"Sweep {sweep} has {len(listed):,} trials. Scores are on dev, without punctuation."
-    if listed and listed[0].margins:
-        intervals = [
-            f"{domain} ± {margins['las']:.2f} on {margins['sentences']:,.0f} sentences"
-            for domain, margins in listed[0].margins.items()
-        ]
-        line += f" The best trial's 95% intervals of LAS: {', '.join(intervals)}."
+def _opening_line(sweep: str, listed: list[_ListedTrial], metric: str) -> str:
+    line = f"Sweep {sweep} has {len(listed):,} trials. Scores are on dev, and UAS and LAS leave out punctuation."
+    best_margins = listed[0].margins if listed else {}
+    intervals = [
+        f"{domain} ± {margins[metric]:.2f} on {margins['sentences']:,.0f} sentences"
+        for domain, margins in best_margins.items()
+        if metric in margins
+    ]
+    if intervals:
+        line += f" The best trial's 95% intervals of {title_of(metric)}: {', '.join(intervals)}."
     return line
 
 
@@ -142,7 +151,9 @@ def _by_system_and_stage(listed: list[_ListedTrial]) -> dict[str, list[_ListedTr
 
 def _full_table(listed: list[_ListedTrial]) -> Table:
     """Return a table with every parameter, score and metric, none of them rounded."""
-    rows = [trial.columns(trial.params, ("uas", "las", *MORPHOLOGY)) | trial.metrics for trial in listed]
+    scored = {name for trial in listed for scores in trial.dev.values() for name in scores}
+    metrics = [name for name in with_attachment(*MORPHOLOGY, *DEFINITIONS) if name in scored]
+    rows = [trial.columns(trial.params, metrics) | trial.metrics for trial in listed]
     headings = list(dict.fromkeys(name for row in rows for name in row))
     cells = []
     for row in rows:

@@ -379,13 +379,13 @@ def swept(command, pytestconfig, tmp_path_factory):
     if not printed.exists():
         options = ["--domain", "all", "--corpus", "sample", "--preset", "quick", "--name", "first", "--json"]
         done = command("sweep", *options, "--home", home)
-        alias_transition_parsers(home)
+        alias_transition_parsers(home, json.loads(done.stdout))
         printed.write_text(json.dumps([done.stdout, done.stderr]))
     stdout, stderr = json.loads(printed.read_text())
     return SimpleNamespace(home=home, result=json.loads(stdout), stderr=stderr)
 
 
-def alias_transition_parsers(home):
+def alias_transition_parsers(home, result):
     """Give each domain's best transition parser the alias `transition`.
 
     No test can rely on `fastest` to find it, because on the sample corpus the compact parser is as fast.
@@ -394,9 +394,9 @@ def alias_transition_parsers(home):
     from platform.store.registry import Registry
 
     registry = Registry.open(Home.at(home), None)
-    for model in registry.models("sample").values():
-        (version,) = (version for version in registry.versions(model.name) if version.tags["family"] == "transition")
-        registry.client.set_registered_model_alias(model.name, "transition", version.version)
+    for winner in result["untaught"]["domains"].values():
+        version = registry.resolve(winner["model"])
+        registry.client.set_registered_model_alias(version.name, "transition", version.version)
 
 
 @pytest.fixture(scope="session")

@@ -148,10 +148,11 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
     Attributes:
         progress: The share of its training that the job reached.
         began: The share of its training that it found done in a checkpoint.
-        scores: The scores on each dev set, as `all_scores` gives them.
+        scores: The scores on each dev set, as `all_scores` gives them, by every metric that the corpus allows.
         margins: The intervals on each dev set, as `Tally.margins` gives them. A stored trial may have none.
         counts: For each passage of a fold: its words, its right heads, and its right heads with right labels.
-        metrics: The model's own figures, and its speed.
+        further_counts: For each further metric of a fold, its `Hits` by passage.
+        metrics: The model's own figures, its speed and its size.
         history: The figures of each step of training.
         checkpoint: The name of its checkpoint within the sweep's storage.
         error: The traceback or the cause, if it failed.
@@ -169,6 +170,7 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
     scores: dict[str, dict[str, float]] = {}
     margins: dict[str, dict[str, float]] = {}
     counts: list[tuple[int, int, int]] = []
+    further_counts: dict[str, tuple[list[int], list[int]]] = {}
     metrics: dict[str, float] = {}
     history: list[dict[str, float]] = []
     checkpoint: str | None = None

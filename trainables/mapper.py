@@ -74,4 +74,5 @@ class FitMapper(TrialJob, frozen=True):
         mapped.save_mapping(folder / PARSER_FOLDER)
         scored = data.evaluate(mapped)
         speed = data.speed(mapped, time.thread_time() - started)
-        yield scored | {"progress": 1.0, "metrics": speed}
+        size = data.size(base / PARSER_FOLDER, folder / PARSER_FOLDER)
+        yield scored | {"progress": 1.0, "metrics": speed | size}

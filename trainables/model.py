@@ -168,6 +168,8 @@ class Score(TaskJob[tuple[Tally, float] | InputError]):
         bank: The sentences to score it on.
         presumed: What it is taken to have learnt from, if it has no record of that.
         timed: The sentences to time it on. Without them, its speed is given as infinite.
+        reads_tags: Whether its tags, lemmas or features are to be scored. A cross-validated model has held-out arcs
+            for its training sentences, but nothing else, so those sentences then do not count.
     """
 
     family: str
@@ -175,6 +177,7 @@ class Score(TaskJob[tuple[Tally, float] | InputError]):
     bank: Treebank
     presumed: Seen
     timed: Treebank | None = None
+    reads_tags: bool = False
 
     def gpu_share(self) -> float:
         return parsing_gpu_share(self.family)
@@ -189,7 +192,10 @@ class Score(TaskJob[tuple[Tally, float] | InputError]):
     def _measure(self, folder: Path, device: str) -> tuple[Tally, float]:
         model = load(folder, device)
         parsed, _ = model.analyse(self.bank)
-        counts = fair_tally(model.seen or self.presumed, self.bank, parsed)
+        seen = model.seen or self.presumed
+        counts = fair_tally(seen, self.bank, parsed)
+        if self.reads_tags:
+            counts = counts.only(seen.are_new(self.bank))
         if not self.timed:
             return counts, math.inf
         on_cpu = model if device == "cpu" else load(folder)

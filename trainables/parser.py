@@ -57,7 +57,7 @@ class FitParser(TrialJob, frozen=True):
             if device != "cpu" and capabilities(self.family).parses_on_gpu:
                 on_cpu = load_parser(self.family, folder / PARSER_FOLDER, data.vectors)
             speed = data.speed(on_cpu, time.thread_time() - started)
-            yield outcome | scored | {"metrics": fit.metrics | speed}
+            yield outcome | scored | {"metrics": fit.metrics | speed | data.size(folder / PARSER_FOLDER)}
             return
         raise ValueError(f"the {self.family} family's `fit` ended before its progress reached 1.")
 

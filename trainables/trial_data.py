@@ -1,14 +1,17 @@
-"""The sentences and tables that a trial is given, and how it scores and times a parser on them."""
+"""The sentences and tables that a trial is given, and how it scores, times and measures a parser on them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora.folds import WHOLE, folds_in
-from arcsweep.evaluation.scoring import all_scores, tally
+from arcsweep.evaluation.metrics import DEFINITIONS
+from arcsweep.evaluation.scoring import Tally, morphology_in_both, tally
 from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Parser, Training
 from arcsweep.files.arrays import Arrays
@@ -17,8 +20,13 @@ from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from trainables.shards import NO_SHARDS, Shards
 from trainables.shared import Shared
+from trainables.sizes import megabytes_in
 
-SPEED = "words_per_second"  # The name of the metric.
+# The names of the metrics that say what a trial's model costs to use.
+SPEED = "words_per_second"
+SIZE = "megabytes"  # It is of the model's whole folder.
+PARSER_SIZE = "parser_megabytes"  # It is of the parser alone, with no mapper.
+MEMBERS = "members"  # It is the number of parsers in an ensemble. Other trials have none.
 TIMING_SHARE = 0.05  # The share of its training time that a trial may spend on extra repeats of its timing.
 
 
@@ -36,6 +44,8 @@ class TrialData:
         parent: The files of the parser that training starts from.
         tagging_seconds: The time that the tagger takes for one word.
         is_fold: Whether the dev sentences are one fold of several.
+        other_megabytes: The size of all that a model has beside its parser and mapper, such as its vectors.
+        metrics: The metrics that the corpus has the annotation for.
     """
 
     train: Treebank
@@ -47,6 +57,8 @@ class TrialData:
     parent: Shared[Arrays] | None = None
     tagging_seconds: float = 0
     is_fold: bool = False
+    other_megabytes: float = 0
+    metrics: tuple[str, ...] = ()
 
     @property
     def vectors(self) -> Vectors:
@@ -80,16 +92,16 @@ class TrialData:
         )
 
     def evaluate(self, parser: Parser) -> dict[str, Any]:
-        """Parse every dev set. Return the `scores` and `margins` of an `Outcome`, and for a fold its `counts`."""
+        """Parse every dev set. Return the `scores` and `margins` of an `Outcome`, and for a fold its counts."""
         fields: dict[str, Any] = {"scores": {}, "margins": {}}
         for name, gold in self.gold.items():
             parsed, _ = parse_tagged(parser, self.dev[name])
             counts = tally(gold, parsed)
-            fields["scores"][name] = all_scores(gold, parsed)
-            fields["margins"][name] = counts.margins()
+            metrics = [metric for metric in self.metrics if _fills_columns_of(metric, parsed)]
+            fields["scores"][name] = counts.scores(*morphology_in_both(gold, parsed), *metrics)
+            fields["margins"][name] = counts.margins(*metrics)
             if self.is_fold:  # A cross-validated corpus has only one dev set.
-                passages = counts.by_passage()
-                fields["counts"] = np.stack([passages.words, passages.attached, passages.labelled], axis=1).tolist()
+                fields |= _fold_counts(counts.by_passage(), metrics)
         return fields
 
     def speed(self, parser: Parser, trained_seconds: float) -> dict[str, float]:
@@ -102,6 +114,31 @@ class TrialData:
         seconds = seconds_a_word(partial(parse_tagged, parser), self._timing_sample, TIMING_SHARE * trained_seconds)
         return {SPEED: 1 / (seconds + self.tagging_seconds)}
 
+    def size(self, *parser_folders: Path) -> dict[str, float]:
+        """Return as metrics the megabytes of the whole model, and of its parser.
+
+        Args:
+            parser_folders: The folder of a saved parser, and then that of any mapper which is laid over it.
+        """
+        return {
+            SIZE: self.other_megabytes + megabytes_in(*parser_folders),
+            PARSER_SIZE: megabytes_in(parser_folders[0]),
+        }
+
     @cached_property
     def _timing_sample(self) -> Treebank:
         return timing_sample(self.dev.values())
+
+
+def _fills_columns_of(metric: str, parsed: Treebank) -> bool:
+    """Return whether a parse has any lemmas and features that a metric needs."""
+    return all(need in parsed.morphology for need in DEFINITIONS[metric].needs if need in MORPHOLOGY)
+
+
+def _fold_counts(passages: Tally, metrics: list[str]) -> dict[str, Any]:
+    """Return the fields of an `Outcome` that hold a fold's tally by passage."""
+    further = {metric: hits for metric, hits in passages.further.items() if metric in metrics}
+    return {
+        "counts": np.stack([passages.words, passages.attached, passages.labelled], axis=1).tolist(),
+        "further_counts": {metric: (hits.right.tolist(), hits.total.tolist()) for metric, hits in further.items()},
+    }

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.upgrade import upgraded_result
 
-# Percentages under "uas" and "las", and under "lemmas" and "feats" if the model predicts those.
+# Percentages under "uas", "las" and the sweep's metric, and under "lemmas" and "feats" if the model predicts those.
 Scores = dict[str, float]
 # A score's "mean" over seeds, and its standard "deviation".
 Spread = dict[str, float | None]
@@ -76,7 +76,7 @@ class HeadToHead(ResultPart, frozen=True):
 
 
 class Winner(Scored, frozen=True):
-    """The trial that is best on a domain's dev set, with its test scores and its place in the registry."""
+    """The trial that was chosen on a domain's dev set, with its test scores and its place in the registry."""
 
     key: str
     family: str
@@ -87,6 +87,7 @@ class Winner(Scored, frozen=True):
     promoted: bool  # Whether it was given the alias.
     alias: str = "champion"  # The alias that `promoted` and `challenge` are about.
     words_per_second: float | None = None
+    megabytes: float | None = None
     run: str | None = None  # The id of its MLflow run.
     champion: str | None = None  # The URI of the model that held the alias when the sweep ended.
     challenge: HeadToHead | None = None  # Its comparison with the model that held the alias before.
@@ -161,6 +162,25 @@ class SpeedLimit(ResultPart, frozen=True):
     fastest: float  # The words a second of the fastest trial.
 
 
+class SizeLimit(ResultPart, frozen=True):
+    """The greatest size that a winner could have, and how the trials compared with it."""
+
+    megabytes: float
+    too_large: int  # The number of trials that were larger.
+    smallest: float  # The megabytes of the smallest trial.
+
+
+class FrontModel(ResultPart, frozen=True):
+    """A model on a domain's front. It is clearly faster or smaller than each one before it."""
+
+    key: str
+    family: str
+    dev: Scores
+    words_per_second: float | None
+    megabytes: float | None
+    model: str  # The URI under which it was registered.
+
+
 class CurvePoint(ResultPart, frozen=True):
     """One system's scores at one size of training set, on a learning curve."""
 
@@ -210,7 +230,7 @@ class TrialCounts(ResultPart, frozen=True):
 class SweepResult(Verdicts, frozen=True):
     """All that a sweep found.
 
-    The fields after `seconds` are experiments' sections. An experiment may add a section under any other name too.
+    The fields after `front` are experiments' sections. An experiment may add a section under any other name too.
     """
 
     sweep: str
@@ -222,10 +242,13 @@ class SweepResult(Verdicts, frozen=True):
     run: str  # The id of its parent run in MLflow.
     trials: TrialCounts
     seconds: float
+    lead: float = 0  # The dev points by which a slower or more complex model had to lead in order to win.
+    front: dict[str, list[FrontModel]] = {}  # Each domain's models that are worth their cost, the winner first.
     untaught: Verdicts | None = None
     taught: TaughtVerdicts | None = None
     students: dict[str, Student] = {}  # The families that were taught, but for the one in `untaught` and `taught`.
     speed_limit: SpeedLimit | None = None
+    size_limit: SizeLimit | None = None
     folds: int = 1
     families: dict[str, Verdicts] = {}  # Each family's winners, if a cross-validated sweep had several families.
     fine_tuning: Tuned | None = None

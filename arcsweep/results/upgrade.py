@@ -11,10 +11,13 @@ def upgraded_result(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_counts(counts: dict[str, Any]) -> dict[str, Any]:
-    """Return the content of a file of counts in format 2. In format 1, each sentence was a passage of its own."""
-    if counts.get("format", 1) > 1:
-        return counts
-    return counts | {"format": 2, "passages": list(range(len(counts["sentences"])))}
+    """Return the content of a file of counts in format 3."""
+    version = counts.get("format", 1)
+    if version < 2:  # Each sentence was a passage of its own.
+        counts = counts | {"passages": list(range(len(counts["sentences"])))}
+    if version < 3:  # Only UAS and LAS were counted.
+        counts = counts | {"format": 3, "further": {}}
+    return counts
 
 
 def _with_teachers_family(value: Any) -> Any:

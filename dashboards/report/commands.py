@@ -16,6 +16,7 @@ _SCORING_OPTIONS: dict[str, object] = {
     "seed": 0,
     "search": None,
     "min_words_per_second": None,
+    "max_megabytes": None,
     "gold_tags": None,
     "no_morphology": None,
     "no_test": None,

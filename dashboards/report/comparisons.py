@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.sweep import Scores, Spread, Winner
-from arcsweep.results.tables import Cell, format_gain, format_p_value
+from arcsweep.results.tables import Cell, Heading, format_gain, format_p_value
 from dashboards.report.blocks import Tone
 from dashboards.report.records import ReportedSweep
 
@@ -23,9 +24,14 @@ def value_in(values: Mapping[str, Any] | None, key: str) -> Any:
     return values.get(key) if values else None
 
 
-def change_cells(before: Scores | None, after: Scores | None) -> list[Cell]:
-    """Return two cells, with the changes in UAS and in LAS."""
-    return [(value_in(before, metric), value_in(after, metric)) for metric in ("uas", "las")]
+def change_cells(before: Scores | None, after: Scores | None, metric: str) -> list[Cell]:
+    """Return a cell each with the change in UAS, in LAS, and in any other metric of the sweep."""
+    return [(value_in(before, name), value_in(after, name)) for name in with_attachment(metric)]
+
+
+def change_headings(before: str, after: str, metric: str, prefix: str = "") -> list[Heading]:
+    """Return the headings over `change_cells`, given the names of the two states."""
+    return [(prefix + title_of(name), before, after) for name in with_attachment(metric)]
 
 
 def spread_cells(spread: Spread | None) -> list[Cell]:

@@ -65,7 +65,7 @@ def section_kinds(catalogue: SystemCatalogue) -> list[SectionKind]:
         SectionKind("One mapper or one for each domain", papers.shared_against_own),
         SectionKind("From dev to test", papers.dev_against_test),
         SectionKind("Search", search.search),
-        SectionKind("Accuracy against speed", speed.frontier),
+        SectionKind("Accuracy, speed and size", speed.frontier),
         SectionKind("Teaching", teaching.teaching, "--preset best --unlabelled FILE"),
         SectionKind("Seeds", seeds.seeds, "--repeats 4"),
         SectionKind("Ablation", ablation.ablation, "--preset ablation"),

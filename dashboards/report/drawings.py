@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from arcsweep.evaluation.analysis.records import Shown, ShownArcs
-from arcsweep.evaluation.scoring import relation
+from arcsweep.evaluation.metrics import relation
 
 LEGEND = (
     "A wrong head has a dashed orange arc, and a wrong label is orange and underlined. "

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from arcsweep.evaluation.metrics import title_of
 from arcsweep.model.manifest import Manifest
 from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
@@ -87,8 +88,8 @@ class ReportedSweep:
 
     @property
     def metric_name(self) -> str:
-        """The score that it searched for and chose by, as a reader sees it: "UAS" or "LAS"."""
-        return self.result.metric.upper()
+        """The score that it searched for and chose by, as a reader sees it, such as "LAS"."""
+        return title_of(self.result.metric)
 
     @property
     def train_sentences(self) -> int:

@@ -1,5 +1,6 @@
 """The Markdown that MLflow shows as the description of a model version."""
 
+from arcsweep.evaluation.metrics import metrics_in, title_of
 from arcsweep.model.manifest import Manifest
 from arcsweep.results.tables import Table
 from platform.store.pages import padded_markdown, plain
@@ -12,13 +13,15 @@ def version_description(manifest: Manifest, number: str, card: str) -> str:
     """Return a version's description: its `card` of a few sentences, its scores, and the lines that load it."""
     uri = f"models:/{manifest.corpus}.{manifest.domain}/{number}"
     warning = " **Its data are synthetic.**" if manifest.synthetic else ""
-    rows = [[name, *_score_cells(manifest, split)] for split, name in _ROW_NAMES.items() if split in manifest.scores]
+    metrics = metrics_in(manifest.margins.get("dev", {}))
+    splits = [split for split in _ROW_NAMES if split in manifest.scores]
+    rows = [[_ROW_NAMES[split], *_score_cells(manifest, split, metrics)] for split in splits]
     tags = "gold" if manifest.config.get("gold_tags") else "predicted"
     return f"""{plain(card)}{warning}
 
-{padded_markdown(Table(["Set", "UAS", "LAS", "Sentences"], rows))}
+{padded_markdown(Table(["Set", *map(title_of, metrics), "Sentences"], rows))}
 
-Dev and test have gold tokens and {tags} tags, and leave out punctuation. ± is a 95% interval.
+Dev and test have gold tokens and {tags} tags. UAS and LAS leave out punctuation. ± is a 95% interval.
 
 ```sh
 arcsweep parse --model {uri} --input text FILE
@@ -36,9 +39,9 @@ trees = model.predict([["Your", "words", "here", "."]])
 ```"""
 
 
-def _score_cells(manifest: Manifest, split: str) -> list[str]:
-    """Return the UAS, the LAS and the number of sentences. Scores from raw text are named in capitals."""
+def _score_cells(manifest: Manifest, split: str, metrics: list[str]) -> list[str]:
+    """Return these scores, and the number of sentences. Scores from raw text are named in capitals."""
     scores = {name.lower(): score for name, score in manifest.scores[split].items()}
     margins = manifest.margins.get(split, {})
     sentences = f"{margins['sentences']:,.0f}" if margins else ""
-    return [score_with_margin(scores, margins, "uas"), score_with_margin(scores, margins, "las"), sentences]
+    return [*(score_with_margin(scores, margins, metric) for metric in metrics), sentences]

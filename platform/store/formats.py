@@ -11,7 +11,7 @@ from arcsweep.family import family_names, find_family
 from arcsweep.files.hashes import digest
 from search_spaces.catalogue import catalogue
 
-FORMAT = 6
+FORMAT = 7
 
 JsonObject = dict[str, Any]
 UpgradeStep = Callable[[JsonObject], JsonObject]
@@ -84,6 +84,11 @@ def _lack_licences(settings: JsonObject) -> JsonObject:
     return {"licences": None} | settings
 
 
+def _ask_no_lead_and_lack_sizes(settings: JsonObject) -> JsonObject:
+    """A sweep that was resumed has logged both facts itself, and keeps its own values."""
+    return {"lead": 0, "measures_sizes": False} | settings
+
+
 def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
     """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
     if "portion" not in job:  # A resumed sweep logs its settings anew, but its run keeps the tag of its first format.
@@ -137,6 +142,7 @@ _SETTINGS_STEPS: list[tuple[int, UpgradeStep]] = [
     (6, _hold_out_single_sentences),
     (6, _read_unlabelled_files_as_text),
     (6, _lack_licences),
+    (7, _ask_no_lead_and_lack_sizes),
 ]
 _JOB_STEPS: list[tuple[int, UpgradeStep]] = [
     (3, _replace_portion_by_dataset),

@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,19 +16,28 @@ from mlflow.exceptions import MlflowException
 from mlflow.models.model import ModelInfo
 
 import arcsweep
+from arcsweep.evaluation.metrics import metrics_in
 from arcsweep.files.arrays import Arrays, as_folder
 from arcsweep.model.manifest import Manifest
 from platform.cluster.scratch import scratch
 from platform.store.descriptions import version_description
 from platform.store.locks import create_model
 from platform.store.pages import NOTE
-from platform.store.registry import CORPUS_TAG, DOMAIN_TAG, Registry, model_name
+from platform.store.registry import CORPUS_TAG, DOMAIN_TAG, Registry, model_name, uri_of
 from platform.store.tracking_formats import SWEPT_TAG, has_full_description
+from platform.store.version_tags import FRONT_TAG, SIZE_TAG, SPEED_TAG
 
 _WRAPPER = Path(__file__).with_name("pyfunc.py")
 
 
-def register(registry: Registry, manifest: Manifest, files: Arrays, run_id: str, card: str) -> ModelVersion:
+def register(
+    registry: Registry,
+    manifest: Manifest,
+    files: Arrays,
+    run_id: str,
+    card: str,
+    costs: Mapping[str, str] | None = None,
+) -> ModelVersion:
     """Add a version that holds no alias yet. A run's model is registered again only if it has new scores.
 
     Args:
@@ -37,6 +46,7 @@ def register(registry: Registry, manifest: Manifest, files: Arrays, run_id: str,
         files: The files of its folder.
         run_id: The run of the trial that trained it.
         card: A few sentences that open its description.
+        costs: Its `cost_tags`.
 
     Returns:
         The new version, or the one that the run has already.
@@ -50,10 +60,34 @@ def register(registry: Registry, manifest: Manifest, files: Arrays, run_id: str,
         if version.run_id == run_id and tags.items() <= version.tags.items():
             return _described(client, version, manifest, card)
     tags |= _further_tags(manifest)
+    tags |= costs or {}
     with registering_lock(registry):
         logged = _log_model(client, manifest.domain, files, run_id)
         version = client.create_model_version(name, logged.model_uri, run_id, tags, model_id=logged.model_id)
     return _described(client, version, manifest, card)
+
+
+def cost_tags(words_per_second: float, megabytes: float) -> dict[str, str]:
+    """Return the tags with a model's speed and size. A figure that is 0 was not measured, and gets none."""
+    tags = {}
+    if words_per_second:
+        tags[SPEED_TAG] = f"{words_per_second:.0f}"
+    if megabytes:
+        tags[SIZE_TAG] = f"{megabytes:.2f}"
+    return tags
+
+
+def mark_front(registry: Registry, name: str, sweep: str, front: Container[str]) -> None:
+    """Tag the versions of a model that are on a sweep's front, given by their URIs.
+
+    Any that were on it before the sweep was extended lose the tag.
+    """
+    for version in registry.versions(name):
+        is_marked = version.tags.get(FRONT_TAG) == sweep
+        if uri_of(version) in front and not is_marked:
+            registry.client.set_model_version_tag(name, version.version, FRONT_TAG, sweep)
+        elif uri_of(version) not in front and is_marked:
+            registry.client.delete_model_version_tag(name, version.version, FRONT_TAG)
 
 
 def registering_lock(registry: Registry) -> BaseFileLock:
@@ -85,7 +119,7 @@ def _further_tags(manifest: Manifest) -> dict[str, str]:
     """Return the tags with a model's intervals, the hashes of the sets that it was scored on, and its parent."""
     tags = {}
     for split, margins in manifest.margins.items():
-        for metric in ("uas", "las"):
+        for metric in metrics_in(margins):
             tags[f"{split}_{metric}_margin"] = f"{margins[metric]:.2f}"
         tags[f"{split}_sentences"] = f"{margins['sentences']:.0f}"
     for key in ("dev_set", "test_set"):

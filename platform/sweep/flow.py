@@ -11,7 +11,7 @@ from typing import Any
 
 from arcsweep.evaluation.scoring import Convention
 from arcsweep.files.writing import replacing
-from arcsweep.results.sweep import SpeedLimit, SweepResult, TrialCounts
+from arcsweep.results.sweep import SizeLimit, SpeedLimit, SweepResult, TrialCounts
 from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
@@ -30,6 +30,7 @@ from platform.sweep.results.mirror import Mirror
 from platform.sweep.results.promotion import OVERALL, Promotion
 from platform.sweep.results.verdicts import Contest
 from platform.sweep.search.study import empty_storage
+from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.settings import Spec
 from trainables.storage import Storage
 
@@ -122,12 +123,12 @@ class SweepFlow:
         candidates = sweep.candidates()
         sweep.contests = {OVERALL: Contest(candidates, sweep.choice, sweep.examiner)}
         for name, group in sweep.groups().items():
-            sweep.contests[name] = Contest(group, sweep.choice, sweep.examiner, folder=f"{name}/")
+            sweep.contests[name] = Contest(group, sweep.choice, sweep.examiner, name)
         verdicts = {name: contest.verdicts() for name, contest in sweep.contests.items()}
         self.mirror.catch_up()  # A model is registered as the output of its trial's run.
         promotion = Promotion(candidates, sweep.shipped(), verdicts, sweep.choice, sweep.examiner, self.mirror)
-        sweep.verdicts = self.mirror.patiently(promotion.register_winners)
-        sections = dict(sweep.verdicts[OVERALL])
+        sweep.verdicts, front = self.mirror.patiently(promotion.register_winners)
+        sections = dict(sweep.verdicts[OVERALL], front=front)
         for experiment in sweep.experiments:
             sections |= experiment.report(sweep)
         return sections
@@ -135,8 +136,6 @@ class SweepFlow:
     def _result(self, sections: dict[str, Any], seconds: float) -> SweepResult:
         request = self.spec.request
         trials = list(self.journal.latest.values())
-        if request.min_words_per_second:
-            sections = sections | {"speed_limit": _speed_limit(trials, request.min_words_per_second)}
         return SweepResult(
             sweep=self.spec.settings.name,
             corpus=self.spec.inputs.corpus.name,
@@ -147,6 +146,8 @@ class SweepFlow:
             run=self.mirror.parent,
             trials=_count(trials),
             seconds=round(seconds, 1),
+            lead=self.spec.settings.lead,
+            **_limit_fields(trials, request.limits),
             **sections,
         )
 
@@ -161,10 +162,18 @@ class SweepFlow:
         self.mirror.patiently(lambda: self.mirror.finish(result, self._folder))
 
 
-def _speed_limit(trials: list[Result], limit: float) -> SpeedLimit:
-    speeds = [result.speed for result in trials if result.speed]
-    too_slow = sum(speed < limit for speed in speeds)
-    return SpeedLimit(words_per_second=limit, too_slow=too_slow, fastest=max(speeds, default=0))
+def _limit_fields(trials: list[Result], limits: Limits) -> dict[str, Any]:
+    """Return the fields of the result that say how the trials compared with each limit that was set."""
+    fields: dict[str, Any] = {}
+    if least := limits.words_per_second:
+        speeds = [result.speed for result in trials if result.speed]
+        too_slow = sum(speed < least for speed in speeds)
+        fields["speed_limit"] = SpeedLimit(words_per_second=least, too_slow=too_slow, fastest=max(speeds, default=0))
+    if most := limits.megabytes:
+        sizes = [result.megabytes for result in trials if result.megabytes]
+        too_large = sum(size > most for size in sizes)
+        fields["size_limit"] = SizeLimit(megabytes=most, too_large=too_large, smallest=min(sizes, default=0))
+    return fields
 
 
 def _count(trials: list[Result]) -> TrialCounts:

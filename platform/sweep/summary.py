@@ -7,14 +7,17 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from arcsweep.corpora import SOURCE
+from arcsweep.evaluation.metrics import title_of
 from arcsweep.results.sweep import SweepResult
 from platform.cli import DEFAULT_HOME
 from platform.store.home import Home
 from platform.sweep.engine.journal import FILE
 from platform.sweep.experiments.base import Experiment, plans_of
-from platform.sweep.results.printing import print_from_text, print_winners
+from platform.sweep.results.printing import print_from_text, print_front, print_winners
+from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
+from trainables.sizes import megabytes_of_vectors
 
 _LABEL_WIDTH = 9  # Each line of a plan is a label, a tab and a text.
 _YAML_WIDTH = 120
@@ -85,9 +88,13 @@ def _search_lines(spec: Spec, trials: dict[str, int], is_tagged: bool) -> list[s
     lines = []
     if counts := ", ".join(f"{name} {count:,}" for name, count in trials.items() if count):
         thresholds = f" at {', '.join(spec.spaces.thresholds)}" if is_tagged else ""
-        lines.append(f"Search\t{spec.settings.search}{thresholds}, by {request.metric.upper()}. Trials: {counts}")
+        lines.append(f"Search\t{spec.settings.search}{thresholds}, by {title_of(request.metric)}. Trials: {counts}")
     if limit := request.min_words_per_second:
         lines.append(f"Speed\tonly a model that tags and parses {limit:,.0f} words a second on one core may win")
+    if limit := request.max_megabytes:
+        of_vectors = min(megabytes_of_vectors(table) for table in spec.inputs.tables.values())
+        remark = f". The vectors alone take {of_vectors:,.1f}" if of_vectors else ""
+        lines.append(f"Size\tonly a model whose folder fits in {limit:,g} MB may win{remark}")
     return lines
 
 
@@ -117,18 +124,17 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
     print(
         f"\nSweep {result.sweep} on {corpus}: "
         f"{result.trials.finished} trials finished, {result.trials.failed} failed.\n"
-        f"Gold tokens, {'gold' if result.gold_tags else 'predicted'} tags, punctuation left out. "
-        f"Models are chosen by dev {result.metric.upper()}, and ± is a 95% interval.\n"
+        f"Gold tokens, {'gold' if result.gold_tags else 'predicted'} tags, punctuation left out of UAS and LAS. "
+        f"Models are chosen by dev {title_of(result.metric)}, and ± is a 95% interval."
     )
+    if result.lead and not result.curve:
+        print(f"A slower or more complex model wins only if it leads by {result.lead:g}.")
+    print()
     if not result.curve:
-        print_winners(result)
+        print_winners(result, result.metric)
         print_from_text(result.domains | ({SOURCE: result.source} if result.source else {}))
-    if limit := result.speed_limit:
-        slowest = min(winner.words_per_second or 0 for winner in result.domains.values())
-        print(
-            f"\n{limit.too_slow} trials were under {limit.words_per_second:,.0f} words a second, and could not win. "
-            f"The slowest winner does {slowest:,.0f}."
-        )
+        print_front(result)
+    _print_limits(result)
     for experiment in experiments:
         experiment.show(result)
     print("\nNext:")
@@ -143,14 +149,40 @@ def print_result(result: SweepResult, experiments: list[Experiment], home: Home,
 
 def why_no_winner(result: SweepResult, home: Home) -> str:
     """Return the message for a sweep in which no trial could win."""
-    limit = result.speed_limit
-    if not (limit and limit.too_slow):
+    speed = result.speed_limit
+    size = result.size_limit
+    findings = []
+    options = []
+    if speed and speed.too_slow:
+        findings.append(f"The fastest trial did {speed.fastest:,.0f}.")
+        options += ["--min-words-per-second", "N"]
+    if size and size.too_large:
+        findings.append(f"The smallest trial took {size.smallest:,.2f} MB.")
+        options += ["--max-megabytes", "N"]
+    if not findings:
         return f"Every trial failed. Their errors are in {home.sweep(result.sweep) / FILE}."
-    lower = command_line(home, None, "sweep", "--resume", result.sweep, "--min-words-per-second", "N")
+    limits = Limits(speed.words_per_second if speed else 0, size.megabytes if size else 0)
+    resume = command_line(home, None, "sweep", "--resume", result.sweep, *options)
     return (
-        f"No finished model parses {limit.words_per_second:,.0f} words a second, so none was tested or registered. "
-        f"The fastest trial did {limit.fastest:,.0f}. Search smaller models, or lower the limit: {lower}"
+        f"No finished model {limits.in_words()}, so none was tested or registered. "
+        f"{' '.join(findings)} Search smaller models, or ease the limit: {resume}"
     )
+
+
+def _print_limits(result: SweepResult) -> None:
+    winners = result.domains.values()
+    if speed := result.speed_limit:
+        slowest = min(winner.words_per_second or 0 for winner in winners)
+        print(
+            f"\n{speed.too_slow} trials were under {speed.words_per_second:,.0f} words a second, and could not win. "
+            f"The slowest winner does {slowest:,.0f}."
+        )
+    if size := result.size_limit:
+        largest = max(winner.megabytes or 0 for winner in winners)
+        print(
+            f"\n{size.too_large} trials were over {size.megabytes:,g} MB, and could not win. "
+            f"The largest winner takes {largest:,.2f}."
+        )
 
 
 def _next_commands(result: SweepResult, request: Request) -> list[list[str]]:

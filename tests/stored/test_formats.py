@@ -89,7 +89,8 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
         sweep, new = replay(spec, journal)
         assert not new
         assert len(sweep.candidates()) == len(journal.latest)
-        assert json.loads(result.read_bytes())["domains"]["email"]["key"] in journal.latest
+        winner = sweep.choice.winner(sweep.candidates(), "email")
+        assert json.loads(result.read_bytes())["domains"]["email"]["key"] == winner.job.key
 
 
 def test_a_sweep_is_extended_from_its_checkpoints(stored, sweep):

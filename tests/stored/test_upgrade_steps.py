@@ -34,6 +34,11 @@ def test_only_the_steps_after_a_records_format_are_taken():
     assert options(1) == options(5) | {"metric": "uas", "no_morphology": True}
 
 
+def test_a_sweep_before_format_7_asks_for_no_lead():
+    assert upgraded_settings({}, 6).items() >= {"lead": 0, "measures_sizes": False}.items()
+    assert "lead" not in upgraded_settings({}, 7)
+
+
 def test_a_newer_format_is_refused():
     with pytest.raises(ValueError, match="Upgrade Arcsweep"):
         upgraded_entry({"format": FORMAT + 1})

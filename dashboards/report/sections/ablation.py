@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.names import mapping_name
 from dashboards.report.blocks import Block
-from dashboards.report.comparisons import COMPARISON_HEADINGS, change_cells, comparison_cells, value_in
+from dashboards.report.comparisons import COMPARISON_HEADINGS, change_cells, change_headings, comparison_cells, value_in
 from dashboards.report.records import ReportedSweep
 
 ArmResult = dict[str, Any]  # One item of the result's section `ablation`.
@@ -17,39 +18,36 @@ def ablation(sweep: ReportedSweep) -> list[Block]:
     arms = dict(sweep.result).get("ablation")
     if not arms:
         return []
-    tables: list[Block] = [_scores_table(arms)]
+    tables: list[Block] = [_scores_table(arms, sweep.result.metric)]
     if any(arm["against_first"] for arm in arms):
         tables.append(_differences_table(arms))
     return tables
 
 
-def _scores_table(arms: list[ArmResult]) -> Table:
+def _scores_table(arms: list[ArmResult], metric: str) -> Table:
     headings: list[Heading] = [
         *arms[0]["factors"],
         "Mapper",
         "Seeds",
-        "Dev UAS",
-        "Dev LAS",
-        ("Test UAS", "unmapped", "mapped"),
-        ("Test LAS", "unmapped", "mapped"),
+        *(f"Dev {title_of(name)}" for name in with_attachment(metric)),
+        *change_headings("unmapped", "mapped", metric, prefix="Test "),
         "Gain from mapping",
         "95% from",
         "95% to",
         "UAS less the first arm's",
     ]
     caption = "Each arm's best trial on dev. Scores are means over its seeds, and test scores pool all domains."
-    return Table(headings, [_scores_row(arm) for arm in arms], name="ablation", caption=caption)
+    return Table(headings, [_scores_row(arm, metric) for arm in arms], name="ablation", caption=caption)
 
 
-def _scores_row(arm: ArmResult) -> list[Cell]:
+def _scores_row(arm: ArmResult, metric: str) -> list[Cell]:
     low, high = arm["interval"] or (None, None)
     return [
         *_factor_cells(arm),
         mapping_name(arm["method"]) if arm["method"] else None,
         arm["seeds"],
-        arm["dev"]["uas"],
-        arm["dev"]["las"],
-        *change_cells(arm["unmapped_test"], arm["test"]),
+        *(arm["dev"][name] for name in with_attachment(metric)),
+        *change_cells(arm["unmapped_test"], arm["test"], metric),
         format_gain(arm["gain"]),
         format_gain(low),
         format_gain(high),

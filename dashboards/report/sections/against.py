@@ -1,12 +1,12 @@
 """The section about two sweeps side by side: what differed, and whether their winners' scores really do."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from arcsweep.evaluation.metrics import title_of
 from arcsweep.evaluation.scoring import Tally, pool
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, Comparison, bootstrap, holm
 from arcsweep.files.hashes import digest
@@ -15,7 +15,13 @@ from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.names import model_in_words
 from dashboards.report.blocks import Block, Note
 from dashboards.report.commands import flag_of, resume_command
-from dashboards.report.comparisons import CORRECTED_HEADINGS, change_cells, comparison_cells, comparison_in_words
+from dashboards.report.comparisons import (
+    CORRECTED_HEADINGS,
+    change_cells,
+    change_headings,
+    comparison_cells,
+    comparison_in_words,
+)
 from dashboards.report.records import ReportedSweep
 
 _NO_TEST = "There is no paired test."
@@ -68,22 +74,25 @@ def _paired_test(ours: ReportedSweep, theirs: ReportedSweep) -> list[Block]:
     if not pairs:
         return [Note("The two sweeps have no test sentence in common, with the same gold tree.", lead=_NO_TEST)]
 
-    gains = _corrected_tests(pairs, ours.result.metric)
+    metric = ours.result.metric
+    if not all(metric in counts.hits for pair in pairs.values() for counts in pair):  # A stored sweep may lack it.
+        metric = "las"
+    gains = _corrected_tests(pairs, metric)
     overall = next(iter(pairs))
     if len(pairs) > 1:
         overall = "pooled"
         our_tallies, their_tallies = zip(*pairs.values(), strict=True)
         pairs[overall] = _PairedTallies(pool(our_tallies), pool(their_tallies))
-        gains[overall] = pairs[overall].test(ours.result.metric)
+        gains[overall] = pairs[overall].test(metric)
 
     shared = len(pairs[overall].ours.words)
     total = sum(len(our_counts[domain].words) for domain in domains)
-    gain = comparison_in_words(gains[overall], metric_name=ours.metric_name)
+    gain = comparison_in_words(gains[overall], metric_name=title_of(metric))
     text = (
         f"On the {shared:,} of its {total:,} test sentences that both were tested on, {ours.result.sweep} differs from "
         f"{theirs.result.sweep} by {gain}. The test covers the choice of documents, and not the choice of seeds."
     )
-    return [Note(text), _paired_table(ours, theirs, pairs, gains)]
+    return [Note(text), _paired_table(ours, theirs, pairs, gains, metric)]
 
 
 def _no_counts_note(sweep: ReportedSweep) -> Note:
@@ -94,30 +103,16 @@ def _no_counts_note(sweep: ReportedSweep) -> Note:
     return Note(text, lead=_NO_TEST)
 
 
-def _pair_sentences(ours: SentenceCounts, theirs: Iterable[SentenceCounts]) -> _PairedTallies | None:
+def _pair_sentences(ours: SentenceCounts, theirs: Collection[SentenceCounts]) -> _PairedTallies | None:
     """Return both sides' counts on our sentences that are among theirs too, or None if there are fewer than two."""
-    their_rows: dict[str, tuple[int, int, int]] = {}
-    for counts in theirs:
-        their_rows |= dict(zip(counts.sentences, _rows(counts), strict=True))
-    shared = [index for index, sentence in enumerate(ours.sentences) if sentence in their_rows]
+    their_places = {sentence: place for place, sentence in enumerate(chain(*(counts.sentences for counts in theirs)))}
+    shared = [place for place, sentence in enumerate(ours.sentences) if sentence in their_places]
     if len(shared) < 2:
         return None
-    our_rows = _rows(ours)
-    passages = [ours.passages[index] for index in shared]
-    return _PairedTallies(
-        ours=_tally([our_rows[index] for index in shared], passages),
-        theirs=_tally([their_rows[ours.sentences[index]] for index in shared], passages),
-    )
-
-
-def _rows(counts: SentenceCounts) -> list[tuple[int, int, int]]:
-    """Return each sentence's numbers of words, of right heads, and of right heads with right labels."""
-    return list(zip(counts.words, counts.attached, counts.labelled, strict=True))
-
-
-def _tally(rows: list[tuple[int, int, int]], passages: list[int]) -> Tally:
-    words, attached, labelled = np.array(rows).T
-    return Tally(words, attached, labelled, np.array(passages))
+    our_tally = ours.tally().select(shared)
+    all_theirs = pool([counts.tally() for counts in theirs])
+    their_tally = all_theirs.select([their_places[ours.sentences[place]] for place in shared])
+    return _PairedTallies(our_tally, replace(their_tally, passages=our_tally.passages))
 
 
 def _corrected_tests(pairs: dict[str, _PairedTallies], metric: str) -> dict[str, Comparison]:
@@ -128,16 +123,20 @@ def _corrected_tests(pairs: dict[str, _PairedTallies], metric: str) -> dict[str,
 
 
 def _paired_table(
-    ours: ReportedSweep, theirs: ReportedSweep, pairs: dict[str, _PairedTallies], gains: dict[str, Comparison]
+    ours: ReportedSweep,
+    theirs: ReportedSweep,
+    pairs: dict[str, _PairedTallies],
+    gains: dict[str, Comparison],
+    metric: str,
 ) -> Table:
     rows: list[list[Cell]] = []
     for name, pair in pairs.items():
-        changes = change_cells(pair.theirs.scores(), pair.ours.scores())
+        changes = change_cells(pair.theirs.scores(metric), pair.ours.scores(metric), metric)
         rows.append([name, len(pair.ours.words), *changes, *comparison_cells(gains[name])])
     names = (theirs.result.sweep, ours.result.sweep)
-    headings: list[Heading] = ["Domain", "Sentences", ("UAS", *names), ("LAS", *names), *CORRECTED_HEADINGS]
+    headings: list[Heading] = ["Domain", "Sentences", *change_headings(*names, metric), *CORRECTED_HEADINGS]
     caption = (
-        f"Test scores of each domain's winner. A gain is in {ours.metric_name}, {ours.result.sweep} less "
+        f"Test scores of each domain's winner. A gain is in {title_of(metric)}, {ours.result.sweep} less "
         f"{theirs.result.sweep}, by a paired bootstrap. The domains' p-values have Holm's correction."
     )
     return Table(headings, rows, name="against", caption=caption)
@@ -148,7 +147,7 @@ def _winners_table(ours: ReportedSweep, theirs: ReportedSweep) -> Table:
     for domain in ours.winners | theirs.winners:
         winners = [theirs.winners.get(domain), ours.winners.get(domain)]
         models = [model_in_words(winner.config, ours.catalogue) if winner else "" for winner in winners]
-        their_score, our_score = (winner.dev[ours.result.metric] if winner else None for winner in winners)
+        their_score, our_score = (winner.dev.get(ours.result.metric) if winner else None for winner in winners)
         rows.append([domain, *models, (their_score, our_score)])
     names = (theirs.result.sweep, ours.result.sweep)
     headings: list[Heading] = ["Domain", *names, (f"Dev {ours.metric_name}", *names)]

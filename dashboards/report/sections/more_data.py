@@ -7,6 +7,8 @@ from dashboards.report.blocks import Advice
 from dashboards.report.commands import follow_up_command
 from dashboards.report.records import ReportedSweep
 
+_NO_LIMITS = {"min_words_per_second": None, "max_megabytes": None}
+
 
 def more_data(sweep: ReportedSweep) -> Advice:
     """Return advice from the last step of the corpus's learning curve. Without a curve, the advice is to draw one."""
@@ -28,15 +30,20 @@ def more_data(sweep: ReportedSweep) -> Advice:
         return Advice("Extend the learning curve", reason, _curve_command(sweep))
     if rise <= _margin(last, metric):
         reason += " That is within chance, so a stronger parser is the likelier gain."
-        command = _command(sweep, f"--task {sweep.catalogue.teacher.name}", min_words_per_second=None)
+        command = _command(sweep, f"--task {sweep.catalogue.teacher.name}", **_NO_LIMITS)
         return Advice("More data is not shown to help", reason, command)
     reason += " Annotate more, or have a stronger parser label raw text from your domains."
     return Advice("More data would help", reason, _command(sweep, "--unlabelled FILE"))
 
 
 def _best_systems_curve(sweep: ReportedSweep) -> list[CurvePoint]:
-    """Return the points, smallest first, of the system that is best on dev at the curve's largest size."""
-    points = sorted(sweep.corpus_curve, key=lambda point: (point.sentences, point.dev[sweep.result.metric]))
+    """Return the points, smallest first, of the system that is best on dev at the curve's largest size.
+
+    There are none if the curve lacks this sweep's metric.
+    """
+    metric = sweep.result.metric
+    scored = [point for point in sweep.corpus_curve if metric in point.dev]
+    points = sorted(scored, key=lambda point: (point.sentences, point.dev[metric]))
     return [point for point in points if point.system == points[-1].system]
 
 
@@ -50,7 +57,7 @@ def _curve_command(sweep: ReportedSweep) -> str:
     total = sweep.train_sentences
     sizes = ",".join(str(size) for size in sorted({total // 4, total // 2, total}) if size)
     options = f"--task {sweep.catalogue.for_tiny_corpora.name} --sizes {sizes} --trials 1"
-    return _command(sweep, options, folds=1, min_words_per_second=None)
+    return _command(sweep, options, folds=1, **_NO_LIMITS)
 
 
 def _margin(point: CurvePoint, metric: str) -> float:

@@ -1,5 +1,6 @@
 """The section about how the winners' scores vary with the seed."""
 
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.results.sweep import Verdicts, Winner
 from arcsweep.results.tables import Cell, Table
 from dashboards.report.blocks import Block
@@ -9,20 +10,21 @@ from dashboards.report.records import ReportedSweep
 
 def seeds(sweep: ReportedSweep) -> list[Block]:
     """Return a table with a row for each winner that was trained again with other seeds."""
+    metrics = with_attachment(sweep.result.metric)
     rows = []
     for name, winner in _every_winner(sweep).items():
         if not winner.repeats:
             continue
         row: list[Cell] = [name, winner.repeats.seeds]
-        for metric in ("uas", "las"):
+        for metric in metrics:
             for spreads in (winner.repeats.dev, winner.repeats.test, winner.repeats.test_gain):
                 row += spread_cells(spreads.get(metric))
         rows.append(row)
     if not rows:
         return []
     headings = ["Domain", "Seeds"]
-    for metric in ("UAS", "LAS"):
-        headings += [f"Dev {metric}", "±", f"Test {metric}", "±", f"Test {metric} gain", "±"]
+    for title in map(title_of, metrics):
+        headings += [f"Dev {title}", "±", f"Test {title}", "±", f"Test {title} gain", "±"]
     caption = (
         "Each winner's parser and mapper, refitted with new seeds: the mean and the standard deviation. "
         "A gain is that of mapping."

@@ -1,9 +1,10 @@
 """The section about parsers that also learnt from model-labelled trees."""
 
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.results.sweep import Scores, Verdicts, teacher_in_words
 from arcsweep.results.tables import Cell, Heading, Table
 from dashboards.report.blocks import Block, Note
-from dashboards.report.comparisons import change_cells, comparison_in_words, value_in
+from dashboards.report.comparisons import change_cells, change_headings, comparison_in_words, value_in
 from dashboards.report.records import ReportedSweep
 
 
@@ -29,18 +30,17 @@ def teaching(sweep: ReportedSweep) -> list[Block]:
 def _teaching_table(sweep: ReportedSweep, family: str, taught: Verdicts) -> Table:
     split = "test" if taught.average.test else "dev"
     untaught = sweep.result.every_student[family].untaught
+    metric = sweep.result.metric
     rows: list[list[Cell]] = []
     for domain in [*sweep.winners, "average"]:
-        changes = change_cells(_scores(untaught, domain, split), _scores(taught, domain, split))
+        changes = change_cells(_scores(untaught, domain, split), _scores(taught, domain, split), metric)
         best = _scores(sweep.result, domain, split)
         model = taught.domains[domain].model if domain in taught.domains else None
-        rows.append([domain, *changes, value_in(best, "uas"), value_in(best, "las"), model])
+        rows.append([domain, *changes, *(value_in(best, name) for name in with_attachment(metric)), model])
     headings: list[Heading] = [
         "Domain",
-        ("UAS", "untaught", "taught"),
-        ("LAS", "untaught", "taught"),
-        "Best UAS",
-        "Best LAS",
+        *change_headings("untaught", "taught", metric),
+        *(f"Best {title_of(name)}" for name in with_attachment(metric)),
         "Taught model",
     ]
     name = f"teaching-{family}" if family in sweep.result.students else "teaching"

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 
 from arcsweep.corpora.licences import terms_of
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.results.sweep import Scores, Winner
 from dashboards.names import NO_MAPPING, capitalised, list_in_words, model_in_words
 from dashboards.report.blocks import Advice, Block, Note, Tone, VerdictCard
@@ -68,7 +69,7 @@ def _model_options(sweep: ReportedSweep, domain: str) -> str:
 
 def _card(sweep: ReportedSweep, domain: str, champion: AliasHolder | None) -> VerdictCard:
     winner = sweep.winners[domain]
-    scores = _scores_in_words({"dev": winner.dev, "test": winner.test})
+    scores = _scores_in_words({"dev": winner.dev, "test": winner.test}, sweep.result.metric)
     if champion:
         lines = [f"Ship {champion.uri}, the {model_in_words(champion.manifest.config, sweep.catalogue)}."]
     else:
@@ -79,7 +80,7 @@ def _card(sweep: ReportedSweep, domain: str, champion: AliasHolder | None) -> Ve
     tone: Tone = "unsure"
     if champion and champion.uri != winner.model:
         lines.append(f"This sweep's best, {winner.model} ({scores}), {_why_not_champion(winner, champion)}.")
-        scores = _scores_in_words(champion.manifest.scores)
+        scores = _scores_in_words(champion.manifest.scores, sweep.result.metric)
     elif value_in(winner.config.get("mapper"), "method") == NO_MAPPING:
         lines.append("No mapper beat the unmapped parser on dev.")
     elif gain := mapping_gain(winner):
@@ -92,18 +93,23 @@ def _card(sweep: ReportedSweep, domain: str, champion: AliasHolder | None) -> Ve
     return VerdictCard(domain, capitalised(scores), tone, lines, warning)
 
 
-def _scores_in_words(scores_by_split: Mapping[str, Scores | None]) -> str:
+def _scores_in_words(scores_by_split: Mapping[str, Scores | None], metric: str) -> str:
     """Return a phrase with the test scores, or with the dev scores if there are none."""
     for split in ("test", "dev"):
         if scores := scores_by_split.get(split):
-            return f"{split}: {scores['uas']:.2f} UAS, {scores['las']:.2f} LAS"
+            figures = [f"{scores[name]:.2f} {title_of(name)}" for name in with_attachment(metric) if name in scores]
+            return f"{split}: {', '.join(figures)}"
     return "no scores"
 
 
 def _why_not_champion(winner: Winner, champion: AliasHolder) -> str:
     if winner.promoted or winner.champion != champion.uri:
         return "is not the champion: the alias has been moved since"
-    return "was no better on dev" if winner.challenge else "could not be compared with it on dev"
+    if not winner.challenge:
+        return "could not be compared with it on dev"
+    if winner.challenge.difference.gain > 0:
+        return "is slower or more complex, and led by too little on dev"
+    return "was no better on dev"
 
 
 def _other_aliases(sweep: ReportedSweep, domain: str, champion: AliasHolder | None) -> list[str]:
@@ -112,7 +118,8 @@ def _other_aliases(sweep: ReportedSweep, domain: str, champion: AliasHolder | No
         holder = sweep.read_holder(domain, alias)
         if holder and holder != champion:
             model = model_in_words(holder.manifest.config, sweep.catalogue)
-            lines.append(f"{role} is the {model}: {holder.uri} ({_scores_in_words(holder.manifest.scores)}).")
+            scores = _scores_in_words(holder.manifest.scores, sweep.result.metric)
+            lines.append(f"{role} is the {model}: {holder.uri} ({scores}).")
     return lines
 
 

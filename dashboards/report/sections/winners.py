@@ -8,6 +8,7 @@ from dashboards.report.comparisons import (
     COMPARISON_HEADINGS,
     CORRECTED_HEADINGS,
     change_cells,
+    change_headings,
     comparison_cells,
     mapping_gain,
     value_in,
@@ -46,18 +47,18 @@ def _papers_tables(sweep: ReportedSweep) -> list[Block]:
 
 def _test_scores_table(sweep: ReportedSweep, name: str) -> Table:
     result = sweep.result
-    rows = [_test_scores_row(domain, winner, mapping_gain(winner)) for domain, winner in sweep.winners.items()]
+    metric = result.metric
+    rows = [_test_scores_row(domain, winner, metric, mapping_gain(winner)) for domain, winner in sweep.winners.items()]
     if len(sweep.winners) > 1:
-        rows.append(_test_scores_row("average", result.average))
+        rows.append(_test_scores_row("average", result.average, metric))
         if result.pooled:
-            rows.append(_test_scores_row("pooled", Scored(), result.pooled))
+            rows.append(_test_scores_row("pooled", Scored(), metric, result.pooled))
     if result.source:
-        rows.append(_test_scores_row("source", result.source, mapping_gain(result.source)))
+        rows.append(_test_scores_row("source", result.source, metric, mapping_gain(result.source)))
 
     headings: list[Heading] = [
         "Domain",
-        ("UAS", "unmapped", "mapped"),
-        ("LAS", "unmapped", "mapped"),
+        *change_headings("unmapped", "mapped", metric),
         *CORRECTED_HEADINGS,
         ("Unseen types %", "before", "after"),
         ("UAS with an unseen word", "unmapped", "mapped"),
@@ -74,10 +75,10 @@ def _test_scores_table(sweep: ReportedSweep, name: str) -> Table:
     return Table(headings, rows, name=name, caption=caption)
 
 
-def _test_scores_row(name: str, scored: Scored, gain: Comparison | None = None) -> list[Cell]:
+def _test_scores_row(name: str, scored: Scored, metric: str, gain: Comparison | None = None) -> list[Cell]:
     return [
         name,
-        *change_cells(scored.unmapped_test, scored.test),
+        *change_cells(scored.unmapped_test, scored.test, metric),
         *comparison_cells(gain),
         (scored.unseen_types.get("before"), scored.unseen_types.get("after")),
         (scored.unseen_sentences.get("unmapped_uas"), scored.unseen_sentences.get("uas")),
@@ -104,11 +105,11 @@ def _best_unmapped_table(sweep: ReportedSweep) -> Table:
 
 def _without_overlap(sweep: ReportedSweep) -> list[Block]:
     rows: list[list[Cell]] = [
-        [name, scored.test_overlap, *change_cells(scored.test, scored.test_without_overlap)]
+        [name, scored.test_overlap, *change_cells(scored.test, scored.test_without_overlap, sweep.result.metric)]
         for name, scored in sweep.result.overlapping.items()
     ]
     if not rows:
         return []
-    headings: list[Heading] = ["Domain", "Such sentences", ("UAS", "with", "without"), ("LAS", "with", "without")]
+    headings: list[Heading] = ["Domain", "Such sentences", *change_headings("with", "without", sweep.result.metric)]
     caption = "Test scores with and without the sentences that the winner, its parent or its teacher also learnt from."
     return [Table(headings, rows, name="without-overlap", caption=caption)]

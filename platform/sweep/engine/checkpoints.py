@@ -81,6 +81,7 @@ def _may_share(other: Settings, own: Settings) -> bool:
         and other.request.storage == own.request.storage
         # A checkpoint holds its trial's intervals too, so both sweeps must take them over the same units.
         and other.request.holds_out == own.request.holds_out
+        and other.measures_sizes == own.measures_sizes
     )
 
 

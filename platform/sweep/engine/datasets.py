@@ -23,6 +23,7 @@ from platform.sweep.spec.settings import Spec
 from trainables.dataset import Dataset, FreshDataset, Subset, Trees, UntouchedDataset, with_related
 from trainables.shards import NO_SHARDS, Shards
 from trainables.shared import Shared
+from trainables.sizes import megabytes_beside_parser
 from trainables.tagging import BeatsNewTokeniser, FitTokeniser, Tag
 from trainables.trial_data import TrialData
 
@@ -103,13 +104,13 @@ class Datasets:
                 for part in self._with_parts(dataset):
                     parts_by_origin.setdefault(self._origin(part), []).append(part)
         taggers = self._train_taggers(list(parts_by_origin))
-        for origin, parts in parts_by_origin.items():
-            data, tagger = self._tagged_data(origin, taggers)
-            self._share(origin, parts, data, tagger)
-
         if tokeniser_fit:
             tokeniser_fit.result().save(tokeniser_file)
         self.tokeniser = Shared.of(Tokeniser.load(tokeniser_file))
+
+        for origin, parts in parts_by_origin.items():
+            data, tagger = self._tagged_data(origin, taggers)
+            self._share(origin, parts, data, tagger)
 
     def tokeniser_of(self, dataset: Dataset) -> Shared[Tokeniser]:
         """Return a model's tokeniser. A model from --from keeps its own, unless this corpus's cuts it better."""
@@ -192,6 +193,7 @@ class Datasets:
             labelled=self._labelled(dataset),
             encoder=self._encoder_files(dataset.encoder) if dataset.encoder else None,
             parent=self._parent_files if dataset.parent else None,
+            metrics=self.spec.inputs.metrics,
         )
 
     def _with_dev_tags(self, data: TrialData, tagger: Tagger | None) -> TrialData:
@@ -210,13 +212,23 @@ class Datasets:
             sample = sampled(inputs.related.bank, origin.also * len(data.train.heads), self.spec.request.seed)
             related.append(conformed(sample, inputs.train, is_tagged_first=bool(tagger)))
         shared_tagger = Shared.of(tagger) if tagger else None
-        seen = Shared.of(self._seen(origin).including(*related))
+        seen = self._seen(origin).including(*related)
+        shared_seen = Shared.of(seen)
+        data = replace(data, other_megabytes=self._other_megabytes(origin, tagger, seen))
         for part in parts:
             own = data if part.fold is None else data.holding_out(part.fold, inputs.corpus.fold_of)
             if related:
                 own = replace(own, train=concatenate([own.train, *related]))
-            self.prepared[part] = Prepared(own, shared_tagger, self._whole_table(origin), seen)
+            self.prepared[part] = Prepared(own, shared_tagger, self._whole_table(origin), shared_seen)
             self.shared[self.spec.data_hash(part)] = Shared.of(own)
+
+    def _other_megabytes(self, dataset: Dataset, tagger: Tagger | None, seen: Seen) -> float:
+        """Return the size of what a dataset's models have beside their parsers and mappers."""
+        inputs = self.spec.inputs
+        if inputs.folds:  # Such a model also keeps a parse of each dev sentence, about as long as the gold one.
+            (dev,) = inputs.dev.values()
+            seen = seen.with_held_out(dev)
+        return megabytes_beside_parser(inputs.vectors(dataset), self.tokeniser_of(dataset).get(), tagger, seen)
 
     def _seen(self, dataset: Dataset) -> Seen:
         """Return the sentences that its models learn from, with those that their parent or their labeller did."""

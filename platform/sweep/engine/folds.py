@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from arcsweep.corpora.folds import WHOLE
-from arcsweep.evaluation.scoring import Tally, margins_of_mean
+from arcsweep.evaluation.agreement import Hits
+from arcsweep.evaluation.scoring import Tally, margins_of_mean, pool
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Prepare, Steps, Wait
 from platform.sweep.spec.settings import Spec
@@ -95,6 +96,7 @@ class Folds:
             "job": job,
             "checkpoint": None,
             "counts": [],
+            "further_counts": {},
             "seconds": sum(part.seconds for part in parts),
             "cpu_seconds": sum(part.cpu_seconds for part in parts),
             "ended": max(part.ended for part in parts),
@@ -108,18 +110,28 @@ class Folds:
         """Return the fields of an `Outcome` that hold scores and metrics, as means over the folds."""
         (domain,) = self.spec.domains
         fold_words = list(self.spec.inputs.folds.values())
+        scores = _mean([part.scores[domain] for part in parts], fold_words)
         margins = margins_of_mean([part.margins[domain] for part in parts], fold_words)
         if self.spec.folds_hold_passages:  # One fold has too few of them for an interval of its own.
-            counts = np.array([passage for part in parts for passage in part.counts])
-            margins = Tally(*counts.T).margins() | {"sentences": margins["sentences"]}
+            counts = pool([_tally_of(part) for part in parts])
+            margins = counts.margins(*counts.further) | {"sentences": margins["sentences"]}
+            # Each further metric counts other words than those by which the folds are weighed.
+            scores |= {metric: hits.score() for metric, hits in counts.further.items()}
         epochs = zip(*(part.history for part in parts), strict=False)
         return {
-            "scores": {domain: _mean([part.scores[domain] for part in parts], fold_words)},
+            "scores": {domain: scores},
             "margins": {domain: margins},
             "metrics": _mean([part.metrics for part in parts]),
             "history": [_mean(list(epoch)) for epoch in epochs],
             "progress": min(part.progress for part in parts),
         }
+
+
+def _tally_of(part: Result) -> Tally:
+    """Return a fold's counts, with one item for each passage."""
+    words, attached, labelled = np.array(part.counts).reshape(-1, 3).T
+    further = {metric: Hits(np.array(right), np.array(total)) for metric, (right, total) in part.further_counts.items()}
+    return Tally(words, attached, labelled, further=further)
 
 
 def _mean(folds: list[dict[str, float]], weights: Iterable[float] | None = None) -> dict[str, float]:

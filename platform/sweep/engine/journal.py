@@ -14,10 +14,11 @@ from arcsweep.corpora.names import check_name
 from arcsweep.errors import InputError, unknown_name
 from platform.store.formats import FORMAT, upgraded_entry
 from platform.store.home import Home
+from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.settings import Settings, StoredJob
 from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
-from trainables.trial_data import SPEED
+from trainables.trial_data import SIZE, SPEED
 
 FILE = "journal.jsonl"
 RESULT = "result.json"  # The file of the sweep's result, which lies beside the journal.
@@ -46,13 +47,22 @@ class Result(Outcome):
         """The words a second that its model tags and parses, or 0 if it was not timed."""
         return self.metrics.get(SPEED, 0)
 
-    def reaches(self, speed: float | None) -> bool:
-        """Return whether its model does so many words a second. None sets no limit."""
-        return self.speed >= (speed or 0)
+    @property
+    def megabytes(self) -> float:
+        """The size of its model's whole folder, or 0 if that was not measured."""
+        return self.metrics.get(SIZE, 0)
+
+    def shortfall(self, limits: Limits) -> float:
+        """Return how far its model falls short of some limits, as a share from 0, within them, up to 1."""
+        return limits.shortfall(self.speed, self.megabytes)
+
+    def is_within(self, limits: Limits) -> bool:
+        """Return whether its model is fast enough and small enough."""
+        return not self.shortfall(limits)
 
     def mean(self, domains: list[str], metric: str) -> float:
-        """Return the mean of one of its dev scores over some domains."""
-        return fmean(self.scores[domain][metric] for domain in domains)
+        """Return the mean of one of its dev scores over some domains. It scores 0 for columns that it does not fill."""
+        return fmean(self.scores[domain].get(metric, 0) for domain in domains)
 
 
 class _JournalLines:

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from arcsweep.errors import InputError
+from arcsweep.evaluation.metrics import with_attachment
 from arcsweep.evaluation.scoring import Tally, added, pool
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, Comparison, bootstrap, spread
 from arcsweep.results.sweep import ResultPart, Scores, Spread, SweepResult
@@ -18,7 +19,6 @@ from platform.sweep.experiments.factors import NO_VALUE, Factor, FactorValues, c
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped, real_mappers
-from platform.sweep.results.figures import METRICS
 from platform.sweep.results.printing import MARGIN, columns, with_margin
 from platform.sweep.search.parsers import parser_job
 from trainables.parser import FitParser
@@ -100,6 +100,7 @@ class Ablation(Experiment):
             if values not in winners:
                 listed = ", ".join(f"{name} = {value}" for name, value in self._by_name(values).items())
                 log.warning("No finished trial has %s. Its trials failed, or were not run in time.", listed)
+        metric = self.spec.request.metric
         arms = []
         first_total = None
         for number, (values, winner) in enumerate(winners.items(), 1):
@@ -108,23 +109,23 @@ class Ablation(Experiment):
             tests = self._test(sweep, seeds, number)
             if tests:
                 total = added(tests)
-                fields["test"] = total.scores()
-                fields["margins"]["test"] = total.margins()
+                fields["test"] = total.scores(metric)
+                fields["margins"]["test"] = total.margins(metric)
                 if first_total is None:
                     first_total = total
                 elif total.words.sum() == first_total.words.sum():  # The two arms have as many seeds.
                     fields["against_first"] = bootstrap(total, first_total, INTERVAL_SAMPLES)
             if tests and winner.job.base:
                 parsers = [sweep.choice.parser_of(seed) for seed in seeds]
-                fields |= _gain_fields(tests, self._test(sweep, parsers, number, ".unmapped"))
+                fields |= _gain_fields(tests, self._test(sweep, parsers, number, ".unmapped"), metric)
             arms.append(Arm(factors=self._by_name(values), **fields))
         return {"ablation": [arm.model_dump(mode="json") for arm in arms]}
 
     def show(self, result: SweepResult) -> None:
         print("\nEach arm's best trial on dev. Test scores are unmapped → mapped, over all domains pooled:\n")
-        headings = [*self._named, "Mapper", "Seeds", *columns("Dev"), *columns("Test")]
+        headings = [*self._named, "Mapper", "Seeds", *columns("Dev", result.metric), *columns("Test", result.metric)]
         headings += ["Gain from mapping", "UAS less the first arm's"]
-        Table(headings, [_row(Arm(**arm)) for arm in dict(result)["ablation"]]).print()
+        Table(headings, [_row(Arm(**arm), result.metric) for arm in dict(result)["ablation"]]).print()
         print("\nScores are means over the seeds. Intervals are 95%, from a paired bootstrap over test passages.")
 
     @cached_property
@@ -205,11 +206,12 @@ class Ablation(Experiment):
     def _dev_fields(self, sweep: RunningSweep, seeds: list[Result]) -> dict[str, Any]:
         """Return the fields of an `Arm` that need no test data. `seeds` holds its best trial, and then its repeats."""
         winner = seeds[0]
+        metrics = with_attachment(self.spec.request.metric)
         return {
             "key": winner.job.key,
             "method": winner.job.variant if winner.job.base else None,
             "seeds": len(seeds),
-            "dev": {metric: fmean(seed.mean(self.spec.domains, metric) for seed in seeds) for metric in METRICS},
+            "dev": {metric: fmean(seed.mean(self.spec.domains, metric) for seed in seeds) for metric in metrics},
             "margins": sweep.choice.on_dev(winner)["margins"],
         }
 
@@ -233,21 +235,21 @@ def _system_vectors_and_min_count(result: Result) -> tuple[str, str, int | None]
     return result.job.system, result.job.dataset.vectors, result.job.config.get("min_count")
 
 
-def _gain_fields(mapped: list[Tally], unmapped: list[Tally]) -> dict[str, Any]:
+def _gain_fields(mapped: list[Tally], unmapped: list[Tally], metric: str) -> dict[str, Any]:
     """Return the fields of an `Arm` that say what mapping gained, from each seed's test counts with and without it."""
     comparison = bootstrap(added(mapped), added(unmapped), INTERVAL_SAMPLES)
     gains = [after.scores()["uas"] - before.scores()["uas"] for after, before in zip(mapped, unmapped, strict=True)]
     return {
-        "unmapped_test": added(unmapped).scores(),
+        "unmapped_test": added(unmapped).scores(metric),
         "gain": comparison.gain,
         "interval": (comparison.low, comparison.high),
         "gain_over_seeds": spread(gains),
     }
 
 
-def _row(arm: Arm) -> list[Cell]:
-    dev = with_margin(arm.dev, arm.margins.get("dev"))
-    test = with_margin(arm.test, arm.margins.get("test"), arm.unmapped_test)
+def _row(arm: Arm, metric: str) -> list[Cell]:
+    dev = with_margin(arm.dev, arm.margins.get("dev"), metric)
+    test = with_margin(arm.test, arm.margins.get("test"), metric, arm.unmapped_test)
     gain = f"{arm.gain:+.2f} ({arm.interval[0]:+.2f} to {arm.interval[1]:+.2f})" if arm.interval else ""
     against_first = MARGIN.format(arm.against_first) if arm.against_first else ""
     values = [str(value) for value in arm.factors.values()]  # The table would round a float.

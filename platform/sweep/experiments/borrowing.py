@@ -61,9 +61,10 @@ class Borrowing(Experiment):
     def show(self, result: SweepResult) -> None:
         print("\nEach system's best parser with the related treebank. A weight is related words per own word:\n")
         rows = [
-            [best.system, f"{best.weight:g}", *with_margin(best.dev, best.margins.get("dev"))] for best in result.also
+            [best.system, f"{best.weight:g}", *with_margin(best.dev, best.margins.get("dev"), result.metric)]
+            for best in result.also
         ]
-        Table(["System", "Weight", *columns("Dev")], rows).print()
+        Table(["System", "Weight", *columns("Dev", result.metric)], rows).print()
 
     @property
     def _related(self) -> Treebank:
@@ -90,6 +91,8 @@ class Borrowing(Experiment):
 
     def _best_parsers(self, sweep: RunningSweep, datasets: list[Dataset]) -> dict[tuple[str, float], Result]:
         """Return the best parser on these datasets for each system and weight, sorted by those."""
-        parsers = sweep.choice.fast(result for result in sweep.choice.finished(datasets) if not result.job.base)
+        parsers = sweep.choice.within_limits(
+            result for result in sweep.choice.finished(datasets) if not result.job.base
+        )
         groups = grouped(parsers, lambda result: (result.job.system, result.job.dataset.also))
         return {key: sweep.choice.best(groups[key], self.spec.domains) for key in sorted(groups)}

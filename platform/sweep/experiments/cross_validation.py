@@ -48,27 +48,37 @@ class CrossValidation(Experiment):
         return {"folds": self.spec.inputs.corpus.folds, "families": families}
 
     def show(self, result: SweepResult) -> None:
+        metric = result.metric
         if result.families:
             print("\nThe best model of each family:\n")
             winners = [winner for family in result.families.values() for winner in family.domains.values()]
-            rows = [[winner.family, *dev_and_test(winner), f"{winner.words_per_second:,.0f}"] for winner in winners]
-            Table(["Family", *columns("Dev"), *columns("Test"), "Words a second"], rows).print()
+            rows = [
+                [winner.family, *dev_and_test(winner, metric), f"{winner.words_per_second:,.0f}"] for winner in winners
+            ]
+            Table(["Family", *columns("Dev", metric), *columns("Test", metric), "Words a second"], rows).print()
         print(
             f"\nDev scores are cross-validated over {result.folds} folds, and each registered model then learnt from "
             "every sentence.\nThe winner's own dev score is optimistic, because it was chosen by that score."
         )
 
     def _leaders(self, sweep: RunningSweep) -> list[Result]:
-        """Return every seed of each trial that can be a winner or a winner's rival.
+        """Return every seed of each trial that can be a winner or a winner's rival, and each that is registered.
 
-        Those are each group's best parser of each family and best mapper of each league, and the spared trials.
+        The former are each group's best parser of each family and best mapper of each league, the winner among all
+        candidates, and the spared trials.
         """
-        leaders = []
-        for group in (sweep.candidates(), *sweep.groups().values()):
-            for alike in grouped(group, _family_or_league).values():
-                leaders.append(sweep.choice.best(alike, self.spec.domains))
-        leaders += sweep.spared()
-        return [seed for leader in leaders for seed in sweep.choice.seeds(leader)]
+        from platform.sweep.results.aliases import contenders  # It imports MLflow, which a dry run can do without.
+
+        choice = sweep.choice
+        candidates = sweep.candidates()
+        if not candidates:
+            return []
+        (domain,) = self.spec.domains
+        leaders = [choice.winner(candidates, domain), *sweep.spared()]
+        for group in (candidates, *sweep.groups().values()):
+            leaders += [choice.best(alike, [domain]) for alike in grouped(group, _family_or_league).values()]
+        seeds = [seed for leader in leaders for seed in choice.seeds(leader)]
+        return [*seeds, *contenders(candidates, choice, domain).values(), *choice.front(candidates, domain)]
 
 
 def _family_or_league(result: Result) -> object:

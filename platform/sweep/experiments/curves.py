@@ -8,6 +8,7 @@ from typing import Any
 
 from arcsweep.errors import InputError
 from arcsweep.evaluation.breakdown import CLASSES, Share, breakdown
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.evaluation.scoring import Tally, added
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.mapper.config import THRESHOLDS
@@ -19,7 +20,6 @@ from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.examiner import ALL
-from platform.sweep.results.figures import METRICS
 from platform.sweep.results.predictions import Prediction
 from platform.sweep.results.printing import MARGIN, with_margin
 from platform.sweep.search.parsers import ParserSearches, Subject, parser_job
@@ -76,8 +76,9 @@ class Curves(Experiment):
         sizes_of_sets = f"The dev set has {first.dev_sentences:,} sentences"
         if first.test:
             sizes_of_sets += f", and the test set {first.test_margins['sentences']:,.0f}"
-        print(f"{'Test' if first.test else 'Dev'} UAS / LAS by training sentences. {sizes_of_sets}.")
-        _table_of(result.curve).print()
+        titles = " / ".join(map(title_of, with_attachment(result.metric)))
+        print(f"{'Test' if first.test else 'Dev'} {titles} by training sentences. {sizes_of_sets}.")
+        _table_of(result.curve, result.metric).print()
         if any(point.margins for point in result.curve):
             print("\nMargins are in UAS, and have 95% intervals, from a paired bootstrap over test passages.")
 
@@ -165,8 +166,9 @@ class Curves(Experiment):
     def _dev_fields(self, sweep: RunningSweep, results: list[Result]) -> dict[str, Any]:
         """Return the fields of a point that has not been tested. `results` holds the best trial on each subset."""
         parsers = [sweep.choice.parser_of(result) for result in results]
+        metrics = with_attachment(self.spec.request.metric)
         return {
-            "dev": {metric: fmean(result.mean(self.spec.domains, metric) for result in results) for metric in METRICS},
+            "dev": {metric: fmean(result.mean(self.spec.domains, metric) for result in results) for metric in metrics},
             "dev_sentences": sum(len(bank) for bank in self.spec.inputs.dev.values()),
             "config": parsers[0].job.config,
             "seconds": fmean(parser.seconds for parser in parsers),
@@ -181,8 +183,8 @@ class Curves(Experiment):
         own = totals[system]
         rivals = [rival for rival in self.spec.systems[system].entry.rivals if rival in totals]
         return {
-            "test": own.scores(),
-            "test_margins": own.margins(),
+            "test": own.scores(self.spec.request.metric),
+            "test_margins": own.margins(self.spec.request.metric),
             "margins": {rival: bootstrap(own, totals[rival], INTERVAL_SAMPLES) for rival in rivals},
         }
 
@@ -200,16 +202,16 @@ def _test_fields(sweep: RunningSweep, results: list[Result], tests: list[Predict
         by_class[word_class] = {"words": total.words / len(shares), "uas": total.uas}
     return {
         "predictions": [str(test.path) for test in tests],
-        "subsets": [test.tally().scores() for test in tests],
+        "subsets": [test.tally().scores(sweep.choice.spec.request.metric) for test in tests],
         "breakdown": by_class,
     }
 
 
-def _table_of(points: list[CurvePoint]) -> Table:
+def _table_of(points: list[CurvePoint], metric: str) -> Table:
     """Return a table with a column for each size, and a row for each system and then for each margin."""
     cells: dict[str, dict[int, str]] = {}
     for point in points:
-        _, *scores = with_margin(point.test or point.dev, point.test_margins)
+        _, *scores = with_margin(point.test or point.dev, point.test_margins, metric)
         cells.setdefault(point.system, {})[point.sentences] = " / ".join(scores)
     for point in points:
         for rival, margin in point.margins.items():

@@ -107,7 +107,7 @@ class ErrorAnalysis(Experiment):
 
 def _winner_and_runner_up(sweep: RunningSweep, candidates: list[Result], domain: str) -> list[Result]:
     """Return a domain's winner, and then its runner-up unless there is none or its files have been deleted."""
-    chosen = [sweep.choice.best(candidates, [domain])]
+    chosen = [sweep.choice.winner(candidates, domain)]
     storage = sweep.examiner.checkpoints.storage
     for runner_up in sweep.choice.runner_up(candidates, domain):
         if all(storage.holds(str(fit.checkpoint)) for fit in sweep.choice.folds.every_fitted(runner_up)):

@@ -96,8 +96,10 @@ class FineTuning(Experiment):
             return
         print(f"\nThe best {self._parent.manifest.family} models, by whether they start from {tuning.parent}:\n")
         by_title = {title: getattr(tuning, start) for start, title in STARTS.items()}
-        rows = [[title, *dev_and_test(verdicts.average)] for title, verdicts in by_title.items() if verdicts]
-        Table(["Model", *columns("Dev"), *columns("Test")], rows).print()
+        rows = [
+            [title, *dev_and_test(verdicts.average, result.metric)] for title, verdicts in by_title.items() if verdicts
+        ]
+        Table(["Model", *columns("Dev", result.metric), *columns("Test", result.metric)], rows).print()
         for split, gains in {"dev": tuning.dev_gains, "test": tuning.gains}.items():
             for start, gain in gains.items():
                 print(f"Fine-tuned less {STARTS[start]}: {MARGIN.format(gain)} {split} LAS.")

@@ -66,7 +66,7 @@ class Mappers(Experiment):
     def steps(self, sweep: RunningSweep) -> Steps:
         # The journal of a resumed sweep also holds the parsers of later experiments, which must play no part here.
         so_far = [result for result in sweep.choice.finished() if result.job.key in sweep.asked]
-        parsers = sweep.choice.fast(result for result in so_far if result.job.dataset.trees == self.trees)
+        parsers = sweep.choice.within_limits(result for result in so_far if result.job.dataset.trees == self.trees)
         yield from self.search(sweep, parsers, "taught mapper" if isinstance(self.trees, Taught) else "mapper")
         yield Wait()
 

@@ -16,6 +16,8 @@ class Repeats(Experiment):
         return Plan(cost=FitParser.cost * self.spec.request.repeats)
 
     def steps(self, sweep: RunningSweep) -> Steps:
-        groups = [group for group in (sweep.candidates(), *sweep.groups().values()) if group]
-        winners = (sweep.choice.best(group, [domain]) for group in groups for domain in self.spec.domains)
+        candidates = sweep.candidates()
+        domains = self.spec.domains
+        winners = [sweep.choice.winner(candidates, domain) for domain in domains if candidates]
+        winners += [sweep.choice.best(group, [domain]) for group in sweep.groups().values() for domain in domains]
         return sweep.choice.repeat(winners)

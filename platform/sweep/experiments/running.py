@@ -80,16 +80,16 @@ class RunningSweep:
         self._contending.append(datasets)
 
     def candidates(self) -> list[Result]:
-        """Return the finished trials that may win a domain, and are fast enough to.
+        """Return the finished trials that may win a domain, and are within the limits.
 
         In a refit, the only one is the parser or the mapper that the user named.
         """
         finished = [result for datasets in self._contending if datasets for result in self.choice.finished(datasets)]
-        fast = self.choice.fast(finished)
+        allowed = self.choice.within_limits(finished)
         refitted = [job.key for job in self.choice.spec.settings.refit if job.stage != "sentiment"]
         if refitted:
-            return [result for result in fast if result.job.key == refitted[-1]]
-        return fast
+            return [result for result in allowed if result.job.key == refitted[-1]]
+        return allowed
 
     def groups(self) -> dict[str, list[Result]]:
         """Return the groups of candidates whose winners are tested too, by their names. No group is empty."""

@@ -83,7 +83,7 @@ class Teaching(Experiment):
             return
         yield from sweep.choice.refit(partial(self._best_teacher, sweep))
         teacher = self.spec.inputs.teacher or next(iter(self._best_teacher(sweep)), None)
-        students = [system for system in self._students if not self._is_too_slow(sweep, system)]
+        students = [system for system in self._students if not self._is_outside_limits(sweep, system)]
         if not teacher:
             log.warning("No trial of a teacher succeeded, so nothing is taught.")
             return
@@ -125,11 +125,11 @@ class Teaching(Experiment):
             if student.untaught:
                 remark = "" if family in result.students else ", as in the papers"
                 print(f"\n{parsers} on gold trees alone{remark}:\n")
-                print_winners(student.untaught)
+                print_winners(student.untaught, result.metric)
             if student.taught:
                 added = student.taught.model_labelled["sentences"]
                 print(f"\n{parsers} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
-                print_winners(student.taught)
+                print_winners(student.taught, result.metric)
                 if student.taught.gain:
                     gain = MARGIN.format(student.taught.gain)
                     print(f"Teaching changed test UAS by {gain}, over all domains pooled.")
@@ -179,12 +179,12 @@ class Teaching(Experiment):
         able = [result for result in untaught if capabilities(result.job.family).can_teach]
         return [sweep.choice.best(able, self.spec.domains)] if able else []
 
-    def _is_too_slow(self, sweep: RunningSweep, system: str) -> bool:
-        """Return whether every trial of a system was too slow to win. Teaching would make it no faster."""
-        timed = [result for result in sweep.journal.latest.values() if result.job.system == system and result.scores]
-        if not timed or sweep.choice.fast(timed):
+    def _is_outside_limits(self, sweep: RunningSweep, system: str) -> bool:
+        """Return whether every trial of a system was too slow or too large to win. Teaching would not mend that."""
+        scored = [result for result in sweep.journal.latest.values() if result.job.system == system and result.scores]
+        if not scored or sweep.choice.within_limits(scored):
             return False
-        log.warning("No %s parser was fast enough, so none is taught.", system)
+        log.warning("No %s parser %s, so none is taught.", system, self.spec.request.limits.in_words())
         return True
 
     def _label_and_prepare(
@@ -245,9 +245,10 @@ class Teaching(Experiment):
     def _groups(self, sweep: RunningSweep) -> dict[str, list[Result]]:
         """Return each family's untaught and taught candidates.
 
-        With no text only the reference parser has groups, and only beside another family that teaches or is taught.
+        With no text only the reference parser has groups, and only where the winners may not show what mapping does
+        for it: beside another family that teaches or is taught, or if its best mapper had too small a lead to win.
         """
-        if not self._text and not _tried_other_teacher_or_student(sweep):
+        if not (self._text or _tried_other_teacher_or_student(sweep) or _passed_over_mapper(sweep)):
             return {}
         groups = {}
         for family, results in self._candidates_by_family(sweep).items():
@@ -277,6 +278,16 @@ def _is_reference(family: str) -> bool:
 
 def _group_name(family: str, name: str) -> str:
     return name if _is_reference(family) else f"{family}/{name}"
+
+
+def _passed_over_mapper(sweep: RunningSweep) -> bool:
+    """Return whether a mapper is the best on some dev set, and is not the winner there."""
+    candidates = sweep.candidates()
+    if not candidates:
+        return False
+    choice = sweep.choice
+    best = {domain: choice.best(candidates, [domain]) for domain in choice.spec.inputs.dev}
+    return any(result.job.base and result is not choice.winner(candidates, domain) for domain, result in best.items())
 
 
 def _tried_other_teacher_or_student(sweep: RunningSweep) -> bool:

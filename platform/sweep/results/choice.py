@@ -1,4 +1,4 @@
-"""Chooses among finished trials, on their dev scores alone."""
+"""Chooses among finished trials, by their dev scores, speeds and sizes. No test score plays a part."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -7,13 +7,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from arcsweep.corpora.folds import WHOLE
+from arcsweep.evaluation.metrics import shown_margins, shown_scores, with_attachment
 from arcsweep.evaluation.scoring import margins_of_mean
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Steps, Wait, together
+from platform.sweep.results import tradeoffs
+from platform.sweep.results.tradeoffs import Pace, Standing
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import Dataset
+from trainables.dataset import Dataset, Subset, UntouchedDataset
 from trainables.job import TrialJob
+from trainables.trial_data import MEMBERS, PARSER_SIZE
 
 Key = TypeVar("Key")
 
@@ -36,6 +40,17 @@ def grouped(results: Iterable[Result], by: Callable[[Result], Key]) -> dict[Key,
 def real_mappers(results: Iterable[Result]) -> list[Result]:
     """Return the mappers, less the baseline that leaves unseen words the unknown vector."""
     return [result for result in results if result.job.base and result.job.variant != "unknown"]
+
+
+def members_of(result: Result) -> int:
+    """Return the number of parsers in a trial's model."""
+    return round(result.metrics.get(MEMBERS, 1))
+
+
+def _costs_no_more(result: Result, other: Result) -> bool:
+    is_as_simple = members_of(result) <= members_of(other)
+    is_as_whole = tradeoffs.learns_labels(result.job.config) >= tradeoffs.learns_labels(other.job.config)
+    return is_as_simple and is_as_whole and result.speed >= other.speed and result.megabytes <= other.megabytes
 
 
 @dataclass(frozen=True)
@@ -65,16 +80,39 @@ class Choice:
             results = [result for result in results if result.job.dataset in wanted]
         return [result for result in results if not self._whole_fit_failed(result)]
 
-    def fast(self, results: Iterable[Result]) -> list[Result]:
-        """Return those that --min-words-per-second lets win."""
-        return [result for result in results if result.reaches(self.spec.request.min_words_per_second)]
+    def within_limits(self, results: Iterable[Result]) -> list[Result]:
+        """Return those that --min-words-per-second and --max-megabytes let win."""
+        limits = self.spec.request.limits
+        return [result for result in results if result.is_within(limits)]
 
     def best(self, results: Iterable[Result], domains: list[str]) -> Result:
-        """Return the best by the mean of the sweep's metric over these dev sets, and then by the other metric.
+        """Return the best by the mean of the sweep's metric over these dev sets, and then by LAS and UAS.
 
         On a tie, a mapper beats its own parser.
         """
         return max(results, key=partial(self._rank, domains))
+
+    def winner(self, results: Iterable[Result], domain: str) -> Result:
+        """Return the best on a domain, unless it has too small a lead over a faster or simpler one."""
+        standings = self._standings(results, domain)
+        return standings[tradeoffs.winner_of(list(standings), self.spec.settings.lead)]
+
+    def fastest(self, results: Iterable[Result], domain: str) -> Result:
+        """Return the best on a domain of the whole models that are not slower than another."""
+        standings = self._standings(results, domain)
+        return standings[tradeoffs.fastest_of(list(standings))]
+
+    def front(self, results: Iterable[Result], domain: str) -> list[Result]:
+        """Return a domain's winner, and then each model that is worth having for its speed or its size."""
+        standings = self._standings(results, domain)
+        return [standings[standing] for standing in tradeoffs.front_of(list(standings), self.spec.settings.lead)]
+
+    def has_mapper(self, result: Result) -> bool:
+        """Return whether a trial's model gives unseen words vectors. The untouched model of --from keeps its own."""
+        parent = self.spec.inputs.parent
+        if parent and isinstance(result.job.dataset, UntouchedDataset):
+            return tradeoffs.has_mapper(parent.manifest.config)
+        return bool(real_mappers([result]))
 
     def runner_up(self, results: list[Result], domain: str) -> list[Result]:
         """Return the best of another system than the winner's, or else on another parser, or else with another mapping.
@@ -82,25 +120,28 @@ class Choice:
         The next best trial would often be the winner's own parser, with trees that hardly differ. The list is empty if
         there is no such trial.
         """
-        winner = self.best(results, [domain]).job
+        winner = self.winner(results, domain).job
         for trait in _TRAITS:
             if others := [result for result in results if trait(result.job) != trait(winner)]:
                 return [self.best(others, [domain])]
         return []
 
     def unbeaten(self, results: Iterable[Result], domains: list[str]) -> list[Result]:
-        """Return those that are the best under some limit on speed, the most accurate first."""
-        front: list[Result] = []
+        """Return those for which no better trial is also as fast, as small and as simple, the most accurate first.
+
+        No other trial of a league can be chosen by any rule, under any limit, whatever trials are still to come.
+        """
+        unbeaten: list[Result] = []
         for result in sorted(results, key=partial(self._rank, domains), reverse=True):
-            if not front or result.speed > front[-1].speed:
-                front.append(result)
-        return front
+            if not any(_costs_no_more(better, result) for better in unbeaten):
+                unbeaten.append(result)
+        return unbeaten
 
     def losers(self, spared: Iterable[Result]) -> set[str]:
         """Return the keys of the jobs whose files are not needed.
 
-        A trial's files are needed if it is `spared`, a runner-up or a mapper's parser, or if it is the best of its
-        league on some dev set at some speed.
+        A trial's files are needed if it is `spared`, a runner-up or a mapper's parser, or if it is `unbeaten` in its
+        league on some dev set.
         """
         finished = self.finished()
         criteria = [self.spec.domains, *([name] for name in self.spec.inputs.dev)]
@@ -108,9 +149,9 @@ class Choice:
         for league in grouped(finished, lambda result: result.job.league).values():
             for domains in criteria:
                 kept += self.unbeaten(league, domains)
-        if fast := self.fast(finished):
+        if allowed := self.within_limits(finished):
             for domain in self.spec.domains:
-                kept += self.runner_up(fast, domain)
+                kept += self.runner_up(allowed, domain)
         needed = {result.job.key for result in kept} | {result.job.base for result in finished}
         unneeded = [result for result in finished if result.job.key not in needed]
         return {part.job.key for result in unneeded for part in self.folds.every_fitted(result)}
@@ -119,14 +160,18 @@ class Choice:
         """Return the same parser without a mapper."""
         return self.journal.latest[result.job.base or result.job.key]
 
+    def dev_scores(self, result: Result, domain: str) -> dict[str, float]:
+        """Return those of a trial's scores on a domain that the sweep shows."""
+        return shown_scores(result.scores[domain], self.spec.request.metric)
+
     def on_dev(self, result: Result) -> dict[str, Any]:
         """Return the fields of a `Scored` that hold a trial's mean over the domains."""
         domains = self.spec.domains
-        scores = {metric: result.mean(domains, metric) for metric in ("uas", "las")}
+        scores = {metric: result.mean(domains, metric) for metric in with_attachment(self.spec.request.metric)}
         if not result.margins:
             return {"dev": scores, "margins": {}}
         margins = margins_of_mean([result.margins[domain] for domain in domains], [1] * len(domains))
-        return {"dev": scores, "margins": {"dev": margins}}
+        return {"dev": scores, "margins": {"dev": shown_margins(margins, self.spec.request.metric)}}
 
     def seeds(self, result: Result) -> list[Result]:
         """Return a trial, and those of its repeats with other seeds that finished."""
@@ -159,6 +204,27 @@ class Choice:
     def _rank(self, domains: list[str], result: Result) -> tuple[list[float], bool, str]:
         scores = [result.mean(domains, metric) for metric in self.spec.request.metrics]
         return scores, bool(result.job.base), result.job.key
+
+    def _standings(self, results: Iterable[Result], domain: str) -> dict[Standing, Result]:
+        """Return the trials by their standings on a domain, the most accurate first."""
+        ranked = sorted(results, key=partial(self._rank, [domain]), reverse=True)
+        if not self.spec.settings.measures_sizes:  # Nothing then tells that one of a family is slower than another.
+            ranked = [family[0] for family in grouped(ranked, lambda result: result.job.family).values()]
+        return {self._standing(result, domain): result for result in ranked}
+
+    def _standing(self, result: Result, domain: str) -> Standing:
+        """A mapper has the pace of its parser, which was timed for longer. Even a baseline counts as a mapper."""
+        job = result.job
+        parser = self.parser_of(result)
+        return Standing(
+            key=job.key,
+            score=result.mean([domain], self.spec.request.metric),
+            pace=Pace(job.family, parser.speed, parser.metrics.get(PARSER_SIZE, 0)),
+            megabytes=result.megabytes,
+            members=members_of(parser),
+            has_mapper=bool(job.base) or self.has_mapper(result),
+            is_whole=not isinstance(job.dataset.trees, Subset) and tradeoffs.learns_labels(parser.job.config),
+        )
 
     def _whole_fits(self, result: Result) -> list[TrialJob]:
         """Return the jobs that fit a cross-validated trial and its parser on every sentence."""

@@ -25,10 +25,10 @@ def head_to_head(rival: str, ours: Tally, theirs: Tally, metric: str = "las", fo
     return HeadToHead(
         rival=rival,
         metric=metric,
-        scores=ours.scores(),
-        margins=ours.margins(),
-        rival_scores=theirs.scores(),
-        rival_margins=theirs.margins(),
+        scores=ours.scores(metric),
+        margins=ours.margins(metric),
+        rival_scores=theirs.scores(metric),
+        rival_margins=theirs.margins(metric),
         difference=difference,
         verdict=_verdict(difference),
     )

@@ -3,13 +3,15 @@
 from typing import Any
 
 from arcsweep.corpora.licences import vector_licences
+from arcsweep.evaluation.metrics import shown_margins, shown_scores
 from arcsweep.files.hashes import digest
 from arcsweep.model.manifest import Manifest
 from arcsweep.results.sweep import Winner, teacher_in_words
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.results.choice import members_of
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import PARENT, Dataset, UntouchedDataset
+from trainables.dataset import PARENT, Dataset, Subset, UntouchedDataset
 from trainables.job import TrialJob
 
 _TEST_SCORES = {"test", "test_without_overlap", "conll18"}  # Those of a winner's scores that its manifest has.
@@ -28,19 +30,22 @@ def manifest_of(result: Result, datasets: Datasets, journal: Journal, domain: st
     job = result.job
     inputs = datasets.spec.inputs
     corpus = inputs.corpus
+    metric = datasets.spec.request.metric
     config = _config(job, datasets, journal)
+    if members_of(result) > 1:
+        config["members"] = members_of(result)
     licences, hashes = sources_of(datasets.spec, job.dataset)
     if addition := datasets.additions.get(job.dataset.trees):
         config |= addition.config
         licences |= addition.licences
         hashes |= addition.hashes
 
-    scores = {"dev": result.scores[domain]} if domain else {}
+    scores = {"dev": shown_scores(result.scores[domain], metric)} if domain else {}
     margins: dict[str, dict[str, float]] = {}
     if tested:
         scores |= tested.model_dump(include=_TEST_SCORES)
         margins |= tested.margins
-    margins["dev"] = result.margins.get(domain, {})
+    margins["dev"] = shown_margins(result.margins.get(domain, {}), metric)
     for split, sets in (("dev", corpus.dev), ("test", corpus.test)):
         if margins.get(split):
             hashes[f"{split}_set"] = digest([str(sentence) for sentence in sets[domain]])
@@ -119,6 +124,8 @@ def _config(job: TrialJob, datasets: Datasets, journal: Journal) -> dict[str, An
     if spec.inputs.parent and isinstance(job.dataset, UntouchedDataset):  # It keeps any mapper of its own.
         inherited = spec.inputs.parent.manifest.config
         config |= {key: inherited[key] for key in ("mapper", "thresholds") if key in inherited}
+    if isinstance(job.dataset.trees, Subset):
+        config["subset"] = True
     if job.dataset.parent:
         config["parent"] = job.dataset.parent
     if job.dataset.also:

@@ -44,6 +44,7 @@ class Mirror:
         self._client = registry.client
         self._journal = journal
         self._domains = spec.domains
+        self._metric = spec.request.metric
         self._parent_run = ParentRun(registry, spec)
         self._is_own = f"tags.`{SWEEP_ID_TAG}` = '{self._parent_run.tags[SWEEP_ID_TAG]}'"  # A search condition.
         self._logged: set[str] = set()  # The ids of the jobs that are in the store.
@@ -140,7 +141,7 @@ class Mirror:
         known = list(self._legs[job.key].values())  # It is a copy, since the driver's thread may add a leg meanwhile.
         earlier = [leg for leg in known if leg.job.until < job.until]
         logged_epochs = max((len(leg.history) for leg in earlier if leg.job.id in self._logged), default=0)
-        trial = TrialLegs([*earlier, result], logged_epochs, self._journal.chain(job), self._domains)
+        trial = TrialLegs([*earlier, result], logged_epochs, self._journal.chain(job), self._domains, self._metric)
         return trial.record(self._parent_run.tags | {"mlflow.parentRunId": self.parent})
 
     def _mark_winners(self, result: SweepResult) -> None:

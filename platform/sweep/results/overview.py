@@ -1,5 +1,6 @@
 """What MLflow shows first of a sweep: its headline metrics, and the descriptions of its run and of its winners."""
 
+from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.results.sweep import SweepResult, Winner
 from arcsweep.results.tables import Markdown, Table
 from dashboards.names import model_in_words
@@ -15,7 +16,7 @@ def headline(result: SweepResult) -> dict[str, float]:
     metrics: dict[str, float] = {}
     for split, scores in (("test", result.average.test), ("dev", result.average.dev)):
         if scores:
-            metrics |= {f"mean_{split}_{metric}": scores[metric] for metric in ("las", "uas")}
+            metrics |= {f"mean_{split}_{metric}": scores[metric] for metric in ("las", "uas", result.metric)}
     return metrics
 
 
@@ -34,8 +35,8 @@ def sweep_description(result: SweepResult, experiment: str, runs: dict[str, str]
     table = _table_of_winners(result, experiment, runs, is_tested)
     tags = "gold" if result.gold_tags else "predicted"
     notes = [
-        f"Winners are chosen by dev {result.metric.upper()}.",
-        f"Scores have gold tokens and {tags} tags, and leave out punctuation. ± is a 95% interval.",
+        f"Winners are chosen by dev {title_of(result.metric)}.",
+        f"Scores have gold tokens and {tags} tags. UAS and LAS leave out punctuation. ± is a 95% interval.",
     ]
     if not is_tested:
         notes.append("Nothing was scored on test data.")
@@ -79,9 +80,9 @@ def _opening(result: SweepResult, experiment: str) -> str:
 
 def _table_of_winners(result: SweepResult, experiment: str, runs: dict[str, str], is_tested: bool) -> Table:
     """Return a row for each domain, for as many as there is room for."""
-    test_metrics = ("uas", "las") if is_tested else ()
-    test_headings = [f"Test {metric.upper()}" for metric in test_metrics]
-    headings = ["Domain", "Winner", f"Dev {result.metric.upper()}", *test_headings, "Model"]
+    test_metrics = with_attachment(result.metric) if is_tested else []
+    test_headings = [f"Test {title_of(metric)}" for metric in test_metrics]
+    headings = ["Domain", "Winner", f"Dev {title_of(result.metric)}", *test_headings, "Model"]
     rows = []
     characters = 0
     for domain, winner in result.domains.items():

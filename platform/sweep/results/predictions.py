@@ -74,8 +74,7 @@ class Prediction:
             gold.split(column.tolist()) for column in (gold.forms, gold.upos, gold.xpos, gold.heads, gold.labels)
         ]
         hashes = [digest(sentence) for sentence in zip(*columns, strict=True)]
-        counts = {name: values.tolist() for name, values in vars(self.tally()).items()}
-        _write(self.path.with_suffix(COUNTS), SentenceCounts(sentences=hashes, **counts).model_dump_json())
+        _write(self.path.with_suffix(COUNTS), SentenceCounts.of(self.tally(), hashes).model_dump_json())
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The tables of winners that a sweep prints, and the cells that experiments' tables share with them."""
 
+from arcsweep.evaluation.metrics import ATTACHMENT, title_of, with_attachment
 from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.model.manifest import system_name
@@ -12,23 +13,27 @@ _FROM_TEXT = ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "M
 STARTS = {"untouched": "untouched", "tuned": "fine-tuned", "from_nothing": "from nothing"}
 
 
-def columns(split: str) -> list[str]:
+def columns(split: str, metric: str) -> list[str]:
     """Return the headings of the cells that `with_margin` gives."""
-    return [f"{split} sentences", f"{split} UAS", f"{split} LAS"]
+    return [f"{split} sentences", *(f"{split} {title_of(name)}" for name in with_attachment(metric))]
 
 
-def with_margin(scores: Scores | None, margins: Scores | None, before: Scores | None = None) -> list[str]:
-    """Return three cells: the number of sentences, and UAS and LAS as `81.86 ± 1.20` or `80.97 → 81.86 ± 1.20`."""
+def with_margin(scores: Scores | None, margins: Scores | None, metric: str, before: Scores | None = None) -> list[str]:
+    """Return a cell with the number of sentences, and one each for UAS, LAS and any other metric of the sweep.
+
+    A score is written as `81.86 ± 1.20`, or as `80.97 → 81.86 ± 1.20`.
+    """
     cells = [f"{margins['sentences']:,.0f}" if margins else ""]
-    for metric in ("uas", "las"):
-        cell = " → ".join(f"{figures[metric]:.2f}" for figures in (before, scores) if figures)
-        cells.append(f"{cell} ± {margins[metric]:.2f}" if margins else cell)
+    for name in with_attachment(metric):
+        cell = " → ".join(f"{figures[name]:.2f}" for figures in (before, scores) if figures)
+        cells.append(f"{cell} ± {margins[name]:.2f}" if margins and name in margins else cell)
     return cells
 
 
-def dev_and_test(scored: Scored) -> list[str]:
+def dev_and_test(scored: Scored, metric: str) -> list[str]:
     """Return the cells of `with_margin` for dev, and then for test."""
-    return [*with_margin(scored.dev, scored.margins.get("dev")), *with_margin(scored.test, scored.margins.get("test"))]
+    dev = with_margin(scored.dev, scored.margins.get("dev"), metric)
+    return [*dev, *with_margin(scored.test, scored.margins.get("test"), metric)]
 
 
 def with_deviation(spread: Spread | None) -> str:
@@ -38,34 +43,50 @@ def with_deviation(spread: Spread | None) -> str:
 
 def print_head_to_head(comparisons: dict[str, HeadToHead], ours: str, theirs: str) -> None:
     """Print two rows for each named set: the rival, which is called `theirs`, and then the model, called `ours`."""
+    metric = next(iter(comparisons.values())).metric
     rows = []
     for name, comparison in comparisons.items():
         subject = "difference" if comparison.verdict == "within chance" else f"{ours} one"
         verdict = f"The {subject} is {comparison.verdict}"
-        difference = f"{MARGIN.format(comparison.difference)} {comparison.metric.upper()}"
-        their_cells = with_margin(comparison.rival_scores, comparison.rival_margins)
+        difference = f"{MARGIN.format(comparison.difference)} {title_of(metric)}"
+        their_cells = with_margin(comparison.rival_scores, comparison.rival_margins, metric)
         rows.append([name, f"{theirs}: {comparison.rival}", *their_cells])
-        rows.append(["", ours, *with_margin(comparison.scores, comparison.margins), difference, verdict])
-    Table(["Set", "Model", "Sentences", "UAS", "LAS", "Difference", "Verdict"], rows).print()
+        rows.append(["", ours, *with_margin(comparison.scores, comparison.margins, metric), difference, verdict])
+    Table(["Set", "Model", "Sentences", *map(title_of, with_attachment(metric)), "Difference", "Verdict"], rows).print()
 
 
-def print_winners(verdicts: Verdicts) -> None:
+def print_winners(verdicts: Verdicts, metric: str) -> None:
     """Print each domain's winner, and then whatever else is known of them."""
     winners = verdicts.domains
     rows = [
-        [domain, *_score_cells(winner, winner.p_value), *_model_cells(winner)] for domain, winner in winners.items()
+        [domain, *_score_cells(winner, winner.p_value, metric), *_model_cells(winner)]
+        for domain, winner in winners.items()
     ]
     if len(winners) > 1:
         p_value = verdicts.pooled.p_value if verdicts.pooled else None
-        rows.append(["average", *_score_cells(verdicts.average, p_value)])
+        rows.append(["average", *_score_cells(verdicts.average, p_value, metric)])
     if source := verdicts.source:
-        rows.append(["source", *_score_cells(source, source.p_value), *_model_cells(source)])
-    Table(["Domain", *columns("Dev"), *columns("Test"), "Unseen types %", "p", "Winner", "Model"], rows).print()
-    _print_without_overlap(verdicts)
+        rows.append(["source", *_score_cells(source, source.p_value, metric), *_model_cells(source)])
+    headings = ["Domain", *columns("Dev", metric), *columns("Test", metric), "Unseen types %", "p", "Winner", "Model"]
+    Table(headings, rows).print()
+    _print_without_overlap(verdicts, metric)
     _print_challenges(winners)
     if verdicts.pooled:
         _print_gain_from_mapping(verdicts.pooled)
-    _print_seeds(winners)
+    _print_seeds(winners, metric)
+
+
+def print_front(result: SweepResult) -> None:
+    """Print each domain's front, unless the winners are alone on them."""
+    if all(len(front) == 1 for front in result.front.values()):
+        return
+    print("\nThe front. After a domain's winner, each model is clearly faster or smaller than those above it:\n")
+    rows = []
+    for domain, front in result.front.items():
+        for member in front:
+            speed = f"{member.words_per_second:,.0f}" if member.words_per_second else ""
+            rows.append([domain, member.family, member.dev[result.metric], speed, member.megabytes, member.model])
+    Table(["Domain", "Family", f"Dev {title_of(result.metric)}", "Words a second", "Megabytes", "Model"], rows).print()
 
 
 def print_from_text(winners: dict[str, Winner]) -> None:
@@ -82,26 +103,27 @@ def print_from_text(winners: dict[str, Winner]) -> None:
 
 def print_treebanks(results: list[SweepResult]) -> None:
     """Print one table of several sweeps' winners."""
+    chosen_by = results[0].metric
     rows = []
     for result in results:
         if not result.domains:
             rows.append([result.corpus, "no winner"])
         for winner in result.domains.values():
-            dev = with_margin(winner.dev, winner.margins.get("dev"))
+            dev = with_margin(winner.dev, winner.margins.get("dev"), chosen_by)
             from_text = [f"{winner.conll18[metric]:.2f}" if winner.conll18 else "" for metric in _FROM_TEXT]
             rows.append([result.corpus, *dev, *from_text, *_model_cells(winner)])
-    print("\nDev scores are from gold tokens, with punctuation left out. The others are test F1 from raw text.\n")
-    Table(["Treebank", *columns("Dev"), *_FROM_TEXT, "Winner", "Model"], rows).print()
+    print("\nDev is from gold tokens, and its UAS and LAS leave out punctuation. The rest is test F1 from raw text.\n")
+    Table(["Treebank", *columns("Dev", chosen_by), *_FROM_TEXT, "Winner", "Model"], rows).print()
 
 
-def _print_without_overlap(verdicts: Verdicts) -> None:
+def _print_without_overlap(verdicts: Verdicts, metric: str) -> None:
     rows = []
     for name, scored in verdicts.overlapping.items():
-        cells = with_margin(scored.test_without_overlap, scored.margins.get(WITHOUT_OVERLAP))
+        cells = with_margin(scored.test_without_overlap, scored.margins.get(WITHOUT_OVERLAP), metric)
         rows.append([name, f"{scored.test_overlap:,}", *cells])
     if rows:
         print("\nThe winners learnt from some test sentences. Without those, they score:\n")
-        Table(["Domain", "Left out", *columns("Test")], rows).print()
+        Table(["Domain", "Left out", *columns("Test", metric)], rows).print()
 
 
 def _print_challenges(winners: dict[str, Winner]) -> None:
@@ -121,21 +143,24 @@ def _print_gain_from_mapping(pooled: Comparison) -> None:
     )
 
 
-def _print_seeds(winners: dict[str, Winner]) -> None:
+def _print_seeds(winners: dict[str, Winner], metric: str) -> None:
+    """The scores are in UAS, as the papers' are, or else in the sweep's further metric."""
+    shown = "uas" if metric in ATTACHMENT else metric
     rows = []
     for domain, winner in winners.items():
         if repeats := winner.repeats:
             spreads = [repeats.dev, repeats.test, repeats.test_gain]
-            rows.append([domain, str(repeats.seeds), *(with_deviation(by_metric.get("uas")) for by_metric in spreads)])
+            rows.append([domain, str(repeats.seeds), *(with_deviation(by_metric.get(shown)) for by_metric in spreads)])
     if rows:
         print("\nMean ± standard deviation over seeds:")
-        Table(["Domain", "Seeds", "Dev UAS", "Test UAS", "Gain from mapping"], rows).print()
+        title = title_of(shown)
+        Table(["Domain", "Seeds", f"Dev {title}", f"Test {title}", "Gain from mapping"], rows).print()
 
 
-def _score_cells(scored: Scored, p_value: float | None) -> list[str]:
+def _score_cells(scored: Scored, p_value: float | None, metric: str) -> list[str]:
     return [
-        *with_margin(scored.dev, scored.margins.get("dev")),
-        *with_margin(scored.test, scored.margins.get("test"), scored.unmapped_test),
+        *with_margin(scored.dev, scored.margins.get("dev"), metric),
+        *with_margin(scored.test, scored.margins.get("test"), metric, scored.unmapped_test),
         " → ".join(f"{share:.1f}" for share in scored.unseen_types.values()),
         _p_value_cell(p_value),
     ]

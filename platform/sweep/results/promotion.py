@@ -1,4 +1,4 @@
-"""Has the cluster package each domain's winners, registers them, and moves an alias to one that beats its holder."""
+"""Packages and registers each domain's winners and front, and moves an alias to one that beats its holder."""
 
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from mlflow.entities.model_registry import ModelVersion
 
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.files.arrays import Arrays
-from arcsweep.results.sweep import Verdicts, Winner
+from arcsweep.results.sweep import FrontModel, Verdicts, Winner
 from platform.store.aliases import Aliases
-from platform.store.registration import register
-from platform.store.registry import ALIASES, CHAMPION, uri_of
+from platform.store.registration import cost_tags, mark_front, register
+from platform.store.registry import ALIASES, CHAMPION, model_name, uri_of
 from platform.sweep.engine.journal import Result
 from platform.sweep.results.aliases import contenders
 from platform.sweep.results.challenger import Challenger
@@ -28,7 +28,7 @@ OVERALL = ""  # The name of the contest that all candidates enter.
 class _Packaging:
     """A model that the cluster is packaging for one domain."""
 
-    key: str  # The key of its trial.
+    result: Result  # Its trial.
     aliases: list[str]  # The aliases that it contends for.
     job: Package
     task: Future[tuple[Arrays, Tally]]
@@ -54,8 +54,8 @@ class Promotion:
     examiner: Examiner
     mirror: Mirror
 
-    def register_winners(self) -> dict[str, Verdicts]:
-        """Register every domain's models, and return the verdicts with those models named."""
+    def register_winners(self) -> tuple[dict[str, Verdicts], dict[str, list[FrontModel]]]:
+        """Register every domain's models. Return the verdicts with those models named, and each domain's front."""
         domains = self.choice.spec.domains
         registered: dict[tuple[str, str], dict[str, Any]] = {}  # A winner's new fields, by its domain and job key.
         upcoming = self._start_packaging(domains[0])
@@ -64,7 +64,7 @@ class Promotion:
             if number < len(domains):  # The next domain's models are packaged while this one's are registered.
                 upcoming = self._start_packaging(domains[number])
             for packaging in present:
-                registered[domain, packaging.key] = self._register(packaging)
+                registered[domain, packaging.result.job.key] = self._register(packaging)
 
         named = {}
         for name, verdicts in self.verdicts.items():
@@ -73,18 +73,37 @@ class Promotion:
                 for domain, winner in verdicts.domains.items()
             }
             named[name] = verdicts.model_copy(update={"domains": winners})
-        return named
+        return named, {domain: self._marked_front(domain, registered) for domain in domains}
+
+    def _marked_front(self, domain: str, registered: dict[tuple[str, str], dict[str, Any]]) -> list[FrontModel]:
+        """Return a domain's front, and mark its versions."""
+        front = [
+            FrontModel(
+                key=result.job.key,
+                family=result.job.family,
+                dev=self.choice.dev_scores(result, domain),
+                words_per_second=result.speed or None,
+                megabytes=result.megabytes or None,
+                model=registered[domain, result.job.key]["model"],
+            )
+            for result in self.choice.front(self.candidates, domain)
+        ]
+        spec = self.choice.spec
+        name = model_name(spec.inputs.corpus.name, domain)
+        mark_front(self.mirror.registry, name, spec.settings.name, {member.model for member in front})
+        return front
 
     def _start_packaging(self, domain: str) -> list[_Packaging]:
         by_alias = contenders(self.candidates, self.choice, domain)
         chosen = [*by_alias.values(), *(self.choice.best(group, [domain]) for group in self.shipped)]
+        chosen += self.choice.front(self.candidates, domain)
         winners = [verdicts.domains[domain] for verdicts in self.verdicts.values()]
         tested: dict[str, Winner] = {winner.key: winner for winner in winners}
         started = []
         for key, result in {result.job.key: result for result in chosen}.items():
             aliases = [alias for alias, contender in by_alias.items() if contender.job.key == key]
             job = self.examiner.package(result, domain, tested.get(key))
-            started.append(_Packaging(key, aliases, job, self.examiner.datasets.capacity.submit(job)))
+            started.append(_Packaging(result, aliases, job, self.examiner.datasets.capacity.submit(job)))
         return started
 
     def _register(self, packaging: _Packaging) -> dict[str, Any]:
@@ -94,8 +113,10 @@ class Promotion:
         """
         files, counts = packaging.task.result()
         manifest = packaging.job.recipe.manifest
-        run = self.mirror.ids[packaging.key]
-        version = register(self.mirror.registry, manifest, files, run, short_card(manifest))
+        result = packaging.result
+        run = self.mirror.ids[result.job.key]
+        tags = cost_tags(result.speed, result.megabytes)
+        version = register(self.mirror.registry, manifest, files, run, short_card(manifest), tags)
         fields: dict[str, Any] = {"model": uri_of(version), "run": run}
         outcomes = {alias: self._contend(packaging.job, version, counts, alias) for alias in packaging.aliases}
         if outcomes:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from arcsweep.evaluation.metrics import shown_scores
 from platform.store.database import RunRecord
 from platform.store.tracking_formats import JOBS_TAG
 from platform.sweep.engine.journal import Result
@@ -37,12 +38,14 @@ class TrialLegs:
         logged_epochs: The number of epochs of its curve that the store has already.
         chain: Its job, after those that it builds on.
         domains: The domains that its mean dev scores are over.
+        metric: The sweep's metric. The journal has the other further metrics, which would crowd the run.
     """
 
     legs: list[Result]
     logged_epochs: int
     chain: list[TrialJob]
     domains: list[str]
+    metric: str
 
     def record(self, sweep_tags: dict[str, str]) -> RunRecord:
         """Return its run. Its times are the trial's own, so a record that comes late or twice is the same record."""
@@ -89,10 +92,11 @@ class TrialLegs:
 
         final = {}
         if result.scores:
-            final = {f"dev_{metric}": result.mean(self.domains, metric) for metric in ("las", "uas")}
+            final = {f"dev_{metric}": result.mean(self.domains, metric) for metric in ("las", "uas", self.metric)}
         final |= result.metrics
         final["seconds"] = self._seconds
-        final.update(numbers_in(result.scores, "dev"))
+        for domain, scores in result.scores.items():
+            final.update(numbers_in(shown_scores(scores, self.metric), f"dev/{domain}"))
         last_step = FINAL_STEP_WITHOUT_CURVE if result.complete and not epochs else epochs
         for key, value in final.items():
             yield key, value, last_step

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from arcsweep.corpora import SOURCE
+from arcsweep.evaluation.metrics import shown_margins, with_attachment
 from arcsweep.evaluation.scoring import Tally, in_common, pool, tally
 from arcsweep.evaluation.significance import Comparison, bootstrap, holm
 from arcsweep.results.sweep import WITHOUT_OVERLAP, Rival, SeedScores, Verdicts, Winner
@@ -22,23 +23,28 @@ _WINNER = "winner"  # The name of the winner's own prediction among its rivals'.
 class Contest:
     """Picks each domain's winner and its rivals from some candidates on dev, and at once starts testing them."""
 
-    def __init__(self, candidates: list[Result], choice: Choice, examiner: Examiner, folder: str = "") -> None:
-        """Start the contest. `folder` is where its files go within `predictions`, and ends in a slash."""
+    def __init__(self, candidates: list[Result], choice: Choice, examiner: Examiner, group: str = "") -> None:
+        """Start the contest of all candidates, or of the `group` with this name.
+
+        A group is there to be compared with others, or to show what mapping does. So its winners are the best by score
+        alone, and need no lead. Its files go in a folder of its name within `predictions`.
+        """
         self._choice = choice
         self._examiner = examiner
-        self._folder = folder
+        self._metric = choice.spec.request.metric
+        self._folder = f"{group}/" if group else ""
         self._winners: dict[str, Result] = {}
         self._rivals: dict[str, dict[str, Result]] = {}
         self._tests: dict[str, dict[str, Prediction]] = {}
         for domain in choice.spec.inputs.dev:
-            self._winners[domain] = choice.best(candidates, [domain])
+            self._winners[domain] = choice.best(candidates, [domain]) if group else choice.winner(candidates, domain)
             self._rivals[domain] = self._rivals_of(self._winners[domain], candidates, domain)
             if examiner.may_test(domain):
                 self._tests[domain] = self._start_tests(domain)
         self._from_text: dict[str, TextPrediction] = {}
         if not choice.spec.request.gold_tags:  # Raw text has no gold tags.
             for domain in self._tests:
-                self._from_text[domain] = examiner.predict_text(self._winners[domain], domain, folder + domain)
+                self._from_text[domain] = examiner.predict_text(self._winners[domain], domain, self._folder + domain)
 
     def verdicts(self) -> Verdicts:
         """Wait for the tests, and return every domain's winner."""
@@ -52,7 +58,8 @@ class Contest:
         for rival, key in POOLED.items():
             if rival in tested_rivals:
                 pooled[key] = bootstrap(self._pooled_test(_WINNER), self._pooled_test(rival))
-        return Verdicts(domains=winners, source=source, average=average_of(list(winners.values())), **pooled)
+        average = average_of(list(winners.values()), self._metric)
+        return Verdicts(domains=winners, source=source, average=average, **pooled)
 
     def gain_over(self, other: "Contest", metric: str = "uas") -> Comparison | None:
         """Return the winners' gain over another contest's, on all domains' test sentences that neither learnt from.
@@ -124,14 +131,14 @@ class Contest:
         result = self._winners[domain]
         rivals = {name: self._rival(domain, name) for name in self._rivals[domain]}
         unmapped = rivals.get("unmapped")
-        margins = {"dev": result.margins[domain]} if result.margins.get(domain) else {}
+        margins = {"dev": shown_margins(result.margins[domain], self._metric)} if result.margins.get(domain) else {}
         figures: dict[str, Any] = {"test": None}
         if domain in self._tests:
             figures |= self._test_figures(domain)
             prediction = self._tests[domain][_WINNER]
-            margins["test"] = prediction.tally().margins()
+            margins["test"] = prediction.tally().margins(self._metric)
             if figures.get(WITHOUT_OVERLAP):
-                margins[WITHOUT_OVERLAP] = prediction.fair_tally().margins()
+                margins[WITHOUT_OVERLAP] = prediction.fair_tally().margins(self._metric)
         seeds = self._choice.seeds(result)
         if len(seeds) > 1:
             figures["repeats"] = self._seed_scores(seeds, domain)
@@ -139,9 +146,10 @@ class Contest:
             key=result.job.key,
             family=result.job.family,
             config=self._examiner.manifest(result).config,
-            dev=result.scores[domain],
+            dev=self._choice.dev_scores(result, domain),
             margins=margins,
             words_per_second=result.speed,
+            megabytes=result.megabytes or None,
             unmapped_dev=unmapped.dev if unmapped else None,
             unmapped_test=unmapped.test if unmapped else None,
             p_value=unmapped.bootstrap.p_value if unmapped and unmapped.bootstrap else None,
@@ -156,7 +164,7 @@ class Contest:
         result = self._winners[domain]
         tests = self._tests[domain]
         tests[_WINNER].write_counts()
-        figures = figures_on_test(tests[_WINNER])
+        figures = figures_on_test(tests[_WINNER], self._metric)
         if not result.job.dataset.parent:  # The trees that a parent learnt from are not at hand.
             vectors = self._choice.spec.inputs.vectors(result.job.dataset)
             training = self._examiner.training(result)
@@ -170,10 +178,10 @@ class Contest:
         figures: dict[str, Any] = {}
         if tests := self._tests.get(domain):
             theirs = tests[name].tally()
-            figures["test"] = theirs.scores()
+            figures["test"] = theirs.scores(self._metric)
             if name in POOLED:
                 figures["bootstrap"] = bootstrap(tests[_WINNER].tally(), theirs)
-        return Rival(key=result.job.key, dev=result.scores[domain], **figures)
+        return Rival(key=result.job.key, dev=self._choice.dev_scores(result, domain), **figures)
 
     def _seed_scores(self, seeds: list[Result], domain: str) -> SeedScores:
         """Test a winner's fit with each seed, and its parser too if it has a mapper."""
@@ -186,9 +194,10 @@ class Contest:
                 if result.job.base:
                     unmapped_tests.append(self._predict(self._choice.parser_of(result), domain, f"{name}.unmapped"))
         return seed_scores(
-            dev=[result.scores[domain] for result in seeds],
-            test=[prediction.tally().scores() for prediction in tests],
-            unmapped_test=[prediction.tally().scores() for prediction in unmapped_tests],
+            dev=[self._choice.dev_scores(result, domain) for result in seeds],
+            test=[prediction.tally().scores(self._metric) for prediction in tests],
+            unmapped_test=[prediction.tally().scores(self._metric) for prediction in unmapped_tests],
+            metrics=with_attachment(self._metric),
         )
 
 

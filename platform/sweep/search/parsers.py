@@ -13,6 +13,7 @@ from platform.sweep.engine.journal import Journal
 from platform.sweep.engine.steps import Steps, together
 from platform.sweep.search.searches import SpaceSearch
 from platform.sweep.search.time_budget import PARSERS_SHARE, TimeBudget
+from platform.sweep.spec.limits import NO_LIMITS
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import GOLD, Dataset, Subset, with_encoder
 from trainables.parser import FitParser
@@ -96,7 +97,7 @@ class ParserSearches:
             count=spec.settings.trials[subject.system],
             job_for=partial(self._job, subject, min_count),
             halves=self.halves,
-            least_speed=None if may_teach else spec.request.min_words_per_second,
+            limits=NO_LIMITS if may_teach else spec.request.limits,
         )
 
     def _job(self, subject: Subject, min_count: int | None, config: dict[str, Any]) -> FitParser:

@@ -11,6 +11,7 @@ from optuna.storages import JournalStorage
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.search.study import Study
+from platform.sweep.spec.limits import NO_LIMITS, Limits
 from platform.sweep.spec.settings import Spec
 from search_spaces.space import Space
 from trainables.job import TrialJob
@@ -33,8 +34,8 @@ class SpaceSearch:
     job_for: Callable[[dict[str, Any]], TrialJob]
     # Whether the worse half of each of Optuna's batches stops at `FIRST_RUNG`.
     halves: bool
-    # The fewest words a second. Slower trials are not trained further, and Optuna is steered away from them.
-    least_speed: float | None = None
+    # Trials that are outside them are not trained further, and Optuna is steered away from those.
+    limits: Limits = NO_LIMITS
 
     def whole_fits(self) -> float:
         """Return how many whole fits the search amounts to."""
@@ -74,29 +75,29 @@ class SpaceSearch:
     def _may_stop_early(self, proposed: list[TrialJob], journal: Journal) -> bool:
         """Return whether a batch pauses at `FIRST_RUNG`.
 
-        A batch of one has no worse half to stop. It pauses only under a speed limit, to be timed, and only if the
+        A batch of one has no worse half to stop. It pauses only under a limit, to be measured, and only if the
         journal does not have its whole fit already.
         """
         if not self.halves:
             return False
-        return len(proposed) > 1 or bool(self.least_speed and proposed[0].id not in journal.results)
+        return len(proposed) > 1 or bool(self.limits and proposed[0].id not in journal.results)
 
     def _run_batch(self, batch: list[TrialJob], study: Study, journal: Journal) -> Steps:
         """Run a batch, train its better half to the end, and tell the study how far each trial got."""
         yield from batch
         yield Wait(batch)
         ranked = sorted(journal.successes(batch), key=lambda result: (-self._score(result), result.job.key))
-        fast_enough = [result for result in ranked if result.reaches(self.least_speed)]
-        better_half = fast_enough[: math.ceil(len(batch) / 2)]
+        allowed = [result for result in ranked if result.is_within(self.limits)]
+        better_half = allowed[: math.ceil(len(batch) / 2)]
         continued = {result.job.key: result.job.but(until=1.0) for result in better_half if not result.complete}
         yield from continued.values()
         yield Wait(list(continued.values()))
         furthest = [continued.get(result.job.key, result.job) for result in ranked]
         for result in journal.successes(furthest):
-            # A trial that is too slow has its score scaled down by how far it falls short.
-            speed_share = min(result.speed / self.least_speed, 1) if self.least_speed else 1
-            stopped_early = speed_share < 1 or not result.complete
-            study.tell(result.job, speed_share * self._score(result), stopped_early)
+            # A trial that is too slow or too large has its score scaled down by how far it falls short.
+            shortfall = result.shortfall(self.limits)
+            stopped_early = shortfall > 0 or not result.complete
+            study.tell(result.job, (1 - shortfall) * self._score(result), stopped_early)
 
     def _score(self, result: Result) -> float:
         return result.mean(self.spec.domains, self.spec.request.metric)

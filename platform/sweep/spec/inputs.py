@@ -14,6 +14,7 @@ from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.folds import folds_in
 from arcsweep.corpora.splits import Unit
+from arcsweep.evaluation.metrics import DEFINITIONS, annotations_of
 from arcsweep.evaluation.scoring import counted
 from arcsweep.files.hashes import digest
 from arcsweep.nn.encoders import EncoderCopy
@@ -75,6 +76,16 @@ class Inputs:
         fold_of_word = np.repeat(folds_in(dev, self.corpus.fold_of), dev.lengths)
         folds, counts = np.unique(fold_of_word[counted(dev)], return_counts=True)
         return dict(zip(folds.tolist(), counts.tolist(), strict=True))
+
+    @cached_property
+    def annotations(self) -> set[str]:
+        """The keys of `ANNOTATIONS` that the training sentences and every dev set have."""
+        return set.intersection(*(annotations_of(bank) for bank in (self.train, *self.dev.values())))
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The metrics that it has the annotation for."""
+        return tuple(metric for metric, definition in DEFINITIONS.items() if self.annotations >= set(definition.needs))
 
     @property
     def is_tiny(self) -> bool:
@@ -153,10 +164,6 @@ class Inputs:
         """Return whether some training sentence of two or more words has all its heads."""
         lowest_head = np.minimum.reduceat(self.train.heads, self.train.starts[:-1])
         return bool(((lowest_head != NO_HEAD) & (self.train.lengths > 1)).any())
-
-    def has_labels(self) -> bool:
-        """Return whether the training sentences and every dev set have some label other than `root`."""
-        return all(set(bank.labels.values) - {"_", "root"} for bank in (self.train, *self.dev.values()))
 
     def has_pairs(self, vectors: str, min_count: int) -> bool:
         """Return whether a mapper could learn: whether a word seen `min_count` times is in the table `vectors`."""

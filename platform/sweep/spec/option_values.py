@@ -17,9 +17,11 @@ from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.corpora.names import check_language, check_name
 from arcsweep.corpora.published import CORPORA
 from arcsweep.corpora.ud import treebank_names
+from arcsweep.evaluation.metrics import DEFINITIONS
 from arcsweep.files.paths import STDIN, expanded
 
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_TOKENISER_SCORES = ("tokens", "sentences", "words")  # The other scores of the CoNLL 2018 shared task.
 
 
 def is_corpus_file(corpus: str) -> bool:
@@ -82,6 +84,16 @@ def _seconds(given: object) -> object:
         raise ValueError("expected a time such as 90s, 20m or 2h")
     number, unit = match.groups()
     return float(number) * _SECONDS_IN[unit]
+
+
+def _metric(given: str) -> str:
+    metric = given.lower()
+    choices = f"Choose from: {', '.join(DEFINITIONS)}"
+    if metric in _TOKENISER_SCORES:
+        raise ValueError(f"trials parse gold tokens and share one tokeniser, so none changes this score. {choices}")
+    if metric not in DEFINITIONS:
+        raise ValueError(f"there is no such score. {choices}")
+    return metric
 
 
 def _sorted_sizes(given: object) -> object:
@@ -147,4 +159,5 @@ TreebankSource = Annotated[str, AfterValidator(_treebank)]
 StorageLocation = Annotated[str, AfterValidator(_name_or_location)]
 SpaceKeys = Annotated[list[str], BeforeValidator(_split_keys)]
 CurveSizes = Annotated[list[int], BeforeValidator(_sorted_sizes)]
+MetricName = Annotated[str, AfterValidator(_metric)]
 Seconds = Annotated[float | None, BeforeValidator(_seconds)]

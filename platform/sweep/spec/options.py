@@ -5,11 +5,12 @@ groups, and `Request` inherits all but `Invocation`.
 """
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from arcsweep.config import Config
+from arcsweep.evaluation.metrics import DEFINITIONS
 from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.pipeline.inputs import InputFormat
 from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, JsonOption, TrackingOption
@@ -22,6 +23,7 @@ from platform.sweep.spec.option_values import (
     CurveSizes,
     EncoderSource,
     LanguageCode,
+    MetricName,
     ModelSource,
     Seconds,
     SpaceKeys,
@@ -34,8 +36,6 @@ from platform.sweep.spec.option_values import (
     VectorsSource,
 )
 from search_spaces.catalogue import SearchMethod, catalogue
-
-Metric = Literal["las", "uas"]
 
 
 def _task_help() -> str:
@@ -123,16 +123,22 @@ class SearchOptions(Config):
         Seconds, Flag("90s, 20m or 2h. Parsers stop starting at 70% of it, and mappers at its end.", typed_as=str)
     ] = None
     metric: Annotated[
-        Metric,
+        MetricName,
         Flag(
-            "What to search for and choose by. Default: las, or uas for the papers' presets and learning curves.",
-            typed_as=Metric,
+            f"The CoNLL 2018 score to search for and choose by: {', '.join(DEFINITIONS)}. "
+            "Default: las, or uas for the papers' presets and learning curves.",
+            typed_as=str,
         ),
     ] = "las"
     min_words_per_second: Annotated[
         float | None,
         Field(ge=0),
         Flag("No slower model may win. Speed is that of tagging and parsing on one core. 0 lifts the limit."),
+    ] = None
+    max_megabytes: Annotated[
+        float | None,
+        Field(ge=0),
+        Flag("No larger model may win. Size is that of its whole folder, with its vectors. 0 lifts the limit."),
     ] = None
     encoder: Annotated[
         EncoderSource | None,

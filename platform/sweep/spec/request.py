@@ -9,6 +9,7 @@ from arcsweep.corpora.splits import Unit
 from arcsweep.corpora.ud import PREFIX, treebank_names
 from arcsweep.errors import InputError
 from platform.sweep.spec.flags import flag_name
+from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.option_values import UnlabelledText, is_corpus_file
 from platform.sweep.spec.options import (
     BorrowingOptions,
@@ -103,8 +104,13 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
 
     @property
     def metrics(self) -> list[str]:
-        """The metric that models are chosen by, and then the one that breaks a tie."""
-        return ["las", "uas"] if self.metric == "las" else ["uas", "las"]
+        """The metric that models are chosen by, and then those that break a tie."""
+        return list(dict.fromkeys([self.metric, "las", "uas"]))
+
+    @property
+    def limits(self) -> Limits:
+        """The limits of `--min-words-per-second` and `--max-megabytes`."""
+        return Limits(self.min_words_per_second or 0, self.max_megabytes or 0)
 
     @property
     def texts(self) -> list[UnlabelledText]:

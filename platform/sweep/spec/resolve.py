@@ -5,8 +5,10 @@ import secrets
 import time
 from typing import Any
 
+from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora.downloads import Unreachable
 from arcsweep.errors import InputError
+from arcsweep.evaluation.metrics import ANNOTATIONS, DEFINITIONS
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.budgets import Budgeting, with_requested_trials
@@ -49,6 +51,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
     if inputs.teacher and inputs.teacher.manifest.synthetic and not inputs.corpus.synthetic:
         raise InputError(f"--teacher: {inputs.teacher.name} was trained on synthetic data, and knows no real text.")
     request = _settled(request, inputs)
+    _check_metric(request, inputs)
     cores = request.parallel or cores or local_cores()
     budget = Budgeting(request, preset, method, spaces, inputs, cores).budget()
     settings = Settings(
@@ -104,7 +107,25 @@ def _has_real_models(home: Home, request: Request) -> bool:
 def _settled(request: Request, inputs: Inputs) -> Request:
     """Write into the request what its data decides: the models' versions, the folds and the metric."""
     settled: dict[str, Any] = {**inputs.model_names, "folds": inputs.corpus.folds}
-    if "metric" not in request.model_fields_set and not inputs.has_labels():
+    if "metric" not in request.model_fields_set and "las" not in inputs.metrics:
         log.info("Models will be chosen by UAS, because the training or the dev sentences have no labels.")
         settled["metric"] = "uas"
     return request.model_copy(update=settled)
+
+
+def _check_metric(request: Request, inputs: Inputs) -> None:
+    """Raise `InputError` if the options or the corpus cannot give the score that models are to be chosen by."""
+    option = f"--metric {request.metric}"
+    definition = DEFINITIONS[request.metric]
+    if request.gold_tags and definition.reads_tags:
+        raise InputError(f"{option} scores what a tagger predicts, and --gold-tags passes over it. Leave one out.")
+    lacking = [need for need in definition.needs if need not in inputs.annotations]
+    if not lacking:
+        return
+    needed = ANNOTATIONS[lacking[0]]
+    if request.no_morphology and lacking[0] in MORPHOLOGY:
+        raise InputError(f"{option} needs {needed}, and --no-morphology learns none. Leave one out.")
+    raise InputError(
+        f"{option} needs {needed}, and the training sentences or a dev set have none. "
+        f"This corpus allows: {', '.join(inputs.metrics)}."
+    )

@@ -18,7 +18,7 @@ from platform.sweep.spec.settings import Settings, Spec
 from trainables.job import TrialJob
 
 # The options with which a resumed sweep may ask for more trials.
-EXTENDING = {"trials", "repeats", "arms", "time_budget", "min_words_per_second"}
+EXTENDING = {"trials", "repeats", "arms", "time_budget", "min_words_per_second", "max_megabytes"}
 # All the options that a resumed sweep may be given anew.
 CHANGEABLE = EXTENDING | {"no_test", "address", "tracking_uri", "data", "parallel", "gpus_per_trial"}
 
@@ -56,7 +56,9 @@ def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
     """
     cleared = {field: Request.model_fields[field].get_default() for field in EXTENDING}
     request = recorded.request.model_copy(update=cleared | {"name": typed.get("name")})
-    spec = _repeated(home, recorded.model_copy(update={"request": request}), typed, recorded.refit)
+    spec = _repeated(
+        home, recorded.model_copy(update={"request": request, "measures_sizes": True}), typed, recorded.refit
+    )
     return spec.with_settings(name=sweep_name(spec.request, spec.inputs), started=time.time(), trials={})
 
 
@@ -90,6 +92,8 @@ def _check_options(recorded: Settings, request: Request, typed: dict[str, Any]) 
         raise InputError(
             f"--min-words-per-second: sweep {recorded.name} kept only its most accurate trials. Start a new sweep."
         )
+    if request.max_megabytes and not recorded.measures_sizes:
+        raise InputError(f"--max-megabytes: sweep {recorded.name} did not record its trials' sizes. Start a new sweep.")
 
 
 def _check_data(recorded: Settings, request: Request, inputs: Inputs) -> None:

@@ -54,6 +54,10 @@ class Settings(Config):
     hashes_text_as_read: bool = True
     # Whether the sweep keeps the files of the best trial at every speed, and not only those of the most accurate.
     keeps_fast_trials: bool = True
+    # Whether all its trials have their sizes, and their scores by every metric that the corpus allows.
+    measures_sizes: bool = True
+    # The dev points by which a slower or more complex model must lead in order to win.
+    lead: float = 0.2
 
 
 @dataclass(frozen=True)

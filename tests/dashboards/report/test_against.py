@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,9 +12,11 @@ from platform.store.records import read_sweeps
 from platform.store.registry import Registry
 
 
-def counted(sentences, right):
+def counted(sentences, right, **further):
     words, passages = [20] * len(right), range(len(right))
-    counts = SentenceCounts(sentences=sentences, words=words, attached=right, labelled=right, passages=passages)
+    counts = SentenceCounts(
+        sentences=sentences, words=words, attached=right, labelled=right, passages=passages, further=further
+    )
     return lambda: {"email": counts}
 
 
@@ -31,6 +35,14 @@ def test_sentences_are_paired_by_their_trees_and_only_differences_are_listed(mad
     assert "On the 40 of its 50 test sentences" in note.text
     assert "covers the choice of documents" in note.text
     assert (settings.rows, data.text) == ([["parser.epochs", "3", "9"]], "The two sweeps had the same data.")
+
+
+@pytest.mark.parametrize(("further", "gain"), [({"clas": ([1, 1], [4, 6])}, "+30.00 CLAS"), ({}, "+0.00 LAS")])
+def test_the_gain_is_in_the_sweeps_metric_if_both_counted_it(made_up, further, gain):
+    ours = made_up(read_counts=counted(["a", "b"], [1, 2], clas=([2, 3], [5, 5])))
+    ours = replace(ours, result=ours.result.model_copy(update={"metric": "clas"}))
+    note, *_ = side_by_side(ours, made_up(read_counts=counted(["a", "b"], [1, 2], **further)))
+    assert gain in note.text
 
 
 def test_sweeps_with_no_test_sentence_in_common_are_not_tested(made_up):

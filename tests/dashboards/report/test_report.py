@@ -18,7 +18,7 @@ from dashboards.report.folder import replace_report
 from dashboards.report.records import AliasHolder, ReportedSweep
 from dashboards.report.sections import vectors
 from dashboards.report.sections.seeds import seeds
-from dashboards.report.sections.speed import TimedParser, pareto_frontier
+from dashboards.report.sections.speed import TimedParser, frontier, pareto_frontier
 from dashboards.report.sections.verdict import verdict
 from platform.store.home import Home
 from platform.store.records import read_sweeps
@@ -119,6 +119,15 @@ def test_the_seeds_of_transition_parsers_are_shown_beside_those_of_a_biaffine_wi
     (table,) = seeds(ReportedSweep("", {}, result, {}, list, catalogue=catalogue()))
     assert {row[0]: row[2] for row in table.rows} == {"email": 90, "email, untaught": 80, "email, taught": 85}
     assert [row[table.headings.index("Dev LAS")] for row in table.rows] == [85, 75, 80]
+
+
+def test_the_front_is_ringed_and_listed_and_a_result_without_one_has_its_frontier(swept):
+    (sweep,) = read_sweeps(Registry.open(Home.at(swept.home), None), None, "first")
+    *plots, table = frontier(sweep)
+    assert [(plot.name, b"s front" in plot.files["svg"]) for plot in plots] == [("frontier", True), ("sizes", True)]
+    assert table.column(-1) == [member["model"] for front in swept.result["front"].values() for member in front]
+    *_, table = frontier(replace(sweep, result=sweep.result.model_copy(update={"front": {}})))
+    assert table.headings[0] == "System"
 
 
 def test_the_expected_best_is_the_mean_over_every_draw():

@@ -130,32 +130,59 @@ def test_an_export_to_a_full_disk_says_so_and_leaves_nothing(registry, invoke, m
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
+PLAIN = {"config": {}}
+MAPPED = {"config": {"mapper": {"method": "knn"}}}
+
+
 @pytest.mark.parametrize(
-    ("alias", "ours", "theirs", "is_better", "moves"),
+    ("alias", "ours", "theirs", "gain", "moves"),
     [
-        ("champion", {}, {"synthetic": False}, True, False),
-        ("champion", {"synthetic": False}, {}, False, True),
-        ("best-mapper", {}, {"config": {"mapper": {"method": "unknown"}}}, False, True),
-        ("best-mapper", {}, {"config": {"mapper": {"method": "knn"}}}, False, False),
-        ("fastest", {"family": "slow"}, {"family": "quick"}, True, False),
-        ("fastest", {"family": "quick"}, {"family": "slow"}, False, True),
-        ("fastest", {"family": "slow"}, {"family": "slow"}, True, True),
-        ("fastest", {"family": "nearly"}, {"family": "quick"}, True, True),
-        ("fastest", {"family": "quick"}, {"family": "nearly"}, False, False),
+        ("champion", {}, {"synthetic": False}, 1, False),
+        ("champion", {"synthetic": False}, {}, -1, True),
+        ("champion", PLAIN, PLAIN, 0.1, True),
+        ("champion", PLAIN, PLAIN, 0, False),
+        ("champion", MAPPED, PLAIN, 0.1, False),
+        ("champion", MAPPED, PLAIN, 0.2, True),
+        ("champion", PLAIN, {"config": {"members": 3}}, -0.1, True),
+        ("champion", {"family": "slow"}, {"family": "quick"}, 0.1, False),
+        ("champion", {"family": "nearly"}, {"family": "quick"}, 0.1, True),
+        ("best-mapper", {}, {"config": {"mapper": {"method": "unknown"}}}, -1, True),
+        ("best-mapper", {}, MAPPED, -1, False),
+        ("fastest", {"family": "slow"}, {"family": "quick"}, 1, False),
+        ("fastest", {"family": "quick"}, {"family": "slow"}, -1, True),
+        ("fastest", {"family": "slow"}, {"family": "slow"}, 1, True),
+        ("fastest", {"family": "nearly"}, {"family": "quick"}, 1, True),
+        ("fastest", {"family": "quick"}, {"family": "nearly"}, -1, False),
+        ("fastest", {"family": "quick", "config": {"subset": True}}, {"family": "slow"}, 1, False),
     ],
 )
-def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias, ours, theirs, is_better, moves):
-    def counts(right):
-        return Tally(np.full(9, 3), np.full(9, right), np.full(9, right))
+def test_what_an_alias_stands_for_comes_before_accuracy(registry, sample, alias, ours, theirs, gain, moves):
+    new, holder = added(registry, 1, **ours), added(registry, 2, **theirs)
+    assert challenger_of(registry, sample, alias, new, gain).beats(holder) == moves
+
+
+def challenger_of(registry, sample, alias, version, gain, **options):
+    """A challenger that leads any holder by `gain` points. A family's name says how fast it is."""
+
+    def counts(score):
+        right = np.full(9, round(10 * score))
+        return Tally(np.full(9, 1000), right, right)
 
     def submit(job):
-        return SimpleNamespace(result=lambda: (counts(2), {"quick": 100, "nearly": 90}.get(job.family, 1)))
+        return SimpleNamespace(result=lambda: (counts(80), {"quick": 100, "nearly": 90}.get(job.family, 1)))
 
-    new, holder = added(registry, 1, **ours), added(registry, 2, **theirs)
-    spec = SimpleNamespace(request=Request(), inputs=SimpleNamespace(dev={"email": sample.dev}, presumed=None))
+    inputs = SimpleNamespace(dev={"email": sample.dev}, presumed=None)
+    spec = SimpleNamespace(request=Request(**options), inputs=inputs, settings=SimpleNamespace(lead=0.2))
     examiner = SimpleNamespace(spec=spec, datasets=SimpleNamespace(capacity=SimpleNamespace(submit=submit)))
-    challenger = Challenger(examiner, registry, alias, new, registry.manifest(new), None, counts(3 if is_better else 1))
-    assert challenger.beats(holder) == moves
+    return Challenger(examiner, registry, alias, version, registry.manifest(version), None, counts(80 + gain))
+
+
+def test_a_holder_that_is_too_slow_or_too_large_loses_its_alias(registry, sample):
+    holder = registry.holder("sample.email", "champion")
+    megabytes = float(holder.tags["megabytes"])
+    cases = [{"min_words_per_second": 2}, {"max_megabytes": 0.9 * megabytes}, {"max_megabytes": 1.1 * megabytes}]
+    moves = [challenger_of(registry, sample, "champion", holder, -1, **limit).beats(holder) for limit in cases]
+    assert moves == [True, True, False]
 
 
 def test_a_damaged_model_loses_its_alias(registry):

@@ -22,11 +22,17 @@ def trials(swept):
 
 
 @pytest.fixture(scope="module")
-def counts(swept, sample, right_heads):
+def untaught(swept):
+    """The best transition parsers. They need no lead, so they have their mappers."""
+    return swept.result["untaught"]
+
+
+@pytest.fixture(scope="module")
+def counts(untaught, sample, right_heads):
     """For each test sentence of a domain, the right heads of a rival, or of the winner if that has no such rival."""
 
     def count(domain, rival=None):
-        report = swept.result["domains"][domain]
+        report = untaught["domains"][domain]
         suffix = f".{rival}.conllu" if rival in report["rivals"] else ".conllu"
         return right_heads(sample.corpus.test[domain], Path(report["predictions"]).with_suffix(suffix))
 
@@ -36,43 +42,44 @@ def counts(swept, sample, right_heads):
 @pytest.mark.parametrize(
     ("key", "rival"), [("pooled", "unmapped"), ("pooled_shared", "shared"), ("pooled_best_unmapped", "best_unmapped")]
 )
-def test_a_pooled_gain_and_its_interval_are_over_every_domains_sentences(swept, counts, key, rival):
+def test_a_pooled_gain_and_its_interval_are_over_every_domains_sentences(untaught, counts, key, rival):
     (ours, words), (theirs, _) = (
-        np.hstack([counts(domain, name) for domain in swept.result["domains"]]) for name in (None, rival)
+        np.hstack([counts(domain, name) for domain in untaught["domains"]]) for name in (None, rival)
     )
 
     def gain(more, words, axis=-1):
         return 100 * more.sum(axis) / words.sum(axis)
 
-    found = swept.result[key]
+    found = untaught[key]
     interval = bootstrap((ours - theirs, words), gain, paired=True, method="percentile", rng=0).confidence_interval
     assert found["gain"] == pytest.approx(gain(ours - theirs, words))
     assert (found["low"], found["high"]) == pytest.approx(tuple(interval), abs=0.08)
 
 
-def test_rivals_are_the_best_unmapped_parser_of_any_family_and_the_mapper_best_on_average(swept, trials):
-    domains = swept.result["domains"]
+def test_rivals_are_the_best_unmapped_parser_and_the_mapper_best_on_average(untaught, trials):
+    domains = untaught["domains"]
+    trials = [trial for trial in trials if trial["job"]["family"] == "transition"]
     parsers, mappers = ([one for one in trials if one["job"]["stage"] == stage] for stage in ("parser", "mapper"))
-    means = [fmean(one["scores"][domain]["uas"] for domain in domains) for one in mappers]
+    means = [fmean(one["scores"][domain]["las"] for domain in domains) for one in mappers]
     shared = [one["scores"] for one, mean in zip(mappers, means, strict=True) if mean == max(means)]
     mapped = {domain: report["rivals"] for domain, report in domains.items() if report["rivals"]}
     assert len(mapped) > 1
     for domain, rivals in mapped.items():
         assert rivals["best_unmapped"]["dev"]["uas"] == max(one["scores"][domain]["uas"] for one in parsers)
-        assert rivals["shared"]["dev"] in [scores[domain] for scores in shared]
+        assert any(rivals["shared"]["dev"].items() <= scores[domain].items() for scores in shared)
 
 
-def test_the_domains_p_values_have_holms_correction(swept):
-    mapped = [report for report in swept.result["domains"].values() if report["rivals"]]
+def test_the_domains_p_values_have_holms_correction(untaught):
+    mapped = [report for report in untaught["domains"].values() if report["rivals"]]
     raw = np.array([report["rivals"]["unmapped"]["bootstrap"]["p_value"] for report in mapped])
     for report, own in zip(mapped, raw, strict=True):
         assert report["p_value"] == pytest.approx(min(1, max(p * (raw >= p).sum() for p in raw[raw <= own])))
     assert [report["p_value"] for report in mapped] != raw.tolist()
 
 
-def test_unseen_types_are_counted_before_and_after_mapping(swept, sample):
+def test_unseen_types_are_counted_before_and_after_mapping(untaught, sample):
     seen = [form.lower() for sentence in sample.corpus.train for form in sentence.forms]
-    mapped = {domain: report for domain, report in swept.result["domains"].items() if report["rivals"]}
+    mapped = {domain: report for domain, report in untaught["domains"].items() if report["rivals"]}
     for domain, report in mapped.items():
         sentences = [{form.lower() for form in sentence.forms} for sentence in sample.corpus.test[domain]]
         types = set().union(*sentences)

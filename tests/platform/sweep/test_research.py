@@ -105,7 +105,7 @@ def test_trials_are_listed_without_their_family_installed(own, invoke):
     listed = json.loads(invoke("trials", "--json", "--home", own.home).stdout)
     winner, counts = own.cut["domains"]["custom"], own.cut["trials"]
     assert [one["state"] for one in listed] == ["complete"] * counts["finished"] + ["failed"] * counts["failed"]
-    assert listed[0]["dev"]["custom"] == winner["dev"]
+    assert listed[0]["dev"]["custom"].items() >= winner["dev"].items()
     assert (
         next(one["params"] for one in listed if one["key"] == winner["key"]).items()
         >= winner["config"]["parser"].items()

@@ -1,4 +1,4 @@
-"""`--min-words-per-second`, on sweeps whose trials end at once."""
+"""`--min-words-per-second` and `--max-megabytes`, on sweeps whose trials end at once."""
 
 from types import SimpleNamespace
 
@@ -6,23 +6,26 @@ import pytest
 
 from arcsweep.errors import InputError
 from arcsweep.evaluation import speed
+from arcsweep.results.sweep import SizeLimit, SpeedLimit
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal
 from platform.sweep.experiments import parsers
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from platform.sweep.spec.resuming import resumed_spec
+from platform.sweep.summary import why_no_winner
 from trainables.dataset import GOLD
 
 
 class Timed(Journal):
-    """A network of N units scores N, and parses 1,000 / N words a second. One with an encoder parses 1."""
+    """A network of N units scores N, takes N megabytes and parses 1,000 / N words a second. An encoder has 1,000."""
 
     def add(self, *results):
         for result in results:
             size = (self.latest[result.job.base] if result.job.base else result).job.config.get("hidden", 1000)
             scores = {domain: {"uas": size, "las": size} for domain in result.scores}
-            super().add(result.model_copy(update={"scores": scores, "metrics": {"words_per_second": 1000 / size}}))
+            metrics = {"words_per_second": 1000 / size, "megabytes": size}
+            super().add(result.model_copy(update={"scores": scores, "metrics": metrics}))
 
 
 @pytest.fixture
@@ -33,19 +36,26 @@ def planned(tmp_path, monkeypatch):
     return lambda **options: new_spec(Home.at(tmp_path), Request(**given | options), 2)
 
 
-def test_the_best_of_those_fast_enough_wins_and_every_limit_has_its_checkpoint(planned, replay, tmp_path):
-    spec, journal = planned(search="grid", min_words_per_second=30), Timed(tmp_path)
+@pytest.mark.parametrize(
+    ("option", "first", "speeds"),
+    [("min_words_per_second", 30, {0: 10, 100: 100, 101: None}), ("max_megabytes", 30, {0: 10, 10: 100, 9: None})],
+)
+def test_the_best_within_a_limit_wins_and_every_limit_has_its_checkpoint(
+    planned, replay, tmp_path, option, first, speeds
+):
+    spec, journal = planned(search="grid", **{option: first}), Timed(tmp_path)
     sweep, jobs = replay(spec, journal)
     assert [journal.latest[job.base].job.config["hidden"] for job in jobs if job.base] == [20]
     assert (sweep.choice.best(sweep.candidates(), spec.domains).speed, sweep.choice.losers([])) == (50, set())
-    for limit, found in {0: 10, 100: 100, 101: None}.items():
-        again = resumed_spec(Home.at(tmp_path), spec.settings, Request(), {"min_words_per_second": limit}, [])
+    for limit, found in speeds.items():
+        again = resumed_spec(Home.at(tmp_path), spec.settings, Request(), {option: limit}, [])
         candidates = replay(again, journal)[0].candidates()
         assert (sweep.choice.best(candidates, spec.domains).speed if candidates else None) == found
 
 
-def test_a_search_trains_no_slow_parser_to_the_end(planned, replay, tmp_path):
-    _, jobs = replay(planned(task="parser", trials=13, min_words_per_second=30), Timed(tmp_path))
+@pytest.mark.parametrize("option", ["min_words_per_second", "max_megabytes"])
+def test_a_search_trains_no_slow_or_large_parser_to_the_end(planned, replay, tmp_path, option):
+    _, jobs = replay(planned(task="parser", trials=13, **{option: 30}), Timed(tmp_path))
     assert {job.config["hidden"] for job in jobs if job.until == 1} <= {10, 20} < {job.config["hidden"] for job in jobs}
 
 
@@ -61,10 +71,32 @@ def test_a_teacher_may_be_slow_but_cannot_win_and_slow_students_are_not_taught(
     assert {one.job.family for one in sweep.candidates()} <= {"transition"}
 
 
-def test_a_sweep_that_kept_only_its_best_trials_takes_no_limit(planned, tmp_path):
-    earlier = planned().settings.model_copy(update={"keeps_fast_trials": False})
+@pytest.mark.parametrize(
+    ("lacking", "option"), [("keeps_fast_trials", "min_words_per_second"), ("measures_sizes", "max_megabytes")]
+)
+def test_a_sweep_that_lacks_the_trials_or_figures_for_a_limit_takes_none(planned, tmp_path, lacking, option):
+    earlier = planned().settings.model_copy(update={lacking: False})
     with pytest.raises(InputError, match="Start a new sweep"):
-        resumed_spec(Home.at(tmp_path), earlier, Request(), {"min_words_per_second": 5}, [])
+        resumed_spec(Home.at(tmp_path), earlier, Request(), {option: 5}, [])
+
+
+def test_a_sweep_with_no_winner_names_both_limits_and_offers_to_ease_the_one_that_was_missed(tmp_path):
+    speed_limit = SpeedLimit(words_per_second=5000, too_slow=0, fastest=9000)
+    size_limit = SizeLimit(megabytes=2.5, too_large=4, smallest=3.25)
+    message = why_no_winner(
+        SimpleNamespace(sweep="s", speed_limit=speed_limit, size_limit=size_limit), Home.at(tmp_path)
+    )
+    assert message.startswith("No finished model parses 5,000 words a second and fits in 2.5 MB")
+    assert "took 3.25 MB" in message
+    assert "--resume s --max-megabytes N --home" in message
+
+
+def test_a_mapper_with_too_small_a_lead_is_still_tested_among_the_untaught(planned, replay, tmp_path):
+    sweep, _ = replay(planned(search="grid"), Timed(tmp_path))  # Each mapper ties with its parser.
+    assert not sweep.choice.winner(sweep.candidates(), "email").job.base
+    assert sweep.choice.best(sweep.groups()["untaught"], ["email"]).job.base
+    stored, _ = replay(planned(search="grid").with_settings(lead=0), sweep.journal)
+    assert not stored.groups()
 
 
 @pytest.mark.parametrize(("seconds", "most"), [(1e-5, 1), (1e-2, 10)])

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from statistics import median
 from types import SimpleNamespace
 
 import mlflow
@@ -18,7 +17,7 @@ from arcsweep.evaluation.speed import is_clearly_faster
 from arcsweep.vectors import read_vectors
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
-from platform.store.registry import Registry
+from platform.store.registry import Registry, uri_of
 from platform.sweep.engine.journal import Journal
 
 TRIALS = 3 + (8 + 4) + (2 + 4)  # Three parsers, and the mappers and baselines of two of them.
@@ -41,27 +40,33 @@ def test_every_domain_gets_a_champion_from_trials_on_all_cores(swept):
     result, registry = swept.result, opened(swept.home)
     assert (result["synthetic"], result["trials"]["failed"], tuple(result["domains"])) == (True, 0, WEB_DOMAINS)
     assert result["trials"]["workers"] >= min(local_cores(), 2)
-    assert result["pooled"]["gain"] == pytest.approx(
-        result["average"]["test"]["uas"] - result["average"]["unmapped_test"]["uas"], abs=0.1
-    )
-    assert result["pooled"]["gain"] > 0
+    pooled, average = result["untaught"]["pooled"], result["untaught"]["average"]
+    assert pooled["gain"] == pytest.approx(average["test"]["uas"] - average["unmapped_test"]["uas"], abs=0.1)
+    assert pooled["gain"] > 0
     runs = children(registry, result)
     assert len(runs) == result["trials"]["finished"] == TRIALS
     assert {run.data.params.get("method") for run in runs} == {None, "network", "unknown", "untouched", "knn", "linear"}
     for domain, report in result["domains"].items():
-        assert report["dev"]["las"] == max(run.data.metrics[f"dev/{domain}/las"] for run in runs)
+        best = max(run.data.metrics[f"dev/{domain}/las"] for run in runs)
+        unmapped = max(run.data.metrics[f"dev/{domain}/las"] for run in runs if "method" not in run.data.params)
+        assert best - 0.2 < report["dev"]["las"] <= best
+        assert ("mapper" in report["config"]) == (best - unmapped >= 0.2)
         assert report["promoted"]
         assert report["model"] == f"models:/sample.{domain}/{registry.holder(f'sample.{domain}', 'champion').version}"
 
 
-def test_best_mapper_is_the_best_with_a_mapper_and_fastest_the_best_of_the_fastest_family(swept):
+def test_best_mapper_is_the_best_with_a_mapper_and_fastest_the_best_of_a_quick_family(swept):
     registry = opened(swept.home)
     runs = {run.info.run_id: run.data for run in children(registry, swept.result)}
     mapped = [run for run in runs.values() if run.params.get("method", "unknown") != "unknown"]
 
-    def family_speed(member):
-        family = member.params["family"]
-        return median(run.metrics["words_per_second"] for run in runs.values() if run.params["family"] == family)
+    def parsers_speed(member):
+        (parser,) = (
+            run
+            for run in runs.values()
+            if run.params["system"] == member.params["system"] and "method" not in run.params
+        )
+        return parser.metrics["words_per_second"]
 
     for domain in WEB_DOMAINS:
         las = f"dev/{domain}/las"
@@ -72,7 +77,24 @@ def test_best_mapper_is_the_best_with_a_mapper_and_fastest_the_best_of_the_faste
         assert with_mapper.metrics[las] == max(run.metrics[las] for run in mapped)
         family = [run for run in runs.values() if run.params["family"] == fastest.params["family"]]
         assert fastest.metrics[las] == max(run.metrics[las] for run in family)
-        assert not is_clearly_faster(family_speed(champion), family_speed(fastest))
+        assert not is_clearly_faster(parsers_speed(champion), parsers_speed(fastest))
+
+
+def test_the_front_is_registered_and_listed_with_the_sizes_of_its_folders(swept, invoke):
+    registry, front = opened(swept.home), swept.result["front"]["email"]
+    assert front[0]["model"] == swept.result["domains"]["email"]["model"]
+    listed = {
+        line.split()[0]: line.split()
+        for line in invoke("models", "list", "--home", swept.home).stdout.splitlines()
+        if line
+    }
+    versions = {uri_of(version): version for version in registry.versions("sample.email")}
+    assert {uri for uri in versions if "*" in listed[uri]} == {member["model"] for member in front}
+    for member in front:
+        assert {f"{member['words_per_second']:,.0f}", f"{member['megabytes']:.2f}"} < set(listed[member["model"]])
+    for version in versions.values():
+        size = sum(path.stat().st_size for path in registry.folder(version).rglob("*") if path.is_file())
+        assert registry.client.get_run(version.run_id).data.metrics["megabytes"] == pytest.approx(size / 1e6, rel=0.01)
 
 
 def test_a_low_rank_trial_records_its_gap_and_rank_at_every_step(swept):
@@ -97,7 +119,7 @@ def test_a_champion_in_a_new_process_gets_its_reported_score_from_words_alone(
 
 
 def test_evaluate_repeats_the_sweeps_bootstrap(swept, sample, invoke, write_treebank, tmp_path):
-    domain, report = next(item for item in swept.result["domains"].items() if item[1]["unmapped_test"])
+    domain, report = next(item for item in swept.result["untaught"]["domains"].items() if item[1]["unmapped_test"])
     gold, ours = write_treebank(tmp_path / "gold", sample.corpus.test[domain]), report["predictions"]
     done = invoke("evaluate", gold, ours, "--against", ours.replace(".conllu", ".unmapped.conllu"), "--json")
     assert json.loads(done.stdout).items() >= report["rivals"]["unmapped"]["bootstrap"].items()
@@ -218,7 +240,7 @@ def test_a_finished_sweep_is_extended_and_a_run_refitted_exactly(again, sweep):
     searched = [run for run in children(opened(again.home), extended) if run.data.params["seed"] == "0"]
     assert len(searched) == TRIALS + 4 + 1
     assert {report["repeats"]["seeds"] for report in extended["domains"].values()} == {2}
-    domain, report = next(item for item in extended["domains"].items() if item[1]["unmapped_test"])
+    domain, report = next(item for item in extended["untaught"]["domains"].items() if item[1]["unmapped_test"])
     refitted = json.loads(sweep("--refit", report["run"], "--home", again.home, "--json").stdout)
     assert refitted["trials"]["finished"] == 2
-    assert choices(refitted)[domain] == choices(extended)[domain]
+    assert choices(refitted)[domain] == choices(extended["untaught"])[domain]

@@ -132,6 +132,7 @@ def test_skipping_morphology_changes_the_data_and_the_trials_keys(data, replay, 
     [
         ({}, "las"),
         ({"metric": "uas"}, "uas"),
+        ({"metric": "BLEX"}, "blex"),
         ({"preset": "paper"}, "uas"),
         ({"preset": "paper", "metric": "las"}, "las"),
         ({"task": "lowrank", "sizes": "10"}, "uas"),
@@ -139,9 +140,23 @@ def test_skipping_morphology_changes_the_data_and_the_trials_keys(data, replay, 
 )
 def test_the_metric_decides_the_winner(data, replay, tmp_path, options, metric):
     sweep, jobs = replay(spec_of(data, tmp_path, trials=1, **options), Journal(tmp_path))
-    scores = {"uas": {"uas": 9, "las": 1}, "las": {"uas": 8, "las": 2}}
+    scores = {"uas": {"uas": 9, "las": 1}, "las": {"uas": 8, "las": 2, "blex": 1}, "blex": {"las": 0, "blex": 2}}
     results = {name: Result(job=jobs[0], scores={"general": one}) for name, one in scores.items()}
     assert sweep.choice.best(results.values(), ["general"]) is results[metric]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--metric", "Words"], "trials parse gold tokens"),
+        (["--metric", "f1"], "Choose from: las, uas, clas"),
+        (["--metric", "blex"], "needs lemmas, and the training sentences or a dev set have none"),
+        (["--metric", "mlas", "--no-morphology"], "--no-morphology learns none"),
+        (["--metric", "upos", "--gold-tags"], "--gold-tags passes over it"),
+    ],
+)
+def test_a_metric_that_no_trial_can_change_or_give_is_refused(invoke, tmp_path, options, reason):
+    assert reason in invoke("sweep", "--corpus", "sample", *options, "--home", tmp_path, status=2).stderr
 
 
 def test_a_corpus_with_no_labels_is_searched_by_uas(data, tmp_path):

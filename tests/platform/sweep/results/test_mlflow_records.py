@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from arcsweep.evaluation.metrics import shown_scores
 from arcsweep.family import Fit
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
@@ -38,6 +39,13 @@ def test_a_run_lasts_as_long_as_its_trial_even_if_it_was_registered(store):
     assert any(run.outputs.model_outputs for run in runs.values())
     for key, run in runs.items():
         assert (run.info.end_time - run.info.start_time) / 1000 == pytest.approx(results[key].seconds, abs=0.01)
+
+
+def test_a_run_leaves_to_the_journal_the_scores_that_the_sweep_did_not_choose_by(store):
+    _, results, runs = store
+    for key, run in runs.items():
+        assert results[key].scores["email"].keys() == {"uas", "las", "clas", "upos", "xpos"}
+        assert {name for name in run.data.metrics if "email" in name} == {"dev/email/uas", "dev/email/las"}
 
 
 def test_a_baseline_lists_only_the_keys_that_it_reads(store):
@@ -74,7 +82,7 @@ def test_the_error_analysis_is_of_the_winner_and_the_best_of_another_system(swep
         first, second = pair = [results[key] for key in found["keys"]]
         others = [one.scores[domain]["las"] for one in results.values() if one.job.system != first.job.system]
         assert (first.job.key, second.scores[domain]["las"]) == (swept.result["domains"][domain]["key"], max(others))
-        assert found["scores"] == [pytest.approx(one.scores[domain], abs=0.05) for one in pair]
+        assert found["scores"] == [pytest.approx(shown_scores(trial.scores[domain], "las"), abs=0.05) for trial in pair]
     gold, winner, runner_up = (folder / f"dev/email.{role}.conllu" for role in ("gold", "winner", "runner-up"))
     done = invoke("evaluate", gold, winner, "--against", runner_up, "--train", tmp_path / "train", "--errors", "--json")
     assert json.loads(done.stdout)["errors"] == stored["email"]["errors"]
