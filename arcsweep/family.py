@@ -18,6 +18,7 @@ from arcsweep.vectors import Vectors
 ENTRY_POINT = "arcsweep.families"
 ENSEMBLE = "ensemble"  # The family of a model made of trained parsers. It is not among those that can be trained.
 VECTOR_SOURCES = ["trained", "mapped", "unknown"]
+SKIPPED_EPOCHS = "skipped_epochs"  # The metric by which a fit says that it trained less, to keep its deadline.
 PORTION_WORDS = 300_000  # About how many model-labelled words a student holds in memory at a time.
 
 _ENSEMBLE_CLASS = EntryPoint(ENSEMBLE, "arcsweep.parsers.ensemble.parser:EnsembleParser", ENTRY_POINT)
@@ -46,6 +47,7 @@ class Training:
         labelled: Model-labelled trees, in shards that may be read anew each time they are used.
         labelled_words: The number of words in all those shards.
         start: A parser to fine-tune, of the same kind and with the same shape and vectors. It must not be changed.
+        deadline: When the fit should have ended, as `time.time` counts. A family may train less in order to keep it.
     """
 
     bank: Treebank
@@ -57,6 +59,7 @@ class Training:
     labelled: Sequence[Treebank] = ()
     labelled_words: int = 0
     start: Any = None
+    deadline: float | None = None
 
     @property
     def words(self) -> int:
@@ -162,6 +165,14 @@ class Parser(Protocol):
 
     def parse(self, bank: Treebank) -> Arcs:
         """Return a tree with one root for each tagged sentence. A call gets about `CHUNK_WORDS` words at most."""
+
+
+@runtime_checkable
+class Costed(Protocol):
+    """What a family's config also provides if sweeps are to plan their time by it."""
+
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict the CPU time of a fit on so many gold and model-labelled words, on one core of a 2.6 GHz server."""
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """The table of real fits that `benchmarks.fits` records."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ def recorded_fits() -> list[RecordedFit]:
     return [RecordedFit.model_validate_json(line) for line in lines]
 
 
+@cache
 def default_space() -> Space:
     """Return the space that the default preset searches for the compact parser."""
     section = catalogue().entry(SYSTEM).allotment(["default"]).section_for("optuna")

@@ -66,6 +66,8 @@ class SystemEntry(Allotment):
     role: Role | None = None
     # Systems of higher cost start first, and the others fill the cores beside them. Only the order matters.
     cost: float = 0
+    # Whether its fit can pause and go on, so that a search may stop its poor trials early.
+    pauses: bool = True
     # Whether it is too slow to take part unless the task, the preset, an option or a space file asks for it.
     only_on_request: bool = False
     # Another system, whose task trains this one too. `--task all` then leaves this one out.

@@ -1,7 +1,9 @@
-# Minutes on two cores. A larger machine tries more. Each file in families/ says what its parsers search.
+# Under a quarter of an hour on two cores. A larger machine tries more. Each file in families/ says what its parsers search.
 search: optuna
 trials: {parser: 4, mapper: 60}
 grows: true
+minutes: 12.5
+combines_up_to: 100000
 shared:
   thresholds: [t3]
   baselines:

@@ -12,6 +12,8 @@ shared:
     vector_scale: 0.3
     batch_size: 1024
     epochs: 6
+    # This setting is ours. Mapping pays as in the paper only if training moves the word vectors far.
+    vector_learning_rate: 5
   mapper:
     hidden: 400
     activation: hardtanh

@@ -19,7 +19,7 @@ FOLDER = Path(__file__).parent
 
 
 class PresetTrials(Config):
-    """How many trials Optuna gets on two cores."""
+    """The most trials that Optuna gets on two cores, without a time budget."""
 
     # The number for each system whose own entry gives none.
     parser: int
@@ -37,6 +37,11 @@ class Preset(Config):
     trials: PresetTrials
     # Whether a larger machine gets more trials.
     grows: bool = False
+    # With no time budget, a sweep is planned to take so many predicted minutes, or fewer on a small corpus.
+    minutes: float | None = None
+    # The most training words with which the best parsers are combined into an ensemble. A larger corpus gains little
+    # from one for its loss of speed. Under a time budget they always are.
+    combines_up_to: int = 0
     # Whether `--task all` includes the teacher, and the corpus's own unlabelled text.
     teaches: bool = False
     # Defaults for the command's options, such as `repeats: 2`.
@@ -86,8 +91,7 @@ class Preset(Config):
         sections |= self.shared
         sections |= self.optuna if method == "optuna" else self.grid
         if file:
-            sections |= read_yaml(file, encoding)
-            sections["vectors"] = _vectors_beside(file, sections.get("vectors", []))
+            sections |= sections_in(file, encoding)
         return with_changed_defaults(sections)
 
     def _system_sections(self, method: SearchMethod, asked_for: Collection[str]) -> Sections:
@@ -100,6 +104,14 @@ class Preset(Config):
             if section is not None:
                 sections[entry.section] = deepcopy(section)
         return sections
+
+
+def sections_in(file: Path, encoding: str) -> Sections:
+    """Read a user's space file."""
+    sections: Sections = read_yaml(file, encoding)
+    if "vectors" in sections:
+        sections["vectors"] = _vectors_beside(file, sections["vectors"])
+    return sections
 
 
 def _vectors_beside(space_file: Path, written: object) -> list[str]:

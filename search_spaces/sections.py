@@ -13,12 +13,15 @@ from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
 from search_spaces.catalogue import SystemEntry, catalogue
+from search_spaces.samplers import SamplerChoice
 from search_spaces.space import Space, as_list
 
 # A search space as it is written in YAML and recorded in the journal: each section's content, by the section's name.
 Sections = dict[str, Any]
 
-_OTHER_SECTIONS = ("vectors", "tagger", "thresholds", "mapper", "baselines", "sentiment", "from", "also")
+_BORROWING_SECTIONS = ("from", "parent_share", "also")
+_MAPPING_SECTIONS = ("thresholds", "mapper", "baselines")
+_OTHER_SECTIONS = ("vectors", "tagger", *_MAPPING_SECTIONS, "sentiment", *_BORROWING_SECTIONS, "sampler")
 # The keys of the sentiment models' config that a sweep sets itself.
 _SET_FOR_SENTIMENT = ("model", "classes")
 
@@ -27,6 +30,7 @@ class _BorrowingSections(Config):
     """The sections that go with --from and --also."""
 
     rates: Annotated[list[Annotated[float, Field(gt=0, le=10)]], Field(alias="from")] = []
+    parent_share: list[Annotated[float, Field(gt=0, lt=1)]] = []
     also: list[NonNegativeFloat] = []
 
 
@@ -70,8 +74,12 @@ class Spaces:
     taggers: list[TaggerConfig]
     # The learning rates of fine-tuning, as multiples of the family's default.
     rates: list[float]
+    # The shares of the parent's weights that are averaged into a fine-tuned model's.
+    parent_shares: list[float]
     # The numbers of words of related treebanks to add for each word of the corpus.
     weights: list[float]
+    # The sampler that the space names, if any.
+    sampler: SamplerChoice | None
 
     @classmethod
     def check(cls, sections: Sections, where: object) -> Self:
@@ -87,7 +95,7 @@ class Spaces:
         thresholds = _checked_thresholds(sections["thresholds"], f"{where}: thresholds")
         sentiment = _checked_sentiment(sections["sentiment"], f"{where}: sentiment")
         taggers = [TaggerConfig.check(keys, f"{where}: tagger") for keys in as_list(sections.get("tagger") or {})]
-        lists = {name: as_list(sections[name]) for name in ("from", "also") if name in sections}
+        lists = {name: as_list(sections[name]) for name in _BORROWING_SECTIONS if name in sections}
         borrowing = _BorrowingSections.check(lists, where)
         return cls(
             systems=systems,
@@ -97,7 +105,9 @@ class Spaces:
             sentiment=sentiment,
             taggers=list(dict.fromkeys(taggers)),
             rates=borrowing.rates,
+            parent_shares=borrowing.parent_share,
             weights=borrowing.also,
+            sampler=SamplerChoice.check(sections["sampler"], f"{where}: sampler") if "sampler" in sections else None,
         )
 
     def resolved(self, searched: Collection[str]) -> Sections:
@@ -121,6 +131,10 @@ class Spaces:
             sections["baselines"] = [baseline.model_dump(exclude_defaults=True) for baseline in baselines]
         if self.rates:
             sections["from"] = self.rates
+        if self.parent_shares:
+            sections["parent_share"] = self.parent_shares
+        if self.sampler:
+            sections["sampler"] = {"name": self.sampler.name, **self.sampler.arguments}
         if self.weights:
             sections["also"] = self.weights
         return sections

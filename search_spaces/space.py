@@ -61,7 +61,7 @@ class Range(Config):
     def allows(self, value: Any) -> bool:
         """Return whether Optuna could propose this value."""
         if self.step:
-            return value in self.values()
+            return value is not None and without_rounding_error(value) in self.values()
         return value is not None and self.low <= value <= self.high
 
 
@@ -145,13 +145,27 @@ class Space:
 
     def defaults(self) -> dict[str, Any]:
         """Return the config's own defaults, for the keys where the space allows them."""
+        return self.allowed({key: self.config_type.model_fields[key].default for key in self.keys})
+
+    def usual(self) -> dict[str, Any]:
+        """Return the defaults that the space allows, and the first choice of each other key that has a list."""
+        first_choices = {key: given[0] for key, given in self.keys.items() if isinstance(given, list)}
+        return first_choices | self.defaults()
+
+    def allowed(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return those of some values that the space has a key for, and that a search could give to that key."""
         allowed = {}
         for key, given in self.keys.items():
-            default = self.config_type.model_fields[key].default
-            is_allowed = given.allows(default) if isinstance(given, Range) else default in given
-            if is_allowed:
-                allowed[key] = default
+            if key in values and (given.allows(values[key]) if isinstance(given, Range) else values[key] in given):
+                allowed[key] = values[key]
         return allowed
+
+    def contains(self, config: dict[str, Any]) -> bool:
+        """Return whether a search could propose a whole config, but for τp, which the sweep sets."""
+        allowed = self.allowed(config)
+        proposed = self.complete(allowed)
+        is_same = all(config.get(key) == value for key, value in proposed.items() if key != "min_count")
+        return is_same and len(allowed) == len(self.keys)
 
     def _distribution(self, key: str) -> BaseDistribution:
         given = self.keys[key]

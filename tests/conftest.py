@@ -232,14 +232,17 @@ def replay(tmp_path_factory):
     from platform.sweep.experiments import experiments_of
     from platform.sweep.experiments.running import RunningSweep
     from platform.sweep.results.choice import Choice
-    from platform.sweep.search.study import empty_storage
+    from platform.sweep.search.rounds import work_clock
+    from platform.sweep.search.study import Studies, empty_storage
     from trainables.job import TrialJob
 
-    def run(spec, journal, on_job=id):
-        studies, new = empty_storage(tmp_path_factory.mktemp("studies")), []
+    def run(spec, journal, on_job=id, clock_for=None):
+        studies, new = Studies.of(spec, empty_storage(tmp_path_factory.mktemp("studies"))), []
+        clock_for = clock_for or partial(work_clock, spec, journal)
         examiner = SimpleNamespace(checkpoints=SimpleNamespace(storage=SimpleNamespace(holds=bool)))
+        datasets = SimpleNamespace(capacity=SimpleNamespace(gpu_share=0))
         choice = Choice(spec, journal)
-        sweep = RunningSweep(experiments_of(spec), choice, examiner, None, studies, spec.request.time_budget)
+        sweep = RunningSweep(experiments_of(spec), choice, examiner, datasets, studies, clock_for)
         for step in sweep.steps():
             if isinstance(step, TrialJob) and step.id not in journal.results:
                 on_job(step)

@@ -4,8 +4,11 @@ A new process spends over 20 CPU seconds on starting Ray and on imports, which i
 The fixture `sweep` starts this program once, and gives it the number of a pipe to take commands from.
 """
 
+import io
+import os
 import sys
 import traceback
+from contextlib import redirect_stdout
 from multiprocessing.connection import Connection
 
 from typer.testing import CliRunner
@@ -23,7 +26,18 @@ def run_sweep(arguments):
     return done.exit_code, done.stdout, done.stderr + crash_report
 
 
+def run_program(code):
+    """Return the same for some Python, which finds Ray started as a notebook may."""
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    with redirect_stdout(io.StringIO()) as stdout:
+        try:
+            exec(code, {})
+        except Exception:
+            return 1, stdout.getvalue(), traceback.format_exc()
+    return 0, stdout.getvalue(), ""
+
+
 if __name__ == "__main__":
     with Connection(int(sys.argv[1])) as pipe, connect(None):
         while arguments := pipe.recv():
-            pipe.send(run_sweep(arguments))
+            pipe.send(run_program(arguments[1]) if arguments[0] == "-c" else run_sweep(arguments))

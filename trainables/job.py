@@ -5,9 +5,10 @@ A task is any other work for the cluster, and returns its result to the driver.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, model_validator
 
@@ -28,11 +29,36 @@ def parsing_gpu_share(family: str) -> float:
     return GPU_SHARES["parse"] if capabilities(family).parses_on_gpu else 0
 
 
+@dataclass(frozen=True)
+class Workload:
+    """The numbers of words that a trial learns from and is scored on, from which its cost is predicted."""
+
+    gold_words: int
+    labelled_words: int
+    dev_words: int
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Where a trial runs.
+
+    Attributes:
+        folder: Where to write the checkpoint. It starts as the checkpoint to continue, or empty.
+        needed: A folder that holds the checkpoint of each of the job's `needs`, under its key.
+        device: `cpu` or `cuda`.
+        deadline: When the trial should have ended, as `time.time` counts, if the sweep has a time budget.
+    """
+
+    folder: Path
+    needed: Path
+    device: str
+    deadline: float | None = None
+
+
 class TrialJob(BaseModel, ABC, frozen=True):
     """One configuration to train.
 
     Attributes:
-        cost: Roughly the seconds that such a job takes on a large treebank, for estimating the time left.
         stage: The name of the subclass in stored records.
         system: The section of the search space that the configuration comes from.
         family: The family of the model.
@@ -43,8 +69,6 @@ class TrialJob(BaseModel, ABC, frozen=True):
         until: The share of its schedule after which it stops.
         key: A hash of the inputs. It is the same for any `until`, and wherever the files lie.
     """
-
-    cost: ClassVar[float]
 
     stage: str
     system: str
@@ -73,29 +97,34 @@ class TrialJob(BaseModel, ABC, frozen=True):
         """Return one of `GPU_SHARES`, or 0 for work that a GPU does not help."""
 
     @abstractmethod
-    def train(self, data: Any, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
+    def predicted_seconds(self, workload: Workload) -> float:
+        """Predict the CPU time of the whole trial, whatever its `until`, on one core of a 2.6 GHz server."""
+
+    @abstractmethod
+    def train(self, data: Any, place: Workplace) -> Iterator[dict[str, Any]]:
         """Train the configuration.
 
         Args:
             data: What the driver prepared under the hash `self.data`.
-            folder: Where to write the checkpoint. It starts as the checkpoint to continue, or empty.
-            base: A folder with the checkpoint of `self.base`, if there is one.
-            device: `cpu` or `cuda`.
+            place: Its folders, its device and its deadline.
 
         Yields:
-            The fields of an `Outcome`, whenever `folder` holds a checkpoint.
+            The fields of an `Outcome`, whenever the place's folder holds a checkpoint.
         """
 
     @property
     def base(self) -> str | None:
-        """The key of the trial whose files this one needs, and lays its own over to make a model."""
+        """The key of the trial over whose files this one lays its own, to make a model."""
         return None
 
     @property
+    def needs(self) -> tuple[str, ...]:
+        """The keys of the trials whose files this one reads."""
+        return ()
+
+    @property
     def follows(self) -> str | None:
-        """The key of the trial that must be run first, or the hash of a model that existed already."""
-        if self.base:
-            return self.base
+        """The key of the trial that made its data, or the hash of a model that existed already and did."""
         trees = self.dataset.trees
         return trees.teacher if isinstance(trees, Taught) else None
 
@@ -125,8 +154,8 @@ class TrialJob(BaseModel, ABC, frozen=True):
         """Return a copy with these fields changed, and the key that follows from them."""
         return self.model_validate(dict(self) | {"key": ""} | changes)
 
-    def on_base(self, key: str) -> Self:
-        """Return the same job with another `base`, if it has one."""
+    def needing(self, keys: Sequence[str]) -> Self:
+        """Return the same job with other trials in place of its `needs`."""
         return self
 
     def params(self) -> dict[str, Any]:
@@ -153,6 +182,7 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
         counts: For each passage of a fold: its words, its right heads, and its right heads with right labels.
         further_counts: For each further metric of a fold, its `Hits` by passage.
         metrics: The model's own figures, its speed and its size.
+        picked: For an ensemble, the places of its members among its job's `needs`.
         history: The figures of each step of training.
         checkpoint: The name of its checkpoint within the sweep's storage.
         error: The traceback or the cause, if it failed.
@@ -172,6 +202,7 @@ class Outcome(BaseModel, ser_json_inf_nan="constants"):
     counts: list[tuple[int, int, int]] = []
     further_counts: dict[str, tuple[list[int], list[int]]] = {}
     metrics: dict[str, float] = {}
+    picked: list[int] = []
     history: list[dict[str, float]] = []
     checkpoint: str | None = None
     error: str | None = None

@@ -1,17 +1,21 @@
 """Fits a mapper, or one of its baselines, to a trained parser."""
 
 import time
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self, cast
 
 from arcsweep.config import Config
 from arcsweep.family import load_parser
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.mapper.mappable import Mappable
-from trainables.job import GPU_SHARES, TrialJob
+from trainables.job import GPU_SHARES, TrialJob, Workload, Workplace
 from trainables.parser import PARSER_FOLDER
 from trainables.trial_data import TrialData
+
+
+def usual_mapper_seconds(workload: Workload) -> float:
+    """Predict the CPU time of any mapper's trial, which goes mostly to parsing dev and to the words that it maps."""
+    return 0.5 + workload.dev_words / 40_000 + workload.gold_words / 200_000
 
 
 class FitMapper(TrialJob, frozen=True):
@@ -21,8 +25,6 @@ class FitMapper(TrialJob, frozen=True):
         parser: The key of the parser's job.
         thresholds: The name of a setting in `THRESHOLDS`.
     """
-
-    cost = 1
 
     stage: Literal["mapper"] = "mapper"
     parser: str
@@ -52,7 +54,12 @@ class FitMapper(TrialJob, frozen=True):
     def base(self) -> str:
         return self.parser
 
-    def on_base(self, key: str) -> Self:
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (self.parser,)
+
+    def needing(self, keys: Sequence[str]) -> Self:
+        (key,) = keys
         return self.but(parser=key)
 
     @property
@@ -66,10 +73,15 @@ class FitMapper(TrialJob, frozen=True):
     def unused(self) -> set[str]:
         return MapperConfig.unused_by(self.variant)
 
-    def train(self, data: TrialData, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
+    def predicted_seconds(self, workload: Workload) -> float:
+        return usual_mapper_seconds(workload)
+
+    def train(self, data: TrialData, place: Workplace) -> Iterator[dict[str, Any]]:
+        folder = place.folder
+        base = place.needed / self.parser
         started = time.thread_time()
         parser = cast(Mappable, load_parser(self.family, base / PARSER_FOLDER, data.vectors))
-        mapped = parser.fit_mapper(MapperConfig(**self.config), THRESHOLDS[self.thresholds], self.seed, device)
+        mapped = parser.fit_mapper(MapperConfig(**self.config), THRESHOLDS[self.thresholds], self.seed, place.device)
         (folder / PARSER_FOLDER).mkdir()
         mapped.save_mapping(folder / PARSER_FOLDER)
         scored = data.evaluate(mapped)

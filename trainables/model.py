@@ -21,7 +21,7 @@ from arcsweep.files.arrays import Arrays, as_folder, read_folder
 from arcsweep.model import Model
 from arcsweep.model.arcs import parse_tagged
 from arcsweep.model.loading import load
-from arcsweep.model.manifest import Manifest
+from arcsweep.model.manifest import Manifest, network_family
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate
@@ -49,11 +49,12 @@ class Recipe:
 
     @property
     def family(self) -> str:
-        return self.manifest.family
+        """The family whose networks parse, which for an ensemble is that of its members."""
+        return network_family(self.manifest)
 
     def build(self, device: str) -> Model:
         """Return the model, with its parser on this device."""
-        parser = _parser_from(self.family, self.checkpoints, self.vectors, device)
+        parser = _parser_from(self.manifest.family, self.checkpoints, self.vectors, device)
         tagger = self.tagger.get() if self.tagger else None
         return Model(self.manifest, self.vectors.get(), self.tokeniser.get(), tagger, parser, self.seen.get())
 

@@ -4,25 +4,24 @@ import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 from arcsweep.config import Config
-from arcsweep.family import Fit, Parser, Training, capabilities, find_family, load_parser
+from arcsweep.family import Costed, Fit, Parser, Training, capabilities, find_family, load_parser
 from arcsweep.files.arrays import as_folder
 from trainables.curve import Curve
 from trainables.dataset import UntouchedDataset
-from trainables.job import GPU_SHARES, TrialJob
+from trainables.job import GPU_SHARES, TrialJob, Workload, Workplace
 from trainables.trial_data import TrialData
 
 PARSER_FOLDER = "parser"  # The folder of a checkpoint that holds the parser.
 STATE_FOLDER = "state"  # The folder of a checkpoint that holds what is needed to go on training.
+_UNKNOWN_SECONDS_A_WORD = 5e-4  # The cost of training that is assumed for a family that does not predict its own.
+_BOOKKEEPING_SHARE = 0.1  # What curves, checkpoints and timing add to training.
 
 
 class FitParser(TrialJob, frozen=True):
     """A trial that trains a parser, and scores and times it on dev."""
-
-    cost = 30
 
     stage: Literal["parser"] = "parser"
 
@@ -39,12 +38,24 @@ class FitParser(TrialJob, frozen=True):
     def league(self) -> tuple[object, ...]:
         return *super().league, self.config.get("min_count")
 
-    def train(self, data: TrialData, folder: Path, base: Path, device: str) -> Iterator[dict[str, Any]]:
+    def predicted_seconds(self, workload: Workload) -> float:
+        scoring = 1 + workload.dev_words / 20_000
+        if isinstance(self.dataset, UntouchedDataset):
+            return scoring
+        config = self.config_type().model_construct(**self.config)
+        if isinstance(config, Costed):
+            training = config.training_seconds(workload.gold_words, workload.labelled_words)
+        else:
+            training = _UNKNOWN_SECONDS_A_WORD * (workload.gold_words + workload.labelled_words)
+        return scoring + (1 + _BOOKKEEPING_SHARE) * training
+
+    def train(self, data: TrialData, place: Workplace) -> Iterator[dict[str, Any]]:
+        folder = place.folder
         started = time.thread_time()
         curve = Curve(data, folder)
         (folder / PARSER_FOLDER).mkdir(exist_ok=True)
         (folder / STATE_FOLDER).mkdir(exist_ok=True)
-        for fit in self._fits(data, folder / STATE_FOLDER, device):
+        for fit in self._fits(data, place):
             outcome = {"progress": fit.progress, "metrics": fit.metrics, "history": curve.after(fit)}
             if fit.progress >= 1:  # Nothing continues it, and an optimiser's state is larger than its parser.
                 shutil.rmtree(folder / STATE_FOLDER)
@@ -54,20 +65,20 @@ class FitParser(TrialJob, frozen=True):
             fit.parser.save(folder / PARSER_FOLDER)
             scored = data.evaluate(fit.parser)
             on_cpu = fit.parser
-            if device != "cpu" and capabilities(self.family).parses_on_gpu:
+            if place.device != "cpu" and capabilities(self.family).parses_on_gpu:
                 on_cpu = load_parser(self.family, folder / PARSER_FOLDER, data.vectors)
             speed = data.speed(on_cpu, time.thread_time() - started)
             yield outcome | scored | {"metrics": fit.metrics | speed | data.size(folder / PARSER_FOLDER)}
             return
         raise ValueError(f"the {self.family} family's `fit` ended before its progress reached 1.")
 
-    def _fits(self, data: TrialData, state: Path, device: str) -> Iterator[Fit[Parser]]:
+    def _fits(self, data: TrialData, place: Workplace) -> Iterator[Fit[Parser]]:
         """Yield what the family's `fit` yields. The files of an encoder or a parent are on disk meanwhile."""
         family = find_family(self.family)
         labelled = replace(data.labelled)  # A copy starts a record of its own of which shards were read.
         files = data.parent or data.encoder
         with as_folder(files.get() if files else {}) as given:
-            parent = load_parser(self.family, given, data.vectors, device) if data.parent else None
+            parent = load_parser(self.family, given, data.vectors, place.device) if data.parent else None
             if parent and isinstance(self.dataset, UntouchedDataset):
                 yield Fit(parent, 1.0)
                 return
@@ -75,12 +86,13 @@ class FitParser(TrialJob, frozen=True):
                 data.train,
                 data.vectors,
                 self.seed,
-                device,
-                state,
+                place.device,
+                place.folder / STATE_FOLDER,
                 encoder=given if data.encoder else None,
                 labelled=labelled,
                 labelled_words=labelled.words,
                 start=parent,
+                deadline=place.deadline if self.until == 1 else None,  # A rung's score must be that of its epochs.
             )
             for fit in family.fit(family.config_type(**self.config), training):
                 if labelled and not labelled.read:

@@ -13,9 +13,11 @@ from arcsweep.config import Config
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.sentiment.forest import Forest
 from arcsweep.vectors import Vectors
-from trainables.job import GPU_SHARES, TaskJob, TrialJob
+from trainables.job import GPU_SHARES, TaskJob, TrialJob, Workload, Workplace
 from trainables.shared import Shared
 from trainables.storage import Checkpoint
+
+SENTIMENT_SECONDS = 150  # Roughly the CPU time of a fit. The sentiment treebank has one size, whatever the corpus.
 
 
 class FitSentiment(TrialJob, frozen=True):
@@ -23,8 +25,6 @@ class FitSentiment(TrialJob, frozen=True):
 
     Its data are the training forest, the dev forest and their words' vectors.
     """
-
-    cost = 25
 
     stage: Literal["sentiment"] = "sentiment"
     parses: str  # The key of the parser or mapper that parsed the sentences.
@@ -39,16 +39,17 @@ class FitSentiment(TrialJob, frozen=True):
     def follows(self) -> str:
         return self.parses
 
-    def train(
-        self, data: tuple[Forest, Forest, Vectors], folder: Path, base: Path, device: str
-    ) -> Iterator[dict[str, Any]]:
+    def predicted_seconds(self, workload: Workload) -> float:
+        return SENTIMENT_SECONDS
+
+    def train(self, data: tuple[Forest, Forest, Vectors], place: Workplace) -> Iterator[dict[str, Any]]:
         from arcsweep.sentiment.training import fit  # It imports torch.
 
         train, dev, vectors = data
         history = []
-        for epoch in fit(SentimentConfig(**self.config), train, dev, vectors, self.seed, device):
+        for epoch in fit(SentimentConfig(**self.config), train, dev, vectors, self.seed, place.device):
             history.append({key: epoch.metrics[key] for key in ("loss", "dev_accuracy")})
-        epoch.best.save(folder)
+        epoch.best.save(place.folder)
         yield {"progress": 1.0, "metrics": epoch.metrics, "history": history}
 
 

@@ -14,7 +14,7 @@ MANIFEST_BYTES = 3_000  # A manifest has a few hashes, scores and settings.
 
 def megabytes_in(*folders: Path) -> float:
     """Return the size of some folders that are laid over one another. A later one's file replaces one of its name."""
-    sizes = {}
+    sizes: dict[Path, int] = {}
     for folder in folders:
         sizes |= {path.relative_to(folder): path.stat().st_size for path in folder.rglob("*") if path.is_file()}
     return sum(sizes.values()) / MEGABYTE

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import trainables.device
 from trainables.faults import is_disk_fault, is_machine_fault
-from trainables.job import Outcome, TrialJob
+from trainables.job import Outcome, TrialJob, Workplace
 from trainables.shared import Shared
 from trainables.storage import OUTCOME_FILE, Checkpoint, Storage
 
@@ -35,13 +35,15 @@ class Order:
         job: The job.
         data: The prepared data that it trains on.
         starts: Checkpoints of the same configuration. It continues the first that still exists.
-        base: The checkpoint of the trial that it builds on.
+        needed: The checkpoint of each trial that it `needs`, by its key.
+        deadline: When it should have ended, as `time.time` counts.
     """
 
     job: TrialJob
     data: Shared[Any]
     starts: list[Checkpoint]
-    base: Checkpoint | None
+    needed: dict[str, Checkpoint]
+    deadline: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,12 @@ def run_pack(config: dict[str, Any]) -> None:
     deadline = time.monotonic() + pack.seconds
     outcomes = []
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        needed = Path(scratch, "needed")
         for order in pack.orders:
-            base = Path(scratch, f"base-{order.job.base}")
-            if order.base and not base.exists():
-                order.base.fetch(base)
-            outcome = _run(order, pack, Path(scratch, "checkpoint"), base)
+            for key, checkpoint in order.needed.items():
+                if not (needed / key).exists():
+                    checkpoint.fetch(needed / key)
+            outcome = _run(order, pack, Path(scratch, "checkpoint"), needed)
             outcomes.append(outcome.model_dump_json())
             if time.monotonic() > deadline:
                 break
@@ -104,7 +107,7 @@ class _LatestCheckpoint:
         return outcome
 
 
-def _run(order: Order, pack: Pack, folder: Path, base: Path) -> Outcome:
+def _run(order: Order, pack: Pack, folder: Path, needed: Path) -> Outcome:
     """Run one job in `folder`, from where any earlier attempt got to, and return its last outcome."""
     started = time.monotonic()
     job = order.job
@@ -112,7 +115,7 @@ def _run(order: Order, pack: Pack, folder: Path, base: Path) -> Outcome:
     restored = _restore([*latest.newest_first(), *order.starts], folder)
     outcomes: Iterable[Outcome] = [restored]
     if not job.is_done_at(restored.progress):
-        outcomes = _train(job, order.data.get(), folder, base)
+        outcomes = _train(order, order.data.get(), folder, needed)
     worker = _worker_facts()
     for reported in outcomes:
         times = {"seconds": reported.seconds or time.monotonic() - started, "ended": time.time()}
@@ -145,11 +148,12 @@ def _restore(checkpoints: list[Checkpoint], folder: Path) -> Outcome:
     return Outcome()
 
 
-def _train(job: TrialJob, data: Any, folder: Path, base: Path) -> Iterator[Outcome]:
+def _train(order: Order, data: Any, folder: Path, needed: Path) -> Iterator[Outcome]:
     """Yield a job's outcomes. Any exception but a fault of the disk becomes one, so the worker lives on."""
     started = time.thread_time()
     try:
-        for fields in job.train(data, folder, base, trainables.device.device()):
+        place = Workplace(folder, needed, trainables.device.device(), order.deadline)
+        for fields in order.job.train(data, place):
             yield Outcome(**fields, cpu_seconds=time.thread_time() - started)
     except (Exception, SystemExit) as error:
         if is_disk_fault(error, folder):

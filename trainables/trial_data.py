@@ -26,7 +26,6 @@ from trainables.sizes import megabytes_in
 SPEED = "words_per_second"
 SIZE = "megabytes"  # It is of the model's whole folder.
 PARSER_SIZE = "parser_megabytes"  # It is of the parser alone, with no mapper.
-MEMBERS = "members"  # It is the number of parsers in an ensemble. Other trials have none.
 TIMING_SHARE = 0.05  # The share of its training time that a trial may spend on extra repeats of its timing.
 
 
@@ -93,9 +92,13 @@ class TrialData:
 
     def evaluate(self, parser: Parser) -> dict[str, Any]:
         """Parse every dev set. Return the `scores` and `margins` of an `Outcome`, and for a fold its counts."""
+        return self.score({name: parse_tagged(parser, self.dev[name])[0] for name in self.gold})
+
+    def score(self, parses: Mapping[str, Treebank]) -> dict[str, Any]:
+        """Return what `evaluate` does, given a parse of each dev set."""
         fields: dict[str, Any] = {"scores": {}, "margins": {}}
         for name, gold in self.gold.items():
-            parsed, _ = parse_tagged(parser, self.dev[name])
+            parsed = parses[name]
             counts = tally(gold, parsed)
             metrics = [metric for metric in self.metrics if _fills_columns_of(metric, parsed)]
             fields["scores"][name] = counts.scores(*morphology_in_both(gold, parsed), *metrics)

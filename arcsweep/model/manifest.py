@@ -46,6 +46,12 @@ def vectors_file_name(vectors: Vectors) -> str:
     return f"vectors-{vectors.digest}.safetensors"
 
 
+def network_family(manifest: Manifest) -> str:
+    """Return the family of a sweep's model, or that of its members if it is an ensemble."""
+    members = manifest.config.get("members")
+    return str(members[0]["family"]) if members else manifest.family
+
+
 def encoder_name(config: dict[str, Any]) -> str | None:
     """Name a model's pretrained encoder, or those of an ensemble's members, if it has any.
 

@@ -9,21 +9,26 @@ A model gives its batches and its loss as a `TrainingTask`, and declares its opt
 """
 
 import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from arcsweep.family import SKIPPED_EPOCHS
 from arcsweep.nn.checkpoints import restore_checkpoint, save_checkpoint
 from arcsweep.nn.devices import mixed_precision
 from arcsweep.nn.optimisers import set_learning_rate
 from arcsweep.nn.schedules import Schedule
 
 BatchType = TypeVar("BatchType")
+
+_EPOCHS_TO_TIME = 3  # The first may wait for loops to compile, and the median of three leaves it out.
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,12 @@ class FinishedEpoch:
     number: int  # How many epochs are done.
     progress: float  # The share of all the epochs that are done.
     loss: float  # The epoch's mean loss for one example.
+    skipped: int = 0  # How many of the epochs that count as done were skipped, to keep a deadline.
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The figures that a family reports with its `Fit`."""
+        return {"loss": self.loss, SKIPPED_EPOCHS: self.skipped} if self.skipped else {"loss": self.loss}
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,10 @@ class TrainingLoop:
         max_gradient_norm: The norm to which the gradient is clipped, if any.
         allows_bfloat16: Whether the loss is computed in mixed precision, where the hardware has that.
         reuses_gradients: Whether gradients are zeroed in place between steps, and not freed.
+        deadline: When the fit should have ended, as `time.time` counts. A fit that would be late skips epochs, and so
+            cools its learning rate sooner. It never skips the last.
+        initial_share: The share of the initial weights that is averaged into the final ones (Wortsman et al. 2022).
+            It keeps a fine-tuned model near its parent.
     """
 
     network: nn.Module
@@ -91,6 +106,8 @@ class TrainingLoop:
     max_gradient_norm: float | None = None
     allows_bfloat16: bool = True
     reuses_gradients: bool = False
+    deadline: float | None = None
+    initial_share: float = 0
 
     def __post_init__(self) -> None:
         if self.checkpoint_folder and not self.resumable:
@@ -103,9 +120,10 @@ class TrainingLoop:
             FloatingPointError: If an epoch's loss is not finite.
         """
         folder = self.checkpoint_folder
+        initial = [weights.detach().clone() for weights in self.network.parameters() if self.initial_share]
         first_epoch = restore_checkpoint(folder, self.network, self.optimisers) if folder else 0
         rng = np.random.default_rng(self.seed)
-        for epoch in range(first_epoch, self.epochs):
+        for epoch, skipped in self._epochs_in_time(first_epoch):
             if self.resumable:
                 rng = np.random.default_rng([self.seed, epoch])
                 torch.manual_seed(int(rng.integers(2**31)))
@@ -113,10 +131,27 @@ class TrainingLoop:
             epochs_done = epoch + 1
             if not math.isfinite(loss):
                 raise FloatingPointError(f"training diverged in epoch {epochs_done}. Lower the learning rate.")
+            if initial and epochs_done == self.epochs:
+                for weights, initial_weights in zip(self.network.parameters(), initial, strict=True):
+                    weights.data.lerp_(initial_weights, self.initial_share)
             # The last epoch is not saved, so that a finished fit which is continued still yields its model.
             if folder and epochs_done < self.epochs:
                 save_checkpoint(folder, self.network, self.optimisers, epochs_done)
-            yield FinishedEpoch(epochs_done, epochs_done / self.epochs, loss)
+            yield FinishedEpoch(epochs_done, epochs_done / self.epochs, loss, skipped)
+
+    def _epochs_in_time(self, first_epoch: int) -> Iterator[tuple[int, int]]:
+        """Yield each epoch that is to be run, with the number that were skipped before it."""
+        durations: list[float] = []
+        skipped = 0
+        for epoch in range(first_epoch, self.epochs):
+            started = time.time()
+            epochs_left = self.epochs - epoch
+            may_skip = len(durations) >= _EPOCHS_TO_TIME and epochs_left > 1
+            if self.deadline and may_skip and started + epochs_left * median(durations) > self.deadline:
+                skipped += 1
+                continue
+            yield epoch, skipped
+            durations.append(time.time() - started)
 
     def _run_epoch(self, task: TrainingTask[BatchType], epoch: int, rng: np.random.Generator) -> float:
         """Take the steps of one epoch, and return the mean loss for one example."""

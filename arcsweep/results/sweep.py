@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from arcsweep.evaluation.significance import Comparison
+from arcsweep.family import ENSEMBLE
 from arcsweep.results.upgrade import upgraded_result
 
 # Percentages under "uas", "las" and the sweep's metric, and under "lemmas" and "feats" if the model predicts those.
@@ -272,8 +273,13 @@ class SweepResult(Verdicts, frozen=True):
         return students | self.students
 
 
+def parser_in_words(family: str) -> str:
+    """Return a phrase for a parser of some family, with its article."""
+    return "an ensemble of parsers" if family == ENSEMBLE else f"a {family} parser"
+
+
 def teacher_in_words(model_labelled: dict[str, Any]) -> str:
     """Return a phrase for the teacher in a record of model-labelled trees: its family, and any encoder."""
-    teacher = f"a {model_labelled['family']} parser"
+    teacher = parser_in_words(model_labelled["family"])
     encoder = model_labelled.get("encoder")
     return f"{teacher} over {encoder}" if encoder else teacher

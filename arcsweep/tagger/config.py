@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from arcsweep.config import Config
+from arcsweep.nn.portions import epoch_share
 
 
 class TaggerConfig(Config):
@@ -19,3 +20,8 @@ class TaggerConfig(Config):
     epochs: int = Field(default=4, ge=1)
     min_steps: int = Field(default=200, ge=0)  # A tiny corpus gets more epochs, to take so many steps in all.
     vectors: bool = True  # Whether it reads the pretrained word vectors.
+
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict one tagger's CPU time."""
+        words = (gold_words + labelled_words) * epoch_share(gold_words, labelled_words)
+        return max(self.epochs * words * 25e-6, self.min_steps * 4e-3)

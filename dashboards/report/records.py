@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from arcsweep.evaluation.metrics import title_of
-from arcsweep.model.manifest import Manifest
+from arcsweep.model.manifest import Manifest, encoder_name
 from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
 from arcsweep.results.sweep import CurvePoint, SweepResult, Winner
@@ -132,7 +132,7 @@ class ReportedSweep:
         if self.result.untaught:
             result = self.result.model_copy(update=dict(self.result.untaught))
             return replace(self, result=result, read_trials=lambda: list(self.untaught_trials.values()))
-        has_encoder = any("encoder" in winner.config["parser"] for winner in self.winners.values())
+        has_encoder = any(encoder_name(winner.config) for winner in self.winners.values())
         if has_encoder or self.result.every_student:
             return None
         return self

@@ -18,6 +18,9 @@ from arcsweep.errors import InputError
 from platform.cluster.scratch import scratch
 
 _CONNECT_SECONDS = 10
+# Ray reads its token once in a process, so every local Ray that this process starts must have the same.
+_LOCAL_TOKEN = secrets.token_hex(32)
+_private_rays: list[Path] = []  # The folder of the local Ray that `connect` has started, while there is one.
 
 _DRIVER_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -68,23 +71,30 @@ def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
         worker_logs: Whether what workers print is printed here too.
     """
     os.environ.update(_DRIVER_SETTINGS)
-    if _is_connected():
+    if is_connected():
         yield
         return
     if not address:
-        os.environ.update(_LOCAL_SETTINGS, RAY_AUTH_TOKEN=secrets.token_hex(32))
+        os.environ.update(_LOCAL_SETTINGS, RAY_AUTH_TOKEN=_LOCAL_TOKEN)
     import ray
 
     with ExitStack() as stack:
         if address:
             _join(address, worker_logs)
         else:
-            _start_local(stack.enter_context(scratch()), worker_logs)
+            _private_rays.append(stack.enter_context(scratch()))
+            stack.callback(_private_rays.clear)
+            _start_local(_private_rays[0], worker_logs)
         stack.callback(ray.shutdown)
         yield
 
 
-def _is_connected() -> bool:
+def is_joined() -> bool:
+    """Return whether the Ray that is connected may be a cluster. It is not if `connect` started it."""
+    return is_connected() and not _private_rays
+
+
+def is_connected() -> bool:
     """Return whether Ray is initialised in this process, without importing it."""
     ray = sys.modules.get("ray")
     return ray is not None and bool(ray.is_initialized())

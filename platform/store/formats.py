@@ -28,8 +28,8 @@ def upgraded_entry(entry: JsonObject) -> JsonObject:
         raise ValueError(f"its format is {version}, and this release reads {FORMAT}. Upgrade Arcsweep.")
     if "settings" in entry:
         return {"format": FORMAT, "settings": upgraded_settings(entry["settings"], version)}
-    result = entry["result"]
-    return {"format": FORMAT, "result": result | {"job": upgraded_job(result["job"], version)}}
+    kind = "decision" if "decision" in entry else "result"
+    return {"format": FORMAT, kind: entry[kind] | {"job": upgraded_job(entry[kind]["job"], version)}}
 
 
 def upgraded_settings(settings: JsonObject, version: int) -> JsonObject:
@@ -89,6 +89,11 @@ def _ask_no_lead_and_lack_sizes(settings: JsonObject) -> JsonObject:
     return {"lead": 0, "measures_sizes": False} | settings
 
 
+def _count_only_trials(settings: JsonObject) -> JsonObject:
+    """Say that the sweep had no budget of work and no ensemble, and that no search would now repeat its choices."""
+    return {"cores": settings.get("batch", 1), "work": None, "combines": False, "replays": False} | settings
+
+
 def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
     """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
     if "portion" not in job:  # A resumed sweep logs its settings anew, but its run keeps the tag of its first format.
@@ -143,6 +148,7 @@ _SETTINGS_STEPS: list[tuple[int, UpgradeStep]] = [
     (6, _read_unlabelled_files_as_text),
     (6, _lack_licences),
     (7, _ask_no_lead_and_lack_sizes),
+    (7, _count_only_trials),
 ]
 _JOB_STEPS: list[tuple[int, UpgradeStep]] = [
     (3, _replace_portion_by_dataset),

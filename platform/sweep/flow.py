@@ -15,12 +15,12 @@ from arcsweep.results.sweep import SizeLimit, SpeedLimit, SweepResult, TrialCoun
 from platform.store.home import Home
 from platform.sweep.engine.capacity import Capacity
 from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
-from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import RESULT, Journal, Result
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.queue import Queue
+from platform.sweep.engine.stopping import StopRequest
 from platform.sweep.engine.tuner import Tuner
 from platform.sweep.experiments.base import Experiment, plans_of
 from platform.sweep.experiments.running import RunningSweep
@@ -29,9 +29,13 @@ from platform.sweep.results.examiner import Examiner
 from platform.sweep.results.mirror import Mirror
 from platform.sweep.results.promotion import OVERALL, Promotion
 from platform.sweep.results.verdicts import Contest
-from platform.sweep.search.study import empty_storage
+from platform.sweep.search.clock import Clock
+from platform.sweep.search.rounds import wall_clock, work_clock
+from platform.sweep.search.study import Studies, empty_storage
+from platform.sweep.spec.costs import trial_seconds
 from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.settings import Spec
+from platform.sweep.supervision import Supervision
 from trainables.storage import Storage
 
 log = logging.getLogger(__name__)
@@ -78,44 +82,38 @@ class SweepFlow:
         return Storage(self.home.storage(self.spec.request.storage, self.spec.settings.name))
 
     def _progress(self, experiments: list[Experiment]) -> Progress:
-        total = sum(plan.cost for plan in plans_of(experiments))
+        plans = plans_of(experiments)
+        total = sum(plan.cost for plan in plans)
         done = {
-            key: result.job.cost * result.progress * relative_cost(self.spec, result.job.dataset)
-            for key, result in self.journal.latest.items()
+            key: result.progress * trial_seconds(self.spec, result.job) for key, result in self.journal.latest.items()
         }
-        return Progress(total, done, self.spec.request.metric)
+        settings = self.spec.settings
+        is_timed = bool(self.spec.request.time_budget)
+        budget = self.spec.seconds_left
+        if settings.work and not is_timed and not any(plan.is_extra and plan.cost for plan in plans):
+            budget = settings.work
+        return Progress(total, done, self.spec.request.metric, settings.resumed + budget, is_timed)
 
     def _running_sweep(self, experiments: list[Experiment], progress: Progress, may_train: bool) -> RunningSweep:
         checkpoints = Checkpoints(self.journal, self._storage, earlier_checkpoints(self.home, self.spec.settings))
         datasets = Datasets(self.home, self.spec, self.capacity, progress)
         examiner = Examiner(self.spec, checkpoints, datasets, self._folder)
         choice = Choice(self.spec, self.journal)
-        seconds = self.spec.request.time_budget if may_train else None
-        return RunningSweep(experiments, choice, examiner, datasets, empty_storage(self._folder), seconds)
+        studies = Studies.of(self.spec, empty_storage(self._folder))
+        return RunningSweep(experiments, choice, examiner, datasets, studies, partial(self._clock, may_train))
+
+    def _clock(self, may_train: bool, preparing: float) -> Clock:
+        """Return the sweep's clock. One that may not train is stopped from the start."""
+        is_stopped = StopRequest(self._storage).is_made
+        if self.spec.request.time_budget and may_train:
+            return wall_clock(self.spec, self.journal, self.capacity, is_stopped)
+        return work_clock(self.spec, self.journal, preparing, is_stopped if may_train else lambda: True)
 
     def _run_trials(self, sweep: RunningSweep, may_train: bool) -> None:
-        on_result = partial(self._on_result, sweep.datasets)
-        steps = Folds(self.spec, self.journal).expanded(sweep.steps(), on_result)
+        supervision = Supervision(sweep, self.mirror)
+        steps = Folds(self.spec, self.journal).expanded(sweep.steps(), supervision.on_result)
         queue = Queue(steps, is_wanted=lambda job: may_train and job.id not in self.journal.results)
-        Tuner(self.capacity, sweep.examiner.checkpoints, sweep.datasets, on_result, sweep.prune).run(queue)
-
-    def _on_result(self, datasets: Datasets, result: Result) -> None:
-        """Show a new result's progress or failure, and log it to MLflow.
-
-        In cross-validation, the folds' results are a trial's work. The one pooled from them is its score and its run.
-        """
-        job = result.job
-        if result.error and not job.dataset.fold:  # A fold's failure is told once, when the folds are pooled.
-            log.warning("The %s trial %s failed: %s", job.stage, job.key[:6], result.error.splitlines()[-1])
-            if result.transient:
-                log.warning("--resume %s will try it again.", self.spec.settings.name)
-        cost = job.cost * (result.progress or job.until) * datasets.relative_cost(job.dataset)
-        if job.dataset.fold is not None:
-            datasets.progress.advance(job.stage, job.key, cost)
-            return
-        score = result.mean(self.spec.domains, self.spec.request.metric) if result.scores else 0
-        datasets.progress.advance(job.stage, job.key, 0 if self.spec.inputs.folds else cost, score)
-        self.mirror.add(result)
+        Tuner(self.capacity, sweep.examiner.checkpoints, sweep.datasets, supervision).run(queue)
 
     def _test_and_register(self, sweep: RunningSweep) -> dict[str, Any]:
         """Hold each contest, register the winners, and return the fields of the result that tell of them."""

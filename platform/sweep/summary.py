@@ -1,6 +1,7 @@
 """What a sweep prints: its plan before, and its tables and the next commands after."""
 
 import io
+import math
 import shlex
 from typing import Any
 
@@ -19,7 +20,7 @@ from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
 from trainables.sizes import megabytes_of_vectors
 
-_LABEL_WIDTH = 9  # Each line of a plan is a label, a tab and a text.
+LABEL_WIDTH = 9  # Each line of a plan is a label, a tab and a text.
 _YAML_WIDTH = 120
 
 
@@ -38,7 +39,7 @@ def describe_plan(spec: Spec, experiments: list[Experiment], is_dry: bool = Fals
     for plan in plans:
         facts |= plan.facts
         lines += plan.lines
-    return facts, "\n".join(lines).expandtabs(_LABEL_WIDTH)
+    return facts, "\n".join(lines).expandtabs(LABEL_WIDTH)
 
 
 def _plan_facts(spec: Spec, trials: dict[str, int], encoders: list[str]) -> dict[str, Any]:
@@ -86,9 +87,10 @@ def _data_lines(spec: Spec, encoders: list[str], is_tagged: bool) -> list[str]:
 def _search_lines(spec: Spec, trials: dict[str, int], is_tagged: bool) -> list[str]:
     request = spec.request
     lines = []
-    if counts := ", ".join(f"{name} {count:,}" for name, count in trials.items() if count):
+    if counts := ", ".join(_count_in_words(spec, name, count) for name, count in trials.items() if count):
+        most = "Trials, at most" if request.time_budget or spec.settings.work else "Trials"
         thresholds = f" at {', '.join(spec.spaces.thresholds)}" if is_tagged else ""
-        lines.append(f"Search\t{spec.settings.search}{thresholds}, by {title_of(request.metric)}. Trials: {counts}")
+        lines.append(f"Search\t{spec.settings.search}{thresholds}, by {title_of(request.metric)}. {most}: {counts}")
     if limit := request.min_words_per_second:
         lines.append(f"Speed\tonly a model that tags and parses {limit:,.0f} words a second on one core may win")
     if limit := request.max_megabytes:
@@ -96,6 +98,11 @@ def _search_lines(spec: Spec, trials: dict[str, int], is_tagged: bool) -> list[s
         remark = f". The vectors alone take {of_vectors:,.1f}" if of_vectors else ""
         lines.append(f"Size\tonly a model whose folder fits in {limit:,g} MB may win{remark}")
     return lines
+
+
+def _count_in_words(spec: Spec, name: str, count: int) -> str:
+    has_no_limit = name in spec.settings.trials and spec.most_trials(name) == math.inf
+    return f"{name} as time allows" if has_no_limit else f"{name} {count:,}"
 
 
 def space_text(sections: dict[str, Any]) -> str:
@@ -159,6 +166,9 @@ def why_no_winner(result: SweepResult, home: Home) -> str:
     if size and size.too_large:
         findings.append(f"The smallest trial took {size.smallest:,.2f} MB.")
         options += ["--max-megabytes", "N"]
+    if not findings and not result.trials.failed:
+        resume = command_line(home, None, "sweep", "--resume", result.sweep)
+        return f"The sweep ended before any trial had been trained to its end. To go on: {resume}"
     if not findings:
         return f"Every trial failed. Their errors are in {home.sweep(result.sweep) / FILE}."
     limits = Limits(speed.words_per_second if speed else 0, size.megabytes if size else 0)

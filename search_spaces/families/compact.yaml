@@ -6,7 +6,9 @@ compact:
   # It shares keys such as `dropout` with the transition parser, and `--arms dropout` means the transition parser's.
   yields_shared_keys: true
   presets:
-    default:
+    default: &default
+      trials: 8
+      trials_beside_others: 8
       optuna:
         lstm: {low: 64, high: 320, step: 32}
         layers: [1, 2, 3]
@@ -21,8 +23,9 @@ compact:
         learning_rate: {low: 6e-3, high: 3e-2, log: true}
         weight_decay: {low: 0.03, high: 0.3, log: true}
         batch_words: {low: 200, high: 2000, log: true}
-        epochs: {low: 10, high: 150, log: true}
+        epochs: {low: 3, high: 150, log: true}
       grid:
         lstm: [64, 128]
+    best: {<<: *default, trials: 4, trials_beside_others: 1}
     quick:
       space: {word_dim: 48, lstm: 48, layers: 1, arc_dim: 48, label_dim: 32, epochs: 3, dropout: 0.1, learning_rate: 2e-2}

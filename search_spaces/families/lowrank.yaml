@@ -3,6 +3,7 @@
 mst:
   <<: &for-tiny-corpora
     cost: 1
+    pauses: false
     most_sentences: 2000
     sentences_in_task_all: 500
     trials: 1

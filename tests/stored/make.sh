@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes format-N.tar.xz: a home with six small sweeps, models from them, and their parses. Never replace an archive.
+# Writes format-N.tar.xz: a home with seven small sweeps, models from them, and their parses. Never replace an archive.
 #
 #     ./run tests/stored/make.sh N
 set -euo pipefail
@@ -49,5 +49,9 @@ python -m platform.parse --model keeps-arcs --input text raw.txt | grep -v '^# p
 python -m platform.sweep "${inflected[@]}" --task transition --trials 1 --from transition --also related.txt --folds 2 \
     --corpus-name tuned --name tuned
 keep champion tuned
+echo "compact: {word_dim: 16, lstm: [12, 16, 20], layers: 1, arc_dim: 16, label_dim: 16, epochs: 2}" >three.yaml
+python -m platform.sweep --corpus inflected.yaml --space three.yaml --task compact --folds 2 --time-budget 10m \
+    --corpus-name timed --name timed
+keep champion timed
 rm -r home/cache encoder
 tar --create --xz --owner 0 --group 0 --file "$archive" .

@@ -31,6 +31,7 @@ def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
     models = [path.stem for path in stored.glob("*.conllu")]
     assert len(models) > 1
     corpora = {"biaffine": "encoded", "compact": "compact", "transition": "transition", "tuned": "tuned"}
+    corpora["timed"] = "timed"
     for name in models:
         uri = f"models:/{corpora[name]}.email@champion" if name in corpora else f"models:/sample.email@{name}"
         check_model(stored, name, uri)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from platform.store.formats import FORMAT, upgraded_entry, upgraded_settings
-from platform.sweep.engine.journal import Result
+from platform.sweep.engine.journal import Decision, Result
 from platform.sweep.spec.settings import Settings
 
 
@@ -17,7 +17,8 @@ def test_the_lines_of_the_present_format_are_written_again_as_they_are():
     entries = [json.loads(line) for journal in journals for line in journal.splitlines()]
     assert len(entries) > 20
     for entry in entries:
-        name, kind = ("settings", Settings) if "settings" in entry else ("result", Result)
+        (name,) = entry.keys() - {"format"}
+        kind = {"settings": Settings, "decision": Decision, "result": Result}[name]
         assert upgraded_entry(entry) == entry
         written = kind.model_validate(entry[name]).model_dump(mode="json")
         if kind is Settings:  # Options may have been added since.

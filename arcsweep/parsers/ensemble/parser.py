@@ -128,8 +128,8 @@ class EnsembleParser:
 
     def save(self, folder: Path) -> None:
         for number, member in enumerate(self.members, 1):
-            _member_folder(folder, number).mkdir(exist_ok=True)
-            member.save(_member_folder(folder, number))
+            member_folder(folder, number).mkdir(exist_ok=True)
+            member.save(member_folder(folder, number))
         roster = _Roster(family=self.family, members=len(self.members))
         (folder / ENSEMBLE_FILE).write_text(roster.model_dump_json(), encoding="utf-8")
 
@@ -137,7 +137,7 @@ class EnsembleParser:
     def load(cls, folder: Path, vectors: Vectors, device: str = "cpu") -> "EnsembleParser":
         """Read what `save` wrote. Members that cannot parse on a GPU ignore `device`."""
         roster = _Roster.read(json.loads((folder / ENSEMBLE_FILE).read_bytes()), ENSEMBLE_FILE)
-        folders = (_member_folder(folder, number) for number in range(1, roster.members + 1))
+        folders = (member_folder(folder, number) for number in range(1, roster.members + 1))
         return _assemble(roster.family, [load_parser(roster.family, member, vectors, device) for member in folders])
 
     @staticmethod
@@ -195,5 +195,6 @@ def _assemble(family: str, parsers: Sequence[Parser]) -> EnsembleParser:
     return ensemble_class(family, members)
 
 
-def _member_folder(folder: Path, number: int) -> Path:
+def member_folder(folder: Path, number: int) -> Path:
+    """Return where a saved ensemble has one of its members, which count from 1."""
     return folder / f"member-{number}"

@@ -37,6 +37,10 @@ class LowRankConfig(Config):
         matrix_budget = self.matrix_budget * 0.025 * n_heads**0.7
         return eta_budget, matrix_budget
 
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict a fit's CPU time. It learns from no model-labelled words."""
+        return gold_words * (0.4e-3 + 0.12e-3 * self.steps)
+
 
 class MstConfig(Config):
     """The MST parser's settings. docs/reference/low-rank.md explains each key."""
@@ -49,3 +53,7 @@ class MstConfig(Config):
     max_step: float = Field(0.002, gt=0)
     label_scale: float = Field(1.0, gt=0)
     temperature: float = Field(0.25, gt=0)
+
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict a fit's CPU time. It learns from no model-labelled words."""
+        return gold_words * (0.3e-3 + 0.04e-3 * self.epochs)

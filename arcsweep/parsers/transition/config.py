@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from arcsweep.config import Config
+from arcsweep.nn.portions import epoch_share
 from arcsweep.parsers.transition.system import NEAR_NODES, NODES
 
 DEFAULT_PROJECTION = 48
@@ -51,6 +52,13 @@ class TransitionConfig(Config):
     epochs: int = Field(6, ge=1)
     # An epoch passes over a tiny corpus several times, so that the fit has this many steps in all.
     min_steps: int = Field(400, ge=0)
+    # In fine-tuning, the share of the parent's weights that is averaged into the final ones.
+    parent_share: float = Field(0.0, ge=0, le=1)
+
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict a fit's CPU time, from its epochs and the size of its hidden layer."""
+        words = (gold_words + labelled_words) * epoch_share(gold_words, labelled_words)
+        return max(self.epochs * words * (50e-6 + 0.2e-6 * self.hidden), self.min_steps * 5e-3)
 
     @property
     def projected_dim(self) -> int:

@@ -58,9 +58,11 @@ def train(config: TransitionConfig, training: Training) -> Iterator[TransitionEp
         epochs=config.epochs,
         seed=training.seed,
         checkpoint_folder=training.state,
+        deadline=training.deadline,
+        initial_share=config.parent_share if training.start else 0,
     )
     for epoch in loop.run(_TransitionTask(config, network, lexicon, training, sample)):
-        yield TransitionEpoch(lexicon, weights_of(network), epoch.number, {"loss": epoch.loss, **changes}, roots)
+        yield TransitionEpoch(lexicon, weights_of(network), epoch.number, epoch.metrics | changes, roots)
 
 
 def _initial_network(config: TransitionConfig, lexicon: TransitionLexicon, training: Training) -> TransitionNetwork:

@@ -4,7 +4,10 @@ import json
 import logging
 import os
 import sys
+import tempfile
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -14,12 +17,14 @@ from arcsweep.errors import InputError
 from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
-from platform.sweep.driver.launch import launch
+from platform.sweep.driver.launch import INTERRUPTED, SweepInterrupted, launch, stop
 from platform.sweep.driver.planning import PlannedSweep, Planner
+from platform.sweep.driver.timing import timetable, timetable_lines
+from platform.sweep.experiments.base import plans_of
 from platform.sweep.results.printing import print_treebanks
 from platform.sweep.spec.options import Invocation
 from platform.sweep.spec.request import Request
-from platform.sweep.summary import describe_plan, print_result, space_text, why_no_winner
+from platform.sweep.summary import LABEL_WIDTH, describe_plan, print_result, space_text, why_no_winner
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +41,20 @@ def drive(invocation: Invocation, request: Request, typed: dict[str, Any]) -> No
         typer.Exit: A sweep was stopped, or ended with no winner.
     """
     home = Home.at(invocation.home)
-    if invocation.resume and invocation.refit:
-        raise InputError("give either --resume or --refit.")
-    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
+    if invocation.stop:
+        if typed.keys() - {"storage"} or invocation.resume or invocation.refit or invocation.dry_run:
+            raise InputError("--stop takes only the sweep's name, --home and --storage.")
+        stop(home, request.storage, invocation.stop)
+        return
     requests = [request] if invocation.resume or invocation.refit else request.by_treebank()
     if invocation.dry_run:
         _dry_run(home, invocation, requests, typed)
-    else:
+        return
+    try:
         _sweep(home, invocation, requests, typed)
+    except SweepInterrupted as interruption:
+        log.log(logging.INFO if interruption.status == INTERRUPTED else logging.ERROR, "%s", interruption)
+        raise typer.Exit(interruption.status) from None
 
 
 def _dry_run(home: Home, invocation: Invocation, requests: list[Request], typed: dict[str, Any]) -> None:
@@ -54,11 +65,19 @@ def _dry_run(home: Home, invocation: Invocation, requests: list[Request], typed:
         for request in requests:
             planned = planner.plan(request)
             planned.spec.inputs.warn()
-            plans.append(describe_plan(planned.spec, planned.experiments, is_dry=True))
+            plans.append(_with_timetable(planned, *describe_plan(planned.spec, planned.experiments, is_dry=True)))
     if invocation.as_json:
         _print_json([facts for facts, _ in plans])
     else:
         print("\n\n".join(f"{text}\n{space_text(facts['resolved_space'])}" for facts, text in plans))
+
+
+def _with_timetable(planned: PlannedSweep, facts: dict[str, Any], text: str) -> tuple[dict[str, Any], str]:
+    """Add how its time would be spent to a sweep's plan, as JSON values and as text."""
+    with tempfile.TemporaryDirectory() as scratch:
+        stages = timetable(planned.spec, plans_of(planned.experiments), Path(scratch))
+    lines = "\n".join(timetable_lines(planned.spec, stages)).expandtabs(LABEL_WIDTH)
+    return facts | {"timetable": [asdict(stage) for stage in stages]}, f"{text}\n{lines}"
 
 
 def _sweep(home: Home, invocation: Invocation, requests: list[Request], typed: dict[str, Any]) -> None:
@@ -69,7 +88,7 @@ def _sweep(home: Home, invocation: Invocation, requests: list[Request], typed: d
         for later in requests[1:]:  # Bad input is found before the first treebank is swept.
             planner.plan(later)
         for request in requests:
-            planned, result = _run(planner, planner.plan(request))
+            planned, result = run_planned(planner, planner.plan(request))
             results.append(result)
     if invocation.as_json:
         _print_json([result.as_json() for result in results])
@@ -84,10 +103,11 @@ def _sweep(home: Home, invocation: Invocation, requests: list[Request], typed: d
         raise typer.Exit(1)
 
 
-def _run(planner: Planner, planned: PlannedSweep) -> tuple[PlannedSweep, SweepResult]:
+def run_planned(planner: Planner, planned: PlannedSweep) -> tuple[PlannedSweep, SweepResult]:
     """Announce a sweep and run it. Return it as it ran, since its corpus may have been renamed, with its result."""
     from platform.store.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
 
+    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"  # Sent again blindly, a request could make a second run.
     spec = planned.spec
     spec.inputs.warn()
     facts, text = describe_plan(spec, planned.experiments)

@@ -5,19 +5,20 @@ Ray must not be imported before `connection.connect`, and MLflow loads slowly. S
 
 import logging
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-import typer
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from arcsweep.errors import InputError
 from arcsweep.files.writing import UNWRITABLE
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
 from platform.sweep.driver.planning import PlannedSweep
-from platform.sweep.engine.journal import open_journal
+from platform.sweep.engine.journal import find_journal, open_journal
+from platform.sweep.engine.stopping import StopRequest
 from platform.sweep.summary import command_line
 from trainables.storage import Storage
 
@@ -30,12 +31,20 @@ INTERRUPTED = 130  # The exit status after Ctrl-C or SIGTERM.
 log = logging.getLogger(__name__)
 
 
+class SweepInterrupted(RuntimeError):
+    """A sweep was interrupted, or something that it depends on failed. The message says how to resume it."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 def launch(home: Home, planned: PlannedSweep, registry: "Registry") -> SweepResult:
     """Take the sweep's lock, check the cluster, record the settings, and run the sweep to its end.
 
     Raises:
         InputError: The sweep cannot start.
-        typer.Exit: It was interrupted, or something that it depends on failed. It can then be resumed.
+        SweepInterrupted: It was interrupted, or something that it depends on failed. It can then be resumed.
     """
     from platform.store.pruning import reclaim
     from platform.sweep.engine.capacity import Capacity
@@ -43,15 +52,18 @@ def launch(home: Home, planned: PlannedSweep, registry: "Registry") -> SweepResu
     from platform.sweep.flow import SweepFlow
     from platform.sweep.results.mirror import Mirror
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has just set its own.
     spec = planned.spec
     request = spec.request
     name = spec.settings.name
     with ExitStack() as held:
+        if threading.current_thread() is threading.main_thread():  # Ray has just set a handler of its own.
+            held.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         with _refusing_to_start(name):
             home.sweep(name).mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(home.sweep(name) / "lock", blocking=False))
-            check_nodes(Storage(home.storage(request.storage, name)), is_named=bool(request.storage))
+            held.enter_context(_lock_of(home, name).acquire(blocking=False))
+            storage = Storage(home.storage(request.storage, name))
+            check_nodes(storage, is_named=bool(request.storage))
+            StopRequest(storage).withdraw()
             capacity = Capacity.survey(request, spec.uses_gpu)
             journal = open_journal(home, request.storage, name)
             is_resumed = bool(journal.settings)
@@ -64,6 +76,37 @@ def launch(home: Home, planned: PlannedSweep, registry: "Registry") -> SweepResu
             result = SweepFlow(home, spec, journal, mirror, capacity).run(planned.experiments, planned.may_train)
             unless_finished.pop_all()
     return result
+
+
+def stop(home: Home, storage: str | None, name: str) -> None:
+    """Ask a running sweep to end with the best that it has, and wait for that if it runs on this machine.
+
+    Raises:
+        InputError: There is no such sweep, or it is not running.
+    """
+    _, settings = find_journal(home, storage, name)
+    is_here = home.sweep(name).exists() and _is_running(home, name)
+    if not (is_here or settings.request.storage):
+        raise InputError(f"the sweep {name} is not running.")
+    StopRequest(Storage(home.storage(settings.request.storage, name))).make()
+    if not is_here:
+        log.info("If the sweep %s is running elsewhere, it will end with the best models so far.", name)
+        return
+    log.info("The sweep %s is testing and registering the best models so far.", name)
+    with _lock_of(home, name):
+        log.info("It has ended. To go on from there: %s", command_line(home, None, "sweep", "--resume", name))
+
+
+def _lock_of(home: Home, name: str) -> BaseFileLock:
+    return FileLock(home.sweep(name) / "lock")
+
+
+def _is_running(home: Home, name: str) -> bool:
+    try:
+        with _lock_of(home, name).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 @contextmanager
@@ -79,7 +122,7 @@ def _refusing_to_start(name: str) -> Iterator[None]:
 
 @contextmanager
 def _explaining_how_to_resume(home: Home, planned: PlannedSweep) -> Iterator[None]:
-    """Turn an interruption or a failure of the machinery into an exit status, and give the command that goes on."""
+    """Turn an interruption or a failure of the machinery into an error that gives the command that goes on."""
     from ray.exceptions import RayError
 
     from platform.store.tracking import STORE_ERRORS
@@ -92,10 +135,8 @@ def _explaining_how_to_resume(home: Home, planned: PlannedSweep) -> Iterator[Non
     try:
         yield
     except KeyboardInterrupt:
-        log.info("Stopped. To continue: %s", resume)
-        raise typer.Exit(INTERRUPTED) from None
+        raise SweepInterrupted(f"Stopped. To continue: {resume}", INTERRUPTED) from None
     except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
         cause = getattr(error, "cause", None)  # A task's traceback is shown, unless the machine failed.
         shown = cause if isinstance(cause, (*UNWRITABLE, UnusableGpu)) else error
-        log.error("%s\nThe sweep has stopped. When that is mended: %s", shown, resume)
-        raise typer.Exit(RESUMABLE) from None
+        raise SweepInterrupted(f"{shown}\nThe sweep has stopped. When that is mended: {resume}", RESUMABLE) from None

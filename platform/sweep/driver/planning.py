@@ -1,7 +1,9 @@
 """Settles what a sweep will do, whether it is new, resumed or a refit. All input is read and checked here."""
 
 import json
-from contextlib import ExitStack
+import re
+import time
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,14 +14,19 @@ from arcsweep.errors import InputError
 from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
+from platform.sweep.driver.timing import check_time_budget
 from platform.sweep.engine.journal import RESULT, Journal, find_journal, open_journal
 from platform.sweep.experiments import experiments_of
-from platform.sweep.experiments.base import Experiment
+from platform.sweep.experiments.base import Experiment, plans_of
+from platform.sweep.experiments.parsers import Parsers
+from platform.sweep.search.history import earlier_winners
 from platform.sweep.spec.options import Invocation
+from platform.sweep.spec.refitting import refit_spec
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
-from platform.sweep.spec.resuming import EXTENDING, refit_spec, resumed_spec
-from platform.sweep.spec.settings import Spec
+from platform.sweep.spec.resuming import EXTENDING, SEARCHING_ON, resumed_spec, without_time_budget
+from platform.sweep.spec.settings import Settings, Spec
+from platform.sweep.spec.steering import NO_STEERING, Steering
 from platform.sweep.summary import command_line
 from trainables.storage import Storage
 
@@ -48,7 +55,7 @@ class PlannedSweep:
             return self
         request = request.model_copy(update={"corpus_name": name})
         inputs = replace(self.spec.inputs, corpus=replace(corpus, name=name))
-        spec = Spec(settings.model_copy(update={"request": request}), inputs)
+        spec = replace(self.spec.with_settings(request=request), inputs=inputs)
         return replace(self, spec=spec, experiments=[replace(experiment, spec=spec) for experiment in self.experiments])
 
 
@@ -61,26 +68,39 @@ class Planner:
         invocation: The options that say whether a sweep is resumed, refitted or only described.
         typed: The options that the user typed.
         connections: Keeps Ray connected until the command ends. A cluster is joined early, to learn its size.
+        steering: A program's own sampler and objective.
     """
 
     home: Home
     invocation: Invocation
     typed: dict[str, Any]
     connections: ExitStack
+    steering: Steering = NO_STEERING
 
     def plan(self, request: Request) -> PlannedSweep:
         """Return the sweep that a request asks for, or raise an InputError."""
+        asked_at = time.time()
+        if self.invocation.resume and self.invocation.refit:
+            raise InputError("give either --resume or --refit.")
         if self.invocation.resume:
-            return self._resumed(request, self.invocation.resume)
+            return self._resumed(request, self.invocation.resume, asked_at)
         spec = self._refit_spec(request, self.invocation.refit) if self.invocation.refit else self._new_spec(request)
         name = spec.settings.name
         if open_journal(self.home, spec.request.storage, name).settings:
             raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
-        return PlannedSweep(spec, experiments_of(spec))
+        spec = replace(spec, steering=self.steering).with_settings(resumed=asked_at, steered_by=self.steering.given)
+        if self.steering.objective:  # It weighs speed and size itself, and its values are not points of a score.
+            spec = spec.with_settings(lead=0)
+        spec = spec.with_settings(
+            earlier_winners=earlier_winners(self.home, spec), left_out=Parsers(spec).unaffordable()
+        )
+        experiments = experiments_of(spec)
+        check_time_budget(spec, plans_of(experiments))
+        return PlannedSweep(spec, experiments)
 
     def _new_spec(self, request: Request) -> Spec:
         cores = None
-        if request.address:
+        if request.address or connection.is_connected():
             self.connections.enter_context(connection.connect(request.address))
             cores = connection.cores()
         try:
@@ -91,20 +111,51 @@ class Planner:
             fetch = command_line(self.home, None, "data", "fetch", *_fetch_options(request, error))
             raise InputError(f"{error}, and a dry run downloads nothing. Run `{fetch}`, or give --data.") from None
 
-    def _refit_spec(self, request: Request, run_id: str) -> Spec:
+    def _refit_spec(self, request: Request, trial: str) -> Spec:
+        """Plan the refit of a trial that is given by its key, or else by the id of its MLflow run."""
+        if recorded := self._settings_with_trial(trial):
+            return refit_spec(self.home, recorded, self.typed)
         from platform.store.registry import Registry
         from platform.sweep.results.parent_run import recorded_settings
 
         registry = Registry.open(self.home, request.tracking_uri)
-        return refit_spec(self.home, recorded_settings(registry, request, run_id), self.typed)
+        return refit_spec(self.home, recorded_settings(registry, request, trial), self.typed)
 
-    def _resumed(self, request: Request, name: str) -> PlannedSweep:
+    def _settings_with_trial(self, key: str) -> Settings | None:
+        """Return the settings of the home's latest sweep that has a trial whose key starts so, with it to refit."""
+        if not re.fullmatch(r"[0-9a-f]{6,}", key):
+            return None
+        found: list[Settings] = []
+        for folder in self.home.sweep("").glob("*"):
+            with suppress(InputError, OSError):
+                journal = Journal(folder)
+                jobs = [result.job for result in journal.latest.values() if result.job.key.startswith(key)]
+                for job in jobs:
+                    assert journal.settings
+                    chain = [link.but(until=1.0, key=link.key) for link in journal.chain(job)]
+                    found.append(journal.settings.model_copy(update={"refit": chain}))
+        if len({settings.refit[-1].key for settings in found}) > 1:
+            raise InputError(f"--refit: the keys of several trials start with {key}. Give more of it.")
+        return max(found, key=lambda settings: settings.started, default=None)
+
+    def _resumed(self, request: Request, name: str, asked_at: float) -> PlannedSweep:
         """Plan a sweep again. One that has ended, and is given only --with-test, trains nothing."""
         journal, recorded = find_journal(self.home, request.storage, name)
         jobs = [result.job for result in journal.latest.values()]
         spec = resumed_spec(self.home, recorded, request, self.typed, jobs)
-        asks_for_test = not self.typed.get("no_test", True)
+        if self.steering.given != recorded.steered_by:
+            given = " and ".join(recorded.steered_by) or "no sampler or objective of its own"
+            raise InputError(f"the sweep {name} had {given}. Resume it with the same, through `platform.sweep.run`.")
         asks_for_trials = bool(EXTENDING & self.typed.keys())
+        searches_on = bool(SEARCHING_ON & self.typed.keys())
+        if recorded.request.time_budget and asks_for_trials and not searches_on and self._has_ended(spec, journal):
+            spec = without_time_budget(spec)
+        spent = 0 if searches_on else _seconds_spent(recorded, journal)
+        spec = replace(spec, steering=self.steering).with_settings(resumed=asked_at, spent=spent)
+        if "time_budget" in self.typed:
+            unaffordable = Parsers(spec.with_settings(left_out=[])).unaffordable()
+            spec = spec.with_settings(left_out=[system for system in recorded.left_out if system in unaffordable])
+        asks_for_test = not self.typed.get("no_test", True)
         only_tests = asks_for_test and not asks_for_trials and self._has_ended(spec, journal)
         return PlannedSweep(spec, experiments_of(spec), may_train=not only_tests)
 
@@ -117,6 +168,14 @@ class Planner:
                 if trials.finished + trials.failed >= len(journal.latest):
                     return True
         return False
+
+
+def _seconds_spent(recorded: Settings, journal: Journal) -> float:
+    """Return how much of its time budget a sweep has used. Its last run counts until its last result."""
+    if not recorded.resumed:  # It did not record its time.
+        return 0
+    last_ended = max((result.ended for result in journal.results.values()), default=0)
+    return recorded.spent + max(last_ended - recorded.resumed, 0)
 
 
 def _fetch_options(request: Request, error: Unreachable) -> list[str]:

@@ -42,7 +42,7 @@ class Capacity:
         """
         if wants_gpu and (share := _usable_gpu_share(request)):
             return cls(request, share)
-        if not can_place({"CPU": 1}, bool(request.address), if_unknown=True):
+        if not can_place({"CPU": 1}, _is_joined(request), if_unknown=True):
             raise InputError(
                 f"a trial needs a core, but {_there_is_none(request)}. Start a worker, or raise its `max_workers`."
             )
@@ -82,7 +82,7 @@ class Capacity:
         if self.request.parallel:
             return self.request.parallel
         cores = connection.cores()
-        waiting = max(cores, LEAST_WAITING) if self.request.address else 0
+        waiting = max(cores, LEAST_WAITING) if _is_joined(self.request) else 0
         return cores + waiting
 
 
@@ -98,7 +98,7 @@ _ON_GPU = ray.remote(max_retries=RETRIES, max_calls=1)(_run_task)  # Only a proc
 def _usable_gpu_share(request: Request) -> float:
     """Return the least share of a GPU that a job is to get, or 0 if the sweep must do without."""
     asked = request.gpus_per_trial
-    is_joined = bool(request.address)
+    is_joined = _is_joined(request)
     share = _share_for_each_core() if asked is None else asked
     if not share:
         return 0
@@ -131,7 +131,12 @@ def _has_cuda() -> bool:
     return torch.cuda.is_available()
 
 
+def _is_joined(request: Request) -> bool:
+    """Return whether the sweep may be on a cluster, which a program may have joined before it asked for the sweep."""
+    return bool(request.address) or connection.is_joined()
+
+
 def _there_is_none(request: Request) -> str:
-    if request.address:
+    if _is_joined(request):
         return "no node of the cluster has one, and its autoscaler can launch none"
     return "there is none here"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import arcsweep
 from arcsweep.errors import InputError
+from arcsweep.family import SKIPPED_EPOCHS
 from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.spec.settings import Settings
@@ -37,9 +38,9 @@ class Checkpoints:
             starts.append(self.of(stopped))
         return starts
 
-    def base_of(self, job: TrialJob) -> Checkpoint | None:
-        """Return the checkpoint that a job builds on, if it has a base."""
-        return self.of(self.journal.furthest[job.base]) if job.base else None
+    def needed_by(self, job: TrialJob) -> dict[str, Checkpoint]:
+        """Return the checkpoints of the trials that a job needs, by their keys."""
+        return {key: self.of(self.journal.furthest[key]) for key in job.needs}
 
     def prune(self, losers: Container[str], is_running: bool) -> None:
         """Delete the files of the trials with these keys, and if none is running, all that belongs to no result."""
@@ -90,7 +91,7 @@ def _surviving_checkpoints(journal: Journal, storage: Storage) -> dict[str, Chec
     return {
         result.job.id: Checkpoint(storage, str(result.checkpoint))
         for result in journal.results.values()
-        if _job_folder(result) in folders
+        if _job_folder(result) in folders and SKIPPED_EPOCHS not in result.metrics
     }
 
 

@@ -16,7 +16,6 @@ from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank, concatenate
 from arcsweep.vectors import Vectors
 from platform.store.home import Home
-from platform.sweep.engine.costs import labelled_text_cost, relative_cost
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.taggers import CachedTagger, TaggerCache, TaggerData
 from platform.sweep.spec.settings import Spec
@@ -88,10 +87,6 @@ class Datasets:
     _whole_tables: dict[Vectors, Shared[Vectors]] = field(default_factory=dict)
     _cut_tables: dict[Vectors, Shared[Vectors]] = field(default_factory=dict)
 
-    def relative_cost(self, dataset: Dataset) -> float:
-        """Return the cost of a trial on a dataset with all its added trees, as a multiple of one on the gold ones."""
-        return relative_cost(self.spec, dataset) * labelled_text_cost(self.spec, self._labelled(dataset).words)
-
     def prepare(self, wanted: Iterable[Dataset]) -> None:
         """Prepare those datasets that are new. All their taggers and the tokeniser are trained side by side."""
         sentences = self.spec.inputs.corpus.train
@@ -146,9 +141,7 @@ class Datasets:
             if origin.tagger is not None and not isinstance(origin, UntouchedDataset)
         }
         wanted = [
-            TaggerData(
-                source, self._gold(source), self._labelled(source), self._table(source), self.relative_cost(source)
-            )
+            TaggerData(source, self._gold(source), self._labelled(source), self._table(source))
             for source in dict.fromkeys(sources.values())
         ]
         cached = TaggerCache(self.home, self.spec, self.capacity, self.progress).provide(wanted)
@@ -223,7 +216,7 @@ class Datasets:
             self.shared[self.spec.data_hash(part)] = Shared.of(own)
 
     def _other_megabytes(self, dataset: Dataset, tagger: Tagger | None, seen: Seen) -> float:
-        """Return the size of what a dataset's models have beside their parsers and mappers."""
+        """Return the size of what a dataset's models have beside what their trials train."""
         inputs = self.spec.inputs
         if inputs.folds:  # Such a model also keeps a parse of each dev sentence, about as long as the gold one.
             (dev,) = inputs.dev.values()

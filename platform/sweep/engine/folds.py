@@ -5,6 +5,7 @@ That job is never run. Its *parts* are, which are the same job with a fold held 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -14,7 +15,7 @@ from arcsweep.corpora.folds import WHOLE
 from arcsweep.evaluation.agreement import Hits
 from arcsweep.evaluation.scoring import Tally, margins_of_mean, pool
 from platform.sweep.engine.journal import Journal, Result
-from platform.sweep.engine.steps import Prepare, Steps, Wait
+from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.spec.settings import Spec
 from trainables.job import TrialJob
 
@@ -34,10 +35,17 @@ class Folds:
             return job
         dataset = job.dataset.in_fold(fold)
         part = job.but(dataset=dataset, data=self.spec.data_hash(dataset))
-        if not job.base:
-            return part
-        base = self.journal.latest[job.base].job
-        return part.on_base(self.part(base, fold).key)
+        return part.needing([self.part(self.journal.latest[key].job, fold).key for key in job.needs])
+
+    def whole_part(self, job: TrialJob) -> TrialJob:
+        """Return the job whose model is the one that is tested and registered."""
+        return self.part(job, WHOLE)
+
+    def parts(self, job: TrialJob) -> list[TrialJob]:
+        """Return the jobs that are run in place of one."""
+        if not self.spec.inputs.folds or job.dataset.fold is not None:
+            return [job]
+        return [self.part(job, fold) for fold in self.spec.inputs.folds]
 
     def fitted(self, result: Result, fold: int = WHOLE) -> Result:
         """Return the result of the part whose checkpoint holds a trial's model for this fold."""
@@ -51,47 +59,28 @@ class Folds:
     def expanded(self, steps: Steps, on_result: OnResult) -> Steps:
         """Yield the steps with parts in place of their jobs.
 
-        A job's result is pooled when it is first waited for. It then goes to the journal and to `on_result`.
+        A job's result is pooled once all its parts have theirs. It then goes to the journal and to `on_result`.
         """
-        unpooled: dict[str, TrialJob] = {}
-        for step in steps:
+        unpooled: dict[str, tuple[TrialJob, list[str]]] = {}  # Each job and the ids of its parts, by its own id.
+        for step in chain(steps, [Wait()]):
             if isinstance(step, TrialJob):
-                unpooled[step.id] = step
-                yield from self._parts(step)
-            elif isinstance(step, Prepare):
-                yield from self._wait_and_pool(Wait(), unpooled, on_result)
-                yield step
+                parts = self.parts(step)
+                if parts != [step] and step.id not in self.journal.results:
+                    unpooled[step.id] = step, [part.id for part in parts]
+                yield from parts
+            elif isinstance(step, Wait) and step.jobs:
+                yield Wait([part for job in step.jobs for part in self.parts(job)])
             else:
-                yield from self._wait_and_pool(step, unpooled, on_result)
-        yield from self._wait_and_pool(Wait(), unpooled, on_result)
+                yield step
+            for job, part_ids in list(unpooled.values()):
+                if all(part_id in self.journal.results for part_id in part_ids):
+                    del unpooled[job.id]
+                    result = self._pooled(job, [self.journal.results[part_id] for part_id in part_ids])
+                    self.journal.add(result)
+                    on_result(result)
 
-    def _wait_and_pool(self, wait: Wait, unpooled: dict[str, TrialJob], on_result: OnResult) -> Steps:
-        """Wait for the parts of some jobs, record those jobs' results, and take them out of `unpooled`."""
-        if wait.jobs is None:
-            jobs = list(unpooled.values())
-            yield Wait()
-        else:
-            jobs = wait.jobs
-            yield Wait([part for job in jobs for part in self._parts(job)])
-        for job in jobs:
-            was_unpooled = unpooled.pop(job.id, None) is not None
-            if not was_unpooled or job.id in self.journal.results:
-                continue
-            if result := self._pooled(job):
-                self.journal.add(result)
-                on_result(result)
-
-    def _parts(self, job: TrialJob) -> list[TrialJob]:
-        if not self.spec.inputs.folds or job.dataset.fold is not None:
-            return [job]
-        return [self.part(job, fold) for fold in self.spec.inputs.folds]
-
-    def _pooled(self, job: TrialJob) -> Result | None:
-        """Return a job's result from those of its parts, or None if one was not run, as when a sweep may not train."""
-        ids = [part.id for part in self._parts(job)]
-        if any(part_id not in self.journal.results for part_id in ids):
-            return None
-        parts = [self.journal.results[part_id] for part_id in ids]
+    def _pooled(self, job: TrialJob, parts: list[Result]) -> Result:
+        """Return a job's result from those of its parts."""
         fields: dict[str, Any] = {
             "job": job,
             "checkpoint": None,

@@ -1,4 +1,4 @@
-"""A sweep's record: its settings and every trial's result, one JSON object a line. All else can be rebuilt from it."""
+"""A sweep's record: its settings, decisions and results, one JSON object a line. All else can be rebuilt from it."""
 
 import json
 import os
@@ -6,16 +6,18 @@ from collections import ChainMap
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 from pyarrow import ArrowException
+from pydantic import BaseModel
 
 from arcsweep.corpora.names import check_name
 from arcsweep.errors import InputError, unknown_name
 from platform.store.formats import FORMAT, upgraded_entry
 from platform.store.home import Home
 from platform.sweep.spec.limits import Limits
-from platform.sweep.spec.settings import Settings, StoredJob
+from platform.sweep.spec.settings import Settings, Spec, StoredJob
+from platform.sweep.spec.steering import TrialFigures
 from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
 from trainables.trial_data import SIZE, SPEED
@@ -43,6 +45,11 @@ class Result(Outcome):
         return "complete" if self.complete else "stopped early"
 
     @property
+    def share_trained(self) -> float:
+        """The share of its schedule that this job trained, without any that it found in a checkpoint."""
+        return self.progress - self.began
+
+    @property
     def speed(self) -> float:
         """The words a second that its model tags and parses, or 0 if it was not timed."""
         return self.metrics.get(SPEED, 0)
@@ -63,6 +70,27 @@ class Result(Outcome):
     def mean(self, domains: list[str], metric: str) -> float:
         """Return the mean of one of its dev scores over some domains. It scores 0 for columns that it does not fill."""
         return fmean(self.scores[domain].get(metric, 0) for domain in domains)
+
+    def worth(self, spec: Spec, domains: list[str]) -> float:
+        """Return what a sweep searches for and chooses by: its metric's mean over some domains, or its objective."""
+        objective = spec.steering.objective
+        if not objective:
+            return self.mean(domains, spec.request.metric)
+        scores = {metric: self.mean(domains, metric) for metric in self.scores[domains[0]]}
+        return float(objective(TrialFigures(scores, self.speed, self.megabytes)))
+
+
+class Decision(BaseModel, frozen=True):
+    """A search's choice of what to run next."""
+
+    job: StoredJob
+    reason: str  # Where the configuration came from, such as `portfolio`, or that it was `promoted`.
+    began: float = 0  # The share of its schedule that an earlier job has trained.
+
+    @classmethod
+    def of(cls, job: TrialJob, reason: str, began: float = 0) -> Self:
+        """Return the decision to run a job of any stage."""
+        return cls.model_validate({"job": job, "reason": reason, "began": began})
 
 
 class _JournalLines:
@@ -126,6 +154,7 @@ class Journal:
         settings: The settings that were recorded last, or None if the sweep has not begun.
         results: Each job's result, by the job's id.
         latest: Each configuration's furthest result, by its key. The folds of a cross-validated trial are left out.
+        decisions: What searches chose under a time budget, by the job's id.
     """
 
     def __init__(self, folder: Path, copy: Storage | None = None) -> None:
@@ -133,6 +162,7 @@ class Journal:
         self.settings: Settings | None = None
         self.results: dict[str, Result] = {}
         self.latest: dict[str, Result] = {}
+        self.decisions: dict[str, Decision] = {}
         self._latest_parts: dict[str, Result] = {}
         self._lines = _JournalLines(self.path, copy)
         for number, line in enumerate(self._lines.found, 1):
@@ -154,6 +184,14 @@ class Journal:
         """Record results, and return once they are on the disk."""
         self._append([{"result": result.model_dump(mode="json")} for result in results])
 
+    def decide(self, decision: Decision) -> None:
+        """Record a decision before its job starts."""
+        self._append([{"decision": decision.model_dump(mode="json")}])
+
+    def unfinished(self) -> list[Decision]:
+        """Return the decisions whose jobs have no result."""
+        return [decision for job_id, decision in self.decisions.items() if job_id not in self.results]
+
     def successes(self, jobs: Iterable[TrialJob]) -> list[Result]:
         """Return the results of those of the jobs that have ended without an error."""
         ended = [self.results[job.id] for job in jobs if job.id in self.results]
@@ -161,9 +199,8 @@ class Journal:
 
     def chain(self, job: TrialJob) -> list[TrialJob]:
         """Return a job, after those that it builds on."""
-        if job.follows not in self.latest:
-            return [job]
-        return [*self.chain(self.latest[str(job.follows)].job), job]
+        earlier = [self.latest[key].job for key in job.needs or [job.follows] if key in self.latest]
+        return [*(link for needed in earlier for link in self.chain(needed)), job]
 
     def check_owner(self) -> None:
         """Raise an OSError if another driver has resumed this sweep from its storage. This one must then stop."""
@@ -176,7 +213,11 @@ class Journal:
             self._replay(entry)
 
     def _replay(self, entry: dict[str, Any]) -> None:
-        if "settings" not in entry:
+        if "decision" in entry:
+            decision = Decision.model_validate(entry["decision"])
+            self.decisions[decision.job.id] = decision
+            return
+        if "result" in entry:
             self._hold(Result.model_validate(entry["result"]))
             return
         self.settings = Settings.model_validate(entry["settings"])

@@ -14,22 +14,28 @@ _LEAST_WORK = 1e-6  # Every job counts for something, so that the share done is 
 
 
 class Progress:
-    """A context manager that shows how far a sweep is. Work is in the units of `TrialJob.cost`: rough CPU seconds.
+    """A context manager that shows how far a sweep is. Work is in predicted CPU seconds.
 
     Attributes:
         total: The work of this run, without what was done before a resume. Callers add to it as they find more.
     """
 
-    def __init__(self, total: float, done: dict[str, float], metric: str) -> None:
+    def __init__(
+        self, total: float, done: dict[str, float], metric: str, ends: float = math.inf, is_timed: bool = False
+    ) -> None:
         """Start the clock from which the time left is estimated.
 
         Args:
             total: The work of the whole sweep, with any that was done before a resume.
             done: The work done before a resume, by job key. `advance` updates this dictionary in place.
             metric: The name of the score to show, such as `las`.
+            ends: When its budget of time or of work should end, as `time.time` counts.
+            is_timed: Whether that is a time budget. The share of the time is then shown, and not that of the work.
         """
         self.total = total - sum(done.values())
         self._work_by_job = done
+        self._ends = ends
+        self._is_timed = is_timed
         self._metric = metric.upper()
         self._work_this_run = 0.0
         self._best_score = 0.0
@@ -65,6 +71,9 @@ class Progress:
         self._work_by_job[job] = cost
         self._best_score = max(self._best_score, score)
         share = self._work_this_run / max(self.total, self._work_this_run)
+        if self._is_timed:
+            elapsed = time.monotonic() - self._started
+            share = elapsed / (elapsed + max(self._ends - time.time(), 0))
         text = self._describe(stage, share)
         self._bar.update(self._task, completed=share, description=text)
         if not stderr.is_terminal and time.monotonic() - self._last_logged > LOG_SECONDS:
@@ -72,9 +81,11 @@ class Progress:
             stderr.print(text)
 
     def _describe(self, stage: str, share: float) -> str:
-        facts = [f"{stage} fits", f"{share:.0%} of all work"]
+        facts = [f"{stage} fits", f"{share:.0%} of {'the time' if self._is_timed else 'all work'}"]
         if self._best_score:
             facts.append(f"best mean dev {self._metric} {self._best_score:.2f}")
         seconds_left = (time.monotonic() - self._started) * (1 - share) / share
+        if self._ends > time.time():  # The work does not count a long fit until it has ended.
+            seconds_left = min(seconds_left, self._ends - time.time())
         facts.append(f"about {timedelta(seconds=round(seconds_left))} left")
         return ", ".join(facts)

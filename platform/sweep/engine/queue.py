@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from platform.sweep.engine.steps import Prepare, Steps, Wait
+from platform.sweep.engine.steps import Pause, Prepare, Steps, Wait
 from trainables.job import TrialJob
 
 _NEWEST_WEIGHT = 0.2  # The weight of the latest job in the moving average of its kind's seconds.
@@ -66,6 +66,11 @@ class Queue:
         if alone:
             self._alone.update(job.id for job in jobs)
 
+    def abandon(self) -> None:
+        """Give up every job that is ready or under way. The search goes on as if they had ended with no result."""
+        self._ready.clear()
+        self._open.clear()
+
     def _fill(self, seconds: float, slots: int) -> float:
         """Draw short jobs from the search until every slot could have a full pack. Return the ready work's seconds."""
         total = sum(min(self._cost(job), seconds) for job in self._ready)
@@ -81,6 +86,11 @@ class Queue:
         """Make one more job ready, unless a wait, a `Prepare` or the end comes first. Return whether it did."""
         while isinstance(self._pause, Wait) and self._is_over(self._pause):
             step = next(self._steps, None)
+            if isinstance(step, Pause):
+                self._pause = Wait([])
+                if self._open:
+                    return False
+                continue
             if not isinstance(step, TrialJob):
                 self._pause = step
                 continue

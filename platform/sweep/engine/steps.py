@@ -1,7 +1,7 @@
 """The steps of a search, which is a generator of trial jobs and waits.
 
-A search reads only results that it has waited for. So its choices do not depend on the order in which trials end, and
-replaying it over a journal asks for the same jobs again.
+A search that reads only results that it has waited for makes the same choices in whatever order trials end, and
+replaying it over a journal asks for the same jobs again. Under a time budget, a search takes results as they come.
 """
 
 from collections import deque
@@ -19,13 +19,18 @@ class Wait:
 
 
 @dataclass(frozen=True)
+class Pause:
+    """A step that gives the engine a turn if any job is under way. The search then looks whether one has ended."""
+
+
+@dataclass(frozen=True)
 class Prepare:
     """A step that makes a call once every trial has ended. Tune has then let go of the workers, so it may run tasks."""
 
     call: Callable[[], None]
 
 
-Steps = Iterator[TrialJob | Wait | Prepare]
+Steps = Iterator[TrialJob | Wait | Pause | Prepare]
 
 
 def together(searches: Iterable[Steps]) -> Steps:

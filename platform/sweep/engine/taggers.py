@@ -16,6 +16,7 @@ from arcsweep.treebank import Ints, Treebank
 from arcsweep.vectors import Vectors
 from platform.store.home import CACHE_FORMAT, Home
 from platform.sweep.engine.progress import Progress
+from platform.sweep.spec.costs import tagger_seconds
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import Dataset
 from trainables.shards import Shards
@@ -25,7 +26,6 @@ from trainables.tagging import FitTagger, Jackknife, JackknifeShards
 if TYPE_CHECKING:  # It imports Ray.
     from platform.sweep.engine.capacity import Capacity
 
-TAGGER_COST = 7  # Roughly a tagger's seconds on a large treebank, for estimating the time left.
 SHARDS_IN_A_TASK = 8
 _TAGGER_FILE = "tagger.safetensors"
 _TRAIN_FILE = "train.parquet"
@@ -40,14 +40,12 @@ class TaggerData:
         bank: The annotated sentences.
         labelled: The model-labelled sentences.
         vectors: The table of vectors, which may be cut down to the words that are needed.
-        relative_cost: The cost of a fit, as a multiple of one on all the gold trees.
     """
 
     dataset: Dataset
     bank: Treebank
     labelled: Shards
     vectors: Shared[Vectors]
-    relative_cost: float
 
 
 @dataclass(frozen=True)
@@ -119,14 +117,14 @@ class TaggerCache:
         bank = Shared.of(data.bank)
         seed = self.spec.request.seed
         jobs = [FitTagger(bank, data.labelled, data.vectors, seed, self._config(data), fold, start) for fold in folds]
-        self.progress.total += len(jobs) * TAGGER_COST * data.relative_cost
+        self.progress.total += len(jobs) * tagger_seconds(self.spec, data.dataset)
         return [self.capacity.submit(job) for job in jobs]
 
     def _finish(self, data: TaggerData, fits: list[Future[Tagger]], cached: CachedTagger) -> None:
         taggers = []
         for number, fit in enumerate(fits):
             taggers.append(fit.result())
-            self.progress.advance("tagger", f"{cached.folder.name} {number}", TAGGER_COST * data.relative_cost)
+            self.progress.advance("tagger", f"{cached.folder.name} {number}", tagger_seconds(self.spec, data.dataset))
         whole, *of_folds = taggers
         train = data.bank if self.spec.request.gold_tags else self._jackknife(data, of_folds, cached.labelled)
         cached.save(whole, train)

@@ -10,10 +10,9 @@ import os
 import pickle
 import time
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import ray
 from ray import tune
@@ -38,10 +37,31 @@ PACK_SECONDS_A_SLOT = 0.1
 LEAST_PACK_SECONDS = 2
 MOST_PACK_SECONDS = 60
 PRUNE_EVERY = 1_000  # The number of results after which the files of losers are deleted.
+PRUNE_SECONDS = 300  # They are also deleted this often, since a few checkpoints may be large.
 SLOTS_SECONDS = 2  # How often the cluster's size is looked up.
 SLOW_SECONDS = 120  # A trial that takes this long between checkpoints says how far it is at each.
+_NEWEST_TRIALS = 8  # A trial that waits for a worker is among these.
 
 log = logging.getLogger(__name__)
+
+
+class Supervisor(Protocol):
+    """What the sweep does, and decides, while its trials run."""
+
+    def on_result(self, result: Result) -> None:
+        """Take note of a result, which is in the journal."""
+
+    def prune(self, is_running: bool) -> None:
+        """Delete the files that are no longer needed. `is_running` says whether trials are under way."""
+
+    def deadline(self) -> float | None:
+        """Return when a trial that starts now should have ended, as `time.time` counts, if there is such a time."""
+
+    def must_halt(self) -> bool:
+        """Return whether the trials that are under way are to be given up."""
+
+    def use_lull(self) -> None:
+        """Do some of the driver's own work, now that every trial has a worker."""
 
 
 @dataclass(frozen=True)
@@ -52,27 +72,26 @@ class Tuner:
         capacity: The cluster.
         checkpoints: The sweep's checkpoints, and with them its journal.
         datasets: The data that jobs train on.
-        on_result: Is called with each result, once it is in the journal.
-        prune: Deletes the files that are no longer needed. It is told whether trials are under way.
+        supervisor: The sweep that the trials belong to.
     """
 
     capacity: Capacity
     checkpoints: Checkpoints
     datasets: Datasets
-    on_result: Callable[[Result], None]
-    prune: Callable[[bool], None]
+    supervisor: Supervisor
 
     def run(self, queue: Queue) -> None:
         """Run all of a queue's steps, and return when its search has ended."""
         os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = "1000000"  # The feeder keeps count.
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
         while queue.prepare():
-            self.prune(False)
+            self.supervisor.prune(False)
             self._run_one_tuner(queue)
 
     def _run_one_tuner(self, queue: Queue) -> None:
-        """Run trials until the search ends or reaches a `Prepare`, or until Tune has seen too many."""
+        """Run trials until the search ends or reaches a `Prepare`, or they are halted, or Tune has seen too many."""
         feeder = _Feeder(self, queue)
+        halt = _Halt(self.supervisor)
         trainable = tune.with_resources(run_pack, lambda config: tune.PlacementGroupFactory([config["bundle"]]))
         tune_config = tune.TuneConfig(
             search_alg=feeder,
@@ -86,9 +105,12 @@ class Tuner:
             storage_path=f"{self.checkpoints.storage.root}/{FOLDER}",
             callbacks=[_Recorder(self, queue, feeder.packs)],
             failure_config=tune.FailureConfig(max_failures=RETRIES),
+            stop=halt,
             verbose=0,
         )
         tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
+        if halt.has_halted:
+            queue.abandon()
 
 
 class _OpenPack(NamedTuple):
@@ -163,7 +185,28 @@ class _Feeder(_Stateless, Searcher):
 
     def _order(self, job: TrialJob) -> Order:
         checkpoints = self._tuner.checkpoints
-        return Order(job, self._tuner.datasets.shared[job.data], checkpoints.starts_of(job), checkpoints.base_of(job))
+        return Order(
+            job=job,
+            data=self._tuner.datasets.shared[job.data],
+            starts=checkpoints.starts_of(job),
+            needed=checkpoints.needed_by(job),
+            deadline=self._tuner.supervisor.deadline(),
+        )
+
+
+class _Halt(_Stateless, tune.Stopper):
+    """The stopper that ends every trial at once, when the sweep says so."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.has_halted = False
+        self._supervisor = supervisor
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        self.has_halted = self.has_halted or self._supervisor.must_halt()
+        return self.has_halted
 
 
 class _NewestFirst(FIFOScheduler):
@@ -189,6 +232,7 @@ class _Recorder(_Stateless, tune.Callback):
         self._queue = queue
         self._packs = packs
         self._results_since_pruning = 0
+        self._last_pruned = time.monotonic()
         self._fault: OSError | None = None
 
     def on_trial_result(
@@ -220,9 +264,12 @@ class _Recorder(_Stateless, tune.Callback):
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         if self._fault:  # If it were raised where it arose, Tune would pass on only the exception's text.
             raise self._fault
-        if self._results_since_pruning >= PRUNE_EVERY:
+        if self._results_since_pruning >= PRUNE_EVERY or time.monotonic() > self._last_pruned + PRUNE_SECONDS:
             self._results_since_pruning = 0
-            self._tuner.prune(True)
+            self._last_pruned = time.monotonic()
+            self._tuner.supervisor.prune(True)
+        if all(trial.status != Trial.PENDING for trial in trials[-_NEWEST_TRIALS:]):
+            self._tuner.supervisor.use_lull()
 
     def _record(self, jobs: list[TrialJob], outcomes: list[Outcome]) -> None:
         results = [Result.model_validate(dict(outcome, job=job)) for job, outcome in zip(jobs, outcomes, strict=True)]
@@ -233,7 +280,7 @@ class _Recorder(_Stateless, tune.Callback):
             return
         for result in results:
             self._queue.end(result.job, None if result.error else result.seconds)
-            self._tuner.on_result(result)
+            self._tuner.supervisor.on_result(result)
         self._results_since_pruning += len(results)
 
 

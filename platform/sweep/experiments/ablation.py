@@ -20,10 +20,10 @@ from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped, real_mappers
 from platform.sweep.results.printing import MARGIN, columns, with_margin
-from platform.sweep.search.parsers import parser_job
-from trainables.parser import FitParser
+from platform.sweep.search.parsers import parser_job, usual_trial_seconds
 
 MOST_ARMS = 100
+TIME_SHARE = 0.5  # For each seed of the arms.
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,15 @@ class Ablation(Experiment):
         mappers_cost = Mappers(self.spec).plan().cost if self._parser_factors else 0
         if mappers_cost:
             lines.append("\tMappers are searched again on each arm's best parser.")
-        return Plan(cost=self._arm_count * (FitParser.cost * repeats + mappers_cost), lines=lines)
+        cost = self._arm_count * (usual_trial_seconds(self.spec) * repeats + mappers_cost)
+        return Plan(
+            title="arms",
+            cost=cost,
+            time_share=TIME_SHARE * (1 + repeats),
+            is_extra=True,
+            settles_parsers=True,
+            lines=lines,
+        )
 
     def steps(self, sweep: RunningSweep) -> Steps:
         yield from self._fill_in(sweep, self._parser_factors, of_mappers=False)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from arcsweep.results.sweep import SweepResult
 from platform.sweep.engine.datasets import Datasets
-from platform.sweep.engine.journal import Result
+from platform.sweep.engine.journal import Decision, Journal, Result
 from platform.sweep.engine.steps import Steps
+from platform.sweep.search.clock import Clock
+from platform.sweep.search.rounds import Claim
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import Dataset
 
@@ -23,7 +25,9 @@ class Plan:
     datasets: list[Dataset] = field(default_factory=list)
     # The datasets whose trials are candidates, if not all of `datasets` are.
     contending: list[Dataset] | None = None
-    # Roughly its CPU seconds on a large treebank, for estimating the time left.
+    # What the timetable of a dry run calls it.
+    title: str = "further trials"
+    # Its predicted CPU seconds. That much time is kept for it, unless it has a `time_share`.
     cost: float = 0
     # The most trials of each kind, for the printed plan.
     trials: dict[str, int] = field(default_factory=dict)
@@ -31,12 +35,28 @@ class Plan:
     lines: list[str] = field(default_factory=list)
     # Its further keys of `--dry-run --json`.
     facts: dict[str, Any] = field(default_factory=dict)
-    # The share of --time-budget that the experiments before it must leave.
+    # Its weight in the division of the time, if it can use any amount. The search of parsers has 1.
     time_share: float = 0
+    # The predicted seconds by the clock that it needs for a first model. A shorter time budget is refused.
+    least_seconds: float = 0
+    # Whether its jobs are run however late it is, and after --stop, because the winners need them.
+    is_essential: bool = False
+    # Whether it is done on top of a budget of work, and so takes none of it. It does share a time budget.
+    is_extra: bool = False
+    # Whether its work would be lost if a better parser were found afterwards. Leftover time is then not searched in.
+    settles_parsers: bool = False
+    # Returns its first decisions, which a dry run shows.
+    preview: Callable[[Journal, Clock], list[Decision]] | None = None
     # Runs the tasks that must come before the sweep's first trial, such as those that may find bad input.
     setup: Callable[[Datasets], None] | None = None
     # Makes a more exact plan, which only a dry run takes the time for.
     for_dry_run: Callable[[], "Plan"] | None = None
+
+    def claim(self, spec: Spec) -> Claim:
+        """Return what it asks of the time."""
+        if self.is_extra and not spec.request.time_budget:
+            return Claim(share=0, seconds=0)
+        return Claim(self.time_share, self.cost / spec.settings.cores)
 
 
 @dataclass(frozen=True)
@@ -49,6 +69,8 @@ class Nominees:
     shipped: list[list[Result]] = field(default_factory=list)
     # Trials whose checkpoints it needs, though they may win nothing.
     spared: list[Result] = field(default_factory=list)
+    # Trials whose checkpoints are only kept for a later run. Unlike the `spared`, they are never trained again.
+    kept: list[Result] = field(default_factory=list)
 
 
 @dataclass

@@ -6,7 +6,6 @@ from typing import Any
 from arcsweep.results.sweep import Borrowed, SweepResult
 from arcsweep.results.tables import Table
 from arcsweep.treebank import Treebank
-from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.experiments.base import Experiment, Plan
@@ -15,10 +14,12 @@ from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.printing import columns, with_margin
-from platform.sweep.search.parsers import parser_job
-from platform.sweep.search.time_budget import PARSERS_SHARE
+from platform.sweep.search.lengths import sharing_round
+from platform.sweep.search.parsers import parser_job, usual_trial_seconds
 from trainables.dataset import Dataset, with_related
 from trainables.parser import FitParser
+
+TIME_SHARE = 1
 
 
 class Borrowing(Experiment):
@@ -36,18 +37,23 @@ class Borrowing(Experiment):
         listed = ", ".join(f"{also:g}" for also in weights)
         return Plan(
             datasets=datasets,
-            cost=FitParser.cost * sum(relative_cost(self.spec, dataset) for dataset in datasets),
+            title="related treebanks",
+            cost=usual_trial_seconds(self.spec) * sum(1 + also for also in self._weights),
+            time_share=TIME_SHARE,
+            settles_parsers=True,
             lines=[f"Also\t{len(self._related):,} related sentences, at the weights {listed}"],
             facts={"also": weights},
         )
 
     def steps(self, sweep: RunningSweep) -> Steps:
+        """Under a budget, the fits with more words get fewer epochs, so that they all end in time."""
         best_jobs = [result.job for result in self._best_parsers(sweep, self._plain_datasets).values()]
-        for number, also in enumerate(self._weights):
-            if number > 0 and sweep.time_budget.is_late("weights", PARSERS_SHARE):
-                break
-            for job in best_jobs:
-                yield parser_job(self.spec, job.system, with_related(job.dataset, also), job.config)
+        jobs = [
+            parser_job(self.spec, job.system, with_related(job.dataset, also), job.config)
+            for also in self._weights
+            for job in best_jobs
+        ]
+        yield from sharing_round(jobs, sweep.clock)
         yield Wait()
 
     def report(self, sweep: RunningSweep) -> dict[str, Any]:
@@ -92,7 +98,7 @@ class Borrowing(Experiment):
     def _best_parsers(self, sweep: RunningSweep, datasets: list[Dataset]) -> dict[tuple[str, float], Result]:
         """Return the best parser on these datasets for each system and weight, sorted by those."""
         parsers = sweep.choice.within_limits(
-            result for result in sweep.choice.finished(datasets) if not result.job.base
+            result for result in sweep.choice.finished(datasets) if isinstance(result.job, FitParser)
         )
         groups = grouped(parsers, lambda result: (result.job.system, result.job.dataset.also))
         return {key: sweep.choice.best(groups[key], self.spec.domains) for key in sorted(groups)}

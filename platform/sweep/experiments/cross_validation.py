@@ -11,15 +11,18 @@ from platform.sweep.experiments.base import Experiment, Nominees, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.printing import columns, dev_and_test
+from platform.sweep.search.parsers import LEADING_TRIALS, usual_trial_seconds
 
 # What the name of a family's group of candidates begins with.
 FAMILY_PREFIX = "families/"
+# Its share of the time with two folds. With more, a fit on every sentence is less of a trial's cost.
+TIME_SHARE = 1.5
 
 
 class CrossValidation(Experiment):
     """Fits the leading trials on every sentence, and has each family's best model tested."""
 
-    needs = frozenset({"parsers", "mappers", "students", "arms", "repeats"})
+    needs = frozenset({"parsers", "mappers", "ensembles", "students", "arms", "repeats"})
     gives = frozenset({"fits on every sentence"})
 
     def is_wanted(self) -> bool:
@@ -28,7 +31,14 @@ class CrossValidation(Experiment):
     def plan(self) -> Plan:
         count = self.spec.inputs.corpus.folds
         line = f"Folds\t{count}. Each trial is scored over them all, and the best are trained again on every sentence"
-        return Plan(lines=[line], facts={"folds": count})
+        return Plan(
+            title="the best, on every sentence",
+            cost=LEADING_TRIALS * usual_trial_seconds(self.spec) / count,
+            time_share=TIME_SHARE / (count - 1),
+            is_essential=True,
+            lines=[line],
+            facts={"folds": count},
+        )
 
     def steps(self, sweep: RunningSweep) -> Steps:
         yield from sweep.choice.refit(partial(self._leaders, sweep))

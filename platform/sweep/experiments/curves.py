@@ -14,7 +14,6 @@ from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.mapper.config import THRESHOLDS
 from arcsweep.results.sweep import CurvePoint, SweepResult
 from arcsweep.results.tables import Table
-from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Plan
@@ -25,7 +24,6 @@ from platform.sweep.results.printing import MARGIN, with_margin
 from platform.sweep.search.parsers import ParserSearches, Subject, parser_job
 from trainables.dataset import Dataset, FreshDataset, Subset, VectorTable
 from trainables.mapper import FitMapper
-from trainables.parser import FitParser
 
 log = logging.getLogger(__name__)
 
@@ -50,20 +48,27 @@ class Curves(Experiment):
 
     def plan(self) -> Plan:
         searches = self._searches()
-        fits_of_a_curve = sum(relative_cost(self.spec, dataset) for dataset in self._datasets)
+        points = [Subject(system, dataset) for system in self.spec.systems for dataset in self._datasets]
         sizes = ", ".join(map(str, sorted(self._subsets)))
         ends = " and ".join(map(str, sorted(self._ends)))
         line = f"Curves\tat {sizes} sentences, over {self.spec.request.subsets} subsets. Tuned on the first, at {ends}"
         return Plan(
             datasets=self._datasets,
             contending=[subsets[0] for subsets in self._subsets.values()],
-            cost=searches.cost() + FitParser.cost * fits_of_a_curve * len(self.spec.systems),
+            title="learning curves",
+            time_share=1,
+            settles_parsers=True,
+            cost=searches.cost() + sum(point.usual_seconds(self.spec) for point in points),
             trials=searches.trials(),
             lines=[line],
         )
 
     def steps(self, sweep: RunningSweep) -> Steps:
-        yield from self._searches().steps(sweep.journal, sweep.studies, sweep.time_budget)
+        clock = sweep.clock
+        deadline = clock.deadline
+        clock.begin_round((deadline - clock.now) * self._searches().cost() / self.plan().cost)
+        yield from self._searches().steps(sweep.journal, clock, sweep.studies)
+        clock.begin_round(deadline - clock.now)
         yield from together(self._rest_of_curve(sweep, system) for system in self.spec.systems)
 
     def report(self, sweep: RunningSweep) -> dict[str, Any]:
@@ -108,7 +113,7 @@ class Curves(Experiment):
     def _searches(self) -> ParserSearches:
         """No trial stops early, so that all systems have the same budget."""
         subjects = [Subject(system, dataset) for system in self.spec.systems for dataset in self._ends.values()]
-        return ParserSearches(self.spec, subjects, halves=False)
+        return ParserSearches(self.spec, subjects, stops_early=False)
 
     def _rest_of_curve(self, sweep: RunningSweep, system: str) -> Steps:
         """Fit the points that were not tuned. A parser that takes a mapper is then offered the default one."""

@@ -14,7 +14,6 @@ from arcsweep.family import capabilities, find_family
 from arcsweep.results.sweep import SweepResult, Tuned
 from arcsweep.results.tables import Table
 from platform.store.home import NAMED_CORPORA, Home
-from platform.sweep.engine.costs import relative_cost
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.experiments.base import Experiment, Nominees, Plan
@@ -22,14 +21,17 @@ from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.comparison import head_to_head
 from platform.sweep.results.printing import MARGIN, STARTS, columns, dev_and_test, print_head_to_head
+from platform.sweep.search.lengths import LENGTH, sharing_round
 from platform.sweep.search.parsers import parser_job
 from platform.sweep.spec.corpora import named_corpus, unseen
+from platform.sweep.spec.costs import trial_seconds
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import TunedDataset, UntouchedDataset
 from trainables.model import Parse
-from trainables.parser import FitParser
+
+TIME_SHARE = 1
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,7 @@ def tuned_dataset(spec: Spec) -> TunedDataset:
 class FineTuning(Experiment):
     """Compares the three `STARTS` within the family of the model of --from."""
 
-    needs = frozenset({"parsers"})
+    needs = frozenset()
     gives = frozenset({"parsers", "fine-tuned parsers"})
 
     def is_wanted(self) -> bool:
@@ -56,7 +58,12 @@ class FineTuning(Experiment):
         tuned = tuned_dataset(self.spec)
         return Plan(
             datasets=[tuned, self._untouched_dataset()],
-            cost=FitParser.cost * len(rates) * relative_cost(self.spec, tuned),
+            title="fine-tuning",
+            cost=sum(
+                trial_seconds(self.spec, parser_job(self.spec, parent.manifest.family, tuned, config))
+                for config in self._configs()
+            ),
+            time_share=TIME_SHARE,
             lines=[
                 f"From\t{parent.name}, a {parent.manifest.family} model",
                 f"\tIt is tried untouched, and at {', '.join(f'{rate:g}' for rate in rates)} times the learning rate.",
@@ -65,13 +72,15 @@ class FineTuning(Experiment):
         )
 
     def steps(self, sweep: RunningSweep) -> Steps:
-        """The rates are multiples of the family's default, so that they do not shrink with each generation."""
         family = self._parent.manifest.family
-        default_rate = find_family(family).config_type.model_fields["learning_rate"].default
-        for rate in self.spec.spaces.rates:
-            config = self._parent.config | {"learning_rate": rate * default_rate}
-            yield parser_job(self.spec, family, tuned_dataset(self.spec), config)
         yield parser_job(self.spec, family, self._untouched_dataset(), self._parent.config)
+        jobs = [parser_job(self.spec, family, tuned_dataset(self.spec), config) for config in self._configs()]
+        # A sweep that goes on has had its fine-tuning, though with as many epochs as its time then allowed.
+        if not self.spec.settings.replays:
+            done = [result.job for result in sweep.choice.finished([tuned_dataset(self.spec)]) if not result.job.needs]
+            yield from done
+            jobs = [job for job in jobs if not any(_differ_only_in_length(job.config, old.config) for old in done)]
+        yield from sharing_round(jobs, sweep.clock)
         yield Wait()
 
     def nominees(self, sweep: RunningSweep) -> Nominees:
@@ -112,6 +121,22 @@ class FineTuning(Experiment):
         assert self.spec.inputs.parent
         return self.spec.inputs.parent
 
+    def _configs(self) -> list[dict[str, Any]]:
+        """Return a config for each rate, and then for each share of the parent's weights at the highest rate.
+
+        The rates are multiples of the family's default, so that they do not shrink with each generation.
+        """
+        fields = find_family(self._parent.manifest.family).config_type.model_fields
+        rates = [rate * fields["learning_rate"].default for rate in self.spec.spaces.rates]
+        config = self._parent.config
+        if "parent_share" not in fields or not rates:
+            return [config | {"learning_rate": rate} for rate in rates]
+        settings = [
+            *((rate, 0.0) for rate in rates),
+            *((max(rates), share) for share in self.spec.spaces.parent_shares),
+        ]
+        return [config | {"learning_rate": rate, "parent_share": share} for rate, share in settings]
+
     def _untouched_dataset(self) -> UntouchedDataset:
         return UntouchedDataset(tagger=tuned_dataset(self.spec).tagger)
 
@@ -151,6 +176,10 @@ class FineTuning(Experiment):
             else:
                 sets[f"{domain} dev"] = corpus.dev[domain]
         return dict(sorted(sets.items()))
+
+
+def _differ_only_in_length(config: dict[str, Any], other: dict[str, Any]) -> bool:
+    return all(other.get(key, 0) == value for key, value in config.items() if key != LENGTH)
 
 
 def _old_corpus(home: Home, now: Request, parent: Parent) -> Corpus | None:

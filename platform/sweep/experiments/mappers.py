@@ -16,13 +16,15 @@ from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped, real_mappers
 from platform.sweep.search.mappers import MapperSearch
+from platform.sweep.spec.costs import fits_in_a_trial, workload_of
 from search_spaces.catalogue import catalogue
-from trainables.dataset import GOLD, Taught, Trees, UntouchedDataset
+from trainables.dataset import GOLD, FreshDataset, Taught, Trees, UntouchedDataset
 from trainables.exhibits import Exhibit
-from trainables.mapper import FitMapper
+from trainables.mapper import usual_mapper_seconds
 
 # Mappers were made for the reference parser. Beside it, Optuna gives another system this many times fewer.
 FEWER_BESIDE_REFERENCE = 5
+_USUAL_WHILE_GAINING = 16  # About how many mappers a search tries before it finds that they have stopped gaining.
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +62,17 @@ class Mappers(Experiment):
         if baselines and any(spec.settings.trials[system] > 1 for system in systems):
             repeated = "Mappers and baselines" if spec.settings.search == "grid" else "Baselines"
             lines.append(f"\t{repeated} are repeated for each parser that is the best on some domain.")
-        cost = FitMapper.cost * (mappers + baselines)
-        return Plan(cost=cost, trials={"mapper": mappers, "baseline": baselines}, lines=lines)
+        # A budget of work keeps the same time for them whatever --trials says, so that a resumed sweep can be given it.
+        expected = _USUAL_WHILE_GAINING * len(systems) * len(spec.mappings) if spec.settings.work else mappers
+        return Plan(
+            title="the mappers",
+            cost=usual_mapper_seconds(workload_of(spec, FreshDataset()))
+            * fits_in_a_trial(spec)
+            * (expected + baselines),
+            time_share=1 if spec.request.task == "mapper" else 0,
+            trials={"mapper": mappers, "baseline": baselines},
+            lines=lines,
+        )
 
     def steps(self, sweep: RunningSweep) -> Steps:
         # The journal of a resumed sweep also holds the parsers of later experiments, which must play no part here.
@@ -85,8 +96,9 @@ class Mappers(Experiment):
                 parsers = [result for result in by_system[system] if _suits(result, vectors, thresholds)]
                 if parsers:
                     best = {domain: sweep.choice.best(parsers, [domain]).job for domain in self.spec.domains}
-                    search = MapperSearch(self.spec, own_title, best, thresholds, self._count(system))
-                    yield from search.steps(sweep.journal, sweep.studies, sweep.time_budget)
+                    count = math.inf if self.spec.most_trials("mapper") == math.inf else self._count(system)
+                    search = MapperSearch(self.spec, own_title, best, thresholds, count, self._is_impatient)
+                    yield from search.steps(sweep.journal, sweep.studies, sweep.clock)
 
     def report(self, sweep: RunningSweep) -> dict[str, Any]:
         """Write `exhibits.json`, which shows what one mapper does to words. The result gets no section."""
@@ -98,6 +110,14 @@ class Mappers(Experiment):
             exhibits = sweep.datasets.capacity.submit(task).result() | {"key": shown.job.key}
             (sweep.examiner.folder / "exhibits.json").write_text(json.dumps(exhibits), encoding="utf-8")
         return {}
+
+    @property
+    def _is_impatient(self) -> bool:
+        """Whether mappers are tried only while they gain. That is so in a budget, unless they were asked for."""
+        request = self.spec.request
+        has_budget = bool(self.spec.settings.work or request.time_budget)
+        is_asked_for = request.trials or request.arms or request.task in ("mapper", "sentiment")
+        return has_budget and self.spec.settings.search == "optuna" and not is_asked_for
 
     def _count(self, system: str) -> int:
         """Return the most mappers that one search tries for a system."""

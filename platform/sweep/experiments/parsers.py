@@ -5,11 +5,18 @@ from dataclasses import dataclass
 
 from arcsweep.errors import InputError
 from arcsweep.nn.encoders import check_encoder
+from platform.sweep.engine.journal import Decision, Journal
 from platform.sweep.engine.steps import Steps
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
-from platform.sweep.search.parsers import ParserSearches, Subject
+from platform.sweep.search.clock import GPU_SPEED_UP, Clock
+from platform.sweep.search.parsers import ParserSearches, Subject, is_favourite
+from platform.sweep.search.study import Studies
+from platform.sweep.spec.costs import fits_in_a_trial, tagging_seconds
 from trainables.dataset import GOLD, Dataset, PretrainedEncoder, Subset, Trees, VectorTable, WordSource, dataset_of
+
+# Under a time budget, the first trials of the systems that are not expected to win get at most this share of it.
+SHARE_OF_OUTSIDERS = 0.35
 
 
 @dataclass
@@ -37,13 +44,57 @@ class Parsers(Experiment):
         searches = self._searches()
         return Plan(
             datasets=[subject.dataset for subject in self._subjects()],
+            title="the parsers",
             cost=searches.cost(),
+            time_share=1,
+            least_seconds=min(map(self._least_seconds, self._subjects()), default=0),
+            preview=self._preview,
             trials=searches.trials(),
-            lines=self._lines_on_subsets(),
+            lines=self._lines_on_subsets() + self._lines_on_time(),
         )
 
     def steps(self, sweep: RunningSweep) -> Steps:
-        return self._searches().steps(sweep.journal, sweep.studies, sweep.time_budget)
+        return self._searches().steps(sweep.journal, sweep.clock, sweep.studies)
+
+    def unaffordable(self) -> list[str]:
+        """Return the systems that a time budget is too short for, since their taggers must be trained before any trial.
+
+        A system that is expected to win is never among them, and without such a one none is.
+        """
+        spec = self.spec
+        if not (spec.request.time_budget and any(is_favourite(spec, name) for name in spec.systems)):
+            return []
+        allowance = SHARE_OF_OUTSIDERS * spec.seconds_left * spec.settings.cores
+        parent = spec.inputs.parent
+        afforded: list[Subject] = []
+        left_out = []
+        for name, system in spec.systems.items():
+            if is_favourite(spec, name) or (parent and parent.manifest.family == system.family):
+                continue
+            subjects = [*afforded, *(Subject(name, dataset) for dataset in self._datasets_of(name))]
+            tagging = tagging_seconds(spec, [subject.dataset for subject in subjects])
+            if tagging + sum(subject.usual_seconds(spec) for subject in subjects) <= allowance:
+                afforded = subjects
+            else:
+                left_out.append(name)
+        return left_out
+
+    def _least_seconds(self, subject: Subject) -> float:
+        """Predict the time by the clock to a subject's first model. One with an encoder may well get a GPU."""
+        spec = self.spec
+        training = subject.least_seconds(spec) / min(spec.settings.cores, fits_in_a_trial(spec))
+        if subject.dataset.encoder:
+            training /= GPU_SPEED_UP
+        return tagging_seconds(spec, [subject.dataset]) / spec.settings.cores + training
+
+    def _preview(self, journal: Journal, clock: Clock) -> list[Decision]:
+        if any(subject.dataset.encoder for subject in self._subjects()):  # Their jobs would have to download it.
+            return []
+        return self._searches().allocation(journal, clock, Studies.of(self.spec, storage=None)).preview()
+
+    def _lines_on_time(self) -> list[str]:
+        left_out = self.spec.settings.left_out
+        return [f"\tThe time budget is too short for these too: {', '.join(left_out)}."] if left_out else []
 
     def _searches(self) -> ParserSearches:
         """One search covers all of a system's encoders, so only the subjects with its first encoder have one."""
@@ -52,7 +103,7 @@ class Parsers(Experiment):
             encoders = self.spec.systems[subject.system].encoders
             if not encoders or subject.dataset.encoder == encoders[0]:
                 searched.append(subject)
-        return ParserSearches(self.spec, searched, halves=self.spec.settings.stops_early)
+        return ParserSearches(self.spec, searched, stops_early=self.spec.settings.stops_early)
 
     def _subjects(self) -> list[Subject]:
         names = self.spec.systems if self.only is None else self.only
@@ -76,5 +127,5 @@ class Parsers(Experiment):
         lines = []
         for size in dict.fromkeys(sizes.values()):
             systems = ", ".join(name for name in sizes if sizes[name] == size)
-            lines.append(f"\tThis corpus is not tiny, so only a subset of {size:,} sentences goes to {systems}.")
+            lines.append(f"\tTo save time, only a subset of {size:,} sentences goes to {systems}.")
         return lines

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from platform.sweep.engine.steps import Steps
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
+from platform.sweep.search.clock import GPU_SPEED_UP
+from platform.sweep.spec.costs import fit_seconds, trial_seconds
 from trainables.job import TrialJob
 from trainables.sentiment import FitSentiment
 
@@ -27,9 +29,12 @@ class Refit(Experiment):
 
     def plan(self) -> Plan:
         recorded = self.spec.settings.refit
+        speed_up = GPU_SPEED_UP if any(job.dataset.encoder for job in recorded) else 1
         return Plan(
             datasets=[job.dataset for job in self._jobs()],
-            cost=sum(job.cost for job in recorded),
+            title="the refit",
+            least_seconds=max((fit_seconds(self.spec, job) for job in recorded), default=0) / speed_up,
+            cost=sum(trial_seconds(self.spec, job) for job in recorded),
             lines=[f"Refit\t{named.stage} {named.key}" for named in recorded[-1:]],
         )
 

@@ -25,7 +25,7 @@ from platform.sweep.results.choice import real_mappers
 from platform.sweep.results.printing import MARGIN, with_deviation
 from trainables.job import TrialJob
 from trainables.model import Parse
-from trainables.sentiment import Classify, FitSentiment
+from trainables.sentiment import SENTIMENT_SECONDS, Classify, FitSentiment
 from trainables.shared import Shared
 
 
@@ -45,6 +45,7 @@ SYSTEMS = {
     "mapped": SentimentSetup("tree-lstm", "mapped", rival="unmapped"),
 }
 # The systems that share a config. The first of each list is tuned, and lends its config to the others.
+TIME_SHARE = 3
 TUNED_TOGETHER = [["unmapped", "mapped"], ["bag"]]
 # The two tasks, which differ in their classes.
 TASKS: tuple[str, ...] = get_args(Granularity)
@@ -80,7 +81,15 @@ class Sentiment(Experiment):
         losing_configs = len(TUNED_TOGETHER) * (self.spec.spaces.sentiment.grid_size() - 1)
         seeded_runs = len(SYSTEMS) * (1 + self.spec.request.repeats)
         count = len(TASKS) * (losing_configs + seeded_runs)
-        return Plan(cost=FitSentiment.cost * count, trials={"sentiment": count})
+        cost = SENTIMENT_SECONDS * count
+        return Plan(
+            title="sentiment models",
+            cost=cost,
+            time_share=TIME_SHARE,
+            is_extra=True,
+            settles_parsers=True,
+            trials={"sentiment": count},
+        )
 
     def steps(self, sweep: RunningSweep) -> Steps:
         """The mapper is the one that is best on the source's dev set, or on all domains if there is no source."""

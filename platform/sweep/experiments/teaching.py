@@ -4,6 +4,7 @@ Each family of students has its winners reported in two groups: `untaught`, as i
 """
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -15,8 +16,8 @@ from arcsweep.corpora.texts import roughly_cut, stretches
 from arcsweep.corpora.unlabelled import nothing_new_error
 from arcsweep.family import capabilities
 from arcsweep.files.arrays import read_folder
+from arcsweep.model.manifest import encoder_name
 from arcsweep.results.sweep import Student, SweepResult, TaughtVerdicts
-from platform.sweep.engine.costs import labelled_text_cost
 from platform.sweep.engine.datasets import Addition, Datasets
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Prepare, Steps
@@ -29,6 +30,9 @@ from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.manifests import with_licences
 from platform.sweep.results.printing import MARGIN, print_winners
+from platform.sweep.search.clock import GPU_SPEED_UP
+from platform.sweep.search.rounds import round_seconds
+from platform.sweep.spec.costs import tagging_seconds
 from platform.sweep.spec.models import Teacher
 from platform.sweep.spec.texts import Texts
 from search_spaces.catalogue import catalogue
@@ -38,8 +42,9 @@ from trainables.parser import FitParser
 from trainables.shards import Shards
 from trainables.shared import Shared
 
-# The share of --time-budget that is left for labelling the text and for the students.
-TIME_SHARE = 0.5
+TIME_SHARE = 1  # Labelling the text and training the students get as much time as the search of parsers.
+# The words a second of one core, for a model of --teacher with an encoder and without.
+_USUAL_SPEED = {True: 2_000, False: 20_000}
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +56,7 @@ class Teaching(Experiment):
     It takes part in a sweep with no text too, where it only sets the reference parser's winners apart.
     """
 
-    needs = frozenset({"parsers", "mappers"})
+    needs = frozenset({"parsers", "mappers", "ensembles"})
     gives = frozenset({"students"})
 
     # The text without its dev, test and repeated sentences, once the plan's setup has run.
@@ -69,11 +74,12 @@ class Teaching(Experiment):
         if self._students:
             names = " and ".join(self._students)
             lines.append(f"\tThe {names} parsers are tried again, with model-labelled trees added.")
-        cost_on_gold = sum(plan.cost for plan in plans_of(self._second_round(GOLD, self._students)))
         return Plan(
-            cost=cost_on_gold * labelled_text_cost(self.spec, text.words),
+            title="teaching",
+            cost=sum(plan.cost for plan in plans_of(self._second_round(Taught(teacher=""), self._students))),
             lines=lines,
             time_share=TIME_SHARE,
+            settles_parsers=True,
             setup=partial(self._sift, text),
             for_dry_run=partial(self._plan_with_counts, text),
         )
@@ -89,13 +95,20 @@ class Teaching(Experiment):
             return
         if not students and not self.spec.settings.refit:
             return
-        self._taught = Taught(teacher=teacher.digest if isinstance(teacher, Teacher) else teacher.job.key)
-        second_round = self._second_round(self._taught, students)
-        datasets = [dataset for plan in plans_of(second_round) for dataset in plan.datasets]
+        taught = Taught(teacher=teacher.digest if isinstance(teacher, Teacher) else teacher.job.key)
+        second_round = self._second_round(taught, students)
+        plans = plans_of(second_round)
+        datasets = [dataset for plan in plans for dataset in plan.datasets]
+        if not sweep.choice.finished(datasets) and not self._has_time(sweep, teacher, plans):
+            return
+        self._taught = taught
         # The students of a teacher that was displaced when the sweep was extended have other datasets, and cannot win.
-        sweep.admit(datasets)
+        sweep.add_candidates(datasets)
         yield Prepare(partial(self._label_and_prepare, sweep, teacher, self._taught, datasets))
-        for experiment in second_round:
+        deadline = sweep.clock.deadline
+        claims = [plan.claim(self.spec) for plan in plans]
+        for place, experiment in enumerate(second_round):
+            sweep.clock.begin_round(round_seconds(claims[place:], deadline - sweep.clock.now))
             yield from experiment.steps(sweep)
 
     def nominees(self, sweep: RunningSweep) -> Nominees:
@@ -179,6 +192,37 @@ class Teaching(Experiment):
         able = [result for result in untaught if capabilities(result.job.family).can_teach]
         return [sweep.choice.best(able, self.spec.domains)] if able else []
 
+    def _has_time(self, sweep: RunningSweep, teacher: Teacher | Result, plans: list[Plan]) -> bool:
+        """Return whether a time budget allows for labelling the text and for one student. If not, say so."""
+        assert self._text
+        clock = sweep.clock
+        if clock.is_stopped():
+            return False
+        if not self.spec.request.time_budget:
+            return True
+        if isinstance(teacher, Result) and not sweep.choice.has_model(teacher):
+            log.warning("Nothing is taught, since there is no time to fit the teacher on every sentence.")
+            return False
+        if isinstance(teacher, Teacher):
+            family = teacher.network_family
+            speed: float = _USUAL_SPEED[capabilities(family).has_encoder]
+        else:
+            family = teacher.job.family
+            speed = teacher.speed or math.inf
+        if capabilities(family).parses_on_gpu and sweep.datasets.capacity.gpu_share:
+            speed *= GPU_SPEED_UP
+        tagging = tagging_seconds(self.spec, [dataset for plan in plans for dataset in plan.datasets])
+        needed = (self._text.words / speed + tagging) / clock.workers + max(plan.least_seconds for plan in plans)
+        if clock.now + needed <= clock.deadline:
+            return True
+        log.warning(
+            "Nothing is taught, since that needs about %.0f minutes, and the time budget has %.0f for it. "
+            "Resume with a longer --time-budget, or start a sweep with fewer --unlabelled-words.",
+            needed / 60,
+            max(clock.deadline - clock.now, 0) / 60,
+        )
+        return False
+
     def _is_outside_limits(self, sweep: RunningSweep, system: str) -> bool:
         """Return whether every trial of a system was too slow or too large to win. Teaching would not mend that."""
         scored = [result for result in sweep.journal.latest.values() if result.job.system == system and result.scores]
@@ -199,7 +243,7 @@ class Teaching(Experiment):
         model: Recipe | Packaged
         if isinstance(teacher, Teacher):
             manifest = teacher.manifest
-            model = Packaged(manifest.family, Shared.of(read_folder(teacher.folder)))
+            model = Packaged(teacher.network_family, Shared.of(read_folder(teacher.folder)))
             seen = teacher.seen or Seen()
         else:
             model = sweep.examiner.recipe(teacher)
@@ -208,7 +252,7 @@ class Teaching(Experiment):
         description: dict[str, Any] = {
             "teacher": trees.teacher,
             "family": manifest.family,
-            "encoder": manifest.config.get("parser", {}).get("encoder"),
+            "encoder": encoder_name(manifest.config),
         }
         if isinstance(teacher, Teacher):
             description["model"] = teacher.name

@@ -122,7 +122,7 @@ class Challenger:
 
     def _standing(self, version: ModelVersion, manifest: Manifest, score: float, pace: Pace) -> Standing:
         megabytes = megabytes_in(self.registry.folder(version))
-        members = manifest.config.get("members", 1)
+        members = len(manifest.config.get("members", [])) or 1
         return Standing(uri_of(version), score, pace, megabytes, members, has_mapper(manifest.config))
 
     def _paces(self, holder: ModelVersion, theirs: Manifest) -> tuple[Pace, Pace]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from arcsweep.corpora.folds import WHOLE
 from arcsweep.evaluation.metrics import shown_margins, shown_scores, with_attachment
 from arcsweep.evaluation.scoring import margins_of_mean
 from platform.sweep.engine.folds import Folds
@@ -16,10 +15,13 @@ from platform.sweep.results import tradeoffs
 from platform.sweep.results.tradeoffs import Pace, Standing
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import Dataset, Subset, UntouchedDataset
+from trainables.ensemble import FitEnsemble
 from trainables.job import TrialJob
-from trainables.trial_data import MEMBERS, PARSER_SIZE
+from trainables.trial_data import PARSER_SIZE
 
 Key = TypeVar("Key")
+
+LEAST_PAUSED_KEPT = 8  # The checkpoints of so many of the best paused trials at each rung are kept, or of an eighth.
 
 # The ways in which a runner-up may differ from the winner, the largest first: its system, its parser, its mapping.
 _TRAITS: list[Callable[[TrialJob], str]] = [
@@ -44,7 +46,7 @@ def real_mappers(results: Iterable[Result]) -> list[Result]:
 
 def members_of(result: Result) -> int:
     """Return the number of parsers in a trial's model."""
-    return round(result.metrics.get(MEMBERS, 1))
+    return len(result.picked) or 1
 
 
 def _costs_no_more(result: Result, other: Result) -> bool:
@@ -65,15 +67,15 @@ class Choice:
         return Folds(self.spec, self.journal)
 
     def finished(self, datasets: Iterable[Dataset] | None = None) -> list[Result]:
-        """Return the parsers and mappers that were trained to their end, on these datasets or on any.
+        """Return the models that were trained to their end, on these datasets or on any.
 
-        Those of --repeats are left out, since they only measure a choice.
+        Those of --repeats are left out, since they only measure a choice, and so is an ensemble of one parser.
         """
         seeds = {self.spec.request.seed, *(job.seed for job in self.spec.settings.refit)}
         results = [
             result
             for result in self.journal.latest.values()
-            if result.complete and result.scores and result.job.seed in seeds
+            if result.complete and result.scores and result.job.seed in seeds and len(result.picked) != 1
         ]
         if datasets is not None:
             wanted = set(datasets)
@@ -92,6 +94,10 @@ class Choice:
         """
         return max(results, key=partial(self._rank, domains))
 
+    def ranked(self, results: Iterable[Result], domains: list[str]) -> list[Result]:
+        """Return the results in the order of `best`, the best first."""
+        return sorted(results, key=partial(self._rank, domains), reverse=True)
+
     def winner(self, results: Iterable[Result], domain: str) -> Result:
         """Return the best on a domain, unless it has too small a lead over a faster or simpler one."""
         standings = self._standings(results, domain)
@@ -106,6 +112,11 @@ class Choice:
         """Return a domain's winner, and then each model that is worth having for its speed or its size."""
         standings = self._standings(results, domain)
         return [standings[standing] for standing in tradeoffs.front_of(list(standings), self.spec.settings.lead)]
+
+    def has_model(self, result: Result) -> bool:
+        """Return whether a trial has a model to use. A cross-validated one must have been fitted on every sentence."""
+        fitted = self.journal.furthest.get(self.folds.whole_part(result.job).key)
+        return bool(fitted and fitted.complete)
 
     def has_mapper(self, result: Result) -> bool:
         """Return whether a trial's model gives unseen words vectors. The untouched model of --from keeps its own."""
@@ -132,7 +143,7 @@ class Choice:
         No other trial of a league can be chosen by any rule, under any limit, whatever trials are still to come.
         """
         unbeaten: list[Result] = []
-        for result in sorted(results, key=partial(self._rank, domains), reverse=True):
+        for result in self.ranked(results, domains):
             if not any(_costs_no_more(better, result) for better in unbeaten):
                 unbeaten.append(result)
         return unbeaten
@@ -153,7 +164,7 @@ class Choice:
             for domain in self.spec.domains:
                 kept += self.runner_up(allowed, domain)
         needed = {result.job.key for result in kept} | {result.job.base for result in finished}
-        unneeded = [result for result in finished if result.job.key not in needed]
+        unneeded = [result for result in finished if result.job.key not in needed] + self._far_behind()
         return {part.job.key for result in unneeded for part in self.folds.every_fitted(result)}
 
     def parser_of(self, result: Result) -> Result:
@@ -179,12 +190,17 @@ class Choice:
         return [result, *(repeat for repeat in repeats if not self._whole_fit_failed(repeat))]
 
     def in_turn(self, jobs: Iterable[TrialJob]) -> Steps:
-        """Run jobs of which each needs the one before, and stop at the first that fails."""
+        """Run jobs of which some need earlier ones, side by side where possible. Stop if one that is needed fails."""
+        started: list[TrialJob] = []
         for job in jobs:
+            if started and (job.needs or job.follows):
+                yield Wait(started)
+                if len(self.journal.successes(started)) < len(started):
+                    return
+                started = []
+            started.append(job)
             yield job
-            yield Wait([job])
-            if not self.journal.successes([job]):
-                return
+        yield Wait(started)
 
     def repeat(self, results: Iterable[Result]) -> Steps:
         """Train trials again with each of the new seeds that --repeats asks for."""
@@ -201,13 +217,21 @@ class Choice:
             tried.update(new)
             yield from together(self.in_turn(jobs) for jobs in new.values())
 
+    def _far_behind(self) -> list[Result]:
+        """Return the paused trials that are unlikely ever to go on. If one does, it is trained from its start."""
+        paused = [result for result in self.journal.latest.values() if result.scores and not result.complete]
+        behind = []
+        for rung in grouped(paused, lambda result: (result.job.league, result.job.until)).values():
+            behind += self.ranked(rung, self.spec.domains)[max(LEAST_PAUSED_KEPT, len(rung) // 8) :]
+        return behind
+
     def _rank(self, domains: list[str], result: Result) -> tuple[list[float], bool, str]:
         scores = [result.mean(domains, metric) for metric in self.spec.request.metrics]
-        return scores, bool(result.job.base), result.job.key
+        return [result.worth(self.spec, domains), *scores], bool(result.job.base), result.job.key
 
     def _standings(self, results: Iterable[Result], domain: str) -> dict[Standing, Result]:
         """Return the trials by their standings on a domain, the most accurate first."""
-        ranked = sorted(results, key=partial(self._rank, [domain]), reverse=True)
+        ranked = self.ranked(results, [domain])
         if not self.spec.settings.measures_sizes:  # Nothing then tells that one of a family is slower than another.
             ranked = [family[0] for family in grouped(ranked, lambda result: result.job.family).values()]
         return {self._standing(result, domain): result for result in ranked}
@@ -218,7 +242,7 @@ class Choice:
         parser = self.parser_of(result)
         return Standing(
             key=job.key,
-            score=result.mean([domain], self.spec.request.metric),
+            score=result.worth(self.spec, [domain]),
             pace=Pace(job.family, parser.speed, parser.metrics.get(PARSER_SIZE, 0)),
             megabytes=result.megabytes,
             members=members_of(parser),
@@ -227,10 +251,13 @@ class Choice:
         )
 
     def _whole_fits(self, result: Result) -> list[TrialJob]:
-        """Return the jobs that fit a cross-validated trial and its parser on every sentence."""
+        """Return the jobs that fit a cross-validated trial, and those that it needs, on every sentence."""
         if not self.spec.inputs.folds:
             return []
-        return [self.folds.part(self.parser_of(result).job, WHOLE), self.folds.part(result.job, WHOLE)]
+        return [self.folds.whole_part(job) for job in (*self._needed(result), result.job)]
+
+    def _needed(self, result: Result) -> list[TrialJob]:
+        return [self.journal.latest[key].job for key in result.job.needs]
 
     def _whole_fit_failed(self, result: Result) -> bool:
         """Return whether a trial's fit on every sentence has failed, though those of its folds did not."""
@@ -238,11 +265,16 @@ class Choice:
         return any(job.key in furthest and furthest[job.key].error for job in self._whole_fits(result))
 
     def _repeats(self, result: Result) -> Iterator[list[TrialJob]]:
-        """Yield the jobs that train a trial again with each new seed: its parser, and then any mapper."""
+        """Yield the jobs that train a trial again with each new seed: those that it needs, and then its own.
+
+        An ensemble keeps the members that it picked.
+        """
         request = self.spec.request
+        own = result.job
+        members = self._needed(result)
+        if isinstance(own, FitEnsemble):
+            own = own.without_picking()
+            members = [members[place] for place in result.picked]
         for seed in range(request.seed + 1, request.seed + 1 + request.repeats):
-            parser = self.parser_of(result).job.but(seed=seed, until=1.0)
-            if result.job.base:
-                yield [parser, result.job.but(seed=seed).on_base(parser.key)]
-            else:
-                yield [parser]
+            needed = [job.but(seed=seed, until=1.0) for job in members]
+            yield [*needed, own.but(seed=seed, until=1.0).needing([job.key for job in needed])]

@@ -6,10 +6,10 @@ from arcsweep.corpora.licences import vector_licences
 from arcsweep.evaluation.metrics import shown_margins, shown_scores
 from arcsweep.files.hashes import digest
 from arcsweep.model.manifest import Manifest
-from arcsweep.results.sweep import Winner, teacher_in_words
+from arcsweep.results.sweep import Winner, parser_in_words, teacher_in_words
+from dashboards.names import capitalised
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.journal import Journal, Result
-from platform.sweep.results.choice import members_of
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import PARENT, Dataset, Subset, UntouchedDataset
 from trainables.job import TrialJob
@@ -32,8 +32,9 @@ def manifest_of(result: Result, datasets: Datasets, journal: Journal, domain: st
     corpus = inputs.corpus
     metric = datasets.spec.request.metric
     config = _config(job, datasets, journal)
-    if members_of(result) > 1:
-        config["members"] = members_of(result)
+    if result.picked:
+        members = [journal.latest[job.needs[place]].job for place in result.picked]
+        config["members"] = [{"family": member.family} | _config(member, datasets, journal) for member in members]
     licences, hashes = sources_of(datasets.spec, job.dataset)
     if addition := datasets.additions.get(job.dataset.trees):
         config |= addition.config
@@ -96,7 +97,7 @@ def with_licences(own: dict[str, str], others: dict[str, str], how: str) -> dict
 def short_card(manifest: Manifest) -> str:
     """Return the few sentences that open a registered model's description."""
     sources = "; ".join(f"{source} ({licence})" for source, licence in manifest.licences.items())
-    card = f"A {manifest.family} parser for {manifest.domain}. Trained on: {sources}."
+    card = f"{capitalised(parser_in_words(manifest.family))} for {manifest.domain}. Trained on: {sources}."
     if manifest.parent:
         card += f" It started from {manifest.parent['model']}."
     if labelled := manifest.config.get("model_labelled"):

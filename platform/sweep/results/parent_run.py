@@ -109,7 +109,8 @@ def recorded_settings(registry: Registry, present: Request, run_id: str) -> Sett
     try:
         trial = registry.client.get_run(run_id)
     except MlflowException as error:
-        raise InputError(f"--refit: {error.message}. Copy a run's id from the MLflow UI.") from None
+        remedy = "Give a key that `python -m platform.trials` prints, or a run's id from the MLflow UI."
+        raise InputError(f"--refit: {error.message}. {remedy}") from None
     if JOBS_TAG not in trial.data.tags:
         raise InputError(f"--refit: run {run_id} is not a trial. Give the id of one of a sweep's child runs.")
     sweep = registry.client.get_run(trial.data.tags["mlflow.parentRunId"])

@@ -5,7 +5,7 @@ from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.model.manifest import system_name
 from arcsweep.results.sweep import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
-from arcsweep.results.tables import Table
+from arcsweep.results.tables import Cell, Table
 
 MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"  # The format of a `Comparison`: its gain and its interval.
 _FROM_TEXT = ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
@@ -81,7 +81,7 @@ def print_front(result: SweepResult) -> None:
     if all(len(front) == 1 for front in result.front.values()):
         return
     print("\nThe front. After a domain's winner, each model is clearly faster or smaller than those above it:\n")
-    rows = []
+    rows: list[list[Cell]] = []
     for domain, front in result.front.items():
         for member in front:
             speed = f"{member.words_per_second:,.0f}" if member.words_per_second else ""

@@ -16,6 +16,7 @@ from platform.sweep.engine.journal import Result
 from platform.sweep.results.aliases import contenders
 from platform.sweep.results.challenger import Challenger
 from platform.sweep.results.choice import Choice
+from platform.sweep.results.early import PROVISIONAL_TAG
 from platform.sweep.results.examiner import Examiner
 from platform.sweep.results.manifests import short_card
 from platform.sweep.results.mirror import Mirror
@@ -129,7 +130,11 @@ class Promotion:
         challenger = Challenger(self.examiner, registry, alias, version, job.recipe.manifest, job.bank, counts)
         # A model that needs gold tags, or that learnt from a point of a learning curve, is not one to use.
         may_hold_alias = not (request.gold_tags or request.sizes)
-        promoted = may_hold_alias and Aliases(registry).challenge(version, alias, challenger.beats)
+
+        def beats(holder: ModelVersion) -> bool:
+            return holder.tags.get(PROVISIONAL_TAG) == self.mirror.parent or challenger.beats(holder)
+
+        promoted = may_hold_alias and Aliases(registry).challenge(version, alias, beats)
         fields: dict[str, Any] = {"alias": alias, "promoted": promoted, "challenge": challenger.record}
         if alias == CHAMPION:
             holder = registry.holder(version.name, CHAMPION)

@@ -1,22 +1,31 @@
-"""Makes the jobs that train parsers, and runs several searches of parsers side by side."""
+"""Makes the jobs that train parsers, and the searches that choose them."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from optuna.storages import JournalStorage
-
 from arcsweep.mapper.config import THRESHOLDS
-from platform.sweep.engine.costs import relative_cost
-from platform.sweep.engine.journal import Journal
-from platform.sweep.engine.steps import Steps, together
-from platform.sweep.search.searches import SpaceSearch
-from platform.sweep.search.time_budget import PARSERS_SHARE, TimeBudget
+from platform.sweep.engine.folds import Folds
+from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.steps import Steps
+from platform.sweep.search.allocation import Allocation
+from platform.sweep.search.clock import Clock
+from platform.sweep.search.guided import GuidedSearch, Start
+from platform.sweep.search.lengths import allowed_lengths, with_length
+from platform.sweep.search.searches import Search
+from platform.sweep.search.study import Studies
+from platform.sweep.spec.costs import trial_seconds, workload_of
 from platform.sweep.spec.limits import NO_LIMITS
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import GOLD, Dataset, Subset, with_encoder
+from search_spaces.portfolio import portfolio
+from trainables.dataset import GOLD, Dataset, FreshDataset, Subset, with_encoder
+from trainables.job import TrialJob
 from trainables.parser import FitParser
+
+LEADING_TRIALS = 3  # About how many long trials a cross-validated sweep fits again on every sentence.
+LEAST_MEMBERS = 4  # A time budget is shared among at least so many fits of a family that can vote.
 
 
 def parser_job(spec: Spec, system: str, dataset: Dataset, config: dict[str, Any]) -> FitParser:
@@ -42,6 +51,35 @@ class Subject(NamedTuple):
     system: str
     dataset: Dataset
 
+    def usual_seconds(self, spec: Spec) -> float:
+        """Predict the cost of one trial, at the defaults wherever its space does not fix other values."""
+        return trial_seconds(spec, self._unhashed_job(spec, {}))
+
+    def least_seconds(self, spec: Spec) -> float:
+        """Predict the cost of the cheapest trial that a search would begin with."""
+        space = spec.systems[self.system].space
+        known = portfolio().configs(self.system, workload_of(spec, self.dataset).gold_words, seconds=0)
+        job = self._unhashed_job(spec, space.allowed(known[0]) if known else {})
+        lengths = allowed_lengths(space)
+        return trial_seconds(spec, with_length(job, lengths[0]) if lengths else job)
+
+    def _unhashed_job(self, spec: Spec, values: dict[str, Any]) -> FitParser:
+        """Return a job that is good only for predicting costs. Hashing its data could load an encoder."""
+        system = spec.spaces.systems[self.system]
+        config = system.space.complete(system.space.usual() | values)
+        return FitParser(system=self.system, family=system.family, dataset=self.dataset, data="", config=config, seed=0)
+
+
+def usual_trial_seconds(spec: Spec) -> float:
+    """Predict the cost of one trial of the sweep's first system, which is its dearest."""
+    first = next(iter(spec.systems), None)
+    return Subject(first, FreshDataset()).usual_seconds(spec) if first else 0
+
+
+def is_favourite(spec: Spec, system: str) -> bool:
+    """Return whether a system is expected to win: it has an encoder, or a portfolio was worth making for it."""
+    return bool(spec.systems[system].encoders) or system in portfolio().systems
+
 
 @dataclass(frozen=True)
 class ParserSearches:
@@ -49,35 +87,52 @@ class ParserSearches:
 
     spec: Spec
     subjects: list[Subject]
-    # Whether the worse half of each of Optuna's batches stops early.
-    halves: bool
+    # Whether Optuna's trials pause at the rungs, where the worse ones stay.
+    stops_early: bool
 
     def trials(self) -> dict[str, int]:
-        """Return the most trials of each system."""
+        """Return the most trials of each system, unless a time budget sets their number."""
         counts = Counter[str]()
-        for subject, search in self._searches:
-            counts[subject.system] += search.count
+        for subject, _ in self._searched:
+            counts[subject.system] += self.spec.settings.trials[subject.system]
         return dict(counts)
 
     def cost(self) -> float:
-        """Return roughly the CPU seconds that the searches would take on a large treebank."""
-        fits = sum(
-            search.whole_fits() * relative_cost(self.spec, subject.dataset) for subject, search in self._searches
+        """Return roughly the CPU seconds of the searches, if no time budget limits them."""
+        settings = self.spec.settings
+        counted = sum(
+            settings.trials[subject.system] * subject.usual_seconds(self.spec) for subject, _ in self._searched
         )
-        return FitParser.cost * fits
+        return min(counted, settings.work * settings.cores) if settings.work else counted
 
-    def steps(self, journal: Journal, studies: JournalStorage, time_budget: TimeBudget) -> Steps:
+    def steps(self, journal: Journal, clock: Clock, studies: Studies) -> Steps:
         """Yield the jobs and waits of all the searches, and end when every job has."""
-        is_late = partial(time_budget.is_late, "parsers", PARSERS_SHARE)
-        return together(search.steps(journal, studies, is_late) for _, search in self._searches)
+        return self.allocation(journal, clock, studies).steps(self.spec.settings.replays)
+
+    def allocation(self, journal: Journal, clock: Clock, studies: Studies) -> Allocation:
+        """Return all the searches, ready to share the clock's present round."""
+        # A search that goes on from the journal must not draw its first proposals again.
+        seed = self.spec.request.seed + (0 if self.spec.settings.replays else len(journal.results))
+        searches = [self._search(subject, min_count, studies, seed, clock) for subject, min_count in self._searched]
+        if not self.spec.inputs.folds or clock.deadline == math.inf:
+            return Allocation(searches, journal, clock)
+        clock.longest_allowed = self._longest_fold(clock)
+        return Allocation(searches, journal, clock, beside_first=partial(self._fit_for_early_model, journal))
+
+    def _longest_fold(self, clock: Clock) -> float:
+        """Return the most seconds that a fold may take, if the best are to be fitted on every sentence in time."""
+        folds = len(self.spec.inputs.folds)
+        turns = math.ceil(LEADING_TRIALS / clock.workers)
+        return (clock.end - clock.deadline) / turns * (folds - 1) / folds
+
+    def _fit_for_early_model(self, journal: Journal, first: TrialJob) -> list[TrialJob]:
+        """A cross-validated trial has no model to register until it is fitted on every sentence."""
+        is_wanted = self.spec.request.time_budget and first.until == 1 and not journal.results
+        return [Folds(self.spec, journal).whole_part(first)] if is_wanted else []
 
     @cached_property
-    def _searches(self) -> list[tuple[Subject, SpaceSearch]]:
-        return [
-            (subject, self._search(subject, min_count))
-            for subject in self.subjects
-            for min_count in self._min_counts(subject.system)
-        ]
+    def _searched(self) -> list[tuple[Subject, int | None]]:
+        return [(subject, min_count) for subject in self.subjects for min_count in self._min_counts(subject.system)]
 
     def _min_counts(self, system: str) -> list[int | None]:
         """Return each τp of the thresholds. A system that takes no mapper has none to be set."""
@@ -85,25 +140,55 @@ class ParserSearches:
             return [None]
         return list(dict.fromkeys(THRESHOLDS[name].parser for name in self.spec.spaces.thresholds))
 
-    def _search(self, subject: Subject, min_count: int | None) -> SpaceSearch:
+    def _search(self, subject: Subject, min_count: int | None, studies: Studies, seed: int, clock: Clock) -> Search:
         spec = self.spec
         system = spec.systems[subject.system]
+        common: dict[str, Any] = {
+            "space": system.space,
+            "count": spec.most_trials(subject.system),
+            "job_for": partial(self._job, subject, min_count),
+            "score_of": self._score,
+            "is_favourite": is_favourite(spec, subject.system),
+        }
+        if spec.settings.search == "grid":
+            return Search(**common)
         # A teacher may be slow, since it is its students that have to win.
         may_teach = system.capabilities.can_teach and spec.inputs.unlabelled and subject.dataset.trees == GOLD
-        return SpaceSearch(
-            spec=spec,
-            name=_study_name(subject, min_count),
-            space=system.space,
-            count=spec.settings.trials[subject.system],
-            job_for=partial(self._job, subject, min_count),
-            halves=self.halves,
+        return GuidedSearch(
+            **common,
+            study=studies.start(_study_name(subject, min_count), system.space, seed),
+            starts_for=partial(self._starts, subject),
+            stops_early=self.stops_early and system.entry.pauses,
             limits=NO_LIMITS if may_teach else spec.request.limits,
+            most_seconds=_member_seconds(clock) if system.capabilities.can_vote else math.inf,
         )
+
+    def _starts(self, subject: Subject, seconds: float) -> list[Start]:
+        """Return the winners of earlier sweeps, and then the portfolio's configurations or else the defaults.
+
+        With no `seconds`, the cheapest are wanted, and those of earlier sweeps are left out.
+        """
+        earlier = self.spec.settings.earlier_winners.get(subject.system, []) if seconds else []
+        starts = [Start(winner.config, f"won the sweep {winner.sweep}") for winner in earlier]
+        workload = workload_of(self.spec, subject.dataset)
+        known = portfolio().configs(subject.system, workload.gold_words + workload.labelled_words, seconds)
+        return starts + ([Start(config, "portfolio") for config in known] or [Start({}, "defaults")])
 
     def _job(self, subject: Subject, min_count: int | None, config: dict[str, Any]) -> FitParser:
         if min_count is not None:
             config = config | {"min_count": min_count}
         return parser_job(self.spec, subject.system, subject.dataset, config)
+
+    def _score(self, result: Result) -> float:
+        return result.worth(self.spec, self.spec.domains)
+
+
+def _member_seconds(clock: Clock) -> float:
+    """Return what a fit may take if a time budget is to end with an ensemble, which gains more than one longer fit."""
+    if not clock.is_timed:
+        return math.inf
+    turns = math.ceil(LEAST_MEMBERS / clock.workers)
+    return (clock.deadline - clock.now) / turns
 
 
 def _study_name(subject: Subject, min_count: int | None) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from arcsweep.family import Costed
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
@@ -13,6 +14,12 @@ from search_spaces.space import MAX_GRID
 
 # A growing preset's trials are multiplied by half the cores, up to this.
 MOST_GROWTH = 16
+# A small corpus gets less than its preset's minutes: so many seconds for each word of each fold, above a least time.
+WORK_SECONDS_A_WORD = 0.03
+LEAST_WORK_SECONDS = 240
+# In `--task all`, a system that can learn from a subset gets one that takes at most this share of a time budget.
+SUBSET_TIME_SHARE = 0.03
+LEAST_SUBSET = 100  # Such a subset has a multiple of so many sentences.
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,8 @@ class Budget:
     trials: dict[str, int]
     # The number of training sentences, for each system that gets only a subset of the corpus.
     sentences: dict[str, int]
+    # The predicted seconds that the sweep may take, or None if only the numbers of trials limit it.
+    work: float | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,17 @@ class Budgeting:
         if fits_mappers(self.request, systems):
             trials["mapper"] = self._mapper_trials()
         sizes = {system.entry.name: self._subset_size(system) for system in systems}
-        return Budget(trials, sentences={name: size for name, size in sizes.items() if size})
+        sentences = {name: size for name, size in sizes.items() if size}
+        return Budget(trials, sentences, self._work(systems))
+
+    def _work(self, systems: list[System]) -> float | None:
+        """Trials that are to be compared with one another must all be run, so they get no limit."""
+        request = self.request
+        has_baselines = any(system.entry.is_baseline for system in systems)
+        if not self.preset.minutes or self.method == "grid" or request.arms or request.sizes or has_baselines:
+            return None
+        words = len(self.inputs.train.heads) * self.inputs.corpus.folds
+        return min(60 * self.preset.minutes, max(WORK_SECONDS_A_WORD * words, LEAST_WORK_SECONDS))
 
     @property
     def _growth(self) -> int:
@@ -84,11 +103,24 @@ class Budgeting:
     def _subset_size(self, system: System) -> int | None:
         """Return the number of sentences that a system trains on, or None if it gets them all."""
         most = system.entry.most_sentences
-        if most is None or len(self.inputs.train) <= most or self.request.sizes:
+        sentences = len(self.inputs.train)
+        if most is None or self.request.sizes:
             return None
+        size = min(most, sentences)
         if self.request.task == "all":
-            return system.entry.sentences_in_task_all or most
-        return most
+            size = size if sentences <= most else system.entry.sentences_in_task_all or most
+            size = min(size, self._sentences_in_time(system))
+        return size if size < sentences else None
+
+    def _sentences_in_time(self, system: System) -> int:
+        """Return the most sentences with which a system's trial takes only a small share of any time budget."""
+        train = self.inputs.train
+        config = system.space.config_type(**system.space.usual())
+        if not (self.request.time_budget and isinstance(config, Costed)):
+            return len(train)
+        seconds = config.training_seconds(len(train.heads), 0) * self.inputs.corpus.folds
+        share = SUBSET_TIME_SHARE * self.request.time_budget * self.cores / seconds
+        return max(int(share * len(train)) // LEAST_SUBSET, 1) * LEAST_SUBSET
 
     def _allotment(self, system_name: str) -> Allotment:
         return catalogue().entry(system_name).allotment(self.preset.lineage)
@@ -109,4 +141,5 @@ def with_requested_trials(spec: Spec) -> Spec:
     trials = dict(spec.settings.trials)
     for name, space in spaces.items():
         trials[name] = min(wanted, space.grid_size()) if spec.settings.search == "grid" else wanted
-    return spec.with_settings(trials=trials)
+    # Parsers that were asked for by their number are all trained, whatever they cost.
+    return spec.with_settings(trials=trials, work=spec.settings.work if spec.mappings else None)

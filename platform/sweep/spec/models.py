@@ -1,5 +1,6 @@
 """The models that `--teacher` and `--from` name."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -7,11 +8,12 @@ from typing import Any, Self
 import arcsweep
 from arcsweep.annotation.seen import Seen
 from arcsweep.errors import InputError
-from arcsweep.family import ENSEMBLE, capabilities, families_with
+from arcsweep.family import capabilities, families_with
 from arcsweep.files.arrays import Arrays, read_folder
 from arcsweep.files.hashes import digest, file_hash
 from arcsweep.model import Model
 from arcsweep.model.manifest import Manifest
+from arcsweep.parsers.ensemble.parser import EnsembleParser, member_folder
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.vectors import Vectors
@@ -19,6 +21,8 @@ from platform.card import CARD_FILE
 from platform.store.home import Home
 from platform.sweep.spec.request import Request
 from trainables.parser import PARSER_FOLDER
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Parent(GivenModel):
 
     # The config of its parser.
     config: dict[str, Any]
+    parser_folder: Path
     vectors: Vectors
     tokeniser: Tokeniser
     tagger: Tagger | None
@@ -73,19 +78,22 @@ class Parent(GivenModel):
         if not request.parent:
             return None
         given, model = _open(home, request, "--from", request.parent)
-        family = model.manifest.family
-        if family == ENSEMBLE:
-            raise InputError(
-                f"--from: {given.name} is an ensemble, which cannot be fine-tuned. Name a single parser, such as one "
-                "that `python -m platform.models list` shows, or give the ensemble to --teacher."
-            )
+        parser: Any = model.parser  # A parser that can be tuned has a `config`.
+        parser_folder = given.folder / PARSER_FOLDER
+        family = model.network_family
+        if isinstance(parser, EnsembleParser):
+            log.info("--from: %s is an ensemble, so its best member is fine-tuned.", given.name)
+            config = given.manifest.config.get("members", [{}])[0]
+            given = replace(given, manifest=given.manifest.model_copy(update={"family": family, "config": config}))
+            parser = parser.members[0]
+            parser_folder = member_folder(parser_folder, 1)
         if not capabilities(family).can_be_tuned:
             able = ", ".join(families_with("can_be_tuned"))
             raise InputError(f"--from: {given.name} is a {family} model, and only these can be fine-tuned: {able}.")
-        parser: Any = model.parser  # A parser that can be tuned has a `config`.
         return cls(
             **vars(given),
             config=parser.config.model_dump(),
+            parser_folder=parser_folder,
             vectors=model.vectors,
             tokeniser=model.tokeniser,
             tagger=model.tagger,
@@ -93,7 +101,7 @@ class Parent(GivenModel):
 
     def weights(self) -> Arrays:
         """Read the files of its parser."""
-        return read_folder(self.folder / PARSER_FOLDER)
+        return read_folder(self.parser_folder)
 
 
 def _open(home: Home, request: Request, flag: str, name: str) -> tuple[GivenModel, Model]:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, model_validator
 
 from arcsweep.config import Config
 from arcsweep.corpora.custom import NAMED_VECTORS
@@ -160,4 +160,4 @@ StorageLocation = Annotated[str, AfterValidator(_name_or_location)]
 SpaceKeys = Annotated[list[str], BeforeValidator(_split_keys)]
 CurveSizes = Annotated[list[int], BeforeValidator(_sorted_sizes)]
 MetricName = Annotated[str, AfterValidator(_metric)]
-Seconds = Annotated[float | None, BeforeValidator(_seconds)]
+Seconds = Annotated[NonNegativeFloat | None, BeforeValidator(_seconds)]

@@ -120,7 +120,8 @@ class SearchOptions(Config):
         ),
     ] = None
     time_budget: Annotated[
-        Seconds, Flag("90s, 20m or 2h. Parsers stop starting at 70% of it, and mappers at its end.", typed_as=str)
+        Seconds,
+        Flag("90s, 20m or 2h. The sweep uses this time, and ends by it with its winners registered.", typed_as=str),
     ] = None
     metric: Annotated[
         MetricName,
@@ -217,7 +218,7 @@ class PlacementOptions(Config):
     parallel: Annotated[
         int | None,
         Field(ge=1),
-        Flag("Trials at once. It also sizes Optuna's batches and the preset. Default: by cores."),
+        Flag("Trials at once. It also sizes the plan. Default: by cores."),
     ] = None
     gpus_per_trial: Annotated[
         float | None, Field(ge=0, le=1), Flag("For trials that can use one. Default: a share, if there are GPUs.")
@@ -234,7 +235,10 @@ class Invocation(Config):
     """The options that concern one run of the command. A sweep does not record them."""
 
     resume: Annotated[str | None, Flag("Continue the sweep of this name, with its own settings.")] = None
-    refit: Annotated[str | None, Flag("Repeat the configuration of this MLflow run, given by its id.")] = None
+    refit: Annotated[
+        str | None, Flag("Train one trial again, on its own data or on other. Give its key, or its MLflow run's id.")
+    ] = None
+    stop: Annotated[str | None, Flag("End the running sweep of this name, with the best models so far.")] = None
     home: Annotated[Path, CommonFlag(HomeOption)] = DEFAULT_HOME
     dry_run: Annotated[bool, Flag("Check the input, and print the plan and the space.", name="--dry-run")] = False
     as_json: Annotated[bool, CommonFlag(JsonOption)] = False

@@ -23,7 +23,7 @@ from platform.sweep.spec.space import sections_of, with_preset
 from search_spaces.presets import Preset
 from search_spaces.sections import Sections, Spaces
 
-# Optuna is asked for at least this many configurations at a time, and for more if there are more cores.
+# Optuna is asked for at least this many mappers at a time, and for more if there are more cores.
 LEAST_BATCH = 4
 
 log = logging.getLogger(__name__)
@@ -62,6 +62,10 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         trials=budget.trials,
         sentences=budget.sentences,
         batch=max(cores, LEAST_BATCH),
+        cores=cores,
+        work=budget.work,
+        combines=len(inputs.train.heads) <= preset.combines_up_to,
+        replays=not request.time_budget,
         stops_early=not request.arms,
         data=inputs.hashes(request.holds_out),
         licences=Licences.of(request, inputs),

@@ -1,7 +1,7 @@
-"""Turns the recorded settings of a sweep into a spec, for `--resume` and `--refit`. Its data must not have changed."""
+"""Turns the recorded settings of a sweep into a spec, for `--resume`. Its data must not have changed."""
 
 import logging
-import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,12 +13,16 @@ from platform.sweep.spec.models import Parent
 from platform.sweep.spec.moving import keeping_names, keeping_vector_names, may_move
 from platform.sweep.spec.reading import read_inputs
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.resolve import sweep_name
 from platform.sweep.spec.settings import Settings, Spec
+from search_spaces.presets import sections_in
+from search_spaces.sections import Spaces, with_changed_defaults
 from trainables.job import TrialJob
 
+_LIMITS = {"min_words_per_second", "max_megabytes"}
+# The options with which a resumed sweep asks for a longer or wider search.
+SEARCHING_ON = {"trials", "time_budget", "space"}
 # The options with which a resumed sweep may ask for more trials.
-EXTENDING = {"trials", "repeats", "arms", "time_budget", "min_words_per_second", "max_megabytes"}
+EXTENDING = SEARCHING_ON | _LIMITS | {"repeats", "arms"}
 # All the options that a resumed sweep may be given anew.
 CHANGEABLE = EXTENDING | {"no_test", "address", "tracking_uri", "data", "parallel", "gpus_per_trial"}
 
@@ -43,26 +47,54 @@ def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, 
     if recorded.request.address:
         renewable.add("address")
     renewed = {field: getattr(now, field) for field in now.inherited if field in renewable & CHANGEABLE}
-    return with_requested_trials(_repeated(home, recorded, renewed | typed, done))
+    spec = repeated_spec(home, recorded, renewed | typed, done)
+    if "space" in typed:
+        spec = _with_new_space(spec)
+    if spec.request.time_budget:
+        spec = spec.with_settings(replays=False)
+    elif spec.settings.work and typed.keys() & _LIMITS:
+        spec = _with_no_new_parsers(spec, done)
+    spec = with_requested_trials(spec)
+    return spec if spec.settings.work == recorded.work else spec.with_settings(replays=False)
 
 
-def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
-    """Return a new sweep that runs only the jobs `recorded.refit`, on the data of the sweep that they come from.
-
-    Args:
-        home: Where caches and registered models are.
-        recorded: That sweep's settings, with the jobs to run.
-        typed: The options that the user typed.
-    """
-    cleared = {field: Request.model_fields[field].get_default() for field in EXTENDING}
-    request = recorded.request.model_copy(update=cleared | {"name": typed.get("name")})
-    spec = _repeated(
-        home, recorded.model_copy(update={"request": request, "measures_sizes": True}), typed, recorded.refit
-    )
-    return spec.with_settings(name=sweep_name(spec.request, spec.inputs), started=time.time(), trials={})
+def without_time_budget(spec: Spec) -> Spec:
+    """Return a sweep that has used its time budget with its searches of parsers closed, and no limit on other work."""
+    request = spec.request.model_copy(update={"time_budget": None})
+    return spec.with_settings(request=request, trials=spec.settings.trials | dict.fromkeys(spec.systems, 0))
 
 
-def _repeated(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Sequence[TrialJob]) -> Spec:
+def _with_no_new_parsers(spec: Spec, done: Sequence[TrialJob]) -> Spec:
+    """A budget of work would be spent differently under other limits, so the trials that it has are to stand."""
+    tried = Counter(job.system for job in done if job.stage == "parser")
+    counts = {name: min(tried[name], spec.settings.trials[name]) for name in spec.systems if tried[name]}
+    return spec.with_settings(trials=spec.settings.trials | counts, replays=False)
+
+
+def _with_new_space(spec: Spec) -> Spec:
+    """Lay the sections of --space over the recorded ones. Only those that are searched may differ."""
+    request = spec.request
+    assert request.space
+    recorded = spec.settings.sections
+    sections = with_changed_defaults(recorded | sections_in(request.space, request.encoding))
+    searched = {spec.spaces.systems[name].entry.section for name in spec.settings.trials if name in spec.spaces.systems}
+    changed = [name for name, section in sections.items() if (section or None) != (recorded.get(name) or None)]
+    for name in set(changed) - searched - {"mapper", "baselines", "sampler"}:
+        raise InputError(f"--space: the section `{name}` must stay as it was in sweep {spec.settings.name}.")
+    if not changed:
+        return spec
+    spaces = Spaces.check(sections, request.space)
+    trials = dict(spec.settings.trials)
+    if spec.settings.search == "grid":
+        for name, system in spaces.systems.items():
+            if name in trials and system.entry.section in changed:
+                trials[name] += system.space.grid_size()  # The count takes in the points of the old grid.
+        if "mapper" in trials and "mapper" in changed:
+            trials["mapper"] = spaces.mapper.grid_size()
+    return spec.with_settings(sections=sections, trials=trials, replays=False)
+
+
+def repeated_spec(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Sequence[TrialJob]) -> Spec:
     """Lay the typed options over the recorded ones, and read the same data again, wherever it lies."""
     request = Request.check(recorded.request.model_dump() | typed, "sweep")
     _check_options(recorded, request, typed)

@@ -1,7 +1,8 @@
 """The settings that a sweep records in order to be repeated, and what follows from them and its input."""
 
+import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -16,14 +17,23 @@ from arcsweep.mapper.config import THRESHOLDS
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.request import Request
+from platform.sweep.spec.steering import NO_STEERING, Steering
 from search_spaces.catalogue import SearchMethod
 from search_spaces.sections import Sections, Spaces, System
 from trainables.dataset import GOLD, Dataset, Subset, Taught
+from trainables.ensemble import FitEnsemble
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
 from trainables.sentiment import FitSentiment
 
-StoredJob = Annotated[FitParser | FitMapper | FitSentiment, Field(discriminator="stage")]
+StoredJob = Annotated[FitParser | FitMapper | FitEnsemble | FitSentiment, Field(discriminator="stage")]
+
+
+class EarlierWinner(Config):
+    """A system's best configuration in another sweep."""
+
+    sweep: str
+    config: dict[str, Any]
 
 
 class Settings(Config):
@@ -42,7 +52,7 @@ class Settings(Config):
     sentences: dict[str, int] = {}
     # The jobs to run in place of any search. The last is the one that the user named.
     refit: list[StoredJob] = []
-    # The number of configurations that Optuna is asked for at a time.
+    # The number of mappers that Optuna is asked for at a time.
     batch: int
     # Whether Optuna may stop a poor parser.
     stops_early: bool = True
@@ -58,6 +68,23 @@ class Settings(Config):
     measures_sizes: bool = True
     # The dev points by which a slower or more complex model must lead in order to win.
     lead: float = 0.2
+    # The number of cores that it was planned for.
+    cores: int
+    # The predicted seconds on those cores that the sweep may take if it has no time budget. None sets no such limit.
+    work: float | None
+    # Whether the best parsers are combined into an ensemble, even with no time budget.
+    combines: bool
+    # Whether a resumed search decides everything again from its start. If not, it goes on from the journal's results.
+    replays: bool
+    # The configurations that each system's search begins with.
+    earlier_winners: dict[str, list[EarlierWinner]] = {}
+    # The systems that the time budget is too short for.
+    left_out: list[str] = []
+    # When the present run of the sweep was asked for, and how much of the time budget earlier runs had spent by then.
+    resumed: float = 0
+    spent: float = 0
+    # The parts of `Steering` that a program gave it.
+    steered_by: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -66,10 +93,11 @@ class Spec:
 
     settings: Settings
     inputs: Inputs
+    steering: Steering = NO_STEERING
 
     def with_settings(self, **changes: Any) -> "Spec":
         """Return the spec with some fields of its settings replaced."""
-        return Spec(self.settings.model_copy(update=changes), self.inputs)
+        return replace(self, settings=self.settings.model_copy(update=changes))
 
     @property
     def request(self) -> Request:
@@ -91,7 +119,28 @@ class Spec:
     @property
     def systems(self) -> dict[str, System]:
         """The systems that are searched, in the order in which they start."""
-        return {name: self.spaces.systems[name] for name in self.settings.trials if name in self.spaces.systems}
+        names = [name for name in self.settings.trials if name not in self.settings.left_out]
+        return {name: self.spaces.systems[name] for name in names if name in self.spaces.systems}
+
+    @property
+    def seconds_left(self) -> float:
+        """What this run has of the time budget. Without one it is infinite."""
+        budget = self.request.time_budget
+        return max(budget - self.settings.spent, 0) if budget else math.inf
+
+    def most_trials(self, name: str) -> float:
+        """Return the most trials of a system's search, or with `mapper` those of a search of mappers.
+
+        Under a time budget, what the task is about has no such limit. It keeps one if `--trials` was given, or if
+        trials are to be compared fairly, as those of a grid, of arms, of learning curves and of baselines are.
+        """
+        request = self.request
+        has_baselines = any(system.entry.is_baseline for system in self.systems.values())
+        is_compared = self.settings.search == "grid" or request.arms or request.sizes or has_baselines
+        is_subject = (name == "mapper") == (request.task == "mapper")
+        if request.time_budget and is_subject and not (request.trials or is_compared):
+            return math.inf
+        return self.settings.trials.get(name, 0)
 
     @property
     def uses_gpu(self) -> bool:
@@ -100,7 +149,7 @@ class Spec:
         if any(able.trains_on_gpu or able.parses_on_gpu for able in searched):
             return True
         teacher = self.inputs.teacher
-        if teacher and capabilities(teacher.manifest.family).parses_on_gpu:
+        if teacher and capabilities(teacher.network_family).parses_on_gpu:
             return True
         return any(job.gpu_share() for job in self.settings.refit)
 

@@ -144,7 +144,8 @@ def test_sentences_without_the_columns_teach_nothing_about_them(inflecting):
 def test_a_student_learns_them_from_model_labelled_trees_alone(inflecting):
     gold, labelled = to_treebank(blanked(inflecting.train[:10], LEMMA, FEATS)), to_treebank(inflecting.train[10:40])
     training = Training(gold, Vectors.none(), labelled=[labelled], labelled_words=len(labelled.heads))
-    arcs = list(CompactParser.fit(COMPACT, training))[-1].parser.parse(labelled.words_alone())
+    config = COMPACT.model_copy(update={"epochs": 8})  # With so few gold trees, that is four passes.
+    arcs = list(CompactParser.fit(config, training))[-1].parser.parse(labelled.words_alone())
     assert all_scores(labelled, replace(labelled, morphology=arcs.morphology))["feats"] > 80
 
 

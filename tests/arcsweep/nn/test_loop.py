@@ -112,3 +112,24 @@ def test_no_other_module_takes_gradients():
         if isinstance(node, ast.Attribute) and node.attr in ("backward", "zero_grad")
     }
     assert callers == {"nn/loop.py"}
+
+
+def test_a_fit_that_would_be_late_skips_epochs_and_still_cools_down(monkeypatch):
+    network = new_network()
+    optimisers = [torch.optim.SGD(network.parameters(), lr=0.1)]
+    task = Regression(network, 10, optimisers)
+    monkeypatch.setattr("arcsweep.nn.loop.time.time", lambda: len(task.rates))  # An epoch takes two seconds.
+    epochs = list(TrainingLoop(network, optimisers, linear_decay, epochs=10, seed=0, deadline=12).run(task))
+    assert [epoch.number for epoch in epochs] == [1, 2, 3, 8, 9, 10]
+    assert (epochs[-1].metrics["skipped_epochs"], task.rates[-1]) == (4, [pytest.approx(0.005)])
+
+
+def test_the_initial_weights_are_averaged_into_the_final_ones():
+    def fitted(share):
+        network = new_network()
+        optimisers = [torch.optim.SGD(network.parameters(), lr=0.1)]
+        list(TrainingLoop(network, optimisers, constant, 2, seed=0, initial_share=share).run(Regression(network, 2)))
+        return network.weight
+
+    torch.testing.assert_close(fitted(0.25), 0.75 * fitted(0) + 0.25 * new_network().weight)
+    assert not fitted(0).allclose(new_network().weight)

@@ -143,7 +143,7 @@ MAPPED = {"config": {"mapper": {"method": "knn"}}}
         ("champion", PLAIN, PLAIN, 0, False),
         ("champion", MAPPED, PLAIN, 0.1, False),
         ("champion", MAPPED, PLAIN, 0.2, True),
-        ("champion", PLAIN, {"config": {"members": 3}}, -0.1, True),
+        ("champion", PLAIN, {"config": {"members": [{}] * 3}}, -0.1, True),
         ("champion", {"family": "slow"}, {"family": "quick"}, 0.1, False),
         ("champion", {"family": "nearly"}, {"family": "quick"}, 0.1, True),
         ("best-mapper", {}, {"config": {"mapper": {"method": "unknown"}}}, -1, True),

@@ -31,6 +31,7 @@ parser: {hidden: 32, tag_dim: 8, epochs: 3, min_steps: 60, learning_rate: {low: 
 mapper: {hidden: 8, iterations: 5, l2: [0.1, 10]}
 baselines: []
 from: 3
+parent_share: []
 also: [0, 1]
 """
 

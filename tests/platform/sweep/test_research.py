@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ import pytest
 from arcsweep.conllu import read_trees
 from platform.store.home import Home
 from platform.store.registry import Registry
+from platform.sweep.engine.journal import Journal
 
 pytestmark = pytest.mark.slow
 
@@ -37,8 +39,8 @@ TAGGER = {"hidden": 16, "epochs": 1, "min_steps": 30}
 
 
 @pytest.fixture(scope="module")
-def own(command, few_workers, sample, toy_package, write_treebank, tmp_path_factory):
-    """A plug-in's sweep, which its time budget cuts short, and which is then resumed with its test."""
+def own(command, invoke, wait_for, few_workers, sample, toy_package, write_treebank, tmp_path_factory):
+    """A plug-in's sweep, which is stopped long before its time budget ends, and then resumed with its test."""
     folder = tmp_path_factory.mktemp("own")
     (folder / "moody.py").write_text(FAMILY)
     (folder / "moody-1.dist-info").mkdir()
@@ -56,20 +58,30 @@ def own(command, few_workers, sample, toy_package, write_treebank, tmp_path_fact
     train, home = write_treebank(folder / "train.conllu", sample.corpus.train[:40]), folder / "home"
     test = write_treebank(folder / "test.conllu", map(annotated, sample.corpus.test["source"]))
     path = {"PYTHONPATH": f"{folder}:{toy_package}"}
-    options = ["--train", train, "--test", test, "--task", "moody", "--space", folder / "space.yaml", "--trials", 12]
-    options += ["--time-budget", "0.001s", "--gold-tags", "--no-test", "--name", "own"]
-    first, second = (
-        command("sweep", *more, "--home", home, "--json", **path, **few_workers)
-        for more in (options, ["--resume", "own", "--with-test"])
-    )
+    options = ["--train", train, "--test", test, "--task", "moody", "--space", folder / "space.yaml"]
+    options += ["--time-budget", "1h", "--gold-tags", "--no-test", "--name", "own"]
+
+    def run(*more):
+        return command("sweep", *more, "--home", home, "--json", **path, **few_workers)
+
+    def has_tried_both():
+        states = {result.state for result in Journal(home / "sweeps/own").latest.values()}
+        return running.done() or states >= {"complete", "failed"}
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run, *options)
+        wait_for(has_tried_both)
+        invoke("sweep", "--stop", "own", "--home", home)
+        first = running.result()
+    assert "is not running" in invoke("sweep", "--stop", "own", "--home", home, status=2).stderr
+    second = run("--resume", "own", "--with-test")
     return SimpleNamespace(home=home, log=first.stderr, cut=json.loads(first.stdout), tested=json.loads(second.stdout))
 
 
 def test_with_test_tests_what_was_chosen_and_trains_nothing(own):
     before, after = (result["domains"]["custom"] for result in (own.cut, own.tested))
-    assert "cut short" in own.log
+    assert own.cut["seconds"] < 600
     assert own.tested["trials"] == own.cut["trials"]
-    assert own.cut["trials"]["finished"] + own.cut["trials"]["failed"] < 12
     assert (after["key"], after["family"], before["test"]) == (before["key"], "moody", None)
     version = Registry.open(Home.at(own.home), None).resolve(after["model"])
     assert version.tags["test_uas"] == f"{after['test']['uas']:.2f}"
@@ -104,7 +116,8 @@ def test_prediction_files_hold_nothing_gold_but_the_words(own, sample):
 def test_trials_are_listed_without_their_family_installed(own, invoke):
     listed = json.loads(invoke("trials", "--json", "--home", own.home).stdout)
     winner, counts = own.cut["domains"]["custom"], own.cut["trials"]
-    assert [one["state"] for one in listed] == ["complete"] * counts["finished"] + ["failed"] * counts["failed"]
+    assert [one["state"] for one in listed].count("failed") == counts["failed"]
+    assert (len(listed), listed[0]["state"]) == (counts["finished"] + counts["failed"], "complete")
     assert listed[0]["dev"]["custom"].items() >= winner["dev"].items()
     assert (
         next(one["params"] for one in listed if one["key"] == winner["key"]).items()

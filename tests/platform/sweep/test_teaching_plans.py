@@ -4,7 +4,6 @@ import gzip
 import json
 import shutil
 import tarfile
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -24,7 +23,7 @@ from platform.store.home import Home
 from platform.sweep.engine.journal import Journal, Result, find_journal
 from platform.sweep.engine.texts import label, sift
 from platform.sweep.experiments import experiments_of, parsers
-from platform.sweep.search import time_budget
+from platform.sweep.search.rounds import work_clock
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec
 from platform.sweep.spec.resuming import resumed_spec
@@ -33,7 +32,7 @@ from platform.sweep.summary import describe_plan
 from search_spaces.presets import Preset
 from search_spaces.space import Space
 from trainables import labelling
-from trainables.dataset import GOLD, Taught
+from trainables.dataset import Taught
 from trainables.shared import Shared
 
 TEXT = "Zoë sent it.\n\nDid she?\n"
@@ -298,23 +297,22 @@ def test_only_the_students_of_the_present_teacher_can_be_chosen(teaching, replay
     }
 
 
-@pytest.mark.parametrize(("first", "second", "mappers"), [(400, 550, [4, 4]), (600, 300, [0, 4]), (400, 700, [4, 0])])
-def test_the_first_round_has_half_the_time_and_the_second_what_is_left(
-    teaching, replay, tmp_path, monkeypatch, first, second, mappers
+@pytest.mark.parametrize(("tagging_seconds", "is_taught"), [(10, True), (10_000, False)])
+def test_teaching_gets_half_of_a_time_budget_or_is_left_out_if_that_is_too_little(
+    teaching, replay, tmp_path, caplog, monkeypatch, tagging_seconds, is_taught
 ):
-    seconds, clock = [], SimpleNamespace(monotonic=lambda: sum(seconds))
-    monkeypatch.setattr(time_budget, "time", clock)
+    monkeypatch.setattr("platform.sweep.experiments.teaching.tagging_seconds", lambda spec, datasets: tagging_seconds)
+    spec, journal = teaching(task="parser", trials=1, time_budget=3000), Journal(tmp_path)
+    clock = work_clock(spec, journal, preparing=0)
+    deadlines = {}
 
-    def train(job):
-        seconds.append((job.variant == "transition") * (first if job.dataset.trees == GOLD else second))
+    def note_deadline(job):
+        deadlines[job.dataset.is_taught] = clock.deadline
 
-    _, jobs = replay(teaching(task="mapper", trials=4, time_budget=1000), Journal(tmp_path), train)
-    methods = Counter((job.dataset.trees == GOLD, job.variant) for job in jobs)
-    assert [methods[is_gold, method] for method in ("unknown", "network") for is_gold in (True, False)] == [
-        1,
-        1,
-        *mappers,
-    ]
+    replay(spec, journal, note_deadline, clock_for=lambda preparing: clock)
+    assert deadlines[False] == pytest.approx(clock.end / 2, rel=0.15)
+    assert deadlines.get(True) == (pytest.approx(clock.end) if is_taught else None)
+    assert ("Nothing is taught" in caplog.text) != is_taught
 
 
 def test_a_refit_with_repeats_trains_its_teacher_once(teaching, replay, tmp_path, tmp_path_factory):

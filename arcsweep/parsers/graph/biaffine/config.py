@@ -35,6 +35,15 @@ class BiaffineConfig(Config):
     batch_words: int = Field(400, ge=1)
     epochs: int = Field(3, ge=1)
     min_steps: int = Field(900, ge=0)
+    # In fine-tuning, the share of the parent's weights that is averaged into the final ones.
+    parent_share: float = Field(0.0, ge=0, le=1)
+
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict a fit's CPU time, for an encoder of the default size. A frozen one reads each word only once."""
+        words_trained = max(self.epochs * gold_words, self.min_steps * min(self.batch_words, gold_words / 50))
+        if self.encoder_learning_rate == 0:
+            return 3e-3 * gold_words + 0.4e-3 * words_trained
+        return 1.5e-3 * words_trained
 
     def encoder_rate(self, width: int) -> float:
         """Return the learning rate of an encoder of this width.

@@ -42,10 +42,12 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[BiaffineNe
         epochs=config.epochs,
         seed=training.seed,
         checkpoint_folder=training.state,
+        deadline=training.deadline,
+        initial_share=config.parent_share if training.start else 0,
         max_gradient_norm=MAX_GRADIENT_NORM,
     )
     for epoch in loop.run(_BiaffineTask(network, training.bank, is_encoder_frozen=encoder_rate == 0)):
-        yield Fit(network, epoch.progress, {"loss": epoch.loss})
+        yield Fit(network, epoch.progress, epoch.metrics)
 
 
 def _initial_network(config: BiaffineConfig, training: Training) -> BiaffineNetwork:

@@ -11,6 +11,10 @@ from arcsweep.decoders import Decoder
 SMALL_WORDS = 48_400
 SMALL_EPOCHS = 30
 
+LEAST_BATCHES = 32  # A small corpus gets smaller batches, so that a pass over it has this many.
+LEAST_WORDS = 32  # However small the corpus, its batches are not shrunk below this size.
+STEPS_PER_ROOT = 6  # A step costs much the same at any small size, so a fit of n words needs only 6 √n steps.
+
 
 class CompactConfig(Config):
     """The compact parser's settings. docs/reference/compact.md explains each key."""
@@ -37,6 +41,8 @@ class CompactConfig(Config):
     weight_decay: float = Field(0.12, ge=0)
     batch_words: int = Field(2_000, ge=1)
     epochs: int | None = Field(None, ge=1)
+    # In fine-tuning, the share of the parent's weights that is averaged into the final ones.
+    parent_share: float = Field(0.0, ge=0, le=1)
 
     def passes(self, gold_words: int, words: int) -> int:
         """Return the number of passes to make over `words` words, of which `gold_words` are not model-labelled.
@@ -45,3 +51,20 @@ class CompactConfig(Config):
         """
         epochs = self.epochs or SMALL_EPOCHS * math.sqrt(min(SMALL_WORDS / gold_words, 1))
         return math.ceil(epochs * math.sqrt(gold_words / words))
+
+    def words_in_a_batch(self, words: int, passes: int) -> int:
+        """Return the size of a batch in a fit of so many passes over so many words. It is at most `batch_words`."""
+        for_least_batches = words // LEAST_BATCHES
+        for_needed_steps = int(passes * words**0.5 / STEPS_PER_ROOT)
+        return min(self.batch_words, max(for_least_batches, for_needed_steps, LEAST_WORDS))
+
+    def training_seconds(self, gold_words: int, labelled_words: int) -> float:
+        """Predict a fit's CPU time. A word and a step each have a fixed cost, and one for each weight of the BiLSTM."""
+        words = gold_words + labelled_words
+        passes = self.passes(gold_words, words)
+        inputs = self.word_dim + 2 * self.lstm * (self.layers - 1)
+        million_weights = 8 * self.lstm * (inputs + self.lstm * self.layers) / 1e6
+        of_a_word = 45e-6 + 70e-6 * million_weights
+        of_a_step = 7e-3 + 17e-3 * million_weights
+        steps = words / self.words_in_a_batch(words, passes)
+        return passes * (words * of_a_word + steps * of_a_step)

@@ -4,6 +4,7 @@ torch's own LSTM is slow on the few sentences of a small batch. This one multipl
 kernel that parsing uses, which is right to about four digits, and its recurrence skips padding.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def cpu_bilstm(rightward: nn.Module, leftward: nn.Module, nodes: Tensor, is_word
     for direction, lstm in enumerate([rightward, leftward]):
         input_weights, recurrent_weights, input_bias, recurrent_bias = lstm.parameters()
         bias = input_bias + recurrent_bias
-        states.append(_CpuLstm.apply(nodes, input_weights, recurrent_weights, bias, node_counts, direction))
+        states.append(_run_lstm(nodes, input_weights, recurrent_weights, bias, node_counts, direction))
     return torch.cat(states, 2)
 
 
@@ -99,6 +100,9 @@ class _CpuLstm(torch.autograd.Function):
         of_input_weights = of_gates.T @ nodes.flatten(0, 1)
         of_recurrent_weights = of_gates.T @ torch.from_numpy(forward_pass.earlier_states).flatten(0, 1)
         return of_nodes.view_as(nodes), of_input_weights, of_recurrent_weights, of_gates.sum(0), None, None
+
+
+_run_lstm: Callable[..., Tensor] = _CpuLstm.apply
 
 
 @in_place

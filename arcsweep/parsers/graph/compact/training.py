@@ -28,9 +28,6 @@ from arcsweep.treebank import Ints, Treebank
 
 WARM_UP = 0.03  # The share of a fit during which the learning rate rises.
 MAX_GRADIENT_NORM = 2.0
-LEAST_BATCHES = 32  # A small corpus gets smaller batches, so that a pass over it has this many.
-LEAST_WORDS = 32  # However small the corpus, its batches are not shrunk below this size.
-STEPS_PER_ROOT = 6  # A step costs much the same at any small size, so a fit of n words needs only 6 √n steps.
 LENGTH_BLUR = 1.05  # Sentences whose lengths differ by up to this factor are shuffled among batches.
 
 
@@ -63,11 +60,13 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[TrainedNetw
         epochs=epochs,
         seed=training.seed,
         checkpoint_folder=training.state,
+        deadline=training.deadline,
+        initial_share=config.parent_share if training.start else 0,
         max_gradient_norm=MAX_GRADIENT_NORM,
         allows_bfloat16=False,
     )
     for epoch in loop.run(_CompactTask(network, training, sample, epochs)):
-        yield Fit(TrainedNetwork(network, average), epoch.progress, {"loss": epoch.loss})
+        yield Fit(TrainedNetwork(network, average), epoch.progress, epoch.metrics)
 
 
 def _dropout_factor(training: Training) -> float:
@@ -140,9 +139,7 @@ class _CompactTask:
         self._config = network.config
         self._training = training
         self._epochs = epochs
-        for_least_batches = training.words // LEAST_BATCHES
-        for_needed_steps = int(epochs * training.words**0.5 / STEPS_PER_ROOT)
-        self._batch_words = min(self._config.batch_words, max(for_least_batches, for_needed_steps, LEAST_WORDS))
+        self._batch_words = self._config.words_in_a_batch(training.words, epochs)
         self._only_portion = self._prepare(sample) if training.portion_count == 1 else None
 
     def steps(self, epoch: int, rng: np.random.Generator) -> Iterator[TrainingStep[_CompactExamples]]:

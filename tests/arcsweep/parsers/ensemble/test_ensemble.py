@@ -186,10 +186,11 @@ def test_its_members_mappers_can_be_turned_off(exported, tmp_path, sample):
     assert find_neighbours(served.model, "the") == find_neighbours(replace(single, parser=mapped), "the")
 
 
-def test_it_can_teach_but_not_be_fine_tuned(folder, family, tmp_path):
+def test_it_can_teach_and_its_first_member_can_be_fine_tuned(folder, family, tmp_path):
     assert Teacher.open(Home.at(tmp_path), Request(teacher=str(folder))).network_family == family
-    with pytest.raises(InputError, match=r"is an ensemble, which cannot be fine-tuned.*--teacher"):
-        Parent.open(Home.at(tmp_path), Request(parent=str(folder)))
+    parent = Parent.open(Home.at(tmp_path), Request(parent=str(folder)))
+    assert (parent.manifest.family, parent.parser_folder) == (family, folder / "parser/member-1")
+    assert parent.weights()
 
 
 def test_the_command_parses_with_it(model, folder, parse_here, tmp_path):

@@ -51,8 +51,9 @@ def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
 def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
     results, added = taught.journal.latest, taught.result["taught"]["model_labelled"]
     teacher = results[added["teacher"]]
-    (stopped,) = (one for one in results.values() if one.job.family == "biaffine" and one is not teacher)
-    assert (taught.result["trials"]["failed"], teacher.began, stopped.progress) == (0, 1 / 3, 1 / 3)
+    (worse,) = (one for one in results.values() if one.job.family == "biaffine" and one is not teacher)
+    assert (taught.result["trials"]["failed"], worse.job.config["learning_rate"]) == (0, 1e-5)
+    assert 0 < max(teacher.began, worse.began) < teacher.progress == 1  # The second went on from a rung.
     assert (added["sentences"], added["kept_out"]) == (188, 2)
     assert {(one.job.family, one.job.stage) for one in results.values() if "teacher" in one.job.params()} == {
         ("transition", "parser"),

@@ -20,7 +20,12 @@ from trainables.parser import FitParser
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [(tuner._Feeder, Searcher), (tuner._NewestFirst, FIFOScheduler), (tuner._Recorder, tune.Callback)],
+    [
+        (tuner._Feeder, Searcher),
+        (tuner._NewestFirst, FIFOScheduler),
+        (tuner._Recorder, tune.Callback),
+        (tuner._Halt, tune.Stopper),
+    ],
 )
 def test_every_method_for_tune_overrides_one_with_the_same_parameters(ours, theirs):
     names = [name for name in vars(ours) if not name.startswith("_")]
@@ -52,7 +57,9 @@ def test_a_job_fails_only_after_all_its_restarts_though_tune_gives_up_sooner(fai
     assert isinstance(Trial.num_failures, property)
     job = FitParser(system="mst", family="mst", dataset=FreshDataset(), data="d", config={}, seed=0)
     results, queue = [], Mock()
-    recorder = tuner._Recorder(Mock(on_result=results.append), queue, {"id": tuner._OpenPack([job], None)})
+    recorder = tuner._Recorder(
+        Mock(supervisor=Mock(on_result=results.append)), queue, {"id": tuner._OpenPack([job], None)}
+    )
     recorder.on_trial_error(0, [], SimpleNamespace(trial_id="id", pickled_error_file=None, num_failures=failures))
     assert [result.transient for result in results] == ([True] if is_given_up else [])
     assert queue.hand_back.called != is_given_up

@@ -1,0 +1,156 @@
+"""`platform.sweep.run`: the sweep command as a Python function."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pandas
+from optuna.samplers import BaseSampler
+
+from arcsweep.errors import InputError
+from arcsweep.evaluation.metrics import DEFINITIONS
+from arcsweep.model import Model
+from arcsweep.results.sweep import SweepResult
+from platform.store.home import Home
+from platform.sweep.driver import run_planned
+from platform.sweep.driver.launch import SweepInterrupted
+from platform.sweep.driver.planning import Planner
+from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.spec.options import Invocation
+from platform.sweep.spec.request import Request
+from platform.sweep.spec.settings import Spec
+from platform.sweep.spec.steering import Objective, Steering
+from platform.sweep.summary import why_no_winner
+
+__all__ = ["FinishedSweep", "NoWinnerError", "SweepInterrupted", "run"]
+
+# The environment variables that the command reads, by their options.
+_VARIABLES = {
+    "data": "ARCSWEEP_DATA",
+    "storage": "ARCSWEEP_STORAGE",
+    "tracking_uri": "MLFLOW_TRACKING_URI",
+    "address": "RAY_ADDRESS",
+}
+_REPEATABLE = ("also", "arms", "licence", "unlabelled")  # A program may give each as one value, or as a list.
+
+
+class NoWinnerError(RuntimeError):
+    """A sweep ended, and none of its trials could win."""
+
+
+class _Winners(Mapping[str, Model]):
+    """Each domain's winning model, which is loaded from the registry when it is asked for."""
+
+    def __init__(self, home: Home, tracking_uri: str | None, result: SweepResult) -> None:
+        self._home = home
+        self._tracking_uri = tracking_uri
+        self._uris = {domain: str(winner.model) for domain, winner in result.domains.items()}
+
+    def __getitem__(self, domain: str) -> Model:
+        from platform.store.registry import Registry  # MLflow loads slowly.
+
+        registry = Registry.open(self._home, self._tracking_uri)
+        return registry.load(registry.resolve(self._uris[domain]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._uris)
+
+    def __len__(self) -> int:
+        return len(self._uris)
+
+    def __repr__(self) -> str:
+        return repr(self._uris)
+
+
+@dataclass(frozen=True)
+class FinishedSweep:
+    """What `run` returns.
+
+    Attributes:
+        result: What the command prints with `--json`, as typed objects.
+        trials: A row for each trial, the best first: its key, state, mean dev scores, speed, size and settings.
+        models: Each domain's winning model.
+    """
+
+    result: SweepResult
+    trials: pandas.DataFrame
+    models: Mapping[str, Model]
+
+
+def run(*, sampler: BaseSampler | None = None, objective: Objective | None = None, **options: Any) -> FinishedSweep:
+    """Run a sweep of one corpus, on the Ray that this process has started or joined, or else on one of its own.
+
+    Args:
+        sampler: Any of Optuna's samplers, in place of the default.
+        objective: A function from a trial's `TrialFigures` to a number, which is maximised in place of the metric.
+        options: The command's options, with `_` for `-`, such as `time_budget="20m"`. `--from` is `parent`.
+
+    Raises:
+        InputError: An option or a file is wrong.
+        SweepInterrupted: The sweep was interrupted, or something that it depends on failed. It can be resumed.
+        NoWinnerError: Every trial failed, or none was within the limits.
+    """
+    typed = {name: _as_typed(name, value) for name, value in options.items() if value is not None}
+    invocation = Invocation(
+        home=typed.pop("home", os.environ.get("ARCSWEEP_HOME") or Invocation().home),
+        resume=typed.pop("resume", None),
+        refit=typed.pop("refit", None),
+    )
+    inherited = {name: os.environ[key] for name, key in _VARIABLES.items() if os.environ.get(key) and name not in typed}
+    request = Request.given(typed, inherited)
+    if len(request.by_treebank()) > 1:
+        raise InputError("`run` sweeps one corpus. Call it once for each treebank.")
+    home = Home.at(invocation.home)
+    with _environment_kept(), ExitStack() as connections:
+        planner = Planner(home, invocation, typed, connections, Steering(sampler, objective))
+        planned, result = run_planned(planner, planner.plan(request))
+    if not result.domains:
+        raise NoWinnerError(why_no_winner(result, home))
+    trials = _trials_frame(Journal(home.sweep(result.sweep)), planned.spec)
+    return FinishedSweep(result, trials, _Winners(home, planned.spec.request.tracking_uri, result))
+
+
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """MLflow leaves its store in a variable, which a later sweep of another home would take for the user's wish."""
+    before = os.environ.get("MLFLOW_TRACKING_URI")
+    try:
+        yield
+    finally:
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+        if before is not None:
+            os.environ["MLFLOW_TRACKING_URI"] = before
+
+
+def _as_typed(name: str, value: Any) -> Any:
+    """Return an option's value as the command line gives it: a path as text, and a repeatable one as a list."""
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if isinstance(value, list | tuple):
+        return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in value]
+    return [value] if name in _REPEATABLE else value
+
+
+def _trials_frame(journal: Journal, spec: Spec) -> pandas.DataFrame:
+    results = sorted(journal.latest.values(), key=lambda result: _rank(result, spec), reverse=True)
+    return pandas.DataFrame([_row(result, spec) for result in results])
+
+
+def _rank(result: Result, spec: Spec) -> tuple[bool, float]:
+    is_scored = result.complete and bool(result.scores)
+    return is_scored, result.worth(spec, spec.domains) if result.scores else 0
+
+
+def _row(result: Result, spec: Spec) -> dict[str, Any]:
+    scores = result.scores.get(spec.domains[0], {})
+    return {
+        "key": result.job.key,
+        "state": result.state,
+        **{f"dev_{metric}": result.mean(spec.domains, metric) for metric in DEFINITIONS if metric in scores},
+        **result.metrics,
+        "seconds": result.seconds,
+        **result.job.params(),
+        "error": result.error,
+    }
