@@ -16,7 +16,7 @@ FOLDER = Path(__file__).with_name("portfolios")
 
 
 class Lineup(Config):
-    """The configurations for one size of corpus and one budget, the best first."""
+    """A lineup lists the configurations to try at one size of corpus and one budget, the best first."""
 
     # The number of training words that they were found on.
     words: int

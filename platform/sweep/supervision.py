@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class Supervision:
-    """The engine's `Supervisor` for one sweep."""
+    """Answers the engine's calls while one sweep's trials run. It implements `Supervisor`."""
 
     def __init__(self, sweep: RunningSweep, mirror: Mirror) -> None:
         self._sweep = sweep

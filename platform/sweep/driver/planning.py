@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,7 @@ from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
 from platform.sweep.driver.timing import check_time_budget
-from platform.sweep.engine.journal import RESULT, Journal, find_journal, open_journal
+from platform.sweep.engine.journal import RESULT, Journal, find_journal, open_journal, sweeps_in
 from platform.sweep.experiments import experiments_of
 from platform.sweep.experiments.base import Experiment, plans_of
 from platform.sweep.experiments.parsers import Parsers
@@ -126,14 +126,11 @@ class Planner:
         if not re.fullmatch(r"[0-9a-f]{6,}", key):
             return None
         found: list[Settings] = []
-        for folder in self.home.sweep("").glob("*"):
-            with suppress(InputError, OSError):
-                journal = Journal(folder)
-                jobs = [result.job for result in journal.latest.values() if result.job.key.startswith(key)]
-                for job in jobs:
-                    assert journal.settings
-                    chain = [link.but(until=1.0, key=link.key) for link in journal.chain(job)]
-                    found.append(journal.settings.model_copy(update={"refit": chain}))
+        for settings, journal in sweeps_in(self.home):
+            jobs = [result.job for result in journal.latest.values() if result.job.key.startswith(key)]
+            for job in jobs:
+                chain = [link.but(until=1.0, key=link.key) for link in journal.chain(job)]
+                found.append(settings.model_copy(update={"refit": chain}))
         if len({settings.refit[-1].key for settings in found}) > 1:
             raise InputError(f"--refit: the keys of several trials start with {key}. Give more of it.")
         return max(found, key=lambda settings: settings.started, default=None)

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
@@ -234,6 +234,17 @@ class Journal:
         by_key = self.latest if job.dataset.fold is None else self._latest_parts
         if job.key not in by_key or job.until >= by_key[job.key].job.until:
             by_key[job.key] = result
+
+
+def sweeps_in(home: Home) -> Iterator[tuple[Settings, Journal]]:
+    """Yield the settings and the journal of each of a home's sweeps, by name. Any that cannot be read is left out."""
+    for folder in sorted(home.sweep("").glob("*")):
+        try:
+            journal = Journal(folder)
+        except (InputError, OSError):
+            continue
+        if journal.settings:
+            yield journal.settings, journal
 
 
 def open_journal(home: Home, storage: str | None, sweep: str) -> Journal:

@@ -66,8 +66,10 @@ class Ensembles(Experiment):
         """Return the candidates for the ensemble, the best first."""
         ranked = sweep.choice.ranked(filter(_can_vote, results), self.spec.domains)
         alike = grouped(ranked, lambda result: (result.job.family, result.job.data))
-        groups = sorted(alike.values(), key=lambda group: len(group) < LEAST_CANDIDATES)
-        return groups[0][:MOST_CANDIDATES] if groups else []
+        groups = list(alike.values())
+        large_enough = [group for group in groups if len(group) >= LEAST_CANDIDATES]
+        best_group = next(iter(large_enough or groups), [])
+        return best_group[:MOST_CANDIDATES]
 
     def _config(self) -> dict[str, Any]:
         request = self.spec.request

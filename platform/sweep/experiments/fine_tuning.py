@@ -14,7 +14,7 @@ from arcsweep.family import capabilities, find_family
 from arcsweep.results.sweep import SweepResult, Tuned
 from arcsweep.results.tables import Table
 from platform.store.home import NAMED_CORPORA, Home
-from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.journal import Result, sweeps_in
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.experiments.base import Experiment, Nominees, Plan
 from platform.sweep.experiments.running import RunningSweep
@@ -193,10 +193,4 @@ def _old_corpus(home: Home, now: Request, parent: Parent) -> Corpus | None:
 
 
 def _requests_that_trained_on(home: Home, train_hash: str | None) -> list[Request]:
-    requests = []
-    for folder in sorted(home.sweep("").glob("*")):
-        with suppress(InputError, OSError):
-            settings = Journal(folder).settings
-            if settings and settings.data["train"] == train_hash:
-                requests.append(settings.request)
-    return requests
+    return [settings.request for settings, _ in sweeps_in(home) if settings.data["train"] == train_hash]

@@ -193,7 +193,7 @@ class Teaching(Experiment):
         return [sweep.choice.best(able, self.spec.domains)] if able else []
 
     def _has_time(self, sweep: RunningSweep, teacher: Teacher | Result, plans: list[Plan]) -> bool:
-        """Return whether a time budget allows for labelling the text and for one student. If not, say so."""
+        """Return whether a time budget allows for labelling the text and training a student, and warn if not."""
         assert self._text
         clock = sweep.clock
         if clock.is_stopped():

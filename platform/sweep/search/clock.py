@@ -137,8 +137,9 @@ class Clock(ABC):
         now = self.now
         workers = self.workers
         seconds = self.seconds(job, began)
-        free_at = [max(booking.ends, now) for booking in self._bookings[-workers:]]
-        free_at = [now] * (workers - len(free_at)) + free_at
+        busy_until = [max(booking.ends, now) for booking in self._bookings[-workers:]]
+        idle_workers = workers - len(busy_until)
+        free_at = [now] * idle_workers + busy_until
         ends = []
         for _ in self._costs.parts_of(job):
             ends.append(free_at.pop(0) + seconds)

@@ -1,12 +1,10 @@
 """Finds the configurations that won the home's earlier sweeps, with which a new search begins."""
 
-from contextlib import suppress
 from typing import Any
 
 from arcsweep.corpora import SOURCE
-from arcsweep.errors import InputError
 from platform.store.home import Home
-from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.journal import Journal, Result, sweeps_in
 from platform.sweep.spec.settings import EarlierWinner, Settings, Spec
 from trainables.dataset import FreshDataset
 from trainables.parser import FitParser
@@ -20,9 +18,9 @@ def earlier_winners(home: Home, spec: Spec) -> dict[str, list[EarlierWinner]]:
     if spec.settings.search != "optuna" or spec.request.sizes or spec.request.arms:
         return {}
     winners: dict[str, list[EarlierWinner]] = {}
-    for settings, journal in sorted(
-        _other_sweeps(home, spec), key=lambda sweep: _nearness(sweep[0], spec), reverse=True
-    ):
+    sweeps = [(settings, journal) for settings, journal in sweeps_in(home) if _may_teach_something(settings, spec)]
+    sweeps.sort(key=lambda sweep: _nearness(sweep[0], spec), reverse=True)
+    for settings, journal in sweeps:
         for name, system in spec.systems.items():
             config = _best_config(journal, name, settings.request.metric)
             known = winners.get(name, [])
@@ -30,16 +28,6 @@ def earlier_winners(home: Home, spec: Spec) -> dict[str, list[EarlierWinner]]:
             if config and is_new and len(known) < MOST_SWEEPS and system.space.contains(config):
                 winners[name] = [*known, EarlierWinner(sweep=settings.name, config=config)]
     return winners
-
-
-def _other_sweeps(home: Home, spec: Spec) -> list[tuple[Settings, Journal]]:
-    sweeps = []
-    for folder in sorted(home.sweep("").glob("*")):
-        with suppress(InputError, OSError):
-            journal = Journal(folder)
-            if journal.settings and _may_teach_something(journal.settings, spec):
-                sweeps.append((journal.settings, journal))
-    return sweeps
 
 
 def _may_teach_something(other: Settings, spec: Spec) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from arcsweep.family import Costed
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.settings import Spec
+from platform.sweep.spec.settings import Spec, compares_trials
 from platform.sweep.spec.tasks import fits_mappers, systems_to_train
 from search_spaces.catalogue import Allotment, SearchMethod, catalogue
 from search_spaces.presets import Preset
@@ -57,9 +57,7 @@ class Budgeting:
 
     def _work(self, systems: list[System]) -> float | None:
         """Trials that are to be compared with one another must all be run, so they get no limit."""
-        request = self.request
-        has_baselines = any(system.entry.is_baseline for system in systems)
-        if not self.preset.minutes or self.method == "grid" or request.arms or request.sizes or has_baselines:
+        if not self.preset.minutes or compares_trials(self.request, self.method, systems):
             return None
         words = len(self.inputs.train.heads) * self.inputs.corpus.folds
         return min(60 * self.preset.minutes, max(WORK_SECONDS_A_WORD * words, LEAST_WORK_SECONDS))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -27,6 +28,12 @@ from trainables.parser import FitParser
 from trainables.sentiment import FitSentiment
 
 StoredJob = Annotated[FitParser | FitMapper | FitEnsemble | FitSentiment, Field(discriminator="stage")]
+
+
+def compares_trials(request: Request, method: SearchMethod, systems: Iterable[System]) -> bool:
+    """Return whether a sweep's trials are to be compared fairly, as in a grid, arms, learning curves or baselines."""
+    has_baselines = any(system.entry.is_baseline for system in systems)
+    return method == "grid" or bool(request.arms or request.sizes) or has_baselines
 
 
 class EarlierWinner(Config):
@@ -132,11 +139,10 @@ class Spec:
         """Return the most trials of a system's search, or with `mapper` those of a search of mappers.
 
         Under a time budget, what the task is about has no such limit. It keeps one if `--trials` was given, or if
-        trials are to be compared fairly, as those of a grid, of arms, of learning curves and of baselines are.
+        the sweep `compares_trials`.
         """
         request = self.request
-        has_baselines = any(system.entry.is_baseline for system in self.systems.values())
-        is_compared = self.settings.search == "grid" or request.arms or request.sizes or has_baselines
+        is_compared = compares_trials(request, self.settings.search, self.systems.values())
         is_subject = (name == "mapper") == (request.task == "mapper")
         if request.time_budget and is_subject and not (request.trials or is_compared):
             return math.inf
