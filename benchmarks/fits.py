@@ -47,6 +47,7 @@ def _samples(bank: Treebank, words: int) -> tuple[Treebank, Treebank]:
 
 
 def _drawn_configs(count: int) -> list[dict[str, Any]]:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
     return [study.ask(default_space().distributions()).params for _ in range(count)]
 

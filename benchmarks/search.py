@@ -11,7 +11,7 @@ import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from statistics import fmean, median
 from typing import Annotated, Any, NamedTuple
@@ -19,6 +19,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import optuna
 import typer
+from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
@@ -39,7 +40,8 @@ from trainables.job import TrialJob, Workload
 from trainables.parser import FitParser
 
 LEAST_FITS = 20  # A corpus is searched only if the table has so many fits on it.
-HORIZONS = {2: 16, 64: 3}  # For each number of workers, the time that a search gets, in median fits.
+# For each number of workers, the time that a search gets, in median fits. The best fits take two or three.
+HORIZONS = {2: 16, 64: 6}
 STOPS = np.array([1 / 9, 1 / 3, 2 / 3, 1])  # The shares of training at which a fit was scored.
 TIMES = np.linspace(0, 1, 61)  # The shares of the time at which regret is read.
 OURS = "Ours"
@@ -54,6 +56,10 @@ class Task:
 
     fits: list[RecordedFit]
     others: list[RecordedFit]  # Those on other corpora.
+
+    @property
+    def best_las(self) -> float:
+        return max(fit.las for fit in self.fits)
 
     def nearest(self, config: dict[str, Any]) -> RecordedFit:
         return self.fits[int(np.square(self._places - _place_of(config)).sum(1).argmin())]
@@ -110,11 +116,15 @@ def run_ours(has_portfolio: bool, task: Task, workers: int, seconds: float, seed
     machine.run(Allocation([search], machine.journal, clock).steps(replays=False), halts_at=1.03 * seconds)
     results = machine.journal.results.values()
     finishes = [(result.ended, result.mean([DOMAIN], "las")) for result in results if result.complete]
-    return Run(finishes, machine.busy_seconds)
+    busy_seconds = sum(min(ends, seconds) - min(begins, seconds) for begins, ends in machine.busy_spans)
+    return Run(finishes, busy_seconds)
 
 
 def run_optuna(study_for: Callable[[int], optuna.Study], task: Task, workers: int, seconds: float, seed: int) -> Run:
-    """Search as a script of Optuna's would. Each worker asks for a trial, and reports at every recorded stop."""
+    """Search as a script of Optuna's would. Each worker asks for a trial, and reports at every recorded stop.
+
+    No worker is ever idle. So the search is not simulated beyond the table's best fit, after which its regret stays 0.
+    """
     study = study_for(seed)
     distributions = default_space().distributions()
     events: list[tuple[float, int, int, optuna.Trial, list[CurveStop]]] = []  # When, which trial, and at which stop.
@@ -133,12 +143,13 @@ def run_optuna(study_for: Callable[[int], optuna.Study], task: Task, workers: in
         if stop == len(curve) - 1:
             finishes.append((now, curve[stop].las))
             study.tell(trial, curve[stop].las)
+            if curve[stop].las == task.best_las:
+                break
         elif trial.should_prune():
             study.tell(trial, state=optuna.trial.TrialState.PRUNED)
         else:
-            heapq.heappush(
-                events, (now + curve[stop + 1].seconds - curve[stop].seconds, number, stop + 1, trial, curve)
-            )
+            next_report = now + curve[stop + 1].seconds - curve[stop].seconds
+            heapq.heappush(events, (next_report, number, stop + 1, trial, curve))
             continue
         start(now)
     return Run(finishes, workers * seconds)
@@ -158,6 +169,7 @@ METHODS: dict[str, Callable[[Task, int, float, int], Run]] = {
 }
 
 
+@cache
 def _tasks() -> list[Task]:
     fits = recorded_fits()
     tasks = []
@@ -175,16 +187,18 @@ def _regrets(task: Task, run: Run, seconds: float) -> list[float]:
     return [max(scores) - best for best in best_by]
 
 
+def _simulate_once(method: str, workers: int, seed: int) -> tuple[list[float], float]:
+    """Return a search's regret at each of `TIMES`, and its workers' busy share. The seeds take the corpora in turn."""
+    task = _tasks()[seed % len(_tasks())]
+    seconds = HORIZONS[workers] * median(fit.seconds for fit in task.fits)
+    run = METHODS[method](task, workers, seconds, seed)
+    return _regrets(task, run, seconds), run.busy_seconds / workers / seconds
+
+
 def _simulate(method: str, workers: int, seeds: int) -> tuple[NDArray[np.float64], float]:
     """Return a method's mean regret at each of `TIMES`, and the mean share of the time that its workers were busy."""
-    regrets = []
-    busy_shares = []
-    for task in _tasks():
-        seconds = HORIZONS[workers] * median(fit.seconds for fit in task.fits)
-        for seed in range(seeds):
-            run = METHODS[method](task, workers, seconds, seed)
-            regrets.append(_regrets(task, run, seconds))
-            busy_shares.append(min(run.busy_seconds / workers / seconds, 1))
+    runs = Parallel(n_jobs=-1)(delayed(_simulate_once)(method, workers, seed) for seed in range(seeds))
+    regrets, busy_shares = zip(*runs, strict=True)
     return np.mean(regrets, axis=0), fmean(busy_shares)
 
 

@@ -41,14 +41,19 @@ class SimulatedMachine:
         train: Says what a job scores, and how long it takes.
         journal: Where the results go.
         now: The simulated time.
-        busy_seconds: The time that all the workers together have spent on jobs.
+        busy_spans: When each job began, and when it ended or was given up.
     """
 
     workers: int
     train: Callable[[TrialJob], Trained]
     journal: Journal = field(default_factory=UnwrittenJournal)
     now: float = 0
-    busy_seconds: float = 0
+    busy_spans: list[tuple[float, float]] = field(default_factory=list)
+
+    @property
+    def busy_seconds(self) -> float:
+        """The time that all the workers together have spent on jobs."""
+        return sum(ends - begins for begins, ends in self.busy_spans)
 
     def seconds(self) -> float:
         return self.now
@@ -73,11 +78,12 @@ class SimulatedMachine:
                 heapq.heappush(running, (result.ended, job.id, result))
             if running[0][0] > halts_at:
                 self.now = max(self.now, halts_at)
+                self.busy_spans += [(ends - result.seconds, self.now) for ends, _, result in running]
                 running = []
                 queue.abandon()
                 continue
             self.now, _, result = heapq.heappop(running)
-            self.busy_seconds += result.seconds
+            self.busy_spans.append((self.now - result.seconds, self.now))
             self.journal.add(result)
             queue.end(result.job, result.seconds)
 

@@ -19,6 +19,7 @@ compact:
         dropout: {low: 0.1, high: 0.45}
         word_dropout: {low: 0.1, high: 0.5}
         spelling_dropout: {low: 0.1, high: 0.6}
+        swap_rate: {low: 0, high: 0.4}
         tag_weight: {low: 0.3, high: 3, log: true}
         learning_rate: {low: 6e-3, high: 3e-2, log: true}
         weight_decay: {low: 0.03, high: 0.3, log: true}

@@ -18,7 +18,8 @@ from platform.sweep.driver import run_planned
 from platform.sweep.driver.launch import SweepInterrupted
 from platform.sweep.driver.planning import Planner
 from platform.sweep.engine.journal import Journal, Result
-from platform.sweep.spec.options import Invocation
+from platform.sweep.spec.flags import from_environment
+from platform.sweep.spec.options import OPTION_GROUPS, Invocation
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Spec
 from platform.sweep.spec.steering import Objective, Steering
@@ -26,13 +27,6 @@ from platform.sweep.summary import why_no_winner
 
 __all__ = ["FinishedSweep", "NoWinnerError", "SweepInterrupted", "run"]
 
-# The environment variables that the command reads, by their options.
-_VARIABLES = {
-    "data": "ARCSWEEP_DATA",
-    "storage": "ARCSWEEP_STORAGE",
-    "tracking_uri": "MLFLOW_TRACKING_URI",
-    "address": "RAY_ADDRESS",
-}
 _REPEATABLE = ("also", "arms", "licence", "unlabelled")  # A program may give each as one value, or as a list.
 
 
@@ -93,12 +87,10 @@ def run(*, sampler: BaseSampler | None = None, objective: Objective | None = Non
         NoWinnerError: Every trial failed, or none was within the limits.
     """
     typed = {name: _as_typed(name, value) for name, value in options.items() if value is not None}
-    invocation = Invocation(
-        home=typed.pop("home", os.environ.get("ARCSWEEP_HOME") or Invocation().home),
-        resume=typed.pop("resume", None),
-        refit=typed.pop("refit", None),
-    )
-    inherited = {name: os.environ[key] for name, key in _VARIABLES.items() if os.environ.get(key) and name not in typed}
+    of_this_run = {name: typed.pop(name) for name in ("home", "resume", "refit") if name in typed}
+    invocation = Invocation.check(from_environment([Invocation]) | of_this_run, "sweep")
+    recorded_groups = [group for group in OPTION_GROUPS if group is not Invocation]
+    inherited = {name: value for name, value in from_environment(recorded_groups).items() if name not in typed}
     request = Request.given(typed, inherited)
     if len(request.by_treebank()) > 1:
         raise InputError("`run` sweeps one corpus. Call it once for each treebank.")

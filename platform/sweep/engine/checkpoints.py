@@ -8,7 +8,7 @@ import arcsweep
 from arcsweep.errors import InputError
 from arcsweep.family import SKIPPED_EPOCHS
 from platform.store.home import Home
-from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.engine.journal import Journal, Result, sweeps_in
 from platform.sweep.spec.settings import Settings
 from trainables.job import TrialJob
 from trainables.storage import Checkpoint, Storage
@@ -64,13 +64,10 @@ def earlier_checkpoints(home: Home, settings: Settings) -> dict[str, Checkpoint]
     checkpoints: dict[str, Checkpoint] = {}
     if settings.refit:  # Its purpose is to train again.
         return checkpoints
-    for folder in sorted(home.sweep("").glob("*")):
-        if folder.name == settings.name:
-            continue
-        with suppress(InputError, OSError):
-            journal = Journal(folder)
-            if journal.settings and _may_share(journal.settings, settings):
-                storage = Storage(home.storage(settings.request.storage, folder.name))
+    for other, journal in sweeps_in(home):
+        if other.name != settings.name and _may_share(other, settings):
+            with suppress(InputError, OSError):  # Its storage may be out of reach.
+                storage = Storage(home.storage(settings.request.storage, other.name))
                 checkpoints |= _surviving_checkpoints(journal, storage)
     return checkpoints
 

@@ -7,7 +7,6 @@ falls by a factor of e for each point by which its best trial trails the best of
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from platform.sweep.engine.journal import Decision, Journal
 from platform.sweep.engine.steps import Steps, Wait
@@ -67,7 +66,7 @@ class Allocation:
         for _ in self.steps(replays=True):
             if len(self.decisions) >= _PREVIEWED:
                 break
-        return list(takewhile(lambda decision: decision.reason != PROPOSED, self.decisions))
+        return [decision for decision in self.decisions if decision.reason != PROPOSED]
 
     def _take_over(self) -> Steps:
         """Tell the searches of their trials in the journal, and start again those that were decided and never ended."""

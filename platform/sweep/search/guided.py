@@ -1,8 +1,9 @@
 """The search that starts from what is known, and then asks Optuna. Optuna's trials must earn their training."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from platform.sweep.engine.journal import Decision, Result
@@ -124,8 +125,8 @@ class GuidedSearch(Search):
         assert self._best_known
         clock = sizer.clock
         near = self.best.job.config if self.best else self._best_known.values
-        for attempt in range(ATTEMPTS + len(self._tried)):  # A seeded sampler repeats itself when a sweep goes on.
-            job = sizer.sized(self.job_for(self.study.ask_near(near, attempt)))
+        for asked in islice(self._untried_near(near), ATTEMPTS):
+            job = sizer.sized(asked)
             if not job or job.key in self._tried:
                 continue
             # A time budget is to be used up. A budget of work need not be, and is not spent on a fit too brief to win.
@@ -136,6 +137,13 @@ class GuidedSearch(Search):
                 return Decision.of(job.but(until=RUNGS[0]), PROPOSED)
             return self._trusting(job, PROPOSED)
         return None
+
+    def _untried_near(self, config: dict[str, Any]) -> Iterator[TrialJob]:
+        """Yield Optuna's proposals that have not been tried, each less bound to a good config than the last."""
+        for attempt in range(ATTEMPTS + len(self._tried)):  # A seeded sampler repeats itself when a sweep goes on.
+            job = self.job_for(self.study.ask_near(config, attempt))
+            if job.key not in self._tried:
+                yield job
 
     def _trusting(self, job: TrialJob, reason: str) -> Decision:
         """Decide to train a job to its end. Under a limit on speed or size, it first pauses to be measured."""

@@ -14,7 +14,7 @@ from platform.sweep.search.allocation import Allocation
 from platform.sweep.search.clock import Clock
 from platform.sweep.search.guided import GuidedSearch, Start
 from platform.sweep.search.lengths import allowed_lengths, with_length
-from platform.sweep.search.searches import Search
+from platform.sweep.search.searches import GridSearch, Search
 from platform.sweep.search.study import Studies
 from platform.sweep.spec.costs import trial_seconds, workload_of
 from platform.sweep.spec.limits import NO_LIMITS
@@ -151,7 +151,7 @@ class ParserSearches:
             "is_favourite": is_favourite(spec, subject.system),
         }
         if spec.settings.search == "grid":
-            return Search(**common)
+            return GridSearch(**common)
         # A teacher may be slow, since it is its students that have to win.
         may_teach = system.capabilities.can_teach and spec.inputs.unlabelled and subject.dataset.trees == GOLD
         return GuidedSearch(

@@ -1,5 +1,6 @@
 """The search of one space: what every kind keeps track of, and the search of a grid."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +12,8 @@ from trainables.job import TrialJob
 
 
 @dataclass
-class Search:
-    """A search that tries the points of a grid in turn.
+class Search(ABC):
+    """Chooses the trials of one space, and learns from their results.
 
     Attributes:
         space: What it searches.
@@ -33,7 +34,6 @@ class Search:
     best: Result | None = field(default=None, init=False)
     _tried: set[str] = field(default_factory=set, init=False)  # The keys of its trials.
     _whole_trials: int = field(default=0, init=False)
-    _points: Iterator[dict[str, Any]] | None = field(default=None, init=False)
 
     @property
     def has_begun(self) -> bool:
@@ -50,6 +50,7 @@ class Search:
         is_alike = job.stage == own.stage and job.system == own.system
         return is_alike and self.job_for(job.config).key == job.key
 
+    @abstractmethod
     def decide(self, clock: Clock, insists: bool = False) -> Decision | None:
         """Return what to run next, or None if nothing is due or can end in time.
 
@@ -57,15 +58,6 @@ class Search:
             clock: The sweep's clock.
             insists: Whether to start a new trial even if it cannot end in time.
         """
-        if not self._points or (insists and not self.has_begun):
-            self._points = self.space.grid()
-        while len(self._tried) < self.count and (point := next(self._points, None)) is not None:
-            job = self.job_for(self.space.complete(point))
-            if job.key not in self._tried and (insists or clock.fits(job)):
-                return Decision.of(job, "grid")
-            if clock.is_late():
-                break
-        return None
 
     def note_start(self, job: TrialJob, seconds: float) -> None:
         """Record that a job was started, which is predicted to take so many seconds."""
@@ -78,8 +70,26 @@ class Search:
         if result.complete and (not self.best or self.score_of(result) > self.score_of(self.best)):
             self.best = result
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027 (a search need have nothing to close)
         """End the search."""
 
     def _at_defaults(self) -> TrialJob:
         return self.job_for(self.space.complete(self.space.usual()))
+
+
+@dataclass
+class GridSearch(Search):
+    """Tries the points of a grid in turn."""
+
+    _points: Iterator[dict[str, Any]] | None = field(default=None, init=False)
+
+    def decide(self, clock: Clock, insists: bool = False) -> Decision | None:
+        if not self._points or (insists and not self.has_begun):
+            self._points = self.space.grid()
+        while len(self._tried) < self.count and (point := next(self._points, None)) is not None:
+            job = self.job_for(self.space.complete(point))
+            if job.key not in self._tried and (insists or clock.fits(job)):
+                return Decision.of(job, "grid")
+            if clock.is_late():
+                break
+        return None

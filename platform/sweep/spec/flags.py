@@ -1,9 +1,10 @@
 """Turns the fields of pydantic models into the options of a Typer command, so that each option is defined once."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from inspect import Parameter, Signature
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 from pydantic import BaseModel
@@ -41,6 +42,11 @@ class CommonFlag:
 
     option: Any
 
+    @property
+    def envvar(self) -> str | None:
+        variable: str | None = get_args(self.option)[1].envvar
+        return variable
+
     def parameter(self, field_name: str, field: FieldInfo, field_type: Any) -> Parameter:
         """Return the parameter from which Typer makes the option."""
         return _keyword(field_name, self.option, field.default)
@@ -56,8 +62,7 @@ def with_options(groups: Iterable[type[BaseModel]]) -> Callable[[Callable[..., N
     for group in groups:
         bare_types = get_type_hints(group)
         for name, field in group.model_fields.items():
-            (flag,) = (mark for mark in field.metadata if isinstance(mark, Flag | CommonFlag))
-            parameters.append(flag.parameter(name, field, bare_types[name]))
+            parameters.append(_flag_of(field).parameter(name, field, bare_types[name]))
 
     def decorate(command: Any) -> Any:
         command.__signature__ = Signature(parameters)
@@ -65,6 +70,17 @@ def with_options(groups: Iterable[type[BaseModel]]) -> Callable[[Callable[..., N
         return command
 
     return decorate
+
+
+def from_environment(groups: Iterable[type[BaseModel]]) -> dict[str, str]:
+    """Return the values that environment variables give to the options of some models, by the options' names."""
+    variables = {name: _flag_of(field).envvar for group in groups for name, field in group.model_fields.items()}
+    return {name: os.environ[variable] for name, variable in variables.items() if variable and os.environ.get(variable)}
+
+
+def _flag_of(field: FieldInfo) -> Flag | CommonFlag:
+    (flag,) = (mark for mark in field.metadata if isinstance(mark, Flag | CommonFlag))
+    return flag
 
 
 def flag_name(model: type[BaseModel], field_name: str) -> str:

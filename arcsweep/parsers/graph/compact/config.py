@@ -1,6 +1,7 @@
 """The compact parser's settings."""
 
 import math
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -10,6 +11,10 @@ from arcsweep.decoders import Decoder
 # By default, a corpus of up to `SMALL_WORDS` words gets `SMALL_EPOCHS` epochs.
 SMALL_WORDS = 48_400
 SMALL_EPOCHS = 30
+
+# These two bound a step's cost and a model's size, however much text there is.
+MAX_WORDS = 20_000
+MAX_FEATURES = 30_000
 
 LEAST_BATCHES = 32  # A small corpus gets smaller batches, so that a pass over it has this many.
 LEAST_WORDS = 32  # However small the corpus, its batches are not shrunk below this size.
@@ -23,6 +28,7 @@ class CompactConfig(Config):
         "word_dim ngrams lstm layers arc_dim label_dim decoder min_count dropout word_dropout spelling_dropout "
         "tag_weight learning_rate vector_learning_rate weight_decay batch_words epochs"
     )
+    earlier_values: ClassVar[dict[str, Any]] = {"swap_rate": 0.0}
 
     word_dim: int = Field(96, ge=1, le=1024)
     ngrams: int = Field(5, ge=0, le=8)
@@ -35,6 +41,7 @@ class CompactConfig(Config):
     dropout: float = Field(0.2, ge=0, le=0.95)
     word_dropout: float = Field(0.3, ge=0, le=0.95)
     spelling_dropout: float = Field(0.3, ge=0, le=0.95)
+    swap_rate: float = Field(0.1, ge=0, le=1)
     tag_weight: float = Field(1.0, gt=0)
     learning_rate: float = Field(1.2e-2, gt=0, le=1)
     vector_learning_rate: float = Field(0.2, ge=0)
@@ -59,12 +66,16 @@ class CompactConfig(Config):
         return min(self.batch_words, max(for_least_batches, for_needed_steps, LEAST_WORDS))
 
     def training_seconds(self, gold_words: int, labelled_words: int) -> float:
-        """Predict a fit's CPU time. A word and a step each have a fixed cost, and one for each weight of the BiLSTM."""
+        """Predict a fit's CPU time. A word and a step each have a fixed cost, and one for each weight of the BiLSTM.
+
+        A step also updates the vector of every spelling feature, and a larger corpus has more of those.
+        """
         words = gold_words + labelled_words
         passes = self.passes(gold_words, words)
         inputs = self.word_dim + 2 * self.lstm * (self.layers - 1)
         million_weights = 8 * self.lstm * (inputs + self.lstm * self.layers) / 1e6
         of_a_word = 45e-6 + 70e-6 * million_weights
-        of_a_step = 7e-3 + 17e-3 * million_weights
+        spelling_features = min(20 * words**0.6, MAX_FEATURES)
+        of_a_step = 6e-3 + 17e-3 * million_weights + 3.5e-9 * spelling_features * self.word_dim
         steps = words / self.words_in_a_batch(words, passes)
         return passes * (words * of_a_word + steps * of_a_step)

@@ -1,12 +1,13 @@
 """Turns a treebank's sentences into the padded arrays that the compact parser's torch network reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.nn.batching import SentenceIndices
+from arcsweep.nn.swapping import Swapped
 from arcsweep.nn.vocabulary import UNKNOWN
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.treebank import Floats, Ints, Treebank, spans, starts_of
@@ -34,9 +35,10 @@ class CompactBatch(NamedTuple):
 
 @dataclass(frozen=True)
 class CompactInputs:
-    """A treebank, with what the network reads of each of its distinct forms."""
+    """Some sentences, with what the network reads of each of their distinct forms."""
 
-    bank: Treebank
+    starts: Ints  # (sentences + 1,), as in a `Treebank`.
+    forms: Ints  # (words,): the number of each word's form.
     rows: Ints  # (forms,): each form's row in the table of trained vectors.
     fixed: Floats  # (forms, dim): each form's pretrained vector.
     feature_starts: Ints  # (forms + 1,): where each form's features start in `features`, and where the last end.
@@ -46,7 +48,12 @@ class CompactInputs:
     def of(cls, bank: Treebank, lexicon: CompactLexicon, vectors: Vectors) -> Self:
         keys = [vectors.key(form) for form in bank.forms.values]
         feature_starts, features = lexicon.spelt(bank.forms.values)
-        return cls(bank, lexicon.word_rows(keys), vectors.lookup(keys), feature_starts, features)
+        rows = lexicon.word_rows(keys)
+        return cls(bank.starts, bank.forms.codes, rows, vectors.lookup(keys), feature_starts, features)
+
+    def rearranged(self, swapped: Swapped) -> Self:
+        """Return the inputs of new sentences that are made of these ones' words."""
+        return replace(self, starts=swapped.starts, forms=self.forms[swapped.words])
 
     def batch(self, sentences: SentenceIndices, dropout: InputDropout | None = None) -> CompactBatch:
         """Gather the inputs of some sentences.
@@ -55,9 +62,9 @@ class CompactInputs:
             sentences: (sentences,). Their indices in the treebank.
             dropout: What to hide, if this is for training.
         """
-        words, word_starts = spans(self.bank.starts, sentences)
+        words, word_starts = spans(self.starts, sentences)
         lengths = np.diff(word_starts)
-        forms = self.bank.forms.codes[words]
+        forms = self.forms[words]
         rows = self.rows[forms]
         feature_places, feature_starts = spans(self.feature_starts, forms)
         if dropout:

@@ -9,14 +9,11 @@ import numpy as np
 from arcsweep.nn.precomputed import common_to_both, common_words
 from arcsweep.nn.spelling import Spelling, ngrams_of
 from arcsweep.nn.vocabulary import Vocabulary, frequent_words
-from arcsweep.parsers.graph.compact.config import CompactConfig
+from arcsweep.parsers.graph.compact.config import MAX_FEATURES, MAX_WORDS, CompactConfig
 from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import Column, Ints, starts_of
 from arcsweep.vectors import Vectors
 
-# These two bound a step's cost and a model's size, however much text there is.
-MAX_WORDS = 20_000
-MAX_FEATURES = 30_000
 # A feature is kept if this many forms have it. One that only one form has says no more than that form's trained vector.
 MIN_FORMS = 3
 

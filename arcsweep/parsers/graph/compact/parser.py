@@ -125,7 +125,7 @@ class CompactParser(MapsWords, Inflects):
     @classmethod
     def load(cls, folder: Path, vectors: Vectors) -> Self:
         weights, facts = load_arrays(folder / NETWORK_FILE)
-        config = CompactConfig(**facts["config"])
+        config = CompactConfig(**CompactConfig.upgraded(facts["config"]))
         lexicon = CompactLexicon(**facts["lexicon"])
         classes = Classes(**facts["classes"])
         vector_dim = len(weights["project"]) - weights["words"].shape[1]

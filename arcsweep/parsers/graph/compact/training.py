@@ -17,6 +17,7 @@ from arcsweep.nn.batching import SentenceIndices, batches_by_length, cut_batches
 from arcsweep.nn.loop import TrainingLoop, TrainingStep
 from arcsweep.nn.optimisers import Shampoo, WeightAverage
 from arcsweep.nn.schedules import warmup_decay
+from arcsweep.nn.swapping import Subtrees
 from arcsweep.nn.targets import IGNORED
 from arcsweep.nn.weights import weights_of
 from arcsweep.parsers.graph.compact.config import CompactConfig
@@ -70,7 +71,7 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[TrainedNetw
 
 
 def _dropout_factor(training: Training) -> float:
-    """Return what every dropout rate is multiplied by: the fourth root of the gold trees' share of the words."""
+    """Return what the dropout and swap rates are multiplied by: the fourth root of the gold trees' share of the words."""
     gold_share = len(training.bank.heads) / training.words
     return float(gold_share**0.25)
 
@@ -122,6 +123,7 @@ class _PreparedPortion(NamedTuple):
 
     inputs: CompactInputs
     targets: Ints  # (words, 5), from `word_targets`.
+    subtrees: Subtrees
 
 
 class _CompactExamples(NamedTuple):
@@ -143,14 +145,16 @@ class _CompactTask:
         self._only_portion = self._prepare(sample) if training.portion_count == 1 else None
 
     def steps(self, epoch: int, rng: np.random.Generator) -> Iterator[TrainingStep[_CompactExamples]]:
-        words_done = 0
+        share_done = 0.0
         for portion in self._portions(rng):
-            for batch in self._batches(portion, rng):
+            inputs, targets = self._with_swaps(portion, rng)
+            share_of_a_word = len(portion.targets) / len(targets) / self._training.words  # Swaps change their number.
+            for batch in self._batches(inputs, targets, rng):
                 words = len(batch.inputs.words)
-                share_of_epoch = (words_done + words / 2) / self._training.words  # At the middle of the batch.
-                progress = (epoch + share_of_epoch) / self._epochs
+                share = words * share_of_a_word
+                progress = (epoch + share_done + share / 2) / self._epochs  # At the middle of the batch.
                 yield TrainingStep([batch], progress, examples=words, loss_divisor=self._batch_words)
-                words_done += words
+                share_done += share
 
     def loss(self, batch: _CompactExamples) -> Tensor:
         inputs = batch.inputs
@@ -175,18 +179,26 @@ class _CompactTask:
 
     def _prepare(self, bank: Treebank) -> _PreparedPortion:
         inputs = CompactInputs.of(bank, self._network.lexicon, self._training.vectors)
-        return _PreparedPortion(inputs, word_targets(bank, self._network.classes, self._network.known_morphology))
+        targets = word_targets(bank, self._network.classes, self._network.known_morphology)
+        return _PreparedPortion(inputs, targets, Subtrees.of(bank))
 
-    def _batches(self, portion: _PreparedPortion, rng: np.random.Generator) -> Iterator[_CompactExamples]:
-        """Yield one pass over a portion, in a random order of batches."""
+    def _with_swaps(self, portion: _PreparedPortion, rng: np.random.Generator) -> tuple[CompactInputs, Ints]:
+        """Return a portion's inputs and (words, 5) targets for one pass, in which some subtrees are swapped."""
+        swapped = portion.subtrees.swapped(self._config.swap_rate * _dropout_factor(self._training), rng)
+        targets = portion.targets[swapped.words]
+        targets[:, 0] = swapped.heads
+        return portion.inputs.rearranged(swapped), targets
+
+    def _batches(self, inputs: CompactInputs, targets: Ints, rng: np.random.Generator) -> Iterator[_CompactExamples]:
+        """Yield one pass over some sentences, in a random order of batches."""
         factor = _dropout_factor(self._training)
         dropout = InputDropout(rng, self._config.word_dropout * factor, self._config.spelling_dropout * factor)
-        batches = self._by_length(portion.inputs.bank.lengths, rng)
+        batches = self._by_length(np.diff(inputs.starts), rng)
         for number in rng.permutation(len(batches)):
-            inputs = portion.inputs.batch(batches[number], dropout=dropout)
-            targets = np.full((*inputs.is_word.shape, portion.targets.shape[1]), IGNORED, np.int64)
-            targets[inputs.is_word] = portion.targets[inputs.words]
-            yield _CompactExamples(inputs, targets)
+            batch = inputs.batch(batches[number], dropout=dropout)
+            padded_targets = np.full((*batch.is_word.shape, targets.shape[1]), IGNORED, np.int64)
+            padded_targets[batch.is_word] = targets[batch.words]
+            yield _CompactExamples(batch, padded_targets)
 
     def _by_length(self, lengths: Ints, rng: np.random.Generator) -> list[SentenceIndices]:
         """Batch sentences of about one length, in a new way each time. Within a batch the longest come first."""
