@@ -1,7 +1,8 @@
 """Makes new training sentences by swapping subtrees between old ones (Dehouck and Gómez-Rodríguez 2020).
 
-In "she read the old book", the subtree "the old book" may give way to "a letter from home", which is also an object that
-follows its head. The new sentence may be nonsense, or break agreement, but its tree has a shape that the language allows.
+In "she read the old book", the subtree "the old book" may give way to "a letter from home", which is also an object
+that follows its head. The new sentence may be nonsense, or break agreement, but its tree has a shape that the language
+allows.
 """
 
 from dataclasses import dataclass

@@ -71,7 +71,7 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[TrainedNetw
 
 
 def _dropout_factor(training: Training) -> float:
-    """Return what the dropout and swap rates are multiplied by: the fourth root of the gold trees' share of the words."""
+    """Return the factor of the dropout and swap rates: the fourth root of the gold trees' share of the words."""
     gold_share = len(training.bank.heads) / training.words
     return float(gold_share**0.25)
 
