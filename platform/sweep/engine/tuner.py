@@ -40,7 +40,7 @@ PRUNE_EVERY = 1_000  # The number of results after which the files of losers are
 PRUNE_SECONDS = 300  # They are also deleted this often, since a few checkpoints may be large.
 SLOTS_SECONDS = 2  # How often the cluster's size is looked up.
 SLOW_SECONDS = 120  # A trial that takes this long between checkpoints says how far it is at each.
-_NEWEST_TRIALS = 8  # A trial that waits for a worker is among these.
+LULL_SECONDS = 1  # A worker that a result has freed has its next trial within this time.
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Supervisor(Protocol):
         """Return whether the trials that are under way are to be given up."""
 
     def use_lull(self) -> None:
-        """Do some of the driver's own work, now that every trial has a worker."""
+        """Do some of the driver's own work, now that no worker is waiting for a trial."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Tuner:
         trainable = tune.with_resources(run_pack, lambda config: tune.PlacementGroupFactory([config["bundle"]]))
         tune_config = tune.TuneConfig(
             search_alg=feeder,
-            scheduler=_NewestFirst(),  # type: ignore[no-untyped-call]
+            scheduler=_OldestWithoutWorker(),  # type: ignore[no-untyped-call]
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: str(trial.trial_id),
@@ -209,16 +209,24 @@ class _Halt(_Stateless, tune.Stopper):
         return self.has_halted
 
 
-class _NewestFirst(FIFOScheduler):
-    """The scheduler that gives a freed worker to the newest waiting trial.
+class _OldestWithoutWorker(FIFOScheduler):
+    """The scheduler that gives a freed worker to the oldest waiting trial that has none starting.
 
-    Tune would give it to the oldest, and kill the worker that was starting for that one. With short trials, no new
-    worker would ever finish starting. The newest trial has none to lose.
+    A search asks for its most promising trials first, so they must run in order. But Tune would give the worker to
+    the oldest of all, and kill any that was starting for it. With short trials, no new worker would ever get to start.
     """
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
-        waiting = (trial for trial in reversed(tune_controller.get_trials()) if trial.status == Trial.PENDING)
-        return next(waiting, None)
+        pending = [trial for trial in tune_controller.get_trials() if trial.status == Trial.PENDING]
+        waiting: list[Trial] = [trial for trial in pending if not _has_worker(tune_controller, trial)]
+        restarted = [trial for trial in waiting if trial.num_failures]  # Tune has moved these to the end of its list.
+        return next(iter(restarted or waiting), None)
+
+
+def _has_worker(tune_controller: Any, trial: Trial) -> bool:
+    """Return whether Ray has found a place for a trial's worker. Tune has no public way to ask this."""
+    actor = tune_controller._trial_to_actor.get(trial)
+    return actor is not None and bool(tune_controller._actor_manager.is_actor_started(actor))
 
 
 class _Recorder(_Stateless, tune.Callback):
@@ -233,6 +241,7 @@ class _Recorder(_Stateless, tune.Callback):
         self._packs = packs
         self._results_since_pruning = 0
         self._last_pruned = time.monotonic()
+        self._last_result = time.monotonic()
         self._fault: OSError | None = None
 
     def on_trial_result(
@@ -268,7 +277,7 @@ class _Recorder(_Stateless, tune.Callback):
             self._results_since_pruning = 0
             self._last_pruned = time.monotonic()
             self._tuner.supervisor.prune(True)
-        if all(trial.status != Trial.PENDING for trial in trials[-_NEWEST_TRIALS:]):
+        if time.monotonic() > self._last_result + LULL_SECONDS:
             self._tuner.supervisor.use_lull()
 
     def _record(self, jobs: list[TrialJob], outcomes: list[Outcome]) -> None:
@@ -282,6 +291,7 @@ class _Recorder(_Stateless, tune.Callback):
             self._queue.end(result.job, None if result.error else result.seconds)
             self._tuner.supervisor.on_result(result)
         self._results_since_pruning += len(results)
+        self._last_result = time.monotonic()
 
 
 def _error_of(trial: Trial) -> object:

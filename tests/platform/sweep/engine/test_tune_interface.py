@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 from ray import tune
+from ray.air.execution._internal.actor_manager import RayActorManager
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
@@ -22,7 +23,7 @@ from trainables.parser import FitParser
     ("ours", "theirs"),
     [
         (tuner._Feeder, Searcher),
-        (tuner._NewestFirst, FIFOScheduler),
+        (tuner._OldestWithoutWorker, FIFOScheduler),
         (tuner._Recorder, tune.Callback),
         (tuner._Halt, tune.Stopper),
     ],
@@ -35,11 +36,33 @@ def test_every_method_for_tune_overrides_one_with_the_same_parameters(ours, thei
         assert own == inherited, name
 
 
-def test_the_scheduler_is_asked_and_can_list_the_trials():
-    assert ".choose_trial_to_run(" in inspect.getsource(TuneController)
+def test_the_scheduler_is_asked_and_can_see_the_trials_and_their_workers():
+    source = inspect.getsource(TuneController)
+    assert ".choose_trial_to_run(" in source
+    assert "self._actor_manager.is_actor_started(tracked_actor)" in source
+    assert "tracked_actor = self._trial_to_actor[trial]" in source
+    assert callable(RayActorManager.is_actor_started)
     assert "tune_controller.get_trials()" in inspect.getsource(FIFOScheduler)
-    trials = [SimpleNamespace(status=status) for status in (Trial.PENDING, Trial.PENDING, Trial.RUNNING)]
-    assert tuner._NewestFirst().choose_trial_to_run(SimpleNamespace(get_trials=lambda: trials)) is trials[1]
+
+
+def test_a_freed_worker_goes_to_the_oldest_trial_that_has_none_starting():
+    running = Mock(status=Trial.RUNNING)
+    starting, unplaced, newest = (Mock(status=Trial.PENDING, num_failures=0) for _ in range(3))
+    trials = [running, starting, unplaced, newest]
+    controller = SimpleNamespace(
+        get_trials=lambda: trials,
+        _trial_to_actor={running: "placed", starting: "placed", unplaced: "asked for"},
+        _actor_manager=SimpleNamespace(is_actor_started=lambda actor: actor == "placed"),
+    )
+    choose = tuner._OldestWithoutWorker().choose_trial_to_run
+    assert choose(controller) is unplaced
+    newest.num_failures = 1
+    assert choose(controller) is newest
+    newest.num_failures = 0
+    trials.remove(unplaced)
+    assert choose(controller) is newest
+    trials.remove(newest)
+    assert choose(controller) is None
 
 
 def test_a_trials_error_is_read_from_its_local_file(tmp_path):
