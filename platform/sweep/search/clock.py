@@ -250,7 +250,9 @@ class WallClock(Clock):
     def pace(self, job: TrialJob) -> float:
         if timings := self._timings.get(_kind(job)):
             return timings.pace()
-        return self._of_all_on_cpu.pace() / (GPU_SPEED_UP if self._machine.gives_gpu(job) else 1)
+        # Another kind may only have been predicted too high. It is worse to make a fit too long than too brief.
+        cautious_pace = max(self._of_all_on_cpu.pace(), 1)
+        return cautious_pace / (GPU_SPEED_UP if self._machine.gives_gpu(job) else 1)
 
     def is_late(self) -> bool:
         return self.is_stopped() or self.now >= self.deadline

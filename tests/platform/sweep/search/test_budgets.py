@@ -117,6 +117,21 @@ def test_a_family_that_proves_better_than_the_favourite_gets_the_time(plan, monk
     assert of_transition > 0.8 * sum(result.seconds for result in late)
 
 
+@pytest.mark.parametrize(("slowness", "expected_of_another"), [(0.2, 1), (3, 3)])
+def test_one_familys_timing_makes_another_seem_slower_but_never_faster(slowness, expected_of_another):
+    timed, another = (
+        FitParser(system=name, family=name, dataset=FreshDataset(), data="", config={}, seed=0)
+        for name in ("lowrank", "compact")
+    )
+    machine = SimulatedMachine(1, lambda job: Trained(70, slowness * 1000))
+    clock = WallClock(Costs(lambda job: [job], lambda job: 1000), 9000, bool, machine, machine.journal)
+    clock.book(timed)
+    machine.run(iter([timed]))
+    clock.charge()
+    assert clock.pace(timed) == pytest.approx(slowness, rel=0.01)
+    assert clock.pace(another) == pytest.approx(expected_of_another, rel=0.01)
+
+
 def test_a_budget_of_work_asks_for_the_same_jobs_however_long_they_take(plan):
     planned = plan(parallel=4)
     runs = [simulate(planned, workers, noise=0.9, seed=workers) for workers in (1, 2, 5)]
