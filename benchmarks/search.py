@@ -10,6 +10,7 @@ that it searches. Regret is the LAS by which the best whole fit so far trails th
 import heapq
 import math
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -19,7 +20,6 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import optuna
 import typer
-from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
@@ -197,7 +197,8 @@ def _simulate_once(method: str, workers: int, seed: int) -> tuple[list[float], f
 
 def _simulate(method: str, workers: int, seeds: int) -> tuple[NDArray[np.float64], float]:
     """Return a method's mean regret at each of `TIMES`, and the mean share of the time that its workers were busy."""
-    runs = Parallel(n_jobs=-1)(delayed(_simulate_once)(method, workers, seed) for seed in range(seeds))
+    with ProcessPoolExecutor() as pool:
+        runs = list(pool.map(partial(_simulate_once, method, workers), range(seeds)))
     regrets, busy_shares = zip(*runs, strict=True)
     return np.mean(regrets, axis=0), fmean(busy_shares)
 

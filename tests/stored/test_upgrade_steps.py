@@ -11,7 +11,9 @@ from platform.sweep.engine.journal import Decision, Result
 from platform.sweep.spec.settings import Settings
 
 
-def test_the_lines_of_the_present_format_are_written_again_as_they_are():
+def test_the_lines_of_the_present_format_are_written_again_as_they_are(monkeypatch):
+    # A family may gain a key within a format, which its stored configs are then given.
+    monkeypatch.setattr("arcsweep.config.Config.upgraded", classmethod(lambda config_type, stored: stored))
     with tarfile.open(Path(__file__).with_name(f"format-{FORMAT}.tar.xz")) as archive:
         journals = [archive.extractfile(member).read() for member in archive if member.name.endswith("journal.jsonl")]
     entries = [json.loads(line) for journal in journals for line in journal.splitlines()]
