@@ -41,6 +41,7 @@ PRUNE_SECONDS = 300  # They are also deleted this often, since a few checkpoints
 SLOTS_SECONDS = 2  # How often the cluster's size is looked up.
 SLOW_SECONDS = 120  # A trial that takes this long between checkpoints says how far it is at each.
 LULL_SECONDS = 1  # A worker that a result has freed has its next trial within this time.
+_NEWEST_TRIALS = 8  # If any trial waits for a worker, one of the newest so many does.
 
 log = logging.getLogger(__name__)
 
@@ -277,7 +278,8 @@ class _Recorder(_Stateless, tune.Callback):
             self._results_since_pruning = 0
             self._last_pruned = time.monotonic()
             self._tuner.supervisor.prune(True)
-        if time.monotonic() > self._last_result + LULL_SECONDS:
+        none_waits = all(trial.status != Trial.PENDING for trial in trials[-_NEWEST_TRIALS:])
+        if none_waits or time.monotonic() > self._last_result + LULL_SECONDS:  # On a cluster, some always wait.
             self._tuner.supervisor.use_lull()
 
     def _record(self, jobs: list[TrialJob], outcomes: list[Outcome]) -> None:
