@@ -184,7 +184,7 @@ def _regrets(task: Task, run: Run, seconds: float) -> list[float]:
     """Return the regret at each of `TIMES`. Before any fit has ended, it is that of the table's worst."""
     scores = [fit.las for fit in task.fits]
     best_by = [max([min(scores), *(las for ended, las in run.finishes if ended <= time)]) for time in seconds * TIMES]
-    return [max(scores) - best for best in best_by]
+    return [task.best_las - best for best in best_by]
 
 
 def _simulate_once(method: str, workers: int, seed: int) -> tuple[list[float], float]:

@@ -30,6 +30,7 @@ class Subtrees:
 
     Attributes:
         bank: The treebank.
+        head_words: (n_words,) each word's head, which is -1 for the root and for a head that is not known.
         firsts: (n_words,) the first word of each word's subtree.
         sizes: (n_words,) the number of words in that subtree.
         tops: (n_subtrees,) the top word of each subtree that can be swapped. Those of one group are together.
@@ -38,10 +39,11 @@ class Subtrees:
     """
 
     bank: Treebank
+    head_words: Indices
     firsts: Indices
     sizes: Indices
     tops: Indices
-    group_starts: Indices
+    group_starts: Ints
     group_sizes: Indices
 
     @classmethod
@@ -51,44 +53,56 @@ class Subtrees:
         One that has a gap or no label is never swapped, nor is any in a sentence whose heads are not all annotated.
         """
         words = np.arange(len(bank.heads))
-        head_words = _head_words(bank)
+        sentence_starts = bank.starts[:-1].repeat(bank.lengths)
+        head_words = np.where(bank.heads > 0, sentence_starts + bank.heads - 1, -1).astype(np.intp)
         firsts, lasts, sizes = _extents(head_words)
         is_whole_tree = np.minimum.reduceat(bank.heads, bank.starts[:-1]) > NO_HEAD
         has_no_gap = lasts - firsts + 1 == sizes
         has_label = bank.labels.map(lambda label: label != "_", np.bool_)
         tops = np.flatnonzero(is_whole_tree.repeat(bank.lengths) & has_no_gap & has_label & (bank.heads > 0))
 
-        groups = (2 * bank.labels.codes + (head_words > words))[tops]
+        precedes_head = head_words > words
+        groups = 2 * bank.labels.codes[tops] + precedes_head[tops]
         order = groups.argsort(kind="stable")
         counts = np.bincount(groups)
-        group_starts = (counts.cumsum() - counts).repeat(counts)
-        return cls(bank, firsts, sizes, tops[order], group_starts, counts.repeat(counts))
+        group_starts = starts_of(counts)[:-1].repeat(counts)
+        return cls(bank, head_words, firsts, sizes, tops[order], group_starts, counts.repeat(counts))
 
     def swapped(self, rate: float, rng: np.random.Generator) -> Swapped:
         """Return the sentences, with each subtree replaced at this rate by a random one of its group."""
-        bank = self.bank
         chosen = np.flatnonzero(rng.random(len(self.tops)) < rate)
         depths = self._depths_within(self.tops[chosen])
         outermost = chosen[depths[self.tops[chosen]] == 1]
         replaced = self.tops[outermost]
         donors = self.tops[self.group_starts[outermost] + rng.integers(self.group_sizes[outermost])]
+        return self._grafted(replaced, donors, is_kept=depths == 0)
+
+    def _grafted(self, replaced: Indices, donors: Indices, is_kept: NDArray[np.bool_]) -> Swapped:
+        """Return the sentences with some subtrees in the place of others.
+
+        Args:
+            replaced: (n_swaps,) the top words of the subtrees that go. None of them lies within another.
+            donors: (n_swaps,) the top word of the subtree that takes each one's place.
+            is_kept: (n_words,) flags for the words that are in none of the subtrees that go.
+        """
+        bank = self.bank
+        head_words = self.head_words
 
         # Each old word gives a run of new ones: itself, a donor's subtree, or none if it lay under a replaced word.
         run_firsts = np.arange(len(bank.heads))
         run_firsts[replaced] = self.firsts[donors]
-        run_lengths = (depths == 0).astype(np.intp)
+        run_lengths = is_kept.astype(np.intp)
         run_lengths[replaced] = self.sizes[donors]
         run_starts = starts_of(run_lengths)
         places = np.arange(run_starts[-1])
         words = places + (run_firsts - run_starts[:-1]).repeat(run_lengths)
 
         # Within a run, a head is as far away as it was. The top of a run has the head of the word that it stands for.
-        head_words = _head_words(bank)
         head_places = places + head_words[words] - words
         top_places = run_starts[:-1].copy()
         top_places[replaced] += donors - self.firsts[donors]
-        givers = np.flatnonzero(run_lengths)
-        head_places[top_places[givers]] = top_places[head_words[givers]]
+        has_run = run_lengths > 0
+        head_places[top_places[has_run]] = top_places[head_words[has_run]]
 
         starts = run_starts[bank.starts]
         heads = head_places + 1 - starts[:-1].repeat(np.diff(starts))
@@ -101,12 +115,6 @@ class Subtrees:
         opened = np.bincount(self.firsts[tops], minlength=n_edges)
         closed = np.bincount(self.firsts[tops] + self.sizes[tops], minlength=n_edges)
         return (opened - closed).cumsum()[:-1]
-
-
-def _head_words(bank: Treebank) -> Indices:
-    """Return the (n_words,) index of each word's head, which is -1 for the root and for a head that is not known."""
-    sentence_starts = bank.starts[:-1].repeat(bank.lengths)
-    return np.where(bank.heads > 0, sentence_starts + bank.heads - 1, -1).astype(np.intp)
 
 
 def _extents(head_words: Indices) -> tuple[Indices, Indices, Indices]:

@@ -65,9 +65,10 @@ def earlier_checkpoints(home: Home, settings: Settings) -> dict[str, Checkpoint]
     if settings.refit:  # Its purpose is to train again.
         return checkpoints
     for other, journal in sweeps_in(home):
-        if other.name != settings.name and _may_share(other, settings):
+        folder_name = journal.path.parent.name
+        if folder_name != settings.name and _may_share(other, settings):
             with suppress(InputError, OSError):  # Its storage may be out of reach.
-                storage = Storage(home.storage(settings.request.storage, other.name))
+                storage = Storage(home.storage(settings.request.storage, folder_name))
                 checkpoints |= _surviving_checkpoints(journal, storage)
     return checkpoints
 

@@ -44,7 +44,8 @@ class CommonFlag:
 
     @property
     def envvar(self) -> str | None:
-        variable: str | None = get_args(self.option)[1].envvar
+        _, typer_option = get_args(self.option)
+        variable: str | None = typer_option.envvar
         return variable
 
     def parameter(self, field_name: str, field: FieldInfo, field_type: Any) -> Parameter:

@@ -70,7 +70,7 @@ def train(config: CompactConfig, training: Training) -> Iterator[Fit[TrainedNetw
         yield Fit(TrainedNetwork(network, average), epoch.progress, epoch.metrics)
 
 
-def _dropout_factor(training: Training) -> float:
+def _noise_factor(training: Training) -> float:
     """Return the factor of the dropout and swap rates: the fourth root of the gold trees' share of the words."""
     gold_share = len(training.bank.heads) / training.words
     return float(gold_share**0.25)
@@ -83,7 +83,7 @@ def _initial_network(config: CompactConfig, training: Training, sample: Treebank
     if parent:
         lexicon = parent.lexicon.extended(lexicon)
     classes, morphology = outputs_of(sample, parent)
-    dropout = config.dropout * _dropout_factor(training)
+    dropout = config.dropout * _noise_factor(training)
     torch.manual_seed(training.seed)
     network = CompactNetwork(config, lexicon, classes, morphology, training.vectors, dropout).to(training.device)
     if parent:
@@ -148,7 +148,8 @@ class _CompactTask:
         share_done = 0.0
         for portion in self._portions(rng):
             inputs, targets = self._with_swaps(portion, rng)
-            share_of_a_word = len(portion.targets) / len(targets) / self._training.words  # Swaps change their number.
+            old_words_per_word = len(portion.targets) / len(targets)  # Swaps change the number of words.
+            share_of_a_word = old_words_per_word / self._training.words
             for batch in self._batches(inputs, targets, rng):
                 words = len(batch.inputs.words)
                 share = words * share_of_a_word
@@ -183,15 +184,16 @@ class _CompactTask:
         return _PreparedPortion(inputs, targets, Subtrees.of(bank))
 
     def _with_swaps(self, portion: _PreparedPortion, rng: np.random.Generator) -> tuple[CompactInputs, Ints]:
-        """Return a portion's inputs and (words, 5) targets for one pass, in which some subtrees are swapped."""
-        swapped = portion.subtrees.swapped(self._config.swap_rate * _dropout_factor(self._training), rng)
+        """Swap some of a portion's subtrees, and return the new sentences' inputs and their (words, 5) targets."""
+        rate = self._config.swap_rate * _noise_factor(self._training)
+        swapped = portion.subtrees.swapped(rate, rng)
         targets = portion.targets[swapped.words]
         targets[:, 0] = swapped.heads
         return portion.inputs.rearranged(swapped), targets
 
     def _batches(self, inputs: CompactInputs, targets: Ints, rng: np.random.Generator) -> Iterator[_CompactExamples]:
         """Yield one pass over some sentences, in a random order of batches."""
-        factor = _dropout_factor(self._training)
+        factor = _noise_factor(self._training)
         dropout = InputDropout(rng, self._config.word_dropout * factor, self._config.spelling_dropout * factor)
         batches = self._by_length(np.diff(inputs.starts), rng)
         for number in rng.permutation(len(batches)):
