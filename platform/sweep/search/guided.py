@@ -19,7 +19,9 @@ PROPOSED = "proposed"  # The reason for a trial that Optuna chose.
 ATTEMPTS = 30  # After so many proposals in a row that were tried or cannot end in time, a search has none left.
 FIRST_LOOK_SHARE = 0.1  # Under a time budget, the first trial takes at most this share of its round.
 LEAST_SHARE_OF_LENGTH = 0.5  # A known configuration that would get less of its epochs is passed over.
+MOST_BRIEF_PROPOSALS = 5  # When so many proposals in a row would be too brief, a time budget goes to the longest.
 MOST_TIMES_USUAL = 5  # With no budget, no fit is made to cost more than this many at the family's defaults.
+STEEP_TIMES_USUAL = 2  # Up to the cost of so many fits at the defaults, a longer fit gains more than a second one.
 
 
 class Start(NamedTuple):
@@ -38,14 +40,14 @@ class GuidedSearch(Search):
         starts_for: Returns the known configurations, the best first, for fits of up to so many predicted seconds.
         stops_early: Whether trials pause at the rungs.
         limits: A trial outside them is not trained further, and Optuna is steered away from it.
-        most_seconds: No fit is given so many epochs that it takes longer.
+        member_seconds: What a fit may take if it is to leave time for the other members of an ensemble.
     """
 
     study: Study
     starts_for: Callable[[float], list[Start]]
     stops_early: bool = True
     limits: Limits = NO_LIMITS
-    most_seconds: float = math.inf
+    member_seconds: float = math.inf
     _starts: list[Start] = field(default_factory=list, init=False)  # Those that are still to be tried.
     _best_known: Start | None = field(default=None, init=False)  # Proposals are near it until there is a result.
     _rungs: Rungs = field(default_factory=Rungs, init=False)
@@ -91,9 +93,11 @@ class GuidedSearch(Search):
     def _new_trial(self, clock: Clock, insists: bool) -> Decision | None:
         if len(self._tried) >= self.count or (self._has_run_out and not insists):
             return None
-        usual_seconds = clock.seconds(self._at_defaults()) * (MOST_TIMES_USUAL if self.has_begun else 1)
+        default_seconds = clock.seconds(self._at_defaults())
+        usual_seconds = default_seconds * (MOST_TIMES_USUAL if self.has_begun else 1)
+        most_seconds = max(self.member_seconds, STEEP_TIMES_USUAL * default_seconds)
         must_run = insists or clock.deadline == math.inf
-        sizer = Sizer(clock, allowed_lengths(self.space), usual_seconds, must_run, self.most_seconds)
+        sizer = Sizer(clock, allowed_lengths(self.space), usual_seconds, must_run, most_seconds)
         decision = self._first_look(sizer) or self._known_trial(sizer) or self._proposal(sizer)
         self._has_run_out = not decision
         return decision
@@ -122,21 +126,34 @@ class GuidedSearch(Search):
 
     def _proposal(self, sizer: Sizer) -> Decision | None:
         """Ask Optuna for a configuration near the best one. It pauses at the first rung, unless time is short."""
-        assert self._best_known
+        job = self._proposed_job(sizer)
+        if not job:
+            return None
         clock = sizer.clock
+        has_time_to_compare = clock.now + 2 * clock.seconds(job) <= clock.deadline
+        if self.stops_early and has_time_to_compare and self.has_begun:
+            return Decision.of(job.but(until=RUNGS[0]), PROPOSED)
+        return self._trusting(job, PROPOSED)
+
+    def _proposed_job(self, sizer: Sizer) -> TrialJob | None:
+        """Return the first proposal that has the time to train for long enough to win.
+
+        A time budget is to be used up, so it goes to a briefer one if there is no other. A budget of work does not.
+        """
+        assert self._best_known
         near = self.best.job.config if self.best else self._best_known.values
+        too_brief = []
         for asked in islice(self._untried_near(near), ATTEMPTS):
             job = sizer.sized(asked)
             if not job or job.key in self._tried:
                 continue
-            # A time budget is to be used up. A budget of work need not be, and is not spent on a fit too brief to win.
-            if not (clock.is_timed or sizer.must_run) and _is_far_shorter(job, near):
-                continue
-            has_time_to_compare = clock.now + 2 * clock.seconds(job) <= clock.deadline
-            if self.stops_early and has_time_to_compare and self.has_begun:
-                return Decision.of(job.but(until=RUNGS[0]), PROPOSED)
-            return self._trusting(job, PROPOSED)
-        return None
+            if sizer.must_run or not _is_far_shorter(job, near):
+                return job
+            if sizer.clock.is_timed:
+                too_brief.append(job)
+            if len(too_brief) == MOST_BRIEF_PROPOSALS:
+                break
+        return max(too_brief, key=lambda job: job.config[LENGTH], default=None)
 
     def _untried_near(self, config: dict[str, Any]) -> Iterator[TrialJob]:
         """Yield Optuna's proposals that have not been tried, each less bound to a good config than the last."""

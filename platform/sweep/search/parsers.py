@@ -160,7 +160,7 @@ class ParserSearches:
             starts_for=partial(self._starts, subject),
             stops_early=self.stops_early and system.entry.pauses,
             limits=NO_LIMITS if may_teach else spec.request.limits,
-            most_seconds=_member_seconds(clock) if system.capabilities.can_vote else math.inf,
+            member_seconds=_member_seconds(clock) if system.capabilities.can_vote else math.inf,
         )
 
     def _starts(self, subject: Subject, seconds: float) -> list[Start]:

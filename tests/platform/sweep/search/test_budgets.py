@@ -109,6 +109,22 @@ def test_every_family_is_tried_and_the_time_goes_to_the_best_and_ends_in_an_ense
     assert list(ensemble.candidates) == [result.job.key for result in best]
 
 
+@pytest.mark.parametrize(("slowness", "has_long_fit"), [(1, False), (25, True)])
+def test_only_a_short_budget_gives_one_fit_most_of_its_time(plan, slowness, has_long_fit, monkeypatch):
+    monkeypatch.setattr(WallClock, "pace", lambda clock, job: slowness)
+    machine = simulate(plan(task="compact", time_budget="10m"), slowness=slowness)
+    longest = max(result.seconds for result in machine.results)
+    assert (longest > 0.55 * machine.end) == has_long_fit
+
+
+def test_a_time_budget_passes_over_proposals_that_are_too_brief_to_win(plan):
+    machine = simulate(plan(task="compact", time_budget="10m"))
+    decisions = machine.journal.decisions.values()
+    proposed_epochs = [decision.job.config["epochs"] for decision in decisions if decision.reason == "proposed"]
+    early_epochs = proposed_epochs[: len(proposed_epochs) // 2]
+    assert min(early_epochs) >= 20
+
+
 def test_a_family_that_proves_better_than_the_favourite_gets_the_time(plan, monkeypatch):
     monkeypatch.setitem(BASE_SCORES, "transition", 90)
     machine = simulate(plan(time_budget="1h"), slowness=12)
