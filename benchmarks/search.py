@@ -30,7 +30,7 @@ from benchmarks.recorded_fits import SYSTEM, CurveStop, RecordedFit, default_spa
 from benchmarks.simulation import DOMAIN, SimulatedMachine, Trained
 from platform.cli import new_app, reporting
 from platform.sweep.search.allocation import Allocation
-from platform.sweep.search.clock import Costs, WallClock
+from platform.sweep.search.clock import Costs, WallClock, never
 from platform.sweep.search.guided import GuidedSearch, Start
 from platform.sweep.search.study import Studies
 from search_spaces.portfolio import Portfolio
@@ -102,7 +102,7 @@ def run_ours(has_portfolio: bool, task: Task, workers: int, seconds: float, seed
 
     machine = SimulatedMachine(workers, task.train)
     costs = Costs(lambda job: [job], lambda job: job.predicted_seconds(Workload(words, 0, 0)))
-    clock = WallClock(costs, seconds, bool, machine, machine.journal)
+    clock = WallClock(costs, seconds, never, machine, machine.journal)
     search = GuidedSearch(
         space=space,
         count=math.inf,

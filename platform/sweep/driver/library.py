@@ -27,6 +27,7 @@ from platform.sweep.summary import why_no_winner
 
 __all__ = ["FinishedSweep", "NoWinnerError", "SweepInterrupted", "run"]
 
+_MLFLOW_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_HTTP_REQUEST_MAX_RETRIES")  # A sweep sets them.
 _REPEATABLE = ("also", "arms", "licence", "unlabelled")  # A program may give each as one value, or as a list.
 
 
@@ -106,14 +107,14 @@ def run(*, sampler: BaseSampler | None = None, objective: Objective | None = Non
 
 @contextmanager
 def _environment_kept() -> Iterator[None]:
-    """MLflow leaves its store in a variable, which a later sweep of another home would take for the user's wish."""
-    before = os.environ.get("MLFLOW_TRACKING_URI")
+    """Put back MLflow's variables. A later sweep of another home would take the store there for the user's wish."""
+    before = {name: os.environ[name] for name in _MLFLOW_VARIABLES if name in os.environ}
     try:
         yield
     finally:
-        os.environ.pop("MLFLOW_TRACKING_URI", None)
-        if before is not None:
-            os.environ["MLFLOW_TRACKING_URI"] = before
+        for name in _MLFLOW_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _as_typed(name: str, value: Any) -> Any:

@@ -154,7 +154,10 @@ class Planner:
             spec = spec.with_settings(left_out=[system for system in recorded.left_out if system in unaffordable])
         asks_for_test = not self.typed.get("no_test", True)
         only_tests = asks_for_test and not asks_for_trials and self._has_ended(spec, journal)
-        return PlannedSweep(spec, experiments_of(spec), may_train=not only_tests)
+        experiments = experiments_of(spec)
+        if "time_budget" in self.typed and not any(result.complete for result in journal.latest.values()):
+            check_time_budget(spec, plans_of(experiments))
+        return PlannedSweep(spec, experiments, may_train=not only_tests)
 
     def _has_ended(self, spec: Spec, journal: Journal) -> bool:
         """Return whether the home or the storage has a result that covers every trial in the journal."""

@@ -22,7 +22,7 @@ def clock_time(seconds: float) -> str:
 
 
 def check_time_budget(spec: Spec, plans: list[Plan]) -> None:
-    """Raise `InputError` if a new sweep's time budget is too short for any model."""
+    """Raise `InputError` if a time budget is too short for a sweep's first model."""
     budget = spec.request.time_budget
     needed = preparing_time(spec, []) + max(plan.least_seconds for plan in plans) + finishing_time(spec)
     if budget is not None and budget < needed:

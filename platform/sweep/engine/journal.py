@@ -1,9 +1,11 @@
 """A sweep's record: its settings, decisions and results, one JSON object a line. All else can be rebuilt from it."""
 
 import json
+import math
 import os
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
+from numbers import Real
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
@@ -77,7 +79,11 @@ class Result(Outcome):
         if not objective:
             return self.mean(domains, spec.request.metric)
         scores = {metric: self.mean(domains, metric) for metric in self.scores[domains[0]]}
-        return float(objective(TrialFigures(scores, self.speed, self.megabytes)))
+        figures = TrialFigures(scores, self.speed, self.megabytes)
+        worth = objective(figures)
+        if not isinstance(worth, Real) or math.isnan(worth):
+            raise InputError(f"objective: it must return a number, and returned {worth!r} for {figures}.")
+        return float(worth)
 
 
 class Decision(BaseModel, frozen=True):

@@ -40,7 +40,6 @@ class Borrowing(Experiment):
             title="related treebanks",
             cost=usual_trial_seconds(self.spec) * sum(1 + also for also in self._weights),
             time_share=TIME_SHARE,
-            settles_parsers=True,
             lines=[f"Also\t{len(self._related):,} related sentences, at the weights {listed}"],
             facts={"also": weights},
         )
@@ -53,7 +52,7 @@ class Borrowing(Experiment):
             for also in self._weights
             for job in best_jobs
         ]
-        yield from sharing_round(jobs, sweep.clock)
+        yield from sharing_round(jobs, sweep.clock, sweep.earlier_parsers(self._datasets_with_related()))
         yield Wait()
 
     def report(self, sweep: RunningSweep) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class CrossValidation(Experiment):
         )
 
     def steps(self, sweep: RunningSweep) -> Steps:
-        yield from sweep.choice.refit(partial(self._leaders, sweep))
+        yield from sweep.choice.fit_on_all_sentences(partial(self._leaders, sweep))
         distinct = {leader.job.key: leader for leader in self._leaders(sweep)}
         yield from together(sweep.recovered(leader) for leader in distinct.values())
 

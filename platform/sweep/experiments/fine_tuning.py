@@ -21,7 +21,7 @@ from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.comparison import head_to_head
 from platform.sweep.results.printing import MARGIN, STARTS, columns, dev_and_test, print_head_to_head
-from platform.sweep.search.lengths import LENGTH, sharing_round
+from platform.sweep.search.lengths import sharing_round
 from platform.sweep.search.parsers import parser_job
 from platform.sweep.spec.corpora import named_corpus, unseen
 from platform.sweep.spec.costs import trial_seconds
@@ -75,12 +75,7 @@ class FineTuning(Experiment):
         family = self._parent.manifest.family
         yield parser_job(self.spec, family, self._untouched_dataset(), self._parent.config)
         jobs = [parser_job(self.spec, family, tuned_dataset(self.spec), config) for config in self._configs()]
-        # A sweep that goes on has had its fine-tuning, though with as many epochs as its time then allowed.
-        if not self.spec.settings.replays:
-            done = [result.job for result in sweep.choice.finished([tuned_dataset(self.spec)]) if not result.job.needs]
-            yield from done
-            jobs = [job for job in jobs if not any(_differ_only_in_length(job.config, old.config) for old in done)]
-        yield from sharing_round(jobs, sweep.clock)
+        yield from sharing_round(jobs, sweep.clock, sweep.earlier_parsers([tuned_dataset(self.spec)]))
         yield Wait()
 
     def nominees(self, sweep: RunningSweep) -> Nominees:
@@ -122,19 +117,19 @@ class FineTuning(Experiment):
         return self.spec.inputs.parent
 
     def _configs(self) -> list[dict[str, Any]]:
-        """Return a config for each rate, and then for each share of the parent's weights at the highest rate.
+        """Return a config for each rate, and for each share of the parent's weights at the highest rate.
 
-        The rates are multiples of the family's default, so that they do not shrink with each generation.
+        Those at the highest rate come first, since a short budget cuts the epochs, and then lower rates learn too
+        little. The rates are multiples of the family's default, so that they do not shrink with each generation.
         """
         fields = find_family(self._parent.manifest.family).config_type.model_fields
-        rates = [rate * fields["learning_rate"].default for rate in self.spec.spaces.rates]
+        rates = [rate * fields["learning_rate"].default for rate in sorted(self.spec.spaces.rates, reverse=True)]
         config = self._parent.config
         if "parent_share" not in fields or not rates:
             return [config | {"learning_rate": rate} for rate in rates]
-        settings = [
-            *((rate, 0.0) for rate in rates),
-            *((max(rates), share) for share in self.spec.spaces.parent_shares),
-        ]
+        highest, *lower = rates
+        settings = [(highest, share) for share in (0.0, *self.spec.spaces.parent_shares)]
+        settings += [(rate, 0.0) for rate in lower]
         return [config | {"learning_rate": rate, "parent_share": share} for rate, share in settings]
 
     def _untouched_dataset(self) -> UntouchedDataset:
@@ -176,10 +171,6 @@ class FineTuning(Experiment):
             else:
                 sets[f"{domain} dev"] = corpus.dev[domain]
         return dict(sorted(sets.items()))
-
-
-def _differ_only_in_length(config: dict[str, Any], other: dict[str, Any]) -> bool:
-    return all(other.get(key, 0) == value for key, value in config.items() if key != LENGTH)
 
 
 def _old_corpus(home: Home, now: Request, parent: Parent) -> Corpus | None:

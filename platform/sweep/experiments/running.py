@@ -131,6 +131,12 @@ class RunningSweep:
             return [result for result in allowed if result.job.key == refitted[-1]]
         return allowed
 
+    def earlier_parsers(self, datasets: list[Dataset]) -> list[TrialJob]:
+        """Return the finished parsers on some datasets. A plan that is decided again from its start has none."""
+        if self.choice.spec.settings.replays:
+            return []
+        return [result.job for result in self.choice.finished(datasets) if not result.job.needs]
+
     def groups(self) -> dict[str, list[Result]]:
         """Return the groups of candidates whose winners are tested too, by their names. No group is empty."""
         return {name: group for nominees in self._nominees() for name, group in nominees.groups.items() if group}

@@ -87,7 +87,7 @@ class Teaching(Experiment):
     def steps(self, sweep: RunningSweep) -> Steps:
         if not self._text:
             return
-        yield from sweep.choice.refit(partial(self._best_teacher, sweep))
+        yield from sweep.choice.fit_on_all_sentences(partial(self._best_teacher, sweep))
         teacher = self.spec.inputs.teacher or next(iter(self._best_teacher(sweep)), None)
         students = [system for system in self._students if not self._is_outside_limits(sweep, system)]
         if not teacher:

@@ -206,7 +206,7 @@ class Choice:
         """Train trials again with each of the new seeds that --repeats asks for."""
         return together(self.in_turn(jobs) for result in results for jobs in self._repeats(result))
 
-    def refit(self, wanted: Callable[[], Iterable[Result]]) -> Steps:
+    def fit_on_all_sentences(self, wanted: Callable[[], Iterable[Result]]) -> Steps:
         """Fit the `wanted` cross-validated trials on every sentence. If one fails, others may then be wanted."""
         tried: set[str] = set()
         while True:

@@ -20,6 +20,11 @@ GRACE_SHARE = 0.025  # Trials are given up when their round is over by this shar
 _START_UP_MATTERS = 60  # A worker's first fit also imports and compiles, so one of fewer seconds tells little.
 
 
+def never() -> bool:
+    """The `is_stopped` of a sweep that is only predicted or simulated."""
+    return False
+
+
 @dataclass(frozen=True)
 class Costs:
     """What a clock knows of jobs."""

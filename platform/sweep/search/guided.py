@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from platform.sweep.engine.journal import Decision, Result
 from platform.sweep.search.clock import Clock
-from platform.sweep.search.lengths import LENGTH, Sizer, allowed_lengths
+from platform.sweep.search.lengths import LENGTH, Sizer, allowed_lengths, is_far_shorter
 from platform.sweep.search.rungs import RUNGS, Rungs
 from platform.sweep.search.searches import Search
 from platform.sweep.search.study import Study
@@ -18,7 +18,6 @@ from trainables.job import TrialJob
 PROPOSED = "proposed"  # The reason for a trial that Optuna chose.
 ATTEMPTS = 30  # After so many proposals in a row that were tried or cannot end in time, a search has none left.
 FIRST_LOOK_SHARE = 0.1  # Under a time budget, the first trial takes at most this share of its round.
-LEAST_SHARE_OF_LENGTH = 0.5  # A known configuration that would get less of its epochs is passed over.
 MOST_BRIEF_PROPOSALS = 5  # When so many proposals in a row would be too brief, a time budget goes to the longest.
 MOST_TIMES_USUAL = 5  # With no budget, no fit is made to cost more than this many at the family's defaults.
 STEEP_TIMES_USUAL = 2  # Up to the cost of so many fits at the defaults, a longer fit gains more than a second one.
@@ -93,14 +92,20 @@ class GuidedSearch(Search):
     def _new_trial(self, clock: Clock, insists: bool) -> Decision | None:
         if len(self._tried) >= self.count or (self._has_run_out and not insists):
             return None
-        default_seconds = clock.seconds(self._at_defaults())
-        usual_seconds = default_seconds * (MOST_TIMES_USUAL if self.has_begun else 1)
-        most_seconds = max(self.member_seconds, STEEP_TIMES_USUAL * default_seconds)
-        must_run = insists or clock.deadline == math.inf
-        sizer = Sizer(clock, allowed_lengths(self.space), usual_seconds, must_run, most_seconds)
+        sizer = self._sizer(clock, insists)
         decision = self._first_look(sizer) or self._known_trial(sizer) or self._proposal(sizer)
         self._has_run_out = not decision
         return decision
+
+    def _sizer(self, clock: Clock, insists: bool) -> Sizer:
+        usual_seconds = clock.seconds(self._at_defaults())
+        return Sizer(
+            clock=clock,
+            lengths=allowed_lengths(self.space),
+            forced_seconds=usual_seconds * (MOST_TIMES_USUAL if self.has_begun else 1),
+            must_run=insists or clock.deadline == math.inf,
+            most_seconds=max(self.member_seconds, STEEP_TIMES_USUAL * usual_seconds),
+        )
 
     def _first_look(self, sizer: Sizer) -> Decision | None:
         """Where only time limits the trials, begin with a brief one. It gives an early model, and times the machine."""
@@ -120,7 +125,7 @@ class GuidedSearch(Search):
             job = sizer.sized(asked)
             if not job or asked.key in self._tried or job.key in self._tried:
                 continue
-            if not _is_far_shorter(job, asked.config):
+            if not is_far_shorter(job, asked.config):
                 return self._trusting(job, start.reason)
         return None
 
@@ -147,7 +152,7 @@ class GuidedSearch(Search):
             job = sizer.sized(asked)
             if not job or job.key in self._tried:
                 continue
-            if sizer.must_run or not _is_far_shorter(job, near):
+            if sizer.must_run or not is_far_shorter(job, near):
                 return job
             if sizer.clock.is_timed:
                 too_brief.append(job)
@@ -172,10 +177,3 @@ class GuidedSearch(Search):
     def _job_at(self, start: Start) -> TrialJob:
         """Return the job that has a start's values where the space allows them, and else the defaults where it does."""
         return self.job_for(self.study.ask(self.space.defaults() | self.space.allowed(start.values)))
-
-
-def _is_far_shorter(job: TrialJob, other: dict[str, Any]) -> bool:
-    """Return whether a job has far fewer epochs than another config. It has not if either leaves them unset."""
-    epochs = job.config.get(LENGTH)
-    other_epochs = other.get(LENGTH)
-    return bool(epochs and other_epochs and epochs < LEAST_SHARE_OF_LENGTH * other_epochs)

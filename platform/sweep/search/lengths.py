@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from platform.sweep.search.clock import Clock
 from search_spaces.space import Range, Space
@@ -12,6 +13,7 @@ from trainables.job import TrialJob
 LENGTH = "epochs"  # The key of a config that says how long it trains.
 # A fit that would leave too little time for another is made up to this many times longer, to use that time.
 MOST_STRETCH = 1.5
+LEAST_SHARE_OF_LENGTH = 0.5  # A fit that has less of another's epochs is too brief to be compared with it.
 MARGIN = 1.15  # Jobs that share a round are sized for this much more than their predicted time, so that the last fits.
 LEAST_ALLOWANCE = 20  # No such job is cut to fewer seconds than this.
 
@@ -29,61 +31,94 @@ def with_length(job: TrialJob, epochs: int) -> TrialJob:
     return job.but(config=job.config | {LENGTH: epochs})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sizer:
     """Sizes a search's next job for the time that there is.
 
     Attributes:
         clock: The sweep's clock.
         lengths: The numbers of epochs that the job may have, in ascending order. With none, it has only its own.
-        usual_seconds: What a job may take if it must run though the round has no deadline, or no time left.
+        forced_seconds: What a job may take if it must run though the round has no deadline, or no time left.
         must_run: Whether it must.
         most_seconds: What a job whose length can be chosen may take, however much time there is.
     """
 
     clock: Clock
     lengths: Sequence[int]
-    usual_seconds: float
+    forced_seconds: float
     must_run: bool
     most_seconds: float = math.inf
 
     def sized(self, job: TrialJob) -> TrialJob | None:
         """Return a job at a length that suits the time, or None if there is none and it need not run."""
         in_time = _fitted(job, self.lengths, self._is_affordable)
-        return in_time or (self._briefest(job) if self.must_run else None)
+        return in_time or (_briefest(job, self.lengths) if self.must_run else None)
 
     def cut_to(self, job: TrialJob, seconds: float) -> TrialJob | None:
-        """Return a job with no more epochs than it can train in so many seconds, or else with the fewest."""
-        if self.clock.seconds(job) > seconds:
-            job = _fitted(job, self.lengths, lambda brief: self.clock.seconds(brief) <= seconds) or self._briefest(job)
+        """Return a job that is cut to so many seconds, or None if even that cannot end in time and need not run."""
+        job = _cut_to(job, self.lengths, self.clock, seconds)
         return job if self.must_run or self.clock.fits(job) else None
 
     def longest_fit(self, job: TrialJob) -> float:
         """Return the predicted seconds, on the reference core, of the longest fit of this kind that is affordable."""
         seconds = min(self.clock.longest_fit(job), self.most_seconds)
         if self.must_run:
-            seconds = self.usual_seconds if seconds == math.inf else max(seconds, self.usual_seconds)
+            seconds = self.forced_seconds if seconds == math.inf else max(seconds, self.forced_seconds)
         return seconds / self.clock.pace(job)
 
     def _is_affordable(self, job: TrialJob) -> bool:
         is_too_long = bool(self.lengths) and self.clock.seconds(job) > self.most_seconds
         fits_in_round = self.clock.deadline < math.inf and not is_too_long and self.clock.fits(job)
-        return fits_in_round or (self.must_run and self.clock.seconds(job) <= self.usual_seconds)
-
-    def _briefest(self, job: TrialJob) -> TrialJob:
-        return with_length(job, self.lengths[0]) if self.lengths else job
+        return fits_in_round or (self.must_run and self.clock.seconds(job) <= self.forced_seconds)
 
 
-def sharing_round(jobs: Sequence[TrialJob], clock: Clock) -> Iterator[TrialJob]:
-    """Yield some jobs, each with no more epochs than its equal share of the round allows, and book them."""
+def is_far_shorter(job: TrialJob, other: dict[str, Any]) -> bool:
+    """Return whether a job has far fewer epochs than another config. It has not if either leaves them unset."""
+    epochs = job.config.get(LENGTH)
+    other_epochs = other.get(LENGTH)
+    return bool(epochs and other_epochs and epochs < LEAST_SHARE_OF_LENGTH * other_epochs)
+
+
+def sharing_round(jobs: Sequence[TrialJob], clock: Clock, done: Sequence[TrialJob]) -> Iterator[TrialJob]:
+    """Yield some jobs, each with no more epochs than its equal share of the round allows. Book those that have time.
+
+    Args:
+        jobs: The jobs, the most promising first.
+        clock: The sweep's clock.
+        done: Jobs that have ended, and are yielded first. One stands in for the same job at another length, unless
+            it is far shorter than that would be now.
+    """
+    yield from done
+    as_cut = zip(jobs, _with_equal_shares(jobs, clock), strict=True)
+    wanted = [job for job, cut in as_cut if not any(_stands_in_for(old, cut) for old in done)]
+    for job in _with_equal_shares(wanted, clock):
+        if not clock.is_timed or clock.fits(job):
+            clock.book(job)
+        yield job
+
+
+def _with_equal_shares(jobs: Sequence[TrialJob], clock: Clock) -> list[TrialJob]:
     turns = math.ceil(sum(len(clock.parts_of(job)) for job in jobs) / clock.workers)
     allowance = max((clock.deadline - clock.now) / max(turns, 1) / MARGIN, LEAST_ALLOWANCE)
-    for job in jobs:
-        lengths = range(1, (job.config.get(LENGTH) or 0) + 1)
-        sized = Sizer(clock, lengths, allowance, must_run=not clock.is_timed).cut_to(job, allowance)
-        if sized:
-            clock.book(sized)
-            yield sized
+    return [_cut_to(job, range(1, (job.config.get(LENGTH) or 0) + 1), clock, allowance) for job in jobs]
+
+
+def _stands_in_for(old: TrialJob, job: TrialJob) -> bool:
+    # A key that an earlier release did not have counts as 0, which turns its feature off.
+    has_same_values = all(old.config.get(key, 0) == value for key, value in job.config.items() if key != LENGTH)
+    is_alike = old.system == job.system and old.dataset == job.dataset and has_same_values
+    return is_alike and not is_far_shorter(old, job.config)
+
+
+def _cut_to(job: TrialJob, lengths: Sequence[int], clock: Clock, seconds: float) -> TrialJob:
+    """Return a job with no more epochs than it can train in so many seconds, or else with the fewest."""
+    if clock.seconds(job) <= seconds:
+        return job
+    return _fitted(job, lengths, lambda brief: clock.seconds(brief) <= seconds) or _briefest(job, lengths)
+
+
+def _briefest(job: TrialJob, lengths: Sequence[int]) -> TrialJob:
+    return with_length(job, lengths[0]) if lengths else job
 
 
 def _fitted(job: TrialJob, lengths: Sequence[int], is_affordable: Callable[[TrialJob], bool]) -> TrialJob | None:

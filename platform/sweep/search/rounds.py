@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from platform.cluster import connection
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Journal
-from platform.sweep.search.clock import Costs, WallClock, WorkClock
+from platform.sweep.search.clock import Costs, WallClock, WorkClock, never
 from platform.sweep.spec.costs import finishing_time, fit_seconds
 from platform.sweep.spec.settings import Spec
 from trainables.job import TrialJob
@@ -75,7 +75,7 @@ def wall_clock(spec: Spec, journal: Journal, capacity: "Capacity", is_stopped: C
     return WallClock(_costs(spec, journal), spec.seconds_left - finishing_time(spec), is_stopped, machine, journal)
 
 
-def work_clock(spec: Spec, journal: Journal, preparing: float, is_stopped: Callable[[], bool] = bool) -> WorkClock:
+def work_clock(spec: Spec, journal: Journal, preparing: float, is_stopped: Callable[[], bool] = never) -> WorkClock:
     """Return the clock of a plan that is counted in work. It starts after the predicted time of `preparing`.
 
     For a sweep with a time budget it is the clock on which that sweep is expected to run.

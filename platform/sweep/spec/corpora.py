@@ -28,6 +28,8 @@ def named_corpus(request: Request, store: Store) -> Corpus:
     """Read the corpus of `--train` or `--corpus`, with all its domains."""
     if request.train:
         return read_files(request.train, request.dev, request.test, request.encoding, request.holds_out)
+    if request.dev or request.test:
+        raise InputError("--dev and --test need --train.")
     return read_corpus(request.corpus or DEFAULT_CORPUS, store, request.encoding, request.holds_out)
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from arcsweep.errors import InputError
 from platform.store.home import Home
+from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, sweep_name
-from platform.sweep.spec.resuming import EXTENDING, repeated_spec
-from platform.sweep.spec.settings import Settings, Spec
+from platform.sweep.spec.resuming import EXTENDING, check_options, repeated_spec
+from platform.sweep.spec.settings import LEAD, Settings, Spec
 from trainables.dataset import FreshDataset, VectorTable
 from trainables.ensemble import FitEnsemble
 from trainables.job import TrialJob
@@ -17,7 +18,7 @@ from trainables.sentiment import FitSentiment
 
 _DATA_OPTIONS = {"corpus", "train", "dev", "vectors"}
 # The options that say something of a corpus, and so do not carry over to another.
-_OF_THE_CORPUS = ("corpus", "train", "domain", "folds", "corpus_name", "language", "licence", "holds_out")
+_OF_THE_CORPUS = _DATA_OPTIONS | {"test", "domain", "folds", "corpus_name", "language", "licence", "holds_out"}
 
 
 def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
@@ -32,7 +33,7 @@ def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
         raise InputError("--refit trains one configuration, and searches nothing. Leave out --space.")
     cleared = {field: Request.model_fields[field].get_default() for field in EXTENDING}
     request = recorded.request.model_copy(update=cleared | {"name": typed.get("name")})
-    recorded = recorded.model_copy(update={"request": request, "measures_sizes": True})
+    recorded = recorded.model_copy(update={"request": request, "measures_sizes": True, "lead": LEAD})
     try:
         spec = repeated_spec(home, recorded, typed, recorded.refit)
     except InputError:
@@ -40,7 +41,16 @@ def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
             raise
         spec = _on_other_data(home, recorded, typed)
     name = sweep_name(spec.request, spec.inputs)
-    return spec.with_settings(name=name, started=time.time(), trials={}, work=None, spent=0, left_out=[])
+    *built_on, named = spec.settings.refit
+    jobs = [*built_on, _within(named, spec.request.limits)]
+    return spec.with_settings(name=name, refit=jobs, started=time.time(), trials={}, work=None, spent=0, left_out=[])
+
+
+def _within(job: TrialJob, limits: Limits) -> TrialJob:
+    """Return an ensemble's job with these limits in place of its old sweep's. No other job has any."""
+    if not isinstance(job, FitEnsemble):
+        return job
+    return job.but(config=job.config | {"least_speed": limits.words_per_second, "most_megabytes": limits.megabytes})
 
 
 def _on_other_data(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
@@ -51,11 +61,11 @@ def _on_other_data(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spe
         )
     left_behind = {"space", "parent", "also", "teacher", "unlabelled", "unlabelled_words", "unlabelled_input", "sizes"}
     if "corpus" in typed or "train" in typed:
-        left_behind.update(_OF_THE_CORPUS)
-    if "corpus" in typed:
-        left_behind.update(["dev", "test", "vectors"])
+        left_behind |= _OF_THE_CORPUS
     options = recorded.request.model_dump(exclude=left_behind, exclude_defaults=True)
-    spec = new_spec(home, Request.check(options | typed, "sweep"))
+    request = Request.check(options | typed, "sweep")
+    check_options(recorded, request, typed.keys() - _OF_THE_CORPUS - {"encoding"})
+    spec = new_spec(home, request)
     sections = {name: section for name, section in recorded.sections.items() if name != "vectors"}
     spec = spec.with_settings(sections=sections)
 

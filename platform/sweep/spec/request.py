@@ -52,8 +52,6 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
     def _options_fit_together(self) -> Self:
         if self.train and self.corpus:
             raise ValueError("give either --corpus or --train. To name your own corpus, use --corpus-name")
-        if (self.dev or self.test) and not self.train:
-            raise ValueError("--dev and --test need --train")
         curves_task = catalogue().for_tiny_corpora.name
         if self.sizes and self.task != curves_task:
             raise ValueError(f"--sizes draws learning curves, and needs --task {curves_task}")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from arcsweep.errors import InputError
@@ -97,7 +97,7 @@ def _with_new_space(spec: Spec) -> Spec:
 def repeated_spec(home: Home, recorded: Settings, typed: dict[str, Any], jobs: Sequence[TrialJob]) -> Spec:
     """Lay the typed options over the recorded ones, and read the same data again, wherever it lies."""
     request = Request.check(recorded.request.model_dump() | typed, "sweep")
-    _check_options(recorded, request, typed)
+    check_options(recorded, request, typed)
     try:
         store = home.store(request.data)
         inputs = read_inputs(home, store, request, recorded.sections, Parent.open(home, request))
@@ -114,7 +114,8 @@ def repeated_spec(home: Home, recorded: Settings, typed: dict[str, Any], jobs: S
     return spec
 
 
-def _check_options(recorded: Settings, request: Request, typed: dict[str, Any]) -> None:
+def check_options(recorded: Settings, request: Request, typed: Iterable[str]) -> None:
+    """Raise `InputError` if a typed option changes what must stay as it was in a recorded sweep."""
     for field in typed:
         is_changed = getattr(request, field) != getattr(recorded.request, field)
         if is_changed and field not in CHANGEABLE and not may_move(field, recorded.request, request):

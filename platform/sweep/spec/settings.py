@@ -27,6 +27,8 @@ from trainables.mapper import FitMapper
 from trainables.parser import FitParser
 from trainables.sentiment import FitSentiment
 
+LEAD = 0.2  # The usual `Settings.lead`.
+
 StoredJob = Annotated[FitParser | FitMapper | FitEnsemble | FitSentiment, Field(discriminator="stage")]
 
 
@@ -74,7 +76,7 @@ class Settings(Config):
     # Whether all its trials have their sizes, and their scores by every metric that the corpus allows.
     measures_sizes: bool = True
     # The dev points by which a slower or more complex model must lead in order to win.
-    lead: float = 0.2
+    lead: float = LEAD
     # The number of cores that it was planned for.
     cores: int
     # The predicted seconds on those cores that the sweep may take if it has no time budget. None sets no such limit.

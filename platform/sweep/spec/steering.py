@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from optuna.samplers import BaseSampler
 
+from arcsweep.errors import InputError
+
 
 @dataclass(frozen=True)
 class TrialFigures:
@@ -32,6 +34,15 @@ class Steering:
     sampler: BaseSampler | None = None
     # What is searched for and chosen by, in place of the metric. Higher is better.
     objective: Objective | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.sampler, BaseSampler | None):
+            raise InputError(f"sampler: give one of Optuna's, such as `TPESampler()`, and not {self.sampler!r}.")
+        if self.objective is not None and not callable(self.objective):
+            raise InputError(
+                f"objective: give a function of a trial's figures, and not {self.objective!r}. "
+                "To choose by another score, give `metric`."
+            )
 
     @property
     def given(self) -> list[str]:
