@@ -2,6 +2,7 @@
 search: grid
 trials: {parser: 1, mapper: 200}
 options: {metric: uas}
+lead: 0  # As in the paper, the best on dev wins, however little its mapper gains.
 shared:
   thresholds: [t3]
   parser:

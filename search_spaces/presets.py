@@ -16,6 +16,7 @@ from search_spaces.sections import Sections, with_changed_defaults
 from search_spaces.space import as_list
 
 FOLDER = Path(__file__).parent
+USUAL_LEAD = 0.2  # The `lead` of a preset that sets none.
 
 
 class PresetTrials(Config):
@@ -42,6 +43,8 @@ class Preset(Config):
     # The most training words with which the best parsers are combined into an ensemble. A larger corpus gains little
     # from one for its loss of speed. Under a time budget they always are.
     combines_up_to: int = 0
+    # The dev points by which a slower or more complex model must lead in order to win.
+    lead: float = USUAL_LEAD
     # Whether `--task all` includes the teacher, and the corpus's own unlabelled text.
     teaches: bool = False
     # Defaults for the command's options, such as `repeats: 2`.

@@ -2,6 +2,7 @@
 search: grid
 trials: {parser: 1, mapper: 12}
 options: {metric: uas}
+lead: 0  # As in the paper, the best on dev wins, however little its mapper gains.
 shared:
   thresholds: [t1, t3, t5, tinf]
   parser: {activation: cube, hidden: 200, dropout: 0.5, learning_rate: 1e-3, vector_scale: 0.3, batch_size: 1024}

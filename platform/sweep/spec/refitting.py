@@ -9,7 +9,8 @@ from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, sweep_name
 from platform.sweep.spec.resuming import EXTENDING, check_options, repeated_spec
-from platform.sweep.spec.settings import LEAD, Settings, Spec
+from platform.sweep.spec.settings import Settings, Spec
+from search_spaces.presets import USUAL_LEAD
 from trainables.dataset import FreshDataset, VectorTable
 from trainables.ensemble import FitEnsemble
 from trainables.job import TrialJob
@@ -33,7 +34,7 @@ def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
         raise InputError("--refit trains one configuration, and searches nothing. Leave out --space.")
     cleared = {field: Request.model_fields[field].get_default() for field in EXTENDING}
     request = recorded.request.model_copy(update=cleared | {"name": typed.get("name")})
-    recorded = recorded.model_copy(update={"request": request, "measures_sizes": True, "lead": LEAD})
+    recorded = recorded.model_copy(update={"request": request, "measures_sizes": True, "lead": USUAL_LEAD})
     try:
         spec = repeated_spec(home, recorded, typed, recorded.refit)
     except InputError:

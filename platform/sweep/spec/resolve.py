@@ -65,6 +65,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         cores=cores,
         work=budget.work,
         combines=len(inputs.train.heads) <= preset.combines_up_to,
+        lead=preset.lead,
         replays=not request.time_budget,
         stops_early=not request.arms,
         data=inputs.hashes(request.holds_out),

@@ -20,14 +20,13 @@ from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.steering import NO_STEERING, Steering
 from search_spaces.catalogue import SearchMethod
+from search_spaces.presets import USUAL_LEAD
 from search_spaces.sections import Sections, Spaces, System
 from trainables.dataset import GOLD, Dataset, Subset, Taught
 from trainables.ensemble import FitEnsemble
 from trainables.mapper import FitMapper
 from trainables.parser import FitParser
 from trainables.sentiment import FitSentiment
-
-LEAD = 0.2  # The usual `Settings.lead`.
 
 StoredJob = Annotated[FitParser | FitMapper | FitEnsemble | FitSentiment, Field(discriminator="stage")]
 
@@ -76,7 +75,7 @@ class Settings(Config):
     # Whether all its trials have their sizes, and their scores by every metric that the corpus allows.
     measures_sizes: bool = True
     # The dev points by which a slower or more complex model must lead in order to win.
-    lead: float = LEAD
+    lead: float = USUAL_LEAD
     # The number of cores that it was planned for.
     cores: int
     # The predicted seconds on those cores that the sweep may take if it has no time budget. None sets no such limit.

@@ -46,3 +46,9 @@ def test_a_wrong_sampler_or_objective_is_refused_by_name(plan):
         Steering(objective="las")
     with pytest.raises(InputError, match=r"objective: .* nan"):
         simulate(plan(Steering(objective=lambda trial: math.nan), task="compact", time_budget="3m"))
+
+
+def test_only_the_papers_presets_and_an_objective_ask_for_no_lead(plan):
+    assert plan().spec.settings.lead == 0.2
+    assert plan(preset="paper").spec.settings.lead == 0
+    assert plan(Steering(objective=lambda trial: trial.scores["las"])).spec.settings.lead == 0
