@@ -113,7 +113,9 @@ class RunningSweep:
             else:
                 left_out.add(step.id)
         if left_out and not self.clock.is_stopped():
-            log.warning("To keep the time budget, %d trials were left out of %s.", len(left_out), plan.title)
+            log.warning(
+                "To keep the time budget, some trials were left out of %s: %d in all.", plan.title, len(left_out)
+            )
 
     def add_candidates(self, datasets: list[Dataset]) -> None:
         """Make candidates of the trials on some datasets that no plan could name, since they depend on a result."""
