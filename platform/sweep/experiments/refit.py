@@ -32,10 +32,11 @@ class Refit(Experiment):
         speed_up = GPU_SPEED_UP if any(job.dataset.encoder for job in recorded) else 1
         cost = sum(trial_seconds(self.spec, job) for job in recorded)
         longest = max((fit_seconds(self.spec, job) for job in recorded), default=0)
+        others_side_by_side = (cost - longest) / self.spec.settings.cores
         return Plan(
             datasets=[job.dataset for job in self._jobs()],
             title="the refit",
-            least_seconds=(longest + (cost - longest) / self.spec.settings.cores) / speed_up,
+            least_seconds=(others_side_by_side + longest) / speed_up,
             cost=cost,
             is_essential=True,  # Only its last job gives a model.
             lines=[f"Refit\t{named.stage} {named.key}" for named in recorded[-1:]],

@@ -100,7 +100,13 @@ def sharing_round(jobs: Sequence[TrialJob], clock: Clock, done: Sequence[TrialJo
 def _with_equal_shares(jobs: Sequence[TrialJob], clock: Clock) -> list[TrialJob]:
     turns = math.ceil(sum(len(clock.parts_of(job)) for job in jobs) / clock.workers)
     allowance = max((clock.deadline - clock.now) / max(turns, 1) / MARGIN, LEAST_ALLOWANCE)
-    return [_cut_to(job, range(1, (job.config.get(LENGTH) or 0) + 1), clock, allowance) for job in jobs]
+    return [_cut_to(job, _lengths_up_to_own(job), clock, allowance) for job in jobs]
+
+
+def _lengths_up_to_own(job: TrialJob) -> range:
+    """Return each number of epochs from 1 to the job's own. A job that leaves them unset has no choice."""
+    epochs = job.config.get(LENGTH) or 0
+    return range(1, epochs + 1)
 
 
 def _stands_in_for(old: TrialJob, job: TrialJob) -> bool:

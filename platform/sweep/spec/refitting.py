@@ -43,11 +43,11 @@ def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:
         spec = _on_other_data(home, recorded, typed)
     name = sweep_name(spec.request, spec.inputs)
     *built_on, named = spec.settings.refit
-    jobs = [*built_on, _within(named, spec.request.limits)]
+    jobs = [*built_on, _with_limits(named, spec.request.limits)]
     return spec.with_settings(name=name, refit=jobs, started=time.time(), trials={}, work=None, spent=0, left_out=[])
 
 
-def _within(job: TrialJob, limits: Limits) -> TrialJob:
+def _with_limits(job: TrialJob, limits: Limits) -> TrialJob:
     """Return an ensemble's job with these limits in place of its old sweep's. No other job has any."""
     if not isinstance(job, FitEnsemble):
         return job
@@ -65,7 +65,8 @@ def _on_other_data(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spe
         left_behind |= _OF_THE_CORPUS
     options = recorded.request.model_dump(exclude=left_behind, exclude_defaults=True)
     request = Request.check(options | typed, "sweep")
-    check_options(recorded, request, typed.keys() - _OF_THE_CORPUS - {"encoding"})
+    of_the_new_data = _OF_THE_CORPUS | {"encoding"}
+    check_options(recorded, request, typed.keys() - of_the_new_data)
     spec = new_spec(home, request)
     sections = {name: section for name, section in recorded.sections.items() if name != "vectors"}
     spec = spec.with_settings(sections=sections)
