@@ -12,6 +12,7 @@ from fsspec.core import OpenFile
 from fsspec.implementations.local import LocalFileSystem
 
 from arcsweep.errors import InputError
+from arcsweep.files.kinds import OPENING_BYTES, check_kind
 from arcsweep.files.paths import STDIN, describe
 
 # The errors that opening and unpacking raise. An impossible name gives ValueError, and an encrypted zip RuntimeError.
@@ -63,11 +64,15 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def open_seekable(path: Path, kind: str) -> AbstractContextManager[BinaryIO]:
+@contextmanager
+def open_seekable(path: Path, kind: str) -> Iterator[BinaryIO]:
     """Open a file that has its index at the end, and so cannot come through a pipe. A message calls it `kind`."""
     if path == STDIN or path.is_fifo():
         raise InputError(f"{describe(path)}: {kind} cannot be read from a pipe. Name a file.")
-    return open_bytes(path)
+    with open_bytes(path) as file:
+        check_kind(path, file.read(OPENING_BYTES), allow_workbook=True)
+        file.seek(0)
+        yield file
 
 
 def check_size(path: Path, limit: int) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from arcsweep.errors import InputError
+from arcsweep.files.kinds import OPENING_BYTES, check_kind
 from arcsweep.files.opening import open_file, reading
 from arcsweep.files.paths import STDIN, describe
 
@@ -18,7 +19,7 @@ MAX_LINE_CHARACTERS = 16 * 2**20
 def read_lines(
     path: Path, encoding: str = DEFAULT_ENCODING, *, errors: str = "strict", allow_nul: bool = False
 ) -> Iterator[str]:
-    """Stream the lines of a text file, with their line ends.
+    """Stream the lines of a text file, with their line ends. A PDF, a Word document or the like is refused.
 
     Args:
         path: The file, which may be compressed. `-` is standard input.
@@ -30,6 +31,7 @@ def read_lines(
     source = describe(path)
     lines_read = 0
     with reading(path), _open_text(path, encoding, errors) as file:
+        check_kind(path, _first_bytes(file))
         try:
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 lines_read += 1
@@ -55,6 +57,12 @@ def check_no_nul(text: str, where: str) -> None:
             f"{where}: found a NUL character. The file may be UTF-16 with no byte-order mark. "
             "Name its encoding with --encoding, such as utf-16-le, or remove the character."
         )
+
+
+def _first_bytes(file: TextIO) -> bytes:
+    """Return a file's first bytes without taking them, so a pipe loses none. An unbuffered stream gives none."""
+    peek = getattr(file.buffer, "peek", None)
+    return peek(OPENING_BYTES)[:OPENING_BYTES] if peek else b""
 
 
 def _open_text(path: Path, encoding: str, errors: str) -> AbstractContextManager[TextIO]:

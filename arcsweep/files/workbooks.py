@@ -11,19 +11,18 @@ from fsspec.utils import infer_compression
 
 from arcsweep.errors import InputError
 from arcsweep.files.headers import Record, UnknownColumn, named_cells
+from arcsweep.files.kinds import WORKBOOK
 from arcsweep.files.opening import open_seekable
 from arcsweep.files.paths import describe
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-
 log = logging.getLogger(__name__)
 
 
 def has_workbook_name(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
+    return path.suffix.lower() in WORKBOOK.suffixes
 
 
 def is_workbook(path: Path) -> bool:
