@@ -17,10 +17,10 @@ from arcsweep.files.rows import RowFormat
 from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.pipeline.parsing import Parsing
-from platform.bulk import stream
 from platform.bulk.input_formats import FORMAT_NAMES, choose_reader, format_of_names
 from platform.bulk.loading import ModelChoice
 from platform.bulk.sources import InputListing
+from platform.bulk.stream import StdoutRun
 from platform.cli import (
     DEFAULT_HOME,
     AliasOption,
@@ -38,8 +38,10 @@ InputChoice = StrEnum("InputChoice", FORMAT_NAMES)  # type: ignore[misc]
 OutputChoice = StrEnum("OutputChoice", ["conllu", *map(str, RowFormat)])  # type: ignore[misc]
 _INPUT_HELP = (
     "conllu also reads CoNLL-U Plus and CoNLL-X. text is raw text, and lines is raw text with a sentence a line. "
-    "In the others, each row has a raw text. Default: what the names of such files say, or else conllu."
+    "Of html and markdown, only the text is parsed. In the others, each row has a raw text. "
+    "Default: what the names of such files say, or else conllu."
 )
+_INCLUDE_HELP = "Take from folders only the files that match, such as '*.html' or 'news/**/*.md'. May be repeated."
 
 
 @app.command()
@@ -89,16 +91,18 @@ def parse(
     address: Annotated[
         str | None, Option(help="The Ray cluster that fills --out: HOST:PORT, or auto. Default: RAY_ADDRESS, if set.")
     ] = None,
+    include: Annotated[list[str] | None, Option(metavar="GLOB", help=_INCLUDE_HELP)] = None,
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U or a table to stdout in UTF-8.
 
     Every column that the model predicts is replaced, and the others stay. The enhanced graph (DEPS and empty nodes)
-    is left out. In a column that --keep names, only the blanks are filled in.
+    is left out. In a column that --keep names, only the blanks are filled in. A bad file among several is
+    reported and left out, and the exit status is then 2.
     """
     if out and not address:
         address = os.environ.get("RAY_ADDRESS")
     given = files or ["-"]
-    listing = InputListing(given, out)
+    listing = InputListing(given, out, include or [])
     format_name = input_format or format_of_names(listing.names_showing_format())
     reader = choose_reader(format_name, delimiter, text=text_column, id=id_column, domain=domain_column)
     table = None if output == "conllu" else RowFormat(output)
@@ -110,19 +114,20 @@ def parse(
     _check_resources(threads, device, address, out)
     inputs = listing.files(skip_markers=format_name == "parquet")
     loaded = choice.load(device, must_keep_arcs=parsing.keep.arcs)
+    listing.report_faults()
 
     try:
         with threadpool_limits(1):
             if out:
                 from platform.bulk.folder import fill_folder
 
-                fill_folder(out, given, inputs, parsing, loaded, address, threads)
+                fill_folder(out, listing, inputs, parsing, loaded, address, threads)
                 return
-            documents = stream.as_documents(inputs, given, parsing)
+            run = StdoutRun(listing, inputs, parsing, loaded.models, threads)
             if least_confident:
-                stream.write_least_confident(parsing, loaded.models, documents, threads, least_confident, exclude or [])
+                run.write_least_confident(least_confident, exclude or [])
             else:
-                stream.write_all(parsing, loaded.models, documents, threads)
+                run.write_all()
     except BrokenExecutor:
         sys.exit("error: a worker was killed, perhaps for want of memory. Try fewer --threads.")
 

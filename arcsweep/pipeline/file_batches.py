@@ -21,7 +21,8 @@ from arcsweep.pipeline.documents import (
     place_sentences,
     set_sent_id,
 )
-from arcsweep.pipeline.inputs import InputFormat, read_sentences
+from arcsweep.pipeline.file_reader import FileReader
+from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.tokeniser import Tokeniser
 
 
@@ -40,45 +41,24 @@ def _read_uncounted(
     return [PlacedSentence(document, 0, sentence) for sentence in sentences]
 
 
-def file_batches(
-    files: Sequence[File], input_format: InputFormat, encoding: str, tokeniser: Tokeniser, is_idle: IsIdle
-) -> Iterator[LazyBatch]:
-    """Read each file as one document.
-
-    Short files share a batch. Those of CoNLL-U do not, since their heads may yet be refused, and that error names the
-    file of its batch.
+def file_batches(files: Sequence[File], reader: FileReader, is_idle: IsIdle) -> Iterator[LazyBatch]:
+    """Read each file as one document. Short files share a batch.
 
     Args:
         files: The files, in order.
-        input_format: How all of them are laid out.
-        encoding: Their encoding.
-        tokeniser: What cuts raw text. Other formats do not use it.
+        reader: What finds their sentences.
         is_idle: Whether more input would have to be waited for.
     """
     documents = [Document(id=printable(file.name), source=describe(file.path)) for file in files]
-    sentences_by_file = _read_each(files, input_format, encoding, tokeniser)
-    if input_format == InputFormat.CONLLU:
-        joiner = _TreebankJoiner()
-        for file, label, document, sentences in zip(
-            files, file_labels(files), documents, sentences_by_file, strict=True
-        ):
-            adjusted = joiner.adjust(sentences, label, is_last=file is files[-1])
-            yield from batches_of(place_sentences(document, adjusted), is_idle)
+    labels = list(file_labels(files))
+    sentences_by_file = reader.read_each([file.path for file in files])
+    if reader.format == InputFormat.CONLLU:
+        are_last = [file is files[-1] for file in files]
+        adjusted_by_file = map(_TreebankJoiner().adjust, sentences_by_file, labels, are_last)
+        placed_by_file = map(place_sentences, documents, adjusted_by_file)
     else:
-        placed_by_file = map(place_sentences, documents, sentences_by_file, file_labels(files))
-        yield from batches_of(chain.from_iterable(placed_by_file), is_idle)
-
-
-def _read_each(
-    files: Sequence[File], input_format: InputFormat, encoding: str, tokeniser: Tokeniser
-) -> Iterable[Iterable[Sentence]]:
-    """Return a stream of sentences for each file. No file is opened before it is needed."""
-    if input_format in (InputFormat.TEXT, InputFormat.LINES):
-        texts = (read_lines(file.path, encoding) for file in files)
-        return tokeniser.segment_streams(texts, presegmented=input_format == InputFormat.LINES)
-    return (
-        read_sentences(read_lines(file.path, encoding), input_format, describe(file.path), tokeniser) for file in files
-    )
+        placed_by_file = map(place_sentences, documents, sentences_by_file, labels)
+    return batches_of(chain.from_iterable(placed_by_file), is_idle)
 
 
 class _TreebankJoiner:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from arcsweep.corpora.names import match_domain
 from arcsweep.errors import InputError
 from arcsweep.files.paths import describe, printable
 from arcsweep.files.rows import Row, RowReader
+from arcsweep.pipeline.bad_files import OnFault, all_or_nothing
 from arcsweep.pipeline.batches import IsIdle, grouped
 from arcsweep.pipeline.documents import (
     DEFAULT,
@@ -41,7 +42,12 @@ class _RowText(NamedTuple):
 
 
 def row_batches(
-    files: Sequence[File], reader: RowReader, encoding: str, tokenisers: Mapping[str, Tokeniser], is_idle: IsIdle
+    files: Sequence[File],
+    reader: RowReader,
+    encoding: str,
+    tokenisers: Mapping[str, Tokeniser],
+    is_idle: IsIdle,
+    on_fault: OnFault | None,
 ) -> Iterator[LazyBatch]:
     """Read each row of some tables as one document.
 
@@ -54,8 +60,12 @@ def row_batches(
         encoding: The encoding of those that are text files.
         tokenisers: The tokeniser of each domain that a row may name.
         is_idle: Whether more input would have to be waited for.
+        on_fault: What takes the error of a bad table, which then gives no rows. With None the error is raised.
     """
-    texts = _row_texts(files, reader, encoding, list(tokenisers))
+    texts = chain.from_iterable(
+        all_or_nothing(_row_texts(file, label, reader, encoding, list(tokenisers)), on_fault)
+        for file, label in zip(files, file_labels(files), strict=True)
+    )
     for is_long, rows in groupby(texts, lambda row: row.words > CHUNK_WORDS):
         if is_long:
             for row in rows:
@@ -66,17 +76,16 @@ def row_batches(
                 yield partial(_segment_rows, group)
 
 
-def _row_texts(files: Sequence[File], reader: RowReader, encoding: str, domains: list[str]) -> Iterator[_RowText]:
-    """Yield the rows of all files. A row with no id is named by its number, after its file's name if that has one."""
-    for file, file_label in zip(files, file_labels(files), strict=True):
-        source = describe(file.path)
-        id_prefix = f"{printable(file.name)}:" if file.name else ""
-        label_prefix = f"{file_label}:" if file.name else ""
-        for row in reader.read(file.path, encoding):
-            own_id = row.id.encode(errors="backslashreplace").decode()  # JSON can hold half of a surrogate pair.
-            document_id = own_id if own_id.strip() else f"{id_prefix}{row.number}"
-            document = Document(document_id, source, _domain_of(row, domains))
-            yield _RowText(document, f"{label_prefix}{row.number}", row.text)
+def _row_texts(file: File, file_label: str, reader: RowReader, encoding: str, domains: list[str]) -> Iterator[_RowText]:
+    """Yield the rows of a file. A row with no id is named by its number, after its file's name if that has one."""
+    source = describe(file.path)
+    id_prefix = f"{printable(file.name)}:" if file.name else ""
+    label_prefix = f"{file_label}:" if file.name else ""
+    for row in reader.read(file.path, encoding):
+        own_id = row.id.encode(errors="backslashreplace").decode()  # JSON can hold half of a surrogate pair.
+        document_id = own_id if own_id.strip() else f"{id_prefix}{row.number}"
+        document = Document(document_id, source, _domain_of(row, domains))
+        yield _RowText(document, f"{label_prefix}{row.number}", row.text)
 
 
 def _domain_of(row: Row, known: list[str]) -> str:

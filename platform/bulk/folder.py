@@ -13,7 +13,7 @@ from platform.bulk.job import REPLACED, FileOutcome, FolderJob
 from platform.bulk.loading import LoadedModels
 from platform.bulk.places import absolute, names_in, reclaim_partials
 from platform.bulk.record import RECORD, FolderRecord, InputEntry, RecordKeeper, load_record, save_record
-from platform.bulk.sources import InputFile
+from platform.bulk.sources import InputFile, InputListing
 from platform.bulk.survey import FolderSurvey
 
 LOG_SECONDS = 30  # How often progress is reported.
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def fill_folder(
     out: str,
-    given: list[str],
+    listing: InputListing,
     files: list[InputFile],
     parsing: Parsing,
     loaded: LoadedModels,
@@ -34,7 +34,7 @@ def fill_folder(
 
     Args:
         out: The output folder's path or URI.
-        given: The files and folders on the command line.
+        listing: What the command line names.
         files: The inputs that were found there.
         parsing: What to write.
         loaded: The models to parse with.
@@ -52,7 +52,7 @@ def fill_folder(
     reclaim_partials(job.out)
 
     survey = FolderSurvey(job, files, present, record)
-    _withdraw_outputs(job, list(survey.departed(given)))
+    _withdraw_outputs(job, list(survey.departed(listing.fully_listed)))
     keeper = RecordKeeper(job.out)
     keeper.note(survey.entries)  # An output that is about to be replaced must not stay recorded as the old input's.
     waiting = survey.waiting()
@@ -62,7 +62,7 @@ def fill_folder(
     arriving = _with_progress(_parse(job, waiting, loaded, address, cores), len(waiting))
     outcomes = _record_outcomes(arriving, survey.entries, keeper)
     reclaim_partials(job.out)  # A cluster may have lost a worker.
-    _report_faults(job, outcomes, len(files))
+    _report_faults(job, outcomes, len(files), len(listing.faults))
     log.info("%s has the output of all %s files.", printable(out), f"{len(files):,}")
 
 
@@ -135,7 +135,7 @@ def _record_outcomes(
     return outcomes
 
 
-def _report_faults(job: FolderJob, outcomes: list[FileOutcome], file_count: int) -> None:
+def _report_faults(job: FolderJob, outcomes: list[FileOutcome], file_count: int, unlisted_count: int) -> None:
     """Warn of edited outputs that were replaced, and raise an error if any input has no new output."""
     set_aside = [outcome for outcome in outcomes if outcome.is_set_aside]
     if set_aside:
@@ -144,6 +144,7 @@ def _report_faults(job: FolderJob, outcomes: list[FileOutcome], file_count: int)
             f"{len(set_aside):,}",
             printable(f"{job.out}/{REPLACED}"),
         )
-    failed = [outcome for outcome in outcomes if outcome.fault]
-    if failed:
-        raise InputError(f"{len(failed):,} of {file_count:,} files have no new output. Mend them, and run this again.")
+    bad_count = unlisted_count + sum(bool(outcome.fault) for outcome in outcomes)
+    input_count = unlisted_count + file_count
+    if bad_count:
+        raise InputError(f"{bad_count:,} of {input_count:,} files have no new output. Mend them, and run this again.")

@@ -5,28 +5,48 @@ from pathlib import Path
 from fsspec.utils import infer_compression
 
 from arcsweep.errors import InputError
+from arcsweep.files.kinds import has_unread_name
+from arcsweep.files.markup import MarkupFormat
 from arcsweep.files.paths import printable
 from arcsweep.files.rows import RowFormat, RowReader
 from arcsweep.files.workbooks import has_workbook_name
 from arcsweep.pipeline.inputs import InputFormat
 
 _TABLE_NAMES = ("csv", "tsv", "xlsx")  # These mean the same, since each file's content shows which it is.
-_FORMAT_BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
+_FORMAT_BY_SUFFIX = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".jsonl": "jsonl",
+    ".parquet": "parquet",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".md": "markdown",
+    ".markdown": "markdown",
+}
 
 # The values that `--input` takes.
-FORMAT_NAMES = [*map(str, InputFormat), *_TABLE_NAMES, "jsonl", "parquet"]
+FORMAT_NAMES = [*map(str, InputFormat), *map(str, MarkupFormat), *_TABLE_NAMES, "jsonl", "parquet"]
 
 
 def format_of_names(names: list[str]) -> str:
-    """Return the one of `FORMAT_NAMES` that the names of all the input files imply."""
-    examples = {_format_of_name(Path(name)): name for name in names}
+    """Return the one of `FORMAT_NAMES` that the names of all the input files imply.
+
+    The name of a PDF or the like implies none, since such a file is refused whatever the format is.
+    """
+    examples = {_format_of_name(Path(name)): name for name in names if not has_unread_name(Path(name))}
     if len(examples) > 1:
         found = ", and ".join(f"{printable(name)} as {format_name}" for format_name, name in examples.items())
-        raise InputError(f"the files' names imply several formats: {found}. Parse each kind apart, or give --input.")
+        raise InputError(
+            f"the files' names imply several formats: {found}. "
+            "Parse each kind apart, as with --include '*.html', or give --input."
+        )
     return next(iter(examples), "conllu")
 
 
-def choose_reader(format_name: str, delimiter: str | None, **columns: str | None) -> InputFormat | RowReader:
+def choose_reader(
+    format_name: str, delimiter: str | None, **columns: str | None
+) -> InputFormat | MarkupFormat | RowReader:
     """Return the format of the sentences, or a reader for input in which each row holds a raw text.
 
     Args:
@@ -44,11 +64,13 @@ def choose_reader(format_name: str, delimiter: str | None, **columns: str | None
     if named_columns:
         role = next(iter(named_columns))
         raise InputError(f"--{role}-column needs --input csv, jsonl or parquet.")
+    if format_name in list(MarkupFormat):
+        return MarkupFormat(format_name)
     return InputFormat(format_name)
 
 
 def _format_of_name(path: Path) -> str:
-    """Return the format of rows that a name ends in, before any suffix of compression. Otherwise it is CoNLL-U."""
+    """Return the format that a name ends in, before any suffix of compression. Otherwise it is CoNLL-U."""
     if has_workbook_name(path):
         return "csv"
     unpacked = path.with_suffix("") if infer_compression(path.name) else path

@@ -51,14 +51,16 @@ class FolderSurvey:
         Args:
             given: The files and folders on the command line. Only inputs that were in those folders count.
         """
-        folders = self._present_and_former_folders(given)
+        present = tuple(f"{absolute(location).rstrip('/')}/" for location in given)
+        folders = (*present, *self._former_folders(present))
         locations = {entry.location for entry in self.entries.values()}
         for name, earlier in self._earlier.items():
             file = InputFile(earlier.location, name)
             if name in self.entries or not self._has_output(file) or not file.location.startswith(folders):
                 continue
             has_new_name = file.location in locations
-            if has_new_name or not is_file(file.location):
+            places = [file.location, *(folder + name for folder in present)]  # --include may have passed over it.
+            if has_new_name or not any(map(is_file, places)):
                 yield file
 
     def _has_output(self, file: InputFile) -> bool:
@@ -79,16 +81,15 @@ class FolderSurvey:
             )
         return InputEntry(location=file.location, output_sha256=earlier.output_sha256)
 
-    def _present_and_former_folders(self, given: list[str]) -> tuple[str, ...]:
-        """Return the given folders and the places that they have moved from, each ending in a slash.
+    def _former_folders(self, present: tuple[str, ...]) -> set[str]:
+        """Return the places that some folders have moved from. The names of both end in a slash.
 
         An unchanged input whose location is not the recorded one shows where its folder was before.
         """
-        present = tuple(f"{absolute(location).rstrip('/')}/" for location in given)
         former = set()
         for name, entry in self.entries.items():
             if entry.sha256 and entry.location.startswith(present):
                 earlier_location = self._earlier[name].location
                 if earlier_location != entry.location:
                     former.add(earlier_location.removesuffix(name))
-        return (*present, *former)
+        return former
