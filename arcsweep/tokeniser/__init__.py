@@ -6,7 +6,7 @@ labels into CoNLL-U. `training` makes a tokeniser from a treebank.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
@@ -28,12 +28,13 @@ from arcsweep.tokeniser.sentences import assemble
 from arcsweep.tokeniser.sequences import Array
 from arcsweep.tokeniser.spacing import rebuild, word_offsets
 from arcsweep.tokeniser.tokens import TokenArrays
+from arcsweep.tokeniser.whole_words import TextCuts, WholeWords
 from arcsweep.tokeniser.windows import Stretch, WindowBatch, pieces, window_batches
 from arcsweep.tokeniser.word_features import word_examples
 
 __all__ = ["Tokeniser", "rebuild", "word_offsets"]
 
-VERSION = 2  # Raise it when training gives another tokeniser, so that cached ones are trained again.
+VERSION = 3  # Raise it when training gives another tokeniser, so that cached ones are trained again.
 END_BONUS = 0.7  # Logits in favour of ending any sentence. The classifier alone ends too few.
 SHORT_LINE_BONUS = 4.0  # Logits in favour of ending one after a short line. The classifier has never seen a line end.
 
@@ -50,6 +51,8 @@ class Tokeniser:
             training leaves it empty.
         splitter: Has the last say on a token's words. There is one if the treebank has multiword tokens.
         joiner: Finds the spaces inside words. There is one if the treebank has such words.
+        ambiguous: The forms that the treebank has both as one word and as several, each with those words.
+        whole_words: The words of a user's lexicon, if it has been given one. They are not saved.
     """
 
     word_weights: Array
@@ -58,6 +61,15 @@ class Tokeniser:
     contractions: dict[str, list[str]]
     splitter: Splitter | None = None
     joiner: Joiner | None = None
+    ambiguous: dict[str, list[str]] = field(default_factory=dict)
+    whole_words: WholeWords | None = None
+
+    def keeping_whole(self, forms: Iterable[str]) -> Self:
+        """Return a tokeniser that does not cut these forms where they stand as words. They replace any earlier ones.
+
+        A form that the treebank has both whole and cut is left to the classifiers, if its parts are among the forms.
+        """
+        return replace(self, whole_words=WholeWords(forms, self.ambiguous))
 
     def segment(self, lines: Iterable[str]) -> Iterator[Sentence]:
         """Stream the sentences of a text, given in pieces of any size that keep their line ends."""
@@ -93,10 +105,14 @@ class Tokeniser:
         is_kept_whole = keep_whole(source, text, labels)
         tokens = TokenArrays(text, labels)
         readings = self.splitter.split(source, tokens, labels, is_kept_whole, self.lexicon) if self.splitter else {}
+        is_joined = self._find_joins(tokens, is_kept_whole)
+        is_in_lexicon_word = np.zeros(len(labels), bool)
+        if self.whole_words:
+            cuts = TextCuts(source, text, labels, is_joined, is_kept_whole, readings)
+            is_in_lexicon_word = self.whole_words.restore(cuts)
         if not presegmented:
             self._mark_sentences(text, labels)
-        if self.joiner:
-            _mark_joins(self.joiner.joins(tokens, self.lexicon), labels, is_kept_whole)
+        labels[(is_joined & (labels == TOKEN)) | is_in_lexicon_word] = JOINED
 
         labels_by_offset = np.full(len(source) + 1, NOTHING)
         labels_by_offset[text.offsets[EDGE_BREAKS:]] = labels[EDGE_BREAKS:]  # The first breaks are before the text.
@@ -110,6 +126,15 @@ class Tokeniser:
         examples = word_examples(text, self.lexicon)
         labels[examples.places] = class_logits(self.word_weights, examples).argmax(1)
         return labels
+
+    def _find_joins(self, tokens: TokenArrays, is_kept_whole: Array) -> Array:
+        """Return (n_items,) flags for the items that follow a space inside a word. None is beside a URL or the like."""
+        is_joined = np.zeros(len(is_kept_whole), bool)
+        if self.joiner:
+            places = self.joiner.joins(tokens, self.lexicon)
+            before_gap = places - 2
+            is_joined[places] = ~is_kept_whole[places] & ~is_kept_whole[before_gap]
+        return is_joined
 
     def _mark_sentences(self, text: Characters, labels: Array) -> None:
         """Change (n_items,) labels in place, to mark the tokens that start a sentence."""
@@ -125,7 +150,7 @@ class Tokeniser:
     def save(self, path: Path) -> None:
         """Write the tokeniser as one safetensors file."""
         arrays = {"word_weights": self.word_weights, "sentence_weights": self.sentence_weights, "lexicon": self.lexicon}
-        facts: dict[str, Any] = {"contractions": self.contractions}
+        facts: dict[str, Any] = {"contractions": self.contractions, "ambiguous": self.ambiguous}
         if self.splitter:
             split_arrays, split_facts = self.splitter.stored()
             arrays |= split_arrays
@@ -145,11 +170,5 @@ class Tokeniser:
             facts["contractions"],
             Splitter.from_stored(arrays, facts),
             Joiner.from_stored(arrays),
+            facts.get("ambiguous", {}),
         )
-
-
-def _mark_joins(places: Array, labels: Array, is_kept_whole: Array) -> None:
-    """Label (n_joins,) items as `JOINED`, unless a sentence starts there or a token such as a URL is on either side."""
-    before_gap = places - 2
-    may_join = (labels[places] == TOKEN) & ~is_kept_whole[places] & ~is_kept_whole[before_gap]
-    labels[places[may_join]] = JOINED

@@ -11,6 +11,7 @@ import numpy as np
 
 from arcsweep.annotation.sentence import FORM, MISC, UPOS, XPOS, Sentence
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.ambiguity import ambiguous_forms
 from arcsweep.tokeniser.classifier import fit_classifier
 from arcsweep.tokeniser.counts import HashCounts
 from arcsweep.tokeniser.gold_text import GoldText
@@ -44,6 +45,7 @@ def fit_tokeniser(sentences: Sequence[Sentence], seed: int = 0) -> Tokeniser:
         contractions={},
         splitter=fit_splitter(folds, lexicons, seed),
         joiner=_fit_joiner(folds, lexicons, seed),
+        ambiguous=ambiguous_forms(sentences),
     )
 
 
