@@ -15,6 +15,7 @@ from arcsweep.annotation.keep import Keep
 from arcsweep.errors import InputError
 from arcsweep.files.rows import RowFormat
 from arcsweep.files.text import DEFAULT_ENCODING
+from arcsweep.lexicon import Lexicon
 from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.pipeline.parsing import Parsing
 from platform.bulk.input_formats import FORMAT_NAMES, choose_reader, format_of_names
@@ -92,6 +93,10 @@ def parse(
         str | None, Option(help="The Ray cluster that fills --out: HOST:PORT, or auto. Default: RAY_ADDRESS, if set.")
     ] = None,
     include: Annotated[list[str] | None, Option(metavar="GLOB", help=_INCLUDE_HELP)] = None,
+    lexicon: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Known words, each with its lemma, UPOS, XPOS and features after tabs."),
+    ] = None,
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U or a table to stdout in UTF-8.
 
@@ -114,6 +119,8 @@ def parse(
     _check_resources(threads, device, address, out)
     inputs = listing.files(skip_markers=format_name == "parquet")
     loaded = choice.load(device, must_keep_arcs=parsing.keep.arcs)
+    if lexicon:
+        loaded = loaded.with_lexicon(Lexicon.read(lexicon, encoding))
     listing.report_faults()
 
     try:

@@ -51,7 +51,8 @@ def fill_folder(
     record = _claim(job.out, present, FolderRecord.of(parsing, model_hashes))
     reclaim_partials(job.out)
 
-    survey = FolderSurvey(job, files, present, record)
+    lexicon = loaded.lexicon.digest if loaded.lexicon else None
+    survey = FolderSurvey(job, files, present, record, lexicon)
     _withdraw_outputs(job, list(survey.departed(listing.fully_listed)))
     keeper = RecordKeeper(job.out)
     keeper.note(survey.entries)  # An output that is about to be replaced must not stay recorded as the old input's.
@@ -60,7 +61,7 @@ def fill_folder(
 
     job = replace(job, outdated=survey.outdated())
     arriving = _with_progress(_parse(job, waiting, loaded, address, cores), len(waiting))
-    outcomes = _record_outcomes(arriving, survey.entries, keeper)
+    outcomes = _record_outcomes(arriving, survey.entries, lexicon, keeper)
     reclaim_partials(job.out)  # A cluster may have lost a worker.
     _report_faults(job, outcomes, len(files), len(listing.faults))
     log.info("%s has the output of all %s files.", printable(out), f"{len(files):,}")
@@ -117,9 +118,9 @@ def _with_progress(outcomes: Iterable[FileOutcome], count: int) -> Iterator[File
 
 
 def _record_outcomes(
-    arriving: Iterable[FileOutcome], entries: Mapping[str, InputEntry], keeper: RecordKeeper
+    arriving: Iterable[FileOutcome], entries: Mapping[str, InputEntry], lexicon: str | None, keeper: RecordKeeper
 ) -> list[FileOutcome]:
-    """Wait for the outcomes and return them. As each comes, put it in the record, or log its fault."""
+    """Wait for the outcomes and return them. As each comes, record it with the lexicon's digest, or log its fault."""
     outcomes = []
     try:
         for outcome in arriving:
@@ -128,7 +129,9 @@ def _record_outcomes(
                 log.error("%s", outcome.fault)
                 continue
             location = entries[outcome.name].location
-            entry = InputEntry(location=location, sha256=outcome.sha256, output_sha256=outcome.output_sha256)
+            entry = InputEntry(
+                location=location, sha256=outcome.sha256, output_sha256=outcome.output_sha256, lexicon=lexicon
+            )
             keeper.note({outcome.name: entry})
     finally:
         keeper.save()

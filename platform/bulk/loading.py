@@ -11,6 +11,7 @@ from arcsweep.corpora.names import match_domain
 from arcsweep.errors import InputError
 from arcsweep.family import any_of_families_with, capabilities
 from arcsweep.files.paths import expanded
+from arcsweep.lexicon import Lexicon
 from arcsweep.model import Model
 from arcsweep.pipeline.documents import DEFAULT
 from platform.store.home import Home
@@ -23,6 +24,14 @@ class LoadedModels(NamedTuple):
 
     models: dict[str, Model]
     folders: dict[str, Path]  # Where each was loaded from.
+    lexicon: Lexicon | None = None  # What each was given once it was loaded.
+
+    def with_lexicon(self, lexicon: Lexicon) -> "LoadedModels":
+        """Give every model a lexicon. Domains that shared a model still do."""
+        by_folder = {self.folders[domain]: model for domain, model in self.models.items()}
+        by_folder = {folder: model.with_lexicon(lexicon) for folder, model in by_folder.items()}
+        models = {domain: by_folder[folder] for domain, folder in self.folders.items()}
+        return LoadedModels(models, self.folders, lexicon)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities
 from arcsweep.files.arrays import Arrays, as_folder, read_folder
+from arcsweep.lexicon import Lexicon
 from arcsweep.model import Model
 from arcsweep.model.loading import load
 from platform.bulk.job import FileOutcome, FolderJob
@@ -85,10 +86,11 @@ def _results(job: FolderJob, files: list[InputFile], loaded: LoadedModels, gpus:
 
     tasks = min(len(files), MAX_TASKS)
     model_files = {domain: Shared.of(read_folder(folder)) for domain, folder in loaded.folders.items()}
+    lexicon = Shared.of(loaded.lexicon) if loaded.lexicon else None
     rows = [{"file": json.dumps(file)} for file in files]
     results: Dataset = ray.data.from_items(rows, override_num_blocks=tasks).map(
         _ParsingWorker,
-        fn_constructor_args=(job, model_files),
+        fn_constructor_args=(job, model_files, lexicon),
         compute=_worker_pool(tasks, gpus),
         num_cpus=1,
         num_gpus=gpus,
@@ -113,9 +115,12 @@ def _worker_pool(tasks: int, gpus: float) -> "ActorPoolStrategy":
 class _ParsingWorker:
     """An actor that parses files. Its models come through Ray's object store, so it needs no home and no MLflow."""
 
-    def __init__(self, job: FolderJob, model_files: Mapping[str, Shared[Arrays]]) -> None:
+    def __init__(
+        self, job: FolderJob, model_files: Mapping[str, Shared[Arrays]], lexicon: Shared[Lexicon] | None = None
+    ) -> None:
         self._job = job
         self._model_files = model_files
+        self._lexicon = lexicon
         self._models: dict[str, Model] = {}
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -146,5 +151,6 @@ class _ParsingWorker:
         models = {}
         for domain, files in self._model_files.items():
             with as_folder(files.get()) as folder:
-                models[domain] = load(folder, device())
+                model = load(folder, device())
+            models[domain] = model.with_lexicon(self._lexicon.get()) if self._lexicon else model
         return models

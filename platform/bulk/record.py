@@ -26,11 +26,13 @@ class InputEntry(BaseModel, frozen=True):
         location: The file's absolute path or URI.
         sha256: The hash of the bytes that its output was made from. It is None unless that output is known to be done.
         output_sha256: The hash of its output as that was written, which shows whether it has been edited since.
+        lexicon: The digest of the `--lexicon` that its output was made with, if there was one.
     """
 
     location: str
     sha256: str | None = None
     output_sha256: str | None = None
+    lexicon: str | None = None
 
 
 class FolderRecord(Stored, frozen=True):
@@ -42,7 +44,7 @@ class FolderRecord(Stored, frozen=True):
         inputs: An entry for each input file, by its name.
     """
 
-    format: int = 2
+    format: int = 3
     options: dict[str, Any]
     models: dict[str, str]
     inputs: dict[str, InputEntry] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from itertools import compress
 
 from arcsweep.errors import InputError
 from arcsweep.files.paths import printable
@@ -22,20 +22,24 @@ class FolderSurvey:
         files: The run's inputs, with absolute locations.
         present: The paths, within the folder, of the files that it holds.
         record: The folder's record from earlier runs.
+        lexicon: The digest of the run's lexicon, if it has one.
 
     Attributes:
         entries: What the record should say of each input, by its name. An entry has a `sha256` only if the input's
-            output is there and was made from its present bytes.
+            output is there and was made from its present bytes, with this run's lexicon.
     """
 
-    def __init__(self, job: FolderJob, files: list[InputFile], present: set[str], record: FolderRecord) -> None:
+    def __init__(
+        self, job: FolderJob, files: list[InputFile], present: set[str], record: FolderRecord, lexicon: str | None
+    ) -> None:
         self._job = job
         self._files = files
         self._present = present
         self._earlier = record.inputs
+        self._lexicon = lexicon
         with ThreadPoolExecutor(_HASHING_THREADS) as pool:
-            entries = pool.map(self._entry_for, files)
-            self.entries = {file.name: entry for file, entry in zip(files, entries, strict=True)}
+            self._unchanged = set(compress(files, pool.map(self._is_unchanged, files)))
+        self.entries = {file.name: self._entry_for(file) for file in files}
 
     def waiting(self) -> list[InputFile]:
         """Return the inputs that must be parsed."""
@@ -66,14 +70,23 @@ class FolderSurvey:
     def _has_output(self, file: InputFile) -> bool:
         return self._job.output_of(file) in self._present
 
+    def _is_unchanged(self, file: InputFile) -> bool:
+        """Return whether an input has an output that was made from its present bytes."""
+        earlier = self._earlier.get(file.name)
+        if not earlier or not earlier.sha256 or not self._has_output(file):
+            return False
+        try:
+            return earlier.sha256 == content_hash(file.location)
+        except InputError:  # A file that cannot be read is reported when its turn comes to be parsed.
+            return False
+
     def _entry_for(self, file: InputFile) -> InputEntry:
         earlier = self._earlier.get(file.name)
         if not earlier or not self._has_output(file):
             return InputEntry(location=file.location)
-        with suppress(InputError):  # A file that cannot be read is reported when its turn comes to be parsed.
-            if earlier.sha256 and earlier.sha256 == content_hash(file.location):
-                return InputEntry(location=file.location, sha256=earlier.sha256, output_sha256=earlier.output_sha256)
-        if earlier.location != file.location:
+        if file in self._unchanged and earlier.lexicon == self._lexicon:
+            return earlier.model_copy(update={"location": file.location})
+        if file not in self._unchanged and earlier.location != file.location:
             raise InputError(
                 f"--out {printable(self._job.out)} has {self._job.output_of(file)} from {printable(earlier.location)}, "
                 f"and {printable(file.location)} would take its name. "
@@ -87,9 +100,8 @@ class FolderSurvey:
         An unchanged input whose location is not the recorded one shows where its folder was before.
         """
         former = set()
-        for name, entry in self.entries.items():
-            if entry.sha256 and entry.location.startswith(present):
-                earlier_location = self._earlier[name].location
-                if earlier_location != entry.location:
-                    former.add(earlier_location.removesuffix(name))
+        for file in self._unchanged:
+            earlier_location = self._earlier[file.name].location
+            if file.location.startswith(present) and earlier_location != file.location:
+                former.add(earlier_location.removesuffix(file.name))
         return former

@@ -8,7 +8,9 @@ _OPTIONS_OF_FORMAT_1 = ("input", "table", "encoding", "confidence", "morphology"
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     """Return a record's JSON in the present format. That of a present or newer format is returned as it is."""
     if content.get("format") == 1:
-        return _from_format_1(content)
+        content = _from_format_1(content)
+    if content.get("format") == 2:
+        content = _from_format_2(content)
     return content
 
 
@@ -21,3 +23,8 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     locations = dict(content.get("inputs", {}))
     inputs = {name: {"location": location} for name, location in locations.items()}
     return {"format": 2, "options": options, "models": content["models"], "inputs": inputs}
+
+
+def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    """No output of format 2 was made with a lexicon, which is what an entry that names none says."""
+    return content | {"format": 3}

@@ -54,6 +54,12 @@ def test_a_first_output_folder_opens_with_nothing_done(name):
     assert [entry.sha256 for entry in record.inputs.values()] == [None] * len(content(name).get("inputs", {}))
 
 
+def test_a_second_output_folder_opens_with_its_outputs_done_and_no_lexicon():
+    record = FolderRecord.read(content("output-folder-2"), "")
+    assert record.differences(FolderRecord.of(Parsing(RowReader(RowFormat.CSV)), record.models)) == []
+    assert [(bool(entry.sha256), entry.lexicon) for entry in record.inputs.values()] == [(True, None)]
+
+
 @pytest.mark.parametrize(
     ("name", "kind"),
     [("errors", SweepErrors), ("counts", SentenceCounts), ("curve", Points), ("output-folder", FolderRecord)],
