@@ -85,11 +85,6 @@ def best_trees(word_starts: Ints, arc_starts: Ints, arcs: ListedArcs, decoder: D
     return trees
 
 
-def positions_of(bank: Treebank) -> Ints:
-    """Return each word's position in its sentence, counted from 1, as (n_words,)."""
-    return np.arange(1, len(bank.heads) + 1, dtype=np.int32) - np.repeat(bank.starts[:-1], bank.lengths)
-
-
 def anchors(bank: Treebank) -> Ints:
     """Return each word's *anchor*, which is its sentence's kept root, or else the first word there with no head.
 
@@ -103,7 +98,7 @@ def anchors(bank: Treebank) -> Ints:
     preference[bank.heads == 0] = 0
     # One number orders the words by preference and then by position, and its remainder is the position.
     modulus = int(bank.lengths.max(initial=0)) + 1
-    ranks = preference * modulus + positions_of(bank)
+    ranks = preference * modulus + bank.positions
     return np.repeat(np.minimum.reduceat(ranks, bank.starts[:-1]) % modulus, bank.lengths)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from arcsweep.config import Config
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.scores import AnalysisScores, ArcScores, LabelScores
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
@@ -118,6 +119,10 @@ class Arcs:
         sources: Where each word's vector came from, as one of `VECTOR_SOURCES`.
         tags: UPOS and XPOS, from a parser that tags.
         morphology: Any of `lemmas` and `feats`, from a parser that tags.
+        arc_scores: The scores of other heads and labels, by which a tree that breaks a rule is mended. Without them,
+            it is mended by the confidences and by what is usual in the treebank.
+        label_scores: The scores of other labels alone, from a parser that has no `arc_scores`.
+        analysis_scores: The scores of other tags and features, from a parser that tags. Without them, its tags stay.
     """
 
     heads: Ints
@@ -126,6 +131,9 @@ class Arcs:
     sources: Column
     tags: tuple[Column, Column] | None = None
     morphology: Mapping[str, Column] = field(default_factory=dict)
+    arc_scores: ArcScores | None = field(default=None, compare=False, repr=False)
+    label_scores: LabelScores | None = field(default=None, compare=False, repr=False)
+    analysis_scores: AnalysisScores | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

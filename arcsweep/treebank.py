@@ -61,6 +61,19 @@ class Column:
         used, codes = renumbered(self.codes[words])
         return Column([self.values[code] for code in used.tolist()], codes)
 
+    def at(self, words: NDArray[np.integer]) -> list[str]:
+        """Return the strings of the words with these (n,) indices."""
+        return list(map(self.values.__getitem__, self.codes[words].tolist()))
+
+    def changed(self, words: NDArray[np.integer], strings: Sequence[str]) -> "Column":
+        """Return this column with a new string for each of the words with these (n,) indices."""
+        if not len(words):
+            return self
+        code_of = dict(zip(self.values, count(), strict=False))
+        codes = self.codes.copy()
+        codes[words] = [code_of.setdefault(string, len(code_of)) for string in strings]
+        return Column(list(code_of), codes)
+
     def filled(self, other: "Column") -> "Column":
         """Return this column with the other's value wherever it has `_`."""
         if self.values == ["_"]:
@@ -122,6 +135,17 @@ class Treebank:
         """The (n_sentences,) numbers of words in the sentences."""
         return self.starts[1:] - self.starts[:-1]
 
+    @property
+    def positions(self) -> Ints:
+        """The (n_words,) place of each word in its sentence, counted from 1 as heads are."""
+        return np.arange(1, len(self.heads) + 1, dtype=np.int32) - self.starts[:-1].repeat(self.lengths)
+
+    @property
+    def head_words(self) -> NDArray[np.intp]:
+        """The (n_words,) index of each word's head among all the words. It is -1 for a root and an unknown head."""
+        first_words = self.starts[:-1].repeat(self.lengths)
+        return np.where(self.heads > 0, first_words + self.heads - 1, -1).astype(np.intp)
+
     def column(self, name: str) -> Column:
         """Return a column of the morphology, which is `_` throughout if these sentences lack it."""
         return self.morphology.get(name) or Column.blank(len(self.heads))
@@ -139,15 +163,33 @@ class Treebank:
     def select(self, sentences: NDArray[np.integer]) -> "Treebank":
         """Return the sentences with these (n,) indices, in this order."""
         words, starts = spans(self.starts, sentences)
+        passages = None if self.passages is None else self.passages[sentences]
+        return replace(self.rearranged(starts, words, self.heads[words]), passages=passages)
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "Treebank":
+        """Keep the words that (n_words,) flags mark, and the sentences that have any. Their heads must be marked."""
+        kept_before = starts_of(is_kept)
+        starts = kept_before[self.starts]
+        new_heads = kept_before[self.head_words] + 1 - starts[:-1].repeat(self.lengths)
+        heads = np.where(self.heads > 0, new_heads, self.heads)
+        return self.rearranged(np.unique(starts), np.flatnonzero(is_kept), heads[is_kept])
+
+    def rearranged(self, starts: Ints, words: NDArray[np.integer], heads: NDArray[np.integer]) -> "Treebank":
+        """Return new sentences that are made of these ones' words.
+
+        Args:
+            starts: (n_new_sentences + 1,). Where each starts.
+            words: (n_new_words,). The index here of each of their words.
+            heads: (n_new_words,). Their heads.
+        """
         return Treebank(
             starts=starts,
             forms=self.forms.take(words),
             upos=self.upos.take(words),
             xpos=self.xpos.take(words),
-            heads=self.heads[words],
+            heads=heads.astype(np.int32, copy=False),
             labels=self.labels.take(words),
             morphology={name: column.take(words) for name, column in self.morphology.items()},
-            passages=None if self.passages is None else self.passages[sentences],
         )
 
     def chunks(self) -> Iterator["Treebank"]:

@@ -26,7 +26,8 @@ from arcsweep.parsers.graph.compact.inputs import CompactInputs
 from arcsweep.parsers.graph.compact.network import CompactNetwork
 from arcsweep.parsers.graph.compact.parser import CompactParser
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
-from arcsweep.parsers.graph.decoding import parse_batch
+from arcsweep.parsers.graph.decoding import empty_outputs, project_batch
+from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.results.tables import Table
 from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
@@ -55,19 +56,16 @@ class TorchParser:
     def parse(self, bank: Treebank) -> Arcs:
         parser = self.parser
         network = self.network
-        decoder = parser.config.decoder or "eisner"
         inputs = CompactInputs.of(bank, parser.lexicon, parser.vectors)
-        heads, labels, tags = np.zeros((3, len(bank.heads)), np.int32)
-        confidence = np.zeros(len(bank.heads), np.float32)
+        outputs = empty_outputs(network, bank, parser.config.label_dim)
         for length in np.unique(bank.lengths):
             sentences = np.flatnonzero(bank.lengths == length)
-            words, *batch = inputs.batch(sentences)
+            _, *batch = inputs.batch(sentences)
             is_word, *rest = map(torch.from_numpy, batch)
             with torch.autocast("cpu", torch.bfloat16, self.in_bfloat16):
                 nodes = self.context(network.embed(is_word, *rest), is_word)
-                found = parse_batch(network, nodes, is_word, bank.select(sentences), decoder, CHUNK_WORDS)
-            heads[words], confidence[words], labels[words], tags[words], _ = found
-        return parser.classes.arcs(bank, heads, confidence, labels, tags, bank.labels)
+                project_batch(network, nodes, is_word, outputs, sentences, CHUNK_WORDS)
+        return best_parse(parser, bank, outputs, bank.labels)
 
 
 def _with_onnx(parser: CompactParser, in_8_bits: bool) -> TorchParser:

@@ -105,8 +105,9 @@ def main(model: Path, treebank: Path) -> None:
     loaded = arcsweep.load(model)
     parser, bank = cast(TransitionParser, loaded.parser), next(to_treebank(read_gold(treebank)).chunks())
     words = [word for word in parser.vocabulary() if word in loaded.vectors.index]
+    assert loaded.tagger, "a transition parser has a tagger"
     with threadpool_limits(1):
-        _decoder(parser, loaded.tag(bank))
+        _decoder(parser, loaded.tagger.tag(bank, loaded.vectors))
         _optimiser(parser.initial_vectors(words), parser.unmapped().embed(words)[0])
 
 

@@ -4,15 +4,13 @@ import json
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from arcsweep.corpora import SOURCE
 from arcsweep.evaluation.scoring import tally
-from arcsweep.family import Fit, Inflecting, Parser
+from arcsweep.family import Fit, Parser
 from arcsweep.files.stored import Stored
-from arcsweep.model.arcs import parse_tagged
 from arcsweep.treebank import Treebank, concatenate
 from trainables.trial_data import TrialData
 
@@ -62,10 +60,8 @@ class Curve:
     def _dev_scores(self, parser: Parser) -> dict[str, float]:
         if self._dev_sample is None:
             return {}
-        if isinstance(parser, Inflecting):
-            parser = cast(Parser, parser.without_morphology())
         tagged, gold = self._dev_sample
-        parsed, _ = parse_tagged(parser, tagged)
+        parsed, _ = self._data.annotator(parser).parse(tagged)
         return {f"dev_{name}": score for name, score in tally(gold, parsed).scores().items()}
 
     @cached_property

@@ -69,7 +69,9 @@ class FitEnsemble(TrialJob, frozen=True):
         if config.domains:
             sizes = [megabytes_in(folder) for folder in folders]
             allows = partial(_keeps_limits, config, data.other_megabytes, sizes, _seconds_a_word(config, data, parsers))
-            picked = pick_ensemble(parsers, data.gold, domains=config.domains, metric=config.metric, allows=allows)
+            picked = pick_ensemble(
+                parsers, data.gold, domains=config.domains, metric=config.metric, allows=allows, grammar=data.grammar
+            )
             ensemble = picked.parser
             outcome = data.score(picked.held_out) | {"picked": picked.members}
         else:

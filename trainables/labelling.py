@@ -7,7 +7,6 @@ from functools import partial
 from arcsweep.corpora.texts import TextStretch, tokenised
 from arcsweep.corpora.unlabelled import Sieve, SiftedSentence
 from arcsweep.family import capabilities
-from arcsweep.model.arcs import parse_tagged
 from arcsweep.tokeniser import Tokeniser
 from trainables.job import TaskJob, parsing_gpu_share
 from trainables.model import Packaged, Recipe
@@ -57,7 +56,7 @@ class Label(TaskJob[int]):
             if targets.holds(number):  # An earlier attempt labelled it.
                 continue
             with self._precision(device):
-                parsed, _ = parse_tagged(model.parser, model.tag(self.sources.whole(number)))
+                parsed, _ = model.analyse(self.sources.whole(number))
             targets.write(number, parsed)
         return self.sources.words
 

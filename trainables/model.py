@@ -18,8 +18,9 @@ from arcsweep.evaluation.scoring import Tally
 from arcsweep.evaluation.speed import seconds_a_word
 from arcsweep.family import Arcs, Parser, load_parser
 from arcsweep.files.arrays import Arrays, as_folder, read_folder
+from arcsweep.grammar import Grammar
 from arcsweep.model import Model
-from arcsweep.model.arcs import parse_tagged
+from arcsweep.model.arcs import Annotator
 from arcsweep.model.loading import load
 from arcsweep.model.manifest import Manifest, network_family
 from arcsweep.tagger import Tagger
@@ -46,6 +47,7 @@ class Recipe:
     tokeniser: Shared[Tokeniser]
     tagger: Shared[Tagger] | None
     seen: Shared[Seen]
+    grammar: Shared[Grammar]
 
     @property
     def family(self) -> str:
@@ -56,7 +58,9 @@ class Recipe:
         """Return the model, with its parser on this device."""
         parser = _parser_from(self.manifest.family, self.checkpoints, self.vectors, device)
         tagger = self.tagger.get() if self.tagger else None
-        return Model(self.manifest, self.vectors.get(), self.tokeniser.get(), tagger, parser, self.seen.get())
+        grammar = self.grammar.get()
+        tokeniser = self.tokeniser.get().keeping_whole(grammar.lexicon.entries)
+        return Model(self.manifest, self.vectors.get(), tokeniser, tagger, parser, self.seen.get(), grammar)
 
 
 @lru_cache(1)  # A parser with an encoder takes seconds to load, and is often wanted for task after task.
@@ -104,8 +108,9 @@ class Parse(_RecipeTask[tuple[Treebank, Arcs]]):
 
     def run(self, device: str) -> tuple[Treebank, Arcs]:
         model = self.recipe.build(device)
-        tagged = self.bank.without_morphology() if self.gold_tags else model.tag(self.bank)
-        return parse_tagged(model.parser, tagged)
+        if self.gold_tags:
+            return Annotator(model.parser, model.grammar).parse(self.bank.without_morphology())
+        return model.annotator.annotate(self.bank)
 
 
 @dataclass(frozen=True)

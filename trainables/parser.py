@@ -9,6 +9,7 @@ from typing import Any, Literal
 from arcsweep.config import Config
 from arcsweep.family import Costed, Fit, Parser, Training, capabilities, find_family, load_parser
 from arcsweep.files.arrays import as_folder
+from arcsweep.treebank import concatenate
 from trainables.curve import Curve
 from trainables.dataset import UntouchedDataset
 from trainables.job import GPU_SHARES, TrialJob, Workload, Workplace
@@ -83,7 +84,7 @@ class FitParser(TrialJob, frozen=True):
                 yield Fit(parent, 1.0)
                 return
             training = Training(
-                data.train,
+                concatenate([data.train, data.listed]) if data.listed else data.train,
                 data.vectors,
                 self.seed,
                 place.device,

@@ -4,6 +4,8 @@ import tempfile
 from pathlib import Path
 
 from arcsweep.annotation.seen import Seen
+from arcsweep.grammar import Grammar
+from arcsweep.model.saving import save_grammar
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.vectors import Vectors
@@ -25,12 +27,15 @@ def megabytes_of_vectors(vectors: Vectors) -> float:
     return (vectors.table.nbytes + len("\n".join(vectors.keys).encode())) / MEGABYTE
 
 
-def megabytes_beside_parser(vectors: Vectors, tokeniser: Tokeniser, tagger: Tagger | None, seen: Seen) -> float:
+def megabytes_beside_parser(
+    vectors: Vectors, tokeniser: Tokeniser, tagger: Tagger | None, seen: Seen, grammar: Grammar
+) -> float:
     """Return the size of all that a model with these parts has in its folder, but for its parser and mapper."""
     with tempfile.TemporaryDirectory() as scratch:
         tokeniser.save(Path(scratch, "tokeniser"))
         if tagger:
             tagger.save(Path(scratch, "tagger"))
+        save_grammar(grammar, Path(scratch))
         of_annotators = megabytes_in(Path(scratch))
     of_records = (len(seen.model_dump_json().encode()) + MANIFEST_BYTES) / MEGABYTE
     return of_annotators + of_records + megabytes_of_vectors(vectors)

@@ -7,11 +7,12 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.evaluation.raw_text import segmentation_score
 from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Training
+from arcsweep.lexicon import Lexicon
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.jackknife import JackknifeFold, jackknifed
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import Ints, Treebank
+from arcsweep.treebank import Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 from trainables.job import TaskJob
 from trainables.shards import Shards
@@ -32,6 +33,7 @@ class FitTagger(TaskJob[Tagger]):
         config: Its settings.
         fold: The fold of the jackknife that it does not learn from. With None, it learns from every sentence.
         start: A tagger to fine-tune.
+        listed: A lexicon's one-word sentences, which every tagger learns from.
     """
 
     bank: Shared[Treebank]
@@ -41,6 +43,7 @@ class FitTagger(TaskJob[Tagger]):
     config: TaggerConfig
     fold: JackknifeFold | None
     start: Shared[Tagger] | None = None
+    listed: Treebank | None = None
 
     def run(self, device: str) -> Tagger:
         from arcsweep.tagger.training import train_tagger  # The driver needs no torch.
@@ -55,6 +58,9 @@ class FitTagger(TaskJob[Tagger]):
         )
         if self.fold:
             training = self.fold.rest_of_training(training)
+        if self.listed:
+            listed = self.listed if training.bank.morphology else self.listed.without_morphology()
+            training = replace(training, bank=concatenate([training.bank, listed]))
         return train_tagger(self.config, training)
 
 
@@ -65,17 +71,21 @@ class Jackknife(TaskJob[Treebank]):
     Attributes:
         taggers: The tagger of each fold.
         vectors: The pretrained vectors.
+        lexicon: The analyses that some words must have.
         bank: The annotated training sentences.
         gold_folds: (n_sentences,). The fold of each sentence, from 0, if the sweep has folds of its own.
     """
 
     taggers: Shared[list[Tagger]]
     vectors: Shared[Vectors]
+    lexicon: Shared[Lexicon]
     bank: Shared[Treebank]
     gold_folds: Ints | None = None
 
     def run(self, device: str) -> Treebank:
-        return jackknifed(self.bank.get(), _copies_of(self.taggers), self.vectors.get(), self.gold_folds)
+        return jackknifed(
+            self.bank.get(), _copies_of(self.taggers), self.vectors.get(), self.gold_folds, self.lexicon.get()
+        )
 
 
 @dataclass(frozen=True)
@@ -84,13 +94,14 @@ class JackknifeShards(TaskJob[None]):
 
     taggers: Shared[list[Tagger]]
     vectors: Shared[Vectors]
+    lexicon: Shared[Lexicon]
     sources: Shards
     targets: Shards
 
     def run(self, device: str) -> None:
         taggers = _copies_of(self.taggers)
         for number, bank in enumerate(self.sources):
-            self.targets.write(number, jackknifed(bank, taggers, self.vectors.get()))
+            self.targets.write(number, jackknifed(bank, taggers, self.vectors.get(), lexicon=self.lexicon.get()))
 
 
 def _copies_of(taggers: Shared[list[Tagger]]) -> list[Tagger]:
@@ -104,10 +115,11 @@ class Tag(TaskJob[tuple[dict[str, Treebank], float]]):
 
     tagger: Tagger
     vectors: Shared[Vectors]
+    lexicon: Shared[Lexicon]
     banks: dict[str, Treebank]
 
     def run(self, device: str) -> tuple[dict[str, Treebank], float]:
-        tag = partial(self.tagger.tag, vectors=self.vectors.get())
+        tag = partial(self.tagger.tag, vectors=self.vectors.get(), lexicon=self.lexicon.get())
         tagged = {name: tag(bank) for name, bank in self.banks.items()}
         return tagged, seconds_a_word(tag, timing_sample(self.banks.values()), TIMING_SECONDS)
 

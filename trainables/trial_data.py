@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,9 @@ from arcsweep.evaluation.scoring import Tally, morphology_in_both, tally
 from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Parser, Training
 from arcsweep.files.arrays import Arrays
-from arcsweep.model.arcs import parse_tagged
+from arcsweep.grammar import NO_GRAMMAR, Grammar
+from arcsweep.model.arcs import Annotator
+from arcsweep.tagger import Tagger
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from trainables.shards import NO_SHARDS, Shards
@@ -45,6 +47,9 @@ class TrialData:
         is_fold: Whether the dev sentences are one fold of several.
         other_megabytes: The size of all that a model has beside its parser and mapper, such as its vectors.
         metrics: The metrics that the corpus has the annotation for.
+        grammar: The rules and the lexicon that a model's parses keep.
+        listed: The lexicon's one-word sentences, from which a parser that tags also learns.
+        tagger: The tagger of the dev sets, unless their tags must stay as they are.
     """
 
     train: Treebank
@@ -58,6 +63,9 @@ class TrialData:
     is_fold: bool = False
     other_megabytes: float = 0
     metrics: tuple[str, ...] = ()
+    grammar: Grammar = NO_GRAMMAR
+    listed: Treebank | None = None
+    tagger: Shared[Tagger] | None = None
 
     @property
     def vectors(self) -> Vectors:
@@ -90,9 +98,13 @@ class TrialData:
             is_fold=True,
         )
 
+    def annotator(self, parser: Parser) -> Annotator:
+        """Return what parses with a parser as its model will."""
+        return Annotator(parser, self.grammar, self.tagger.get() if self.tagger else None, self.vectors)
+
     def evaluate(self, parser: Parser) -> dict[str, Any]:
         """Parse every dev set. Return the `scores` and `margins` of an `Outcome`, and for a fold its counts."""
-        return self.score({name: parse_tagged(parser, self.dev[name])[0] for name in self.gold})
+        return self.score({name: self.annotator(parser).parse(self.dev[name])[0] for name in self.gold})
 
     def score(self, parses: Mapping[str, Treebank]) -> dict[str, Any]:
         """Return what `evaluate` does, given a parse of each dev set."""
@@ -114,7 +126,7 @@ class TrialData:
             parser: A parser on the CPU.
             trained_seconds: How long it took to train, which limits how long it is timed for.
         """
-        seconds = seconds_a_word(partial(parse_tagged, parser), self._timing_sample, TIMING_SHARE * trained_seconds)
+        seconds = seconds_a_word(self.annotator(parser).parse, self._timing_sample, TIMING_SHARE * trained_seconds)
         return {SPEED: 1 / (seconds + self.tagging_seconds)}
 
     def size(self, *parser_folders: Path) -> dict[str, float]:

@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.evaluation.scoring import Tally, pool, tally
 from arcsweep.family import Parser
+from arcsweep.grammar import NO_GRAMMAR, Grammar
+from arcsweep.model.arcs import Annotator
 from arcsweep.parsers.ensemble.ballot import Ballot
 from arcsweep.parsers.ensemble.parser import EnsembleParser
+from arcsweep.parsers.graph.prediction import EVERY_WORD
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 
 FOLDS = 5
@@ -45,6 +48,7 @@ def pick_ensemble(
     domains: list[str],
     metric: Literal["las", "uas"],
     allows: Callable[[list[int]], bool],
+    grammar: Grammar = NO_GRAMMAR,
 ) -> Picked:
     """Start from the best candidate, and add whichever gains most for as long as one gains `LEAST_GAIN`.
 
@@ -54,6 +58,7 @@ def pick_ensemble(
         domains: The names of the dev sets that count, by the plain mean of their scores.
         metric: The score to raise.
         allows: Whether an ensemble may have the members with these indices, which are in ascending order.
+        grammar: What corrects the held-out parses. Members are picked by their parses before that.
 
     Raises:
         InputError: If the candidates cannot make an ensemble together, or `allows` refuses each of them alone.
@@ -72,7 +77,7 @@ def pick_ensemble(
 
     members = pick_on(range(FOLDS))
     picked_without = [pick_on([fold for fold in range(FOLDS) if fold != held_out]) for held_out in range(FOLDS)]
-    parses = {name: dev_set.parse(picked_without) for name, dev_set in dev_sets.items()}
+    parses = {name: dev_set.parse(picked_without, grammar) for name, dev_set in dev_sets.items()}
     return Picked(list(members), everyone.only(members), parses)
 
 
@@ -119,11 +124,11 @@ class _DevSet:
         """Return the tally of an ensemble on some of the folds."""
         return pool([chunk.tally(members) for fold in folds for chunk in self._chunks_by_fold[fold]])
 
-    def parse(self, members_by_fold: list[Members]) -> Treebank:
+    def parse(self, members_by_fold: list[Members], grammar: Grammar) -> Treebank:
         """Parse each fold with an ensemble of its own, and return the sentences in the order of the dev set."""
         parses = []
         for members, chunks in zip(members_by_fold, self._chunks_by_fold, strict=True):
-            parses += [chunk.parse(members) for chunk in chunks]
+            parses += [chunk.parse(members, grammar) for chunk in chunks]
         return replace(concatenate(parses).select(self._original_order), passages=self._passages)
 
 
@@ -139,21 +144,19 @@ class _DevChunk:
         self._tallies: dict[Members, Tally] = {}
 
     def tally(self, members: Members) -> Tally:
-        """Return the tally of what `parse` would give, with much less work."""
+        """Return the tally of what `parse` would give with no grammar, with much less work."""
         if members not in self._tallies:
             heads, _ = self._everyone.only(members).trees([self._ballot(index) for index in members])
             labels = Column(self._everyone.classes.labels, self._labels_of_gold_arcs(members))
             self._tallies[members] = tally(self._gold, replace(self._words, heads=heads, labels=labels))
         return self._tallies[members]
 
-    def parse(self, members: Members) -> Treebank:
+    def parse(self, members: Members, grammar: Grammar) -> Treebank:
         """Return the sentences with all that an ensemble predicts from their words."""
-        arcs = self._everyone.only(members).vote(self._words, [self._ballot(index) for index in members])
-        assert arcs.tags
-        upos, xpos = arcs.tags
-        return replace(
-            self._words, upos=upos, xpos=xpos, heads=arcs.heads, labels=arcs.labels, morphology=arcs.morphology
-        )
+        ensemble = self._everyone.only(members)
+        arcs = ensemble.vote(self._words, [self._ballot(index) for index in members])
+        parsed, _ = Annotator(ensemble, grammar).corrected(self._words, arcs)
+        return parsed
 
     def _labels_of_gold_arcs(self, members: Members) -> Ints:
         """Return the (n_words,) numbers of the labels that an ensemble would give to the gold arcs.
@@ -163,7 +166,7 @@ class _DevChunk:
         gold_heads = np.maximum(self._gold.heads, 0)  # A word with no gold head does not count.
         for index in members:
             if index not in self._gold_arc_logits:
-                self._gold_arc_logits[index] = self._ballot(index).label_logits(gold_heads)
+                self._gold_arc_logits[index] = self._ballot(index).label_logits(EVERY_WORD, gold_heads)
         logits = np.mean([self._gold_arc_logits[index] for index in members], axis=0)
         return self._everyone.classes.best_labels(logits, gold_heads)
 

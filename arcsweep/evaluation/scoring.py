@@ -8,6 +8,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from arcsweep.annotation.universal import UNIVERSAL_TAGS
 from arcsweep.evaluation.agreement import Flags as Flags
 from arcsweep.evaluation.agreement import Hits, further_hits
 from arcsweep.evaluation.agreement import same_values as same_values
@@ -16,10 +17,6 @@ from arcsweep.evaluation.metrics import with_attachment
 from arcsweep.treebank import NO_HEAD, Treebank
 
 SIGNIFICANT = 0.05  # The level of every test. Intervals cover the other 95%.
-UNIVERSAL_TAGS = {
-    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
-    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
-}
 STANFORD_PUNCTUATION = {"``", "''", ":", ",", "."}
 
 Counts = NDArray[np.int64]

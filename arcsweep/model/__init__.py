@@ -3,23 +3,28 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
+from unicodedata import normalize
 
 from arcsweep.annotation.blocks import MAX_WORDS
+from arcsweep.annotation.plain import plain_form
 from arcsweep.annotation.seen import Seen
 from arcsweep.columns import MORPHOLOGY, Tree
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Inflecting, Parser, any_of_families_with, capabilities
 from arcsweep.files.paths import expanded
 from arcsweep.forking import between_forks
-from arcsweep.model.arcs import parse_tagged, trees_of
+from arcsweep.grammar import NO_GRAMMAR, Grammar
+from arcsweep.lexicon import Lexicon
+from arcsweep.model.arcs import Annotator, trees_of
 from arcsweep.model.calibration import calibrate
 from arcsweep.model.manifest import Manifest
 from arcsweep.model.saving import save_model
 from arcsweep.model.text_trees import SyntheticTree, TextTree
+from arcsweep.parsers.classes import Classifying
 from arcsweep.parsers.ensemble.parser import EnsembleParser
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
-from arcsweep.treebank import CHUNK_WORDS, Treebank
+from arcsweep.treebank import CHUNK_WORDS, Column, Treebank
 from arcsweep.vectors import Vectors
 
 
@@ -33,6 +38,12 @@ class Model:
     tagger: Tagger | None  # None if the parser tags words itself.
     parser: Parser
     seen: Seen | None = None  # The sentences that it learnt from, if it has a record of them.
+    grammar: Grammar = NO_GRAMMAR
+
+    @property
+    def annotator(self) -> Annotator:
+        """The parts that turn words into trees."""
+        return Annotator(self.parser, self.grammar, self.tagger, self.vectors)
 
     @property
     def network_family(self) -> str:
@@ -63,7 +74,22 @@ class Model:
         """Return the same model, which leaves lemmas and features empty, and is a little faster."""
         tagger = self.tagger.without_morphology() if self.tagger else None
         parser = self.parser.without_morphology() if isinstance(self.parser, Inflecting) else self.parser
-        return replace(self, tagger=tagger, parser=parser)
+        return replace(self, tagger=tagger, parser=parser, grammar=self.grammar.without_morphology())
+
+    def with_lexicon(self, lexicon: Lexicon) -> "Model":
+        """Return the same model with more words in its lexicon. A word that it had gets only the new analyses.
+
+        Raises:
+            InputError: If the lexicon has a UPOS that is neither UD's nor the model's.
+        """
+        if not lexicon:
+            return self
+        if self.tagger:
+            lexicon.check_tags(self.tagger.upos)
+        elif isinstance(self.parser, Classifying):
+            lexicon.check_tags(self.parser.classes.upos)
+        grammar = replace(self.grammar, lexicon=self.grammar.lexicon.updated(lexicon))
+        return replace(self, grammar=grammar, tokeniser=self.tokeniser.keeping_whole(grammar.lexicon.entries))
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
         """Tag and parse sentences. Several threads may call this at once.
@@ -116,25 +142,20 @@ class Model:
             others = any_of_families_with("keeps_arcs")
             raise InputError(f"a {self.manifest.family} model cannot keep arcs. A {others} one can.")
 
-        parsed, arcs = parse_tagged(self.parser, self.tag(bank, keep_tags, keep_arcs), keep_arcs)
-        if keep_tags:
-            parsed = replace(parsed, upos=bank.upos.filled(parsed.upos), xpos=bank.xpos.filled(parsed.xpos))
-        return parsed, replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
-
-    def tag(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> Treebank:
-        """Return the sentences as the parser is to meet them. The arguments are those of `analyse`."""
-        if self.tagger:
-            return self.tagger.tag(bank, self.vectors, keep_tags)
-        given = bank.words_alone()
-        if keep_tags:
-            given = replace(given, upos=bank.upos, xpos=bank.xpos)
-        if keep_arcs:
-            given = replace(given, heads=bank.heads, labels=bank.labels)
-        return given
+        parsed, arcs = self.annotator.annotate(_with_plain_forms(bank), keep_tags, keep_arcs)
+        calibrated = replace(arcs, confidence=calibrate(arcs.confidence, self.manifest.calibration))
+        return replace(parsed, forms=bank.forms), calibrated
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model to a new folder."""
         save_model(self, expanded(folder))
+
+
+def _with_plain_forms(bank: Treebank) -> Treebank:
+    """Return the sentences with each word as it would be typed plainly, and with its accents composed."""
+    forms = bank.forms.values
+    plain = [form if form.isascii() else normalize("NFC", plain_form(form)) for form in forms]
+    return bank if plain == forms else replace(bank, forms=Column.of(plain).take(bank.forms.codes))
 
 
 def _checked_chunks(sentences: Sequence[Sequence[str]]) -> Iterator[list[Sequence[str]]]:

@@ -3,21 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 from arcsweep.model import Model
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
-from arcsweep.parsers.classes import Classes
+from arcsweep.parsers.classes import Classes, Classifying
 from arcsweep.parsers.ensemble.parser import EnsembleParser
-
-
-@runtime_checkable
-class Classifying(Protocol):
-    """What a parser provides if it can list its labels. One that does not tag lists no tags."""
-
-    @property
-    def classes(self) -> Classes: ...
 
 
 @dataclass(frozen=True)

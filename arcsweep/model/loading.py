@@ -1,5 +1,6 @@
 """Opens a model folder, and refuses one that is damaged."""
 
+import json
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +15,16 @@ from arcsweep.files.hashes import file_hash
 from arcsweep.files.integrity import DAMAGED, REMEDY, check_files, check_fit, naming_part
 from arcsweep.files.paths import expanded
 from arcsweep.forking import between_forks
+from arcsweep.grammar import Grammar
+from arcsweep.grammar.rules import TreeRules
+from arcsweep.lexicon import NO_LEXICON, Lexicon
 from arcsweep.model import Model
 from arcsweep.model.extras import naming_what_to_install
 from arcsweep.model.manifest import (
+    LEXICON_FILE,
     MANIFEST_FILE,
     PARSER_FOLDER,
+    RULES_FILE,
     SEEN_FILE,
     TAGGER_FILE,
     TOKENISER_FILE,
@@ -30,7 +36,7 @@ from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.vectors import Vectors
 
-SharedPart = TypeVar("SharedPart", Vectors, Tokeniser, Tagger)
+SharedPart = TypeVar("SharedPart", Vectors, Tokeniser, Tagger, Lexicon)
 
 # The parts that some loaded model holds, by their class and the hash of their file.
 _parts_in_memory = WeakValueDictionary[tuple[type, str], Any]()
@@ -43,15 +49,17 @@ class _ManifestFormat(BaseModel):
 
 
 @naming_what_to_install()
-def load(path: str | PathLike[str], device: str = "cpu") -> Model:
+def load(path: str | PathLike[str], device: str = "cpu", lexicon: str | PathLike[str] | None = None) -> Model:
     """Open a model folder, and check its files against their hashes. Models share the large parts that are equal.
 
     Args:
         path: The folder.
         device: Where to parse, such as `cuda`. A family that cannot parse on a GPU always uses the CPU.
+        lexicon: A file of words with their analyses, which are added to the model's own.
 
     Raises:
-        InputError: If the folder is missing, damaged, or in a newer format than this release reads.
+        InputError: If the folder is missing, damaged, or in a newer format than this release reads, or if a line
+            of the lexicon is bad.
     """
     if device != "cpu":
         from arcsweep.nn.devices import check_device
@@ -61,9 +69,10 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
     try:
         manifest = _read_manifest(folder)
         check_files(folder, manifest.files)
-        return _load_parts(folder, manifest, device)
+        model = _load_parts(folder, manifest, device)
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error
+    return model if lexicon is None else model.with_lexicon(Lexicon.read(lexicon))
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -105,7 +114,16 @@ def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
     if (folder / SEEN_FILE).exists():
         with naming_part(SEEN_FILE):
             seen = Seen.model_validate_json((folder / SEEN_FILE).read_bytes())
-    return Model(manifest, vectors, tokeniser, tagger, parser, seen)
+
+    rules = None
+    if RULES_FILE in manifest.files:
+        with naming_part(RULES_FILE):
+            rules = TreeRules.read(json.loads((folder / RULES_FILE).read_bytes()), RULES_FILE)
+    lexicon = NO_LEXICON
+    if LEXICON_FILE in manifest.files:
+        lexicon = _load_shared(Lexicon, folder, LEXICON_FILE, manifest)
+        tokeniser = tokeniser.keeping_whole(lexicon.entries)
+    return Model(manifest, vectors, tokeniser, tagger, parser, seen, Grammar(rules, lexicon))
 
 
 def _load_shared(part_class: type[SharedPart], folder: Path, file_name: str, manifest: Manifest) -> SharedPart:

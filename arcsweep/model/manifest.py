@@ -8,8 +8,10 @@ from arcsweep.model.calibration import UNCHANGED, Calibration
 from arcsweep.model.upgrade import FORMAT, upgrade_manifest
 from arcsweep.vectors import Vectors
 
+LEXICON_FILE = "lexicon.tsv"
 MANIFEST_FILE = "manifest.json"
 PARSER_FOLDER = "parser"
+RULES_FILE = "rules.json"
 SEEN_FILE = "seen.json"
 TAGGER_FILE = "tagger.safetensors"
 TOKENISER_FILE = "tokeniser.safetensors"

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 from arcsweep.files.integrity import hash_files
 from arcsweep.files.writing import replacing
+from arcsweep.grammar import Grammar
 from arcsweep.model.manifest import (
+    LEXICON_FILE,
     MANIFEST_FILE,
     PARSER_FOLDER,
+    RULES_FILE,
     SEEN_FILE,
     TAGGER_FILE,
     TOKENISER_FILE,
@@ -30,8 +33,17 @@ def save_model(model: "Model", folder: Path) -> None:
             model.tagger.save(partial / TAGGER_FILE)
         if model.seen:
             (partial / SEEN_FILE).write_text(model.seen.model_dump_json(), encoding="utf-8")
+        save_grammar(model.grammar, partial)
         model.vectors.save(partial / vectors_file)
 
         contents = {"format": FORMAT, "vectors": vectors_file, "parts": model.parts, "files": hash_files(partial)}
         manifest = model.manifest.model_copy(update=contents)
         (partial / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+
+
+def save_grammar(grammar: Grammar, folder: Path) -> None:
+    """Write whichever a grammar has of its rules and its lexicon."""
+    if grammar.rules:
+        (folder / RULES_FILE).write_text(grammar.rules.model_dump_json(), encoding="utf-8")
+    if grammar.lexicon:
+        grammar.lexicon.save(folder / LEXICON_FILE)

@@ -4,6 +4,8 @@
 2. The manifest gains those keys.
 3. The folder gains `seen.json`, the record of the training sentences.
 4. The manifest gains the hash of each file, and names the licence of any word vectors.
+5. The folder gains `rules.json` and `lexicon.tsv`. Its morphology gains seams and the bundles of each XPOS, and its
+   tokeniser gains features.
 
 A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """
@@ -16,7 +18,7 @@ from arcsweep.vectors import Vectors
 if TYPE_CHECKING:
     from arcsweep.model.manifest import Manifest
 
-FORMAT = 4
+FORMAT = 5
 _FIRST_WITH_HASHES = 4
 _FIRST_NAMING_VECTORS = 4
 _UNNAMED_TEACHER = "biaffine"  # The only family that could teach, in the releases that did not record the teacher's.

@@ -5,15 +5,16 @@ is an edit script that turns a form into its lemma, such as "lower the case and 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from arcsweep.morphology.counting import LemmaCounts, bundles_of, forms_and_lemmas
-from arcsweep.morphology.scripts import Script
+from arcsweep.morphology.counting import LemmaCounts, bundles_of, count_seams, forms_and_lemmas
+from arcsweep.morphology.scripts import LEAST_FORMS_FOR_KNOWN, Script, seam_of
+from arcsweep.nn.targets import TagPair, tag_pairs
 from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank
 
@@ -31,6 +32,9 @@ class Morphology(PicklesWithoutCaches):
         classes: For each UPOS, the numbers of the classes that were seen with it.
         lexicon: For each UPOS, the lemma of each form that nearly always has the same one.
         lemmas: For each UPOS, every lemma that was seen with it.
+        homographs: For each UPOS, the lemmas of each other form that was seen, in lower case. The commonest is first.
+        seams: For each UPOS, the number of forms in `lexicon` that have each seam. See `seam_of`.
+        fine_bundles: For each UPOS and then each XPOS, the bundles that were seen with the two.
     """
 
     bundles: list[str] = field(default_factory=list)
@@ -39,6 +43,9 @@ class Morphology(PicklesWithoutCaches):
     classes: dict[str, list[int]] = field(default_factory=dict)
     lexicon: dict[str, dict[str, str]] = field(default_factory=dict)
     lemmas: dict[str, list[str]] = field(default_factory=dict)
+    homographs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    seams: dict[str, dict[str, int]] = field(default_factory=dict)
+    fine_bundles: dict[str, dict[str, list[int]]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, bank: Treebank) -> Self:
@@ -50,19 +57,37 @@ class Morphology(PicklesWithoutCaches):
         word_bundles = bundles_of(bank)
         bundles = sorted(set(word_bundles) - {""})
         tagged_bundles = zip(bank.upos.tolist(), word_bundles, strict=True)
+        lexicon = counts.lexicon()
         return cls(
             bundles=bundles,
             scripts=scripts,
             cuts=[sorted(counts.cuts[script]) for script in scripts],
             classes=_classes_by_tag({*tagged_bundles, *counts.tagged_scripts}, [*bundles, *scripts]),
-            lexicon=counts.lexicon(),
+            lexicon=lexicon,
             lemmas=counts.lemmas(),
+            homographs=counts.homographs(),
+            seams=count_seams(lexicon),
+            fine_bundles=_bundles_by_tags(zip(tag_pairs(bank), word_bundles, strict=True), bundles),
         )
 
     @classmethod
     def read(cls, facts: dict[str, Any]) -> Self:
         """Read it from the metadata saved with a tagger or parser. It is empty if the metadata has none."""
-        return cls(**facts.get("morphology", {}))
+        stored = facts.get("morphology", {})
+        return cls(**stored) if "seams" in stored else cls(**stored)._with_seams()
+
+    def _with_seams(self) -> Self:
+        """Count the seams, which a model before format 5 does not store.
+
+        Nor does it store its homographs. A cut whose seam its lexicon lacks is a homograph's, and is counted often
+        enough to go on giving a known lemma.
+        """
+        seams = count_seams(self.lexicon)
+        of_cuts = {
+            seam_of(Script(*script), cut) for script, cuts in zip(self.scripts, self.cuts, strict=True) for cut in cuts
+        }
+        of_homographs = of_cuts.difference(*seams.values())
+        return replace(self, seams=seams | {"": dict.fromkeys(sorted(of_homographs), LEAST_FORMS_FOR_KNOWN)})
 
     def extended(self, new: "Morphology") -> "Morphology":
         """Return what both saw. Where their lexicons differ, the new one's lemma holds."""
@@ -76,14 +101,35 @@ class Morphology(PicklesWithoutCaches):
         bundles = sorted({*self.bundles, *new.bundles})
         scripts = list(cuts)
         tags = dict.fromkeys([*self.lemmas, *new.lemmas])
+        lexicon = {tag: self.lexicon.get(tag, {}) | new.lexicon.get(tag, {}) for tag in tags}
         return Morphology(
             bundles=bundles,
             scripts=scripts,
             cuts=[sorted(cuts[script]) for script in scripts],
             classes=_classes_by_tag(seen_together, [*bundles, *scripts]),
-            lexicon={tag: self.lexicon.get(tag, {}) | new.lexicon.get(tag, {}) for tag in tags},
+            lexicon=lexicon,
             lemmas={tag: sorted({*self.lemmas.get(tag, ()), *new.lemmas.get(tag, ())}) for tag in tags},
+            homographs={tag: self.homographs.get(tag, {}) | new.homographs.get(tag, {}) for tag in tags},
+            seams=count_seams(lexicon),
+            fine_bundles=_bundles_by_tags([*self._tagged_bundles(), *new._tagged_bundles()], bundles),
         )
+
+    def _tagged_bundles(self) -> Iterator[tuple[TagPair, str]]:
+        for upos, by_xpos in self.fine_bundles.items():
+            for xpos, numbers in by_xpos.items():
+                yield from (((upos, xpos), self.bundles[number]) for number in numbers)
+
+    def bundles_with(self, upos: str, xpos: str) -> list[int]:
+        """Return the numbers of the bundles that were seen with both tags, or else with the UPOS, or else of all."""
+        every_bundle = range(len(self.bundles))
+        with_upos = [number for number in self.classes.get(upos, []) if number in every_bundle]
+        return self.fine_bundles.get(upos, {}).get(xpos) or with_upos or list(every_bundle)
+
+    def scripts_with(self, upos: str) -> list[int]:
+        """Return the places in `scripts` of those that were seen with a UPOS, or else of all."""
+        first = len(self.bundles)
+        with_upos = [number - first for number in self.classes.get(upos, []) if number >= first]
+        return with_upos or list(range(len(self.scripts)))
 
     def __bool__(self) -> bool:
         return bool(self.lemmas or self.bundles)
@@ -149,6 +195,16 @@ NO_MORPHOLOGY = Morphology()
 
 def _numbered(items: Iterable[object]) -> dict[object, int]:
     return {item: number for number, item in enumerate(items)}
+
+
+def _bundles_by_tags(seen: Iterable[tuple[TagPair, str]], bundles: list[str]) -> dict[str, dict[str, list[int]]]:
+    """Group the numbers of bundles by UPOS and then by XPOS. Skip any that is not in `bundles`."""
+    numbers = _numbered(bundles)
+    by_tags: dict[str, dict[str, list[int]]] = {}
+    for (upos, xpos), bundle in sorted(set(seen)):
+        if bundle in numbers:
+            by_tags.setdefault(upos, {}).setdefault(xpos, []).append(numbers[bundle])
+    return by_tags
 
 
 def _classes_by_tag(seen_together: Iterable[tuple[str, object]], class_names: list[object]) -> dict[str, list[int]]:

@@ -1,12 +1,12 @@
 """Reads the lemmas and features of training words, and counts how forms turn into lemmas."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from unicodedata import normalize
 
 import numpy as np
 
-from arcsweep.morphology.scripts import Script
+from arcsweep.morphology.scripts import Script, lower, seam_of
 from arcsweep.treebank import Treebank
 
 # A script becomes a class if it is used this often, and is among the `MAX_SCRIPTS` commonest.
@@ -27,6 +27,18 @@ def forms_and_lemmas(bank: Treebank) -> Iterator[tuple[str, str] | None]:
     """Yield each word's form and lemma with their accents composed, or None if it has no lemma."""
     for form, lemma in zip(bank.forms.tolist(), bank.column("lemmas").tolist(), strict=True):
         yield None if lemma == "_" else (normalize("NFC", form), normalize("NFC", lemma))
+
+
+def count_seams(lexicon: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, int]]:
+    """Count, for each UPOS, the forms that have each seam. `lexicon` gives lemmas by UPOS and then by form."""
+    seams = {}
+    for tag, lemmas in lexicon.items():
+        counts = Counter[str]()
+        for form, lemma in {(lower(form), lower(lemma)) for form, lemma in lemmas.items()}:
+            if script := Script.between(form, lemma):
+                counts[seam_of(script, script.apply(form)[1])] += 1
+        seams[tag] = dict(sorted(counts.items()))
+    return seams
 
 
 class LemmaCounts:
@@ -65,6 +77,15 @@ class LemmaCounts:
             if count >= LEXICON_SHARE * form_uses[tag, form]:
                 lexicon[tag][form] = lemma
         return dict(lexicon)
+
+    def homographs(self) -> dict[str, dict[str, list[str]]]:
+        """Return, by UPOS and then by form in lower case, the lemmas of the forms that `lexicon` leaves out."""
+        certain = self.lexicon()
+        lemmas: dict[str, dict[str, list[str]]] = {}
+        for (tag, form, lemma), _ in self._uses.most_common():
+            if form not in certain.get(tag, {}):
+                lemmas.setdefault(tag, {}).setdefault(lower(form), []).append(lemma)
+        return lemmas
 
     def lemmas(self) -> dict[str, list[str]]:
         """Return all the lemmas of each UPOS, sorted."""

@@ -6,6 +6,9 @@ from typing import NamedTuple, Self
 
 # Aligning takes quadratic time, so a form or a lemma with more letters than this gets no script.
 _MAX_LETTERS = 100
+# An edit applies to a new word only if so many training forms had its seam. Fewer suffice if it gives a known lemma.
+LEAST_FORMS = 3
+LEAST_FORMS_FOR_KNOWN = 2
 
 
 def lower(form: str) -> str:
@@ -13,10 +16,16 @@ def lower(form: str) -> str:
     return form.replace("İ", "i").lower()
 
 
+def _title(form: str) -> str:
+    """Return the form with a capital. One in mixed case, such as `McDonald`, keeps its other capitals."""
+    rest = form[1:]
+    return form[:1].upper() + (lower(rest) if rest.isupper() else rest)
+
+
 # The ways in which a script may set the case. Of two that serve equally well, the earlier is preferred.
 CASES: dict[str, Callable[[str], str]] = {
     "lower": lower,
-    "title": lambda form: form[:1].upper() + lower(form[1:]),
+    "title": _title,
     "kept": str,
 }
 
@@ -72,3 +81,18 @@ class Script(NamedTuple):
         if end < front:
             return "", ""
         return f"{prefix}{cased[front:end]}{suffix}".strip(), f"{cased[:front]} {cased[end:]}"
+
+
+def seam_of(script: Script, cut: str) -> str:
+    """Name what an edit does next to the stem: the two nearest letters that it cuts at each end, and what it adds.
+
+    So *carried* and *tries* both have the seam of `ie` → `y`. It is empty if the edit changes only the case.
+
+    Args:
+        script: The edit.
+        cut: The letters that it cut, as `Script.edit` returns them.
+    """
+    _, front, prefix, back, suffix = script
+    if not (front or back or prefix or suffix):
+        return ""
+    return f"{cut[:front][-2:]}>{prefix} {cut[front + 1 : front + 3]}>{suffix}".lower()

@@ -53,8 +53,7 @@ class Subtrees:
         One that has a gap or no label is never swapped, nor is any in a sentence whose heads are not all annotated.
         """
         words = np.arange(len(bank.heads))
-        sentence_starts = bank.starts[:-1].repeat(bank.lengths)
-        head_words = np.where(bank.heads > 0, sentence_starts + bank.heads - 1, -1).astype(np.intp)
+        head_words = bank.head_words
         firsts, lasts, sizes = _extents(head_words)
         is_whole_tree = np.minimum.reduceat(bank.heads, bank.starts[:-1]) > NO_HEAD
         has_no_gap = lasts - firsts + 1 == sizes

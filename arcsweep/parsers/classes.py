@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.family import Arcs
 from arcsweep.nn.targets import IGNORED, TagPair, tag_classes, tag_pairs
 from arcsweep.pickling import PicklesWithoutCaches
 from arcsweep.treebank import NO_HEAD, Column, Floats, Ints, Treebank
@@ -62,14 +61,16 @@ class Classes(PicklesWithoutCaches):
         Returns:
             (n_words, 3). Each word's head, label and tag, with `IGNORED` for whichever is not annotated or not a class.
         """
+        tag_numbers = {name: number for number, name in enumerate(self.tag_names)}
+        tags = [tag_numbers.get(name, IGNORED) for name in tag_pairs(bank)]
+        return np.stack([bank.heads, self.label_targets(bank), tags], 1, dtype=np.int32)
+
+    def label_targets(self, bank: Treebank) -> Ints:
+        """Return the (n_words,) second column of `targets`."""
         label_numbers = {name: number for number, name in enumerate(self.label_names)}
         as_root = bank.labels.map(lambda label: label_numbers.get((True, label), IGNORED))
         as_word = bank.labels.map(lambda label: label_numbers.get((False, label), IGNORED))
-        labels = np.select([bank.heads == 0, bank.heads > 0], [as_root, as_word], IGNORED)
-
-        tag_numbers = {name: number for number, name in enumerate(self.tag_names)}
-        tags = [tag_numbers.get(name, IGNORED) for name in tag_pairs(bank)]
-        return np.stack([bank.heads, labels, tags], 1, dtype=np.int32)
+        return np.select([bank.heads == 0, bank.heads > 0], [as_root, as_word], IGNORED)
 
     def best_labels(self, scores: Floats, heads: Ints) -> Ints:
         """Return the (n_words,) numbers of the best labels. Arcs from the root have their own to choose among.
@@ -82,24 +83,27 @@ class Classes(PicklesWithoutCaches):
         otherwise = self.root_labels + scores[:, self.root_labels :].argmax(1)
         return np.asarray(np.where(heads == 0, if_root, otherwise), np.int32)
 
-    def arcs(self, given: Treebank, heads: Ints, confidence: Floats, labels: Ints, tags: Ints, sources: Column) -> Arcs:
-        """Return a parse with names in place of the classes' numbers.
+    def named_labels(self, given: Treebank, labels: Ints) -> Column:
+        """Name the labels with these (n_words,) numbers. A word with a head and a label in `given` keeps that label."""
+        _, _, label_column = self._columns
+        return with_kept_labels(given, label_column.take(labels))
 
-        Args:
-            given: The sentences that were parsed. A word that has a head here keeps its label, unless that is `_`.
-            heads: (n_words,).
-            confidence: (n_words,). The probability of each head.
-            labels: (n_words,). The number of each word's label.
-            tags: (n_words,). The number of each word's tag.
-            sources: Where each word's vector came from.
-        """
-        upos_column, xpos_column, label_column = self._columns
-        named_labels = with_kept_labels(given, label_column.take(labels))
-        return Arcs(heads, named_labels, confidence, sources, (upos_column.take(tags), xpos_column.take(tags)))
+    def named_tags(self, tags: Ints) -> tuple[Column, Column]:
+        """Return the UPOS and the XPOS of the tags with these (n_words,) numbers."""
+        upos_column, xpos_column, _ = self._columns
+        return upos_column.take(tags), xpos_column.take(tags)
 
     @cached_property
     def _columns(self) -> tuple[Column, Column, Column]:
         return Column.of(self.upos), Column.of(self.xpos), Column.of(self.labels)
+
+
+@runtime_checkable
+class Classifying(Protocol):
+    """What a parser provides if it can list its labels. One that does not tag lists no tags."""
+
+    @property
+    def classes(self) -> Classes: ...
 
 
 def _label_classes(labels: Iterable[str]) -> list[str]:

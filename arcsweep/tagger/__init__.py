@@ -9,12 +9,16 @@ import numpy as np
 
 from arcsweep.files.arrays import Arrays, load_arrays, save_arrays
 from arcsweep.forking import each_between_forks
+from arcsweep.lexicon import NO_LEXICON, Lexicon
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
-from arcsweep.morphology.prediction import Inflects
+from arcsweep.morphology.allowed import WordAnalyses
+from arcsweep.morphology.prediction import Inflects, NetworkAnalyses
 from arcsweep.nn.layers import padded_to_registers
 from arcsweep.nn.precomputed import WordTable, project
 from arcsweep.nn.spelling import Spelling
-from arcsweep.tagger.kernels import classify_words
+from arcsweep.nn.targets import TagPair
+from arcsweep.scores import Indices
+from arcsweep.tagger.kernels import MARGIN, WINDOW, classify_words
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 from arcsweep.vectors import Vectors
 
@@ -51,18 +55,28 @@ class Tagger(Inflects):
     def spelling(self) -> Spelling:
         return Spelling(self.features)
 
-    def tag(self, bank: Treebank, vectors: Vectors, keep_tags: bool = False) -> Treebank:
+    @property
+    def tag_names(self) -> list[TagPair]:
+        """The UPOS and the XPOS of each class."""
+        return list(zip(self.upos, self.xpos, strict=True))
+
+    def tag(self, bank: Treebank, vectors: Vectors, lexicon: Lexicon = NO_LEXICON, keep_tags: bool = False) -> Treebank:
         """Return the same sentences with predicted tags, lemmas and features.
 
         Args:
             bank: The sentences.
             vectors: The pretrained vectors that it was trained with.
+            lexicon: A word that it lists gets one of its analyses.
             keep_tags: If this is true, only the tags that are `_` are replaced.
         """
         chunks = bank.without_morphology().chunks()
-        parts = list(each_between_forks(self._tag_chunk(chunk, vectors, keep_tags) for chunk in chunks))
+        parts = list(each_between_forks(self._tag_chunk(chunk, vectors, lexicon, keep_tags) for chunk in chunks))
         tagged = parts[0] if len(parts) == 1 else concatenate(parts)
         return replace(bank, upos=tagged.upos, xpos=tagged.xpos, morphology=tagged.morphology)
+
+    def analysis_scores(self, chunk: Treebank, vectors: Vectors) -> NetworkAnalyses:
+        """Return the scores of all the analyses of some sentences' words. Nothing is computed until it is asked for."""
+        return NetworkAnalyses(self.inflector, chunk.forms, partial(self._read, chunk, vectors))
 
     def save(self, path: Path) -> None:
         """Write the tagger as one safetensors file, without the pretrained vectors."""
@@ -75,13 +89,31 @@ class Tagger(Inflects):
         weights, facts = load_arrays(path)
         return cls(facts["features"], facts["common"], facts["upos"], facts["xpos"], weights, Morphology.read(facts))
 
-    def _tag_chunk(self, bank: Treebank, vectors: Vectors, keep_tags: bool) -> Treebank:
+    def _tag_chunk(self, bank: Treebank, vectors: Vectors, lexicon: Lexicon, keep_tags: bool) -> Treebank:
         classes, states = self._classify(bank, vectors)
         upos, xpos = (tags.take(classes) for tags in self._tags_by_class)
-        if keep_tags:
-            upos = bank.upos.filled(upos)
-            xpos = bank.xpos.filled(xpos)
-        return replace(bank, upos=upos, xpos=xpos, morphology=self.inflected(bank.forms, upos, states))
+        tagged = replace(bank, upos=upos, xpos=xpos, morphology=self.inflector.columns(bank.forms, classes, states))
+        allowed = WordAnalyses(bank.forms, self.analysis_scores(bank, vectors), lexicon, bank if keep_tags else None)
+        return allowed.conformed(tagged)
+
+    def _read(self, bank: Treebank, vectors: Vectors, words: Indices) -> tuple[Floats, Floats]:
+        """Return the (n, classes) logits and (n, hidden) states of n words, as `classify_words` computes them."""
+        sentences = bank.starts.searchsorted(words, "right")[:, None] - 1
+        windows = words[:, None] + np.arange(-MARGIN, MARGIN + 1)
+        is_word = (windows >= bank.starts[sentences]) & (windows < bank.starts[sentences + 1])
+        forms = bank.forms.take(windows[is_word])
+        (kept, new), form_places, _ = self._word_table(vectors).look_up(
+            forms.values, partial(self._table_rows, vectors)
+        )
+        places = np.zeros(windows.shape, np.int32)
+        places[is_word] = form_places[forms.codes]
+
+        slots = np.broadcast_to(np.arange(WINDOW), places.shape)
+        is_new = places >= len(kept)
+        rows = kept[np.where(is_new, 0, places), slots]
+        rows[is_new] = new[places[is_new] - len(kept), slots[is_new]]
+        states = np.maximum(rows.sum(1) + self.weights["hidden_bias"], 0)
+        return states @ self.weights["output"] + self.weights["output_bias"], states
 
     def _classify(self, bank: Treebank, vectors: Vectors) -> tuple[Ints, Floats]:
         """Return each word's class, (words,), and its state, (words, hidden), or (words, 0) if no lemma needs that."""

@@ -1,5 +1,7 @@
 """The tagger's settings."""
 
+from typing import Any, ClassVar
+
 from pydantic import Field
 
 from arcsweep.config import Config
@@ -10,11 +12,13 @@ class TaggerConfig(Config):
     """The shape of the tagger's network, and how it is trained."""
 
     released_keys = "feature_dim hidden dropout feature_dropout learning_rate batch_words epochs min_steps"
+    earlier_values: ClassVar[dict[str, Any]] = {"restyle_rate": 0.0}
 
     feature_dim: int = Field(default=32, ge=1, le=1024)  # The size of a spelling feature's vector.
     hidden: int = Field(default=192, ge=1, le=4096)  # The number of hidden units.
     dropout: float = Field(default=0.25, ge=0, le=0.95)  # The rate for the hidden units. The inputs get half of it.
     feature_dropout: float = Field(default=0.15, ge=0, le=0.95)  # The rate for a whole feature or pretrained vector.
+    restyle_rate: float = Field(default=0.15, ge=0, le=1)  # The share of sentences that it sees in another style.
     learning_rate: float = Field(default=5e-3, gt=0, le=1)
     batch_words: int = Field(default=512, ge=4)  # A small corpus gets fewer, down to a quarter of this.
     epochs: int = Field(default=4, ge=1)

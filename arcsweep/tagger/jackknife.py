@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.family import Training
+from arcsweep.lexicon import NO_LEXICON, Lexicon
 from arcsweep.nn.portions import epoch_share
 from arcsweep.tagger import Tagger
 from arcsweep.treebank import Ints, Treebank, concatenate
@@ -88,7 +89,13 @@ def folds_of(gold: Treebank, labelled_words: int, gold_folds: Ints | None = None
     return [JackknifeFold(number, count, gold_folds) for number in range(count)]
 
 
-def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors, gold_folds: Ints | None = None) -> Treebank:
+def jackknifed(
+    bank: Treebank,
+    taggers: Sequence[Tagger],
+    vectors: Vectors,
+    gold_folds: Ints | None = None,
+    lexicon: Lexicon = NO_LEXICON,
+) -> Treebank:
     """Return the same sentences, in the same order, each tagged by the tagger that did not learn from it.
 
     Args:
@@ -96,10 +103,11 @@ def jackknifed(bank: Treebank, taggers: Sequence[Tagger], vectors: Vectors, gold
         taggers: The tagger of each fold, in order.
         vectors: The pretrained vectors that they were trained with.
         gold_folds: (sentences,). What `folds_of` was given, if these are the gold sentences.
+        lexicon: The analyses that some words must have.
     """
     folds = [JackknifeFold(number, len(taggers), gold_folds).held_out(bank) for number in range(len(taggers))]
     parts = [
-        tagger.tag(bank.select(sentences), vectors)
+        tagger.tag(bank.select(sentences), vectors, lexicon)
         for tagger, sentences in zip(taggers, folds, strict=True)
         if len(sentences)
     ]

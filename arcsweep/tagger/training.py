@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -17,9 +16,10 @@ from arcsweep.morphology import Morphology
 from arcsweep.nn.loop import TrainingLoop, TrainingStep
 from arcsweep.nn.portions import endless_portions, epoch_share
 from arcsweep.nn.precomputed import common_to_both, common_words
+from arcsweep.nn.restyling import restyle
 from arcsweep.nn.schedules import linear_decay
 from arcsweep.nn.spelling import Spelling
-from arcsweep.nn.targets import IGNORED, TagPair, tag_classes, tag_pairs
+from arcsweep.nn.targets import IGNORED, tag_classes, tag_pairs
 from arcsweep.nn.weights import weights_of
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
@@ -77,17 +77,13 @@ def _joined(old: Tagger, new: Tagger) -> Tagger:
     """Return a tagger with no weights, which knows all that either of these does."""
     features = sorted({*old.features, *new.features})
     common = common_to_both(old.common, new.common)
-    upos, xpos = tag_classes([*_classes(old), *_classes(new)])
+    upos, xpos = tag_classes([*old.tag_names, *new.tag_names])
     return Tagger(features, common, upos, xpos, weights={}, morphology=old.morphology.extended(new.morphology))
-
-
-def _classes(tagger: Tagger) -> list[TagPair]:
-    return list(zip(tagger.upos, tagger.xpos, strict=True))
 
 
 def _inherited_rows(old: Tagger, new: Tagger) -> dict[str, RowNames]:
     """Name the rows of each weight whose size depends on what the tagger knows."""
-    classes = RowNames(_classes(old), _classes(new), axis=-1)
+    classes = RowNames(old.tag_names, new.tag_names, axis=-1)
     return {
         "output": classes,
         "output_bias": classes,
@@ -116,7 +112,7 @@ class _TaggedRun:
         self._fixed = torch.from_numpy(vectors.of_forms(forms))
         self._features = torch.from_numpy(tagger.spelling.ids(forms)).long()
 
-        class_numbers = {pair: number for number, pair in enumerate(_classes(tagger))}
+        class_numbers = {pair: number for number, pair in enumerate(tagger.tag_names)}
         self._targets = torch.full((len(codes), 3), IGNORED)
         self._targets[word_places, 0] = torch.tensor([class_numbers.get(pair, IGNORED) for pair in tag_pairs(bank)])
         self._targets[word_places, 1:] = torch.from_numpy(tagger.morphology.targets(bank)).long()
@@ -149,8 +145,13 @@ class _TaggerTask:
 
     def __init__(self, network: TaggerNetwork, tagger: Tagger, training: Training, sample: Treebank) -> None:
         self._network = network
-        self._runs = endless_portions(training, partial(_TaggedRun, tagger, training.vectors))
         config = network.config
+
+        def prepare(bank: Treebank) -> _TaggedRun:
+            restyled = restyle(bank, config.restyle_rate, np.random.default_rng(training.seed))
+            return _TaggedRun(tagger, training.vectors, restyled.bank)
+
+        self._runs = endless_portions(training, prepare)
         places = run_length(sample)
         self._batch_size = min(config.batch_words, max(places // LEAST_BATCHES, config.batch_words // 4))
         places_per_epoch = _samples_per_epoch(training, sample) * (places - 2 * MARGIN)

@@ -11,7 +11,7 @@ from arcsweep.family import family_names, find_family
 from arcsweep.files.hashes import digest
 from search_spaces.catalogue import catalogue
 
-FORMAT = 7
+FORMAT = 8
 
 JsonObject = dict[str, Any]
 UpgradeStep = Callable[[JsonObject], JsonObject]
@@ -94,6 +94,11 @@ def _count_only_trials(settings: JsonObject) -> JsonObject:
     return {"cores": settings.get("batch", 1), "work": None, "combines": False, "replays": False} | settings
 
 
+def _train_on_the_corpus_as_it_is(settings: JsonObject) -> JsonObject:
+    """Say that an English corpus brought no lexicon, and that the taggers saw no sentence in another style."""
+    return {"taggers_restyle": False} | _with_options(settings, irregular_forms=False)
+
+
 def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
     """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
     if "portion" not in job:  # A resumed sweep logs its settings anew, but its run keeps the tag of its first format.
@@ -149,6 +154,7 @@ _SETTINGS_STEPS: list[tuple[int, UpgradeStep]] = [
     (6, _lack_licences),
     (7, _ask_no_lead_and_lack_sizes),
     (7, _count_only_trials),
+    (8, _train_on_the_corpus_as_it_is),
 ]
 _JOB_STEPS: list[tuple[int, UpgradeStep]] = [
     (3, _replace_portion_by_dataset),

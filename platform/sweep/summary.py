@@ -81,6 +81,8 @@ def _data_lines(spec: Spec, encoders: list[str], is_tagged: bool) -> list[str]:
             )
         else:
             lines.append("Vectors\tnone")
+    if inputs.lexicon:
+        lines.append(f"Lexicon\t{len(inputs.lexicon.entries):,} forms")
     return lines + [f"Encoder\t{encoder}" for encoder in encoders]
 
 

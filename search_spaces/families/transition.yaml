@@ -15,6 +15,7 @@ transition:
           beam: 2
           hidden: 192
           input_dropout: 0.1
+          restyle_rate: 0.1
           epochs: 9
         dropout: {low: 0.15, high: 0.3}
         learning_rate: {low: 2e-3, high: 3e-3, log: true}

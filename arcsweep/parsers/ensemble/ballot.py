@@ -1,15 +1,20 @@
-"""One member's part in an ensemble's parse."""
+"""Each member's part in an ensemble's parse, and the mean of those parts."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from arcsweep.decoders import positions_of
-from arcsweep.family import Arcs
+from arcsweep.parsers.ensemble.averaging import mean_shortlist
+from arcsweep.parsers.graph.prediction import Nodes, Words
 from arcsweep.parsers.graph.voting import Voter
 from arcsweep.treebank import Floats, Ints, Treebank
 
+# How many words have their labels and tags scored at a time. Their states then stay in the processor's second cache.
+BLOCK_WORDS = 256
+
 
 class Ballot:
-    """A member's scores for some sentences. Its network runs once, and they then serve any ensemble that it is in.
+    """A member's `GraphOutputs` for some sentences. Its network runs once, and they then serve any ensemble.
 
     Attributes:
         shortlist: Each word's likeliest heads.
@@ -18,21 +23,40 @@ class Ballot:
 
     def __init__(self, member: Voter, bank: Treebank) -> None:
         self._member = member
-        self._bank = bank
-        # Both are (n_words,): the row of the states for the root of each word's sentence, and for the word itself.
-        self._root_nodes = np.repeat(bank.starts[:-1] + np.arange(len(bank)), bank.lengths)
-        self._word_nodes = self._root_nodes + positions_of(bank)
+        self._nodes = Nodes.of(bank)
         self.shortlist, self._states, self.sources = member.read(bank)
 
-    def label_logits(self, heads: Ints, words: slice = slice(None)) -> Floats:
-        """Return the (n_chosen, n_labels) logits of the labels of some `words`, given all the (n_words,) heads."""
-        head_nodes = self._root_nodes[words] + heads[words]
-        return self._member.score_labels(self._states[self._word_nodes[words]], self._states[head_nodes])
+    def label_logits(self, words: Words, heads: Ints) -> Floats:
+        head_nodes = self._nodes.of_roots[words] + heads
+        return self._in_blocks(self._member.score_labels, self._nodes.of_words[words], head_nodes)
 
-    def tag_logits(self, words: slice) -> Floats:
-        """Return the (n_chosen, n_tags) logits of the tags of some words."""
-        return self._member.score_tags(self._states[self._word_nodes[words]])
+    def tag_logits(self, words: Words) -> Floats:
+        return self._in_blocks(self._member.score_tags, self._nodes.of_words[words])
 
-    def inflect(self, arcs: Arcs) -> Arcs:
-        """Add the member's lemmas and features to a parse of the sentences, to suit that parse's tags."""
-        return self._member.inflect(self._bank, arcs, self._states[self._word_nodes])
+    def inflections(self, words: Words) -> Floats:
+        return self._member.inflections(self._states[self._nodes.of_words[words]])
+
+    def _in_blocks(self, score: Callable[..., Floats], *node_lists: np.ndarray) -> Floats:
+        """Score the states of some lists of nodes, each (n,), and return (n, n_classes)."""
+        blocks = (slice(first, first + BLOCK_WORDS) for first in range(0, len(node_lists[0]) or 1, BLOCK_WORDS))
+        return np.concatenate([score(*(self._states[nodes[block]] for nodes in node_lists)) for block in blocks])
+
+
+class MeanOfBallots:
+    """An ensemble's `GraphOutputs`. Lemmas and features are the first member's.
+
+    A word's logits differ from its log probabilities by a constant, so their means rank the classes alike.
+    """
+
+    def __init__(self, ballots: Sequence[Ballot]) -> None:
+        self._ballots = ballots
+        self.shortlist = mean_shortlist([ballot.shortlist for ballot in ballots])
+
+    def label_logits(self, words: Words, heads: Ints) -> Floats:
+        return np.asarray(np.mean([ballot.label_logits(words, heads) for ballot in self._ballots], axis=0))
+
+    def tag_logits(self, words: Words) -> Floats:
+        return np.asarray(np.mean([ballot.tag_logits(words) for ballot in self._ballots], axis=0))
+
+    def inflections(self, words: Words) -> Floats:
+        return self._ballots[0].inflections(words)

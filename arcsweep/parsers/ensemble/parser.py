@@ -27,15 +27,14 @@ from arcsweep.files.stored import Stored
 from arcsweep.morphology import Morphology
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.ensemble.averaging import mean_shortlist
-from arcsweep.parsers.ensemble.ballot import Ballot
+from arcsweep.parsers.ensemble.ballot import Ballot, MeanOfBallots
+from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.parsers.graph.shortlist import Shortlist, list_block
 from arcsweep.parsers.graph.voting import Voter
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
 
 ENSEMBLE_FILE = "ensemble.json"
-# How many words have their labels and tags scored at a time. Their states then stay in the processor's second cache.
-BLOCK_WORDS = 256
 
 
 class _Roster(Stored, frozen=True):
@@ -110,17 +109,7 @@ class EnsembleParser:
 
     def vote(self, bank: Treebank, ballots: Sequence[Ballot]) -> Arcs:
         """Return what `parse` does, given each member's ballot for these sentences."""
-        heads, confidence = self.trees(ballots)
-        labels, tags = np.empty((2, len(heads)), np.int32)
-        for first_word in range(0, len(heads), BLOCK_WORDS):
-            words = slice(first_word, first_word + BLOCK_WORDS)
-            # A word's logits differ from its log probabilities by a constant, so their means have the same best class.
-            label_logits = np.mean([ballot.label_logits(heads, words) for ballot in ballots], axis=0)
-            tag_logits = np.mean([ballot.tag_logits(words) for ballot in ballots], axis=0)
-            labels[words] = self.classes.best_labels(label_logits, heads[words])
-            tags[words] = tag_logits.argmax(1)
-        first = ballots[0]
-        return first.inflect(self.classes.arcs(bank, heads, confidence, labels, tags, first.sources))
+        return best_parse(self.members[0], bank, MeanOfBallots(ballots), ballots[0].sources)
 
     def trees(self, ballots: Sequence[Ballot]) -> tuple[Ints, Floats]:
         """Return the (n_words,) heads of the best trees under the members' mean scores, and their probabilities."""

@@ -1,42 +1,46 @@
-"""From a torch network's vectors for a batch of sentences to their trees."""
+"""Runs the last layers of a torch network over a batch of sentences, and keeps what a parse is made from."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from arcsweep.decoders import Decoder
-from arcsweep.parsers.graph.prediction import GraphPrediction
-from arcsweep.parsers.graph.scorer import GraphScorer
+from arcsweep.parsers.graph.prediction import ProjectedNodes
+from arcsweep.parsers.graph.scorer import MORPHOLOGY_DIM, GraphScorer
 from arcsweep.parsers.graph.shortlist import Shortlist, list_block
-from arcsweep.treebank import Treebank
+from arcsweep.scores import Indices
+from arcsweep.treebank import Floats, Treebank, spans, starts_of
 
 
-def parse_batch(
-    scorer: GraphScorer, nodes: Tensor, is_word: Tensor, given: Treebank, decoder: Decoder, words_at_once: int
-) -> GraphPrediction:
-    """Find the best tree of each sentence, and then its labels and tags.
+def empty_outputs(scorer: GraphScorer, bank: Treebank, label_dim: int) -> ProjectedNodes:
+    """Make room for what `project_batch` finds in these sentences. Words that have heads in `bank` keep them."""
+    width = MORPHOLOGY_DIM if scorer.known_morphology else 0
+    return ProjectedNodes.empty(bank, partial(_label_logits, scorer), label_dim, scorer.tagger.out_features, width)
+
+
+def project_batch(
+    scorer: GraphScorer, nodes: Tensor, is_word: Tensor, outputs: ProjectedNodes, sentences: Indices, words_at_once: int
+) -> None:
+    """Fill in one batch's share of the outputs.
 
     Args:
         scorer: The network's last layers.
         nodes: (n_sentences, longest + 1, width). The vectors of each sentence's root and words.
         is_word: (n_sentences, longest). It is false for padding.
-        given: The batch's sentences. Words that have heads here keep them.
-        decoder: The algorithm that finds the trees.
+        outputs: They are filled in.
+        sentences: (n_sentences,). The indices of the batch's sentences among those of the outputs.
         words_at_once: The heads of so many words of each sentence are scored at a time, which bounds the memory.
     """
-    shortlist = Shortlist.empty(given)
-    list_batch(scorer, nodes, is_word, shortlist, range(len(given)), words_at_once)
-    heads, confidence = shortlist.trees(decoder)
-
-    flat_heads = torch.tensor(heads).to(nodes.device, torch.int64)
-    padded_heads = torch.zeros_like(is_word, dtype=torch.int64).masked_scatter(is_word, flat_heads)
-    labels = scorer.labels(nodes, padded_heads).argmax(2)[is_word]
-    tags = scorer.tags(nodes).argmax(2)[is_word]
-    states = scorer.inflections(nodes).float()[is_word]
-    return GraphPrediction(
-        heads, confidence, labels.int().cpu().numpy(), tags.int().cpu().numpy(), states.cpu().numpy()
-    )
+    list_batch(scorer, nodes, is_word, outputs.shortlist, sentences.tolist(), words_at_once)
+    word_starts = outputs.shortlist.sentence_starts
+    words, _ = spans(word_starts, sentences)
+    rows, _ = spans(starts_of(word_starts[1:] - word_starts[:-1] + 1), sentences)
+    unpadded = nodes[torch.nn.functional.pad(is_word, (1, 0), value=True)]
+    outputs.as_word[rows] = _as_array(scorer.label_word(unpadded))
+    outputs.as_head[rows] = _as_array(scorer.label_head(unpadded))
+    outputs.tags[rows] = _as_array(scorer.tagger(unpadded))
+    outputs.states[words] = _as_array(scorer.inflections(nodes)[is_word])
 
 
 def list_batch(
@@ -47,11 +51,18 @@ def list_batch(
     sentences: Sequence[int],
     words_at_once: int,
 ) -> None:
-    """Put the likeliest heads of a batch's words in a shortlist, in which its sentences have the indices `sentences`.
-
-    The other arguments are those of `parse_batch`.
-    """
+    """Put the likeliest heads of a batch's words in a shortlist. The other arguments are those of `project_batch`."""
     for first in range(0, is_word.shape[1], words_at_once):
         block = scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
         for sentence, log_probabilities in zip(sentences, block, strict=True):
             list_block(shortlist, sentence, first, log_probabilities)
+
+
+@torch.inference_mode()
+def _label_logits(scorer: GraphScorer, as_word: Floats, as_head: Floats) -> Floats:
+    on_device = partial(torch.as_tensor, device=scorer.tagger.weight.device)
+    return _as_array(scorer.label_logits(on_device(as_word), on_device(as_head)))
+
+
+def _as_array(values: Tensor) -> Floats:
+    return values.float().cpu().numpy()

@@ -6,6 +6,7 @@ import numpy as np
 
 from arcsweep.compiled import in_place, leaf
 from arcsweep.decoders import Decoder, anchors, best_trees
+from arcsweep.scores import Indices
 from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank, starts_of
 
 # The most heads that a word may choose among. It keeps memory linear in a sentence's length.
@@ -52,6 +53,13 @@ class Shortlist(NamedTuple):
         confidence = np.empty(len(heads), np.float32)
         _fill_confidence(self, heads, confidence)
         return heads, confidence
+
+    def padded(self, words: Indices) -> tuple[Ints, Floats]:
+        """Return the heads of n words and their log probabilities, each (n, CANDIDATES). Padding has -inf."""
+        arcs = self.arc_starts[words, None] + np.arange(CANDIDATES)
+        ends = self.arc_starts[words + 1, None]
+        listed = np.minimum(arcs, ends - 1)
+        return self.heads[listed], np.where(arcs < ends, self.log_probabilities[listed], -np.inf)
 
 
 @leaf

@@ -10,7 +10,7 @@ from arcsweep.inheritance import RowNames, morphology_rows
 from arcsweep.morphology import Morphology
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.scorer import GraphScorer
-from arcsweep.treebank import Ints, Treebank
+from arcsweep.treebank import NO_HEAD, Ints, Treebank
 
 FEW_CROSSING = 0.1  # If a smaller share of a corpus's sentences has crossing arcs, it is decoded as projective.
 
@@ -48,5 +48,6 @@ def output_rows(parent: ParentParser, scorer: GraphScorer, classes: Classes) -> 
 
 def decoder_for(bank: Treebank) -> Decoder:
     """Choose a decoder. Projective trees are the better guess where few training sentences have crossing arcs."""
-    crossing = sum(has_crossing_arcs(heads) for heads in bank.split(bank.heads.tolist()))
-    return "eisner" if crossing < FEW_CROSSING * len(bank) else "chu-liu-edmonds"
+    annotated = [heads for heads in bank.split(bank.heads.tolist()) if max(heads) != NO_HEAD]
+    crossing = sum(map(has_crossing_arcs, annotated))
+    return "eisner" if crossing < FEW_CROSSING * len(annotated) else "chu-liu-edmonds"

@@ -6,10 +6,9 @@ arcs, labels and tags.
 
 from typing import NamedTuple, Protocol
 
-from arcsweep.decoders import Decoder
-from arcsweep.family import Arcs, Inflecting, Parser
+from arcsweep.family import Inflecting, Parser
 from arcsweep.morphology import Morphology
-from arcsweep.parsers.classes import Classes
+from arcsweep.parsers.graph.prediction import Predicting
 from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.treebank import Column, Floats, Treebank
 from arcsweep.vectors import Vectors
@@ -29,20 +28,14 @@ class Reading(NamedTuple):
     sources: Column
 
 
-class Voter(Parser, Inflecting, Protocol):
+class Voter(Parser, Inflecting, Predicting, Protocol):
     """A parser whose family has the capability `can_vote`."""
-
-    @property
-    def classes(self) -> Classes: ...
 
     @property
     def morphology(self) -> Morphology: ...
 
     @property
     def vectors(self) -> Vectors: ...
-
-    @property
-    def decoder(self) -> Decoder: ...
 
     def read(self, bank: Treebank) -> Reading:
         """Run the network. A word that has a head in `bank` gets no other in the shortlist."""
@@ -53,5 +46,5 @@ class Voter(Parser, Inflecting, Protocol):
     def score_tags(self, word_states: Floats) -> Floats:
         """Return the (n_words, n_tags) logits of some words' tags, from their (n_words, width) states."""
 
-    def inflect(self, given: Treebank, arcs: Arcs, word_states: Floats) -> Arcs:
-        """Add the lemmas and features that suit the tags in `arcs`, from all the words' (n_words, width) states."""
+    def inflections(self, word_states: Floats) -> Floats:
+        """Return the states from which its `inflector` predicts, given some words' (n_words, width) states."""

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arcsweep.decoders import positions_of
 from arcsweep.treebank import NO_HEAD, Ints, Treebank, starts_of
 
 # How many words away a head is looked for. It keeps the work linear in the length of a sentence.
@@ -39,7 +38,7 @@ class CandidateArcs:
     def of_heads(cls, bank: Treebank, heads: Ints) -> Self:
         """List one arc for each word that has a head in `heads`, which is (n_words,)."""
         words = np.flatnonzero(heads != NO_HEAD).astype(np.int32)
-        return cls(words, heads[words], positions_of(bank)[words] - heads[words])
+        return cls(words, heads[words], bank.positions[words] - heads[words])
 
     @classmethod
     def within_reach(cls, bank: Treebank, is_free: NDArray[np.bool_], extra_heads: Ints) -> Self:
@@ -50,7 +49,7 @@ class CandidateArcs:
             is_free: (n_words,). Whether a word may have any head within reach.
             extra_heads: (n_words,). A head that a word may have in any case, or `NO_HEAD`.
         """
-        positions = positions_of(bank)
+        positions = bank.positions
         lowest = np.maximum(positions - REACH, 1)
         highest = np.minimum(positions + REACH, np.repeat(bank.lengths, bank.lengths))
         n_near = is_free * (highest - lowest + 1)

@@ -70,10 +70,13 @@ class SoftmaxRegression:
         _adagrad(weights, indicators.starts, indicators.columns, targets, epochs.ravel())
         return cls(table, weights)
 
+    def logits(self, features: FiredFeatures, n_words: int) -> Floats:
+        """Return (n_words, n_labels) logits."""
+        return features.indicators(self.table, n_words).times(self.weights)
+
     def predict(self, features: FiredFeatures, n_words: int) -> NDArray[np.intp]:
         """Return the (n_words,) number of each word's likeliest label."""
-        scores = features.indicators(self.table, n_words).times(self.weights)
-        best: NDArray[np.intp] = scores.argmax(1)
+        best: NDArray[np.intp] = self.logits(features, n_words).argmax(1)
         return best
 
     def to_arrays(self) -> Arrays:

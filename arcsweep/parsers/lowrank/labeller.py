@@ -13,7 +13,8 @@ from arcsweep.parsers.linear.candidates import CandidateArcs
 from arcsweep.parsers.linear.features import CHILD_TEMPLATES, WordFeatures, mixed
 from arcsweep.parsers.linear.softmax import FiredFeatures, SoftmaxRegression
 from arcsweep.parsers.lowrank.features import for_both_tags
-from arcsweep.treebank import Column, Ints
+from arcsweep.scores import Indices, log_softmax
+from arcsweep.treebank import Column, Floats, Ints
 
 LABEL_TEMPLATES = for_both_tags(
     (1, ["| form", "| tag", "| last1 upos", "| last2 upos", "| last3", "| shape upos", "form |"]),
@@ -21,6 +22,17 @@ LABEL_TEMPLATES = for_both_tags(
     (1, ["upos | tag-1 upos", "upos | upos tag+1", "upos-1 upos | upos", "upos upos+1 | upos"]),
     (1, ["| form-1 upos", "| upos form+1"]),
 )
+
+
+@dataclass(frozen=True)
+class ListedLabels:
+    """`LabelScores` that are at hand for every word, as (n_words, n_labels) logits."""
+
+    labels: list[str]
+    logits: Floats
+
+    def scores(self, words: Indices) -> Floats:
+        return log_softmax(self.logits[words])
 
 
 @dataclass(frozen=True)
@@ -54,10 +66,11 @@ class ArcLabeller:
         regression = SoftmaxRegression.fit(_label_features(features, bank.heads), bank.labels, labels, examples, seed)
         return cls(root, labels, regression)
 
-    def label(self, features: WordFeatures, heads: Ints) -> Column:
-        """Return each word's label, given the (n_words,) `heads`. Words whose head is 0 get `root`."""
-        best = self.regression.predict(_label_features(features, heads), len(heads))
-        return Column.of([self.root, *self.labels]).take(np.where(heads == 0, 0, best + 1))
+    def label(self, features: WordFeatures, heads: Ints) -> tuple[Column, ListedLabels]:
+        """Return each word's label and the scores of all, given the (n_words,) `heads`. A root gets `root`."""
+        logits = self.regression.logits(_label_features(features, heads), len(heads))
+        best = np.where(heads == 0, 0, logits.argmax(1) + 1)
+        return Column.of([self.root, *self.labels]).take(best), ListedLabels(self.labels, logits)
 
     def save(self, path: Path) -> None:
         save_arrays(path, self.regression.to_arrays(), root=self.root, labels=self.labels)

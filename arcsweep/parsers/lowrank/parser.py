@@ -58,11 +58,11 @@ class FirstOrderParser:
             return Arcs(bank.heads, bank.labels, np.zeros(0, np.float32), bank.labels)
         features = ArcFeatures(bank)
         heads, confidence = self._attach(features)
-        labels = self.labeller.label(features, heads)
+        labels, label_scores = self.labeller.label(features, heads)
         if self.roots:
             labels = self.roots.relabel(bank, heads, labels)
         sources = Column(VECTOR_SOURCES, self.scorer.lexicon.sources(features))
-        return Arcs(heads, with_kept_labels(bank, labels), confidence, sources)
+        return Arcs(heads, with_kept_labels(bank, labels), confidence, sources, label_scores=label_scores)
 
     def _attach(self, features: ArcFeatures) -> tuple[Ints, Floats]:
         """Return each word's head and the probability of that head. Both are (n_words,)."""

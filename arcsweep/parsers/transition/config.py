@@ -39,6 +39,8 @@ class TransitionConfig(Config):
     dropout: float = Field(0.3, ge=0, le=0.95)
     # In training, a word that was seen n times becomes unknown with the probability this / (this + n).
     word_dropout: float = Field(0.25, ge=0)
+    # The share of the training sentences that are put in another style, such as lower case.
+    restyle_rate: float = Field(0.0, ge=0, le=1)
     # The threshold τp. Rarer words get no trained vector.
     min_count: int = Field(3, ge=1)
     # The root mean square that the initial vectors are scaled to.

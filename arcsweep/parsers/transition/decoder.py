@@ -6,16 +6,13 @@ Each parse in the beam has three *continuations*, which are its best shift, its 
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place, inlined, leaf
-from arcsweep.nn.layers import add_both, argmax_between, copy_into, score_classes, word_row
+from arcsweep.nn.layers import argmax_between, copy_into, score_classes
+from arcsweep.parsers.transition.slots import Activations, DenseLayers, NodeRows, SlotTables, add_slots
 from arcsweep.parsers.transition.system import (
-    FIRST_LABELLED_SLOT,
     HEAD,
     LABEL,
-    LABELLED_NODES,
-    NODES,
     SHIFT,
     STATE_ROWS,
     apply,
@@ -36,62 +33,6 @@ _LEAST_GAIN = -1e30
 # The kinds of continuation. The first is `SHIFT`.
 _LEFT, _RIGHT = 1, 2
 _KINDS = 3
-
-
-class NodeRows(NamedTuple):
-    """Where the decoder finds each node in the `SlotTables`.
-
-    Attributes:
-        words: (n_words + 1,). The place of each word, and then of the root, in the words' tables.
-        tags: (n_words + 2,). The row of each word, of the root and of no node in the tags' table.
-        word_slots: (NODES,). Each slot's place among those of the words' tables, or -1 if it sees no word.
-    """
-
-    words: Ints
-    tags: Ints
-    word_slots: Ints
-
-
-class SlotTables(NamedTuple):
-    """What each item adds to the hidden layer from each slot, less what an empty slot adds.
-
-    Attributes:
-        words: The two (rows, n_word_slots, hidden) tables of a `WordTable`.
-        tags: (rows, NODES, hidden).
-        labels: (n_labels, LABELLED_NODES, hidden).
-    """
-
-    words: tuple[Floats, Floats]
-    tags: Floats
-    labels: Floats
-
-
-class DenseLayers(NamedTuple):
-    """The (hidden,) bias with every slot empty, the (hidden, n_moves) output matrix and its (n_moves,) bias."""
-
-    hidden_bias: Floats
-    output: Floats
-    output_bias: Floats
-
-
-class _Activations(NamedTuple):
-    """The working arrays for running the network on one state. `describe` and `score_classes` fill them."""
-
-    nodes: Ints
-    node_labels: Ints
-    hidden: Floats
-    active: NDArray[np.uint32]
-    scores: Floats
-
-    @classmethod
-    def empty(cls, layers: DenseLayers) -> Self:
-        return cls(
-            nodes=np.empty(NODES, np.int32),
-            node_labels=np.empty(LABELLED_NODES, np.int32),
-            hidden=np.empty(len(layers.hidden_bias), np.float32),
-            active=np.empty(len(layers.hidden_bias), np.uint32),
-            scores=np.empty(len(layers.output_bias), np.float32),
-        )
 
 
 class _Beam(NamedTuple):
@@ -163,7 +104,7 @@ def decode(
     heads = np.empty(n_words, np.int32)
     labels = np.empty(n_words, np.int32)
     confidence = np.empty(n_words, np.float32)
-    activations = _Activations.empty(layers)
+    activations = Activations.empty(layers)
     _search(starts, rows, tables, layers, is_cube, activations, _Beam.empty(width, longest), heads, labels, confidence)
     return heads, labels, confidence
 
@@ -175,7 +116,7 @@ def _search(
     tables: SlotTables,
     layers: DenseLayers,
     is_cube: bool,
-    activations: _Activations,
+    activations: Activations,
     beam: _Beam,
     heads: Ints,
     labels: Ints,
@@ -202,7 +143,7 @@ def _search(
                 if can_attach(state):
                     describe(state, first, len(heads), nodes, node_labels)
                     copy_into(hidden, layers.hidden_bias)
-                    _add_slots(hidden, nodes, node_labels, rows, tables)
+                    add_slots(hidden, nodes, node_labels, rows, tables)
                     score_classes(hidden, is_cube, layers.output, layers.output_bias, active, scores)
                     _weigh(
                         scores, n_labels, can_shift(state), beam.moves[parse], beam.gains[parse], beam.chances[parse]
@@ -220,25 +161,6 @@ def _search(
             heads[first + word] = states[best_place, HEAD, 1 + word]
             labels[first + word] = states[best_place, LABEL, 1 + word]
             confidence[first + word] = node_confidence[best_place, 1 + word]
-
-
-@inlined
-def _add_slots(hidden: Floats, nodes: Ints, node_labels: Ints, rows: NodeRows, tables: SlotTables) -> None:
-    """Add to the (hidden,) layer what each filled slot adds. What an empty slot adds is in the bias."""
-    for slot in range(NODES):
-        node = nodes[slot]
-        if node < len(rows.words):
-            tag = tables.tags[rows.tags[node], slot]
-            label_slot = slot - FIRST_LABELLED_SLOT
-            if label_slot < 0:
-                add_both(hidden, tag, word_row(tables.words, rows.words[node], slot))
-            elif rows.word_slots[slot] < 0:
-                add_both(hidden, tag, tables.labels[node_labels[label_slot], label_slot])
-            else:
-                word = word_row(tables.words, rows.words[node], rows.word_slots[slot])
-                label = tables.labels[node_labels[label_slot], label_slot]
-                for unit in range(len(hidden)):
-                    hidden[unit] += tag[unit] + word[unit] + label[unit]
 
 
 @leaf

@@ -18,8 +18,10 @@ from arcsweep.nn.precomputed import WordTable
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.roots import RootLabeller
 from arcsweep.parsers.transition.config import TransitionConfig
-from arcsweep.parsers.transition.decoder import NodeRows, SlotTables, decode
+from arcsweep.parsers.transition.decoder import decode
 from arcsweep.parsers.transition.lexicon import TransitionLexicon
+from arcsweep.parsers.transition.replay import ReplayedLabels
+from arcsweep.parsers.transition.slots import NodeRows, SlotTables
 from arcsweep.parsers.transition.tabulated import TabulatedNetwork
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -67,12 +69,15 @@ class TransitionParser(MapsWords):
         rows = NodeRows(word_places, tag_rows, network.word_slots)
         tables = SlotTables(word_tables, tag_table, network.label_table)
         is_cube = self.config.activation == "cube"
-        heads, label_numbers, confidence = decode(bank.starts, rows, tables, network.layers, is_cube, self.config.beam)
+        network_and_words = (bank.starts, rows, tables, network.layers, is_cube)
+        heads, label_numbers, confidence = decode(*network_and_words, self.config.beam)
 
         labels = Column([*self.lexicon.labels, self.lexicon.root_label], label_numbers)
         if self.roots:
             labels = self.roots.relabel(bank, heads, labels)
-        return Arcs(heads, labels, confidence, Column(VECTOR_SOURCES, form_sources[bank.forms.codes]))
+        sources = Column(VECTOR_SOURCES, form_sources[bank.forms.codes])
+        replayed = ReplayedLabels(self.lexicon.labels, *network_and_words, heads, label_numbers)
+        return Arcs(heads, labels, confidence, sources, label_scores=replayed)
 
     @property
     def classes(self) -> Classes:

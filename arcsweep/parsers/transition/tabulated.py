@@ -12,7 +12,7 @@ from arcsweep.nn.precomputed import project
 from arcsweep.nn.spelling import KINDS
 from arcsweep.nn.vocabulary import NOTHING, ROOT
 from arcsweep.parsers.transition.config import TransitionConfig
-from arcsweep.parsers.transition.decoder import DenseLayers
+from arcsweep.parsers.transition.slots import DenseLayers
 from arcsweep.parsers.transition.system import NODES
 from arcsweep.treebank import Floats, Ints, renumbered
 

@@ -16,6 +16,7 @@ from arcsweep.files.arrays import Arrays
 from arcsweep.inheritance import RowNames, inherit, reserved_rows, spelling_rows, word_rows
 from arcsweep.nn.loop import TrainingLoop, TrainingStep
 from arcsweep.nn.portions import endless_portions, epoch_share
+from arcsweep.nn.restyling import restyle
 from arcsweep.nn.schedules import linear_decay
 from arcsweep.nn.vocabulary import RESERVED
 from arcsweep.nn.weights import weights_of
@@ -119,7 +120,8 @@ class _Decisions:
         self._device = training.device
         label_ids = {label: number for number, label in enumerate(lexicon.labels)}
         no_label = len(label_ids)
-        bank, _ = reachable_trees(trees)
+        restyled = restyle(trees, config.restyle_rate, np.random.default_rng(training.seed))
+        bank, _ = reachable_trees(restyled.bank)
         is_known = bank.labels.map(lambda label: label in label_ids, np.bool_) | (bank.heads == 0)
         if not is_known.all():
             bank = bank.select(np.flatnonzero(holds_for_every_word(bank, is_known)))

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arcsweep.annotation.seen import Seen, sentence_keys
-from arcsweep.corpora.folds import WHOLE
+from arcsweep.corpora.folds import WHOLE, folds_in
+from arcsweep.corpora.lexicons import listed_sentences
 from arcsweep.corpora.related import conformed, sampled
 from arcsweep.files.arrays import Arrays
+from arcsweep.grammar import Grammar
+from arcsweep.grammar.rules import TreeRules
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank, concatenate
@@ -59,6 +62,7 @@ class Prepared:
     tagger: Shared[Tagger] | None
     vectors: Shared[Vectors]  # The whole table, as a model has it.
     seen: Shared[Seen]
+    grammar: Shared[Grammar]
 
 
 @dataclass
@@ -141,7 +145,14 @@ class Datasets:
             if origin.tagger is not None and not isinstance(origin, UntouchedDataset)
         }
         wanted = [
-            TaggerData(source, self._gold(source), self._labelled(source), self._table(source))
+            TaggerData(
+                source,
+                self._gold(source),
+                self._labelled(source),
+                self._table(source),
+                Shared.of(self.spec.inputs.lexicon_of(source)),
+                self._listed(source),
+            )
             for source in dict.fromkeys(sources.values())
         ]
         cached = TaggerCache(self.home, self.spec, self.capacity, self.progress).provide(wanted)
@@ -160,15 +171,15 @@ class Datasets:
         """Return an origin's sentences with the tags that trials get, and the tagger that its models will have."""
         data = self._untagged_data(origin)
         if origin.tagger is None:
-            return data, None
+            return replace(data, listed=self._listed(origin)), None
         if isinstance(origin, UntouchedDataset):
             parent = self.spec.inputs.parent
             assert parent
-            return self._with_dev_tags(data, parent.tagger), parent.tagger
+            return self._with_dev_tags(origin, data, parent.tagger), parent.tagger
         cached = taggers[origin]
         tagger = cached.load_tagger()
         train = cached.load_train()
-        data = self._with_dev_tags(data, tagger)
+        data = self._with_dev_tags(origin, data, tagger)
         if self.spec.inputs.folds and not self.spec.request.gold_tags:
             # The dev sentences are training sentences. That tagger has seen them, and those of the jackknife have not.
             data = replace(data, dev={name: _same_sentences(train, bank) for name, bank in data.dev.items()})
@@ -189,12 +200,13 @@ class Datasets:
             metrics=self.spec.inputs.metrics,
         )
 
-    def _with_dev_tags(self, data: TrialData, tagger: Tagger | None) -> TrialData:
+    def _with_dev_tags(self, origin: Dataset, data: TrialData, tagger: Tagger | None) -> TrialData:
         """Return the data with a tagger's tags on its dev sets, or with --gold-tags their own."""
         dev = {name: bank.without_morphology() for name, bank in data.gold.items()}
         if not tagger or self.spec.request.gold_tags:
             return replace(data, dev=dev)
-        tagged, seconds = self.capacity.submit(Tag(tagger, data.table, dev)).result()
+        lexicon = Shared.of(self.spec.inputs.lexicon_of(origin))
+        tagged, seconds = self.capacity.submit(Tag(tagger, data.table, lexicon, dev)).result()
         return replace(data, dev=tagged, tagging_seconds=seconds)
 
     def _share(self, origin: Dataset, parts: list[Dataset], data: TrialData, tagger: Tagger | None) -> None:
@@ -208,11 +220,16 @@ class Datasets:
         seen = self._seen(origin).including(*related)
         shared_seen = Shared.of(seen)
         data = replace(data, other_megabytes=self._other_megabytes(origin, tagger, seen))
+        if not (inputs.folds or self.spec.request.gold_tags):  # A fold's sentences are among the tagger's own.
+            data = replace(data, tagger=shared_tagger)
         for part in parts:
             own = data if part.fold is None else data.holding_out(part.fold, inputs.corpus.fold_of)
+            own = replace(own, grammar=self._grammar(part))
             if related:
                 own = replace(own, train=concatenate([own.train, *related]))
-            self.prepared[part] = Prepared(own, shared_tagger, self._whole_table(origin), shared_seen)
+            self.prepared[part] = Prepared(
+                own, shared_tagger, self._whole_table(origin), shared_seen, Shared.of(own.grammar)
+            )
             self.shared[self.spec.data_hash(part)] = Shared.of(own)
 
     def _other_megabytes(self, dataset: Dataset, tagger: Tagger | None, seen: Seen) -> float:
@@ -221,7 +238,26 @@ class Datasets:
         if inputs.folds:  # Such a model also keeps a parse of each dev sentence, about as long as the gold one.
             (dev,) = inputs.dev.values()
             seen = seen.with_held_out(dev)
-        return megabytes_beside_parser(inputs.vectors(dataset), self.tokeniser_of(dataset).get(), tagger, seen)
+        tokeniser = self.tokeniser_of(dataset).get()
+        return megabytes_beside_parser(inputs.vectors(dataset), tokeniser, tagger, seen, self._grammar(dataset))
+
+    def _grammar(self, dataset: Dataset) -> Grammar:
+        """Return a dataset's lexicon, and the rules of the gold trees that it learns from."""
+        inputs = self.spec.inputs
+        inherited = inputs.parent.grammar.rules if dataset.parent and inputs.parent else None
+        if isinstance(dataset, UntouchedDataset):
+            return Grammar(inherited, inputs.lexicon_of(dataset))
+        gold = self._gold(dataset)
+        if dataset.fold not in (None, WHOLE):
+            gold = gold.select(np.flatnonzero(folds_in(gold, inputs.corpus.fold_of) != dataset.fold))
+        rules = TreeRules.of(gold)
+        if rules and inherited:
+            rules = rules.allowing(inherited.auxiliaries, inherited.copulas)
+        return Grammar(rules, inputs.lexicon_of(dataset))
+
+    def _listed(self, dataset: Dataset) -> Treebank:
+        """Return the one-word sentences by which a dataset's networks learn from its lexicon."""
+        return listed_sentences(self.spec.inputs.lexicon_of(dataset), self._gold(dataset), self.spec.request.seed)
 
     def _seen(self, dataset: Dataset) -> Seen:
         """Return the sentences that its models learn from, with those that their parent or their labeller did."""
@@ -247,12 +283,13 @@ class Datasets:
 
     def _table(self, dataset: Dataset) -> Shared[Vectors]:
         """Return the vectors that a trial gets. If it can meet only the corpus's words, it gets only theirs."""
-        if self._labelled(dataset) or dataset.parent or dataset.also:
+        if self._labelled(dataset) or dataset.parent or dataset.also or self.spec.inputs.lexicon:
             return self._whole_table(dataset)
         inputs = self.spec.inputs
         vectors = inputs.vectors(dataset)
         if vectors not in self._cut_tables:
             forms = [form for bank in (inputs.train, *inputs.dev.values()) for form in bank.forms.values]
+            forms += [*map(str.lower, forms), *inputs.irregular_forms.entries]  # Training restyles the words.
             self._cut_tables[vectors] = Shared.of(vectors.restricted([*forms, *self.spec.spaces.stand_ins]))
         return self._cut_tables[vectors]
 

@@ -9,6 +9,7 @@ from arcsweep.corpora.folds import folds_in
 from arcsweep.corpora.parquet import read_parquet, write_parquet
 from arcsweep.files.hashes import digest
 from arcsweep.files.writing import replacing
+from arcsweep.lexicon import Lexicon
 from arcsweep.tagger import Tagger
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.jackknife import JackknifeFold, folds_of
@@ -40,12 +41,16 @@ class TaggerData:
         bank: The annotated sentences.
         labelled: The model-labelled sentences.
         vectors: The table of vectors, which may be cut down to the words that are needed.
+        lexicon: The analyses that some words must have.
+        listed: That lexicon's one-word sentences.
     """
 
     dataset: Dataset
     bank: Treebank
     labelled: Shards
     vectors: Shared[Vectors]
+    lexicon: Shared[Lexicon]
+    listed: Treebank
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,8 @@ class TaggerCache:
             parts.append(data.bank.morphology_digest())
         if data.dataset.parent and inputs.parent:
             parts.append(inputs.parent.digest)
+        if lexicon := inputs.lexicon_of(data.dataset):
+            parts.append(lexicon.digest)
         gold_folds = self._gold_folds(data.bank)
         if gold_folds is not None:
             parts.append(digest(gold_folds))
@@ -116,7 +123,8 @@ class TaggerCache:
         start = Shared.of(parent.tagger) if parent and parent.tagger else None
         bank = Shared.of(data.bank)
         seed = self.spec.request.seed
-        jobs = [FitTagger(bank, data.labelled, data.vectors, seed, self._config(data), fold, start) for fold in folds]
+        config = self._config(data)
+        jobs = [FitTagger(bank, data.labelled, data.vectors, seed, config, fold, start, data.listed) for fold in folds]
         self.progress.total += len(jobs) * tagger_seconds(self.spec, data.dataset)
         return [self.capacity.submit(job) for job in jobs]
 
@@ -131,13 +139,11 @@ class TaggerCache:
 
     def _jackknife(self, data: TaggerData, of_folds: list[Tagger], targets: Shards) -> Treebank:
         """Tag the model-labelled sentences into `targets`, and return the annotated ones with their new tags."""
-        taggers = Shared.of(of_folds)
-        gold = self.capacity.submit(Jackknife(taggers, data.vectors, Shared.of(data.bank), self._gold_folds(data.bank)))
+        tagging = (Shared.of(of_folds), data.vectors, data.lexicon)
+        gold = self.capacity.submit(Jackknife(*tagging, Shared.of(data.bank), self._gold_folds(data.bank)))
         missing = targets.missing()
         groups = (missing[first : first + SHARDS_IN_A_TASK] for first in range(0, len(missing), SHARDS_IN_A_TASK))
-        jobs = (
-            JackknifeShards(taggers, data.vectors, data.labelled.only(group), targets.only(group)) for group in groups
-        )
+        jobs = (JackknifeShards(*tagging, data.labelled.only(group), targets.only(group)) for group in groups)
         list(self.capacity.stream(jobs))
         return gold.result()
 

@@ -68,6 +68,7 @@ class Examiner:
             tokeniser=self.datasets.tokeniser_of(job.dataset),
             tagger=prepared.tagger,
             seen=prepared.seen,
+            grammar=(prepared if fold == WHOLE else self.datasets.prepared[job.dataset.in_fold(fold)]).grammar,
         )
 
     def package(self, result: Result, domain: str, tested: Winner | None) -> Package:

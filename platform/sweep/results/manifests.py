@@ -78,6 +78,9 @@ def sources_of(spec: Spec, dataset: Dataset) -> tuple[dict[str, str], dict[str, 
     else:
         licences |= spec.licences.vectors.get(dataset.vectors, {})
     hashes = {part: spec.settings.data[part] for part in ("train", "dev")}
+    if inputs.lexicon:
+        licences |= spec.licences.lexicon
+        hashes["lexicon"] = spec.settings.data["lexicon"]
     if dataset.also:
         licences = with_licences(licences, spec.licences.related, "a related treebank")
         hashes["related"] = spec.settings.data["related"]

@@ -13,10 +13,12 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.folds import folds_in
+from arcsweep.corpora.lexicons import english_irregular_forms
 from arcsweep.corpora.splits import Unit
 from arcsweep.evaluation.metrics import DEFINITIONS, annotations_of
 from arcsweep.evaluation.scoring import counted
 from arcsweep.files.hashes import digest
+from arcsweep.lexicon import NO_LEXICON, Lexicon
 from arcsweep.nn.encoders import EncoderCopy
 from arcsweep.nn.english import is_english
 from arcsweep.sentiment.sst import Rated
@@ -52,6 +54,10 @@ class Inputs:
     parent: Parent | None = None
     # The treebanks of `--also`.
     related: Related | None = None
+    # The words of `--lexicon`.
+    lexicon: Lexicon = NO_LEXICON
+    # Whether an English corpus brings a lexicon of irregular forms.
+    brings_irregular_forms: bool = True
     # What a model of this corpus is taken to have learnt from, if it has no record of that.
     presumed: Seen = field(default_factory=Seen)
     # Where each encoder lies, by the name under which the sweep recorded it.
@@ -96,6 +102,29 @@ class Inputs:
     def is_english(self) -> bool:
         """Whether the corpus is English. The synthetic corpus stands in for an English one."""
         return self.corpus.language.partition("-")[0] == "en" or self.corpus.synthetic or is_english(self.train.forms)
+
+    @cached_property
+    def irregular_forms(self) -> Lexicon:
+        """The lexicon that the corpus brings, which is empty unless it is real English."""
+        is_brought = self.brings_irregular_forms and self.is_english and not self.corpus.synthetic
+        return english_irregular_forms(self.train) if is_brought else NO_LEXICON
+
+    def lexicon_of(self, dataset: Dataset) -> Lexicon:
+        """Return the lexicon of a dataset's models. One that is fine-tuned has its parent's words too."""
+        return self._lexicon_with_parents if dataset.parent else self._own_lexicon
+
+    @cached_property
+    def _own_lexicon(self) -> Lexicon:
+        return self.irregular_forms.updated(self.lexicon)
+
+    @cached_property
+    def _lexicon_with_parents(self) -> Lexicon:
+        """A parent's words are left out if it is of another language."""
+        assert self.parent
+        languages = {code.partition("-")[0] for code in (self.parent.manifest.language, self.corpus.language) if code}
+        if len(languages) > 1:
+            return self._own_lexicon
+        return self.irregular_forms.updated(self.parent.grammar.lexicon).updated(self.lexicon)
 
     @property
     def model_names(self) -> dict[str, str]:
@@ -154,6 +183,8 @@ class Inputs:
             hashes["parent"] = self.parent.digest
         if self.related:
             hashes["related"] = self.related.bank.digest()
+        if self.lexicon:
+            hashes["lexicon"] = self.lexicon.digest
         if self.folds and unit == Unit.PASSAGE:
             hashes["folds"] = digest(self.corpus.fold_of, self.train.passages)
         if self.morphology and (self.train.morphology or (self.teacher and self.teacher.inflects)):

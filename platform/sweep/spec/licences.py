@@ -24,6 +24,8 @@ class Licences(Config):
     text: dict[str, str]
     # The licences of each table of vectors, by the table's name or path.
     vectors: dict[str, dict[str, str]]
+    # The licence of the file of `--lexicon`.
+    lexicon: dict[str, str] = {}
 
     @classmethod
     def of(cls, request: Request, inputs: Inputs) -> Self:
@@ -32,7 +34,9 @@ class Licences(Config):
         text_files = inputs.unlabelled.own_files if inputs.unlabelled else []
         tables = [name for name in inputs.tables if name != PARENT]
         vector_files = [Path(name) for name in tables if name not in NAMED_VECTORS]
-        _check_stated(request, {*inputs.corpus.licensed_files, *related_files, *text_files, *vector_files})
+        lexicon_files = [request.lexicon] if request.lexicon else []
+        own_files = {*inputs.corpus.licensed_files, *related_files, *text_files, *vector_files, *lexicon_files}
+        _check_stated(request, own_files)
         related = inputs.related.licences if inputs.related else {}
         text = inputs.unlabelled.licences if inputs.unlabelled else {}
         return cls(
@@ -40,6 +44,7 @@ class Licences(Config):
             related=related | _stated(request, related_files),
             text=text | _stated(request, text_files),
             vectors={name: _of_vectors(request, name) for name in tables},
+            lexicon={f"the lexicon in {file.name}": _stated_for(request, file) for file in lexicon_files},
         )
 
 
@@ -47,6 +52,10 @@ def _stated(request: Request, files: list[Path]) -> dict[str, str]:
     """Return the licences that `--licence FILE=NAME` gives some files, by the files' names as sources."""
     names = source_names(files)
     return {names[file]: licence.name for licence in request.licence for file in names if licence.is_for(file)}
+
+
+def _stated_for(request: Request, file: Path) -> str:
+    return _stated(request, [file]).get(file.name, NOT_STATED)
 
 
 def _of_corpus(request: Request, corpus: Corpus) -> dict[str, str]:
@@ -65,7 +74,7 @@ def _of_vectors(request: Request, table: str) -> dict[str, str]:
     if table in NAMED_VECTORS:
         return GLOVE_LICENCE if table == "glove" else {}
     file = Path(table)
-    return {VECTORS_IN + file.name: _stated(request, [file]).get(file.name, NOT_STATED)}
+    return {VECTORS_IN + file.name: _stated_for(request, file)}
 
 
 def _check_stated(request: Request, files: set[Path]) -> None:

@@ -11,6 +11,7 @@ from arcsweep.errors import InputError
 from arcsweep.family import capabilities, families_with
 from arcsweep.files.arrays import Arrays, read_folder
 from arcsweep.files.hashes import digest, file_hash
+from arcsweep.grammar import Grammar
 from arcsweep.model import Model
 from arcsweep.model.manifest import Manifest
 from arcsweep.parsers.ensemble.parser import EnsembleParser, member_folder
@@ -71,6 +72,7 @@ class Parent(GivenModel):
     vectors: Vectors
     tokeniser: Tokeniser
     tagger: Tagger | None
+    grammar: Grammar
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self | None:
@@ -97,6 +99,7 @@ class Parent(GivenModel):
             vectors=model.vectors,
             tokeniser=model.tokeniser,
             tagger=model.tagger,
+            grammar=model.grammar,
         )
 
     def weights(self) -> Arrays:

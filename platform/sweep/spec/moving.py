@@ -11,7 +11,7 @@ from platform.sweep.spec.request import Request
 from trainables.dataset import PARENT
 from trainables.job import TrialJob
 
-_PATH_OPTIONS = {"train", "dev", "test", "vectors", "encoder", "unlabelled", "teacher", "parent", "also"}
+_PATH_OPTIONS = {"train", "dev", "test", "vectors", "lexicon", "encoder", "unlabelled", "teacher", "parent", "also"}
 
 
 def may_move(option: str, before: Request, now: Request) -> bool:

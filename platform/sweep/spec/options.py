@@ -54,7 +54,7 @@ def _task_help() -> str:
 
 
 class CorpusOptions(Config):
-    """The annotated data and the word vectors."""
+    """The annotated data, the word vectors and the lexicon."""
 
     domain: Annotated[str, Flag("`all`, or names with commas between.")] = "all"
     corpus: Annotated[
@@ -93,6 +93,10 @@ class CorpusOptions(Config):
     vectors: Annotated[VectorsSource | None, Flag("A vector file, `glove` or `none`. Default: the corpus's own.")] = (
         None
     )
+    lexicon: Annotated[
+        AbsoluteFile | None,
+        Flag("Words with their analyses, which the models learn and keep: form, lemma, UPOS, XPOS and features."),
+    ] = None
     data: Annotated[AbsoluteFile | None, CommonFlag(DataOption)] = None
     encoding: Annotated[str, CommonFlag(EncodingOption)] = DEFAULT_ENCODING
 

@@ -1,10 +1,12 @@
 """Reads and checks all the data that a request names."""
 
+from arcsweep.annotation.sentence import UPOS
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.folds import dealt_for_dev
 from arcsweep.corpora.splits import Unit
 from arcsweep.family import capabilities, family_names
+from arcsweep.lexicon import NO_LEXICON, Lexicon
 from arcsweep.sentiment.sample import sample_sentiment
 from arcsweep.sentiment.sst import Rated, read_sst
 from arcsweep.vectors import Vectors
@@ -50,6 +52,7 @@ def read_inputs(home: Home, store: Store, request: Request, sections: Sections, 
         corpus = without_dev_seen(corpus, teacher.seen, "The model of --teacher learnt from", remedy)
     if request.holds_out == Unit.PASSAGE and corpus.folds > 1:
         corpus = dealt_for_dev(corpus)
+    lexicon = _read_lexicon(request, corpus)
     related = Related.read(store, request, whole)
     trains_only_an_encoder = _is_task_of_an_encoder(request.task) and not unlabelled
     table_names = [NO_VECTORS] if trains_only_an_encoder else _table_names(request, sections, corpus, parent)
@@ -62,9 +65,19 @@ def read_inputs(home: Home, store: Store, request: Request, sections: Sections, 
         morphology=not request.no_morphology,
         parent=parent,
         related=related,
+        lexicon=lexicon,
+        brings_irregular_forms=request.irregular_forms,
         presumed=presumed,
         encoder_places=_encoder_places(request, sections),
     )
+
+
+def _read_lexicon(request: Request, corpus: Corpus) -> Lexicon:
+    if not request.lexicon:
+        return NO_LEXICON
+    lexicon = Lexicon.read(request.lexicon, request.encoding)
+    lexicon.check_tags({word[UPOS] for sentence in corpus.train for word in sentence.words})
+    return lexicon
 
 
 def _is_task_of_an_encoder(task: str) -> bool:

@@ -17,9 +17,18 @@ from trainables.job import TrialJob
 from trainables.mapper import FitMapper
 from trainables.sentiment import FitSentiment
 
-_DATA_OPTIONS = {"corpus", "train", "dev", "vectors"}
+_DATA_OPTIONS = {"corpus", "train", "dev", "vectors", "lexicon"}
 # The options that say something of a corpus, and so do not carry over to another.
-_OF_THE_CORPUS = _DATA_OPTIONS | {"test", "domain", "folds", "corpus_name", "language", "licence", "holds_out"}
+_OF_THE_CORPUS = _DATA_OPTIONS | {
+    "test",
+    "domain",
+    "folds",
+    "corpus_name",
+    "language",
+    "licence",
+    "holds_out",
+    "irregular_forms",
+}
 
 
 def refit_spec(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spec:

@@ -30,6 +30,8 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
 
     # What is held out together when the sweep makes its own dev set or folds. No option sets it.
     holds_out: Unit = Unit.PASSAGE
+    # Whether an English corpus brings a lexicon of irregular forms. No option sets it.
+    irregular_forms: bool = True
     # The names of the options that came from environment variables.
     inherited: list[str] = []
 

@@ -96,7 +96,7 @@ def _read_or_use_sample(
 
 def _names_data(request: Request) -> bool:
     corpus_options = request.corpus, request.corpus_name, request.train, request.data
-    other_data = request.vectors, request.texts, request.also, request.parent
+    other_data = request.vectors, request.lexicon, request.texts, request.also, request.parent
     return any(corpus_options) or any(other_data)
 
 

@@ -74,6 +74,8 @@ class Settings(Config):
     keeps_fast_trials: bool = True
     # Whether all its trials have their sizes, and their scores by every metric that the corpus allows.
     measures_sizes: bool = True
+    # Whether its taggers restyle their training sentences as their configs say. If not, they restyle none.
+    taggers_restyle: bool = True
     # The dev points by which a slower or more complex model must lead in order to win.
     lead: float = USUAL_LEAD
     # The number of cores that it was planned for.
@@ -122,7 +124,10 @@ class Spec:
 
     @cached_property
     def spaces(self) -> Spaces:
-        return Spaces.check(self.settings.sections, "the search space")
+        spaces = Spaces.check(self.settings.sections, "the search space")
+        if self.settings.taggers_restyle:
+            return spaces
+        return replace(spaces, taggers=[tagger.model_copy(update=tagger.earlier_values) for tagger in spaces.taggers])
 
     @property
     def systems(self) -> dict[str, System]:
@@ -192,6 +197,10 @@ class Spec:
             extras.append((self.request.folds, dataset.fold))
         if "folds" in hashes:
             extras.append(hashes["folds"])
+        if "lexicon" in hashes:
+            extras.append(hashes["lexicon"])
+        if self.inputs.irregular_forms:
+            extras.append("irregular forms")
         own = self._hash_of_trees_words_and_tags(dataset)
         return digest(own, extras) if extras else own
 

@@ -16,7 +16,7 @@ class BiaffineConfig(Config):
         "encoder decoder pieces lstm arc_dim label_dim dropout tag_weight learning_rate encoder_learning_rate warm_up "
         "batch_words epochs min_steps"
     )
-    earlier_values: ClassVar[dict[str, Any]] = {"skip_word_marks": False}
+    earlier_values: ClassVar[dict[str, Any]] = {"skip_word_marks": False, "restyle_rate": 0.0}
 
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
     encoder_layers: int | None = Field(None, ge=1)
@@ -28,6 +28,7 @@ class BiaffineConfig(Config):
     arc_dim: int = Field(256, ge=1, le=2048)
     label_dim: int = Field(128, ge=1, le=2048)
     dropout: float = Field(0.2, ge=0, le=0.95)
+    restyle_rate: float = Field(0.1, ge=0, le=1)
     tag_weight: float = Field(0.5, gt=0)
     learning_rate: float = Field(2e-3, gt=0, le=1)
     encoder_learning_rate: float | None = Field(None, ge=0, le=1)

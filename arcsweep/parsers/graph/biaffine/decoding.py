@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 import numpy as np
 import torch
 
-from arcsweep.family import VECTOR_SOURCES, Arcs
+from arcsweep.family import VECTOR_SOURCES
 from arcsweep.nn.devices import mixed_precision
 from arcsweep.nn.pieces import SentencePieces, batches_by_pieces
 from arcsweep.parsers.graph.biaffine.network import BiaffineNetwork
-from arcsweep.parsers.graph.decoding import list_batch, parse_batch
-from arcsweep.parsers.graph.scorer import MORPHOLOGY_DIM
+from arcsweep.parsers.graph.decoding import empty_outputs, list_batch, project_batch
+from arcsweep.parsers.graph.prediction import ProjectedNodes
 from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Column, Floats, Treebank, spans, starts_of
@@ -22,42 +22,27 @@ _WORDS_AT_ONCE = 500
 
 
 @torch.inference_mode()
-def parse_with_states(network: BiaffineNetwork, bank: Treebank) -> tuple[Arcs, Floats]:
-    """Parse and tag sentences, keeping any arcs that `bank` has.
+def project_sentences(network: BiaffineNetwork, bank: Treebank) -> tuple[ProjectedNodes, Column]:
+    """Run the network over some sentences. A word that has a head in `bank` gets no other in the shortlist.
 
-    A CPU parses in float32, so that a sentence's tree does not depend on its batch or on the processor. A caller that
+    A CPU runs it in float32, so that a sentence's tree does not depend on its batch or on the processor. A caller that
     prefers speed may call this under `mixed_precision`.
 
     Returns:
-        The parse, and the (n_words, width) states from which lemmas and features are predicted. The width is 0 if the
-        network predicts neither.
+        The network's outputs, and where each word's vector came from.
     """
-    decoder = network.config.decoder
-    assert decoder, "training chooses a decoder if the config names none"
     sentences = network.pieces.cut(bank)
-
-    n_words = len(bank.heads)
-    heads, labels, tags = np.zeros((3, n_words), np.int32)
-    confidence = np.zeros(n_words, np.float32)
-    states = np.zeros((n_words, MORPHOLOGY_DIM if network.layers.known_morphology else 0), np.float32)
+    outputs = empty_outputs(network.layers, bank, network.config.label_dim)
     for indices in batches_by_pieces(sentences, BATCH_WORDS[network.device.type]):
         batch = network.pieces.batch([sentences[index] for index in indices], network.device)
         with _precision(network):
-            nodes = network(batch)
-            parsed = parse_batch(network.layers, nodes, batch.is_word, bank.select(indices), decoder, _WORDS_AT_ONCE)
-        words, _ = spans(bank.starts, indices)
-        heads[words] = parsed.heads
-        confidence[words] = parsed.confidence
-        labels[words] = parsed.labels
-        tags[words] = parsed.tags
-        states[words] = parsed.states
-
-    return network.classes.arcs(bank, heads, confidence, labels, tags, _sources(network, sentences)), states
+            project_batch(network.layers, network(batch), batch.is_word, outputs, indices, _WORDS_AT_ONCE)
+    return outputs, _sources(network, sentences)
 
 
 @torch.inference_mode()
 def read_sentences(network: BiaffineNetwork, bank: Treebank) -> Reading:
-    """Do what `Voter.read` does, in the batches and the precision of `parse_with_states`."""
+    """Do what `Voter.read` does, in the batches and the precision of `project_sentences`."""
     sentences = network.pieces.cut(bank)
     node_starts = starts_of(bank.lengths + 1)
     shortlist = Shortlist.empty(bank)

@@ -15,8 +15,10 @@ from arcsweep.files.arrays import Arrays
 from arcsweep.files.hashes import folder_hash
 from arcsweep.morphology import NO_MORPHOLOGY, Morphology
 from arcsweep.morphology.prediction import Inflects
+from arcsweep.nn.targets import TagPair
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
+from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Floats, Treebank
 from arcsweep.vectors import Vectors
@@ -56,6 +58,10 @@ class BiaffineParser(Inflects):
         return self.network.classes
 
     @property
+    def tag_names(self) -> list[TagPair]:
+        return self.classes.tag_names
+
+    @property
     def decoder(self) -> Decoder:
         assert self.config.decoder, "training chooses a decoder if the config names none"
         return self.config.decoder
@@ -87,10 +93,10 @@ class BiaffineParser(Inflects):
 
     def parse_around_arcs(self, bank: Treebank) -> Arcs:
         """Tag and parse sentences. Words that have heads in `bank` keep them, and their labels unless those are `_`."""
-        from arcsweep.parsers.graph.biaffine.decoding import parse_with_states
+        from arcsweep.parsers.graph.biaffine.decoding import project_sentences
 
-        arcs, states = parse_with_states(self.network, bank)
-        return self.inflected_arcs(bank, arcs, states)
+        outputs, sources = project_sentences(self.network, bank)
+        return best_parse(self, bank, outputs, sources)
 
     def read(self, bank: Treebank) -> Reading:
         from arcsweep.parsers.graph.biaffine.decoding import read_sentences
@@ -107,12 +113,12 @@ class BiaffineParser(Inflects):
 
         return apply_layer(self.network, self.network.layers.tagger, word_states)
 
-    def inflect(self, given: Treebank, arcs: Arcs, word_states: Floats) -> Arcs:
+    def inflections(self, word_states: Floats) -> Floats:
         from arcsweep.parsers.graph.biaffine.decoding import apply_layer
 
         if not self.morphology:
-            return arcs
-        return self.inflected_arcs(given, arcs, apply_layer(self.network, self.network.layers.inflection, word_states))
+            return word_states[:, :0]
+        return apply_layer(self.network, self.network.layers.inflection, word_states)
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)

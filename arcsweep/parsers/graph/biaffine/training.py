@@ -14,6 +14,7 @@ from arcsweep.nn.batching import SentenceIndices
 from arcsweep.nn.devices import mixed_precision
 from arcsweep.nn.loop import TrainingLoop, TrainingStep
 from arcsweep.nn.pieces import batches_by_pieces, length_mask
+from arcsweep.nn.restyling import restyle
 from arcsweep.nn.schedules import warmup_decay
 from arcsweep.nn.targets import IGNORED
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
@@ -46,7 +47,8 @@ def train(config: BiaffineConfig, training: Training) -> Iterator[Fit[BiaffineNe
         initial_share=config.parent_share if training.start else 0,
         max_gradient_norm=MAX_GRADIENT_NORM,
     )
-    for epoch in loop.run(_BiaffineTask(network, training.bank, is_encoder_frozen=encoder_rate == 0)):
+    restyled = restyle(training.bank, config.restyle_rate, np.random.default_rng(training.seed))
+    for epoch in loop.run(_BiaffineTask(network, restyled.bank, is_encoder_frozen=encoder_rate == 0)):
         yield Fit(network, epoch.progress, epoch.metrics)
 
 

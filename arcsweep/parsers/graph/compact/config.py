@@ -28,7 +28,7 @@ class CompactConfig(Config):
         "word_dim ngrams lstm layers arc_dim label_dim decoder min_count dropout word_dropout spelling_dropout "
         "tag_weight learning_rate vector_learning_rate weight_decay batch_words epochs"
     )
-    earlier_values: ClassVar[dict[str, Any]] = {"swap_rate": 0.0}
+    earlier_values: ClassVar[dict[str, Any]] = {"swap_rate": 0.0, "restyle_rate": 0.0}
 
     word_dim: int = Field(96, ge=1, le=1024)
     ngrams: int = Field(5, ge=0, le=8)
@@ -42,6 +42,7 @@ class CompactConfig(Config):
     word_dropout: float = Field(0.3, ge=0, le=0.95)
     spelling_dropout: float = Field(0.3, ge=0, le=0.95)
     swap_rate: float = Field(0.1, ge=0, le=1)
+    restyle_rate: float = Field(0.1, ge=0, le=1)
     tag_weight: float = Field(1.0, gt=0)
     learning_rate: float = Field(1.2e-2, gt=0, le=1)
     vector_learning_rate: float = Field(0.2, ge=0)

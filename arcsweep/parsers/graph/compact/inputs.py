@@ -1,13 +1,12 @@
 """Turns a treebank's sentences into the padded arrays that the compact parser's torch network reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.nn.batching import SentenceIndices
-from arcsweep.nn.swapping import Swapped
 from arcsweep.nn.vocabulary import UNKNOWN
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.treebank import Floats, Ints, Treebank, spans, starts_of
@@ -50,10 +49,6 @@ class CompactInputs:
         feature_starts, features = lexicon.spelt(bank.forms.values)
         rows = lexicon.word_rows(keys)
         return cls(bank.starts, bank.forms.codes, rows, vectors.lookup(keys), feature_starts, features)
-
-    def rearranged(self, swapped: Swapped) -> Self:
-        """Return the inputs of new sentences that are made of these ones' words."""
-        return replace(self, starts=swapped.starts, forms=self.forms[swapped.words])
 
     def batch(self, sentences: SentenceIndices, dropout: InputDropout | None = None) -> CompactBatch:
         """Gather the inputs of some sentences.

@@ -16,10 +16,12 @@ from arcsweep.mapper.mapped import MapsWords, load_mapping
 from arcsweep.morphology import Morphology
 from arcsweep.morphology.prediction import Inflects
 from arcsweep.nn.precomputed import WordTable
+from arcsweep.nn.targets import TagPair
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.parsers.graph.compact.runner import CompactRunner
+from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -69,9 +71,11 @@ class CompactParser(MapsWords, Inflects):
     def parse(self, bank: Treebank) -> Arcs:
         """Tag and parse sentences. Words that have heads in `bank` keep them, and their labels unless those are `_`."""
         tables, word_places, sources = self._look_up(bank.forms)
-        parsed = self._runner.parse(bank, tables, word_places)
-        arcs = self.classes.arcs(bank, parsed.heads, parsed.confidence, parsed.labels, parsed.tags, sources)
-        return self.inflected_arcs(bank, arcs, parsed.states)
+        return best_parse(self, bank, self._runner.project(bank, tables, word_places), sources)
+
+    @property
+    def tag_names(self) -> list[TagPair]:
+        return self.classes.tag_names
 
     @property
     def decoder(self) -> Decoder:
@@ -89,8 +93,8 @@ class CompactParser(MapsWords, Inflects):
     def score_tags(self, word_states: Floats) -> Floats:
         return self._runner.score_tags(word_states)
 
-    def inflect(self, given: Treebank, arcs: Arcs, word_states: Floats) -> Arcs:
-        return self.inflected_arcs(given, arcs, self._runner.inflections(word_states))
+    def inflections(self, word_states: Floats) -> Floats:
+        return self._runner.inflections(word_states)
 
     def _look_up(self, forms: Column) -> tuple[tuple[Floats, Floats], Ints, Column]:
         """Return the two tables of rows, the words' (n_words,) places in them, and the source of each word's vector."""

@@ -17,7 +17,7 @@ from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.kernels import embed_words, gelu, list_arcs, run_lstm
 from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.compact.tile import ROWS
-from arcsweep.parsers.graph.prediction import GraphPrediction
+from arcsweep.parsers.graph.prediction import ProjectedNodes
 from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.treebank import Floats, Ints, Treebank, spans, starts_of
 
@@ -94,41 +94,32 @@ class CompactRunner:
         gates = [multiply(embedded, weights)[: len(embedded)] for weights in self._lstm_layers[0].from_inputs]
         return np.stack(gates, 1)
 
-    def parse(self, bank: Treebank, tables: tuple[Floats, Floats], word_places: Ints) -> GraphPrediction:
-        """Tag and parse sentences, keeping any heads that they have.
+    def project(self, bank: Treebank, tables: tuple[Floats, Floats], word_places: Ints) -> ProjectedNodes:
+        """Run the network over some sentences. A word that has a head in `bank` gets no other in the shortlist.
 
         Args:
             bank: The sentences.
             tables: The two (rows, 2, gates) tables of a `WordTable`, whose place 0 is the root's.
             word_places: (n_words,). Each word's place in those tables.
         """
-        assert self._config.decoder, "training chooses a decoder if the config names none"
-        node_starts, word_nodes, node_places = _lay_out_nodes(bank, word_places)
-        n_nodes = len(node_places)
-        shortlist = Shortlist.empty(bank)
         label_dim = self._config.label_dim
-        as_word, as_head = np.empty((2, n_nodes, label_dim), np.float32)
-        tags = np.empty(n_nodes, np.int32)
-        inflections = np.empty((len(word_places), len(self._inflection.bias) if self._inflection else 0), np.float32)
-
+        width = len(self._inflection.bias) if self._inflection else 0
+        outputs = ProjectedNodes.empty(bank, self._label_logits, label_dim, len(self._classes.upos), width)
+        node_starts, node_places = _lay_out_nodes(bank, word_places)
         for sentences, nodes, group_starts, states in self._groups(tables, node_places, node_starts):
-            self._list_heads(states, group_starts, sentences, shortlist)
-            as_word[nodes] = gelu(multiply(states, self._label_word))[: len(nodes), :label_dim]
-            as_head[nodes] = gelu(multiply(states, self._label_head))[: len(nodes), :label_dim]
-            tags[nodes] = self.score_tags(states).argmax(1)
+            self._list_heads(states, group_starts, sentences, outputs.shortlist)
+            outputs.as_word[nodes] = gelu(multiply(states, self._label_word))[: len(nodes), :label_dim]
+            outputs.as_head[nodes] = gelu(multiply(states, self._label_head))[: len(nodes), :label_dim]
+            outputs.tags[nodes] = self.score_tags(states)
             if self._inflection:
                 words, _ = spans(bank.starts, sentences)
                 without_roots = np.delete(states, group_starts[:-1], 0)
-                inflections[words] = self.inflections(without_roots)
-
-        heads, confidence = shortlist.trees(self._config.decoder)
-        head_nodes = np.repeat(node_starts[:-1], bank.lengths) + heads
-        labels = self._classes.best_labels(self._label_logits(as_word[word_nodes], as_head[head_nodes]), heads)
-        return GraphPrediction(heads, confidence, labels, tags[word_nodes], inflections)
+                outputs.states[words] = self.inflections(without_roots)
+        return outputs
 
     def read(self, bank: Treebank, tables: tuple[Floats, Floats], word_places: Ints) -> tuple[Shortlist, Floats]:
-        """Return the words' likeliest heads, and the (n_nodes, 2 × lstm) states. The arguments are those of `parse`."""
-        node_starts, _, node_places = _lay_out_nodes(bank, word_places)
+        """Return the words' likeliest heads, and the (n_nodes, 2 × lstm) states. The arguments are `project`'s."""
+        node_starts, node_places = _lay_out_nodes(bank, word_places)
         shortlist = Shortlist.empty(bank)
         states = np.empty((len(node_places), 2 * self._config.lstm), np.float32)
         for group in self._groups(tables, node_places, node_starts):
@@ -148,7 +139,7 @@ class CompactRunner:
         return multiply(states, self._tagger)[: len(states), : len(self._classes.upos)]
 
     def inflections(self, word_states: Floats) -> Floats:
-        """Return the `states` of a `GraphPrediction`, from the (n_words, 2 × lstm) states of the BiLSTM."""
+        """Return the `inflections` of `GraphOutputs`, from the (n_words, 2 × lstm) states of the BiLSTM."""
         if not self._inflection:
             return word_states[:, :0]
         return gelu(multiply(word_states, self._inflection))[: len(word_states)]
@@ -168,7 +159,7 @@ class CompactRunner:
         """Return the last layer's (n_nodes, 2 × lstm) states for one group.
 
         Args:
-            tables: As for `parse`.
+            tables: As for `project`.
             places: (n_nodes,). Each node's place in those tables.
             node_starts: (n_sentences + 1,). Where each sentence's nodes start.
         """
@@ -198,19 +189,18 @@ class CompactRunner:
         return logits[: len(as_word), : len(self._classes.labels)]
 
 
-def _lay_out_nodes(bank: Treebank, word_places: Ints) -> tuple[Ints, NDArray[np.intp], Ints]:
+def _lay_out_nodes(bank: Treebank, word_places: Ints) -> tuple[Ints, Ints]:
     """Put a root before each sentence's words, given their (n_words,) places in the tables of a `WordTable`.
 
     Returns:
-        The (n_sentences + 1,) starts of the sentences' nodes, the (n_words,) node of each word, and the (n_nodes,)
-        place of each node in the tables.
+        The (n_sentences + 1,) starts of the sentences' nodes, and the (n_nodes,) place of each node in the tables.
     """
     lengths = bank.lengths
     node_starts = starts_of(lengths + 1)
     word_nodes = np.arange(len(word_places)) + np.arange(1, len(bank) + 1).repeat(lengths)
     node_places = np.zeros(node_starts[-1], word_places.dtype)
     node_places[word_nodes] = word_places
-    return node_starts, word_nodes, node_places
+    return node_starts, node_places
 
 
 def _group_size(longest_nodes: int) -> int:

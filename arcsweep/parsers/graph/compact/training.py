@@ -16,6 +16,7 @@ from arcsweep.inheritance import RowNames, inherit, word_rows
 from arcsweep.nn.batching import SentenceIndices, batches_by_length, cut_batches
 from arcsweep.nn.loop import TrainingLoop, TrainingStep
 from arcsweep.nn.optimisers import Shampoo, WeightAverage
+from arcsweep.nn.restyling import restyle
 from arcsweep.nn.schedules import warmup_decay
 from arcsweep.nn.swapping import Subtrees
 from arcsweep.nn.targets import IGNORED
@@ -119,9 +120,9 @@ def _optimiser(network: CompactNetwork, config: CompactConfig) -> Shampoo:
 
 
 class _PreparedPortion(NamedTuple):
-    """Some training trees, as the network's inputs and its targets."""
+    """Some training trees, with the network's targets."""
 
-    inputs: CompactInputs
+    bank: Treebank
     targets: Ints  # (words, 5), from `word_targets`.
     subtrees: Subtrees
 
@@ -147,8 +148,8 @@ class _CompactTask:
     def steps(self, epoch: int, rng: np.random.Generator) -> Iterator[TrainingStep[_CompactExamples]]:
         share_done = 0.0
         for portion in self._portions(rng):
-            inputs, targets = self._with_swaps(portion, rng)
-            old_words_per_word = len(portion.targets) / len(targets)  # Swaps change the number of words.
+            inputs, targets = self._varied(portion, rng)
+            old_words_per_word = len(portion.targets) / len(targets)  # Varying changes the number of words.
             share_of_a_word = old_words_per_word / self._training.words
             for batch in self._batches(inputs, targets, rng):
                 words = len(batch.inputs.words)
@@ -179,17 +180,17 @@ class _CompactTask:
         return (self._prepare(bank) for bank in self._training.portions(rng))
 
     def _prepare(self, bank: Treebank) -> _PreparedPortion:
-        inputs = CompactInputs.of(bank, self._network.lexicon, self._training.vectors)
         targets = word_targets(bank, self._network.classes, self._network.known_morphology)
-        return _PreparedPortion(inputs, targets, Subtrees.of(bank))
+        return _PreparedPortion(bank, targets, Subtrees.of(bank))
 
-    def _with_swaps(self, portion: _PreparedPortion, rng: np.random.Generator) -> tuple[CompactInputs, Ints]:
-        """Swap some of a portion's subtrees, and return the new sentences' inputs and their (words, 5) targets."""
-        rate = self._config.swap_rate * _noise_factor(self._training)
-        swapped = portion.subtrees.swapped(rate, rng)
-        targets = portion.targets[swapped.words]
-        targets[:, 0] = swapped.heads
-        return portion.inputs.rearranged(swapped), targets
+    def _varied(self, portion: _PreparedPortion, rng: np.random.Generator) -> tuple[CompactInputs, Ints]:
+        """Swap some subtrees and restyle some sentences. Return the new ones' inputs and their (words, 5) targets."""
+        swapped = portion.subtrees.swapped(self._config.swap_rate * _noise_factor(self._training), rng)
+        restyled = restyle(portion.bank.rearranged(*swapped), self._config.restyle_rate, rng)
+        targets = portion.targets[swapped.words[restyled.words]]
+        targets[:, 0] = restyled.bank.heads
+        targets[:, 1] = self._network.classes.label_targets(restyled.bank)
+        return CompactInputs.of(restyled.bank, self._network.lexicon, self._training.vectors), targets
 
     def _batches(self, inputs: CompactInputs, targets: Ints, rng: np.random.Generator) -> Iterator[_CompactExamples]:
         """Yield one pass over some sentences, in a random order of batches."""
