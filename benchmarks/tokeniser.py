@@ -16,6 +16,7 @@ from arcsweep.annotation.sentence import DEPREL, FORM, HEAD, Sentence, surface_t
 from arcsweep.conllu import read_gold
 from arcsweep.evaluation.raw_text import text_of
 from arcsweep.results.tables import Table
+from arcsweep.tokeniser.as_written import spell_as_written
 from arcsweep.tokeniser.training import fit_tokeniser
 from platform.cli import new_app, reporting
 
@@ -35,6 +36,7 @@ def main(train: Path, test: Path) -> None:
         start = time.process_time()
         cut = list(tokeniser.segment([text]))
         times.append(time.process_time() - start)
+    spell_as_written(cut, text)
     for sentence in cut:
         for index, word in enumerate(sentence.words):
             word[HEAD], word[DEPREL] = str(index), "dep"

@@ -10,6 +10,7 @@ from arcsweep.evaluation.alignment import Text
 from arcsweep.model import Model
 from arcsweep.pipeline.completion import complete
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.as_written import spell_as_written
 from arcsweep.tokeniser.spacing import NO_SPACE_AFTER
 
 
@@ -28,9 +29,9 @@ def score_raw_text(model: Model, gold: Sequence[Sentence]) -> tuple[str, dict[st
 
     Returns:
         The parse as CoNLL-U, and its F1 scores by the shared task's names. The scores are None if gold words hold
-        characters that no token can.
+        characters that no token can. Its forms keep any ligatures and invisible characters, as the gold ones do.
     """
-    sentences = list(model.tokeniser.segment(map(text_of, gold)))
+    sentences = _segment(model.tokeniser, gold)
     completed = complete(model, sentences, Keep(), confidence=False, source="the raw text")
     parse = "".join(sentence.text for sentence in completed)
     return parse, _f1_scores(gold, list(read_blocks(parse.split("\n"), "the parse")))
@@ -38,8 +39,16 @@ def score_raw_text(model: Model, gold: Sequence[Sentence]) -> tuple[str, dict[st
 
 def segmentation_score(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> float:
     """Return the F1 of words plus a tenth of that of sentences, whose errors cost a parser about so much less."""
-    scores = _f1_scores(gold, list(tokeniser.segment(map(text_of, gold))))
+    scores = _f1_scores(gold, _segment(tokeniser, gold))
     return scores["Words"] + scores["Sentences"] / 10 if scores else 0
+
+
+def _segment(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> list[Sentence]:
+    """Cut the text of gold sentences into tokens that spell it as they do, which the official scorer requires."""
+    text = "".join(map(text_of, gold))
+    sentences = list(tokeniser.segment([text]))
+    spell_as_written(sentences, text)
+    return sentences
 
 
 def _f1_scores(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float] | None:

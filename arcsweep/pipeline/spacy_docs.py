@@ -11,6 +11,7 @@ import numpy as np
 from spacy.parts_of_speech import IDS as UPOS_TAGS
 from spacy.tokens import Doc
 
+from arcsweep.annotation.plain import plain_text
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.columns import Tree
 from arcsweep.tokeniser.spacing import word_offsets
@@ -72,7 +73,7 @@ def sentences_in(doc: Doc, segmented: list[Sentence]) -> list[list[TokenWords]]:
     for token in doc:
         if token.is_sent_start or (token.is_sent_start is None and token.idx in sentence_offsets):
             is_boundary_due = True
-        if token.is_space:
+        if _is_gap(token.text):
             continue
         if is_boundary_due:
             sentences.append([])
@@ -80,6 +81,11 @@ def sentences_in(doc: Doc, segmented: list[Sentence]) -> list[list[TokenWords]]:
         span = (token.idx, token.idx + len(token))
         sentences[-1].append(TokenWords(token.i, words_at.get(span) or [token.text]))
     return sentences
+
+
+def _is_gap(text: str) -> bool:
+    """Say whether a token lies between words: spaces and invisible characters, or a hyphen with its line end."""
+    return text[-1].isspace() or not plain_text(text).strip()
 
 
 def write_trees(

@@ -1,12 +1,14 @@
 """Cuts raw text into sentences, tokens and words, as the treebank that it was trained on does.
 
-A text is cut into `windows`, whose `characters` each get one of the `labels`. The classifiers give them, from
-`word_features` and `sentence_features`, and `rules`, `multiword` and `joining` correct them. `sentences` then turns the
-labels into CoNLL-U. `training` makes a tokeniser from a treebank.
+A text is cut into `windows`, and `cleaning` and `hyphens` make each one plain. Its `characters` each get one of the
+`labels`. The classifiers give them, from `word_features` and `sentence_features`, once `lines` and `casing` have read
+how the text is written. `rules`, `multiword`, `joining` and `whole_words` correct them. `sentences` then turns the
+labels into CoNLL-U. `training` makes a tokeniser from a treebank, and from the `mess` that it makes of it.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
@@ -17,17 +19,29 @@ import numpy as np
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.files.arrays import load_arrays, save_arrays
 from arcsweep.forking import between_forks
+from arcsweep.tokeniser.casing import hide_idle_case
 from arcsweep.tokeniser.characters import EDGE_BREAKS, PARAGRAPH, SPACE, Characters
-from arcsweep.tokeniser.classifier import class_logits
+from arcsweep.tokeniser.classifier import class_logits, no_weights
+from arcsweep.tokeniser.cleaning import PlainText
+from arcsweep.tokeniser.hyphens import find_mends
 from arcsweep.tokeniser.joining import Joiner
 from arcsweep.tokeniser.labels import GAP, JOINED, NOTHING, SENTENCE, TOKEN
+from arcsweep.tokeniser.lines import TextLines
 from arcsweep.tokeniser.multiword.splitter import Splitter
-from arcsweep.tokeniser.rules import after_short_line, hide_quote_marks, keep_whole, restore_quote_marks
+from arcsweep.tokeniser.rules import (
+    after_short_line,
+    cut_list_markers,
+    hide_quote_marks,
+    keep_bare_addresses,
+    keep_whole,
+    restore_quote_marks,
+)
 from arcsweep.tokeniser.sentence_features import sentence_examples
 from arcsweep.tokeniser.sentences import assemble
-from arcsweep.tokeniser.sequences import Array
+from arcsweep.tokeniser.sequences import Array, previous_values
 from arcsweep.tokeniser.spacing import rebuild, word_offsets
 from arcsweep.tokeniser.tokens import TokenArrays
+from arcsweep.tokeniser.untidy import UntidyModel
 from arcsweep.tokeniser.whole_words import TextCuts, WholeWords
 from arcsweep.tokeniser.windows import Stretch, WindowBatch, pieces, window_batches
 from arcsweep.tokeniser.word_features import word_examples
@@ -36,7 +50,7 @@ __all__ = ["Tokeniser", "rebuild", "word_offsets"]
 
 VERSION = 3  # Raise it when training gives another tokeniser, so that cached ones are trained again.
 END_BONUS = 0.7  # Logits in favour of ending any sentence. The classifier alone ends too few.
-SHORT_LINE_BONUS = 4.0  # Logits in favour of ending one after a short line. The classifier has never seen a line end.
+SHORT_LINE_BONUS = 4.0  # Logits in favour of ending one after a short line. It is for a classifier that sees no lines.
 
 
 @dataclass(frozen=True)
@@ -46,12 +60,14 @@ class Tokeniser:
     Attributes:
         word_weights: (n_rows, 3) the weights of the first classifier, for `NOTHING`, `WORD` and `TOKEN`.
         sentence_weights: (n_rows, 2) the weights of the second, for going on with a sentence and for starting one.
-        lexicon: (n_slots, 3) what training saw of the word whose hash falls in each slot.
+        lexicon: (n_slots, n_columns) what training saw of the word whose hash falls in each slot.
         contractions: The words of tokens that are always read one way. A stored tokeniser may have such a table, but
             training leaves it empty.
         splitter: Has the last say on a token's words. There is one if the treebank has multiword tokens.
         joiner: Finds the spaces inside words. There is one if the treebank has such words.
         ambiguous: The forms that the treebank has both as one word and as several, each with those words.
+        hyphen_weights: (n_rows, 2) the weights for dropping and for keeping a hyphen at a line end.
+        untidy: What it learnt from messy text. One that was stored without this cuts plain text as it always did.
         whole_words: The words of a user's lexicon, if it has been given one. They are not saved.
     """
 
@@ -62,6 +78,8 @@ class Tokeniser:
     splitter: Splitter | None = None
     joiner: Joiner | None = None
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
+    hyphen_weights: Array = field(default_factory=lambda: no_weights(n_classes=2))
+    untidy: UntidyModel | None = None
     whole_words: WholeWords | None = None
 
     def keeping_whole(self, forms: Iterable[str]) -> Self:
@@ -92,27 +110,41 @@ class Tokeniser:
         self, texts: Iterable[Iterable[str]], presegmented: bool = False
     ) -> Iterator[Iterator[Sentence]]:
         """Do as `segment_texts` for texts that come in pieces. Read each text's sentences before those of the next."""
-        stretches = chain.from_iterable(self._label(batch, presegmented) for batch in window_batches(texts))
+        batches = window_batches(texts, clean=partial(self._clean, presegmented=presegmented))
+        stretches = chain.from_iterable(self._label(batch, presegmented) for batch in batches)
         for _, stretches_of_text in groupby(stretches, attrgetter("text_number")):
             yield assemble(pieces(stretches_of_text), self.contractions, sentence_line_ends=1 if presegmented else 2)
+
+    @between_forks()
+    def _clean(self, source: str, presegmented: bool) -> PlainText:
+        """Return a window's text as it would be typed plainly. If a line is a sentence, no word goes past its end."""
+        return PlainText(source, [] if presegmented else find_mends(source, self.hyphen_weights, self.lexicon))
 
     @between_forks()
     def _label(self, batch: WindowBatch, presegmented: bool) -> Iterator[Stretch]:
         """Decide what starts at each character of a batch, and return the labelled part of each of its windows."""
         source = hide_quote_marks(batch.text)
         text = Characters.of(source, paragraph_line_ends=1 if presegmented else 2).with_wide_breaks(batch.edges)
-        labels = self._label_words(text)
-        is_kept_whole = keep_whole(source, text, labels)
-        tokens = TokenArrays(text, labels)
-        readings = self.splitter.split(source, tokens, labels, is_kept_whole, self.lexicon) if self.splitter else {}
-        is_joined = self._find_joins(tokens, is_kept_whole)
-        is_in_lexicon_word = np.zeros(len(labels), bool)
+        lines = TextLines(source, text, batch.mended_lines) if self.untidy else None
+        seen = text  # The text as the classifiers see it. Only the splitter sees all of its case.
+        if lines:
+            text = lines.text
+            seen = hide_idle_case(text)
+
+        labels = self._label_words(seen)
+        labels[text.offsets.searchsorted(batch.token_starts, "right") - 1] = TOKEN
+        is_kept_whole = self._apply_rules(source, text, labels, lines)
+        readings = {}
+        if self.splitter:
+            readings = self.splitter.split(source, TokenArrays(text, labels), labels, is_kept_whole, self.lexicon)
+        is_joined = self._find_joins(seen, labels, is_kept_whole)
+        is_joined_by_lexicon = np.zeros(len(labels), bool)
         if self.whole_words:
             cuts = TextCuts(source, text, labels, is_joined, is_kept_whole, readings)
-            is_in_lexicon_word = self.whole_words.restore(cuts)
+            is_joined_by_lexicon = self.whole_words.restore(cuts)
         if not presegmented:
-            self._mark_sentences(text, labels)
-        labels[(is_joined & (labels == TOKEN)) | is_in_lexicon_word] = JOINED
+            self._mark_sentences(seen, labels, lines, is_joined)
+        labels[(is_joined & (labels == TOKEN)) | is_joined_by_lexicon] = JOINED
 
         labels_by_offset = np.full(len(source) + 1, NOTHING)
         labels_by_offset[text.offsets[EDGE_BREAKS:]] = labels[EDGE_BREAKS:]  # The first breaks are before the text.
@@ -123,38 +155,62 @@ class Tokeniser:
     def _label_words(self, text: Characters) -> Array:
         """Return (n_items,) labels for the gaps, tokens and words of a text."""
         labels = np.where(text.kinds <= SPACE, GAP, TOKEN)
-        examples = word_examples(text, self.lexicon)
+        examples = word_examples(text, self.lexicon, knows_mess=self.untidy is not None)
         labels[examples.places] = class_logits(self.word_weights, examples).argmax(1)
         return labels
 
-    def _find_joins(self, tokens: TokenArrays, is_kept_whole: Array) -> Array:
+    def _apply_rules(self, source: str, text: Characters, labels: Array, lines: TextLines | None) -> Array:
+        """Correct (n_items,) labels in place, and return flags for the items of URLs and other such tokens."""
+        is_kept_whole = keep_whole(source, text, labels)
+        if self.untidy and lines:
+            keep_bare_addresses(source, text, labels, is_kept_whole, self.lexicon)
+            cut_list_markers(lines.markers, text, labels, self.untidy.splits_list_numbers)
+        return is_kept_whole
+
+    def _find_joins(self, text: Characters, labels: Array, is_kept_whole: Array) -> Array:
         """Return (n_items,) flags for the items that follow a space inside a word. None is beside a URL or the like."""
         is_joined = np.zeros(len(is_kept_whole), bool)
         if self.joiner:
-            places = self.joiner.joins(tokens, self.lexicon)
+            places = self.joiner.joins(TokenArrays(text, labels), self.lexicon)
             before_gap = places - 2
             is_joined[places] = ~is_kept_whole[places] & ~is_kept_whole[before_gap]
         return is_joined
 
-    def _mark_sentences(self, text: Characters, labels: Array) -> None:
-        """Change (n_items,) labels in place, to mark the tokens that start a sentence."""
-        examples = sentence_examples(text, labels, self.lexicon)
-        go_on, end = class_logits(self.sentence_weights, examples).T
-        end = end + END_BONUS + SHORT_LINE_BONUS * after_short_line(text, examples.places)
-        labels[examples.places[end > go_on]] = SENTENCE
-        # `assemble` sees blank lines for itself, but not those that hold quote marks.
+    def _mark_sentences(self, text: Characters, labels: Array, lines: TextLines | None, is_joined: Array) -> None:
+        """Change (n_items,) labels in place, to mark the tokens that start a sentence.
+
+        None starts just after a list's marker, nor at a line end before an item that the (n_items,) `is_joined` flags.
+        """
+        examples, is_untidy = sentence_examples(text, labels, self.lexicon, lines)
+        logits = class_logits(self.sentence_weights, examples)
+        if self.untidy and lines:
+            logits[is_untidy] = class_logits(self.untidy.sentence_weights, examples.select(is_untidy))
+            goes_on = lines.follows_marker | (is_joined & previous_values(text.line_ends > 0))
+            bonuses = np.where(goes_on[examples.places], -np.inf, 0)
+        else:
+            bonuses = SHORT_LINE_BONUS * after_short_line(text, examples.places)
+        go_on, end = logits.T
+        is_end = end + END_BONUS + bonuses > go_on
+        labels[examples.places[is_end]] = SENTENCE
+        # `assemble` sees blank lines for itself, but not those that hold quote marks, nor the breaks in a list.
         is_break = text.kinds == PARAGRAPH
         is_lone_break = ~is_break[:-2] & is_break[1:-1] & ~is_break[2:]
         labels[2:][is_lone_break] = SENTENCE
 
     def save(self, path: Path) -> None:
         """Write the tokeniser as one safetensors file."""
-        arrays = {"word_weights": self.word_weights, "sentence_weights": self.sentence_weights, "lexicon": self.lexicon}
+        arrays = {
+            "word_weights": self.word_weights,
+            "sentence_weights": self.sentence_weights,
+            "hyphen_weights": self.hyphen_weights,
+            "lexicon": self.lexicon,
+        }
         facts: dict[str, Any] = {"contractions": self.contractions, "ambiguous": self.ambiguous}
-        if self.splitter:
-            split_arrays, split_facts = self.splitter.stored()
-            arrays |= split_arrays
-            facts |= split_facts
+        for part in (self.splitter, self.untidy):
+            if part:
+                part_arrays, part_facts = part.stored()
+                arrays |= part_arrays
+                facts |= part_facts
         if self.joiner:
             arrays |= self.joiner.stored()
         save_arrays(path, arrays, **facts)
@@ -171,4 +227,6 @@ class Tokeniser:
             Splitter.from_stored(arrays, facts),
             Joiner.from_stored(arrays),
             facts.get("ambiguous", {}),
+            arrays.get("hyphen_weights", no_weights(n_classes=2)),
+            UntidyModel.from_stored(arrays, facts),
         )

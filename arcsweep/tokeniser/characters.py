@@ -2,7 +2,7 @@
 
 import unicodedata
 import zlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property, lru_cache
 from typing import Self
 
@@ -23,6 +23,7 @@ PARAGRAPH_BREAK = "\n\n"
 EDGE_BREAKS = 11
 
 _STOP = regex.compile(r"[\p{Sentence_Terminal}…]")
+_EMOJI = regex.compile(r"(?![©®™])[\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _ZERO_WIDTH_JOINER = 0x200D
 _MARK_CATEGORIES = ("Mn", "Mc", "Me", "Cf")
 # Skin tones, and the vowels and finals of decomposed Hangul, lean on the character before as accents do.
@@ -62,6 +63,7 @@ class Characters:
         codes: (n_items,) numbers that are equal for items that differ only in case or in how accents are composed.
         line_ends: (n_items,) the number of line ends that each item holds.
         stops: (n_items,) whether each item is a full stop or the like, in any script.
+        emoji: (n_items,) whether each item is an emoji.
     """
 
     offsets: Array
@@ -69,13 +71,14 @@ class Characters:
     codes: Array
     line_ends: Array
     stops: Array
+    emoji: Array
 
     @classmethod
     def of(cls, text: str, paragraph_line_ends: int = 2) -> Self:
         """Cut a text into items. A run of spaces with at least `paragraph_line_ends` line ends is a paragraph break."""
         padded = f"{PARAGRAPH_BREAK}{text}{PARAGRAPH_BREAK}"
         points = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), "<u4")
-        point_kinds, point_codes, point_line_ends, point_stops = _describe_points(points)
+        point_kinds, point_codes, point_line_ends, point_stops, point_emoji = _describe_points(points)
         opens_crlf = (points[:-1] == ord("\r")) & (points[1:] == ord("\n"))
         point_line_ends[:-1] -= opens_crlf
 
@@ -83,13 +86,23 @@ class Characters:
         line_ends = np.add.reduceat(point_line_ends, starts)
         kinds = np.where(line_ends >= paragraph_line_ends, PARAGRAPH, point_kinds[starts])
         codes = np.where(kinds <= SPACE, kinds + 1, np.add.reduceat(point_codes, starts))
-        return cls(starts - len(PARAGRAPH_BREAK), kinds, codes, line_ends, point_stops[starts] > 0)
+        offsets = starts - len(PARAGRAPH_BREAK)
+        return cls(offsets, kinds, codes, line_ends, point_stops[starts] > 0, point_emoji[starts] > 0)
 
     def with_wide_breaks(self, edges: Array) -> Self:
         """Return the items with `EDGE_BREAKS` copies of the paragraph break at each of these (n_edges,) offsets."""
         copies = np.ones(len(self.offsets), np.intp)
         copies[self.offsets.searchsorted(edges, "right") - 1] = EDGE_BREAKS
         return type(self)(*(getattr(self, column.name).repeat(copies) for column in fields(self)))
+
+    def with_paragraph_breaks(self, is_break: Array) -> Self:
+        """Return the items with a paragraph break in place of each gap that (n_items,) flags mark."""
+        kinds = np.where(is_break, PARAGRAPH, self.kinds)
+        return replace(self, kinds=kinds, codes=np.where(is_break, PARAGRAPH + 1, self.codes))
+
+    def with_kinds(self, kinds: Array) -> Self:
+        """Return the items with other (n_items,) kinds."""
+        return replace(self, kinds=kinds)
 
     @cached_property
     def spans(self) -> SpanHasher:
@@ -123,21 +136,22 @@ def _item_starts(points: Array, kinds: Array) -> Array:
 
 
 def _describe_points(points: Array) -> Array:
-    """Return (4, n_points): what `_describe` says of each code point. Each distinct one is looked up once."""
+    """Return (5, n_points): what `_describe` says of each code point. Each distinct one is looked up once."""
     ordered = np.sort(points)
     distinct = ordered[changes(ordered)]
-    descriptions = np.frombuffer(b"".join(map(_describe, distinct.tolist())), np.int64).reshape(-1, 4)
+    descriptions = np.frombuffer(b"".join(map(_describe, distinct.tolist())), np.int64).reshape(-1, 5)
     return descriptions.T.take(distinct.searchsorted(points), 1)
 
 
 @lru_cache(maxsize=2**14)
 def _describe(point: int) -> bytes:
-    """Return a character's kind, its code, how many lines it ends, and whether it can end a sentence.
+    """Return a character's kind, its code, how many lines it ends, and whether it is a stop, and an emoji.
 
-    They are the bytes of four 64-bit numbers, since bytes are joined faster than arrays are.
+    They are the bytes of five 64-bit numbers, since bytes are joined faster than arrays are.
     """
     character = chr(point)
-    facts = [_kind(character), _code(character), LINE_ENDS.get(character, 0), bool(_STOP.match(character))]
+    facts = [_kind(character), _code(character), LINE_ENDS.get(character, 0)]
+    facts += [bool(pattern.match(character)) for pattern in (_STOP, _EMOJI)]
     return np.array(facts, np.int64).tobytes()
 
 

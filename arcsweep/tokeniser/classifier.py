@@ -24,6 +24,15 @@ class BoundaryExamples(NamedTuple):
     features: Array  # (n_templates, n_examples) hashes.
     guesses: Array  # (n_examples,): the class that the rule picks.
 
+    def select(self, is_chosen: Array) -> "BoundaryExamples":
+        """Return the examples that (n_examples,) flags pick."""
+        return BoundaryExamples(self.places[is_chosen], self.features.compress(is_chosen, 1), self.guesses[is_chosen])
+
+
+def no_weights(n_classes: int) -> Array:
+    """Return (1, n_classes) weights that leave every choice to the rule."""
+    return np.zeros((1, n_classes), np.float32)
+
 
 def class_logits(weights: Array, examples: BoundaryExamples) -> Array:
     """Score each class of each example.
@@ -53,7 +62,9 @@ def _add_logits(weights: Array, features: Array, guesses: Array, logits: Array) 
             logits[example, label] += total
 
 
-def fit_classifier(texts: Sequence[BoundaryExamples], answers: Sequence[Array], n_classes: int, seed: int) -> Array:
+def fit_classifier(
+    texts: Sequence[BoundaryExamples], answers: Sequence[Array], n_classes: int, seed: int, max_rows: int = MAX_ROWS
+) -> Array:
     """Fit a logistic regression by AdaGrad, with features hidden at random.
 
     Args:
@@ -61,6 +72,7 @@ def fit_classifier(texts: Sequence[BoundaryExamples], answers: Sequence[Array], 
         answers: For each text, the (n_examples,) right classes.
         n_classes: The number of classes.
         seed: Decides the order of the examples, and which features are hidden.
+        max_rows: The most rows that the weights may have. It is a power of two.
 
     Returns:
         (n_rows, n_classes) weights, for `class_logits`.
@@ -70,7 +82,7 @@ def fit_classifier(texts: Sequence[BoundaryExamples], answers: Sequence[Array], 
     guesses = np.concatenate([text.guesses for text in texts], dtype=np.int64)
     targets = np.concatenate(answers, dtype=np.int64)
     n_examples, n_templates = features.shape
-    n_rows = min(2 ** features.size.bit_length(), MAX_ROWS)
+    n_rows = min(2 ** features.size.bit_length(), max_rows)
     weights = np.zeros((n_rows, n_classes), np.float32)
     # A feature seen once would only learn its example by heart. An infinite sum of squares keeps it at zero.
     squared_errors = np.where(_count_uses(texts, n_rows) > 1, 1.0, np.inf)
@@ -117,22 +129,28 @@ def _adagrad_epoch(
         masks: (n_masks, n_templates) flags for the templates that a step sees.
         learning_rate: The rate for this epoch.
     """
+    shown_rows = np.zeros(features.shape[1], np.uint64)
+    gradient = np.zeros(weights.shape[1], np.float32)
     for step, example in enumerate(order):
-        shown_rows = features[example][masks[step % len(masks)]] & (len(weights) - 1)
-        logits = np.zeros(weights.shape[1], np.float32)
-        for label in range(len(logits)):
-            total = np.float32(0)
-            for row in shown_rows:
-                total += weights[np.uint64(row), label]
-            logits[label] = total
-        logits[guesses[example]] += TRUST
+        n_shown = 0
+        for template in range(features.shape[1]):
+            shown_rows[n_shown] = features[example, template] & (len(weights) - 1)
+            n_shown += masks[step % len(masks), template]
+        for label in range(len(gradient)):
+            total = np.float32(TRUST if label == guesses[example] else 0)
+            for shown in range(n_shown):
+                total += weights[shown_rows[shown], label]
+            gradient[label] = total
         # The gradient of the cross-entropy is the softmax, less 1 for the right class.
-        gradient = np.exp(logits - logits.max())
+        greatest = gradient.max()
+        for label in range(len(gradient)):
+            gradient[label] = np.exp(gradient[label] - greatest)
         gradient /= gradient.sum()
         error = 1 - gradient[targets[example]]
         gradient[targets[example]] -= 1
         if error > NEGLIGIBLE_ERROR:
-            for row in shown_rows:
+            for row in shown_rows[:n_shown]:
                 squared_errors[row] += error**2
+                rate = learning_rate / np.sqrt(squared_errors[row])
                 for label in range(len(gradient)):
-                    weights[row, label] -= learning_rate / np.sqrt(squared_errors[row]) * gradient[label]
+                    weights[row, label] -= rate * gradient[label]

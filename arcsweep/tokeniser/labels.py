@@ -6,4 +6,5 @@ TOKEN = 2  # A token starts here.
 SENTENCE = 3  # The first token of a sentence starts here.
 GAP = 4  # A run of spaces starts here.
 JOINED = 5  # The character follows a gap, but goes on with the word before that gap.
-READING = 6  # No character has this label. It marks the words of a token that they do not spell, as in French "du".
+MENDED = 6  # The same, but the gap is where a line end broke the word, and is no part of its form.
+READING = 7  # No character has this label. It marks the words of a token that they do not spell, as in French "du".

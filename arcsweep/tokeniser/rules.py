@@ -3,9 +3,11 @@
 import re
 
 import numpy as np
+import regex
 
-from arcsweep.tokeniser.characters import LINE_ENDS, MARK, SPACE, Characters
+from arcsweep.tokeniser.characters import LINE_ENDS, MARK, PUNCTUATION, SPACE, Characters
 from arcsweep.tokeniser.labels import GAP, JOINED, NOTHING, SENTENCE, TOKEN
+from arcsweep.tokeniser.lexicon import look_up_tags
 from arcsweep.tokeniser.sequences import Array, next_values, previous_values
 
 SHORT_LINE_MARGIN = 20  # A line is short if one beside it has over so many more characters.
@@ -35,6 +37,20 @@ _WHOLE_TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+# The end of a host's name, with any port and path. It is sought first, for speed.
+_HOST_ENDING = re.compile(
+    rf"""
+    \. (?<=[A-Za-z0-9]\.) (?:
+        (?P<sure> (?i: com|org|edu|gov | (?:co|ac|com|org|net|edu|gov|gouv)\.[a-z]{{2}} )
+                | net|NET|info|biz|mil|int | [a-z]{{2,12}}(?=/[A-Za-z0-9~]) )
+      | [a-z]{{2}}
+    )
+    (?![-\w@]|\.[a-z]|['’][a-z]{{2}}) (?::\d{{2,5}})? (?: / (?:{_IN_URL}|\({_IN_URL}{{0,99}}\))* (?<![.,;:!?'*]) )?
+    """,
+    re.VERBOSE,
+)
+# The rest of the name. It is matched backwards, from its last dot.
+_HOST = regex.compile(r"(?r)(?<![\w@])(?:[A-Za-z0-9][-A-Za-z0-9]{0,62}\.){0,8}[A-Za-z0-9][-A-Za-z0-9]{1,62}")
 
 
 def keep_whole(source: str, text: Characters, labels: Array) -> Array:
@@ -54,16 +70,64 @@ def keep_whole(source: str, text: Characters, labels: Array) -> Array:
             continue
         start, end = text.offsets.searchsorted(match.span())
         is_kept_whole[start:end] = True
-        labels[start:end] = NOTHING
-        labels[[start, end]] = np.where(text.kinds[[start, end]] <= SPACE, GAP, TOKEN)
+        _make_token(text, labels, start, end)
     labels[text.kinds == MARK] = TOKEN  # A mark is an item of its own only if it has nothing to lean on.
     return is_kept_whole
+
+
+def keep_bare_addresses(source: str, text: Characters, labels: Array, is_kept_whole: Array, lexicon: Array) -> None:
+    """Make one token of each address that has no scheme, such as `example.org/a-b`.
+
+    Two letters after a dot are a country's code, unless they are a known word: then a space may be missing.
+
+    Args:
+        source: A text.
+        text: Its items.
+        labels: (n_items,) their labels, which are changed in place.
+        is_kept_whole: (n_items,) the result of `keep_whole`. The addresses are added to it.
+        lexicon: (n_slots, n_columns) what is known of words.
+    """
+    for ending in _HOST_ENDING.finditer(source):
+        host = _HOST.match(source, endpos=ending.start())
+        if not host:
+            continue
+        start, dot, end = text.offsets.searchsorted([host.start(), *ending.span()])
+        ends_in_word = look_up_tags(lexicon, text.spans(np.array([dot + 1]), np.array([end])))[0] > 0
+        may_be_two_words = ends_in_word and host[0].isalnum() and not ending["sure"]
+        if not may_be_two_words and not is_kept_whole[dot]:
+            is_kept_whole[start:end] = True
+            _make_token(text, labels, start, end)
+
+
+def cut_list_markers(markers: list[tuple[int, int]], text: Characters, labels: Array, splits_numbers: bool) -> None:
+    """Cut all the markers of a list alike.
+
+    Args:
+        markers: The first item of each marker, and the item after its last.
+        text: The items of the text.
+        labels: (n_items,) their labels, which are changed in place.
+        splits_numbers: Whether the stop or the brackets of a number are tokens of their own.
+    """
+    for start, end in markers:
+        _make_token(text, labels, start, end)
+        is_number = (text.kinds[start:end] < PUNCTUATION).any()
+        if is_number and splits_numbers:
+            labels[end - 1] = TOKEN
+            if text.kinds[start] == PUNCTUATION:
+                labels[start + 1] = TOKEN
+
+
+def _make_token(text: Characters, labels: Array, start: int, end: int) -> None:
+    """Change (n_items,) labels in place, so that the items from `start` up to `end` are one token."""
+    labels[start:end] = NOTHING
+    labels[[start, end]] = np.where(text.kinds[[start, end]] <= SPACE, GAP, TOKEN)
 
 
 def after_short_line(text: Characters, places: Array) -> Array:
     """Flag those of (n_places,) items that follow a line end which was not made by wrapping.
 
-    Such a line is much shorter than the next one, or than the one above it in its paragraph.
+    Such a line is much shorter than the next one, or than the one above it in its paragraph. This is all that a
+    tokeniser which does not know messy text sees of lines.
     """
     line_ends = np.flatnonzero(text.line_ends)
     widths = line_ends[1:] - line_ends[:-1]

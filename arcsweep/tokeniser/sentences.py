@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from arcsweep.annotation.plain import plain_form
 from arcsweep.annotation.sentence import NEW_PARAGRAPH, Sentence, blank_word
 from arcsweep.tokeniser.characters import count_line_ends
-from arcsweep.tokeniser.labels import GAP, JOINED, READING, SENTENCE, WORD
+from arcsweep.tokeniser.labels import GAP, JOINED, MENDED, READING, SENTENCE, WORD
 from arcsweep.tokeniser.spacing import token_misc
 from arcsweep.tokeniser.windows import Piece
 
@@ -25,6 +26,14 @@ class _Token:
     reading: str = ""  # Its words, parted by tabs, if they do not spell it.
     spaces_after: str = ""
     inner_gaps: int = 0  # The number of gaps inside it.
+    mends: tuple[tuple[int, int], ...] = ()  # The start and end in the text of each gap that only broke a word.
+
+    def form_of(self, part: str, start: int) -> str:
+        """Return the form of all or part of the token, given that part's text and its offset."""
+        for gap_start, gap_end in reversed(self.mends):
+            if start <= gap_start < start + len(part):
+                part = part[: gap_start - start] + part[gap_end - start :]
+        return _valid_form(" ".join(plain_form(part).split()))
 
 
 def assemble(
@@ -45,7 +54,7 @@ def assemble(
     line_ends = 0  # The number of them in the gap before the token.
     for token in tokens:
         source = "".join(token.parts)
-        form = _valid_form(" ".join(source.split()) if token.inner_gaps else source)
+        form = source if source.isascii() and not token.inner_gaps else token.form_of(source, token.start)
         reading = contractions.get(form.lower()) if contractions else None
         if token.reading:
             reading = token.reading.split("\t")
@@ -91,7 +100,12 @@ def _tokens(pieces: Iterable[Piece]) -> Iterator[_Token]:
         if label == GAP:
             token.spaces_after += text
         elif label == WORD and len(token.parts) < MAX_TOKEN_WORDS:
+            if token.spaces_after:
+                _mend(token, offset)
             token.parts.append(text)
+        elif label == MENDED and token.inner_gaps < MAX_TOKEN_GAPS and token.parts:
+            _mend(token, offset)
+            token.parts[-1] += text
         elif label == JOINED and token.inner_gaps < MAX_TOKEN_GAPS and not (next_reading or token.reading):
             token.parts[-1] += token.spaces_after + text
             token.spaces_after = ""
@@ -102,6 +116,14 @@ def _tokens(pieces: Iterable[Piece]) -> Iterator[_Token]:
             next_reading = ""
         offset += len(text)
     yield token
+
+
+def _mend(token: _Token, gap_end: int) -> None:
+    """Take into a token the gap that follows it and ends at this offset. The gap is no part of its form."""
+    token.mends += ((gap_end - len(token.spaces_after), gap_end),)
+    token.parts[-1] += token.spaces_after
+    token.spaces_after = ""
+    token.inner_gaps += 1
 
 
 def _valid_form(text: str) -> str:
@@ -124,7 +146,7 @@ def _spelt_words(token: _Token) -> list[tuple[str, int, int]]:
     start = token.start
     for part in token.parts:
         end = start + len(part)
-        words.append((_valid_form(" ".join(part.split())), start, end))
+        words.append((token.form_of(part, start), start, end))
         start = end
     return words
 

@@ -60,3 +60,35 @@ def bit_lengths(numbers: Array) -> Array:
     """Return the number of binary digits in each whole number, which sorts counts and distances into a few grades."""
     exponents: Array = np.frexp(numbers)[1]
     return exponents
+
+
+def sums_nearby(values: Array, opens_group: Array, reach: int) -> Array:
+    """Add up the values at each place and at up to `reach` places on each side of it, within its group.
+
+    Args:
+        values: (n_rows, n) numbers or flags.
+        opens_group: (n,) flags for the first place of each group.
+        reach: The greatest distance that counts.
+
+    Returns:
+        (n_rows, n) sums.
+    """
+    firsts, lasts = _nearby(opens_group, reach)
+    totals = values.cumsum(1)
+    sums: Array = totals.take(lasts, 1) - (totals - values).take(firsts, 1)
+    return sums
+
+
+def greatest_nearby(values: Array, opens_group: Array, reach: int) -> Array:
+    """Return the (n,) greatest of (n,) values, over the places that `sums_nearby` would add up."""
+    firsts, lasts = _nearby(opens_group, reach)
+    places = np.minimum(firsts + np.arange(2 * reach + 1)[:, None], lasts)
+    greatest: Array = values[places].max(0)
+    return greatest
+
+
+def _nearby(opens_group: Array, reach: int) -> tuple[Array, Array]:
+    """Return, for each of n places, the first and the last place of its group that are within reach."""
+    places = np.arange(len(opens_group))
+    group_ends = next_where(np.concatenate([opens_group, [True]]))[:-1]
+    return np.maximum(places - reach, last_where(opens_group)), np.minimum(places + reach, group_ends - 1)

@@ -55,6 +55,12 @@ def word_offsets(sentence: Sentence) -> list[tuple[int, int]]:
     return [(int(start), int(end)) for start, end in ranges]
 
 
+def token_offsets(sentence: Sentence) -> list[tuple[int, int]]:
+    """Return each token's start and end, as `word_offsets` does each word's."""
+    ranges = _TOKEN_RANGE.findall("|".join([token[MISC] for token, _ in surface_tokens(sentence)]))
+    return [(int(start), int(end)) for start, end in ranges]
+
+
 def as_document(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Pass on the sentences of a text that another may follow.
 

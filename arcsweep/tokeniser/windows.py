@@ -1,13 +1,14 @@
 """Cuts long texts into windows and joins short ones, so that the classifiers always get about as much at a time."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from arcsweep.tokeniser.characters import EDGE_BREAKS, PARAGRAPH_BREAK
+from arcsweep.tokeniser.cleaning import PlainText
 from arcsweep.tokeniser.labels import GAP, READING
 from arcsweep.tokeniser.sequences import Array
 
@@ -36,36 +37,51 @@ class Stretch(NamedTuple):
 
 
 class WindowBatch:
-    """Some windows as one text, with paragraph breaks between them.
+    """Some windows as one plain text, with paragraph breaks between them.
 
     Attributes:
-        text: The windows, joined.
+        text: The plain texts of the windows, joined.
         edges: (n_windows + 1,) the offsets of the breaks: that before each window, and that after the last.
+        token_starts: (n_starts,) the offsets at which the writer started a token by a zero-width space.
+        mended_lines: (n_mends,) the offsets at which a line began, before a word was mended.
     """
 
-    def __init__(self, windows: list[TextWindow]) -> None:
+    def __init__(self, windows: list[TextWindow], clean: Callable[[str], PlainText]) -> None:
         self._windows = windows
-        self._origins = list(accumulate((len(window.text) + len(PARAGRAPH_BREAK) for window in windows), initial=0))
-        self.text = PARAGRAPH_BREAK.join(window.text for window in windows)
+        self._plain_texts = [clean(window.text) for window in windows]
+        lengths = (len(plain.text) + len(PARAGRAPH_BREAK) for plain in self._plain_texts)
+        self._origins = list(accumulate(lengths, initial=0))
+        self.text = PARAGRAPH_BREAK.join(plain.text for plain in self._plain_texts)
         self.edges = np.array(self._origins) - len(PARAGRAPH_BREAK)
+        self.token_starts = self._in_batch(plain.token_starts for plain in self._plain_texts)
+        self.mended_lines = self._in_batch(plain.mended_lines for plain in self._plain_texts)
+
+    def _in_batch(self, offsets_by_window: Iterable[list[int]]) -> Array:
+        """Return offsets in the windows' plain texts as one array of offsets in the batch."""
+        pairs = zip(self._origins, offsets_by_window, strict=False)
+        return np.array([origin + offset for origin, offsets in pairs for offset in offsets], np.intp)
 
     def stretches(self, labels: Array, readings: dict[int, str]) -> Iterator[Stretch]:
-        """Yield each window's share of what was found in the batch, without its margins.
+        """Yield each window's share of what was found in the batch, in its own text and without its margins.
 
         Args:
             labels: (len(self.text) + 1,) the label at each offset.
             readings: The words of the tokens that they do not spell, by the token's offset.
         """
         offsets = sorted(readings)
-        for window, origin in zip(self._windows, self._origins, strict=False):
-            start = origin + window.start
-            end = origin + window.end
-            own_offsets = offsets[bisect_left(offsets, start) : bisect_left(offsets, end)]
-            own_readings = [(offset - start, readings[offset]) for offset in own_offsets]
-            yield Stretch(window.text_number, self.text[start:end], labels[start:end], own_readings)
+        for window, plain, origin in zip(self._windows, self._plain_texts, self._origins, strict=False):
+            part = slice(window.start, window.end)
+            own_labels = plain.source_labels(labels[origin : origin + len(plain.text) + 1])
+            first = bisect_left(offsets, origin + plain.plain_offset(window.start))
+            last = bisect_left(offsets, origin + plain.plain_offset(window.end))
+            own_readings = [
+                (plain.source_offset(offset - origin) - window.start, readings[offset])
+                for offset in offsets[first:last]
+            ]
+            yield Stretch(window.text_number, window.text[part], own_labels[part], own_readings)
 
 
-def window_batches(texts: Iterable[Iterable[str]]) -> Iterator[WindowBatch]:
+def window_batches(texts: Iterable[Iterable[str]], clean: Callable[[str], PlainText]) -> Iterator[WindowBatch]:
     """Gather the windows of texts, each given in pieces, into batches. Even an empty text has one window."""
     held = []
     size = 0
@@ -74,11 +90,11 @@ def window_batches(texts: Iterable[Iterable[str]]) -> Iterator[WindowBatch]:
             held.append(window)
             size += len(window.text) + EDGE_BREAKS
             if size >= WINDOW:
-                yield WindowBatch(held)
+                yield WindowBatch(held, clean)
                 held = []
                 size = 0
     if held:
-        yield WindowBatch(held)
+        yield WindowBatch(held, clean)
 
 
 def _windows(text_number: int, lines: Iterable[str]) -> Iterator[TextWindow]:

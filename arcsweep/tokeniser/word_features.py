@@ -3,7 +3,8 @@
 A *run* is letters, digits, or one other character repeated. A *chunk* is what lies between spaces. A *head* goes from
 the start of its run or chunk to this character, and a *tail* from this character to the end.
 
-Saved weights are indexed by these hashes, so a change to a column or a template needs a new model format.
+Saved weights are indexed by these hashes, so a change to a column or a template needs a new model format. A template's
+hashes depend on its position, so new ones go last, and a stored tokeniser says whether it has them.
 """
 
 import numpy as np
@@ -12,7 +13,7 @@ from arcsweep.tokeniser.characters import CASELESS, DIGIT, IDEOGRAPH, LOWER, PAR
 from arcsweep.tokeniser.classifier import BoundaryExamples
 from arcsweep.tokeniser.hashing import hash_features
 from arcsweep.tokeniser.labels import NOTHING, TOKEN
-from arcsweep.tokeniser.lexicon import look_up_tags
+from arcsweep.tokeniser.lexicon import BEGINS, CAPITALS, look_up_column, look_up_tags
 from arcsweep.tokeniser.sequences import Array, changes, last_where, next_values, next_where, previous_values
 
 # `hash_features` explains the notation. The functions below define the columns.
@@ -27,6 +28,10 @@ TEMPLATES = """
     head_tag-1,tail0,run_tag0 head_tag-1,tail_tag0,run_tag0,opens0 head_tag-1,shape_tail0,next_shape0
     length-1,shape-1,shape0,length0 chunk_known0,shape-1,shape0 guess0,opens0,kind-1,kind0
     known-2,known-1,known0,kind0 known-3,known-2,known-1,kind0 known-1,code-1 known-1,code0
+"""
+# These follow, in a tokeniser that knows messy text. They tell an abbreviation's stop from a sentence's.
+MESS_TEMPLATES = """
+    stem-1,code0,next_case0 stem-1,length-1,shape_head-1,code0,next_shape0 shape_head-1,run_tag-1,code0,after_tag0
 """
 _INNER_PUNCTUATION = ".,:'-_/&@"  # The rule leaves these inside a word or a number.
 
@@ -48,8 +53,14 @@ class _Partition:
         self.hashes = text.spans(self.starts, self.ends)
 
 
-def word_examples(text: Characters, lexicon: Array) -> BoundaryExamples:
-    """Return an example for every place between two visible characters of a text, seen through a lexicon."""
+def word_examples(text: Characters, lexicon: Array, knows_mess: bool) -> BoundaryExamples:
+    """Return an example for every place between two visible characters of a text.
+
+    Args:
+        text: The items of a text.
+        lexicon: (n_slots, n_columns) what is known of words.
+        knows_mess: Whether the weights have `MESS_TEMPLATES` too.
+    """
     is_space = text.kinds <= SPACE
     is_break = text.kinds == PARAGRAPH
     is_letter = (text.kinds >= LOWER) & (text.kinds <= CASELESS)
@@ -66,8 +77,12 @@ def word_examples(text: Characters, lexicon: Array) -> BoundaryExamples:
         **_run_columns(text, runs, lexicon),
         **_chunk_columns(text, chunks, runs, lexicon),
     }
+    templates = TEMPLATES
+    if knows_mess:
+        columns |= _stop_columns(text, chunks, runs, columns["run_tag"], lexicon)
+        templates += MESS_TEMPLATES
     places = np.flatnonzero(~is_space & ~chunks.opens)
-    return BoundaryExamples(places, hash_features(columns, TEMPLATES, places), guesses[places])
+    return BoundaryExamples(places, hash_features(columns, templates, places), guesses[places])
 
 
 def _guess_by_rule(text: Characters, runs: _Partition) -> Array:
@@ -122,3 +137,20 @@ def _chunk_columns(text: Characters, chunks: _Partition, runs: _Partition, lexic
         "next_run": runs.hashes[next_chunk_starts],
         "chunk_known": look_up_tags(lexicon, chunks.hashes) > 0,
     }
+
+
+def _stop_columns(
+    text: Characters, chunks: _Partition, runs: _Partition, run_tags: Array, lexicon: Array
+) -> dict[str, Array]:
+    """Return (n_items,) columns that describe the runs around each stop, given the tag of each item's run.
+
+    They are 0 but at a stop. `stem` is at the item before it.
+    """
+    stops = np.flatnonzero(text.stops)
+    gaps = chunks.ends[stops]
+    next_chunks = np.where(text.kinds[gaps] == PARAGRAPH, gaps, gaps + 1)
+    stem, next_case, after_tag = np.zeros((3, len(text.kinds)), np.int64)
+    stem[stops - 1] = 1 + 2 * look_up_column(lexicon, runs.hashes[stops - 1], BEGINS) + (run_tags[stops - 1] > 0)
+    next_case[stops] = 1 + 8 * text.kinds[next_chunks] + look_up_column(lexicon, runs.hashes[next_chunks], CAPITALS)
+    after_tag[stops] = 1 + 2 * text.kinds[stops + 1] + (run_tags[stops + 1] > 0)
+    return {"stem": stem, "next_case": next_case, "after_tag": after_tag}

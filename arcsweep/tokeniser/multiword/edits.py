@@ -36,9 +36,12 @@ class TokenEdits:
         letters = Counter("".join(affix.written for affix in [*openings, *closings]))
         self.common_letters = "".join(letter for letter, _ in letters.most_common(COMMON_LETTERS))
 
-    def candidates(self, tokens: TokenArrays) -> CandidateReadings:
-        """Return the ways to read each token that has more than one. A token's first way is to stay whole."""
-        lengths = tokens.ends - tokens.starts
+    def candidates(self, tokens: TokenArrays, is_open: Array) -> CandidateReadings:
+        """Return the ways to read each token that has more than one. A token's first way is to stay whole.
+
+        Only the tokens that (n_tokens,) flags mark as open are read.
+        """
+        lengths = np.where(is_open, tokens.ends - tokens.starts, -1)  # Not even the empty affix fits the others.
         opened_tokens, openings = self.openings.find(tokens.prefixes, lengths)
         closed_tokens, closings = self.closings.find(tokens.suffixes, lengths)
         of_opening, of_closing = equal_pairs(opened_tokens, closed_tokens)

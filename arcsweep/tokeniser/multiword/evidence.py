@@ -5,9 +5,10 @@ Saved weights and counts are indexed by these hashes, so a change to a column or
 
 import numpy as np
 
+from arcsweep.tokeniser.characters import PUNCTUATION
 from arcsweep.tokeniser.counts import HashCounts, grade_count, grade_share
 from arcsweep.tokeniser.hashing import SpanHasher, hash_features
-from arcsweep.tokeniser.lexicon import look_up, look_up_tags
+from arcsweep.tokeniser.lexicon import LEMMA_TAG, look_up, look_up_column, look_up_tags
 from arcsweep.tokeniser.multiword.edits import CandidateReadings, TokenEdits
 from arcsweep.tokeniser.sequences import Array, bit_lengths
 from arcsweep.tokeniser.tokens import TokenArrays
@@ -55,6 +56,12 @@ TEMPLATES = """
     near0,before_first0 near0,before_last0 far0,before_tag0 far0,before0
     edit0,echo0,before_tag0 edit0,echo0,before0 edit0,echo0,echo_form0,before_tag0
 """
+# These follow, if the lexicon has lemmas. A *root* is the longest lemma with which a stem begins.
+LEMMA_TEMPLATES = """
+    closes0,lemma_tag0,whole_lemma_tag0 closing0,lemma_tag0 closes0,root_tag0,after_root0 closing0,root_tag0,beyond0
+    closes0,root_tag0,beyond0,before_stop0 closes0,root_tag0,beyond0,times0
+"""
+ROOT_LENGTHS = np.arange(12, 1, -1)[:, None]  # The longest comes first.
 # Whether the odds of an adposition pass each step is a feature, so that they weigh more the greater they are.
 ODDS_STEPS = np.arange(-3, 3.5, 0.5)[:, None]
 ECHO_TOKENS = 10  # An earlier token that has a choice is evidence if it is this near. Conjuncts tend to be read alike.
@@ -64,13 +71,12 @@ _OTHER_LETTER = 7  # In the pattern of a stem, this code stands for every letter
 
 def open_choices(edits: TokenEdits, tokens: TokenArrays, counts: HashCounts) -> CandidateReadings:
     """Return the candidates, but for those of common tokens that training never split. That spares most of the work."""
-    candidates = edits.candidates(tokens)
     no_affix = np.zeros_like(tokens.forms)
     whole = {"form": tokens.forms, "opening": no_affix, "closing": no_affix}
     keys = hash_features(whole, f"{COUNTED['form']} {COUNTED['reading']}", np.arange(len(tokens)))
     times_seen, times_whole = counts(keys)
     is_open = (times_seen < SETTLED) | (times_whole < times_seen)
-    return candidates.select(is_open[candidates.tokens])
+    return edits.candidates(tokens, is_open)
 
 
 class ReadingEvidence:
@@ -92,7 +98,7 @@ class ReadingEvidence:
 
         Args:
             counts: How often training saw each of the `keys`.
-            lexicon: (n_slots, 3) what is known of words.
+            lexicon: (n_slots, n_columns) what is known of words.
             odds: (n_candidates,) the log odds of an adposition at each one's token.
 
         Returns:
@@ -106,7 +112,11 @@ class ReadingEvidence:
             **self._context_columns(lexicon),
             **self._echo_columns(odds),
         }
-        features = hash_features(columns, TEMPLATES, np.arange(len(odds)))
+        templates = TEMPLATES
+        if lexicon.shape[1] > LEMMA_TAG:
+            columns |= self._lemma_columns(lexicon)
+            templates += LEMMA_TEMPLATES
+        features = hash_features(columns, templates, np.arange(len(odds)))
         return np.concatenate([features, self._odds_features(odds)]), times["form"] == 0
 
     def _affix_columns(self) -> dict[str, Array]:
@@ -180,6 +190,26 @@ class ReadingEvidence:
             "pattern": patterns(starts, ends),
             "pattern_first": patterns.first(starts, ends, 4),
             "pattern_last": patterns.last(starts, ends, 4),
+        }
+
+    def _lemma_columns(self, lexicon: Array) -> dict[str, Array]:
+        """Describe the lemmas that the token and its main word may be, and the stem's root and what follows that."""
+        text = self._tokens.text
+        starts = self._stem_starts
+        ends = self._stem_ends
+        tags = look_up_column(lexicon, text.spans(starts, starts + ROOT_LENGTHS), LEMMA_TAG)
+        tags[starts + ROOT_LENGTHS > ends] = 0
+        longest = (tags > 0).argmax(0)
+        root_tags = tags[longest, np.arange(len(starts))]
+        root_ends = np.minimum(starts + ROOT_LENGTHS[longest, 0], ends)
+        following = self._tokens.starts[self._candidates.tokens + 1]
+        return {
+            "lemma_tag": look_up_column(lexicon, self._columns["main"], LEMMA_TAG),
+            "whole_lemma_tag": look_up_column(lexicon, self._columns["form"], LEMMA_TAG),
+            "root_tag": root_tags,
+            "after_root": np.where(root_tags > 0, text.spans(root_ends, ends), 1),
+            "beyond": np.where(root_tags > 0, np.minimum(ends - root_ends, 5), 6),  # The letters after the root.
+            "before_stop": np.where(text.stops[following], 2, text.kinds[following] >= PUNCTUATION),
         }
 
     def _count_columns(self, times: dict[str, Array], lexicon: Array) -> dict[str, Array]:

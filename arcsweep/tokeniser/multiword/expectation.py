@@ -30,7 +30,7 @@ def adposition_odds(weights: Array, tokens: TokenArrays, lexicon: Array, indices
     Args:
         weights: (n_rows,), from `fit_expectation`.
         tokens: The tokens of a text.
-        lexicon: (n_slots, 3) what is known of words.
+        lexicon: (n_slots, n_columns) what is known of words.
         indices: (n,) the tokens that are asked about.
 
     Returns:
@@ -48,7 +48,7 @@ def fit_expectation(
 
     Args:
         texts: The tokens of each training text.
-        lexicons: The (n_slots, 3) lexicon through which each text is seen.
+        lexicons: The (n_slots, n_columns) lexicon through which each text is seen.
         gold_tags: For each text, the (n_tokens,) numbers of its tokens' tags. Tokens with other tags play no part.
         seed: The seed of the ranker.
 

@@ -43,7 +43,7 @@ class Splitter:
             tokens: Its tokens.
             labels: (n_items,) its labels. `WORD` is put in place wherever a token's words spell it.
             is_kept_whole: (n_items,) flags. A token that starts at such an item is never cut.
-            lexicon: (n_slots, 3) what is known of words.
+            lexicon: (n_slots, n_columns) what is known of words.
 
         Returns:
             The words that do not spell their token, parted by tabs, by the token's offset in `source`.

@@ -22,7 +22,7 @@ def fit_splitter(folds: Sequence[GoldText], lexicons: Sequence[Array], seed: int
 
     Args:
         folds: The parts of the treebank.
-        lexicons: For each fold, the (n_slots, 3) lexicon of the others.
+        lexicons: For each fold, the (n_slots, n_columns) lexicon of the others.
         seed: The seed of the rankers.
     """
     readings = dict.fromkeys(reading for fold in folds for reading in fold.readings.values())

@@ -64,6 +64,16 @@ def test_documents_get_the_librarys_trees_also_after_the_pipeline_is_saved(nlp, 
     assert shown(spacy.load(tmp_path)(texts[0])) == expected[0]
 
 
+def test_a_typeset_text_keeps_its_characters_and_gets_the_tree_of_the_plain_one(nlp):
+    typeset = "We \u200b ran\xad to the \ufb01eld."
+    doc = nlp(typeset)
+    assert doc.text == typeset
+    words = [token for token in doc if token.pos_ != "SPACE"]
+    assert [(word.lemma_, word.dep_) for word in words] == [
+        (word.lemma_, word.dep_) for word in nlp("We ran to the field.")
+    ]
+
+
 def test_spacys_own_tokens_and_earlier_sentence_boundaries_are_kept(folder):
     nlp = spacy.blank("en")
     nlp.add_pipe("arcsweep", config={"model": folder})

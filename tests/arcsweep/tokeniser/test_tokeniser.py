@@ -1,6 +1,5 @@
 import io
 import os
-import random
 import subprocess
 import sys
 import time
@@ -13,75 +12,17 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from udtools import Validator, udeval
+from udtools import udeval
 
 import arcsweep.tokeniser
 from arcsweep import conllu
 from arcsweep.annotation.blocks import read_blocks
-from arcsweep.annotation.sentence import DEPREL, FORM, HEAD, MISC, UPOS, Sentence, blank_word
+from arcsweep.annotation.sentence import MISC
 from arcsweep.files.arrays import save_arrays
 from arcsweep.tokeniser import Tokeniser, rebuild, windows, word_offsets
 from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS
 from arcsweep.tokeniser.training import fit_tokeniser
-
-AWKWARD = [
-    *" \t\r\n\n\x00\x1c\x85\xa0\u2028\ufeff\u200d\u0301\u0338\u1100\u1161\ud800\ufffd>|\\#_=.!。我👩🇫",
-    "\n> ",
-    "\r\n",
-]
-AWKWARD += ["Ann's", "du", "The cat", ". ", ":)", "www.a.org", "a@b.org", "\\s", "\\u0041", "NoSpaceAfter=Yes"]
-texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=25).map("".join)
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
-
-
-def annotated(line):
-    """A sentence from a sketch. `+` joins tokens, `~` joins a token's words, and `token=` spells a contraction."""
-    sentence = Sentence()
-    for chunk in line.split():
-        tokens = chunk.split("+")
-        for place, token in enumerate(tokens, 1):
-            misc, count = "_" if place == len(tokens) else "SpaceAfter=No", len(sentence.words)
-            form, _, spelt = token.rpartition("=")
-            words = spelt.split("~")
-            if len(words) > 1:
-                columns = blank_word(f"{count + 1}-{count + len(words)}", form or "".join(words), misc)
-                sentence.non_word_lines.append((count, "\t".join(columns)))
-            sentence.words += [blank_word(i, w, "_" if words[1:] else misc) for i, w in enumerate(words, count + 1)]
-    return sentence
-
-
-def treebank():
-    rng = random.Random(0)
-    patterns = [
-        "The {0} saw {N}~'s {1}+.",
-        "{N} did~n't see the {0}+, but Dr. {N} did+.",
-        "Is the {0} (+a well+-+fed {1}+) here+?",
-        "We ate du=de~le {0} with the {1}+!",
-    ]
-    nouns, names = ["cat", "dog", "bird", "horse", "fish"], ["Ann", "Bob", "Carla", "Dmitri", "Eve", "Femi"]
-    return [annotated(rng.choice(patterns).format(*rng.sample(nouns, 2), N=rng.choice(names))) for _ in range(200)]
-
-
-@pytest.fixture(scope="module")
-def tokeniser():
-    return fit_tokeniser(treebank())
-
-
-@pytest.fixture(scope="module")
-def validator():
-    return Validator(lang="ud", level=2, output=sys.stderr)
-
-
-def cut(tokeniser, text):
-    return [" ".join(sentence.forms) for sentence in tokeniser.segment([text])]
-
-
-def with_trees(sentences):
-    """CoNLL-U in which each word hangs from the one before."""
-    for sentence in sentences:
-        for index, word in enumerate(sentence.words):
-            word[UPOS], word[HEAD], word[DEPREL] = "X", str(index), "dep" if index else "root"
-    return "".join(map(str, sentences))
+from tests.arcsweep.tokeniser.sketches import AWKWARD, annotated, cut, seeded, texts, treebank, with_trees
 
 
 def test_conventions_are_learnt_and_reach_unseen_words(tokeniser):
@@ -213,10 +154,10 @@ def test_windows_lose_nothing_and_ignore_how_the_text_arrives(tokeniser, text, c
     assert all(form.split() == [form] for sentence in whole for form in sentence.forms)
 
 
-def test_a_line_that_ends_early_favours_a_sentence_end(monkeypatch, tokeniser):
+def test_a_line_that_ends_early_favours_a_sentence_end_in_an_older_tokeniser(monkeypatch, tokeniser):
     monkeypatch.setattr(arcsweep.tokeniser, "SHORT_LINE_BONUS", 100)
     wrapped = "The cat saw the dog with the bird with\nthe horse with the fish with the"
-    assert cut(tokeniser, f"The cat\n{wrapped}") == ["The cat", wrapped.replace("\n", " ")]
+    assert cut(replace(tokeniser, untidy=None), f"The cat\n{wrapped}") == ["The cat", wrapped.replace("\n", " ")]
 
 
 def test_offsets_hold_across_windows(tokeniser):
@@ -232,7 +173,7 @@ def test_a_long_stretch_is_split_between_tokens(tokeniser):
     assert sentences[1].words[0][MISC] == "TokenRange=2998:3001"
 
 
-@pytest.mark.parametrize("unit", ["a", "cats      ", "\u0301\u0323", " "])
+@pytest.mark.parametrize("unit", ["a", "cats      ", "\u0301\u0323", " ", "\u200b"])
 def test_a_megabyte_takes_linear_time(tokeniser, unit):
     text = "a" + unit * (2**20 // len(unit.encode()))
     start = time.process_time()
@@ -264,30 +205,6 @@ def test_real_treebanks_by_the_official_scorer(stem, training_sentences, floors,
     (tmp_path / "gold.conllu").write_text("".join(map(str, gold)), encoding="utf-8")
     scores = udeval.evaluate(*(udeval.load_conllu_file(tmp_path / f"{name}.conllu") for name in ("gold", "cut")))
     assert {name: scores[name].f1 for name, floor in floors.items() if scores[name].f1 < floor} == {}
-
-
-NOUNS = ["lits", "pots", "sacs", "clous", "livres", "verres", "jouets", "fruits"]
-VERBS = [first + last for first in ("tom", "mir", "llev", "dej", "cant", "pint", "lav", "us") for last in ("a", "e")]
-
-
-@pytest.fixture(scope="module")
-def romance(tmp_path_factory):
-    """It has been saved and loaded. `_` in a sketch is a space inside a word."""
-    rng, sentences = random.Random(0), []
-    patterns = [
-        "Il vend des {0}+.",
-        "Le prix des=de~les {0} monte+.",
-        "Ya {verb}ndolo={verb}ndo~lo y {verb}dnos={verb}r~nos hoy+.",
-        "Il vend {number}_000 {0} en 1999 et {number} {1}+.",
-        "Il aime hoc_sinh et sinh {0}+.",
-    ]
-    for _ in range(300):
-        filled = rng.choice(patterns).format(*rng.sample(NOUNS, 2), verb=rng.choice(VERBS), number=rng.randrange(99))
-        sentences.append(annotated(filled))
-        for word in sentences[-1].words:
-            word[FORM] = word[FORM].replace("_", " ")
-    fit_tokeniser(sentences).save(path := tmp_path_factory.mktemp("romance") / "tokeniser")
-    return Tokeniser.load(path)
 
 
 def test_the_sentence_decides_whether_a_token_is_split(romance):
@@ -347,7 +264,8 @@ def test_a_text_among_others_is_cut_as_if_it_came_alone(romance, texts, presegme
         for weights in (romance.word_weights, romance.sentence_weights, romance.splitter.weights)
     )
     splitter = replace(romance.splitter, weights=splits, expectation=splits)
-    erratic = replace(romance, word_weights=words / 3, sentence_weights=sentences, splitter=splitter)
+    untidy = replace(romance.untidy, sentence_weights=-sentences)
+    erratic = replace(romance, word_weights=words / 3, sentence_weights=sentences, splitter=splitter, untidy=untidy)
     alone = erratic.segment_lines if presegmented else erratic.segment
     assert list(erratic.segment_texts(texts, presegmented)) == [list(alone([text])) for text in texts]
 
