@@ -50,7 +50,7 @@ _HOST_ENDING = re.compile(
     re.VERBOSE,
 )
 # The rest of the name. It is matched backwards, from its last dot.
-_HOST = regex.compile(r"(?r)(?<![\w@])(?:[A-Za-z0-9][-A-Za-z0-9]{0,62}\.){0,8}[A-Za-z0-9][-A-Za-z0-9]{1,62}")
+_HOST = regex.compile(r"(?r)(?<![\w@])(?:[A-Za-z0-9][-A-Za-z0-9]{0,62}\.){0,8}[A-Za-z0-9][-A-Za-z0-9]{0,62}")
 
 
 def keep_whole(source: str, text: Characters, labels: Array) -> Array:
@@ -78,7 +78,8 @@ def keep_whole(source: str, text: Characters, labels: Array) -> Array:
 def keep_bare_addresses(source: str, text: Characters, labels: Array, is_kept_whole: Array, lexicon: Array) -> None:
     """Make one token of each address that has no scheme, such as `example.org/a-b`.
 
-    Two letters after a dot are a country's code, unless they are a known word: then a space may be missing.
+    Two letters after a dot are a country's code, unless they follow an initial, or are a known word that
+    lacks its space.
 
     Args:
         source: A text.
@@ -93,7 +94,7 @@ def keep_bare_addresses(source: str, text: Characters, labels: Array, is_kept_wh
             continue
         start, dot, end = text.offsets.searchsorted([host.start(), *ending.span()])
         ends_in_word = look_up_tags(lexicon, text.spans(np.array([dot + 1]), np.array([end])))[0] > 0
-        may_be_two_words = ends_in_word and host[0].isalnum() and not ending["sure"]
+        may_be_two_words = not ending["sure"] and (len(host[0]) == 1 or (ends_in_word and host[0].isalnum()))
         if not may_be_two_words and not is_kept_whole[dot]:
             is_kept_whole[start:end] = True
             _make_token(text, labels, start, end)

@@ -22,7 +22,7 @@ from arcsweep.tokeniser.counts import HashCounts
 from arcsweep.tokeniser.gold_text import GoldText, LabelledText
 from arcsweep.tokeniser.hyphens import hyphen_examples
 from arcsweep.tokeniser.joining import Joiner, after_spaces, join_examples, join_keys
-from arcsweep.tokeniser.labels import SENTENCE, TOKEN
+from arcsweep.tokeniser.labels import NOTHING, SENTENCE, TOKEN
 from arcsweep.tokeniser.lexicon import build_lexicon, count_slots, number_tags
 from arcsweep.tokeniser.lines import TextLines
 from arcsweep.tokeniser.mess.broken_words import broken_words
@@ -30,7 +30,7 @@ from arcsweep.tokeniser.mess.conventions import Conventions
 from arcsweep.tokeniser.mess.passages import messy_pieces
 from arcsweep.tokeniser.multiword.training import fit_splitter
 from arcsweep.tokeniser.sentence_features import sentence_examples
-from arcsweep.tokeniser.sequences import Array, previous_values
+from arcsweep.tokeniser.sequences import Array, next_values, previous_values
 from arcsweep.tokeniser.spacing import NO_SPACE_AFTER
 from arcsweep.tokeniser.spelling import running_text
 from arcsweep.tokeniser.untidy import UntidyModel
@@ -65,7 +65,7 @@ def fit_tokeniser(sentences: Sequence[Sentence], seed: int = 0) -> Tokeniser:
     lexicons = [build_lexicon([other.words for other in folds if other is not fold], n_slots) for fold in folds]
     conventions = Conventions.of(running_text(sentence for fold in folds for sentence in fold.sentences))
     lessons = list(_lessons(folds, lexicons, conventions, seed))
-    tidy_weights, untidy_weights = _fit_sentence_classifiers(lessons, seed)
+    tidy_weights, untidy_weights = _fit_sentence_classifiers(lessons, conventions, seed)
     return Tokeniser(
         word_weights=_fit_word_classifier(lessons, seed),
         sentence_weights=tidy_weights,
@@ -114,7 +114,7 @@ def _fit_word_classifier(lessons: Sequence[_Lesson], seed: int) -> Array:
     for lesson in lessons:
         examples = word_examples(lesson.text, lesson.lexicon, knows_mess=True)
         if lesson.is_rewritten:
-            is_letter = (lesson.text.kinds >= LOWER) & (lesson.text.kinds <= CASELESS)
+            is_letter = _is_letter(lesson.text)
             is_inner = is_letter[examples.places - 1] & is_letter[examples.places]
             examples = examples.select(~is_inner | (rng.random(len(is_inner)) < INNER_SHARE))
         texts.append(examples)
@@ -122,10 +122,10 @@ def _fit_word_classifier(lessons: Sequence[_Lesson], seed: int) -> Array:
     return fit_classifier(texts, answers, n_classes=3, seed=seed)
 
 
-def _fit_sentence_classifiers(lessons: Sequence[_Lesson], seed: int) -> tuple[Array, Array]:
+def _fit_sentence_classifiers(lessons: Sequence[_Lesson], conventions: Conventions, seed: int) -> tuple[Array, Array]:
     """Return the weights for tidy places, and those for untidy ones, which are learnt from every place.
 
-    From a rewritten text, the first learn only what follows a stop or a face. The rest would repeat the treebank.
+    Of a rewritten text, the first see only what follows a new kind of ending. The rest would repeat the treebank.
     """
     texts = []
     answers = []
@@ -138,21 +138,29 @@ def _fit_sentence_classifiers(lessons: Sequence[_Lesson], seed: int) -> tuple[Ar
         answers.append(is_start)
         teaches_tidy = np.ones(len(is_start), bool)
         if lesson.is_rewritten:
-            teaches_tidy = ~is_untidy & _follows_ending(lesson.text, examples.places)
+            teaches_tidy = ~is_untidy & _follows_new_ending(lesson, examples.places, conventions)
         tidy_texts.append(examples.select(teaches_tidy))
         tidy_answers.append(is_start[teaches_tidy])
     tidy_weights = fit_classifier(tidy_texts, tidy_answers, n_classes=2, seed=seed)
     return tidy_weights, fit_classifier(texts, answers, n_classes=2, seed=seed)
 
 
-def _follows_ending(text: Characters, places: Array) -> Array:
-    """Flag those of (n_places,) items that follow a stop or a face, with or without a space."""
+def _follows_new_ending(lesson: _Lesson, places: Array, conventions: Conventions) -> Array:
+    """Flag those of (n_places,) items that follow a face, an abbreviation, or a stop that a letter touches."""
+    text = lesson.text
     eyes = text.among(":;")
     ends_emoticon = text.among("()d") & (previous_values(eyes) | np.roll(eyes, 2))
-    is_ending = text.stops | text.emoji | ends_emoticon
+    may_end_abbreviation = text.stops & ((lesson.labels == NOTHING) | conventions.splits_abbreviations)
+    touches_letter = text.stops & next_values(_is_letter(text))
+    is_ending = text.emoji | ends_emoticon | may_end_abbreviation | touches_letter
     before = places - 1 - (text.kinds[places - 1] == SPACE)
     follows_ending: Array = is_ending[before]
     return follows_ending
+
+
+def _is_letter(text: Characters) -> Array:
+    is_letter: Array = (text.kinds >= LOWER) & (text.kinds <= CASELESS)
+    return is_letter
 
 
 def _fit_hyphen_classifier(folds: Sequence[GoldText], lexicons: Sequence[Array], seed: int) -> Array:

@@ -9,7 +9,7 @@ hashes depend on its position, so new ones go last, and a stored tokeniser says 
 
 import numpy as np
 
-from arcsweep.tokeniser.characters import CASELESS, DIGIT, IDEOGRAPH, LOWER, PARAGRAPH, SPACE, Characters
+from arcsweep.tokeniser.characters import CASELESS, DIGIT, IDEOGRAPH, LOWER, PARAGRAPH, SPACE, UPPER, Characters
 from arcsweep.tokeniser.classifier import BoundaryExamples
 from arcsweep.tokeniser.hashing import hash_features
 from arcsweep.tokeniser.labels import NOTHING, TOKEN
@@ -32,6 +32,7 @@ TEMPLATES = """
 # These follow, in a tokeniser that knows messy text. They tell an abbreviation's stop from a sentence's.
 MESS_TEMPLATES = """
     stem-1,code0,next_case0 stem-1,length-1,shape_head-1,code0,next_shape0 shape_head-1,run_tag-1,code0,after_tag0
+    code-1,after_tag-1 shape_head-1,code0,cases_around0
 """
 _INNER_PUNCTUATION = ".,:'-_/&@"  # The rule leaves these inside a word or a number.
 
@@ -149,8 +150,10 @@ def _stop_columns(
     stops = np.flatnonzero(text.stops)
     gaps = chunks.ends[stops]
     next_chunks = np.where(text.kinds[gaps] == PARAGRAPH, gaps, gaps + 1)
-    stem, next_case, after_tag = np.zeros((3, len(text.kinds)), np.int64)
+    stem, next_case, cases_around, after_tag = np.zeros((4, len(text.kinds)), np.int64)
     stem[stops - 1] = 1 + 2 * look_up_column(lexicon, runs.hashes[stops - 1], BEGINS) + (run_tags[stops - 1] > 0)
     next_case[stops] = 1 + 8 * text.kinds[next_chunks] + look_up_column(lexicon, runs.hashes[next_chunks], CAPITALS)
+    previous_chunks = chunks.starts[chunks.starts[stops] - 2]
+    cases_around[stops] = 2 * next_case[stops] + (text.kinds[previous_chunks] == UPPER)
     after_tag[stops] = 1 + 2 * text.kinds[stops + 1] + (run_tags[stops + 1] > 0)
-    return {"stem": stem, "next_case": next_case, "after_tag": after_tag}
+    return {"stem": stem, "next_case": next_case, "cases_around": cases_around, "after_tag": after_tag}

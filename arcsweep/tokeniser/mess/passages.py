@@ -12,7 +12,7 @@ PASSAGE_SENTENCES = (2, 8)  # The fewest and the most.
 # The weight of each manner.
 CASINGS = {"as written": 15, "lower starts": 2, "lower": 1, "title": 1, "upper": 1}
 LAYOUTS = {"prose": 8, "wrapped": 4, "a sentence a line": 4, "headings": 4, "names of things": 1}
-STOPS = {"as written": 5, "left out": 2, "no space after": 2, "faces": 1}
+STOPS = {"as written": 1, "left out": 2, "no space after": 3, "faces": 2}
 FACE_SHARE = 0.7  # In a passage with faces, this share of the sentences have one.
 
 

@@ -14,8 +14,8 @@ Pieces = list[GoldPiece]
 FULL_STOPS = ".。।۔։።"
 FACES = ["😀", "😀", "😀", "😀😀", ":)", ":(", ";)", ":-)", ":D"]  # The sentence classifier sees all emoji as one.
 # The chances that a word is abbreviated: before a number, as a title before a name, and anywhere else.
-ABBREVIATED_BEFORE_NUMBER = 0.5
-ABBREVIATED_TITLE = 0.15
+ABBREVIATED_BEFORE_NUMBER = 0.7
+ABBREVIATED_TITLE = 0.2
 ABBREVIATED_ELSEWHERE = 0.015
 FILE_NAME_SHARE = 0.01  # The share of nouns that become the names of files.
 DECIMAL_SHARE = 0.1  # The share of whole numbers that get decimals.
@@ -64,11 +64,12 @@ def with_face(pieces: Pieces, rng: Random) -> Pieces:
 
 
 def with_abbreviations(pieces: Pieces, conventions: Conventions, rng: Random) -> Pieces:
-    """Shorten a few words that a space and another word follow, and give each a full stop."""
-    changed = []
+    """Shorten a few words that come before another word and not after a name, and give each a full stop."""
+    changed: Pieces = []
     for piece, gap, following in zip(pieces, pieces[1:], pieces[2:], strict=False):
         may_shorten = gap.label == GAP and len(piece.text) > 4 and piece.text.isalpha() and piece.text[-1].islower()
-        if not may_shorten or rng.random() >= _abbreviation_chance(piece, following):
+        follows_name = len(changed) > 1 and changed[-2].tag == "PROPN"
+        if not may_shorten or follows_name or rng.random() >= _abbreviation_chance(piece, following):
             changed.append(piece)
             continue
         short = _shortened(piece.text, rng.choice([2, 3, 3, 3, 4, 4, 5, 6]), rng)
