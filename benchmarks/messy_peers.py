@@ -37,7 +37,7 @@ class SpacyPeer:
             if tokens:
                 doc = Doc(self._nlp.vocab, [token.text for token in tokens])
                 for kept, token in zip(doc, tokens, strict=True):
-                    kept.norm = token.norm  # The tokenizer knows, for one, that "n't" is "not".
+                    kept.norm_ = token.norm_  # The tokenizer knows, for one, that "n't" is "not".
                 docs.append(doc)
                 offsets_by_doc.append([paragraph.start() + token.idx for token in tokens])
         parsed = zip(self._nlp.pipe(docs, batch_size=256), offsets_by_doc, strict=True)

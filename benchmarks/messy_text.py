@@ -18,14 +18,14 @@ import typer
 
 import arcsweep
 from arcsweep.annotation.keep import Keep
-from arcsweep.annotation.sentence import FORM, HEAD, ID, MISC, Sentence, surface_tokens
+from arcsweep.annotation.sentence import FORM, HEAD, ID, MISC, UPOS, Sentence, surface_tokens
 from arcsweep.conllu import read_gold
 from arcsweep.evaluation import conll18
 from arcsweep.model import Model
 from arcsweep.pipeline.completion import annotated
 from arcsweep.results.tables import Cell, Table
 from benchmarks.messy_peers import SpacyPeer, UdpipePeer
-from benchmarks.spoiling import KINDS, MAY_BE_CUT, WrittenToken, as_sentence, spoil
+from benchmarks.spoiling import KINDS, LIST_NUMBER, WrittenToken, as_sentence, spoil
 from platform.cli import new_app, reporting
 
 METRICS = ["Sentences", "Words", "UPOS", "XPOS", "Lemmas", "LAS"]
@@ -80,15 +80,15 @@ def score(text: str, gold: Sequence[Sentence], system: Sequence[Sentence]) -> di
     """Return the F1 scores of a parse of a text. Each of the system's tokens must have its `TokenRange`."""
     gold_tokens = [token for sentence in gold for token, _ in surface_tokens(sentence)]
     gold_forms = [_visible(token[FORM]) for token in gold_tokens]
-    free_cuts: set[int] = set()  # Places are counted in visible characters.
+    in_list_numbers: set[int] = set()  # Places are counted in visible characters.
     for token, (start, end) in zip(gold_tokens, pairwise(accumulate(map(len, gold_forms), initial=0)), strict=True):
-        if token[MISC] == MAY_BE_CUT:
-            free_cuts.update(range(start + 1, end))
+        if token[MISC] == LIST_NUMBER:
+            in_list_numbers.update(range(start, end))
 
     tokens = [token for sentence in system for token, _ in surface_tokens(sentence)]
     starts = [int(_TOKEN_START.findall(token[MISC])[0]) for token in tokens]
     forms = [_visible(text[start:end]) for start, end in pairwise([*starts, len(text)])]
-    mended = _without_cuts(_with_forms(system, forms), free_cuts)
+    mended = _with_usual_list_numbers(_with_forms(system, forms), in_list_numbers)
     gold_sentences = list(map(as_sentence, _with_forms(gold, gold_forms)))
     return conll18.score(gold_sentences, list(map(as_sentence, mended))).f1
 
@@ -111,8 +111,13 @@ def _with_forms(sentences: Sequence[Sentence], token_forms: list[str]) -> list[l
     return copies
 
 
-def _without_cuts(sentences: list[list[WrittenToken]], cuts: set[int]) -> list[list[WrittenToken]]:
-    """Join each token that starts at one of these places to the one before it, unless some word depends on it."""
+def _with_usual_list_numbers(sentences: list[list[WrittenToken]], places: set[int]) -> list[list[WrittenToken]]:
+    """Let either English treebank's way with a list's number be right: "1." is one word or two, and `X` or `NUM`.
+
+    Args:
+        sentences: A system's tokens, which may be changed.
+        places: Those of the visible characters that are in such numbers.
+    """
     place = 0
     joined = []
     for sentence in sentences:
@@ -120,7 +125,9 @@ def _without_cuts(sentences: list[list[WrittenToken]], cuts: set[int]) -> list[l
         tokens: list[WrittenToken] = []
         for token in sentence:
             is_leaf = all(word[ID] not in heads and word[HEAD] != "0" for word in token.words)
-            if tokens and place in cuts and is_leaf:
+            if place in places and token.words[0][UPOS] == "X":
+                token.words[0][UPOS] = "NUM"
+            if tokens and is_leaf and {place - 1, place} <= places:
                 tokens[-1].text += token.text
             else:
                 tokens.append(token)

@@ -20,7 +20,7 @@ from arcsweep.annotation.sentence import (
     surface_tokens,
 )
 
-MAY_BE_CUT = "MayBeCut=Yes"  # The MISC of a gold word whose parts a system may give as words of their own.
+LIST_NUMBER = "ListNumber=Yes"  # The MISC of the numbers that are added.
 WIDTH = 72  # The width of hard-wrapped text.
 COLUMN_WIDTH = 45  # The width of text that is hyphenated, as in a column of print.
 HEADING_WORDS = 10  # The most tokens in a heading.
@@ -233,12 +233,12 @@ def _bullets(paragraph: Paragraph, rng: Random) -> None:
 
 
 def _numbered(paragraph: Paragraph, rng: Random) -> None:
-    """Number the sentences. Treebanks disagree on whether a number and its stop are one word, so either will do."""
+    """Put each sentence on a line of its own, after its number."""
     for number, sentence in enumerate(paragraph, 1):
         sentence[-1].gap = "\n"
         marker = _added_token(sentence, f"{number}.", "NUM", "LS", "discourse", " ")
         marker.words[0][LEMMA] = "_"  # The scorer then takes any lemma.
-        marker.words[0][MISC] = MAY_BE_CUT
+        marker.words[0][MISC] = LIST_NUMBER
         sentence.insert(0, marker)
 
 
