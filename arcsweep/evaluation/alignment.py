@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import regex
 
+from arcsweep.annotation.plain import plain_text
 from arcsweep.annotation.sentence import FORM, Sentence, surface_tokens
 
 Span = tuple[int, int]  # A start and an end in `Text.characters`.
@@ -56,7 +57,7 @@ class Text:
 
 
 def _decomposed_form(columns: list[str]) -> str:
-    return unicodedata.normalize("NFD", columns[FORM])
+    return unicodedata.normalize("NFD", plain_text(columns[FORM]))
 
 
 def align(gold: Sequence[SpannedWord], system: Sequence[SpannedWord]) -> Iterator[tuple[int, int]]:

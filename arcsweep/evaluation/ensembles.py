@@ -16,7 +16,6 @@ from arcsweep.grammar import NO_GRAMMAR, Grammar
 from arcsweep.model.arcs import Annotator
 from arcsweep.parsers.ensemble.ballot import Ballot
 from arcsweep.parsers.ensemble.parser import EnsembleParser
-from arcsweep.parsers.graph.prediction import EVERY_WORD
 from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 
 FOLDS = 5
@@ -164,9 +163,10 @@ class _DevChunk:
         A label counts only where the head is right. So a candidate's scores for those arcs serve every ensemble.
         """
         gold_heads = np.maximum(self._gold.heads, 0)  # A word with no gold head does not count.
+        words = np.arange(len(gold_heads))
         for index in members:
             if index not in self._gold_arc_logits:
-                self._gold_arc_logits[index] = self._ballot(index).label_logits(EVERY_WORD, gold_heads)
+                self._gold_arc_logits[index] = self._ballot(index).label_logits(words, gold_heads)
         logits = np.mean([self._gold_arc_logits[index] for index in members], axis=0)
         return self._everyone.classes.best_labels(logits, gold_heads)
 

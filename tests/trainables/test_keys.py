@@ -1,5 +1,7 @@
 """A job's key never changes once released, or stored sweeps would train again. These values are the first release's."""
 
+from dataclasses import replace
+
 import pytest
 
 from arcsweep.family import find_family
@@ -51,7 +53,10 @@ def test_the_key_of_each_kind_of_job_at_its_defaults():
 )
 def test_the_hash_of_each_kind_of_dataset(tmp_path, options, trees, expected):
     spec = new_spec(Home.at(tmp_path), Request(corpus="sample", **options), 2)
-    assert spec.data_hash(FreshDataset(trees=trees, words=VectorTable(name="sample"), tagger=0)) == expected
+    stored = replace(spec, settings=spec.settings.model_copy(update={"taggers_restyle": False}))
+    dataset = FreshDataset(trees=trees, words=VectorTable(name="sample"), tagger=0)
+    assert stored.data_hash(dataset) == expected
+    assert (spec.data_hash(dataset) == expected) == spec.request.gold_tags
 
 
 def test_a_key_added_after_release_counts_only_away_from_its_default():
@@ -59,15 +64,19 @@ def test_a_key_added_after_release_counts_only_away_from_its_default():
         own: int = 1
 
     released = TaggerConfig.released_keys.split()
-    assert list(TaggerConfig.identity(dict(TaggerConfig()))) == released
-    assert list(TaggerConfig.identity(dict(TaggerConfig(vectors=False)))) == [*released, "vectors"]
-    assert list(FromAnotherPackage.identity(dict(FromAnotherPackage()))) == [*released, "own"]
+    earlier = TaggerConfig.earlier_values
+    assert list(TaggerConfig.identity(dict(TaggerConfig(**earlier)))) == released
+    assert list(TaggerConfig.identity(dict(TaggerConfig(vectors=False, **earlier)))) == [*released, "vectors"]
+    assert list(FromAnotherPackage.identity(dict(FromAnotherPackage(**earlier)))) == [*released, "own"]
 
 
 def test_a_default_that_trains_in_a_new_way_has_a_new_key():
     earlier = parser("biaffine")
-    present = earlier.but(config=find_family("biaffine").config_type().model_dump())
-    assert present.key == "166b1830222116b08807" != earlier.key
+    config_type = find_family("biaffine").config_type
+    with_new_reading = earlier.but(config=config_type(restyle_rate=0).model_dump())
+    present = earlier.but(config=config_type().model_dump())
+    assert with_new_reading.key == "166b1830222116b08807"
+    assert len({earlier.key, with_new_reading.key, present.key}) == 3
 
 
 @pytest.mark.parametrize("pooling", ["first", "ends"])

@@ -127,7 +127,7 @@ def test_the_jackknife_tags_each_fold_by_a_tagger_that_saw_none_of_it(tmp_path):
     bank = to_treebank(sentences)
 
     def tagger(learnt_from):
-        def tag(part, vectors):
+        def tag(part, vectors, lexicon):
             assert not set(sentence_keys(part)) & set(sentence_keys(learnt_from))
             return part
 

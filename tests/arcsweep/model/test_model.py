@@ -243,3 +243,11 @@ def test_a_model_from_another_release_gives_a_clear_error(copy, change, cause):
     (copy / "manifest.json").write_text(json.dumps(json.loads((copy / "manifest.json").read_text()) | change))
     with pytest.raises(InputError, match=cause):
         arcsweep.load(copy)
+
+
+def test_typeset_words_get_the_analysis_of_plain_ones(exported, inflecting):
+    model = arcsweep.load(exported / "compact")
+    plain = [sentence.forms for sentence in inflecting.dev[:20]]
+    typeset = [[f"{form[0]}\xad{form[1:]}\u200b".replace("fi", "ﬁ") for form in forms] for forms in plain]
+    expected = [replace(tree, words=words) for tree, words in zip(model.parse(plain), typeset, strict=True)]
+    assert model.parse(typeset) == expected

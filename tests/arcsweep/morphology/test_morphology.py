@@ -124,7 +124,7 @@ def test_features_suit_a_tag_that_is_kept(folders, inflecting, family):
     for word in (word for sentence in sentences for word in sentence.words):
         word[UPOS] = "VERB"
     parsed = arcsweep.load(folders / family).analyse(to_treebank(sentences), keep_tags=True)[0]
-    assert set(parsed.column("feats").values) <= {"Tense=Past", "Tense=Pres"}
+    assert set(parsed.column("feats").tolist()) <= {"Tense=Past", "Tense=Pres"}
 
 
 @pytest.mark.parametrize(("lacking", "left"), [((LEMMA,), ["feats"]), ((FEATS,), ["lemmas"]), ((LEMMA, FEATS), [])])

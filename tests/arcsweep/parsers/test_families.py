@@ -12,7 +12,12 @@ from arcsweep.annotation.trees import find_cycle
 from arcsweep.errors import InputError
 from arcsweep.evaluation.scoring import tally
 from arcsweep.family import ENTRY_POINT, VECTOR_SOURCES, Training, find_family
-from arcsweep.model.arcs import parse_tagged
+from arcsweep.grammar import Grammar
+from arcsweep.grammar.checking import CodedTrees, broken_rules
+from arcsweep.grammar.rules import TreeRules
+from arcsweep.model.arcs import Annotator, parse_tagged
+from arcsweep.tagger.config import TaggerConfig
+from arcsweep.tagger.training import train_tagger
 from arcsweep.treebank import Column, Treebank
 from arcsweep.vectors import Vectors
 
@@ -125,3 +130,24 @@ def test_a_misspelt_setting_is_refused(family):
     key = next(iter(family.config_type.model_fields))
     with pytest.raises(InputError, match=f"Did you mean '{key}'"):
         family.config_type.check({f"{key}x": 1}, "space.yaml")
+
+
+@pytest.fixture(scope="module")
+def tagger(train):
+    return train_tagger(TaggerConfig(hidden=32, min_steps=100, epochs=1), Training(train, Vectors.none()))
+
+
+def test_jumbled_words_get_trees_that_keep_the_rules_of_the_training_trees(parser, tagger, train, sample):
+    needs_tags = getattr(parser, "capabilities", families.Capabilities()).needs_tags
+    rules = TreeRules.of(train)
+    order = np.random.default_rng(0).permutation(len(sample.dev.heads))
+    jumbled = sample.dev.rearranged(sample.dev.starts, order, sample.dev.heads)
+
+    def breaks(grammar):
+        bank, _ = Annotator(parser, grammar, tagger if needs_tags else None).annotate(jumbled)
+        assert not any(heads.count(0) != 1 or find_cycle(heads) for heads in bank.split(bank.heads.tolist()))
+        broken, _ = broken_rules(CodedTrees.of(bank, np.zeros(len(order), np.int32)), rules.rule_set)
+        return np.count_nonzero(broken)
+
+    assert breaks(Grammar()) > 0
+    assert breaks(Grammar(rules)) == 0

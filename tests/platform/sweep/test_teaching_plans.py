@@ -233,9 +233,9 @@ def test_a_teacher_that_exists_is_not_trained_and_must_not_change(planned, repla
 def test_only_shards_that_no_earlier_limit_labelled_are_labelled(planned, tmp_path, monkeypatch):
     monkeypatch.setattr(unlabelled, "SHARD_WORDS", 4)
     monkeypatch.setattr(Shared, "of", lambda value: SimpleNamespace(get=lambda: value))
-    monkeypatch.setattr(labelling, "parse_tagged", lambda parser, bank: (labelled.append(bank) or bank, None))
     (tmp_path / "lines").write_text("".join(f"word {number}\n" for number in range(200)))
-    model = SimpleNamespace(family="compact", parser=None, tag=lambda bank: bank, build=lambda device: model)
+    model = SimpleNamespace(family="compact", build=lambda device: model)
+    model.analyse = lambda bank: (labelled.append(bank) or bank, None)
     model.without_morphology = lambda: model
 
     def stream(jobs):

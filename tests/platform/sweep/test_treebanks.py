@@ -38,6 +38,7 @@ def data(sample, inflecting, write_treebank, tmp_path_factory):
         for split, part in parts.items():
             write_treebank(folder / f"UD_{name}/{code}-ud-{split}.conllu", part)
     (folder / "space.yaml").write_text(SPACE)
+    (folder / "lexicon.tsv").write_text("C++\tcpp\tNOUN\n")
     return folder
 
 
@@ -45,6 +46,7 @@ def data(sample, inflecting, write_treebank, tmp_path_factory):
 def both(data, sweep, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     options = ["--task", "compact", "--space", data / "space.yaml", "--name", "two", "--json", "--parallel", 1]
+    options += ["--lexicon", data / "lexicon.tsv", "--licence", f"{data / 'lexicon.tsv'}=CC0-1.0"]
     done = sweep("--corpus", "ud:French-Rich,Basque-Plain", "--data", data, "--home", home, *options)
     rich, plain = json.loads(done.stdout)["sweeps"]
     return SimpleNamespace(home=home, rich=rich, plain=plain, registry=Registry.open(Home.at(home), None))
@@ -65,6 +67,14 @@ def test_each_treebank_has_its_own_sweep_model_and_row(both, capsys):
     print_treebanks([SweepResult(**one) for one in (both.rich, both.plain)])
     (row,) = (line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("French-Rich"))
     assert row[12] == f"{both.rich['domains']['general']['conll18']['Lemmas']:.2f}"
+
+
+def test_a_model_keeps_the_sweeps_lexicon_and_the_rules_of_its_treebank(both):
+    model = both.registry.load(both.registry.resolve(both.rich["domains"]["general"]["model"]))
+    (tree,) = model.parse_text("C++")
+    assert (tree.words, tree.lemmas, tree.upos) == (["C++"], ["cpp"], ["NOUN"])
+    assert model.manifest.licences["the lexicon in lexicon.tsv"] == "CC0-1.0"
+    assert "one subject" in model.grammar.rules.kept
 
 
 def test_the_raw_text_scores_are_those_of_the_file_and_are_in_mlflow(both, data, invoke):

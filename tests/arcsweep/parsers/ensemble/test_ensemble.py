@@ -18,7 +18,7 @@ from arcsweep.decoders import decode_sparse
 from arcsweep.errors import InputError
 from arcsweep.family import ENSEMBLE, Training, capabilities, families_with, family_names, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
-from arcsweep.model.arcs import parse_tagged
+from arcsweep.model.arcs import Annotator, parse_tagged
 from arcsweep.model.inventory import inventory_of
 from arcsweep.model.neighbours import find_neighbours
 from arcsweep.parsers.ensemble.parser import EnsembleParser
@@ -127,7 +127,8 @@ def test_lemmas_and_features_are_the_first_members_for_the_ensembles_tags(noisy_
     first, *others = noisy_parsers("compact", 3)
     bank = gold.words_alone()
     ours = EnsembleParser.of([first, *others]).parse(bank)
-    given_our_tags = first.parse(replace(bank, upos=ours.tags[0]))
+    tagged = replace(bank, upos=ours.tags[0], xpos=ours.tags[1])
+    given_our_tags, _ = Annotator(first).annotate(tagged, keep_tags=True)
     for name in ("lemmas", "feats"):
         assert ours.morphology[name].tolist() == given_our_tags.morphology[name].tolist()
     assert ours.morphology["feats"].tolist() != first.parse(bank).morphology["feats"].tolist()

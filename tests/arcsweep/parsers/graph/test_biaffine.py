@@ -164,7 +164,7 @@ def test_a_frozen_encoder_reads_each_sentence_once_and_stays_as_it_was(fit, samp
     monkeypatch.setattr(
         BiaffineNetwork, "words", lambda self, batch: sizes.append(len(batch.firsts)) or words(self, batch)
     )
-    parser = list(fit(encoder_learning_rate=0))[-1].parser
+    parser = list(fit(encoder_learning_rate=0, restyle_rate=0))[-1].parser
     assert sum(sizes) == 30
     assert tally(sample.dev, parse_tagged(parser, sample.dev)[0]).scores()["las"] > 70
     pretrained = open_encoder(small_biaffine["encoder"])[0].state_dict()

@@ -10,6 +10,7 @@ from arcsweep.corpora.folds import folds_in
 from arcsweep.evaluation.scoring import pool, tally
 from arcsweep.family import Arcs
 from arcsweep.treebank import Column
+from arcsweep.vectors import Vectors
 from platform.store.home import Home
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Journal, Result
@@ -33,7 +34,8 @@ def test_every_score_is_that_of_all_folds_together_and_a_missing_column_scores_0
     spec = new_spec(Home.at(tmp_path), Request(train=train, folds=3, task="compact"), 2)
     inputs, journal = spec.inputs, Journal(tmp_path)
     (gold,) = inputs.dev.values()
-    data = TrialData(gold, {"custom": gold.without_morphology()}, inputs.dev, None, metrics=inputs.metrics)
+    table = SimpleNamespace(get=Vectors.none)
+    data = TrialData(gold, {"custom": gold.without_morphology()}, inputs.dev, table, metrics=inputs.metrics)
     job = parser_job(spec, "compact", FreshDataset(), {})
     for part in Folds(spec, journal).expanded(iter([job]), id):
         if isinstance(part, FitParser):

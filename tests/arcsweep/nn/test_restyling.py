@@ -1,0 +1,49 @@
+"""Training sentences in other styles keep their annotation."""
+
+import numpy as np
+import pytest
+
+from arcsweep.annotation.trees import find_cycle
+from arcsweep.nn.headlines import headlines
+from arcsweep.nn.restyling import restyle
+from tests.arcsweep.grammar.test_rules import trees
+
+PAST = (
+    "The/DET/2/det/the bank/NOUN/4/nsubj/bank has/AUX/4/aux/have cut/VERB/0/root/cut/VerbForm=Part "
+    "its/PRON/6/nmod:poss/its rates/NOUN/4/obj/rate ./PUNCT/4/punct/."
+)
+PRESENT = "She/PRON/2/nsubj/she cuts/VERB/0/root/cut/Person=3|Tense=Pres|VerbForm=Fin ./PUNCT/2/punct/."
+ITEM = "-/PUNCT/2/punct/- Go/VERB/0/root/go"
+
+
+def texts(bank):
+    return [" ".join(forms) for forms in bank.split(bank.forms.tolist())]
+
+
+def test_a_headline_is_short_and_in_the_present():
+    shortened, _ = headlines(trees(PAST, PRESENT))
+    assert texts(shortened) == ["bank cuts rates"]
+    assert (shortened.heads.tolist(), shortened.labels.tolist()) == ([2, 0, 2], ["nsubj", "root", "obj"])
+    assert "Tense=Pres" in shortened.column("feats").tolist()[1]
+
+
+def test_every_style_comes_and_each_word_keeps_its_annotation():
+    bank = trees(*[PAST, PRESENT, ITEM] * 200)
+    restyled, words = restyle(bank, 0.5, np.random.default_rng(0))
+    styles = {"She cuts .", "she cuts", "She Cuts .", "SHE CUTS .", "• she cuts .", "Bank Cuts Rates"}
+    assert styles <= set(texts(restyled))
+    assert not any(text[0].isdigit() for text in texts(restyled))  # The treebank does not show how to annotate that.
+    assert restyled.upos.tolist() == bank.upos.take(words).tolist()
+    assert restyled.column("lemmas").tolist() == bank.column("lemmas").take(words).tolist()
+
+    assert not any(find_cycle(heads) for heads in restyled.split(restyled.heads.tolist()))
+    is_dependent = restyled.heads > 0
+    head_tags = restyled.upos.take(restyled.head_words[is_dependent]).tolist()
+    assert head_tags == bank.upos.take(bank.head_words[words[is_dependent]]).tolist()
+
+
+@pytest.mark.parametrize("sentence", [PAST, "word/NOUN/_/_", "./PUNCT/0/root"])
+def test_no_sentence_is_lost(sentence):
+    bank = trees(*[sentence] * 50)
+    assert len(restyle(bank, 1, np.random.default_rng(0)).bank) >= 50
+    assert restyle(bank, 0, None).bank is bank
