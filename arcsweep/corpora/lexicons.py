@@ -12,9 +12,8 @@ from arcsweep.treebank import Treebank
 
 _IRREGULAR_FORMS = Path(__file__).with_name("english_irregular.tsv")
 _PENN_TAGS = {"VBD", "VBN", "NNS"}
-LISTED_WORDS_A_GOLD_WORD = (
-    0.5  # A network learns from at most so many of a lexicon's words. More would swamp the trees.
-)
+# A network learns from at most so many of a lexicon's words. More would swamp the trees.
+LISTED_WORDS_A_GOLD_WORD = 0.5
 
 
 def english_irregular_forms(train: Treebank) -> Lexicon:

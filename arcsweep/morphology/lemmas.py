@@ -29,7 +29,7 @@ _APOSTROPHE = re.compile("['’]")
 _DIGITS = re.compile(r"\d")
 _LETTER_OF_ANY_SCRIPT = re.compile(r"[^\W\d_]")
 # A URL, a path, an e-mail address, a handle, a hashtag, or a name with a dot in it, as a site's or a file's has.
-_ADDRESS = re.compile(r"://|@|^#\w|\w/\w+/|\w\w\.[^\W\d]{2}")
+_ADDRESS = re.compile(r"://|@|^#\w|\w[./]\w+/|\w\w\.[^\W\d]{2}")
 
 
 class Lemmatiser:
