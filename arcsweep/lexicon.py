@@ -1,5 +1,6 @@
 """A user's lexicon: the analyses that each of some words may have."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from unicodedata import normalize
 
-from arcsweep.annotation.plain import plain_form
+from arcsweep.annotation.plain import lower, usual_spelling
 from arcsweep.annotation.universal import UNIVERSAL_TAGS
 from arcsweep.errors import InputError
 from arcsweep.files.hashes import digest
@@ -20,6 +21,9 @@ from arcsweep.treebank import Column, Treebank
 UNKNOWN = "_"
 MAX_LINES = 5_000_000
 _COLUMNS = "form, lemma, UPOS, XPOS and features"
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_TWO_CELLS = re.compile(r"[^\W\d][,;]")
+_FEATURE = re.compile(r"\w+=\w")
 
 
 class Analysis(NamedTuple):
@@ -48,7 +52,7 @@ class Lexicon(PicklesWithoutCaches):
     """Words with their analyses. `bool()` of it is False if it has none.
 
     Attributes:
-        entries: The analyses of each form.
+        entries: The analyses of each form, which is in its `usual_spelling`.
         tag_lines: For each UPOS that is not one of UD's, the file and the line that first gave it.
     """
 
@@ -80,7 +84,31 @@ class Lexicon(PicklesWithoutCaches):
                 tag_lines.setdefault(analysis.upos, f"{source}, line {number}")
         if not analyses:
             raise InputError(f"{source} has no words. Each line of a lexicon has {_COLUMNS}, with tabs between them.")
-        return cls({form: tuple(distinct) for form, distinct in analyses.items()}, tag_lines)
+        lexicon = cls({form: tuple(distinct) for form, distinct in analyses.items()}, tag_lines)
+        if lexicon._has_commas_for_tabs():
+            raise InputError(f"{source} has commas or semicolons between its columns. Save it with tabs.")
+        return lexicon
+
+    def _has_commas_for_tabs(self) -> bool:
+        """Say whether most of its forms stand alone on their lines, and look like several cells."""
+        bare_forms = (form for form, analyses in self.entries.items() if analyses == (Analysis(),))
+        return sum(1 for form in bare_forms if _TWO_CELLS.search(form)) > len(self.entries) / 2
+
+    def listed_form(self, form: str) -> str | None:
+        """Return the form under which a word is listed: its usual spelling, or else that in lower case."""
+        if not form.isascii():
+            form = usual_spelling(form)
+        if form in self.entries:
+            return form
+        lowered = lower(form)
+        if lowered not in self.entries:
+            lowered = lower(form.replace("I", "ı"))  # As in Turkish.
+        return lowered if lowered in self.entries else None
+
+    @cached_property
+    def auxiliaries(self) -> frozenset[str]:
+        """The lemmas that it gives to words tagged `AUX`."""
+        return frozenset(analysis.lemma for _, analysis in self if analysis.upos == "AUX") - {UNKNOWN}
 
     def __bool__(self) -> bool:
         return bool(self.entries)
@@ -138,7 +166,7 @@ def one_word_sentences(words: Iterable[tuple[str, Analysis]], columns: Collectio
 
 def _parse_line(line: str) -> tuple[str, Analysis]:
     """Return a line's form and analysis, or raise a `ValueError` that says what is wrong with it."""
-    form, *cells = (cell.strip() for cell in normalize("NFC", line).rstrip().split("\t"))
+    form, *cells = (_unquoted(cell.strip()) for cell in normalize("NFC", line).rstrip().split("\t"))
     if len(cells) > len(Analysis._fields):
         raise ValueError(f"found {len(cells) + 1} columns, and a lexicon has at most five: {_COLUMNS}.")
     if not form:
@@ -146,10 +174,25 @@ def _parse_line(line: str) -> tuple[str, Analysis]:
     if not cells and not UNIVERSAL_TAGS.isdisjoint(form.replace(",", " ").replace(";", " ").split()[2:]):
         raise ValueError(f"found no tab in {form[:60]!r}. Put tabs between the columns: {_COLUMNS}.")
     analysis = Analysis(*(cell or UNKNOWN for cell in cells))
+    _check_columns(form, analysis)
+    return usual_spelling(form), analysis._replace(feats=_ordered_features(analysis.feats))
+
+
+def _unquoted(cell: str) -> str:
+    """Remove the quotation marks that a spreadsheet puts around a cell. A lone mark is a word, and stays."""
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def _check_columns(form: str, analysis: Analysis) -> None:
+    """Raise a `ValueError` if a value seems to be in the wrong column."""
     for value in analysis[1:]:
         if len(value.split()) > 1:
             raise ValueError(f"{value[:60]!r} holds a space, which a tag or a list of features cannot.")
-    return plain_form(form), analysis._replace(feats=_ordered_features(analysis.feats))
+    if analysis.lemma in UNIVERSAL_TAGS and analysis.upos not in UNIVERSAL_TAGS and analysis.lemma != form.upper():
+        raise ValueError(f"{analysis.lemma} is in the column of the lemma. Put a lemma or `_` before it: {_COLUMNS}.")
+    if _FEATURE.match(analysis.xpos) and analysis.feats == UNKNOWN:
+        raise ValueError(f"{analysis.xpos[:60]!r} is in the column of XPOS. Put an XPOS or `_` before it: {_COLUMNS}.")
 
 
 def _ordered_features(feats: str) -> str:

@@ -48,7 +48,8 @@ def main(model: Path, test: Path) -> None:
     Table(["", "The gold file", "Without rules", "With rules"], rows).print()
 
     words = [sentence.forms for sentence in gold]
-    ratios = [_parsing_seconds(ruled, words) / _parsing_seconds(free, words) for _ in range(REPEATS)]
+    with threadpool_limits(1):
+        ratios = [_parsing_seconds(ruled, words) / _parsing_seconds(free, words) for _ in range(REPEATS)]
     print(f"With rules, tagging and parsing take {statistics.median(ratios):.3f} times as long.")
 
 
@@ -61,7 +62,6 @@ def validator_errors(conllu: str) -> list[tuple[str, str]]:
     return [(incident.sentid, incident.testid) for incident in state.error_tracker if incident.is_error()]
 
 
-@threadpool_limits.wrap(1)
 def _parsing_seconds(model: Model, words: list[list[str]]) -> float:
     start = time.process_time()
     model.parse(words)

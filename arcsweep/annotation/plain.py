@@ -38,6 +38,18 @@ def plain_form(form: str) -> str:
     return plain if plain.strip() else form
 
 
+def usual_spelling(form: str) -> str:
+    """Return a form as it is compared: plain, composed, with straight apostrophes and one space for each gap."""
+    if not form.isascii():
+        form = unicodedata.normalize("NFC", plain_form(form)).replace("’", "'")
+    return form if form.isalpha() else " ".join(form.split())
+
+
+def lower(form: str) -> str:
+    """Return the form in lower case. Python alone would keep the dot of `İ`, as a second character."""
+    return form.replace("İ", "i").lower()
+
+
 def plain_text(text: str) -> str:
     """Return a text as it would be typed plainly. That may be empty."""
     return _SUSPECT.sub(_plain_spelling, text)

@@ -1,5 +1,6 @@
 """The lexicon that an English corpus brings, and the part of any lexicon that a network learns from."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 
 from arcsweep.corpora.related import conformed
 from arcsweep.lexicon import NO_LEXICON, UNKNOWN, Lexicon, one_word_sentences
-from arcsweep.treebank import Treebank
+from arcsweep.treebank import Column, Treebank
 
 _IRREGULAR_FORMS = Path(__file__).with_name("english_irregular.tsv")
 _PENN_TAGS = {"VBD", "VBN", "NNS"}
@@ -38,7 +39,8 @@ def _read_irregular_forms() -> Lexicon:
 def listed_sentences(lexicon: Lexicon, train: Treebank, seed: int) -> Treebank:
     """Return one-word sentences that teach a lexicon's analyses of words that the training sentences lack.
 
-    An analysis is left out unless it tells which of the treebank's pairs of tags it has.
+    An analysis is left out unless it tells which of the treebank's pairs of tags it has. Features that the treebank
+    never has with those tags are not taught, or words outside the lexicon could get them.
     """
     known_forms = set(train.forms.values)
     words = [(form, analysis) for form, analysis in lexicon if form not in known_forms and analysis.upos != UNKNOWN]
@@ -46,4 +48,18 @@ def listed_sentences(lexicon: Lexicon, train: Treebank, seed: int) -> Treebank:
     chosen = np.sort(np.random.default_rng(seed).permutation(len(words))[:most])
     listed = one_word_sentences([words[number] for number in chosen.tolist()], train.morphology)
     tagged = replace(conformed(listed, train, is_tagged_first=False), morphology=listed.morphology)
-    return tagged.select(np.flatnonzero(tagged.upos.map(lambda upos: upos != UNKNOWN, np.bool_)))
+    taught = tagged.select(np.flatnonzero(tagged.upos.map(lambda upos: upos != UNKNOWN, np.bool_)))
+    return _with_known_features(taught, train)
+
+
+def _with_known_features(listed: Treebank, train: Treebank) -> Treebank:
+    """Blank the features of each listed word, unless training has the same with its tags."""
+    if "feats" not in listed.morphology:
+        return listed
+    known = set(_tags_and_features(train))
+    feats = Column.of(analysis[-1] if analysis in known else UNKNOWN for analysis in _tags_and_features(listed))
+    return replace(listed, morphology={**listed.morphology, "feats": feats})
+
+
+def _tags_and_features(bank: Treebank) -> Iterator[tuple[str, str, str]]:
+    return zip(bank.upos.tolist(), bank.xpos.tolist(), bank.column("feats").tolist(), strict=True)

@@ -44,7 +44,8 @@ class Grammar:
         if self.rules and len(parsed):
             arc_scores = arcs.arc_scores or HabitScores(self.rules.habits, parsed, confidence, arcs.label_scores)
             analyses = WordAnalyses(parsed.forms, arcs.analysis_scores, self.lexicon, kept)
-            parsed, confidence = Mender(self.rules, arc_scores, analyses, given).mended(parsed, confidence)
+            rules = self.rules.allowing(self.lexicon.auxiliaries, copulas=())
+            parsed, confidence = Mender(rules, arc_scores, analyses, given).mended(parsed, confidence)
         tags = parsed.upos, parsed.xpos
         return Arcs(parsed.heads, parsed.labels, confidence, arcs.sources, tags, parsed.morphology)
 

@@ -28,6 +28,7 @@ from arcsweep.treebank import NO_HEAD, Column, Ints, Treebank
 # taken for slips of annotation, or are older than the rule. Any other treebank must never break it.
 WORDS_FOR_EACH_SLIP = 50
 LEMMA_RULES = ["lemma of AUX", "lemma of cop"]
+LEAST_AUXILIARIES = 200  # Fewer words tagged `AUX` are too few to tell which lemmas they may have.
 
 
 class TreeRules(Stored, frozen=True):
@@ -60,7 +61,7 @@ class TreeRules(Stored, frozen=True):
         whole = _whole_trees(bank)
         if not len(whole):
             return None
-        auxiliaries, copulas = _auxiliary_lemmas(whole)
+        auxiliaries, copulas = _auxiliary_lemmas(bank)
         return cls(
             kept=_kept_rules(whole, auxiliaries, copulas),
             kept_without_morphology=_kept_rules(whole.without_morphology(), Counter(), Counter()),
@@ -102,13 +103,10 @@ def _whole_trees(bank: Treebank) -> Treebank:
 def _auxiliary_lemmas(bank: Treebank) -> tuple[Counter[str], Counter[str]]:
     """Count the lemmas of the auxiliaries, and those of the auxiliaries that are copulas."""
     lemmas = bank.column("lemmas")
-    is_auxiliary = bank.upos.map(lambda upos: upos == "AUX", np.bool_) & lemmas.map(
-        lambda lemma: lemma != "_", np.bool_
-    )
+    has_lemma = lemmas.map(lambda lemma: lemma != "_", np.bool_)
+    is_auxiliary = has_lemma & bank.upos.map(lambda upos: upos == "AUX", np.bool_)
     is_copula = is_auxiliary & (bank.labels.map(relation_of) == RELATIONS.index("cop"))
-    return Counter(lemmas.take(is_auxiliary.nonzero()[0]).tolist()), Counter(
-        lemmas.take(is_copula.nonzero()[0]).tolist()
-    )
+    return Counter(lemmas.at(np.flatnonzero(is_auxiliary))), Counter(lemmas.at(np.flatnonzero(is_copula)))
 
 
 def _kept_rules(bank: Treebank, auxiliaries: Counter[str], copulas: Counter[str]) -> list[str]:
@@ -121,7 +119,7 @@ def _kept_rules(bank: Treebank, auxiliaries: Counter[str], copulas: Counter[str]
     for name, relations in RULES.items():
         breaks = np.count_nonzero(broken & BITS[name])
         slips = relation_counts[relation_flags(relations)].sum() // WORDS_FOR_EACH_SLIP if is_universal else 0
-        if breaks <= slips and (auxiliaries or name not in LEMMA_RULES):
+        if breaks <= slips and (auxiliaries.total() >= LEAST_AUXILIARIES or name not in LEMMA_RULES):
             kept.append(name)
     return kept
 

@@ -102,6 +102,10 @@ class Morphology(PicklesWithoutCaches):
         scripts = list(cuts)
         tags = dict.fromkeys([*self.lemmas, *new.lemmas])
         lexicon = {tag: self.lexicon.get(tag, {}) | new.lexicon.get(tag, {}) for tag in tags}
+        # A model before format 5 does not tell which XPOS its bundles had, so they can only go by the UPOS.
+        tagged_bundles = [*self._tagged_bundles(), *new._tagged_bundles()]
+        if self.bundles and not self.fine_bundles:
+            tagged_bundles = []
         return Morphology(
             bundles=bundles,
             scripts=scripts,
@@ -110,8 +114,8 @@ class Morphology(PicklesWithoutCaches):
             lexicon=lexicon,
             lemmas={tag: sorted({*self.lemmas.get(tag, ()), *new.lemmas.get(tag, ())}) for tag in tags},
             homographs={tag: self.homographs.get(tag, {}) | new.homographs.get(tag, {}) for tag in tags},
-            seams=count_seams(lexicon),
-            fine_bundles=_bundles_by_tags([*self._tagged_bundles(), *new._tagged_bundles()], bundles),
+            seams=self.seams | count_seams(lexicon),
+            fine_bundles=_bundles_by_tags(tagged_bundles, bundles),
         )
 
     def _tagged_bundles(self) -> Iterator[tuple[TagPair, str]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arcsweep.annotation.plain import usual_spelling
 from arcsweep.lexicon import UNKNOWN, Analysis, Lexicon
 from arcsweep.scores import AnalysisScores, Flags, Indices, KnownAnalyses
 from arcsweep.treebank import Column, Floats, Treebank
@@ -84,11 +85,7 @@ class WordAnalyses:
         """Return the indices of the words that the lexicon lists, or of all if tags are kept."""
         if self.kept:
             return np.arange(len(self.forms.codes))
-        is_listed = self.lexicon.entries.__contains__
-        forms = self.forms.values
-        as_written = np.fromiter(map(is_listed, forms), np.bool_, len(forms))
-        in_lower_case = np.fromiter(map(is_listed, map(str.lower, forms)), np.bool_, len(forms))
-        return np.flatnonzero((as_written | in_lower_case)[self.forms.codes])
+        return np.flatnonzero(self.forms.map(self.lexicon.listed_form, np.bool_))
 
     @property
     def _kept_columns(self) -> list[Column]:
@@ -103,11 +100,12 @@ class WordAnalyses:
 
     def _listed(self, form: str) -> Allowed:
         """Look a form up. One that is listed only in lower case is that word, or else a name."""
-        entries = self.lexicon.entries
-        if form in entries or form.lower() not in entries:
-            return entries.get(form, ())
+        listed = self.lexicon.listed_form(form)
+        if listed is None:
+            return ()
+        analyses = self.lexicon.entries[listed]
         has_names = self.scorer and _NAME.upos in self.scorer.known.upos
-        return (*entries[form.lower()], _NAME) if has_names else entries[form.lower()]
+        return (*analyses, _NAME) if has_names and listed != usual_spelling(form) else analyses
 
 
 def _distinct_words(words: Indices, columns: list[Column]) -> tuple[Indices, Indices]:

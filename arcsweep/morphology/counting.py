@@ -6,7 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from arcsweep.morphology.scripts import Script, lower, seam_of
+from arcsweep.annotation.plain import lower
+from arcsweep.morphology.scripts import Script, seam_of
 from arcsweep.treebank import Treebank
 
 # A script becomes a class if it is used this often, and is among the `MAX_SCRIPTS` commonest.

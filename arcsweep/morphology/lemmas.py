@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from unicodedata import normalize
 
+from arcsweep.annotation.plain import lower
 from arcsweep.morphology import Morphology
-from arcsweep.morphology.scripts import CASES, LEAST_FORMS, LEAST_FORMS_FOR_KNOWN, Script, lower, seam_of
+from arcsweep.morphology.scripts import CASES, LEAST_FORMS, LEAST_FORMS_FOR_KNOWN, Script, seam_of
 
 # A script is not tried if the network's logit for it is this far below that of one which applies.
 LOGIT_MARGIN = 7.0
@@ -29,7 +30,7 @@ _APOSTROPHE = re.compile("['’]")
 _DIGITS = re.compile(r"\d")
 _LETTER_OF_ANY_SCRIPT = re.compile(r"[^\W\d_]")
 # A URL, a path, an e-mail address, a handle, a hashtag, or a name with a dot in it, as a site's or a file's has.
-_ADDRESS = re.compile(r"://|@|^#\w|\w[./]\w+/|\w\w\.[^\W\d]{2}")
+_ADDRESS = re.compile(r"://|@|^#\w|\w/\w+/|\w\.[^\W\d]{2}")
 
 
 class Lemmatiser:

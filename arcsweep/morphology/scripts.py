@@ -4,16 +4,13 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import NamedTuple, Self
 
+from arcsweep.annotation.plain import lower
+
 # Aligning takes quadratic time, so a form or a lemma with more letters than this gets no script.
 _MAX_LETTERS = 100
 # An edit applies to a new word only if so many training forms had its seam. Fewer suffice if it gives a known lemma.
 LEAST_FORMS = 3
 LEAST_FORMS_FOR_KNOWN = 2
-
-
-def lower(form: str) -> str:
-    """Return the form in lower case. Python alone would keep the dot of `İ`, as a second character."""
-    return form.replace("İ", "i").lower()
 
 
 def _title(form: str) -> str:

@@ -32,6 +32,8 @@ def headlines(bank: Treebank) -> tuple[Treebank, Indices]:
     subject_of = np.full(len(bank.heads), -1)
     subject_of[head_words[is_subject]] = np.flatnonzero(is_subject)
     is_verb = _is_among(bank.upos, ["VERB"]) & (subject_of >= 0)
+    is_negation = bank.column("feats").map(partial(_has_features, {"Polarity=Neg"}), np.bool_) & (bank.heads > 0)
+    is_verb[head_words[is_negation]] = False  # It may need its auxiliary.
 
     is_kept = _descendants(is_verb & (bank.heads == 0), head_words, ~_is_among(bank.labels, _LEFT_OUT))
     is_kept &= (np.add.reduceat(is_kept, bank.starts[:-1]) <= MOST_WORDS).repeat(bank.lengths)

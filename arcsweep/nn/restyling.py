@@ -4,14 +4,15 @@
 headline "Bank Cuts Rates". The words keep their tags, lemmas and arcs.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
+from arcsweep.annotation.plain import lower
 from arcsweep.nn.headlines import headlines
 from arcsweep.scores import Flags, Indices
 from arcsweep.treebank import Column, Treebank, concatenate, spans, starts_of
@@ -23,12 +24,13 @@ def _capitalised(form: str) -> str:
     return form if is_clitic else form[:1].upper() + form[1:]
 
 
-_CASES: list[Callable[[str], str]] = [str, str.lower, _capitalised, str.upper]
+_CASES: list[Callable[[str], str]] = [str, lower, _capitalised, str.upper]
 _AS_WRITTEN, _LOWER, _TITLE, _CAPITALS = range(len(_CASES))
 _CASE_SHARES = [0.1, 0.45, 0.3, 0.15]  # Among the restyled sentences, in the order of `_CASES`.
 _HEADLINE_CASE_SHARES = [0.2, 0.0, 0.7, 0.1]
 _HEADLINE_FACTOR = 5  # A sentence that can give a headline does so at this multiple of the rate.
 _NO_STOP_SHARE = 0.5
+_SMILEY_SHARE = 0.1  # Among those that keep their stop, the share in which a smiley takes its place.
 _LIST_ITEM_SHARE = 0.1
 _SMALL_WORDS_SHARE = 0.3  # Among those in Title Case, the share in which short function words get no capital.
 
@@ -36,7 +38,10 @@ _FUNCTION_TAGS = ("ADP", "DET", "CCONJ", "PART")
 _LONGEST_SMALL_WORD = 3
 _BULLETS = ["-", "•", "*", "–", "·", "▪"]
 _NUMBERS = ["1.", "2.", "3.", "4.", "7.", "10.", "1)", "2)", "3)", "a)", "b)"]
-_IS_NUMBER = re.compile(r"\d{1,2}[.)]")
+_SMILEYS = [":)", ":-)", ":(", ";)", ":D", "🙂", "😂", "👍", "❤️", "🎉"]
+ADDED_FORMS = [*_BULLETS, *_NUMBERS, *_SMILEYS]
+_IS_NUMBER = regex.compile(r"\d{1,2}[.)]")
+_PUNCTUATION = regex.compile(r"\p{P}+")
 
 
 class Restyled(NamedTuple):
@@ -55,11 +60,19 @@ def restyle(bank: Treebank, rate: float, rng: np.random.Generator) -> Restyled:
 
 
 def _in_other_styles(bank: Treebank, rate: float, rng: np.random.Generator) -> Restyled:
-    is_restyled, has_no_stop, is_item = rng.random((3, len(bank))) < np.c_[[rate, _NO_STOP_SHARE, _LIST_ITEM_SHARE]]
+    is_restyled = rng.random(len(bank)) < rate
+
+    def some_restyled(share: float) -> Flags:
+        return is_restyled & (rng.random(len(bank)) < share)
+
     cases = np.where(is_restyled, rng.choice(len(_CASES), len(bank), p=_CASE_SHARES), _AS_WRITTEN)
-    is_kept = ~(_final_stops(bank) & _leaves(bank) & (is_restyled & has_no_stop).repeat(bank.lengths))
-    listed = _with_list_marks(_recased(bank, cases, rng).only(is_kept), is_restyled & is_item, rng)
-    return Restyled(listed.bank, np.flatnonzero(is_kept)[listed.words])
+    is_stop = _final_stops(bank) & _leaves(bank)
+    is_smiley = is_stop & some_restyled(_SMILEY_SHARE).repeat(bank.lengths)
+    is_kept = ~(is_stop & some_restyled(_NO_STOP_SHARE).repeat(bank.lengths))
+
+    smiling = _with_smileys(_recased(bank, cases, rng), is_smiley, rng)
+    listed = _with_list_marks(smiling.bank.only(is_kept), some_restyled(_LIST_ITEM_SHARE), rng)
+    return Restyled(listed.bank, smiling.words[is_kept][listed.words])
 
 
 def _some_headlines(bank: Treebank, rate: float, rng: np.random.Generator) -> Restyled:
@@ -95,7 +108,7 @@ def _final_stops(bank: Treebank) -> Flags:
     last_words = bank.starts[1:] - 1
     commonest = np.bincount(bank.forms.codes[last_words]).argmax()
     is_stop = np.zeros(len(bank.heads), np.bool_)
-    if not bank.forms.values[commonest].isalnum():
+    if _PUNCTUATION.fullmatch(bank.forms.values[commonest]):
         is_stop[last_words] = bank.forms.codes[last_words] == commonest
     return is_stop
 
@@ -111,6 +124,19 @@ def _leaves(bank: Treebank) -> Flags:
     is_leaf = bank.heads > 0
     is_leaf[bank.head_words[is_leaf]] = False
     return is_leaf
+
+
+def _with_smileys(bank: Treebank, is_smiley: Flags, rng: np.random.Generator) -> Restyled:
+    """Put an emoticon or an emoji in the place of each flagged word, if the treebank shows how one is annotated."""
+    words = np.arange(len(bank.heads))
+    examples = np.flatnonzero(bank.forms.map(_SMILEYS.__contains__, np.bool_) & _leaves(bank))
+    if not len(examples):
+        return Restyled(bank, words)
+    places = np.flatnonzero(is_smiley)
+    words[places] = _typical(bank, examples)
+    smiling = bank.rearranged(bank.starts, words, bank.heads)
+    forms = smiling.forms.changed(places, rng.choice(_SMILEYS, len(places)).tolist())
+    return Restyled(replace(smiling, forms=forms), words)
 
 
 def _with_list_marks(bank: Treebank, is_item: Flags, rng: np.random.Generator) -> Restyled:
@@ -134,11 +160,11 @@ def _with_list_marks(bank: Treebank, is_item: Flags, rng: np.random.Generator) -
 
 def _annotated_marks(bank: Treebank) -> list[tuple[str, int]]:
     """Return each list mark that can be added, with the index of a word that shows how it is annotated."""
-    first_words = bank.starts[:-1]
-    openers = first_words[bank.heads[first_words] > 0]
-    opener_forms = bank.forms.take(openers)
-    bullets = openers[opener_forms.map(_BULLETS.__contains__, np.bool_)]
-    numbers = openers[opener_forms.map(lambda form: bool(_IS_NUMBER.fullmatch(form)), np.bool_)]
+    is_opener = (bank.positions == 1) & (bank.heads > 0)
+    is_dash = bank.forms.map(_BULLETS.__contains__, np.bool_) & _leaves(bank)
+    # With no bullets of its own, a treebank would annotate one as it does a dash.
+    bullets = np.flatnonzero(is_dash & is_opener if (is_dash & is_opener).any() else is_dash)
+    numbers = np.flatnonzero(is_opener & bank.forms.map(_IS_NUMBER.fullmatch, np.bool_))
     marks = []
     for forms, examples in ((_BULLETS, bullets), (_NUMBERS, numbers)):
         if len(examples):

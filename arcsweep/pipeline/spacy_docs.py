@@ -113,8 +113,13 @@ def write_trees(
     if "lemmas" in morphology_columns:
         columns["LEMMA"] = [string_id(token.lemma) for token in annotations]
     if "feats" in morphology_columns:
-        columns["MORPH"] = [doc.vocab.morphology.add(token.feats) for token in annotations]
+        columns["MORPH"] = [doc.vocab.morphology.add(_named_features(token.feats)) for token in annotations]
     doc.from_array(list(columns), np.array(list(columns.values()), np.uint64).T)
+
+
+def _named_features(feats: str) -> str:
+    """Leave out the features that spaCy cannot hold, which are those not written as `Name=Value`."""
+    return "|".join(feature for feature in feats.split("|") if feature.count("=") == 1) or "_"
 
 
 def _annotate_tokens(doc: Doc, sentences: list[list[TokenWords]], trees: Iterable[Tree]) -> list[_TokenAnnotation]:

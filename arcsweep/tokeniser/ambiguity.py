@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
+from arcsweep.annotation.plain import usual_spelling
 from arcsweep.annotation.sentence import FORM, MISC, Sentence, surface_tokens
 from arcsweep.tokeniser.spacing import NO_SPACE_AFTER
-from arcsweep.tokeniser.whole_words import usual_spelling
 
 MAX_BEGINNING = 50  # The most characters that come before the last token of such a form.
 

@@ -1,13 +1,12 @@
 """Finds the words of a user's lexicon that the classifiers have cut, and makes each one word again."""
 
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from arcsweep.annotation.plain import plain_form
+from arcsweep.annotation.plain import lower, usual_spelling
 from arcsweep.tokeniser.characters import DIGIT, LOWER, PARAGRAPH, PUNCTUATION, SPACE, UPPER, Characters
 from arcsweep.tokeniser.labels import GAP, NOTHING, TOKEN
 from arcsweep.tokeniser.sequences import Array, changes, last_where, next_values, next_where, previous_values
@@ -41,7 +40,7 @@ class WholeWords:
         self._undecided = {
             form
             for form, words in ambiguous.items()
-            if all(word in distinct or word.lower() in distinct for word in words)
+            if all(word in distinct or lower(word) in distinct for word in words)
         }
 
     def restore(self, cuts: TextCuts) -> Array:
@@ -97,14 +96,14 @@ class WholeWords:
             if not begun:
                 break
             is_form = any(len(form) == len(written) for form in begun)
-            if is_form and written.lower() not in self._undecided and not self._may_hold_stop(written, cuts.text, end):
+            if is_form and lower(written) not in self._undecided and not self._may_hold_stop(written, cuts.text, end):
                 longest = end
         return longest
 
     def _first_forms(self, written: str) -> list[str]:
         """Return the first form that begins with some letters as they are written, and the first in lower case."""
         found = []
-        for letters in {written, written.lower()}:
+        for letters in {written, lower(written)}:
             place = bisect_left(self._forms, letters)
             if place < len(self._forms) and self._forms[place].startswith(letters):
                 found.append(self._forms[place])
@@ -139,10 +138,3 @@ def _edges(cuts: TextCuts) -> tuple[Array, Array]:
     may_start = is_edge & ~is_space & ~(is_punctuation & previous_values(is_spelling))
     may_end = is_edge & ~previous_values(is_space) & ~(previous_values(is_punctuation) & is_spelling)
     return may_start, may_end
-
-
-def usual_spelling(form: str) -> str:
-    """Return a form as it is compared: plain, composed, with straight apostrophes and one space for each gap."""
-    if not form.isascii():
-        form = unicodedata.normalize("NFC", plain_form(form)).replace("’", "'")
-    return form if form.isalpha() else " ".join(form.split())

@@ -39,12 +39,27 @@ def test_columns_may_be_unknown_or_left_out(written, line_end, encoding):
         ("saw,see,VERB", "found no tab"),
         ("saw\tsee\tVERB VBD", "holds a space"),
         ("saw\tsee\tVERB\t_\tTense=Past|Mood", "'Mood' is not a feature"),
-        ("saw\tVERB\tsee", "'see' is no UPOS"),
+        ("saw\tsee\tVRB", "'VRB' is no UPOS"),
+        ("saw\tVERB", "VERB is in the column of the lemma"),
+        ("saw\tsee\tVERB\tTense=Past", "is in the column of XPOS"),
     ],
 )
 def test_a_bad_line_is_named(exported, written, line, cause):
     with pytest.raises(InputError, match=f"lexicon.tsv, line 3: .*{cause}"):
         arcsweep.load(exported / "compact", lexicon=written(f"dogs\tdog\tNOUN\n\n{line}\n"))
+
+
+def test_a_spreadsheets_quotes_are_dropped_and_its_commas_refused(written):
+    lexicon = Lexicon.read(written('"53,000"\t_\tNUM\t_\t"Case=Acc,Nom"\n"\t""""\n'))
+    assert lexicon.entries == {"53,000": (Analysis(upos="NUM", feats="Case=Acc,Nom"),), '"': (Analysis('"'),)}
+    with pytest.raises(InputError, match="Save it with tabs"):
+        Lexicon.read(written("froze,freeze\nswam,swim\n"))
+
+
+def test_a_word_is_found_whatever_its_apostrophe_or_capitals(written):
+    lexicon = Lexicon.read(written("o’clock\niyi\nışık\nice\nParis\n"))
+    found = map(lexicon.listed_form, ["o'clock", "O’Clock", "İyi", "Işık", "Ice", "paris"])
+    assert list(found) == ["o'clock", "o'clock", "iyi", "ışık", "ice", None]
 
 
 def test_a_file_with_no_words_or_too_many_is_refused(written, monkeypatch):
@@ -91,8 +106,9 @@ def test_training_gets_only_new_words_whose_tags_it_knows_and_not_too_many(infle
     train = to_treebank(inflecting.train[:20])
     noun = Analysis("zorb", "NOUN", feats="Number=Plur")
     entries = {"zorbs": (noun,), "wow": (Analysis(upos="INTJ"),), "bare": (Analysis(),), train.forms.values[0]: (noun,)}
+    entries["zorb"] = (noun._replace(feats="sg"),)
     listed = listed_sentences(Lexicon(entries), train, seed=0)
-    assert (listed.forms.tolist(), listed.column("feats").tolist()) == (["zorbs"], ["Number=Plur"])
+    assert (listed.forms.tolist(), listed.column("feats").tolist()) == (["zorbs", "zorb"], ["Number=Plur", "_"])
 
     large = Lexicon({f"word{number}": (noun,) for number in range(5000)})
     assert len(listed_sentences(large, train, seed=0)) == round(LISTED_WORDS_A_GOLD_WORD * len(train.heads))

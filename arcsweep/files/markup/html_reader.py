@@ -53,6 +53,8 @@ class _TextFinder(HTMLParser):
         self._mark_edge(tag)
         if tag == "br" and self._is_shown:
             self._visible.end_line()
+        if tag == "a" and self._is_shown and self._source.endswith("</a>", 0, self.getpos()[1]):
+            self._visible.end_word()  # Links that touch are the items of a menu.
         if tag not in VOID:
             has_text = tag not in WITHOUT_TEXT and not _is_hidden(attrs)
             self._open.append(_Element(tag, self._is_shown and has_text))

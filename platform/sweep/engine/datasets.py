@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from arcsweep.annotation.plain import lower
 from arcsweep.annotation.seen import Seen, sentence_keys
 from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.corpora.lexicons import listed_sentences
@@ -14,6 +15,7 @@ from arcsweep.corpora.related import conformed, sampled
 from arcsweep.files.arrays import Arrays
 from arcsweep.grammar import Grammar
 from arcsweep.grammar.rules import TreeRules
+from arcsweep.nn.restyling import ADDED_FORMS
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank, concatenate
@@ -253,7 +255,7 @@ class Datasets:
         rules = TreeRules.of(gold)
         if rules and inherited:
             rules = rules.allowing(inherited.auxiliaries, inherited.copulas)
-        return Grammar(rules, inputs.lexicon_of(dataset))
+        return Grammar(rules or inherited, inputs.lexicon_of(dataset))
 
     def _listed(self, dataset: Dataset) -> Treebank:
         """Return the one-word sentences by which a dataset's networks learn from its lexicon."""
@@ -289,7 +291,8 @@ class Datasets:
         vectors = inputs.vectors(dataset)
         if vectors not in self._cut_tables:
             forms = [form for bank in (inputs.train, *inputs.dev.values()) for form in bank.forms.values]
-            forms += [*map(str.lower, forms), *inputs.irregular_forms.entries]  # Training restyles the words.
+            # Training also restyles the sentences, and learns from a lexicon.
+            forms += [*map(lower, forms), *ADDED_FORMS, *inputs.irregular_forms.entries]
             self._cut_tables[vectors] = Shared.of(vectors.restricted([*forms, *self.spec.spaces.stand_ins]))
         return self._cut_tables[vectors]
 

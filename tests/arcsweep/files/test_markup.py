@@ -14,6 +14,7 @@ HTML = {
     "blocks": ("<h1>Title</h1>Text<ul><li>One<li>Two</ul><div>End", "Title¶Text¶One¶Two¶End"),
     "table": ("<table><tr><th>A<th>B<tr><td>1<td>2</table>", "A¶B¶1¶2"),
     "image": ("a<img alt=No src=x>b<svg><text>No</text></svg>c", "a b c"),
+    "links": ("<a>Home</a><a>About</a> <a>un</a>tied", "Home About untied"),
     "breaks": ("a<br>\nb<BR/> <br>c", "a\nb¶c"),
     "line ends": ("<p>a\r\n\r\n  b\rc\n</p>\r\n", "a b c"),
     "hidden": ("<p hidden>No<p>a <span style='DISPLAY: none'>No<br></span>b<select><option>No</select>", "a b"),

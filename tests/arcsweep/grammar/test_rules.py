@@ -116,6 +116,12 @@ def test_a_ud_treebank_keeps_a_rule_that_it_breaks_only_by_a_slip(n_good, is_kep
     assert rules.auxiliaries == ["have"]
 
 
+@pytest.mark.parametrize(("n_good", "n_others", "is_kept"), [(20, 0, False), (300, 2, True), (300, 20, False)])
+def test_a_list_of_auxiliaries_is_a_rule_only_if_it_is_all_but_complete(n_good, n_others, is_kept):
+    others = [GOOD.replace("aux/have", f"aux/rare{number}") for number in range(n_others)]
+    assert ("lemma of AUX" in TreeRules.of(trees(*[GOOD] * n_good, *others)).kept) == is_kept
+
+
 def test_another_scheme_gets_no_rule_that_it_breaks():
     rules = TreeRules.of(trees(*[GOOD] * 100, TWO_OBJECTS, "go/VERB/0/root home/NOUN/1/npadvmod"))
     assert "one object" not in rules.kept

@@ -55,6 +55,8 @@ def test_a_number_keeps_its_value(lemma_by, number, example):
     assert lemma_by(number, "NUM", example) in (number, number.replace(",", ""))
 
 
-@pytest.mark.parametrize("form", ["https://example.org/Guides/settings", "Orders@example.org", "a.org/cats", "😍"])
+@pytest.mark.parametrize(
+    "form", ["https://example.org/Guides/settings", "Orders@example.org", "a.org/cats", "X.us", "😍"]
+)
 def test_an_address_or_an_emoji_keeps_its_form(lemma_by, form):
     assert lemma_by(form, "NOUN", "dogs") == form

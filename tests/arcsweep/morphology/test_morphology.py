@@ -29,7 +29,7 @@ from arcsweep.parsers.lowrank.parser import MstParser
 from arcsweep.tagger.config import TaggerConfig
 from arcsweep.tagger.training import train_tagger
 from arcsweep.tokeniser.training import fit_tokeniser
-from arcsweep.treebank import NO_HEAD, concatenate
+from arcsweep.treebank import NO_HEAD, Column, concatenate
 from arcsweep.vectors import Vectors
 
 TAGGER = TaggerConfig(hidden=32, min_steps=150, epochs=1)
@@ -125,6 +125,15 @@ def test_features_suit_a_tag_that_is_kept(folders, inflecting, family):
         word[UPOS] = "VERB"
     parsed = arcsweep.load(folders / family).analyse(to_treebank(sentences), keep_tags=True)[0]
     assert set(parsed.column("feats").tolist()) <= {"Tense=Past", "Tense=Pres"}
+
+
+def test_fine_tuning_keeps_the_features_of_a_model_that_did_not_store_their_xpos(inflecting):
+    parent = replace(Morphology.of(to_treebank(inflecting.train)), fine_bundles={})
+    child = to_treebank(inflecting.train[:5])
+    singular = replace(child, morphology={"feats": Column.of(["Number=Sing"] * len(child.heads))})
+    joined = parent.extended(Morphology.of(singular))
+    xpos = child.xpos.tolist()[child.upos.tolist().index("NOUN")]
+    assert {joined.bundles[number] for number in joined.bundles_with("NOUN", xpos)} == {"Number=Plur", "Number=Sing"}
 
 
 @pytest.mark.parametrize(("lacking", "left"), [((LEMMA,), ["feats"]), ((FEATS,), ["lemmas"]), ((LEMMA, FEATS), [])])

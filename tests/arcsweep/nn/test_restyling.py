@@ -13,7 +13,8 @@ PAST = (
     "its/PRON/6/nmod:poss/its rates/NOUN/4/obj/rate ./PUNCT/4/punct/."
 )
 PRESENT = "She/PRON/2/nsubj/she cuts/VERB/0/root/cut/Person=3|Tense=Pres|VerbForm=Fin ./PUNCT/2/punct/."
-ITEM = "-/PUNCT/2/punct/- Go/VERB/0/root/go"
+ITEM = "-/PUNCT/2/punct/- Go/VERB/0/root/go :)/SYM/2/discourse/:)"
+NEGATED = "Dogs/NOUN/4/nsubj/dog do/AUX/4/aux/do not/PART/4/advmod/not/Polarity=Neg cut/VERB/0/root/cut"
 
 
 def texts(bank):
@@ -21,16 +22,17 @@ def texts(bank):
 
 
 def test_a_headline_is_short_and_in_the_present():
-    shortened, _ = headlines(trees(PAST, PRESENT))
+    shortened, _ = headlines(trees(PAST, PRESENT, NEGATED))
     assert texts(shortened) == ["bank cuts rates"]
     assert (shortened.heads.tolist(), shortened.labels.tolist()) == ([2, 0, 2], ["nsubj", "root", "obj"])
     assert "Tense=Pres" in shortened.column("feats").tolist()[1]
 
 
 def test_every_style_comes_and_each_word_keeps_its_annotation():
-    bank = trees(*[PAST, PRESENT, ITEM] * 200)
+    bank = trees(*[PAST, PRESENT, ITEM] * 1000)
     restyled, words = restyle(bank, 0.5, np.random.default_rng(0))
     styles = {"She cuts .", "she cuts", "She Cuts .", "SHE CUTS .", "• she cuts .", "Bank Cuts Rates"}
+    assert ("🙂", "SYM") in zip(restyled.forms.tolist(), restyled.upos.tolist(), strict=True)
     assert styles <= set(texts(restyled))
     assert not any(text[0].isdigit() for text in texts(restyled))  # The treebank does not show how to annotate that.
     assert restyled.upos.tolist() == bank.upos.take(words).tolist()
@@ -40,6 +42,13 @@ def test_every_style_comes_and_each_word_keeps_its_annotation():
     is_dependent = restyled.heads > 0
     head_tags = restyled.upos.take(restyled.head_words[is_dependent]).tolist()
     assert head_tags == bank.upos.take(bank.head_words[words[is_dependent]]).tolist()
+
+
+def test_a_treebank_with_no_lists_gets_bullets_that_are_annotated_as_its_dashes():
+    bank = trees(*["İyi/ADJ/0/root -/PUNCT/1/punct ได้/AUX/1/aux"] * 500)
+    restyled = restyle(bank, 1, np.random.default_rng(0)).bank
+    assert "• iyi - ได้" in texts(restyled)
+    assert all(text.endswith("ได้") for text in texts(restyled))
 
 
 @pytest.mark.parametrize("sentence", [PAST, "word/NOUN/_/_", "./PUNCT/0/root"])

@@ -74,6 +74,13 @@ def test_a_typeset_text_keeps_its_characters_and_gets_the_tree_of_the_plain_one(
     ]
 
 
+def test_features_that_spacy_cannot_hold_are_left_out(folder, tmp_path):
+    (tmp_path / "lexicon").write_text("zorb\tzorb\tNOUN\t_\tsg|nom\n")
+    arcsweep.load(folder, lexicon=tmp_path / "lexicon").save(tmp_path / "model")
+    (token,) = pipeline(tmp_path / "model")("zorb")
+    assert (token.pos_, str(token.morph)) == ("NOUN", "")
+
+
 def test_spacys_own_tokens_and_earlier_sentence_boundaries_are_kept(folder):
     nlp = spacy.blank("en")
     nlp.add_pipe("arcsweep", config={"model": folder})
