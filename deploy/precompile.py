@@ -16,17 +16,19 @@ from arcsweep.decoders import decode_sparse
 from arcsweep.family import ENSEMBLE, capabilities, family_names, find_family
 from arcsweep.tokeniser.counts import HashCounts
 
-STORED_MODELS = Path(__file__).parents[1] / "tests/stored/format-5.tar.xz"
+STORED_MODELS = Path(__file__).parents[1] / "tests/stored/format-8.tar.xz"
 
 
 def parse_with_stored_models() -> None:
     """Parse some text with each stored model that needs no encoder, since the image may lack torch."""
     with tempfile.TemporaryDirectory() as folder, tarfile.open(STORED_MODELS) as archive:
         archive.extractall(folder, filter="data")
+        # Backwards, the models' own text gives trees that must be mended.
+        jumbled = " ".join(reversed(Path(folder, "text.txt").read_text(encoding="utf-8").split()))
         for manifest in Path(folder).glob("*/manifest.json"):
             family = json.loads(manifest.read_bytes())["family"]
             if not capabilities(family).has_encoder:
-                arcsweep.load(manifest.parent).parse_text("Great tacos, thanks! I didn't see them.")
+                arcsweep.load(manifest.parent).parse_text(f"Great tacos, thanks! I didn't see them. {jumbled}")
 
 
 def precompile() -> None:

@@ -161,7 +161,8 @@ def test_the_image_compiles_every_loop_but_those_of_training(python):
     training = "_adagrad _adagrad_epoch _add_multiple _apply_kernel _bilinear_gradient _gather _list_cells _scatter"
     training += " new_state oracle reach_decision"
     idle = set(python("-c", script, ROOT / "deploy/precompile.py").stdout.split())
-    assert idle - {"_inside_outside"} == set(training.split())  # That one is cached as part of its caller.
+    cached_in_their_callers = {"_inside_outside", "_cheapest_pair", "check", "crosses_any", "flag_involved"}
+    assert idle - cached_in_their_callers == set(training.split())
 
 
 def test_the_images_cache_is_keyed_alike_on_every_processor(environment):

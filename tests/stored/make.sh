@@ -40,8 +40,9 @@ echo "{train: inflected.txt, language: en, domains: {email: {dev: held-out.txt, 
 inflected=(--corpus inflected.yaml "${options[@]:2}")
 python -m platform.sweep "${inflected[@]}" --task biaffine --corpus-name encoded --name encoded
 keep champion biaffine
+printf '%s\tlisted\tNOUN\nC++\n' "$(cut -d ' ' -f 2 text.txt)" >lexicon.tsv
 for task in compact transition; do
-    python -m platform.sweep "${inflected[@]}" --task $task --corpus-name $task --name $task
+    python -m platform.sweep "${inflected[@]}" --lexicon lexicon.tsv --task $task --corpus-name $task --name $task
     keep champion $task
 done
 python -m platform.sweep "${options[@]}" --task parser --unlabelled raw.txt --corpus-name taught --name taught

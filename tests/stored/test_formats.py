@@ -80,6 +80,8 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
         texts = [text.model_copy(update={"source": str(stored / "raw.txt")}) for text in request.unlabelled]
         corpus = request.corpus if request.corpus == "sample" else str(stored / "inflected.yaml")
         moved = request.model_copy(update={"unlabelled": texts, "corpus": corpus})
+        if request.lexicon:
+            moved = moved.model_copy(update={"lexicon": stored / "lexicon.tsv"})
         if request.parent:
             parent = stored / Path(request.parent).name
             moved = moved.model_copy(update={"parent": str(parent), "also": [str(stored / "related.txt")]})
