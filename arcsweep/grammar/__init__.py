@@ -5,6 +5,7 @@
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from arcsweep.family import Arcs
 from arcsweep.grammar.habits import HabitScores
@@ -44,10 +45,16 @@ class Grammar:
         if self.rules and len(parsed):
             arc_scores = arcs.arc_scores or HabitScores(self.rules.habits, parsed, confidence, arcs.label_scores)
             analyses = WordAnalyses(parsed.forms, arcs.analysis_scores, self.lexicon, kept)
-            rules = self.rules.allowing(self.lexicon.auxiliaries, copulas=())
-            parsed, confidence = Mender(rules, arc_scores, analyses, given).mended(parsed, confidence)
+            parsed, confidence = Mender(self._rules_with_lexicon, arc_scores, analyses, given).mended(
+                parsed, confidence
+            )
         tags = parsed.upos, parsed.xpos
         return Arcs(parsed.heads, parsed.labels, confidence, arcs.sources, tags, parsed.morphology)
+
+    @cached_property
+    def _rules_with_lexicon(self) -> TreeRules:
+        assert self.rules
+        return self.rules.allowing(self.lexicon.auxiliaries, copulas=())
 
 
 NO_GRAMMAR = Grammar()

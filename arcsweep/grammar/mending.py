@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arcsweep.grammar.checking import CodedTrees, broken_rules
-from arcsweep.grammar.rulebook import BITS, IS_AUXILIARY, IS_SET_APART, RELATIONS, kind_of, relation_of
+from arcsweep.grammar.rulebook import IS_AUXILIARY, IS_SET_APART, kind_of, relation_of
 from arcsweep.grammar.rules import TreeRules
 from arcsweep.grammar.search import OF_KIND, Changes, cheapest_changes
 from arcsweep.morphology.allowed import WordAnalyses
 from arcsweep.scores import ArcScores, Flags, Indices, KnownAnalyses, highest
-from arcsweep.treebank import NO_HEAD, Floats, Ints, Treebank
+from arcsweep.treebank import NO_HEAD, Column, Floats, Ints, Treebank
 
 
 class Breadth(NamedTuple):
@@ -30,7 +30,6 @@ class Breadth(NamedTuple):
 # A round mends what the earlier ones left. The first leaves very little.
 ROUNDS = [Breadth(3, 8, 4), Breadth(8, 32, 12), Breadth(32, 100, 30), Breadth(32, 100, 30)]
 MOST_AUXILIARY_COST = 8.0  # A less likely auxiliary is not offered, which spares the search for its lemma.
-_GOESWITH = RELATIONS.index("goeswith")
 _LEAST_COST = 1e-3  # Of two ways that the network scores alike, the one with fewer changes wins.
 
 
@@ -84,12 +83,12 @@ class Mender:
     def _traits(self, parsed: Treebank) -> Ints:
         """Return the (n_words,) traits of the words as they are. Only a word that is an auxiliary has a lemma's."""
         traits = np.zeros(len(parsed.heads), np.int32)
-        if "AUX" in parsed.upos.values and "lemmas" in parsed.morphology:
-            auxiliaries = np.flatnonzero(parsed.upos.codes == parsed.upos.values.index("AUX"))
+        auxiliaries = _words_with(parsed.upos, "AUX")
+        if len(auxiliaries) and "lemmas" in parsed.morphology:
             traits[auxiliaries] = parsed.column("lemmas").take(auxiliaries).map(self.rules.lemma_traits)
         # Spaces are not known here, but a tokeniser seldom cuts between two letters unless one is there.
         forms = parsed.forms
-        for word in np.flatnonzero(parsed.labels.map(relation_of) == _GOESWITH).tolist():
+        for word in _words_with(parsed.labels, "goeswith").tolist():
             seam = forms.values[forms.codes[word - 1]][-1:] + forms.values[forms.codes[word]][:1]
             traits[word] |= IS_SET_APART * seam.isalpha()
         return traits
@@ -169,11 +168,17 @@ class Mender:
 
     def _without_lemmas_of_parts(self, parsed: Treebank) -> Treebank:
         """Blank the lemma of each later part of a word that a stray space has cut up."""
-        if not self.rules.rule_set & BITS["goeswith continues a typo"] or "lemmas" not in parsed.morphology:
+        parts = _words_with(parsed.labels, "goeswith")
+        if not (len(parts) and "goeswith continues a typo" in self.rules.kept and "lemmas" in parsed.morphology):
             return parsed
-        parts = np.flatnonzero(parsed.labels.map(relation_of) == _GOESWITH)
         lemmas = parsed.column("lemmas").changed(parts, ["_"] * len(parts))
         return replace(parsed, morphology={**parsed.morphology, "lemmas": lemmas})
+
+
+def _words_with(column: Column, value: str) -> Indices:
+    if value not in column.values:
+        return np.zeros(0, np.intp)
+    return np.flatnonzero(column.codes == column.values.index(value))
 
 
 def _offers(words: Indices, scores: Floats, is_present: Flags, *columns: np.ndarray) -> _Offers:

@@ -80,7 +80,7 @@ BITS = {name: 1 << number for number, name in enumerate(RULES)}
 
 
 def rule_set(names: list[str]) -> int:
-    return sum(BITS[name] for name in set(names))
+    return sum(map(BITS.__getitem__, set(names)))
 
 
 def relation_flags(relations: str) -> NDArray[np.bool_]:

@@ -36,6 +36,8 @@ class WordAnalyses:
         if not (self.lexicon or self.kept):
             return bank
         words = self._restricted_words()
+        if not len(words):
+            return bank
         examples, alike = _distinct_words(words, [bank.forms, *_columns(bank), *self._kept_columns])
         predictions = _analyses(bank, examples)
         fitted = list(map(_fitted, predictions, self._allowed(examples)))
