@@ -13,6 +13,9 @@ from arcsweep.scores import Flags, Indices
 from arcsweep.treebank import Column, Treebank
 
 MOST_WORDS = 12
+# The share of headlines that get another verb. Few verbs are ever the root of a short sentence, so a parser that saw
+# only those would take "Cuts" or "Blocks" for a noun.
+_OTHER_VERB_SHARE = 0.5
 # A headline leaves out the words that have these labels, with all that depends on them.
 _LEFT_OUT = {
     *("det", "aux", "aux:pass", "punct", "nmod:poss", "discourse", "vocative"),
@@ -21,7 +24,7 @@ _LEFT_OUT = {
 _NOUNS = ("NOUN", "PROPN")
 
 
-def headlines(bank: Treebank) -> tuple[Treebank, Indices]:
+def headlines(bank: Treebank, rng: np.random.Generator) -> tuple[Treebank, Indices]:
     """Make a headline of each sentence that has a verb for its root and a noun for its subject, if it is short enough.
 
     Returns:
@@ -41,7 +44,7 @@ def headlines(bank: Treebank) -> tuple[Treebank, Indices]:
     words = np.flatnonzero(is_kept)
     verbs = np.flatnonzero(is_verb[words])
     inflected = words.copy()
-    inflected[verbs] = _in_present_tense(bank, words[verbs], subject_of[words[verbs]])
+    inflected[verbs] = _in_present_tense(bank, words[verbs], subject_of[words[verbs]], rng)
     return replace(bank.rearranged(shortened.starts, inflected, shortened.heads), labels=shortened.labels), inflected
 
 
@@ -59,8 +62,11 @@ def _descendants(is_top: Flags, head_words: Indices, may_follow: Flags) -> Flags
         is_reached = further
 
 
-def _in_present_tense(bank: Treebank, verbs: Indices, subjects: Indices) -> list[int]:
-    """Return a word for each verb that has its lemma, is in the present and suits its subject, or else the verb."""
+def _in_present_tense(bank: Treebank, verbs: Indices, subjects: Indices, rng: np.random.Generator) -> Indices:
+    """Return a word to stand for each verb, which is in the present and suits the verb's subject.
+
+    It has the verb's lemma, or now and then another. The verb itself stays if the treebank has no such word.
+    """
     lemmas = bank.column("lemmas")
     feats = bank.column("feats")
     is_plural = feats.map(partial(_has_features, {"Number=Plur"}), np.bool_)
@@ -70,7 +76,15 @@ def _in_present_tense(bank: Treebank, verbs: Indices, subjects: Indices) -> list
         zip(zip(lemmas.at(present), is_plural[present].tolist(), strict=True), present.tolist(), strict=True)
     )
     wanted = zip(lemmas.at(verbs), is_plural[subjects].tolist(), strict=True)
-    return [examples.get(key, verb) for key, verb in zip(wanted, verbs.tolist(), strict=True)]
+    chosen = np.array([examples.get(key, -1) for key in wanted], np.intp)
+
+    gets_other_verb = (chosen < 0) | (rng.random(len(verbs)) < _OTHER_VERB_SHARE)
+    for plural in (False, True):
+        others = [word for (_, has_plural), word in examples.items() if has_plural == plural]
+        places = np.flatnonzero(gets_other_verb & (is_plural[subjects] == plural))
+        if others:
+            chosen[places] = rng.choice(others, len(places))
+    return np.where(chosen < 0, verbs, chosen)
 
 
 def _has_features(wanted: set[str], feats: str) -> bool:

@@ -76,7 +76,7 @@ def _in_other_styles(bank: Treebank, rate: float, rng: np.random.Generator) -> R
 
 
 def _some_headlines(bank: Treebank, rate: float, rng: np.random.Generator) -> Restyled:
-    every, words = headlines(bank)
+    every, words = headlines(bank, rng)
     chosen = np.flatnonzero(rng.random(len(every)) < rate)
     places, _ = spans(every.starts, chosen)
     cases = rng.choice(len(_CASES), len(chosen), p=_HEADLINE_CASE_SHARES)

@@ -22,10 +22,18 @@ def texts(bank):
 
 
 def test_a_headline_is_short_and_in_the_present():
-    shortened, _ = headlines(trees(PAST, PRESENT, NEGATED))
+    shortened, _ = headlines(trees(PAST, PRESENT, NEGATED), np.random.default_rng(0))
     assert texts(shortened) == ["bank cuts rates"]
     assert (shortened.heads.tolist(), shortened.labels.tolist()) == ([2, 0, 2], ["nsubj", "root", "obj"])
     assert "Tense=Pres" in shortened.column("feats").tolist()[1]
+
+
+def test_some_headlines_get_another_verb_that_suits_the_subject():
+    singular = "She/PRON/2/nsubj/she blocks/VERB/0/root/block/Person=3|Tense=Pres|VerbForm=Fin"
+    plural = "They/PRON/2/nsubj/they see/VERB/0/root/see/Number=Plur|Person=3|Tense=Pres|VerbForm=Fin"
+    shortened, _ = headlines(trees(*[PAST] * 50, PRESENT, singular, plural), np.random.default_rng(0))
+    assert set(texts(shortened)) == {"bank cuts rates", "bank blocks rates"}
+    assert set(shortened.column("lemmas").tolist()[1::3]) == {"cut", "block"}
 
 
 def test_every_style_comes_and_each_word_keeps_its_annotation():
