@@ -3,9 +3,11 @@
 "The bank has cut its rates , which were high ." becomes "bank cuts rates".
 """
 
+import statistics
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +30,7 @@ def headlines(bank: Treebank, rng: np.random.Generator) -> tuple[Treebank, Indic
     """Make a headline of each sentence that has a verb for its root and a noun for its subject, if it is short enough.
 
     Returns:
-        The headlines, and the (n_words,) index in `bank` of the word whose tags and lemma each of their words has.
+        The headlines, and the (n_words,) index in `bank` of a word that is tagged and inflected as each of theirs is.
     """
     head_words = bank.head_words
     is_subject = _is_among(bank.labels, ["nsubj"]) & _is_among(bank.upos, _NOUNS) & (bank.heads > 0)
@@ -43,9 +45,14 @@ def headlines(bank: Treebank, rng: np.random.Generator) -> tuple[Treebank, Indic
     shortened = bank.only(is_kept)
     words = np.flatnonzero(is_kept)
     verbs = np.flatnonzero(is_verb[words])
-    inflected = words.copy()
-    inflected[verbs] = _in_present_tense(bank, words[verbs], subject_of[words[verbs]], rng)
-    return replace(bank.rearranged(shortened.starts, inflected, shortened.heads), labels=shortened.labels), inflected
+    present = _in_present_tense(bank, words[verbs], subject_of[words[verbs]], rng)
+    words[verbs] = [verb.example for verb in present]
+
+    tagged = bank.rearranged(shortened.starts, words, shortened.heads)
+    forms = tagged.forms.changed(verbs, [verb.form for verb in present])
+    lemmas = tagged.column("lemmas").changed(verbs, [verb.lemma for verb in present])
+    morphology = {**tagged.morphology, "lemmas": lemmas}
+    return replace(tagged, forms=forms, labels=shortened.labels, morphology=morphology), words
 
 
 def _is_among(column: Column, values: Collection[str]) -> Flags:
@@ -62,29 +69,56 @@ def _descendants(is_top: Flags, head_words: Indices, may_follow: Flags) -> Flags
         is_reached = further
 
 
-def _in_present_tense(bank: Treebank, verbs: Indices, subjects: Indices, rng: np.random.Generator) -> Indices:
+class _PresentVerb(NamedTuple):
+    """A verb in the third person of the present."""
+
+    form: str
+    lemma: str
+    example: int  # The index of a word that has the same tags and features, and whose form and lemma differ alike.
+
+
+def _in_present_tense(
+    bank: Treebank, verbs: Indices, subjects: Indices, rng: np.random.Generator
+) -> list[_PresentVerb]:
     """Return a word to stand for each verb, which is in the present and suits the verb's subject.
 
     It has the verb's lemma, or now and then another. The verb itself stays if the treebank has no such word.
     """
-    lemmas = bank.column("lemmas")
-    feats = bank.column("feats")
-    is_plural = feats.map(partial(_has_features, {"Number=Plur"}), np.bool_)
-    is_present = feats.map(partial(_has_features, {"Tense=Pres", "Person=3", "VerbForm=Fin"}), np.bool_)
-    present = np.flatnonzero(is_present & _is_among(bank.upos, ["VERB"]) & ~_is_among(lemmas, ["_"]))
-    examples = dict(
-        zip(zip(lemmas.at(present), is_plural[present].tolist(), strict=True), present.tolist(), strict=True)
-    )
-    wanted = zip(lemmas.at(verbs), is_plural[subjects].tolist(), strict=True)
-    chosen = np.array([examples.get(key, -1) for key in wanted], np.intp)
+    is_plural = bank.column("feats").map(partial(_has_features, {"Number=Plur"}), np.bool_)
+    by_number = {False: _present_verbs(bank, ~is_plural), True: _present_verbs(bank, is_plural)}
+    listed = {plural: list(by_lemma.values()) for plural, by_lemma in by_number.items()}
+    originals = map(_PresentVerb, bank.forms.at(verbs), bank.column("lemmas").at(verbs), verbs.tolist())
+    chosen = []
+    for original, plural in zip(originals, is_plural[subjects].tolist(), strict=True):
+        present = by_number[plural].get(original.lemma)
+        if listed[plural] and (not present or rng.random() < _OTHER_VERB_SHARE):
+            present = listed[plural][rng.integers(len(listed[plural]))]
+        chosen.append(present or original)
+    return chosen
 
-    gets_other_verb = (chosen < 0) | (rng.random(len(verbs)) < _OTHER_VERB_SHARE)
-    for plural in (False, True):
-        others = [word for (_, has_plural), word in examples.items() if has_plural == plural]
-        places = np.flatnonzero(gets_other_verb & (is_plural[subjects] == plural))
-        if others:
-            chosen[places] = rng.choice(others, len(places))
-    return np.where(chosen < 0, verbs, chosen)
+
+def _present_verbs(bank: Treebank, has_number: Flags) -> dict[str, _PresentVerb]:
+    """Return the present of each verb that the treebank shows, among the words that `has_number` flags, by its lemma.
+
+    A verb that it has only in other tenses counts too, if the commonest ending of the present turns its lemma into a
+    word that occurs. So "blocked" and the noun "blocks" give the verb "blocks".
+    """
+    lemmas = bank.column("lemmas")
+    is_verb = _is_among(bank.upos, ["VERB"]) & ~_is_among(lemmas, ["_"])
+    is_present = bank.column("feats").map(partial(_has_features, {"Tense=Pres", "Person=3", "VerbForm=Fin"}), np.bool_)
+    words = np.flatnonzero(is_verb & is_present & has_number)
+    shown = {verb.lemma: verb for verb in map(_PresentVerb, bank.forms.at(words), lemmas.at(words), words.tolist())}
+
+    regular = [verb for verb in shown.values() if verb.form.startswith(verb.lemma)]
+    if not regular:
+        return shown
+    endings = [verb.form.removeprefix(verb.lemma) for verb in regular]
+    ending = statistics.mode(endings)
+    example = regular[endings.index(ending)].example
+    forms = set(bank.forms.values)
+    every_lemma = dict.fromkeys(lemmas.at(np.flatnonzero(is_verb)))
+    made = [_PresentVerb(lemma + ending, lemma, example) for lemma in every_lemma if lemma + ending in forms]
+    return {verb.lemma: verb for verb in made} | shown
 
 
 def _has_features(wanted: set[str], feats: str) -> bool:

@@ -48,7 +48,7 @@ class Restyled(NamedTuple):
     """Some sentences, of which a share are in another style."""
 
     bank: Treebank
-    words: Indices  # (n_words,): for each word, the one in the old sentences whose tags, features and lemma it has.
+    words: Indices  # (n_words,): for each word, one in the old sentences that is tagged and inflected as it is.
 
 
 def restyle(bank: Treebank, rate: float, rng: np.random.Generator) -> Restyled:

@@ -36,6 +36,15 @@ def test_some_headlines_get_another_verb_that_suits_the_subject():
     assert set(shortened.column("lemmas").tolist()[1::3]) == {"cut", "block"}
 
 
+def test_a_headline_gets_a_verb_whose_present_the_treebank_has_only_as_a_noun():
+    verbs = "She/PRON/2/nsubj/she blocked/VERB/0/root/block watched/VERB/2/conj/watch"
+    noun = "blocks/NOUN/0/root/block"
+    shortened, _ = headlines(trees(*[PAST] * 50, PRESENT, verbs, noun), np.random.default_rng(0))
+    assert set(texts(shortened)) == {"bank cuts rates", "bank blocks rates"}
+    assert set(shortened.column("lemmas").tolist()[1::3]) == {"cut", "block"}
+    assert set(shortened.upos.tolist()[1::3]) == {"VERB"}
+
+
 def test_every_style_comes_and_each_word_keeps_its_annotation():
     bank = trees(*[PAST, PRESENT, ITEM] * 1000)
     restyled, words = restyle(bank, 0.5, np.random.default_rng(0))
