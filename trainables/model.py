@@ -16,7 +16,7 @@ from arcsweep.evaluation.fair import fair_tally
 from arcsweep.evaluation.raw_text import score_raw_text
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.evaluation.speed import seconds_a_word
-from arcsweep.family import Arcs, Parser, load_parser
+from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files.arrays import Arrays, as_folder, read_folder
 from arcsweep.grammar import Grammar
 from arcsweep.model import Model
@@ -108,9 +108,12 @@ class Parse(_RecipeTask[tuple[Treebank, Arcs]]):
 
     def run(self, device: str) -> tuple[Treebank, Arcs]:
         model = self.recipe.build(device)
-        if self.gold_tags:
-            return Annotator(model.parser, model.grammar).parse(self.bank.without_morphology())
-        return model.annotator.annotate(self.bank)
+        if not self.gold_tags:
+            return model.annotator.annotate(self.bank)
+        parsed, arcs = Annotator(model.parser, model.grammar).parse(self.bank.without_morphology())
+        if capabilities(self.recipe.family).needs_tags:  # The tags that it was given are no part of its output.
+            arcs = replace(arcs, tags=None)
+        return parsed, arcs
 
 
 @dataclass(frozen=True)

@@ -222,7 +222,9 @@ class Datasets:
         seen = self._seen(origin).including(*related)
         shared_seen = Shared.of(seen)
         data = replace(data, other_megabytes=self._other_megabytes(origin, tagger, seen))
-        if not (inputs.folds or self.spec.request.gold_tags):  # A fold's sentences are among the tagger's own.
+        # A fold's sentences are among those of the sweep's own tagger, whose scores would give their tags away.
+        is_jackknifed = inputs.folds and not isinstance(origin, UntouchedDataset)
+        if not (is_jackknifed or self.spec.request.gold_tags):
             data = replace(data, tagger=shared_tagger)
         for part in parts:
             own = data if part.fold is None else data.holding_out(part.fold, inputs.corpus.fold_of)

@@ -123,6 +123,6 @@ class Examiner:
         parses = []
         for fold in self.spec.inputs.folds:
             data = self.datasets.prepared[result.job.dataset.in_fold(fold)].data
-            # The fold's sentences have their jackknifed tags already, which the parser is to take as given.
-            parses.append(Parse(self.recipe(result, fold=fold), data.dev[domain], gold_tags=True))
+            # With no tagger, the fold's sentences have their jackknifed tags, which the parser is to take as given.
+            parses.append(Parse(self.recipe(result, fold=fold), data.dev[domain], gold_tags=not data.tagger))
         return tuple(parses)

@@ -76,19 +76,16 @@ def test_the_gain_from_teaching_is_that_of_the_two_prediction_files(taught, samp
     assert taught.result["taught"]["gain"]["gain"] == pytest.approx(100 * (after - before) / words)
 
 
-def test_the_aliases_give_their_reported_scores_and_cards_name_the_model_labelled_trees(
+def test_the_winners_give_their_reported_scores_and_cards_name_the_model_labelled_trees(
     taught, command, drivers, sample
 ):
     gold, settings = to_treebank(sample.corpus.test["source"]), taught.environment
-    for alias, found in {"champion": taught.result, "fastest": taught.result["taught"]}.items():
-        done = command(
-            "parse", drivers / "test", "--corpus", "taught", "--alias", alias, "--home", taught.home, **settings
-        )
-        parsed = to_treebank(list(read_blocks(done.stdout.splitlines(), alias)))
-        assert tally(gold, parsed).scores() == found["domains"]["custom"]["test"]
-    assert (
-        "188 of its training trees are model-labelled" in taught.registry.holder("taught.custom", "fastest").description
-    )
+    champion, student = taught.result["domains"]["custom"], taught.result["taught"]["domains"]["custom"]
+    for winner in (champion, student):
+        done = command("parse", drivers / "test", "--model", winner["model"], "--home", taught.home, **settings)
+        parsed = to_treebank(list(read_blocks(done.stdout.splitlines(), winner["model"])))
+        assert tally(gold, parsed).scores() == winner["test"]
+    assert "188 of its training trees are model-labelled" in taught.registry.resolve(student["model"]).description
 
 
 def test_the_report_plots_every_family_and_keeps_taught_parsers_out_of_the_papers_tables(taught, command, tmp_path):
