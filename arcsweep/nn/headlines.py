@@ -4,7 +4,7 @@
 """
 
 import statistics
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -30,7 +30,7 @@ def headlines(bank: Treebank, rng: np.random.Generator) -> tuple[Treebank, Indic
     """Make a headline of each sentence that has a verb for its root and a noun for its subject, if it is short enough.
 
     Returns:
-        The headlines, and the (n_words,) index in `bank` of a word that is tagged and inflected as each of theirs is.
+        The headlines, and the (n_words,) index in `bank` of a word with the same tags and lemma edit as each.
     """
     head_words = bank.head_words
     is_subject = _is_among(bank.labels, ["nsubj"]) & _is_among(bank.upos, _NOUNS) & (bank.heads > 0)
@@ -69,56 +69,70 @@ def _descendants(is_top: Flags, head_words: Indices, may_follow: Flags) -> Flags
         is_reached = further
 
 
-class _PresentVerb(NamedTuple):
-    """A verb in the third person of the present."""
+class _Verb(NamedTuple):
+    """A verb that can stand in a headline."""
 
     form: str
     lemma: str
-    example: int  # The index of a word that has the same tags and features, and whose form and lemma differ alike.
+    example: int  # The index of a word in the treebank with the same tags, features and lemma edit.
 
 
-def _in_present_tense(
-    bank: Treebank, verbs: Indices, subjects: Indices, rng: np.random.Generator
-) -> list[_PresentVerb]:
+def _in_present_tense(bank: Treebank, verbs: Indices, subjects: Indices, rng: np.random.Generator) -> list[_Verb]:
     """Return a word to stand for each verb, which is in the present and suits the verb's subject.
 
     It has the verb's lemma, or now and then another. The verb itself stays if the treebank has no such word.
     """
     is_plural = bank.column("feats").map(partial(_has_features, {"Number=Plur"}), np.bool_)
-    by_number = {False: _present_verbs(bank, ~is_plural), True: _present_verbs(bank, is_plural)}
-    listed = {plural: list(by_lemma.values()) for plural, by_lemma in by_number.items()}
-    originals = map(_PresentVerb, bank.forms.at(verbs), bank.column("lemmas").at(verbs), verbs.tolist())
+    singular_verbs = _present_verbs(bank, ~is_plural)
+    plural_verbs = _present_verbs(bank, is_plural)
+    by_lemma = {False: singular_verbs, True: plural_verbs}
+    stand_ins = {False: list(singular_verbs.values()), True: list(plural_verbs.values())}
+
     chosen = []
-    for original, plural in zip(originals, is_plural[subjects].tolist(), strict=True):
-        present = by_number[plural].get(original.lemma)
-        if listed[plural] and (not present or rng.random() < _OTHER_VERB_SHARE):
-            present = listed[plural][rng.integers(len(listed[plural]))]
+    for original, has_plural_subject in zip(_verbs_at(bank, verbs), is_plural[subjects].tolist(), strict=True):
+        present = by_lemma[has_plural_subject].get(original.lemma)
+        others = stand_ins[has_plural_subject]
+        if others and (not present or rng.random() < _OTHER_VERB_SHARE):
+            present = others[rng.integers(len(others))]
         chosen.append(present or original)
     return chosen
 
 
-def _present_verbs(bank: Treebank, has_number: Flags) -> dict[str, _PresentVerb]:
-    """Return the present of each verb that the treebank shows, among the words that `has_number` flags, by its lemma.
+def _present_verbs(bank: Treebank, has_number: Flags) -> dict[str, _Verb]:
+    """Return verbs in the third person of the present, by their lemmas.
 
-    A verb that it has only in other tenses counts too, if the commonest ending of the present turns its lemma into a
-    word that occurs. So "blocked" and the noun "blocks" give the verb "blocks".
+    Args:
+        bank: The treebank.
+        has_number: (n_words,). It flags the words of the wanted number, which is singular or plural.
     """
     lemmas = bank.column("lemmas")
     is_verb = _is_among(bank.upos, ["VERB"]) & ~_is_among(lemmas, ["_"])
     is_present = bank.column("feats").map(partial(_has_features, {"Tense=Pres", "Person=3", "VerbForm=Fin"}), np.bool_)
-    words = np.flatnonzero(is_verb & is_present & has_number)
-    shown = {verb.lemma: verb for verb in map(_PresentVerb, bank.forms.at(words), lemmas.at(words), words.tolist())}
+    present_words = np.flatnonzero(is_verb & is_present & has_number)
+    attested = {verb.lemma: verb for verb in _verbs_at(bank, present_words)}
 
-    regular = [verb for verb in shown.values() if verb.form.startswith(verb.lemma)]
+    verb_lemmas = lemmas.at(np.flatnonzero(is_verb))
+    return _inflected_like(attested.values(), verb_lemmas, set(bank.forms.values)) | attested
+
+
+def _inflected_like(examples: Iterable[_Verb], lemmas: Iterable[str], known_forms: set[str]) -> dict[str, _Verb]:
+    """Give each lemma the examples' commonest ending, and keep the verbs whose forms are known.
+
+    So a treebank that has "blocked" and the noun "blocks" gives the verb "blocks".
+    """
+    regular = [verb for verb in examples if verb.form.startswith(verb.lemma)]
     if not regular:
-        return shown
+        return {}
     endings = [verb.form.removeprefix(verb.lemma) for verb in regular]
     ending = statistics.mode(endings)
     example = regular[endings.index(ending)].example
-    forms = set(bank.forms.values)
-    every_lemma = dict.fromkeys(lemmas.at(np.flatnonzero(is_verb)))
-    made = [_PresentVerb(lemma + ending, lemma, example) for lemma in every_lemma if lemma + ending in forms]
-    return {verb.lemma: verb for verb in made} | shown
+    forms = {lemma: lemma + ending for lemma in lemmas}
+    return {lemma: _Verb(form, lemma, example) for lemma, form in forms.items() if form in known_forms}
+
+
+def _verbs_at(bank: Treebank, words: Indices) -> Iterable[_Verb]:
+    """Return these words as they stand. Each is its own example."""
+    return map(_Verb, bank.forms.at(words), bank.column("lemmas").at(words), words.tolist())
 
 
 def _has_features(wanted: set[str], feats: str) -> bool:
