@@ -223,7 +223,7 @@ class Datasets:
         shared_seen = Shared.of(seen)
         data = replace(data, other_megabytes=self._other_megabytes(origin, tagger, seen))
         # A fold's sentences are among those of the sweep's own tagger, whose scores would give their tags away.
-        is_jackknifed = inputs.folds and not isinstance(origin, UntouchedDataset)
+        is_jackknifed = bool(inputs.folds) and not isinstance(origin, UntouchedDataset)
         if not (is_jackknifed or self.spec.request.gold_tags):
             data = replace(data, tagger=shared_tagger)
         for part in parts:

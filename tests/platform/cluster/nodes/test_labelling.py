@@ -81,9 +81,9 @@ def test_the_winners_give_their_reported_scores_and_cards_name_the_model_labelle
 ):
     gold, settings = to_treebank(sample.corpus.test["source"]), taught.environment
     champion, student = taught.result["domains"]["custom"], taught.result["taught"]["domains"]["custom"]
-    for winner in (champion, student):
-        done = command("parse", drivers / "test", "--model", winner["model"], "--home", taught.home, **settings)
-        parsed = to_treebank(list(read_blocks(done.stdout.splitlines(), winner["model"])))
+    for uri, winner in {"models:/taught.custom@champion": champion, student["model"]: student}.items():
+        done = command("parse", drivers / "test", "--model", uri, "--home", taught.home, **settings)
+        parsed = to_treebank(list(read_blocks(done.stdout.splitlines(), uri)))
         assert tally(gold, parsed).scores() == winner["test"]
     assert "188 of its training trees are model-labelled" in taught.registry.resolve(student["model"]).description
 
