@@ -11,7 +11,7 @@ from arcsweep.family import family_names, find_family
 from arcsweep.files.hashes import digest
 from search_spaces.catalogue import catalogue
 
-FORMAT = 8
+FORMAT = 9
 
 JsonObject = dict[str, Any]
 UpgradeStep = Callable[[JsonObject], JsonObject]
@@ -99,6 +99,11 @@ def _train_on_the_corpus_as_it_is(settings: JsonObject) -> JsonObject:
     return {"taggers_restyle": False} | _with_options(settings, irregular_forms=False)
 
 
+def _train_on_a_sample_alone(settings: JsonObject) -> JsonObject:
+    """Say that a treebank's training file was taken as it is, however small beside its test file."""
+    return _with_options(settings, detects_samples=False)
+
+
 def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
     """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
     if "portion" not in job:  # A resumed sweep logs its settings anew, but its run keeps the tag of its first format.
@@ -155,6 +160,7 @@ _SETTINGS_STEPS: list[tuple[int, UpgradeStep]] = [
     (7, _ask_no_lead_and_lack_sizes),
     (7, _count_only_trials),
     (8, _train_on_the_corpus_as_it_is),
+    (9, _train_on_a_sample_alone),
 ]
 _JOB_STEPS: list[tuple[int, UpgradeStep]] = [
     (3, _replace_portion_by_dataset),

@@ -109,8 +109,13 @@ class Home:
         return self.cache / "tokenisers" / f"{name}.safetensors"
 
 
-def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING, unit: Unit = Unit.PASSAGE) -> Corpus:
-    """Return the corpus of this name, or the one that the YAML file at this path describes."""
+def read_corpus(
+    name: str, store: Store, encoding: str = DEFAULT_ENCODING, unit: Unit = Unit.PASSAGE, detects_samples: bool = True
+) -> Corpus:
+    """Return the corpus of this name, or the one that the YAML file at this path describes.
+
+    `unit` and `detects_samples` say how a UD treebank is split, as in `read_treebank`.
+    """
     if name == "sample":
         return sample_corpus()
     if name in CORPORA:
@@ -118,7 +123,7 @@ def read_corpus(name: str, store: Store, encoding: str = DEFAULT_ENCODING, unit:
     if treebanks := treebank_names(name):
         if len(treebanks) > 1:
             raise InputError("only a new sweep takes several treebanks. Name one.")
-        return read_treebank(treebanks[0], store, unit)
+        return read_treebank(treebanks[0], store, unit, detects_samples)
     if Path(name).suffix.lower() not in (".yaml", ".yml"):
         raise InputError(
             f"{unknown_name('corpus', name, NAMED_CORPORA)} Or give ud:NAME, a .yaml file, or a treebank with --train."

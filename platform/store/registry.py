@@ -17,7 +17,7 @@ from mlflow.exceptions import MlflowException
 
 import arcsweep
 from arcsweep.corpora.names import match_domain
-from arcsweep.corpora.ud import PREFIX
+from arcsweep.corpora.ud import PREFIX, without_release
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.files.hashes import digest
 from arcsweep.files.writing import replacing
@@ -87,7 +87,7 @@ class Registry:
         if corpus is None:
             corpus = self._latest_corpus(models)
             log.info("Using the corpus of the latest sweep, %s.", corpus)
-        corpus = corpus.removeprefix(PREFIX)
+        corpus = without_release(corpus.removeprefix(PREFIX))
         by_domain = {model.tags[DOMAIN_TAG]: model for model in models if model.tags[CORPUS_TAG] == corpus}
         if not by_domain:
             raise unknown_name("corpus", corpus, sorted({model.tags[CORPUS_TAG] for model in models}))

@@ -33,7 +33,8 @@ def test_only_the_steps_after_a_records_format_are_taken():
         return upgraded_settings({"request": {"folds": 3}}, version)["request"]
 
     assert options(FORMAT) == {"folds": 3}
-    assert options(7) == {"folds": 3, "irregular_forms": False}
+    assert options(8)["detects_samples"] is False
+    assert options(7) == options(8) | {"irregular_forms": False}
     assert options(5) == options(7) | {"holds_out": "sentence", "unlabelled_input": "text"}
     assert options(1) == options(5) | {"metric": "uas", "no_morphology": True}
 

@@ -172,6 +172,7 @@ def _settings(sweep: ReportedSweep) -> dict[str, str]:
     recorded = sweep.settings
     request = recorded["request"] | {"search": recorded["search"], "corpus": sweep.result.corpus}
     request.pop("name", None)
+    request.pop("detects_samples", None)  # No option sets it. Where it matters, the sweeps have different data.
     held_out = request.pop("holds_out", None)  # No option sets it, so it gets a title in place of a flag.
 
     settings = {flag_of(key): value for key, value in request.items() if value}

@@ -30,7 +30,8 @@ def named_corpus(request: Request, store: Store) -> Corpus:
         return read_files(request.train, request.dev, request.test, request.encoding, request.holds_out)
     if request.dev or request.test:
         raise InputError("--dev and --test need --train.")
-    return read_corpus(request.corpus or DEFAULT_CORPUS, store, request.encoding, request.holds_out)
+    name = request.corpus or DEFAULT_CORPUS
+    return read_corpus(name, store, request.encoding, request.holds_out, request.detects_samples)
 
 
 def as_swept(corpus: Corpus, request: Request) -> Corpus:

@@ -61,7 +61,7 @@ class CorpusOptions(Config):
         CorpusSource | None,
         Flag(
             "gum-ewt (the default), ewt, sample, a corpus's YAML file, "
-            "or UD treebanks as ud:French-Sequoia,Turkish-IMST."
+            "or UD treebanks as ud:French-Sequoia,Turkish-IMST@2.17."
         ),
     ] = None
     train: Annotated[

@@ -28,6 +28,7 @@ _OF_THE_CORPUS = _DATA_OPTIONS | {
     "licence",
     "holds_out",
     "irregular_forms",
+    "detects_samples",
 }
 
 

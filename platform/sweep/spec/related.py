@@ -56,7 +56,7 @@ def _read_source(source: str, store: Store, request: Request) -> tuple[list[Sent
     sentences: list[Sentence] = []
     licences: dict[str, str] = {}
     for name in names:
-        treebank = read_treebank(name, store, request.holds_out)
+        treebank = read_treebank(name, store, request.holds_out, request.detects_samples)
         sentences += treebank.train
         licences |= treebank.licences
     return sentences, licences

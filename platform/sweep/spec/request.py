@@ -32,6 +32,8 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
     holds_out: Unit = Unit.PASSAGE
     # Whether an English corpus brings a lexicon of irregular forms. No option sets it.
     irregular_forms: bool = True
+    # Whether a UD treebank's test file is split if its training file is only a sample. No option sets it.
+    detects_samples: bool = True
     # The names of the options that came from environment variables.
     inherited: list[str] = []
 
@@ -81,7 +83,8 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
                 raise InputError(f"{self.flag(field)} is for one corpus. Leave it out, or name one treebank.")
         requests = []
         for treebank in treebanks:
-            own = {"corpus": PREFIX + treebank, "name": f"{self.name}-{treebank}" if self.name else None}
+            suffix = treebank.replace("@", "-r").replace(".", "_")  # A sweep's name may have neither.
+            own = {"corpus": PREFIX + treebank, "name": f"{self.name}-{suffix}" if self.name else None}
             requests.append(self.check(self.model_dump(exclude_unset=True) | own, "sweep"))
         return requests
 

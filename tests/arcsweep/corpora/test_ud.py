@@ -78,6 +78,54 @@ def test_a_download_is_unpacked_once_with_only_the_treebanks_own_files(treebank,
     assert len([path for path in store.cache.rglob("*") if path.is_file()]) == 3
 
 
+def test_a_release_is_downloaded_to_its_own_folder_though_the_data_folder_has_the_treebank(
+    treebank, origin, tmp_path, caplog
+):
+    folder = treebank("train-a", "train-b", "dev")
+    (tagged := origin.parent.with_name("r2.17")).mkdir()
+    with tarfile.open(tagged / "UD_Old_French-Toy-r2.17.tar.gz", "w:gz") as archive:
+        archive.add(folder, "UD_Old_French-Toy-2.17")
+    (folder / "fro_toy-ud-train-b.conllu").unlink()
+    store = Store(tmp_path / "cache", tmp_path / "data")
+    corpus = ud.read_treebank("Old_French-Toy@2.17", store)
+    assert (corpus.name, len(corpus.train)) == ("Old_French-Toy", 200)
+    assert [path.name for path in store.cache.iterdir()] == ["UD_Old_French-Toy-r2.17"]
+    assert "nothing shows that it is release 2.17" in caplog.text
+    assert len(ud.read_treebank("Old_French-Toy", store).train) == 100
+    with pytest.raises(Unreachable, match=r"Save it as ud/UD_Old_French-Toy-r2\.15"):
+        ud.read_treebank("Old_French-Toy@2.15", store)
+
+
+@pytest.mark.parametrize(
+    ("data", "place"),
+    [
+        ("mine", "mine/ud/UD_Old_French-Toy-r2.17"),
+        ("mine", "mine/ud-treebanks-v2.17/UD_Old_French-Toy"),
+        ("ud-treebanks-v2.17", "ud-treebanks-v2.17/UD_Old_French-Toy"),
+    ],
+)
+def test_a_folder_passes_only_for_the_release_in_its_path(treebank, tmp_path, data, place):
+    shutil.copytree(treebank("train", "dev"), tmp_path / place)
+    store = Store(tmp_path / "cache", tmp_path / data, may_download=False)
+    assert ud.read_treebank("old_french-toy@2.17", store).name == "Old_French-Toy"
+    with pytest.raises(Unreachable):
+        ud.read_treebank("Old_French-Toy@2.1", store)
+
+
+def test_a_sample_for_training_is_added_to_the_split_of_the_test_file(
+    treebank, sample, write_treebank, tmp_path, caplog
+):
+    folder = treebank("test")
+    store = Store(tmp_path / "cache", tmp_path / "data")
+    alone = ud.read_treebank("Old_French-Toy", store)
+    new = sample.corpus.train[100:119]
+    write_treebank(folder / "fro_toy-ud-train.conllu", [*new, alone.test["general"][0]])
+    corpus = ud.read_treebank("Old_French-Toy", store)
+    assert (corpus.dev, corpus.test) == (alone.dev, alone.test)
+    assert list(map(wording, corpus.train)) == list(map(wording, [*new, *alone.train]))
+    assert "only a sample of 20 sentences for training, beside a test file of 100" in caplog.text
+
+
 def test_a_wrong_name_or_a_damaged_download_leaves_nothing(origin, tmp_path):
     store = Store(tmp_path / "cache")
     with pytest.raises(Unreachable, match=r"404.*spelling"):
@@ -88,7 +136,7 @@ def test_a_wrong_name_or_a_damaged_download_leaves_nothing(origin, tmp_path):
     assert not list(store.cache.iterdir())
 
 
-@pytest.mark.parametrize("typed", ["ud:", "ud:French", "ud:A-B,", "ud:../A-B", "ud:A-B?x"])
+@pytest.mark.parametrize("typed", ["ud:", "ud:French", "ud:A-B,", "ud:../A-B", "ud:A-B?x", "ud:A-B@", "ud:A-B@../2.1"])
 def test_what_is_no_treebanks_name_is_refused(typed):
     with pytest.raises(InputError, match="does not name a UD treebank"):
         ud.treebank_names(typed)
@@ -96,6 +144,7 @@ def test_what_is_no_treebanks_name_is_refused(typed):
 
 def test_a_list_may_be_written_loosely():
     assert ud.treebank_names("ud:A-B, UD_C-D,ud:E-F,A-B") == ["A-B", "C-D", "E-F"]
+    assert ud.treebank_names("ud:A-B@2.17,A-B@r2.17,A-B@v2.5,A-B") == ["A-B@2.17", "A-B@2.5", "A-B"]
 
 
 def test_real_licence_files_are_read(data_folder):

@@ -181,3 +181,15 @@ def test_a_sweep_from_before_format_4_keeps_its_metric_and_learns_no_morphology(
     older = type(recorded)(**upgraded_settings(stored, version=3))
     spec = resumed_spec(Home.at(tmp_path), older, Request(), {}, [])
     assert (spec.request.metric, spec.inputs.train.morphology) == ("uas", {})
+
+
+def test_a_stored_sweep_of_a_sample_goes_on_with_the_sample_and_the_whole_test_file(sample, write_treebank, tmp_path):
+    (folder := tmp_path / "UD_Kazakh-Toy").mkdir()
+    write_treebank(folder / "kk_toy-ud-train.conllu", sample.corpus.train[:20])
+    write_treebank(folder / "kk_toy-ud-test.conllu", sample.corpus.train[20:120])
+    assert len(spec_of(tmp_path, tmp_path, corpus="ud:Kazakh-Toy").inputs.train) > 100
+    recorded = spec_of(tmp_path, tmp_path, corpus="ud:Kazakh-Toy", detects_samples=False).settings
+    stored = recorded.model_dump(exclude={"request": {"detects_samples"}})
+    older = type(recorded)(**upgraded_settings(stored, version=8))
+    corpus = resumed_spec(Home.at(tmp_path), older, Request(), {}, []).inputs.corpus
+    assert (len(corpus.train), len(corpus.test["general"])) == (20, 100)

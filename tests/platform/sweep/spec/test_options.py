@@ -14,7 +14,7 @@ from platform.sweep.spec.resuming import resumed_spec
 
 def test_every_option_is_in_one_group_and_in_the_help(invoke):
     fields = [name for group in OPTION_GROUPS for name in group.model_fields]
-    recorded = Request.model_fields.keys() - {"holds_out", "irregular_forms", "inherited"}
+    recorded = Request.model_fields.keys() - {"holds_out", "irregular_forms", "detects_samples", "inherited"}
     assert sorted(fields) == sorted([*recorded, *Invocation.model_fields])
     words = invoke("sweep", "--help").stdout.split()
     assert all(Request.flag(name) in words for name in recorded)
