@@ -11,7 +11,9 @@ import socket
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from arcsweep.errors import InputError
@@ -89,6 +91,39 @@ def connect(address: str | None, worker_logs: bool = False) -> Iterator[None]:
         yield
 
 
+@dataclass(frozen=True)
+class Invitation:
+    """What a child process needs, beside the environment that it inherits, to use the Ray that its parent does."""
+
+    address: str
+    private_folder: Path | None  # The folder of a local Ray that `connect` started.
+    runtime_env: dict[str, Any]  # What a program gave `ray.init` for its workers.
+
+
+def invitation() -> Invitation:
+    """Return an invitation to the Ray that is connected."""
+    import ray
+
+    context = ray.get_runtime_context()
+    is_submitted = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ  # A job's own runtime environment is inherited.
+    runtime_env = {} if is_submitted else dict(context.runtime_env)
+    return Invitation(context.gcs_address, next(iter(_private_rays), None), runtime_env)
+
+
+@contextmanager
+def accept(invited: Invitation) -> Iterator[None]:
+    """Stay connected to the parent process's Ray for as long as the block lasts."""
+    import ray
+
+    with ExitStack() as stack:
+        if invited.private_folder:
+            _private_rays.append(invited.private_folder)
+            stack.callback(_private_rays.clear)
+        _join(invited.address, worker_logs=False, runtime_env=invited.runtime_env or None)
+        stack.callback(ray.shutdown)
+        yield
+
+
 def is_joined() -> bool:
     """Return whether the Ray that is connected may be a cluster. It is not if `connect` started it."""
     return is_connected() and not _private_rays
@@ -100,7 +135,7 @@ def is_connected() -> bool:
     return ray is not None and bool(ray.is_initialized())
 
 
-def _join(address: str, worker_logs: bool) -> None:
+def _join(address: str, worker_logs: bool, runtime_env: dict[str, Any] | None = None) -> None:
     import ray
     from ray.exceptions import AuthenticationError
 
@@ -113,7 +148,7 @@ def _join(address: str, worker_logs: bool) -> None:
         head = urlsplit(f"//{address}")
         if head.port:  # If nothing listens there, Ray would go on trying for a quarter of an hour.
             socket.create_connection((head.hostname, head.port), _CONNECT_SECONDS).close()
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=worker_logs, runtime_env=runtime_env)
     except (AuthenticationError, OSError, ValueError) as error:
         raise InputError(f"the Ray cluster at {address} cannot be joined: {error}") from None
 

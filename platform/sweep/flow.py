@@ -18,7 +18,7 @@ from platform.sweep.engine.checkpoints import Checkpoints, earlier_checkpoints
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import RESULT, Journal, Result
-from platform.sweep.engine.progress import Progress
+from platform.sweep.engine.progress import Bars, Display, Progress
 from platform.sweep.engine.queue import Queue
 from platform.sweep.engine.stopping import StopRequest
 from platform.sweep.engine.tuner import Tuner
@@ -50,6 +50,7 @@ class SweepFlow:
     journal: Journal
     mirror: Mirror
     capacity: Capacity
+    display: Display | None = None  # Where its progress is shown, if not on this process's stderr.
 
     def run(self, experiments: list[Experiment], may_train: bool) -> SweepResult:
         """Run the sweep, and store its result.
@@ -90,9 +91,11 @@ class SweepFlow:
         settings = self.spec.settings
         is_timed = bool(self.spec.request.time_budget)
         budget = self.spec.seconds_left
-        if settings.work and not is_timed and not any(plan.is_extra and plan.cost for plan in plans):
+        has_extras = any(plan.is_extra and plan.cost for plan in plans)
+        if settings.work and not (is_timed or has_extras or self.capacity.share):  # Its work then takes about so long.
             budget = settings.work
-        return Progress(total, done, self.spec.request.metric, settings.resumed + budget, is_timed)
+        display = self.display or Bars().bar()
+        return Progress(display, total, done, self.spec.request.metric, settings.resumed + budget, is_timed)
 
     def _running_sweep(self, experiments: list[Experiment], progress: Progress, may_train: bool) -> RunningSweep:
         checkpoints = Checkpoints(self.journal, self._storage, earlier_checkpoints(self.home, self.spec.settings))

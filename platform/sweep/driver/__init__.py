@@ -1,4 +1,4 @@
-"""Takes a sweep from its request to its printed result. A request for several treebanks is one sweep for each."""
+"""Takes a sweep from its request to its printed result. `treebanks/` runs the sweeps of several treebanks as one."""
 
 import json
 import logging
@@ -7,6 +7,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,15 @@ from arcsweep.errors import InputError
 from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
-from platform.sweep.driver.launch import INTERRUPTED, SweepInterrupted, launch, stop
+from platform.sweep.driver.launch import INTERRUPTED, RESUMABLE, SweepInterrupted, launch, stop
 from platform.sweep.driver.planning import PlannedSweep, Planner
 from platform.sweep.driver.timing import timetable, timetable_lines
+from platform.sweep.driver.treebanks.plan import RunPlan
+from platform.sweep.driver.treebanks.record import RunRecord
+from platform.sweep.driver.treebanks.running import RunOutcome, run_treebanks
+from platform.sweep.engine.journal import find_journal
+from platform.sweep.engine.progress import Display
+from platform.sweep.engine.share import Share
 from platform.sweep.experiments.base import plans_of
 from platform.sweep.results.printing import print_treebanks
 from platform.sweep.spec.options import Invocation
@@ -44,32 +51,41 @@ def drive(invocation: Invocation, request: Request, typed: dict[str, Any]) -> No
     if invocation.stop:
         if typed.keys() - {"storage"} or invocation.resume or invocation.refit or invocation.dry_run:
             raise InputError("--stop takes only the sweep's name, --home and --storage.")
-        stop(home, request.storage, invocation.stop)
+        stop(home, _recorded_request(home, request.storage, invocation.stop).storage, invocation.stop)
         return
-    requests = [request] if invocation.resume or invocation.refit else request.by_treebank()
     if invocation.dry_run:
-        _dry_run(home, invocation, requests, typed)
+        _dry_run(home, invocation, request, typed)
         return
     try:
-        _sweep(home, invocation, requests, typed)
+        _sweep(home, invocation, request, typed)
     except SweepInterrupted as interruption:
         log.log(logging.INFO if interruption.status == INTERRUPTED else logging.ERROR, "%s", interruption)
         raise typer.Exit(interruption.status) from None
 
 
-def _dry_run(home: Home, invocation: Invocation, requests: list[Request], typed: dict[str, Any]) -> None:
+def _recorded_request(home: Home, storage: str | None, name: str) -> Request:
+    """Return the request of a sweep or of a run over several treebanks, which must exist."""
+    if record := RunRecord.find(home, storage, name):
+        return record.request
+    _, settings = find_journal(home, storage, name)
+    return settings.request
+
+
+def _dry_run(home: Home, invocation: Invocation, request: Request, typed: dict[str, Any]) -> None:
     """Print the plan and the space of each sweep."""
     plans = []
     with redirect_stdout(sys.stderr), ExitStack() as connections:
         planner = Planner(home, invocation, typed, connections)
-        for request in requests:
-            planned = planner.plan(request)
+        run = RunPlan.asked_for(planner, request)
+        for planned in run.planned_sweeps(connections) if run else [planner.plan(request)]:
             planned.spec.inputs.warn()
             plans.append(_with_timetable(planned, *describe_plan(planned.spec, planned.experiments, is_dry=True)))
     if invocation.as_json:
-        _print_json([facts for facts, _ in plans])
-    else:
-        print("\n\n".join(f"{text}\n{space_text(facts['resolved_space'])}" for facts, text in plans))
+        sweeps = [facts for facts, _ in plans]
+        print(json.dumps({"sweep": run.record.name, "sweeps": sweeps} if run else sweeps[0]))
+        return
+    heading = [run.in_words(run.turns(run.cores))] if run else []
+    print("\n\n".join(heading + [f"{text}\n{space_text(facts['resolved_space'])}" for facts, text in plans]))
 
 
 def _with_timetable(planned: PlannedSweep, facts: dict[str, Any], text: str) -> tuple[dict[str, Any], str]:
@@ -80,30 +96,55 @@ def _with_timetable(planned: PlannedSweep, facts: dict[str, Any], text: str) -> 
     return facts | {"timetable": [asdict(stage) for stage in stages]}, f"{text}\n{lines}"
 
 
-def _sweep(home: Home, invocation: Invocation, requests: list[Request], typed: dict[str, Any]) -> None:
-    """Run each sweep on one Ray, and then print all their results."""
-    results = []
+def _sweep(home: Home, invocation: Invocation, request: Request, typed: dict[str, Any]) -> None:
+    """Run a sweep, or those of several treebanks, and print the result once Ray has been let go."""
     with redirect_stdout(sys.stderr), ExitStack() as connections:  # Ray prints its news, such as a node's death.
         planner = Planner(home, invocation, typed, connections)
-        for later in requests[1:]:  # Bad input is found before the first treebank is swept.
-            planner.plan(later)
-        for request in requests:
-            planned, result = run_planned(planner, planner.plan(request))
-            results.append(result)
-    if invocation.as_json:
-        _print_json([result.as_json() for result in results])
-    elif len(results) > 1:
-        print_treebanks(results)
+        if run := RunPlan.asked_for(planner, request):
+            report = partial(_report_run, run_treebanks(run, connections))
+        else:
+            report = partial(_report_sweep, home, *run_planned(planner, planner.plan(request)))
+    if status := report(invocation.as_json):
+        raise typer.Exit(status)
+
+
+def _report_sweep(home: Home, planned: PlannedSweep, result: SweepResult, as_json: bool) -> int:
+    """Print a sweep's result, and return the exit status."""
+    if as_json:
+        print(json.dumps(result.as_json()))
     elif result.domains:
         print_result(result, planned.experiments, home, planned.spec)
-    without_winner = [result for result in results if not result.domains]
-    for result in without_winner:
-        log.error("%s", why_no_winner(result, home))
-    if without_winner:
-        raise typer.Exit(1)
+    if result.domains:
+        return 0
+    log.error("%s", why_no_winner(result, home))
+    return 1
 
 
-def run_planned(planner: Planner, planned: PlannedSweep) -> tuple[PlannedSweep, SweepResult]:
+def _report_run(outcome: RunOutcome, as_json: bool) -> int:
+    """Print the results of several treebanks, say which have none, and return the exit status."""
+    results = list(outcome.results.values())
+    if as_json:
+        sweeps = [result.as_json() for result in results]
+        print(
+            json.dumps(
+                {"sweep": outcome.name, "sweeps": sweeps, "failed": outcome.failures, "waiting": outcome.waiting}
+            )
+        )
+    elif results:
+        print_treebanks(results)
+    if outcome.waiting:
+        log.warning("These have no model yet: %s. To go on: %s", ", ".join(outcome.waiting), outcome.resume)
+    for message in outcome.no_winner:
+        log.error("%s", message)
+    if outcome.failures:
+        log.error("%s", outcome.why_failed())
+        return RESUMABLE
+    return 1 if outcome.no_winner or not results else 0
+
+
+def run_planned(
+    planner: Planner, planned: PlannedSweep, share: Share | None = None, display: Display | None = None
+) -> tuple[PlannedSweep, SweepResult]:
     """Announce a sweep and run it. Return it as it ran, since its corpus may have been renamed, with its result."""
     from platform.store.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.
 
@@ -119,8 +160,4 @@ def run_planned(planner: Planner, planned: PlannedSweep) -> tuple[PlannedSweep, 
         planned = planned.with_corpus_name_claimed(registry)
     with threadpool_limits(1):
         planner.connections.enter_context(connection.connect(spec.request.address))
-        return planned, launch(planner.home, planned, registry)
-
-
-def _print_json(sweeps: list[dict[str, Any]]) -> None:
-    print(json.dumps({"sweeps": sweeps} if len(sweeps) > 1 else sweeps[0]))
+        return planned, launch(planner.home, planned, registry, share, display)

@@ -17,7 +17,9 @@ from arcsweep.files.writing import UNWRITABLE
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
 from platform.sweep.driver.planning import PlannedSweep
-from platform.sweep.engine.journal import find_journal, open_journal
+from platform.sweep.engine.journal import open_journal
+from platform.sweep.engine.progress import Display
+from platform.sweep.engine.share import Share
 from platform.sweep.engine.stopping import StopRequest
 from platform.sweep.summary import command_line
 from trainables.storage import Storage
@@ -34,13 +36,18 @@ log = logging.getLogger(__name__)
 class SweepInterrupted(RuntimeError):
     """A sweep was interrupted, or something that it depends on failed. The message says how to resume it."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, fault: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.fault = fault  # What failed, without how to resume.
 
 
-def launch(home: Home, planned: PlannedSweep, registry: "Registry") -> SweepResult:
+def launch(
+    home: Home, planned: PlannedSweep, registry: "Registry", share: Share | None, display: Display | None
+) -> SweepResult:
     """Take the sweep's lock, check the cluster, record the settings, and run the sweep to its end.
+
+    In a run over several treebanks, the run gives the sweep its `share` of the cluster and its `display`.
 
     Raises:
         InputError: The sweep cannot start.
@@ -48,47 +55,66 @@ def launch(home: Home, planned: PlannedSweep, registry: "Registry") -> SweepResu
     """
     from platform.store.pruning import reclaim
     from platform.sweep.engine.capacity import Capacity
-    from platform.sweep.engine.nodes import check_nodes
     from platform.sweep.flow import SweepFlow
     from platform.sweep.results.mirror import Mirror
 
     spec = planned.spec
     request = spec.request
     name = spec.settings.name
+    resuming = ["--resume", name] if planned.may_train else ["--resume", name, "--with-test"]
+    with taking_over(home, request.storage, name):
+        with _refusing_to_start(name):
+            capacity = Capacity.survey(request, spec.uses_gpu, share)
+            journal = open_journal(home, request.storage, name)
+            is_resumed = bool(journal.settings)
+            journal.start(spec.settings)
+        with ExitStack() as unless_finished, explaining_how_to_resume(home, resuming):
+            mirror = Mirror(registry, spec, journal)
+            unless_finished.callback(mirror.abandon)
+            if is_resumed:
+                reclaim(registry, own_runs=set(mirror.ids.values()))
+            flow = SweepFlow(home, spec, journal, mirror, capacity, display)
+            result = flow.run(planned.experiments, planned.may_train)
+            unless_finished.pop_all()
+    return result
+
+
+@contextmanager
+def taking_over(home: Home, storage_option: str | None, name: str) -> Iterator[None]:
+    """Hold a sweep's lock, on a cluster whose nodes see its storage. Meanwhile SIGTERM acts as Ctrl-C does.
+
+    Raises:
+        InputError: The sweep is running already, or a node or the storage cannot be used.
+    """
+    from platform.sweep.engine.nodes import check_nodes
+
     with ExitStack() as held:
         if threading.current_thread() is threading.main_thread():  # Ray has just set a handler of its own.
             held.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         with _refusing_to_start(name):
             home.sweep(name).mkdir(parents=True, exist_ok=True)
             held.enter_context(_lock_of(home, name).acquire(blocking=False))
-            storage = Storage(home.storage(request.storage, name))
-            check_nodes(storage, is_named=bool(request.storage))
+            storage = Storage(home.storage(storage_option, name))
+            check_nodes(storage, is_named=bool(storage_option))
             StopRequest(storage).withdraw()
-            capacity = Capacity.survey(request, spec.uses_gpu)
-            journal = open_journal(home, request.storage, name)
-            is_resumed = bool(journal.settings)
-            journal.start(spec.settings)
-        with ExitStack() as unless_finished, _explaining_how_to_resume(home, planned):
-            mirror = Mirror(registry, spec, journal)
-            unless_finished.callback(mirror.abandon)
-            if is_resumed:
-                reclaim(registry, own_runs=set(mirror.ids.values()))
-            result = SweepFlow(home, spec, journal, mirror, capacity).run(planned.experiments, planned.may_train)
-            unless_finished.pop_all()
-    return result
+        yield
 
 
 def stop(home: Home, storage: str | None, name: str) -> None:
     """Ask a running sweep to end with the best that it has, and wait for that if it runs on this machine.
 
+    Args:
+        home: The home folder.
+        storage: The --storage that the sweep has recorded.
+        name: The name of a sweep, or of a run over several treebanks, that exists.
+
     Raises:
-        InputError: There is no such sweep, or it is not running.
+        InputError: It is not running.
     """
-    _, settings = find_journal(home, storage, name)
     is_here = home.sweep(name).exists() and _is_running(home, name)
-    if not (is_here or settings.request.storage):
+    if not (is_here or storage):
         raise InputError(f"the sweep {name} is not running.")
-    StopRequest(Storage(home.storage(settings.request.storage, name))).make()
+    StopRequest(Storage(home.storage(storage, name))).make()
     if not is_here:
         log.info("If the sweep %s is running elsewhere, it will end with the best models so far.", name)
         return
@@ -121,16 +147,13 @@ def _refusing_to_start(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _explaining_how_to_resume(home: Home, planned: PlannedSweep) -> Iterator[None]:
+def explaining_how_to_resume(home: Home, options: list[str]) -> Iterator[None]:
     """Turn an interruption or a failure of the machinery into an error that gives the command that goes on."""
     from ray.exceptions import RayError
 
     from platform.store.tracking import STORE_ERRORS
     from trainables.device import UnusableGpu
 
-    options = ["--resume", planned.spec.settings.name]
-    if not planned.may_train:
-        options.append("--with-test")
     resume = command_line(home, None, "sweep", *options)
     try:
         yield
@@ -139,4 +162,5 @@ def _explaining_how_to_resume(home: Home, planned: PlannedSweep) -> Iterator[Non
     except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
         cause = getattr(error, "cause", None)  # A task's traceback is shown, unless the machine failed.
         shown = cause if isinstance(cause, (*UNWRITABLE, UnusableGpu)) else error
-        raise SweepInterrupted(f"{shown}\nThe sweep has stopped. When that is mended: {resume}", RESUMABLE) from None
+        message = f"{shown}\nThe sweep has stopped. When that is mended: {resume}"
+        raise SweepInterrupted(message, RESUMABLE, fault=str(shown)) from None

@@ -1,31 +1,32 @@
 """`platform.sweep.run`: the sweep command as a Python function."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas
 from optuna.samplers import BaseSampler
 
-from arcsweep.errors import InputError
 from arcsweep.evaluation.metrics import DEFINITIONS
 from arcsweep.model import Model
 from arcsweep.results.sweep import SweepResult
 from platform.store.home import Home
 from platform.sweep.driver import run_planned
-from platform.sweep.driver.launch import SweepInterrupted
+from platform.sweep.driver.launch import RESUMABLE, SweepInterrupted
 from platform.sweep.driver.planning import Planner
-from platform.sweep.engine.journal import Journal, Result
+from platform.sweep.driver.treebanks.plan import RunPlan
+from platform.sweep.driver.treebanks.running import RunOutcome, run_treebanks
+from platform.sweep.engine.journal import Result, find_journal
 from platform.sweep.spec.flags import from_environment
 from platform.sweep.spec.options import OPTION_GROUPS, Invocation
 from platform.sweep.spec.request import Request
-from platform.sweep.spec.settings import Spec
 from platform.sweep.spec.steering import Objective, Steering
 from platform.sweep.summary import why_no_winner
 
-__all__ = ["FinishedSweep", "NoWinnerError", "SweepInterrupted", "run"]
+__all__ = ["FinishedSweep", "FinishedTreebanks", "NoWinnerError", "SweepInterrupted", "run"]
 
 _MLFLOW_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_HTTP_REQUEST_MAX_RETRIES")  # A sweep sets them.
 _REPEATABLE = ("also", "arms", "licence", "unlabelled")  # A program may give each as one value, or as a list.
@@ -74,8 +75,23 @@ class FinishedSweep:
     models: Mapping[str, Model]
 
 
-def run(*, sampler: BaseSampler | None = None, objective: Objective | None = None, **options: Any) -> FinishedSweep:
-    """Run a sweep of one corpus, on the Ray that this process has started or joined, or else on one of its own.
+@dataclass(frozen=True)
+class FinishedTreebanks:
+    """What `run` returns for several treebanks.
+
+    Attributes:
+        name: The name by which they are resumed together.
+        sweeps: Each treebank's sweep, by its name as it was listed. One that --stop left with no model is missing.
+    """
+
+    name: str
+    sweeps: dict[str, FinishedSweep]
+
+
+def run(
+    *, sampler: BaseSampler | None = None, objective: Objective | None = None, **options: Any
+) -> FinishedSweep | FinishedTreebanks:
+    """Run a sweep, on the Ray that this process has started or joined, or else on one of its own.
 
     Args:
         sampler: Any of Optuna's samplers, in place of the default.
@@ -86,6 +102,8 @@ def run(*, sampler: BaseSampler | None = None, objective: Objective | None = Non
         InputError: An option or a file is wrong.
         SweepInterrupted: The sweep was interrupted, or something that it depends on failed. It can be resumed.
         NoWinnerError: Every trial failed, or none was within the limits.
+
+    Of several treebanks, all are swept before the failure of one is raised.
     """
     typed = {name: _as_typed(name, value) for name, value in options.items() if value is not None}
     of_this_run = {name: typed.pop(name) for name in ("home", "resume", "refit") if name in typed}
@@ -93,16 +111,33 @@ def run(*, sampler: BaseSampler | None = None, objective: Objective | None = Non
     recorded_groups = [group for group in OPTION_GROUPS if group is not Invocation]
     inherited = {name: value for name, value in from_environment(recorded_groups).items() if name not in typed}
     request = Request.given(typed, inherited)
-    if len(request.by_treebank()) > 1:
-        raise InputError("`run` sweeps one corpus. Call it once for each treebank.")
     home = Home.at(invocation.home)
     with _environment_kept(), ExitStack() as connections:
         planner = Planner(home, invocation, typed, connections, Steering(sampler, objective))
+        if plan := RunPlan.asked_for(planner, request):
+            return _finished_treebanks(planner, plan.record.request, run_treebanks(plan, connections))
         planned, result = run_planned(planner, planner.plan(request))
     if not result.domains:
         raise NoWinnerError(why_no_winner(result, home))
-    trials = _trials_frame(Journal(home.sweep(result.sweep)), planned.spec)
-    return FinishedSweep(result, trials, _Winners(home, planned.spec.request.tracking_uri, result))
+    return _finished(planner, planned.spec.request, result)
+
+
+def _finished_treebanks(planner: Planner, request: Request, outcome: RunOutcome) -> FinishedTreebanks:
+    if outcome.failures:
+        raise SweepInterrupted(outcome.why_failed(), RESUMABLE)
+    if outcome.no_winner or not outcome.results:
+        raise NoWinnerError("\n".join(outcome.no_winner) or f"No treebank has a model yet. To go on: {outcome.resume}")
+    sweeps = {treebank: _finished(planner, request, result) for treebank, result in outcome.results.items()}
+    return FinishedTreebanks(outcome.name, sweeps)
+
+
+def _finished(planner: Planner, request: Request, result: SweepResult) -> FinishedSweep:
+    journal, _ = find_journal(planner.home, request.storage, result.sweep)
+    domains = list(result.domains)
+    worth = partial(Result.worth_by, metric=result.metric, objective=planner.steering.objective, domains=domains)
+    trials = sorted(journal.latest.values(), key=lambda trial: _rank(trial, worth), reverse=True)
+    frame = pandas.DataFrame([_row(trial, domains) for trial in trials])
+    return FinishedSweep(result, frame, _Winners(planner.home, request.tracking_uri, result))
 
 
 @contextmanager
@@ -126,22 +161,17 @@ def _as_typed(name: str, value: Any) -> Any:
     return [value] if name in _REPEATABLE else value
 
 
-def _trials_frame(journal: Journal, spec: Spec) -> pandas.DataFrame:
-    results = sorted(journal.latest.values(), key=lambda result: _rank(result, spec), reverse=True)
-    return pandas.DataFrame([_row(result, spec) for result in results])
-
-
-def _rank(result: Result, spec: Spec) -> tuple[bool, float]:
+def _rank(result: Result, worth: Callable[[Result], float]) -> tuple[bool, float]:
     is_scored = result.complete and bool(result.scores)
-    return is_scored, result.worth(spec, spec.domains) if result.scores else 0
+    return is_scored, worth(result) if result.scores else 0
 
 
-def _row(result: Result, spec: Spec) -> dict[str, Any]:
-    scores = result.scores.get(spec.domains[0], {})
+def _row(result: Result, domains: list[str]) -> dict[str, Any]:
+    scores = result.scores.get(domains[0], {})
     return {
         "key": result.job.key,
         "state": result.state,
-        **{f"dev_{metric}": result.mean(spec.domains, metric) for metric in DEFINITIONS if metric in scores},
+        **{f"dev_{metric}": result.mean(domains, metric) for metric in DEFINITIONS if metric in scores},
         **result.metrics,
         "seconds": result.seconds,
         **result.job.params(),

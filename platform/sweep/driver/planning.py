@@ -1,6 +1,6 @@
 """Settles what a sweep will do, whether it is new, resumed or a refit. All input is read and checked here."""
 
-import json
+import math
 import re
 import time
 from contextlib import ExitStack
@@ -11,11 +11,10 @@ from arcsweep.corpora.downloads import Unreachable
 from arcsweep.corpora.published import EWT
 from arcsweep.corpora.ud import treebank_names
 from arcsweep.errors import InputError
-from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
 from platform.sweep.driver.timing import check_time_budget
-from platform.sweep.engine.journal import RESULT, Journal, find_journal, open_journal, sweeps_in
+from platform.sweep.engine.journal import TREEBANKS, Journal, find_journal, open_journal, stored_results, sweeps_in
 from platform.sweep.experiments import experiments_of
 from platform.sweep.experiments.base import Experiment, plans_of
 from platform.sweep.experiments.parsers import Parsers
@@ -60,6 +59,19 @@ class PlannedSweep:
 
 
 @dataclass(frozen=True)
+class Sharing:
+    """What a sweep must know of the run over several treebanks that it is part of.
+
+    Attributes:
+        at_once: The number of sweeps that run side by side. A time budget is planned for that part of the cores.
+        started: When the run began. Later sweeps give no earlier winners, or a plan would depend on which ended first.
+    """
+
+    at_once: int
+    started: float
+
+
+@dataclass(frozen=True)
 class Planner:
     """Plans the sweeps of one command.
 
@@ -69,6 +81,7 @@ class Planner:
         typed: The options that the user typed.
         connections: Keeps Ray connected until the command ends. A cluster is joined early, to learn its size.
         steering: A program's own sampler and objective.
+        sharing: The run that the sweep is part of, if any. It is then the run that refuses too short a time budget.
     """
 
     home: Home
@@ -76,6 +89,7 @@ class Planner:
     typed: dict[str, Any]
     connections: ExitStack
     steering: Steering = NO_STEERING
+    sharing: Sharing | None = None
 
     def plan(self, request: Request) -> PlannedSweep:
         """Return the sweep that a request asks for, or raise an InputError."""
@@ -85,17 +99,15 @@ class Planner:
         if self.invocation.resume:
             return self._resumed(request, self.invocation.resume, asked_at)
         spec = self._refit_spec(request, self.invocation.refit) if self.invocation.refit else self._new_spec(request)
-        name = spec.settings.name
-        if open_journal(self.home, spec.request.storage, name).settings:
-            raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
+        check_name_is_free(self.home, spec.request.storage, spec.settings.name)
         spec = replace(spec, steering=self.steering).with_settings(resumed=asked_at, steered_by=self.steering.given)
         if self.steering.objective:  # It weighs speed and size itself, and its values are not points of a score.
             spec = spec.with_settings(lead=0)
-        spec = spec.with_settings(
-            earlier_winners=earlier_winners(self.home, spec), left_out=Parsers(spec).unaffordable()
-        )
+        winners = earlier_winners(self.home, spec, before=self.sharing.started if self.sharing else math.inf)
+        spec = spec.with_settings(earlier_winners=winners, left_out=Parsers(spec).unaffordable())
         experiments = experiments_of(spec)
-        check_time_budget(spec, plans_of(experiments))
+        if not self.sharing:
+            check_time_budget(spec, plans_of(experiments))
         return PlannedSweep(spec, experiments)
 
     def _new_spec(self, request: Request) -> Spec:
@@ -103,8 +115,9 @@ class Planner:
         if request.address or connection.is_connected():
             self.connections.enter_context(connection.connect(request.address))
             cores = connection.cores()
+        sharers = self.sharing.at_once if self.sharing and request.time_budget else 1
         try:
-            return new_spec(self.home, request, cores, may_download=not self.invocation.dry_run)
+            return new_spec(self.home, request, cores, may_download=not self.invocation.dry_run, sharers=sharers)
         except Unreachable as error:
             if not self.invocation.dry_run:
                 raise
@@ -140,9 +153,7 @@ class Planner:
         journal, recorded = find_journal(self.home, request.storage, name)
         jobs = [result.job for result in journal.latest.values()]
         spec = resumed_spec(self.home, recorded, request, self.typed, jobs)
-        if self.steering.given != recorded.steered_by:
-            given = " and ".join(recorded.steered_by) or "no sampler or objective of its own"
-            raise InputError(f"the sweep {name} had {given}. Resume it with the same, through `platform.sweep.run`.")
+        check_steering(name, recorded.steered_by, self.steering)
         asks_for_trials = bool(EXTENDING & self.typed.keys())
         searches_on = bool(SEARCHING_ON & self.typed.keys())
         if recorded.request.time_budget and asks_for_trials and not searches_on and self._has_ended(spec, journal):
@@ -155,19 +166,29 @@ class Planner:
         asks_for_test = not self.typed.get("no_test", True)
         only_tests = asks_for_test and not asks_for_trials and self._has_ended(spec, journal)
         experiments = experiments_of(spec)
-        if "time_budget" in self.typed and not any(result.complete for result in journal.latest.values()):
+        has_model = any(result.complete for result in journal.latest.values())
+        if "time_budget" in self.typed and not (has_model or self.sharing):
             check_time_budget(spec, plans_of(experiments))
         return PlannedSweep(spec, experiments, may_train=not only_tests)
 
     def _has_ended(self, spec: Spec, journal: Journal) -> bool:
         """Return whether the home or the storage has a result that covers every trial in the journal."""
-        for option in {None, spec.request.storage}:
-            storage = Storage(self.home.storage(option, spec.settings.name))
-            if storage.holds(RESULT):
-                trials = SweepResult.read(json.loads(storage.read(RESULT))).trials
-                if trials.finished + trials.failed >= len(journal.latest):
-                    return True
-        return False
+        results = stored_results(self.home, spec.request.storage, spec.settings.name)
+        return any(result.trials.finished + result.trials.failed >= len(journal.latest) for result in results)
+
+
+def check_name_is_free(home: Home, storage: str | None, name: str) -> None:
+    """Raise `InputError` if a sweep or a run over several treebanks has this name, in the home or the storage."""
+    folders = (Storage(home.storage(option, name)) for option in (None, storage))
+    if open_journal(home, storage, name).settings or any(folder.holds(TREEBANKS) for folder in folders):
+        raise InputError(f"a sweep named {name} exists. Continue it with --resume, or pick another --name.")
+
+
+def check_steering(name: str, steered_by: list[str], steering: Steering) -> None:
+    """Raise `InputError` unless a sweep is resumed with those parts of `Steering` that it began with."""
+    if steering.given != steered_by:
+        given = " and ".join(steered_by) or "no sampler or objective of its own"
+        raise InputError(f"the sweep {name} had {given}. Resume it with the same, through `platform.sweep.run`.")
 
 
 def _seconds_spent(recorded: Settings, journal: Journal) -> float:

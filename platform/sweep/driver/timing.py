@@ -21,15 +21,21 @@ def clock_time(seconds: float) -> str:
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
 
 
-def check_time_budget(spec: Spec, plans: list[Plan]) -> None:
-    """Raise `InputError` if a time budget is too short for a sweep's first model."""
+def check_time_budget(spec: Spec, plans: list[Plan], turns: int = 1) -> None:
+    """Raise `InputError` if a time budget is too short for a sweep's first model.
+
+    In a run over several treebanks, the sweep's budget is one of the `turns` into which --time-budget is divided.
+    """
     budget = spec.request.time_budget
     needed = preparing_time(spec, []) + max(plan.least_seconds for plan in plans) + finishing_time(spec)
     if budget is not None and budget < needed:
-        enough = f"{math.ceil(needed / 60)}m" if needed > 120 else f"{10 * math.ceil(needed / 10)}s"
+        in_all = turns * needed
+        enough = f"{math.ceil(in_all / 60)}m" if in_all > 120 else f"{10 * math.ceil(in_all / 10)}s"
+        divided = f" for the {turns} turns that the treebanks take" if turns > 1 else ""
         raise InputError(
-            f"--time-budget {clock_time(budget)} is too short. Starting, training the quickest parser, and testing and "
-            f"registering it need about {clock_time(needed)} here. Give --time-budget {enough} or more."
+            f"--time-budget {clock_time(turns * budget)} is too short{divided}. Starting, training the quickest "
+            f"parser, and testing and registering it need about {clock_time(needed)} here. "
+            f"Give --time-budget {enough} or more."
         )
 
 

@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 import ray
@@ -15,6 +15,7 @@ import trainables.device
 from arcsweep.errors import InputError
 from platform.cluster import connection
 from platform.cluster.placement import can_place, node_resources
+from platform.sweep.engine.share import Share
 from platform.sweep.spec.request import Request
 from trainables.job import T, TaskJob, TrialJob
 
@@ -32,21 +33,23 @@ class Capacity:
 
     request: Request
     gpu_share: float  # The least share that a job gets if it can use a GPU. With no GPUs it is 0.
+    share: Share | None = None  # The sweep's part of the cluster, if it does not have the whole.
+    _tasks: set[Future[Any]] = field(default_factory=set)  # Those that may be unfinished, if it has a share.
 
     @classmethod
-    def survey(cls, request: Request, wants_gpu: bool) -> Self:
+    def survey(cls, request: Request, wants_gpu: bool, share: Share | None = None) -> Self:
         """Find what the cluster can give a sweep, some of whose jobs may be able to use a GPU.
 
         Raises:
             InputError: A trial needs what the cluster can never have. Tune would wait for that forever.
         """
-        if wants_gpu and (share := _usable_gpu_share(request)):
-            return cls(request, share)
+        if wants_gpu and (gpu_share := _usable_gpu_share(request)):
+            return cls(request, gpu_share, share)
         if not can_place({"CPU": 1}, _is_joined(request), if_unknown=True):
             raise InputError(
                 f"a trial needs a core, but {_there_is_none(request)}. Start a worker, or raise its `max_workers`."
             )
-        return cls(request, 0)
+        return cls(request, 0, share)
 
     def gpus_for(self, job: TrialJob | TaskJob[Any]) -> float:
         """Return the share of a GPU to ask Ray for."""
@@ -55,7 +58,16 @@ class Capacity:
         return self.request.gpus_per_trial or max(job.gpu_share(), self.gpu_share)
 
     def submit(self, job: TaskJob[T]) -> Future[T]:
-        """Start a task on the cluster."""
+        """Start a task on the cluster. A sweep that has a share first waits until one of its own cores is free."""
+        if not self.share:
+            return self._send(job)
+        self.share.wait_for_core(self._tasks)
+        self._tasks.difference_update([task for task in self._tasks if task.done()])
+        future = self._send(job)
+        self._tasks.add(future)
+        return future
+
+    def _send(self, job: TaskJob[T]) -> Future[T]:
         gpus = self.gpus_for(job)
         task = _ON_GPU.options(num_gpus=gpus) if gpus else _ON_CPU
         return cast(Future[T], task.remote(job).future())
@@ -72,18 +84,25 @@ class Capacity:
 
     def at_once(self, job: TaskJob[Any]) -> int:
         """Return how many such tasks the cluster can run side by side. It is at least one, which makes it grow."""
-        count = connection.cores()
+        usable = self.share or Share(connection.cores(), ray.cluster_resources().get("GPU", 0))
+        count = usable.cores
         if gpus := self.gpus_for(job):
-            count = min(count, int(ray.cluster_resources().get("GPU", 0) / gpus))
+            count = min(count, int(usable.gpus / gpus))
         return max(count, 1)
 
     def slots(self) -> int:
         """Return how many trials to have under way. On a cluster some wait, for it is they that make it grow."""
+        if self.share:
+            return self.share.cores
         if self.request.parallel:
             return self.request.parallel
         cores = connection.cores()
         waiting = max(cores, LEAST_WAITING) if _is_joined(self.request) else 0
         return cores + waiting
+
+    def has_gpu_for(self, job: TrialJob, under_way: Iterable[TrialJob]) -> bool:
+        """Return whether a trial may start beside those that are under way, as far as a share of the GPUs goes."""
+        return not self.share or self.share.allows_gpus(sum(map(self.gpus_for, under_way)), self.gpus_for(job))
 
 
 def _run_task(job: TaskJob[Any]) -> Any:

@@ -15,17 +15,19 @@ from pydantic import BaseModel
 
 from arcsweep.corpora.names import check_name
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.results.sweep import SweepResult
 from platform.store.formats import FORMAT, upgraded_entry
 from platform.store.home import Home
 from platform.sweep.spec.limits import Limits
 from platform.sweep.spec.settings import Settings, Spec, StoredJob
-from platform.sweep.spec.steering import TrialFigures
+from platform.sweep.spec.steering import Objective, TrialFigures
 from trainables.job import Outcome, TrialJob
 from trainables.storage import Storage
 from trainables.trial_data import SIZE, SPEED
 
 FILE = "journal.jsonl"
 RESULT = "result.json"  # The file of the sweep's result, which lies beside the journal.
+TREEBANKS = "treebanks.json"  # A run over several treebanks has this file in its folder, in place of a journal.
 COPY = "journal"  # The copy is a folder with a file for each line, because an object store cannot append.
 
 
@@ -75,10 +77,13 @@ class Result(Outcome):
 
     def worth(self, spec: Spec, domains: list[str]) -> float:
         """Return what a sweep searches for and chooses by: its metric's mean over some domains, or its objective."""
-        objective = spec.steering.objective
+        return self.worth_by(spec.request.metric, spec.steering.objective, domains)
+
+    def worth_by(self, metric: str, objective: Objective | None, domains: list[str]) -> float:
+        """Return the same for a sweep whose data is not at hand."""
         if not objective:
-            return self.mean(domains, spec.request.metric)
-        scores = {metric: self.mean(domains, metric) for metric in self.scores[domains[0]]}
+            return self.mean(domains, metric)
+        scores = {name: self.mean(domains, name) for name in self.scores[domains[0]]}
         figures = TrialFigures(scores, self.speed, self.megabytes)
         worth = objective(figures)
         if not isinstance(worth, Real) or math.isnan(worth):
@@ -262,10 +267,20 @@ def open_journal(home: Home, storage: str | None, sweep: str) -> Journal:
         raise InputError(f"the journal of {sweep} cannot be read. Check --home and --storage: {error}") from None
 
 
+def stored_results(home: Home, storage: str | None, sweep: str) -> Iterator[SweepResult]:
+    """Yield a sweep's result from its storage, and from the home, if they have one."""
+    for option in dict.fromkeys([storage, None]):
+        folder = Storage(home.storage(option, sweep))
+        if folder.holds(RESULT):
+            yield SweepResult.read(json.loads(folder.read(RESULT)))
+
+
 def find_journal(home: Home, storage: str | None, sweep: str) -> tuple[Journal, Settings]:
     """Open the journal of a sweep that must exist. `storage` is used only if the home has lost the sweep."""
     recorded = Journal(home.sweep(check_name("sweep", sweep))).settings
     journal = open_journal(home, recorded.request.storage if recorded else storage, sweep)
+    if (home.sweep(sweep) / TREEBANKS).exists():
+        raise InputError(f"the sweep {sweep} is of several treebanks. Name one of theirs, as {sweep}-TREEBANK.")
     if journal.settings is None:
         missing = unknown_name("sweep", sweep, sorted(path.name for path in home.sweep("").glob("*")))
         raise InputError(f"{missing} If its home is lost, give its --storage.")

@@ -3,14 +3,63 @@
 import math
 import time
 from datetime import timedelta
-from typing import Self
+from typing import Protocol, Self
 
 from rich import progress
 
 from platform.cli import stderr
 
-LOG_SECONDS = 10  # The least time between two lines of a log.
+LOG_SECONDS = 10  # The least time between two lines of a log, for each sweep that writes to it.
 _LEAST_WORK = 1e-6  # Every job counts for something, so that the share done is never zero.
+
+
+class Display(Protocol):
+    """Where one sweep's progress is shown."""
+
+    def show(self, share: float, text: str) -> None:
+        """Show the share of the sweep that is done, from 0 to 1, and a few words on it."""
+
+    def hide(self) -> None:
+        """Stop showing it."""
+
+
+class Bars:
+    """The progress of the sweeps that are running, on stderr."""
+
+    def __init__(self) -> None:
+        self._bars = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.BarColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=stderr,
+            transient=True,
+            disable=not stderr.is_terminal,
+        )
+
+    def bar(self, title: str = "") -> Display:
+        """Add a bar, whose texts begin with any title."""
+        self._bars.start()
+        return _Bar(self._bars, f"{title}: " if title else "")
+
+
+class _Bar:
+    def __init__(self, bars: progress.Progress, prefix: str) -> None:
+        self._bars = bars
+        self._prefix = prefix
+        self._task = bars.add_task(prefix, total=1)
+        self._last_logged = -math.inf
+
+    def show(self, share: float, text: str) -> None:
+        self._bars.update(self._task, completed=share, description=self._prefix + text)
+        is_due = time.monotonic() - self._last_logged > LOG_SECONDS * len(self._bars.tasks)
+        if share and is_due and not stderr.is_terminal:
+            self._last_logged = time.monotonic()
+            stderr.print(self._prefix + text)
+
+    def hide(self) -> None:
+        self._bars.remove_task(self._task)
+        if not self._bars.tasks and stderr.is_terminal:
+            self._bars.stop()
 
 
 class Progress:
@@ -21,11 +70,12 @@ class Progress:
     """
 
     def __init__(
-        self, total: float, done: dict[str, float], metric: str, ends: float = math.inf, is_timed: bool = False
+        self, display: Display, total: float, done: dict[str, float], metric: str, ends: float, is_timed: bool
     ) -> None:
         """Start the clock from which the time left is estimated.
 
         Args:
+            display: Where it is shown.
             total: The work of the whole sweep, with any that was done before a resume.
             done: The work done before a resume, by job key. `advance` updates this dictionary in place.
             metric: The name of the score to show, such as `las`.
@@ -40,23 +90,14 @@ class Progress:
         self._work_this_run = 0.0
         self._best_score = 0.0
         self._started = time.monotonic()
-        self._last_logged = -math.inf
-        self._bar = progress.Progress(
-            progress.SpinnerColumn(),
-            progress.BarColumn(),
-            progress.TextColumn("{task.description}", markup=False),
-            console=stderr,
-            transient=True,
-            disable=not stderr.is_terminal,
-        )
-        self._task = self._bar.add_task("starting", total=1)
+        self._display = display
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        self._display.show(0, "starting")
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._bar.stop()
+        self._display.hide()
 
     def advance(self, stage: str, job: str, cost: float, score: float = 0) -> None:
         """Count a job that has ended.
@@ -74,11 +115,7 @@ class Progress:
         if self._is_timed:
             elapsed = time.monotonic() - self._started
             share = elapsed / (elapsed + max(self._ends - time.time(), 0))
-        text = self._describe(stage, share)
-        self._bar.update(self._task, completed=share, description=text)
-        if not stderr.is_terminal and time.monotonic() - self._last_logged > LOG_SECONDS:
-            self._last_logged = time.monotonic()
-            stderr.print(text)
+        self._display.show(share, self._describe(stage, share))
 
     def _describe(self, stage: str, share: float) -> str:
         facts = [f"{stage} fits", f"{share:.0%} of {'the time' if self._is_timed else 'all work'}"]

@@ -161,6 +161,9 @@ class _Feeder(_Stateless, Searcher):
         jobs = self._queue.take(seconds, slots)
         if not jobs:
             return None
+        if not self._tuner.capacity.has_gpu_for(jobs[0], (pack.jobs[0] for pack in self.packs.values())):
+            self._queue.hand_back(jobs)
+            return None
         orders = [self._order(job) for job in jobs]
         reference = ray.put(Pack(orders, self._tuner.checkpoints.storage, f"{FOLDER}/{self.name}", 2 * seconds))
         self.packs[trial_id] = _OpenPack(jobs, reference)

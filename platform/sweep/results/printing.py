@@ -111,9 +111,9 @@ def print_treebanks(results: list[SweepResult]) -> None:
         for winner in result.domains.values():
             dev = with_margin(winner.dev, winner.margins.get("dev"), chosen_by)
             from_text = [f"{winner.conll18[metric]:.2f}" if winner.conll18 else "" for metric in _FROM_TEXT]
-            rows.append([result.corpus, *dev, *from_text, *_model_cells(winner)])
+            rows.append([result.corpus, *dev, *from_text, *_model_cells(winner), result.sweep])
     print("\nDev is from gold tokens, and its UAS and LAS leave out punctuation. The rest is test F1 from raw text.\n")
-    Table(["Treebank", *columns("Dev", chosen_by), *_FROM_TEXT, "Winner", "Model"], rows).print()
+    Table(["Treebank", *columns("Dev", chosen_by), *_FROM_TEXT, "Winner", "Model", "Sweep"], rows).print()
 
 
 def _print_without_overlap(verdicts: Verdicts, metric: str) -> None:

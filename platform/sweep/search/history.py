@@ -1,5 +1,6 @@
 """Finds the configurations that won the home's earlier sweeps, with which a new search begins."""
 
+import math
 from typing import Any
 
 from arcsweep.corpora import SOURCE
@@ -13,12 +14,19 @@ MOST_SWEEPS = 2  # A system begins with the winners of so many earlier sweeps.
 LEAST_TRIALS = 3  # The best of fewer trials was hardly searched for.
 
 
-def earlier_winners(home: Home, spec: Spec) -> dict[str, list[EarlierWinner]]:
-    """Return the best configurations for each system, from sweeps of the same corpus first and then from the latest."""
+def earlier_winners(home: Home, spec: Spec, before: float = math.inf) -> dict[str, list[EarlierWinner]]:
+    """Return the best configurations for each system, from sweeps of the same corpus first and then from the latest.
+
+    Only the sweeps count that started `before` a time, as `time.time` counts.
+    """
     if spec.settings.search != "optuna" or spec.request.sizes or spec.request.arms:
         return {}
     winners: dict[str, list[EarlierWinner]] = {}
-    sweeps = [(settings, journal) for settings, journal in sweeps_in(home) if _may_teach_something(settings, spec)]
+    sweeps = [
+        (settings, journal)
+        for settings, journal in sweeps_in(home)
+        if settings.started < before and _may_teach_something(settings, spec)
+    ]
     sweeps.sort(key=lambda sweep: _nearness(sweep[0], spec), reverse=True)
     for settings, journal in sweeps:
         for name, system in spec.systems.items():

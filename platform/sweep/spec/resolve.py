@@ -29,7 +29,9 @@ LEAST_BATCH = 4
 log = logging.getLogger(__name__)
 
 
-def new_spec(home: Home, request: Request, cores: int | None = None, may_download: bool = True) -> Spec:
+def new_spec(
+    home: Home, request: Request, cores: int | None = None, may_download: bool = True, sharers: int = 1
+) -> Spec:
     """Resolve a request against its preset, its data and the hardware.
 
     Args:
@@ -37,6 +39,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         request: The options.
         cores: The number of the cluster's cores. The default is this machine's, and `--parallel` overrides both.
         may_download: Whether data may be downloaded, and an autoscaler made to start a node. A dry run does neither.
+        sharers: The number of sweeps that divide those cores. This one is planned for its part.
 
     Raises:
         InputError: An option or a file is wrong.
@@ -52,7 +55,7 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
         raise InputError(f"--teacher: {inputs.teacher.name} was trained on synthetic data, and knows no real text.")
     request = _settled(request, inputs)
     _check_metric(request, inputs)
-    cores = request.parallel or cores or local_cores()
+    cores = max((request.parallel or cores or local_cores()) // sharers, 1)
     budget = Budgeting(request, preset, method, spaces, inputs, cores).budget()
     settings = Settings(
         request=request,
@@ -75,8 +78,13 @@ def new_spec(home: Home, request: Request, cores: int | None = None, may_downloa
 
 
 def sweep_name(request: Request, inputs: Inputs) -> str:
-    """Return `--name`, or else a new name made of the corpus's name, the time and four random characters."""
-    return request.name or f"{inputs.corpus.name[:44]}-{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"
+    """Return `--name`, or else a new name that begins with the corpus's."""
+    return request.name or fresh_name(inputs.corpus.name)
+
+
+def fresh_name(stem: str) -> str:
+    """Return a name for a sweep that is made of a stem, the time and four random characters."""
+    return f"{stem[:44]}-{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"
 
 
 def _read_or_use_sample(

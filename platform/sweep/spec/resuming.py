@@ -43,11 +43,7 @@ def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, 
     Raises:
         InputError: An option that must stay was changed, or the data was.
     """
-    renewable = set(recorded.request.inherited)
-    if recorded.request.address:
-        renewable.add("address")
-    renewed = {field: getattr(now, field) for field in now.inherited if field in renewable & CHANGEABLE}
-    spec = repeated_spec(home, recorded, renewed | typed, done)
+    spec = repeated_spec(home, recorded, renewed_options(recorded.request, now) | typed, done)
     if "space" in typed:
         spec = _with_new_space(spec)
     if spec.request.time_budget:
@@ -56,6 +52,14 @@ def resumed_spec(home: Home, recorded: Settings, now: Request, typed: dict[str, 
         spec = _with_no_new_parsers(spec, done)
     spec = with_requested_trials(spec)
     return spec if spec.settings.work == recorded.work else spec.with_settings(replays=False)
+
+
+def renewed_options(before: Request, now: Request) -> dict[str, Any]:
+    """Return the options that a resumed sweep takes from the present environment, in place of the recorded ones."""
+    renewable = set(before.inherited)
+    if before.address:
+        renewable.add("address")
+    return {field: getattr(now, field) for field in now.inherited if field in renewable & CHANGEABLE}
 
 
 def without_time_budget(spec: Spec) -> Spec:
@@ -114,13 +118,17 @@ def repeated_spec(home: Home, recorded: Settings, typed: dict[str, Any], jobs: S
     return spec
 
 
+def check_changes(sweep: str, before: Request, now: Request, typed: Iterable[str]) -> None:
+    """Raise `InputError` if a typed option changes what no sweep that goes on may change."""
+    for field in typed:
+        is_changed = getattr(now, field) != getattr(before, field)
+        if is_changed and field not in CHANGEABLE and not may_move(field, before, now):
+            raise InputError(f"{Request.flag(field)} must stay as it was in sweep {sweep}. Or start a new sweep.")
+
+
 def check_options(recorded: Settings, request: Request, typed: Iterable[str]) -> None:
     """Raise `InputError` if a typed option changes what must stay as it was in a recorded sweep."""
-    for field in typed:
-        is_changed = getattr(request, field) != getattr(recorded.request, field)
-        if is_changed and field not in CHANGEABLE and not may_move(field, recorded.request, request):
-            flag = Request.flag(field)
-            raise InputError(f"{flag} must stay as it was in sweep {recorded.name}. Or start a new sweep.")
+    check_changes(recorded.name, recorded.request, request, typed)
     if request.min_words_per_second and not recorded.keeps_fast_trials:
         raise InputError(
             f"--min-words-per-second: sweep {recorded.name} kept only its most accurate trials. Start a new sweep."
