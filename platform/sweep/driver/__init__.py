@@ -22,11 +22,11 @@ from platform.sweep.driver.launch import INTERRUPTED, RESUMABLE, SweepInterrupte
 from platform.sweep.driver.planning import PlannedSweep, Planner
 from platform.sweep.driver.timing import timetable, timetable_lines
 from platform.sweep.driver.treebanks.plan import RunPlan
-from platform.sweep.driver.treebanks.record import RunRecord
+from platform.sweep.driver.treebanks.record import TreebanksRecord
 from platform.sweep.driver.treebanks.running import RunOutcome, run_treebanks
 from platform.sweep.engine.journal import find_journal
 from platform.sweep.engine.progress import Display
-from platform.sweep.engine.share import Share
+from platform.sweep.engine.share import ClusterShare
 from platform.sweep.experiments.base import plans_of
 from platform.sweep.results.printing import print_treebanks
 from platform.sweep.spec.options import Invocation
@@ -65,7 +65,7 @@ def drive(invocation: Invocation, request: Request, typed: dict[str, Any]) -> No
 
 def _recorded_request(home: Home, storage: str | None, name: str) -> Request:
     """Return the request of a sweep or of a run over several treebanks, which must exist."""
-    if record := RunRecord.find(home, storage, name):
+    if record := TreebanksRecord.find(home, storage, name):
         return record.request
     _, settings = find_journal(home, storage, name)
     return settings.request
@@ -143,7 +143,7 @@ def _report_run(outcome: RunOutcome, as_json: bool) -> int:
 
 
 def run_planned(
-    planner: Planner, planned: PlannedSweep, share: Share | None = None, display: Display | None = None
+    planner: Planner, planned: PlannedSweep, share: ClusterShare | None = None, display: Display | None = None
 ) -> tuple[PlannedSweep, SweepResult]:
     """Announce a sweep and run it. Return it as it ran, since its corpus may have been renamed, with its result."""
     from platform.store.registry import Registry  # MLflow loads slowly, and bad input should be refused quickly.

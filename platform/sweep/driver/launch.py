@@ -19,7 +19,7 @@ from platform.store.home import Home
 from platform.sweep.driver.planning import PlannedSweep
 from platform.sweep.engine.journal import open_journal
 from platform.sweep.engine.progress import Display
-from platform.sweep.engine.share import Share
+from platform.sweep.engine.share import ClusterShare
 from platform.sweep.engine.stopping import StopRequest
 from platform.sweep.summary import command_line
 from trainables.storage import Storage
@@ -43,7 +43,7 @@ class SweepInterrupted(RuntimeError):
 
 
 def launch(
-    home: Home, planned: PlannedSweep, registry: "Registry", share: Share | None, display: Display | None
+    home: Home, planned: PlannedSweep, registry: "Registry", share: ClusterShare | None, display: Display | None
 ) -> SweepResult:
     """Take the sweep's lock, check the cluster, record the settings, and run the sweep to its end.
 

@@ -15,7 +15,7 @@ import trainables.device
 from arcsweep.errors import InputError
 from platform.cluster import connection
 from platform.cluster.placement import can_place, node_resources
-from platform.sweep.engine.share import Share
+from platform.sweep.engine.share import ClusterShare
 from platform.sweep.spec.request import Request
 from trainables.job import T, TaskJob, TrialJob
 
@@ -33,11 +33,11 @@ class Capacity:
 
     request: Request
     gpu_share: float  # The least share that a job gets if it can use a GPU. With no GPUs it is 0.
-    share: Share | None = None  # The sweep's part of the cluster, if it does not have the whole.
+    share: ClusterShare | None = None  # The sweep's part of the cluster, if it does not have the whole.
     _tasks: set[Future[Any]] = field(default_factory=set)  # Those that may be unfinished, if it has a share.
 
     @classmethod
-    def survey(cls, request: Request, wants_gpu: bool, share: Share | None = None) -> Self:
+    def survey(cls, request: Request, wants_gpu: bool, share: ClusterShare | None = None) -> Self:
         """Find what the cluster can give a sweep, some of whose jobs may be able to use a GPU.
 
         Raises:
@@ -84,7 +84,7 @@ class Capacity:
 
     def at_once(self, job: TaskJob[Any]) -> int:
         """Return how many such tasks the cluster can run side by side. It is at least one, which makes it grow."""
-        usable = self.share or Share(connection.cores(), ray.cluster_resources().get("GPU", 0))
+        usable = self.share or ClusterShare(connection.cores(), ray.cluster_resources().get("GPU", 0))
         count = usable.cores
         if gpus := self.gpus_for(job):
             count = min(count, int(usable.gpus / gpus))

@@ -10,7 +10,7 @@ _GPU_TOLERANCE = 1e-6  # Shares of a GPU are fractions such as a third, which fl
 
 
 @dataclass
-class Share:
+class ClusterShare:
     """It changes while the sweep runs, as other sweeps end and as the cluster grows.
 
     Ray never runs more jobs than there are cores, but it gives a free core to whoever asks first, and a worker keeps

@@ -24,6 +24,11 @@ from search_spaces.catalogue import catalogue
 DEFAULT_CORPUS = "gum-ewt"
 
 
+def treebank_sweep_name(run: str, treebank: str) -> str:
+    """Return the name of one treebank's sweep in a run over several. A name may have no `@` or `.`."""
+    return f"{run}-{treebank}".replace("@", "-r").replace(".", "_")
+
+
 # Pydantic lists the fields of the last base first.
 class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptions, SearchOptions, CorpusOptions):
     """The options that a sweep records. `options.py` defines and describes each."""
@@ -83,8 +88,7 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
                 raise InputError(f"{self.flag(field)} is for one corpus. Leave it out, or name one treebank.")
         requests = []
         for treebank in treebanks:
-            suffix = treebank.replace("@", "-r").replace(".", "_")  # A sweep's name may have neither.
-            own = {"corpus": PREFIX + treebank, "name": f"{self.name}-{suffix}" if self.name else None}
+            own = {"corpus": PREFIX + treebank, "name": treebank_sweep_name(self.name, treebank) if self.name else None}
             requests.append(self.check(self.model_dump(exclude_unset=True) | own, "sweep"))
         return requests
 

@@ -1,4 +1,4 @@
-"""Turns a request into the spec of a new sweep. All its input is read and checked here."""
+"""TreebankTurns a request into the spec of a new sweep. All its input is read and checked here."""
 
 import logging
 import secrets

@@ -1,4 +1,4 @@
-"""Turns the recorded settings of a sweep into a spec, for `--resume`. Its data must not have changed."""
+"""TreebankTurns the recorded settings of a sweep into a spec, for `--resume`. Its data must not have changed."""
 
 import logging
 from collections import Counter

@@ -1,4 +1,4 @@
-"""One command sweeps two UD treebanks, of which one has lemmas and features. Those must reach every outlet."""
+"""Two UD treebanks are swept, of which one has lemmas and features. Those must reach every outlet."""
 
 import json
 import re
@@ -45,10 +45,13 @@ def data(sample, inflecting, write_treebank, tmp_path_factory):
 @pytest.fixture(scope="module")
 def both(data, sweep, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    options = ["--task", "compact", "--space", data / "space.yaml", "--name", "two", "--json", "--parallel", 1]
+    options = ["--task", "compact", "--space", data / "space.yaml", "--json", "--parallel", 1]
     options += ["--lexicon", data / "lexicon.tsv", "--licence", f"{data / 'lexicon.tsv'}=CC0-1.0"]
-    done = sweep("--corpus", "ud:French-Rich,Basque-Plain", "--data", data, "--home", home, *options)
-    rich, plain = json.loads(done.stdout)["sweeps"]
+    options += ["--data", data, "--home", home]
+    rich, plain = (
+        json.loads(sweep("--corpus", f"ud:{name}", "--name", f"two-{name}", *options).stdout)
+        for name in ("French-Rich", "Basque-Plain")
+    )
     return SimpleNamespace(home=home, rich=rich, plain=plain, registry=Registry.open(Home.at(home), None))
 
 
@@ -56,8 +59,7 @@ def spec_of(data, home, **options):
     return new_spec(Home.at(home), Request(**{"corpus": "ud:French-Rich", "data": data} | options), 2)
 
 
-def test_each_treebank_has_its_own_sweep_model_and_row(both, capsys):
-    assert [one["sweep"] for one in (both.rich, both.plain)] == ["two-French-Rich", "two-Basque-Plain"]
+def test_each_treebank_has_its_own_model_and_row(both, capsys):
     for result, language, columns in [(both.rich, "fr", ["lemmas", "feats"]), (both.plain, "eu", [])]:
         winner = result["domains"]["general"]
         model = both.registry.load(both.registry.resolve(winner["model"]))

@@ -13,7 +13,7 @@ from platform.cluster import connection
 from platform.sweep.driver import run_planned
 from platform.sweep.driver.launch import INTERRUPTED, RESUMABLE, SweepInterrupted
 from platform.sweep.driver.treebanks.process import Briefing, Headway, Remark
-from platform.sweep.engine.share import Share
+from platform.sweep.engine.share import ClusterShare
 
 log = logging.getLogger("platform.sweep")
 
@@ -65,7 +65,7 @@ def main(pipe: Connection) -> int:
 
 def _sweep(pipe: Connection, line: _LineToRun) -> None:
     briefing: Briefing = pipe.recv()
-    share: Share = pipe.recv()
+    share: ClusterShare = pipe.recv()
     threading.Thread(target=_follow, args=(pipe, share), daemon=True).start()
     with ExitStack() as connections:
         connections.enter_context(connection.accept(briefing.ray))
@@ -73,11 +73,11 @@ def _sweep(pipe: Connection, line: _LineToRun) -> None:
         run_planned(planner, planned, share, line)
 
 
-def _follow(pipe: Connection, share: Share) -> None:
+def _follow(pipe: Connection, share: ClusterShare) -> None:
     """Keep the share as the run sets it. If the run has been killed, end as abruptly, which a journal survives."""
     with suppress(EOFError, ConnectionError):
         while True:
-            latest: Share = pipe.recv()
+            latest: ClusterShare = pipe.recv()
             share.cores = latest.cores
             share.gpus = latest.gpus
     os._exit(RESUMABLE)

@@ -14,8 +14,8 @@ from platform.cluster import connection
 from platform.store.home import Home
 from platform.sweep.driver.planning import PlannedSweep, Planner, Sharing, check_name_is_free, check_steering
 from platform.sweep.driver.timing import check_time_budget, clock_time
-from platform.sweep.driver.treebanks.record import RunRecord
-from platform.sweep.driver.treebanks.turns import Turns
+from platform.sweep.driver.treebanks.record import TreebanksRecord
+from platform.sweep.driver.treebanks.turns import TreebankTurns
 from platform.sweep.engine.journal import open_journal
 from platform.sweep.experiments.base import plans_of
 from platform.sweep.spec.options import Invocation
@@ -87,7 +87,7 @@ class RunPlan:
     """
 
     planner: TreebankPlanner
-    record: RunRecord
+    record: TreebanksRecord
     assignments: list[Assignment]
     cores: int
     asked_at: float
@@ -111,7 +111,7 @@ class RunPlan:
         """When its time budget ends, as `time.time` counts. Without one it is infinite."""
         return self.asked_at + self._seconds_left
 
-    def turns(self, places: int) -> Turns:
+    def turns(self, places: int) -> TreebankTurns:
         """Return the turns of its sweeps, on a cluster that could run a trial for each of `places`."""
         return _turns(self.assignments, places)
 
@@ -144,7 +144,7 @@ class RunPlan:
                 uses_gpu = uses_gpu or planned.spec.uses_gpu
         return uses_gpu
 
-    def in_words(self, turns: Turns) -> str:
+    def in_words(self, turns: TreebankTurns) -> str:
         """Return a sentence or two on how the treebanks share the cluster and the time."""
         total = len(self.record.sweeps)
         if not self.assignments:
@@ -161,13 +161,13 @@ class RunPlan:
         return max(budget - self.record.spent, 0) if budget else math.inf
 
 
-def _record_for(planner: Planner, request: Request) -> RunRecord | None:
+def _record_for(planner: Planner, request: Request) -> TreebanksRecord | None:
     """Return the record of the run that a command resumes, with its options, or of the one that it starts."""
     invocation = planner.invocation
     if invocation.refit:
         return None
     if invocation.resume:
-        record = RunRecord.find(planner.home, request.storage, invocation.resume)
+        record = TreebanksRecord.find(planner.home, request.storage, invocation.resume)
         if record:
             check_steering(record.name, record.steered_by, planner.steering)
             record.amend(request, planner.typed)
@@ -175,13 +175,13 @@ def _record_for(planner: Planner, request: Request) -> RunRecord | None:
     if len(request.by_treebank()) < 2:
         return None
     named = request.model_copy(update={"name": request.name or fresh_name("ud")})
-    record = RunRecord.new(named, planner.steering.given)
+    record = TreebanksRecord.new(named, planner.steering.given)
     for name in [record.name, *record.sweeps]:
         check_name_is_free(planner.home, request.storage, name)
     return record
 
 
-def _unfinished(record: RunRecord) -> list[Assignment]:
+def _unfinished(record: TreebanksRecord) -> list[Assignment]:
     """Return the sweeps that have work to do. Those that must keep a time budget come first."""
     assignments = []
     for request in record.request.by_treebank():
@@ -192,9 +192,9 @@ def _unfinished(record: RunRecord) -> list[Assignment]:
     return sorted(assignments, key=lambda assignment: not assignment.is_timed)
 
 
-def _turns(assignments: list[Assignment], places: int) -> Turns:
+def _turns(assignments: list[Assignment], places: int) -> TreebankTurns:
     timed = [assignment for assignment in assignments if assignment.is_timed]
-    return Turns.of(len(timed or assignments), places)
+    return TreebankTurns.of(len(timed or assignments), places)
 
 
 def _cores(request: Request, connections: ExitStack) -> int:

@@ -1,6 +1,6 @@
 """The process that drives one treebank's sweep, as the run sees it, and the messages between the two.
 
-The run sends a `Briefing`, and then a `Share` whenever that changes. The driver sends a `Remark` for each line of its
+The run sends a `Briefing`, and then a `ClusterShare` whenever that changes. The driver sends a `Remark` for each line of its
 log, and a `Headway` for its progress. Its exit status is 0 if it has stored a result.
 """
 
@@ -15,7 +15,7 @@ from multiprocessing import Pipe
 from platform.cluster.connection import Invitation
 from platform.sweep.driver.treebanks.plan import Assignment, TreebankPlanner
 from platform.sweep.engine.progress import Display
-from platform.sweep.engine.share import Share
+from platform.sweep.engine.share import ClusterShare
 
 _PROGRAM = "platform.sweep.driver.treebanks.child"
 _STDERR = 2
@@ -57,7 +57,7 @@ class DriverProcess:
 
         self.assignment = briefing.assignment
         self._display = display
-        self._share: Share | None = None
+        self._share: ClusterShare | None = None
         self._last_error = ""
         self._pipe, theirs = Pipe()
         with theirs:
@@ -76,7 +76,7 @@ class DriverProcess:
     def fileno(self) -> int:
         return self._pipe.fileno()
 
-    def allow(self, share: Share) -> None:
+    def allow(self, share: ClusterShare) -> None:
         """Tell the driver what part of the cluster it may use from now on."""
         if share != self._share:
             self._share = share

@@ -30,7 +30,7 @@ class TreebankState(BaseModel):
     changed: list[str] = []
 
 
-class RunRecord(BaseModel):
+class TreebanksRecord(BaseModel):
     """The record of a run, which is written again whenever it changes."""
 
     format: int = RECORD_FORMAT

@@ -88,9 +88,14 @@ def run_treebanks(plan: RunPlan, connections: ExitStack) -> RunOutcome:
     from platform.sweep.engine.pool import Pool
 
     with taking_over(home, request.storage, name):
-        coordinator = _Coordinator(plan, Pool(Capacity.survey(request, uses_gpu)))
-        with explaining_how_to_resume(home, ["--resume", name]):
-            coordinator.run()
+        return coordinate(plan, Pool(Capacity.survey(request, uses_gpu)))
+
+
+def coordinate(plan: RunPlan, pool: "Pool") -> RunOutcome:
+    """Sweep the treebanks of a run that has been checked, and whose lock is held."""
+    coordinator = _Coordinator(plan, pool)
+    with explaining_how_to_resume(plan.planner.home, ["--resume", plan.record.name]):
+        coordinator.run()
     return _outcome(plan, coordinator.failures, coordinator.ended, coordinator.stop.is_made())
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from platform.sweep.engine.share import Share
+from platform.sweep.engine.share import ClusterShare
 
 MOST_AT_ONCE = 8  # Each has a driver on this machine, which also writes to MLflow.
 BYTES_A_DRIVER = 2 * 2**30  # This machine must have so much memory for each driver.
@@ -16,7 +16,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass(frozen=True)
-class Turns:
+class TreebankTurns:
     """Treebanks are swept a few at a time, and each such group has an equal part of any time budget.
 
     Attributes:
@@ -28,7 +28,7 @@ class Turns:
     at_once: int
 
     @classmethod
-    def of(cls, treebanks: int, places: int) -> "Turns":
+    def of(cls, treebanks: int, places: int) -> "TreebankTurns":
         """Return the fewest turns for some treebanks, on a cluster that could run a trial for each of `places`."""
         most = max(min(places, MOST_AT_ONCE, _memory_bytes() // BYTES_A_DRIVER), 1)
         count = max(math.ceil(treebanks / most), 1)
@@ -43,13 +43,13 @@ class Turns:
         return begins + (ends - begins) * (turn + 1) / self.count - HANDOVER_SECONDS
 
 
-def divide(cores: int, gpus: float, sweeps: int) -> list[Share]:
+def divide(cores: int, gpus: float, sweeps: int) -> list[ClusterShare]:
     """Divide a cluster among sweeps. Each gets at least one core, and the first get any that are left over.
 
     The oldest sweep must come first. Then no share shrinks when a sweep ends, whether or not another takes its place.
     """
     each, left_over = divmod(max(cores, sweeps), sweeps)
-    return [Share(cores=each + (position < left_over), gpus=gpus / sweeps) for position in range(sweeps)]
+    return [ClusterShare(cores=each + (position < left_over), gpus=gpus / sweeps) for position in range(sweeps)]
 
 
 def _memory_bytes() -> int:
