@@ -1,4 +1,4 @@
-"""TreebankTurns a request into the spec of a new sweep. All its input is read and checked here."""
+"""Turns a request into the spec of a new sweep. All its input is read and checked here."""
 
 import logging
 import secrets

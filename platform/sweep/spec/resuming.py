@@ -1,4 +1,4 @@
-"""TreebankTurns the recorded settings of a sweep into a spec, for `--resume`. Its data must not have changed."""
+"""Turns the recorded settings of a sweep into a spec, for `--resume`. Its data must not have changed."""
 
 import logging
 from collections import Counter

@@ -1,7 +1,7 @@
 """The process that drives one treebank's sweep, as the run sees it, and the messages between the two.
 
-The run sends a `Briefing`, and then a `ClusterShare` whenever that changes. The driver sends a `Remark` for each line of its
-log, and a `Headway` for its progress. Its exit status is 0 if it has stored a result.
+The run sends a `Briefing`, and then a `ClusterShare` whenever that changes. The driver sends a `Remark` for each line
+of its log, and a `Headway` for its progress. Its exit status is 0 if it has stored a result.
 """
 
 import logging
