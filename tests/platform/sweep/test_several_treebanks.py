@@ -176,6 +176,7 @@ def test_ctrl_c_interrupts_every_driver_and_a_resume_shares_the_time_that_is_lef
     with pytest.raises(SweepInterrupted, match=r"To continue: python -m platform.sweep --resume all --home"):
         coordinate(plan, press_ctrl_c)
     assert [driver.was_interrupted for driver in coordinate.drivers] == [True, True]
+    assert coordinate.drivers[0].seconds + HANDOVER_SECONDS == pytest.approx(400 + 800 / 2, abs=5)
     _, drivers = coordinate(plan_of(tmp_path, resume="all"))
     budgets = [driver.settings.request.time_budget + HANDOVER_SECONDS for driver in drivers]
     assert budgets == pytest.approx([400, 400, 800], abs=10)

@@ -83,6 +83,7 @@ class RunPlan:
         assignments: The sweeps that are not finished, in the order in which they start.
         cores: The cores that they share, as far as is known before they start.
         asked_at: When the command was given, as `time.time` counts.
+        seconds_left: What was then left of the time budget. Without one it is infinite.
         has_new_budget: Whether the command gave a time budget, which is refused if it is too short.
     """
 
@@ -91,6 +92,7 @@ class RunPlan:
     assignments: list[Assignment]
     cores: int
     asked_at: float
+    seconds_left: float
     has_new_budget: bool
 
     @classmethod
@@ -104,12 +106,14 @@ class RunPlan:
         cores = _cores(record.request, planner.connections)
         sharing = Sharing(_turns(assignments, cores).at_once, record.started)
         of_each = TreebankPlanner(planner.home, planner.steering, sharing, planner.invocation.dry_run)
-        return cls(of_each, record, assignments, cores, asked_at, "time_budget" in planner.typed)
+        budget = record.request.time_budget
+        seconds_left = max(budget - record.spent, 0) if budget else math.inf
+        return cls(of_each, record, assignments, cores, asked_at, seconds_left, "time_budget" in planner.typed)
 
     @property
     def ends(self) -> float:
         """When its time budget ends, as `time.time` counts. Without one it is infinite."""
-        return self.asked_at + self._seconds_left
+        return self.asked_at + self.seconds_left
 
     def turns(self, places: int) -> TreebankTurns:
         """Return the turns of its sweeps, on a cluster that could run a trial for each of `places`."""
@@ -124,7 +128,7 @@ class RunPlan:
         turns = self.turns(self.cores)
         for assignment in self.assignments:
             try:
-                _, planned = self.planner.plan(assignment, self._seconds_left / turns.count, connections)
+                _, planned = self.planner.plan(assignment, self.seconds_left / turns.count, connections)
                 if assignment.is_timed and self.has_new_budget:
                     check_time_budget(planned.spec, plans_of(planned.experiments), turns.count)
             except InputError as error:
@@ -152,13 +156,8 @@ class RunPlan:
         count = f"{total}" if len(self.assignments) == total else f"{len(self.assignments)} of its {total}"
         text = f"Sweep {self.record.name} takes {count} treebanks, {turns.at_once} at a time."
         if any(assignment.is_timed for assignment in self.assignments):
-            text += f" Each has about {clock_time(self._seconds_left / turns.count)} of the time budget."
+            text += f" Each has about {clock_time(self.seconds_left / turns.count)} of the time budget."
         return text
-
-    @property
-    def _seconds_left(self) -> float:
-        budget = self.record.request.time_budget
-        return max(budget - self.record.spent, 0) if budget else math.inf
 
 
 def _record_for(planner: Planner, request: Request) -> TreebanksRecord | None:
