@@ -90,6 +90,7 @@ def coordinate(monkeypatch):
                 (folder := plan.planner.home.sweep(self.assignment.sweep)).mkdir(exist_ok=True)
                 StopRequest(Storage(str(folder))).withdraw()
                 Journal(folder).start(self.settings)
+                self.pipe = object()
                 drivers.append(self)
 
             def allow(self, share):
@@ -106,7 +107,7 @@ def coordinate(monkeypatch):
                 return self.failure
 
         monkeypatch.setattr(running, "DriverProcess", Driver)
-        monkeypatch.setattr(running, "wait", lambda drivers, seconds: drivers[:1])
+        monkeypatch.setattr(running, "wait", lambda pipes, seconds: pipes[:1])
         run.drivers = drivers
         return running.coordinate(plan, pool), drivers
 

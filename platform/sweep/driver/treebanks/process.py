@@ -50,7 +50,12 @@ class Headway:
 
 
 class DriverProcess:
-    """A driver that has been started. `multiprocessing.connection.wait` can wait for its next message."""
+    """A driver that has been started.
+
+    Attributes:
+        assignment: The sweep that it drives.
+        pipe: It is ready to be read when `listen` would not wait.
+    """
 
     def __init__(self, briefing: Briefing, display: Display) -> None:
         from ray import cloudpickle  # Unlike pickle, it takes a program's own objective.
@@ -59,7 +64,7 @@ class DriverProcess:
         self._display = display
         self._share: ClusterShare | None = None
         self._last_error = ""
-        self._pipe, theirs = Pipe()
+        self.pipe, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", _PROGRAM, str(theirs.fileno())],
@@ -71,22 +76,19 @@ class DriverProcess:
             )
         display.show(0, "starting")
         with suppress(ConnectionError):  # A driver that has died is found by `listen`.
-            self._pipe.send_bytes(cloudpickle.dumps(briefing))  # type: ignore[no-untyped-call]
-
-    def fileno(self) -> int:
-        return self._pipe.fileno()
+            self.pipe.send_bytes(cloudpickle.dumps(briefing))
 
     def allow(self, share: ClusterShare) -> None:
         """Tell the driver what part of the cluster it may use from now on."""
         if share != self._share:
             self._share = share
             with suppress(ConnectionError):
-                self._pipe.send(share)
+                self.pipe.send(share)
 
     def listen(self) -> bool:
         """Show the driver's next message. Return False if there is none, because it has exited."""
         try:
-            message = self._pipe.recv()
+            message = self.pipe.recv()
         except (EOFError, ConnectionError):
             return False
         if isinstance(message, Headway):
@@ -109,7 +111,7 @@ class DriverProcess:
                 self._process.wait(seconds)
         finally:
             self._process.kill()
-            self._pipe.close()
+            self.pipe.close()
             self._display.hide()
         status = self._process.wait()
         if status < 0:

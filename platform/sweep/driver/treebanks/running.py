@@ -10,7 +10,7 @@ from collections import deque
 from contextlib import ExitStack
 from dataclasses import dataclass
 from multiprocessing.connection import wait
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from arcsweep.corpora.ud import PREFIX
 from arcsweep.evaluation.metrics import title_of
@@ -167,7 +167,8 @@ class _Coordinator:
     def _listen(self, until: float) -> None:
         """Show the drivers' messages until a time, as `time.monotonic` counts, or until one has exited."""
         while self._running and time.monotonic() < until:
-            for driver in cast(list[DriverProcess], wait(self._running, until - time.monotonic())):  # type: ignore[type-var]
+            ready = wait([driver.pipe for driver in self._running], until - time.monotonic())
+            for driver in [driver for driver in self._running if driver.pipe in ready]:
                 if not driver.listen():
                     self._running.remove(driver)
                     self._note_end(driver.assignment, driver.end(EXIT_SECONDS))
