@@ -5,7 +5,6 @@ All but the last test give the run stand-ins for Ray and for its drivers, which 
 
 import json
 import math
-import os
 import subprocess
 import sys
 from concurrent.futures import Future
@@ -17,6 +16,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from joblib import cpu_count
 
 from arcsweep.errors import InputError
 from platform.cluster import connection
@@ -244,14 +244,16 @@ print(json.dumps([done.name, {{name: sweep.result.as_json() for name, sweep in d
 def test_a_program_sweeps_two_treebanks_side_by_side_on_a_core_each(options, environment, tmp_path):
     options = {name: str(value) for name, value in options.items()}
     options |= {"corpus": "ud:Basque-Toy,Czech-Toy", "home": str(tmp_path), "parallel": 2}
-    if len(os.sched_getaffinity(0)) < 2:
+    if cpu_count() < 2:
         pytest.skip("it needs two cores")
     line = [sys.executable, "-c", PROGRAM.format(options=options)]
     done = subprocess.run(line, env=environment, capture_output=True, text=True, timeout=500)
     assert done.returncode == 0, done.stderr
     name, results = json.loads(done.stdout)
     assert list(results) == TREEBANKS[:2]
-    for result in results.values():
-        assert (result["trials"]["workers"], result["domains"]["general"]["config"]["lstm"]) == (1, 12)
+    assert [result["trials"]["workers"] for result in results.values()] == [1, 1]
     first, second = (Journal(tmp_path / f"sweeps/{name}-{treebank}") for treebank in results)
     assert second.settings.started < min(result.ended for result in first.results.values())
+    for journal, result in zip((first, second), results.values(), strict=True):
+        smallest = min(journal.latest.values(), key=lambda trial: trial.megabytes)
+        assert (journal.settings.steered_by, result["domains"]["general"]["key"]) == (["objective"], smallest.job.key)
