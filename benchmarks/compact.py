@@ -25,12 +25,12 @@ from arcsweep.model.arcs import parse_tagged
 from arcsweep.parsers.graph.compact.inputs import CompactInputs
 from arcsweep.parsers.graph.compact.network import CompactNetwork
 from arcsweep.parsers.graph.compact.parser import CompactParser
-from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
-from arcsweep.parsers.graph.decoding import empty_outputs, project_batch
+from arcsweep.parsers.graph.integer.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.results.tables import Table
 from arcsweep.treebank import CHUNK_WORDS, Treebank
 from benchmarks.limits import SIDE, least_seconds
+from benchmarks.torch_decoding import empty_outputs, project_batch
 from platform.cli import new_app, reporting
 
 # The matrices that every word is multiplied by. The first LSTM layer's input is multiplied only once for a word type.
@@ -70,6 +70,9 @@ class TorchParser:
 
 def _with_onnx(parser: CompactParser, in_8_bits: bool) -> TorchParser:
     """Return a torch parser whose BiLSTM, which is most of the arithmetic, is run by ONNX Runtime."""
+    import arcsweep.nn.packed.session  # noqa: F401 (it turns ONNX Runtime's telemetry off)
+
+    # isort: split
     from onnxruntime import InferenceSession, SessionOptions
     from onnxruntime.quantization import quantize_dynamic
 

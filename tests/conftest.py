@@ -133,7 +133,7 @@ def write_encoder(folder):
     from arcsweep.corpora.sample import sample_vectors
 
     vectors = sample_vectors()
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "é", "##e", *vectors.keys]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "é", "##e", "да", *vectors.keys]
     BertTokenizer({piece: number for number, piece in enumerate(pieces)}, do_lower_case=False).save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 64, "intermediate_size": 16}
@@ -160,7 +160,6 @@ def exported(tmp_path_factory):
 @pytest.fixture(scope="session")
 def noisy_parsers(exported):
     """Copies of a stored graph parser with noise in their weights, so that each makes mistakes of its own."""
-    from copy import deepcopy
     from dataclasses import replace
 
     import numpy as np
@@ -168,16 +167,10 @@ def noisy_parsers(exported):
     import arcsweep
 
     def noisy(weights, rng):
-        return np.float32(weights + 0.7 * weights.std() * rng.normal(size=weights.shape))
+        return np.float32(weights + weights.std() * rng.normal(size=weights.shape))
 
     def copy_of(parser, rng):
-        if not parser.capabilities.has_encoder:
-            return replace(parser, weights={name: noisy(array, rng) for name, array in sorted(parser.weights.items())})
-        copy = deepcopy(parser)
-        for tensor in copy.network.layers.parameters():
-            array = tensor.detach().numpy()
-            array[:] = noisy(array, rng)
-        return copy
+        return replace(parser, weights={name: noisy(array, rng) for name, array in sorted(parser.weights.items())})
 
     def make(family, count):
         parser = arcsweep.load(exported / family).parser

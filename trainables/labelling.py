@@ -1,12 +1,10 @@
 """The tasks that turn a text into model-labelled trees: sifting its passages, and labelling its shards."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
 from arcsweep.corpora.texts import TextStretch, tokenised
 from arcsweep.corpora.unlabelled import Sieve, SiftedSentence
-from arcsweep.family import capabilities
 from arcsweep.tokeniser import Tokeniser
 from trainables.job import TaskJob, parsing_gpu_share
 from trainables.model import Packaged, Recipe
@@ -55,15 +53,6 @@ class Label(TaskJob[int]):
         for number in range(len(targets)):
             if targets.holds(number):  # An earlier attempt labelled it.
                 continue
-            with self._precision(device):
-                parsed, _ = model.analyse(self.sources.whole(number))
+            parsed, _ = model.analyse(self.sources.whole(number))
             targets.write(number, parsed)
         return self.sources.words
-
-    def _precision(self, device: str) -> AbstractContextManager[object]:
-        """Let an encoder label in bfloat16 if the hardware has it. That is twice as fast, and changes few arcs."""
-        if not capabilities(self.model.family).has_encoder:
-            return nullcontext()
-        from arcsweep.nn.devices import mixed_precision  # It imports torch.
-
-        return mixed_precision(device)

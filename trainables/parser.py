@@ -3,16 +3,19 @@
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 from arcsweep.config import Config
 from arcsweep.family import Costed, Fit, Parser, Training, capabilities, find_family, load_parser
-from arcsweep.files.arrays import as_folder
+from arcsweep.files.arrays import Arrays, as_folder
 from arcsweep.treebank import concatenate
 from trainables.curve import Curve
 from trainables.dataset import UntouchedDataset
 from trainables.job import GPU_SHARES, TrialJob, Workload, Workplace
+from trainables.shared import Shared
 from trainables.trial_data import TrialData
 
 PARSER_FOLDER = "parser"  # The folder of a checkpoint that holds the parser.
@@ -66,7 +69,7 @@ class FitParser(TrialJob, frozen=True):
             fit.parser.save(folder / PARSER_FOLDER)
             scored = data.evaluate(fit.parser)
             on_cpu = fit.parser
-            if place.device != "cpu" and capabilities(self.family).parses_on_gpu:
+            if capabilities(self.family).parses_on_gpu:  # What is timed is the parser as it would ship.
                 on_cpu = load_parser(self.family, folder / PARSER_FOLDER, data.vectors)
             speed = data.speed(on_cpu, time.thread_time() - started)
             yield outcome | scored | {"metrics": fit.metrics | speed | data.size(folder / PARSER_FOLDER)}
@@ -77,9 +80,8 @@ class FitParser(TrialJob, frozen=True):
         """Yield what the family's `fit` yields. The files of an encoder or a parent are on disk meanwhile."""
         family = find_family(self.family)
         labelled = replace(data.labelled)  # A copy starts a record of its own of which shards were read.
-        files = data.parent or data.encoder
-        with as_folder(files.get() if files else {}) as given:
-            parent = load_parser(self.family, given, data.vectors, place.device) if data.parent else None
+        with _on_disk(data.parent) as parent_folder, _on_disk(data.encoder) as encoder_folder:
+            parent = load_parser(self.family, parent_folder, data.vectors, place.device) if parent_folder else None
             if parent and isinstance(self.dataset, UntouchedDataset):
                 yield Fit(parent, 1.0)
                 return
@@ -89,7 +91,7 @@ class FitParser(TrialJob, frozen=True):
                 self.seed,
                 place.device,
                 place.folder / STATE_FOLDER,
-                encoder=given if data.encoder else None,
+                encoder=encoder_folder,
                 labelled=labelled,
                 labelled_words=labelled.words,
                 start=parent,
@@ -102,3 +104,8 @@ class FitParser(TrialJob, frozen=True):
                         "Train on `training.portions(rng)`, or on `training.sample()`."
                     )
                 yield fit
+
+
+def _on_disk(files: Shared[Arrays] | None) -> AbstractContextManager[Path | None]:
+    """Give a temporary folder with these files, if there are any."""
+    return as_folder(files.get()) if files else nullcontext()

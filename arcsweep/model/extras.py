@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from importlib.metadata import distributions
 
 _ENCODER = ("encoder", "over a pretrained encoder")
+_TORCH = ("torch", "on a GPU, or with an encoder that is stored in float32")
 # For each module that an extra of the runtime brings: that extra's name, and what it lets a user parse.
 EXTRAS = {
+    "onnxruntime": _ENCODER,
     "pyarrow": ("parquet", "with Parquet files or an object store"),
     "python_calamine": ("workbooks", "a workbook's rows"),
-    "torch": _ENCODER,
-    "transformers": _ENCODER,
+    "tokenizers": _ENCODER,
+    "torch": _TORCH,
+    "transformers": _TORCH,
 }
 _INSTALL_FULL = "install the full Arcsweep in its place, with `pip install .` in a clone of its repository."
 

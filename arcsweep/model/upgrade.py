@@ -6,6 +6,7 @@
 4. The manifest gains the hash of each file, and names the licence of any word vectors.
 5. The folder gains `rules.json` and `lexicon.tsv`. Its morphology gains seams and the bundles of each XPOS, and its
    tokeniser gains features.
+6. A biaffine parser's encoder is packed in 8-bit integers, unless its architecture cannot be exported.
 
 A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """
@@ -18,7 +19,7 @@ from arcsweep.vectors import Vectors
 if TYPE_CHECKING:
     from arcsweep.model.manifest import Manifest
 
-FORMAT = 5
+FORMAT = 6
 _FIRST_WITH_HASHES = 4
 _FIRST_NAMING_VECTORS = 4
 _UNNAMED_TEACHER = "biaffine"  # The only family that could teach, in the releases that did not record the teacher's.

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +16,7 @@ from arcsweep.errors import InputError
 from arcsweep.files.arrays import Arrays, read_folder
 from arcsweep.files.hashes import digest
 from arcsweep.nn.english import knows_only_english
+from arcsweep.nn.pieces import PieceBatch, PieceCutter, PieceVocabulary
 from arcsweep.treebank import Treebank
 
 if TYPE_CHECKING:
@@ -62,20 +64,58 @@ def open_encoder(name: str | Path, layers: int | None = None) -> tuple[Any, Any]
     return model, tokenizer
 
 
-def encode(model: Any, ids: "Tensor", attended: "Tensor") -> "Tensor":
+def encode(model: Any, layers: int = 1, **inputs: "Tensor") -> "Tensor":
     """Run an encoder, or the encoding half of an encoder-decoder model.
 
     Args:
         model: A model from `open_encoder`.
-        ids: (windows, pieces).
-        attended: (windows, pieces). It is false for padding.
+        layers: How many of its highest layers to return. Several are each normalised, so that they can be mixed.
+        inputs: The model's own arguments, such as the (windows, pieces) `input_ids` and `attention_mask`.
 
     Returns:
-        (windows, pieces, width).
+        (windows, pieces, layers, width).
     """
+    import torch
+
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-    pieces: Tensor = encoder(input_ids=ids, attention_mask=attended.long())[0]
-    return pieces
+    if layers == 1:
+        highest: Tensor = encoder(**inputs)[0]
+        return highest[:, :, None]
+    stacked = torch.stack(encoder(**inputs, output_hidden_states=True).hidden_states[-layers:], 2)
+    return torch.nn.functional.layer_norm(stacked, stacked.shape[-1:])
+
+
+def padded_windows(batch: PieceBatch, padding_id: int) -> tuple["Tensor", "Tensor"]:
+    """Return a batch's `input_ids` and its `attention_mask`, which is 0 for padding. Both are (windows, pieces)."""
+    import torch
+
+    windows = [torch.tensor(window) for window in batch.windows]
+    pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
+    return pad(windows, padding_value=padding_id), pad([torch.ones_like(window) for window in windows])
+
+
+def encoder_from_weights(settings: dict[str, Any], weights: dict[str, "Tensor"], piece_vectors: "Tensor") -> Any:
+    """Return a model as `open_encoder` would.
+
+    Args:
+        settings: The content of its `config.json`.
+        weights: Its `state_dict`. What plays no part in encoding may be missing, and is then zero.
+        piece_vectors: (n_pieces, dim). Its table of pieces.
+    """
+    import torch
+    from transformers.initialization import no_init_weights
+
+    config = _transformers().CONFIG_MAPPING[settings["model_type"]].from_dict(settings)
+    with no_init_weights():
+        model = _model_class(config).from_config(config, attn_implementation=None, dtype=torch.float32)
+    model.tie_weights()
+    table = model.get_input_embeddings().weight
+    for name, parameter in model.named_parameters():
+        if parameter is not table and name not in weights:
+            parameter.data.zero_()
+    table.data = piece_vectors
+    model.load_state_dict(weights, strict=False)
+    return model.eval()
 
 
 @dataclass(frozen=True)
@@ -154,14 +194,17 @@ def _keep_lowest_layers(config: Any, layers: int) -> None:
             setattr(config, key, setting[:layers])
 
 
+def _model_class(config: Any) -> Any:
+    transformers = _transformers()
+    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # T5 has one, without its decoder.
+    return transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+
+
 def _open_model(name: str | Path, config: Any) -> Any:
     """Load an encoder's weights, and refuse files that lack any but the unused pooler's."""
     import torch
 
-    transformers = _transformers()
-    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # T5 has one, without its decoder.
-    model_class = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
-    model, loading_info = model_class.from_pretrained(
+    model, loading_info = _model_class(config).from_pretrained(
         name,
         config=config,
         trust_remote_code=False,
@@ -179,16 +222,14 @@ def _try_batch(model: Any, tokenizer: Any) -> None:
     """Encode a short sentence beside a full window of the vocabulary's last piece, as a parser would."""
     import torch
 
-    from arcsweep.nn.pieces import PieceCutter
-
-    cutter = PieceCutter(tokenizer, model.config, most_pieces=4)
+    cutter = PieceCutter(PieceVocabulary.of(tokenizer, model.config), most_pieces=4)
     ordinary_pieces = set(range(tokenizer.vocab_size)) - set(tokenizer.all_special_ids)
-    last_piece = max(ordinary_pieces, default=cutter.unknown_id)
+    last_piece = max(ordinary_pieces, default=cutter.vocabulary.unknown_id)
     (short_sentence,) = cutter.cut(Treebank.of_words([["It", "runs"]]))
     full_window = [[last_piece]] * cutter.room
-    batch = cutter.batch([short_sentence, full_window], model.device)
+    ids, attended = padded_windows(cutter.batch([short_sentence, full_window]), cutter.vocabulary.padding_id)
     with torch.inference_mode():
-        found = tuple(encode(model, batch.ids, batch.attended).shape)
-    wanted = (*batch.ids.shape, model.config.hidden_size)
+        found = tuple(encode(model, input_ids=ids, attention_mask=attended)[:, :, 0].shape)
+    wanted = (*ids.shape, model.config.hidden_size)
     if found != wanted:
         raise ValueError(f"its output has the shape {found}, where a vector for each piece would make {wanted}")

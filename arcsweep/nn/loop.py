@@ -94,6 +94,8 @@ class TrainingLoop:
             cools its learning rate sooner. It never skips the last.
         initial_share: The share of the initial weights that is averaged into the final ones (Wortsman et al. 2022).
             It keeps a fine-tuned model near its parent.
+        most_stages: If there are more epochs than this, the fit is cut into so many equal stages, and is saved and
+            reported only at the end of each.
     """
 
     network: nn.Module
@@ -108,21 +110,24 @@ class TrainingLoop:
     reuses_gradients: bool = False
     deadline: float | None = None
     initial_share: float = 0
+    most_stages: int | None = None
 
     def __post_init__(self) -> None:
         if self.checkpoint_folder and not self.resumable:
             raise ValueError("only a resumable fit can have a checkpoint folder")
 
     def run(self, task: TrainingTask[BatchType]) -> Iterator[FinishedEpoch]:
-        """Train for each epoch that the checkpoint has not seen, and yield after each. The caller may stop at any.
+        """Train for each epoch that the checkpoint has not seen, and yield after each stage. The caller may stop there.
 
         Raises:
             FloatingPointError: If an epoch's loss is not finite.
         """
         folder = self.checkpoint_folder
-        initial = [weights.detach().clone() for weights in self.network.parameters() if self.initial_share]
+        trained = [weights for weights in self.network.parameters() if weights.requires_grad]
+        initial = [weights.detach().clone() for weights in trained if self.initial_share]
         first_epoch = restore_checkpoint(folder, self.network, self.optimisers) if folder else 0
         rng = np.random.default_rng(self.seed)
+        stages_done = self._stages_in(first_epoch)
         for epoch, skipped in self._epochs_in_time(first_epoch):
             if self.resumable:
                 rng = np.random.default_rng([self.seed, epoch])
@@ -132,12 +137,19 @@ class TrainingLoop:
             if not math.isfinite(loss):
                 raise FloatingPointError(f"training diverged in epoch {epochs_done}. Lower the learning rate.")
             if initial and epochs_done == self.epochs:
-                for weights, initial_weights in zip(self.network.parameters(), initial, strict=True):
+                for weights, initial_weights in zip(trained, initial, strict=True):
                     weights.data.lerp_(initial_weights, self.initial_share)
+            if self._stages_in(epochs_done) == stages_done:
+                continue
+            stages_done = self._stages_in(epochs_done)
             # The last epoch is not saved, so that a finished fit which is continued still yields its model.
             if folder and epochs_done < self.epochs:
                 save_checkpoint(folder, self.network, self.optimisers, epochs_done)
             yield FinishedEpoch(epochs_done, epochs_done / self.epochs, loss, skipped)
+
+    def _stages_in(self, epochs: int) -> int:
+        """Return the number of stages that are complete after so many epochs."""
+        return epochs * (self.most_stages or self.epochs) // self.epochs
 
     def _epochs_in_time(self, first_epoch: int) -> Iterator[tuple[int, int]]:
         """Yield each epoch that is to be run, with the number that were skipped before it."""

@@ -2,82 +2,101 @@
 
 import copy
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, chain
-from typing import Any
+from itertools import chain
+from typing import Any, Literal, Self
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+from numpy.typing import NDArray
 
 from arcsweep.nn.batching import SentenceIndices, batches_by_length, cut_by_words
-from arcsweep.treebank import Treebank
+from arcsweep.treebank import Ints, Treebank, starts_of
 
 MAX_WINDOW = 512  # The most pieces in a window, whatever the encoder allows.
 _LONGEST_FORM = 100  # A form is cut to so many letters, since only a few of its pieces are used.
 _WORD_MARK = "▁"  # SentencePiece's sign for a space, which a tokenizer with no decoder leaves as it is.
 
 SentencePieces = list[list[int]]  # The ids of the pieces of each word of a sentence.
+# The pieces whose vectors are averaged into a word's: its first, its first and its last, or all of them.
+Pooling = Literal["first", "ends", "mean"]
+
+
+@dataclass(frozen=True)
+class PieceVocabulary:
+    """What an encoder can read.
+
+    Attributes:
+        backend: Its `tokenizers.Tokenizer`.
+        unknown_id: The id of the piece that stands for whatever the encoder does not know.
+        padding_id: The id of the piece that fills up a short window.
+        window: The number of pieces, with the special ones, that the encoder is given at once.
+        is_ordinary: (n_pieces,). It is false for the special pieces, and for those whose vectors were dropped.
+    """
+
+    backend: Any
+    unknown_id: int
+    padding_id: int
+    window: int
+    is_ordinary: NDArray[np.bool_]
+
+    def __post_init__(self) -> None:
+        self.backend.encode_special_tokens = True  # The word "[SEP]" is then text like any other.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # A tokenizer forgets that setting when it is pickled or copied.
+
+    @classmethod
+    def of(cls, tokenizer: Any, encoder_config: Any) -> Self:
+        """Return the vocabulary of a fast Hugging Face tokenizer, for the encoder that has this config."""
+        backend = copy.deepcopy(tokenizer.backend_tokenizer)
+        backend.no_padding()
+        backend.no_truncation()
+        is_ordinary = np.ones(1 + max(backend.get_vocab().values()), bool)
+        is_ordinary[tokenizer.all_special_ids] = False
+        window = _window_size(tokenizer, encoder_config)
+        return cls(backend, tokenizer.unk_token_id or 0, tokenizer.pad_token_id or 0, window, is_ordinary)
 
 
 @dataclass(frozen=True)
 class PieceBatch:
-    """Some sentences as an encoder's input, and the places in its output at which their words are read."""
+    """Some sentences as an encoder's input, and the *reads*: the pieces whose vectors are averaged into the words'."""
 
-    ids: Tensor  # (windows, pieces). A long sentence has several windows.
-    attended: Tensor  # (windows, pieces). It is false for padding.
-    firsts: Tensor  # (sentences, words): the place in the flattened `ids` at which each word is read.
-    is_word: Tensor  # (sentences, words). It is false for padding.
-    lasts: Tensor | None = None  # (sentences, words): the place of each word's last piece, if both ends are read.
+    windows: list[list[int]]  # The ids in each window. A long sentence has several.
+    read_windows: Ints  # (n_reads,): the window in which each piece is read.
+    read_places: Ints  # (n_reads,): its place in that window.
+    read_starts: Ints  # (n_words + 1,): where each word's reads start.
 
 
 class PieceCutter:
     """Cuts words into an encoder's pieces, and lays sentences of those out in windows.
 
     Attributes:
-        unknown_id: The id of the piece that stands for whatever the tokenizer does not know.
+        vocabulary: The encoder's pieces.
         room: The number of pieces that fit in a window, besides the special ones around them.
     """
 
     def __init__(
-        self,
-        tokenizer: Any,
-        encoder_config: Any,
-        most_pieces: int,
-        both_ends: bool = False,
-        skip_word_marks: bool = True,
+        self, vocabulary: PieceVocabulary, most_pieces: int, pooling: Pooling = "first", skip_word_marks: bool = True
     ) -> None:
         """Set up the cutter for one encoder.
 
         Args:
-            tokenizer: The encoder's fast Hugging Face tokenizer.
-            encoder_config: Its Hugging Face config.
+            vocabulary: The encoder's pieces.
             most_pieces: A word keeps only its first pieces, up to so many.
-            both_ends: Whether a word is read at its very last piece too, which then replaces the last that it keeps.
+            pooling: Where a word is read. Unless that is at its first piece alone, its very last piece replaces the
+                last that it keeps.
             skip_word_marks: Some tokenizers often begin a word with a piece that only marks its start. If this is
                 true, the encoder still sees that piece, but it does not count among the `most_pieces`, and the word is
-                read at the next one.
+                read from the next one.
         """
+        self.vocabulary = vocabulary
         self._most_pieces = most_pieces
-        self._both_ends = both_ends
+        self._pooling = pooling
         self._skip_word_marks = skip_word_marks
-        self.unknown_id: int = tokenizer.unk_token_id or 0
-        self._padding_id = tokenizer.pad_token_id or 0
-        self._special_ids = set(tokenizer.all_special_ids)
-
-        self._backend = copy.deepcopy(tokenizer.backend_tokenizer)
-        self._backend.no_padding()
-        self._backend.no_truncation()
-        self._backend.encode_special_tokens = True  # The word "[SEP]" is then text like any other.
-        self._opening_ids, self._closing_ids = _ids_around_text(self._backend)
-        self.room = _window_size(tokenizer, encoder_config) - len(self._opening_ids) - len(self._closing_ids)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._backend.encode_special_tokens = True  # A tokenizer forgets this when it is pickled or copied.
+        self._opening_ids, self._closing_ids = _ids_around_text(vocabulary.backend)
+        self.room = vocabulary.window - len(self._opening_ids) - len(self._closing_ids)
 
     def cut(self, bank: Treebank) -> list[SentencePieces]:
         """Return the pieces of each sentence. Every word gets at least one."""
@@ -88,17 +107,17 @@ class PieceCutter:
         text = unicodedata.normalize("NFC", form[:_LONGEST_FORM])
         text = text.encode(errors="replace").decode()  # The tokenizer cannot take a lone surrogate.
         # Some tokenizers mark a word's start by the space before it.
-        pieces = self._shortened(self._backend.encode(" " + text, add_special_tokens=False).ids)
+        pieces = self._shortened(self.vocabulary.backend.encode(" " + text, add_special_tokens=False).ids)
         # An ordinary vocabulary may hold a special piece too, and text must never stand for one.
-        pieces = [self.unknown_id if piece in self._special_ids else piece for piece in pieces]
-        return pieces or [self.unknown_id]
+        unknown_id = self.vocabulary.unknown_id
+        return [piece if self.vocabulary.is_ordinary[piece] else unknown_id for piece in pieces] or [unknown_id]
 
     def _shortened(self, word: list[int]) -> list[int]:
         """Return the pieces that a word keeps: one word mark if any is skipped, and `most_pieces` of the others."""
         start = self._leading_marks(word)
         last_mark = word[:start][-1:]
         letters = word[start:]
-        if self._both_ends:
+        if self._pooling != "first":
             return last_mark + letters[:-1][: self._most_pieces - 1] + letters[-1:]
         return last_mark + letters[: self._most_pieces]
 
@@ -112,36 +131,45 @@ class PieceCutter:
         return count
 
     def _is_word_mark(self, piece: int) -> bool:
-        text: str = self._backend.decode([piece], skip_special_tokens=False)
+        text: str = self.vocabulary.backend.decode([piece], skip_special_tokens=False)
         return not text.replace(_WORD_MARK, "").strip()
 
-    def batch(self, sentences: list[SentencePieces], device: torch.device) -> PieceBatch:
-        """Lay out the pieces of some sentences as padded tensors on the device."""
+    def batch(self, sentences: list[SentencePieces]) -> PieceBatch:
+        """Lay out the pieces of some sentences, of which there is at least one."""
         windows: list[list[int]] = []
-        rows = []
-        columns = []
+        read_windows = []
+        read_places = []
+        read_counts: list[int] = []
         for words in sentences:
-            own_windows, own_rows, own_columns = self._windows(words)
-            rows.append(len(windows) + own_rows)
-            columns.append(own_columns)
+            reads = self._reads(words)
+            own_windows, numbers, places = self._windows(words, np.fromiter(chain.from_iterable(reads), np.int32))
+            read_windows.append(len(windows) + numbers)
+            read_places.append(places)
+            read_counts += map(len, reads)
             windows += own_windows
-        ids = pad_sequence([torch.tensor(ids) for ids in windows], batch_first=True, padding_value=self._padding_id)
-        places = pad_sequence(rows, batch_first=True) * ids.shape[1] + pad_sequence(columns, batch_first=True)
-        firsts, lasts = places.unbind(2)
-        return PieceBatch(
-            ids=ids.to(device),
-            attended=length_mask([len(window) for window in windows]).to(device),
-            firsts=firsts.to(device),
-            is_word=length_mask([len(words) for words in sentences]).to(device),
-            lasts=lasts.to(device) if self._both_ends else None,
-        )
+        read_starts = starts_of(np.array(read_counts, np.int32))
+        return PieceBatch(windows, np.concatenate(read_windows), np.concatenate(read_places), read_starts)
 
-    def _windows(self, words: SentencePieces) -> tuple[list[list[int]], Tensor, Tensor]:
+    def _reads(self, words: SentencePieces) -> list[list[int]]:
+        """Return the places, among all of a sentence's pieces, at which each of its words is read."""
+        reads = []
+        end = 0
+        for word in words:
+            first = end + self._leading_marks(word)
+            end += len(word)
+            by_pooling = {"first": [first], "ends": [first, end - 1], "mean": list(range(first, end))}
+            reads.append(by_pooling[self._pooling])
+        return reads
+
+    def _windows(self, words: SentencePieces, reads: Ints) -> tuple[list[list[int]], Ints, Ints]:
         """Cut a sentence into windows that overlap by half. A piece is read in the one whose middle it is nearest.
 
+        Args:
+            words: The sentence.
+            reads: (n_reads,). Places among all of its pieces.
+
         Returns:
-            The windows, with their special pieces, and two tensors of (words, 2). For the piece at which each word is
-            read and for its last piece, the first gives the window, and the second the place in that window.
+            The windows with their special pieces, the (n_reads,) window of each read, and its place in that window.
         """
         pieces = list(chain.from_iterable(words))
         stride = max(self.room // 2, 1)
@@ -150,12 +178,8 @@ class PieceCutter:
             [*self._opening_ids, *pieces[start : start + self.room], *self._closing_ids]
             for start in range(0, overflow + stride, stride)
         ]
-        word_bounds = torch.tensor([0, *accumulate(len(word) for word in words)])
-        marks = torch.tensor([self._leading_marks(word) for word in words], dtype=torch.long)
-        places_in_sentence = torch.stack([word_bounds[:-1] + marks, word_bounds[1:] - 1], 1)
-        window_numbers = ((places_in_sentence - stride // 2) // stride).clamp(0, len(windows) - 1)
-        places_in_window = len(self._opening_ids) + places_in_sentence - window_numbers * stride
-        return windows, window_numbers, places_in_window
+        numbers = ((reads - stride // 2) // stride).clip(0, len(windows) - 1)
+        return windows, numbers, len(self._opening_ids) + reads - numbers * stride
 
 
 def _ids_around_text(backend: Any) -> tuple[list[int], list[int]]:
@@ -172,11 +196,6 @@ def _window_size(tokenizer: Any, encoder_config: Any) -> int:
     if positions > 0:  # XLNet has no limit, and gives -1.
         limits.append(positions - 2)  # RoBERTa reserves two positions.
     return int(min(limits))
-
-
-def length_mask(lengths: Sequence[int]) -> Tensor:
-    """Return (rows, longest): where rows of these lengths, once padded to the longest, are not padding."""
-    return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
 
 
 def batches_by_pieces(

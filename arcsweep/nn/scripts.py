@@ -10,8 +10,9 @@ from functools import cache
 
 # Names, addresses and units are written in this script in every language, so it always counts as used.
 EVERYWHERE = "LATIN"
-# A script with a smaller share of a corpus's letters is only quoted there.
+# A script with a smaller share of a corpus's letters, and with fewer letters than this, is only quoted there.
 LEAST_SHARE = 0.002
+ENOUGH_LETTERS = 500
 
 
 def scripts_in(forms: Iterable[str]) -> frozenset[str]:
@@ -20,7 +21,7 @@ def scripts_in(forms: Iterable[str]) -> frozenset[str]:
     for character, count in Counter("".join(forms)).items():
         if script := _script_of(character):
             letters[script] += count
-    least = LEAST_SHARE * letters.total()
+    least = min(LEAST_SHARE * letters.total(), ENOUGH_LETTERS)
     return frozenset({EVERYWHERE, *(script for script, count in letters.items() if count >= least)})
 
 

@@ -125,7 +125,7 @@ def test_what_the_runtime_lacks_says_what_to_install(python, stored):
     remedies = {
         f"{name} --home {stored}/home": TO_THE_FULL for name in ("sweep", "serve", "ui", "models list", "parse")
     }
-    remedies |= {f"parse --model {stored}/biaffine": 'pip install "arcsweep-runtime[encoder]"'}
+    remedies |= {f"parse --model {stored}/biaffine": 'pip install "arcsweep-runtime[torch]"'}
     parsing = f"parse --model {stored}/compact --input text {stored}/text.txt"
     remedies |= {f"{parsing} {more}": "arcsweep-runtime[parquet]" for more in ("--output parquet", "--out s3://a/b")}
     openpyxl.Workbook().save(stored / "rows.xlsx")
@@ -142,7 +142,7 @@ def test_what_the_runtime_lacks_says_what_to_install(python, stored):
 
 def test_python_is_told_the_extra_too(python, stored):
     refusal = python("-c", "import arcsweep, sys; arcsweep.load(sys.argv[1])", stored / "biaffine", status=1).stderr
-    assert "arcsweep-runtime[encoder]" in refusal.splitlines()[-1]
+    assert "arcsweep-runtime[torch]" in refusal.splitlines()[-1]
 
 
 def test_the_full_install_does_not_blame_the_runtime():

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Self, cast
 
-import numpy as np
 from pydantic import PositiveInt
 
 from arcsweep.config import Config
@@ -29,7 +28,7 @@ from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.ensemble.averaging import mean_shortlist
 from arcsweep.parsers.ensemble.ballot import Ballot, MeanOfBallots
 from arcsweep.parsers.graph.prediction import best_parse
-from arcsweep.parsers.graph.shortlist import Shortlist, list_block
+from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.parsers.graph.voting import Voter
 from arcsweep.treebank import Column, Floats, Ints, Treebank
 from arcsweep.vectors import Vectors
@@ -133,7 +132,8 @@ class EnsembleParser:
     def precompile() -> None:
         """Compile the loop that only ensembles use."""
         shortlist = Shortlist.empty(Treebank.of_words([["One"]]))
-        list_block(shortlist, 0, 0, np.zeros((1, 2), np.float32))
+        shortlist.heads.fill(0)
+        shortlist.log_probabilities.fill(0)
         mean_shortlist([shortlist])
 
 

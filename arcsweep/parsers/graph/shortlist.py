@@ -36,7 +36,7 @@ class Shortlist(NamedTuple):
 
     @classmethod
     def empty(cls, bank: Treebank) -> Self:
-        """Make room for the heads of these words. `list_heads` or `list_block` must then be called for every word."""
+        """Make room for the heads of these words. `list_heads` must then be called for every word."""
         is_free = bank.heads == NO_HEAD
         sentence_lengths = np.repeat(bank.lengths, bank.lengths)
         arc_starts = starts_of(np.where(is_free, np.minimum(sentence_lengths, CANDIDATES), 1))
@@ -122,14 +122,6 @@ def list_heads(shortlist: Shortlist, sentence: int, place: int, log_probabilitie
             listed[worst] = log_probabilities[node]
             for other in range(first_other, end):
                 worst = other if listed[other] < listed[worst] else worst
-
-
-@in_place
-def list_block(shortlist: Shortlist, sentence: int, first_place: int, log_probabilities: Floats) -> None:
-    """Call `list_heads` for each row of a (words, nodes) array, which starts at `first_place` and may be padded."""
-    length = shortlist.sentence_starts[sentence + 1] - shortlist.sentence_starts[sentence]
-    for row in range(min(len(log_probabilities), length - first_place)):
-        list_heads(shortlist, sentence, first_place + row, log_probabilities[row, : length + 1])
 
 
 @in_place

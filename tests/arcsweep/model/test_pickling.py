@@ -51,7 +51,7 @@ def test_a_compact_model_parses_alike_on_a_processor_with_narrower_registers(exp
     expected = [[tree.heads, tree.upos] for tree in model.parse(sentences)]
     script = (
         "import json, pickle, sys\n"
-        "from arcsweep.parsers.graph.compact.tile import COLUMNS\n"
+        "from arcsweep.parsers.graph.integer.tile import COLUMNS\n"
         "model, sentences = pickle.load(sys.stdin.buffer)\n"
         "print(json.dumps([COLUMNS, [[tree.heads, tree.upos] for tree in model.parse(sentences)]]))"
     )

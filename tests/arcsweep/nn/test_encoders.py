@@ -13,7 +13,7 @@ from arcsweep.errors import InputError
 from arcsweep.files.arrays import read_folder
 from arcsweep.files.hashes import digest
 from arcsweep.nn.encoders import EncoderCopy, open_encoder
-from arcsweep.nn.pieces import PieceCutter
+from arcsweep.nn.pieces import PieceCutter, PieceVocabulary
 from arcsweep.treebank import Treebank
 
 SHAPE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
@@ -35,7 +35,7 @@ def test_a_sentencepiece_model_is_tokenizer_enough(sample, tmp_path):
     model, tokenizer = open_encoder(copy)
     words = sample.train.forms.values[:20]
     expected = sentencepiece.SentencePieceProcessor(str(tmp_path / "spiece.model")).encode(words)
-    assert PieceCutter(tokenizer, model.config, 16).cut(Treebank.of_words([words])) == [expected]
+    assert PieceCutter(PieceVocabulary.of(tokenizer, model.config), 16).cut(Treebank.of_words([words])) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -89,19 +89,21 @@ def marking_tokenizer(mark):
 
 
 @pytest.mark.parametrize("mark", ["▁", "Ġ"])
-@pytest.mark.parametrize("both_ends", [False, True])
+@pytest.mark.parametrize("pooling", ["first", "ends", "mean"])
 @pytest.mark.parametrize("most", [1, 4])
-def test_a_word_is_read_at_a_piece_that_holds_its_letters(mark, both_ends, most):
+def test_a_word_is_read_at_a_piece_that_holds_its_letters(mark, pooling, most):
     tokenizer, config = marking_tokenizer(mark), transformers.BertConfig(max_position_embeddings=16)
     bank = Treebank.of_words([["a", "b", "cc", "z", " "] * 9])
 
     def read(**settings):
-        pieces = PieceCutter(tokenizer, config, most, both_ends, **settings)
-        batch = pieces.batch(pieces.cut(bank), torch.device("cpu"))
-        return tokenizer.convert_ids_to_tokens(batch.ids.flatten()[batch.firsts[0]].tolist())
+        pieces = PieceCutter(PieceVocabulary.of(tokenizer, config), most, pooling, **settings)
+        batch = pieces.batch(pieces.cut(bank))
+        firsts = batch.read_starts[:-1]
+        places = zip(batch.read_windows[firsts], batch.read_places[firsts], strict=True)
+        return tokenizer.convert_ids_to_tokens([batch.windows[window][place] for window, place in places])
 
     assert read() == [f"{mark}a", "b", "c", "<unk>", mark] * 9
-    if most > 1 or not both_ends:
+    if most > 1 or pooling == "first":
         assert read(skip_word_marks=False) == [f"{mark}a", mark, mark, mark, mark] * 9
 
 

@@ -86,7 +86,15 @@ def test_the_same_seed_gives_the_same_parser(fitted, train, sample):
 def test_a_saved_parser_parses_alike_and_holds_no_pickle(family, parser, sample, tmp_path):
     parser.save(tmp_path)
     assert_alike(parsed(family.load(tmp_path, sample.vectors), sample.dev), parsed(parser, sample.dev))
-    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} <= {".json", ".safetensors", ".parquet"}
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} <= {
+        ".json",
+        ".safetensors",
+        ".parquet",
+        ".npy",
+        ".onnx",
+    }
+    for path in tmp_path.rglob("*.npy"):
+        assert np.load(path, allow_pickle=False).size
     for path in tmp_path.rglob("*.safetensors"):
         with safe_open(path, "numpy") as file:
             assert file.keys()

@@ -6,7 +6,19 @@ from pydantic import Field
 
 from arcsweep.config import Config
 from arcsweep.decoders import Decoder
+from arcsweep.nn.encoder_sizes import KNOWN_SIZES, USUAL_SIZE
 from arcsweep.nn.encoders import DEFAULT_ENCODERS
+from arcsweep.nn.pieces import Pooling
+
+# What training changes of the encoder: nothing, low-rank adapters beside its matrices, or all but its table of pieces.
+Tuning = Literal["frozen", "adapters", "full"]
+ADAPTER_RATE_SHARE = 0.4  # By default, adapters learn at this share of the rate of the layers above them.
+LEAST_BATCHES = 50  # A small corpus gets smaller batches, so that a pass over it has this many.
+
+# The seconds that each million of an encoder's weights cost in training, for one piece and for one step.
+_COSTS_A_MILLION_WEIGHTS = {"frozen": (1.5e-5, 0), "adapters": (6.5e-5, 2e-3), "full": (8.5e-5, 6e-3)}
+_PACKING_SECONDS = 0.3  # For each million weights. It includes loading and saving them.
+_OTHER_SECONDS_A_WORD = 3e-4  # Those of the layers above the encoder.
 
 
 class BiaffineConfig(Config):
@@ -20,9 +32,13 @@ class BiaffineConfig(Config):
 
     encoder: str = Field(DEFAULT_ENCODERS["cpu"], min_length=1)
     encoder_layers: int | None = Field(None, ge=1)
+    mixed_layers: int = Field(1, ge=1, le=24)
+    tuning: Tuning = "full"
+    adapter_rank: int = Field(16, ge=1, le=256)
+    all_scripts: bool = False
     decoder: Decoder | None = None
     pieces: int = Field(4, ge=1, le=16)
-    pooling: Literal["first", "ends"] = "first"
+    pooling: Pooling = "first"
     skip_word_marks: bool = True
     lstm: int = Field(192, ge=1, le=2048)
     arc_dim: int = Field(256, ge=1, le=2048)
@@ -32,25 +48,40 @@ class BiaffineConfig(Config):
     tag_weight: float = Field(0.5, gt=0)
     learning_rate: float = Field(2e-3, gt=0, le=1)
     encoder_learning_rate: float | None = Field(None, ge=0, le=1)
+    encoder_rate_factor: float = Field(1.0, gt=0, le=100)
     warm_up: float = Field(0.08, gt=0, lt=1)
     batch_words: int = Field(400, ge=1)
+    min_batch_words: int = Field(32, ge=1)
     epochs: int = Field(3, ge=1)
     min_steps: int = Field(900, ge=0)
     # In fine-tuning, the share of the parent's weights that is averaged into the final ones.
     parent_share: float = Field(0.0, ge=0, le=1)
 
+    @property
+    def is_frozen(self) -> bool:
+        return self.tuning == "frozen" or self.encoder_learning_rate == 0
+
+    def words_in_a_batch(self, words: int) -> int:
+        """Return the size of a batch in a fit on so many words. It is at most `batch_words`."""
+        return min(self.batch_words, max(words // LEAST_BATCHES, self.min_batch_words))
+
     def training_seconds(self, gold_words: int, labelled_words: int) -> float:
-        """Predict a fit's CPU time, for an encoder of the default size. A frozen one reads each word only once."""
-        words_trained = max(self.epochs * gold_words, self.min_steps * min(self.batch_words, gold_words / 50))
-        if self.encoder_learning_rate == 0:
-            return 3e-3 * gold_words + 0.4e-3 * words_trained
-        return 1.5e-3 * words_trained
+        """Predict a fit's CPU time. A frozen encoder reads each word only once, and in 8-bit integers."""
+        batch_words = self.words_in_a_batch(gold_words)
+        words_trained = max(self.epochs * gold_words, self.min_steps * min(batch_words, gold_words))
+        size = KNOWN_SIZES.get(self.encoder, USUAL_SIZE)
+        million_weights = size.million_weights(self.encoder_layers)
+        of_a_word, of_a_step = _COSTS_A_MILLION_WEIGHTS["frozen" if self.is_frozen else self.tuning]
+        words_encoded = gold_words if self.is_frozen else words_trained
+        of_encoder = of_a_word * size.pieces_a_word * words_encoded + of_a_step * words_trained / batch_words
+        return million_weights * (of_encoder + _PACKING_SECONDS) + _OTHER_SECONDS_A_WORD * words_trained
 
     def encoder_rate(self, width: int) -> float:
-        """Return the learning rate of an encoder of this width.
+        """Return the learning rate of an encoder of this width, or of its adapters.
 
         Wider encoders need smaller steps. By default the rate is 2e-4 at a width of 384, and 5e-5 at 768.
         """
-        if self.encoder_learning_rate is None:
-            return self.learning_rate * min(0.1 * (384 / width) ** 2, 1)
-        return self.encoder_learning_rate
+        if self.encoder_learning_rate is not None:
+            return self.encoder_learning_rate
+        share = ADAPTER_RATE_SHARE if self.tuning == "adapters" else min(0.1 * (384 / width) ** 2, 1)
+        return self.learning_rate * share * self.encoder_rate_factor

@@ -88,13 +88,13 @@ class CompactParser(MapsWords, Inflects):
         return Reading(shortlist, states, sources)
 
     def score_labels(self, word_states: Floats, head_states: Floats) -> Floats:
-        return self._runner.score_labels(word_states, head_states)
+        return self._runner.scorer.score_labels(word_states, head_states)
 
     def score_tags(self, word_states: Floats) -> Floats:
-        return self._runner.score_tags(word_states)
+        return self._runner.scorer.score_tags(word_states)
 
     def inflections(self, word_states: Floats) -> Floats:
-        return self._runner.inflections(word_states)
+        return self._runner.scorer.inflections(word_states)
 
     def _look_up(self, forms: Column) -> tuple[tuple[Floats, Floats], Ints, Column]:
         """Return the two tables of rows, the words' (n_words,) places in them, and the source of each word's vector."""
@@ -109,7 +109,7 @@ class CompactParser(MapsWords, Inflects):
 
     @cached_property
     def _runner(self) -> CompactRunner:
-        return CompactRunner(self.config, self.classes, self.weights, inflects=bool(self.morphology))
+        return CompactRunner(self.config, self.weights, inflects=bool(self.morphology))
 
     @cached_property
     def _words(self) -> WordTable:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place
-from arcsweep.parsers.graph.compact.products import COLUMN_LIMIT, WEIGHT_LIMIT, QuantisedLinear, Shorts
-from arcsweep.parsers.graph.compact.tile import COLUMNS
+from arcsweep.parsers.graph.integer.products import COLUMN_LIMIT, WEIGHT_LIMIT, QuantisedLinear, Shorts
+from arcsweep.parsers.graph.integer.tile import COLUMNS
 from arcsweep.treebank import Floats
 
 

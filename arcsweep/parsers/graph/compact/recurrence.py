@@ -2,6 +2,8 @@
 
 torch's own LSTM is slow on the few sentences of a small batch. This one multiplies by its weights with the integer
 kernel that parsing uses, which is right to about four digits, and its recurrence skips padding.
+
+The two compiled loops are `_run_forward` and `_run_backward`.
 """
 
 from collections.abc import Callable
@@ -13,15 +15,15 @@ from numpy import float32
 from torch import Tensor, nn
 
 from arcsweep.compiled import in_place, vectorised
-from arcsweep.parsers.graph.compact.kernels import sigmoid, tanh
-from arcsweep.parsers.graph.compact.products import (
+from arcsweep.parsers.graph.compact.quick_quantising import quantised_both_ways
+from arcsweep.parsers.graph.integer.kernels import sigmoid, tanh
+from arcsweep.parsers.graph.integer.products import (
     ProductBuffers,
     QuantisedLinear,
     buffers_for,
     multiply,
     multiply_into,
 )
-from arcsweep.parsers.graph.compact.quick_quantising import quantised_both_ways
 from arcsweep.treebank import Floats, Ints
 
 _ONE = float32(1)

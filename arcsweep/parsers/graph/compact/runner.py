@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from arcsweep.files.arrays import Arrays
 from arcsweep.nn.batching import cut_batches
-from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
-from arcsweep.parsers.graph.compact.kernels import embed_words, gelu, list_arcs, run_lstm
-from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
-from arcsweep.parsers.graph.compact.tile import ROWS
+from arcsweep.parsers.graph.integer.kernels import embed_words, run_lstm
+from arcsweep.parsers.graph.integer.products import QuantisedLinear, multiply
+from arcsweep.parsers.graph.integer.scorer import IntegerScorer, linear_layer
+from arcsweep.parsers.graph.integer.tile import ROWS
 from arcsweep.parsers.graph.prediction import ProjectedNodes
 from arcsweep.parsers.graph.shortlist import Shortlist
 from arcsweep.treebank import Floats, Ints, Treebank, spans, starts_of
@@ -47,32 +47,22 @@ class CompactRunner:
 
     Attributes:
         root: (2, gates). What the root adds to the gates of the first layer's two LSTMs.
+        scorer: The layers above the BiLSTM.
     """
 
-    def __init__(self, config: CompactConfig, classes: Classes, weights: Arrays, inflects: bool) -> None:
+    def __init__(self, config: CompactConfig, weights: Arrays, inflects: bool) -> None:
         self._config = config
-        self._classes = classes
         self._weights = weights
         self._project = QuantisedLinear.of(weights["project"].T, np.zeros(config.word_dim, np.float32))
         self._lstm_layers = [
             _LstmLayer(
-                [self._linear(f"{direction}.{depth}", "_ih_l0") for direction in _DIRECTIONS],
-                [self._linear(f"{direction}.{depth}", "_hh_l0") for direction in _DIRECTIONS],
+                [linear_layer(weights, f"{direction}.{depth}", "_ih_l0") for direction in _DIRECTIONS],
+                [linear_layer(weights, f"{direction}.{depth}", "_hh_l0") for direction in _DIRECTIONS],
             )
             for depth in range(config.layers)
         ]
-        self._arc_word = self._linear("arc_word.0")
-        self._arc_head = self._linear("arc_head.0")
-        self._biaffine = self._linear("biaffine")
-        self._label_word = self._linear("label_word.0")
-        self._label_head = self._linear("label_head.0")
-        self._labeller = self._linear("labeller.0")
-        self._tagger = self._linear("tagger")
-        self._inflection = self._linear("inflection.0") if inflects else None
+        self.scorer = IntegerScorer(weights, inflects)
         self.root = self._first_gates(weights["root"][None])[0]
-
-    def _linear(self, name: str, suffix: str = "") -> QuantisedLinear:
-        return QuantisedLinear.of(self._weights[f"{name}.weight{suffix}"], self._weights[f"{name}.bias{suffix}"])
 
     def words(self, trained: Floats, fixed: Floats, feature_starts: Ints, features: Ints) -> Floats:
         """Return what each of some forms adds to the gates of the first layer's two LSTMs.
@@ -102,19 +92,20 @@ class CompactRunner:
             tables: The two (rows, 2, gates) tables of a `WordTable`, whose place 0 is the root's.
             word_places: (n_words,). Each word's place in those tables.
         """
-        label_dim = self._config.label_dim
-        width = len(self._inflection.bias) if self._inflection else 0
-        outputs = ProjectedNodes.empty(bank, self._label_logits, label_dim, len(self._classes.upos), width)
+        scorer = self.scorer
+        outputs = ProjectedNodes.empty(
+            bank, scorer.label_logits, scorer.label_dim, scorer.n_tags, scorer.inflection_dim
+        )
         node_starts, node_places = _lay_out_nodes(bank, word_places)
         for sentences, nodes, group_starts, states in self._groups(tables, node_places, node_starts):
-            self._list_heads(states, group_starts, sentences, outputs.shortlist)
-            outputs.as_word[nodes] = gelu(multiply(states, self._label_word))[: len(nodes), :label_dim]
-            outputs.as_head[nodes] = gelu(multiply(states, self._label_head))[: len(nodes), :label_dim]
-            outputs.tags[nodes] = self.score_tags(states)
-            if self._inflection:
+            scorer.list_heads(states, group_starts, sentences, outputs.shortlist)
+            outputs.as_word[nodes] = scorer.as_labelled_word(states)
+            outputs.as_head[nodes] = scorer.as_labelled_head(states)
+            outputs.tags[nodes] = scorer.score_tags(states)
+            if scorer.inflection_dim:
                 words, _ = spans(bank.starts, sentences)
                 without_roots = np.delete(states, group_starts[:-1], 0)
-                outputs.states[words] = self.inflections(without_roots)
+                outputs.states[words] = scorer.inflections(without_roots)
         return outputs
 
     def read(self, bank: Treebank, tables: tuple[Floats, Floats], word_places: Ints) -> tuple[Shortlist, Floats]:
@@ -123,26 +114,9 @@ class CompactRunner:
         shortlist = Shortlist.empty(bank)
         states = np.empty((len(node_places), 2 * self._config.lstm), np.float32)
         for group in self._groups(tables, node_places, node_starts):
-            self._list_heads(group.states, group.node_starts, group.sentences, shortlist)
+            self.scorer.list_heads(group.states, group.node_starts, group.sentences, shortlist)
             states[group.nodes] = group.states
         return shortlist, states
-
-    def score_labels(self, word_states: Floats, head_states: Floats) -> Floats:
-        """Return (n_words, n_labels) logits, from the (n_words, 2 × lstm) states of words and of their heads."""
-        unpadded = np.s_[: len(word_states), : self._config.label_dim]
-        as_word = gelu(multiply(word_states, self._label_word))[unpadded]
-        as_head = gelu(multiply(head_states, self._label_head))[unpadded]
-        return self._label_logits(as_word, as_head)
-
-    def score_tags(self, states: Floats) -> Floats:
-        """Return (n_nodes, n_tags) logits, from (n_nodes, 2 × lstm) states."""
-        return multiply(states, self._tagger)[: len(states), : len(self._classes.upos)]
-
-    def inflections(self, word_states: Floats) -> Floats:
-        """Return the `inflections` of `GraphOutputs`, from the (n_words, 2 × lstm) states of the BiLSTM."""
-        if not self._inflection:
-            return word_states[:, :0]
-        return gelu(multiply(word_states, self._inflection))[: len(word_states)]
 
     def _groups(self, tables: tuple[Floats, Floats], node_places: Ints, node_starts: Ints) -> Iterator[_Group]:
         """Run the BiLSTM over each group in turn. The last two arguments are from `_lay_out_nodes`."""
@@ -176,17 +150,6 @@ class CompactRunner:
             for direction, gates in enumerate(gate_tables):
                 run_lstm((gates, gates), in_turn, 0, node_starts, layer.recurrent[direction], direction, states)
         return side_by_side
-
-    def _list_heads(self, states: Floats, node_starts: Ints, sentences: Ints, shortlist: Shortlist) -> None:
-        """Put the likeliest heads of a group's words in the shortlist, from the group's (n_nodes, 2 × lstm) states."""
-        as_word = multiply(gelu(multiply(states, self._arc_word)), self._biaffine)
-        as_head = gelu(multiply(states, self._arc_head))
-        list_arcs(as_word, as_head, self._weights["distances"], node_starts, sentences, shortlist)
-
-    def _label_logits(self, as_word: Floats, as_head: Floats) -> Floats:
-        """Return (n_words, n_labels) logits, from the (n_words, label_dim) vectors of each word and of its head."""
-        logits = multiply(np.hstack([as_word, as_head, as_word * as_head]), self._labeller)
-        return logits[: len(as_word), : len(self._classes.labels)]
 
 
 def _lay_out_nodes(bank: Treebank, word_places: Ints) -> tuple[Ints, Ints]:

@@ -11,8 +11,9 @@ from scipy.special import log_softmax, softmax
 
 from arcsweep.annotation.trees import find_cycle, has_crossing_arcs
 from arcsweep.parsers.ensemble.averaging import mean_shortlist
-from arcsweep.parsers.graph.shortlist import CANDIDATES, Shortlist, list_block
+from arcsweep.parsers.graph.shortlist import CANDIDATES, Shortlist
 from arcsweep.treebank import NO_HEAD, Treebank
+from benchmarks.torch_decoding import list_block
 
 
 def random_members(count, size, seed):

@@ -26,6 +26,7 @@ from arcsweep.parsers.graph.compact.inputs import CompactInputs
 from arcsweep.treebank import NO_HEAD, Column, Treebank
 from arcsweep.vectors import Vectors
 from benchmarks.compact import TorchParser
+from benchmarks.torch_biaffine import TorchBiaffine
 from platform.serve.served import Served
 from platform.store.home import Home
 from platform.sweep.spec.models import Parent, Teacher
@@ -75,8 +76,8 @@ def columns(arcs):
 def torch_nodes(member, sentence):
     """Return the torch layers that score a member's arcs, and the (1, nodes, width) vectors of one sentence."""
     if member.capabilities.has_encoder:
-        network = member.network
-        return network.layers, network(network.pieces.batch(network.pieces.cut(sentence), network.device))
+        network = TorchBiaffine(member)
+        return network.layers, network.nodes(network.cutter.cut(sentence))[0]
     network = TorchParser(member).network
     _, *batch = CompactInputs.of(sentence, member.lexicon, member.vectors).batch(np.array([0]))
     is_word, *rest = map(torch.from_numpy, batch)

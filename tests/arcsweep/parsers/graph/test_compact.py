@@ -23,9 +23,9 @@ from arcsweep.model.manifest import Manifest
 from arcsweep.nn.spelling import KINDS, ngrams_of
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.parser import CompactParser
-from arcsweep.parsers.graph.compact.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.compact.quick_quantising import quantised_both_ways
 from arcsweep.parsers.graph.compact.recurrence import cpu_bilstm
+from arcsweep.parsers.graph.integer.products import QuantisedLinear, multiply
 from arcsweep.parsers.graph.scorer import bilstm
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import NO_HEAD, Column, concatenate
@@ -75,7 +75,7 @@ def test_integer_products_are_near_exact_ones_and_never_overflow(rows, size, out
 
 def test_products_are_right_on_a_processor_with_narrow_registers():
     code = (
-        "import numpy as np; from arcsweep.parsers.graph.compact.products import *\n"
+        "import numpy as np; from arcsweep.parsers.graph.integer.products import *\n"
         "x, w = np.random.default_rng(0).normal(size=(2, 37, 37)).astype('f')\n"
         "print(COLUMNS, abs(multiply(x, QuantisedLinear.of(w, w[0]))[:37, :37] - x @ w.T - w[0]).max() < 0.02)"
     )

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from arcsweep.annotation.trees import find_cycle, has_crossing_arcs
 from arcsweep.family import Training, capabilities, find_family
 from arcsweep.model.arcs import parse_tagged
-from arcsweep.parsers.graph.shortlist import CANDIDATES, Shortlist, list_block
+from arcsweep.parsers.graph.shortlist import CANDIDATES, Shortlist
 from arcsweep.treebank import NO_HEAD, Column, Treebank
+from benchmarks.torch_decoding import list_block
 
 
 def listed(kept, chances):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcsweep.compiled import in_place
-from arcsweep.parsers.graph.compact.tile import COLUMNS, ROWS, multiply_tile
+from arcsweep.parsers.graph.integer.tile import COLUMNS, ROWS, multiply_tile
 from arcsweep.treebank import Floats
 
 # The largest size of an input, as an integer.

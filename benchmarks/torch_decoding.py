@@ -1,4 +1,4 @@
-"""Runs the last layers of a torch network over a batch of sentences, and keeps what a parse is made from."""
+"""Runs the last layers of a graph parser in torch, as the reference for the integer kernels that replace them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,9 +6,10 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from arcsweep.compiled import in_place
 from arcsweep.parsers.graph.prediction import ProjectedNodes
 from arcsweep.parsers.graph.scorer import MORPHOLOGY_DIM, GraphScorer
-from arcsweep.parsers.graph.shortlist import Shortlist, list_block
+from arcsweep.parsers.graph.shortlist import Shortlist, list_heads
 from arcsweep.scores import Indices
 from arcsweep.treebank import Floats, Treebank, spans, starts_of
 
@@ -56,6 +57,14 @@ def list_batch(
         block = scorer.arcs(nodes, is_word, slice(first, first + words_at_once)).cpu().numpy()
         for sentence, log_probabilities in zip(sentences, block, strict=True):
             list_block(shortlist, sentence, first, log_probabilities)
+
+
+@in_place
+def list_block(shortlist: Shortlist, sentence: int, first_place: int, log_probabilities: Floats) -> None:
+    """Call `list_heads` for each row of a (words, nodes) array, which starts at `first_place` and may be padded."""
+    length = shortlist.sentence_starts[sentence + 1] - shortlist.sentence_starts[sentence]
+    for row in range(min(len(log_probabilities), length - first_place)):
+        list_heads(shortlist, sentence, first_place + row, log_probabilities[row, : length + 1])
 
 
 @torch.inference_mode()

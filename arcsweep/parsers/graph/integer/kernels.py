@@ -1,4 +1,4 @@
-"""The compiled parts of the compact parser's forward pass.
+"""The compiled parts of a graph parser's forward pass.
 
 They work on a group of sentences, longest first. Its nodes are each sentence's root and words in turn, and the
 (n_sentences + 1,) array `node_starts` holds where each sentence's nodes start.
@@ -9,7 +9,7 @@ from numpy import float32
 
 from arcsweep.compiled import in_place, vectorised
 from arcsweep.nn.layers import word_row
-from arcsweep.parsers.graph.compact.products import ProductBuffers, QuantisedLinear, buffers_for, multiply_into
+from arcsweep.parsers.graph.integer.products import ProductBuffers, QuantisedLinear, buffers_for, multiply_into
 from arcsweep.parsers.graph.shortlist import Shortlist, list_heads, log_softmax
 from arcsweep.treebank import Floats, Ints
 

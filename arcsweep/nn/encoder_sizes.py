@@ -1,0 +1,26 @@
+"""The sizes of well-known encoders, from which the cost of a fit is predicted before anything is downloaded."""
+
+from typing import NamedTuple
+
+
+class EncoderSize(NamedTuple):
+    """What an encoder's time depends on."""
+
+    layers: int
+    million_weights_a_layer: float
+    pieces_a_word: float  # Roughly, in the languages that it is used for.
+
+    def million_weights(self, kept_layers: int | None) -> float:
+        """Return the millions of weights in its lowest layers, or with None, in all."""
+        return self.million_weights_a_layer * min(kept_layers or self.layers, self.layers)
+
+
+USUAL_SIZE = EncoderSize(6, 1.8, 1.2)  # Any other encoder is taken to be like this, until a fit has been timed.
+KNOWN_SIZES = {
+    "sentence-transformers/all-MiniLM-L6-v2": USUAL_SIZE,
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": EncoderSize(12, 1.8, 1.6),
+    "FacebookAI/roberta-base": EncoderSize(12, 7.1, 1.2),
+    "FacebookAI/xlm-roberta-base": EncoderSize(12, 7.1, 1.6),
+    "FacebookAI/xlm-roberta-large": EncoderSize(24, 12.6, 1.6),
+    "answerdotai/ModernBERT-base": EncoderSize(22, 5.0, 1.2),
+}
