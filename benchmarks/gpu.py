@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -83,7 +83,10 @@ def _checks() -> dict[str, Check | None]:
         kind = "fit with encoder" if able.has_encoder else "fit"
         fit = Check(partial(gpu_checks.fit_family, family), partial(_scores, 3), kind, able.has_encoder)
         found[f"fit-{family}"] = fit if able.trains_on_gpu else None
+        for name, keys in gpu_checks.OTHER_FITS.get(family, {}).items():
+            found[f"fit-{family}-{name}"] = replace(fit, run=partial(gpu_checks.fit_family, family, keys=keys))
         if able.parses_on_gpu and able.has_encoder:
+            found[f"tune-{family}"] = replace(fit, run=partial(gpu_checks.fine_tune, family))
             found[f"label-{family}"] = Check(partial(gpu_checks.label, family), _heads, "parse", True)
             found[f"parse-{family}"] = Check(partial(gpu_checks.parse_command, family), _heads, None, True)
     return found | {

@@ -38,11 +38,13 @@ from platform.cluster.connection import local_cores
 from platform.sweep.engine.journal import Journal, Result
 
 T = TypeVar("T")
+Keys = dict[str, object] | None
 Timed = AbstractContextManager[None]
 
 # The most sentences that each kind of work takes.
 TRAIN = 1_200  # Training needs 20,000 words for full batches, and so for a true peak of memory.
 DEV = 400
+TUNED = 60  # For fine-tuning.
 LABELLED = 800  # For a teacher to label.
 PIPED = 200  # For `platform.parse`.
 RATED = 4_000  # For a sentiment model to train on.
@@ -51,6 +53,13 @@ WARM_UP = 8  # For a first run that is not timed, which loads and compiles.
 MAPPED_WORDS = 5_000
 COMMAND_SECONDS = 300
 SWEEP_SPACE = {"biaffine": {"min_steps": 0}, "parser": {"hidden": 200, "epochs": 2}}
+# The ways to train a family that its defaults leave untried, each with its name and its keys.
+OTHER_FITS: dict[str, dict[str, dict[str, object]]] = {
+    "biaffine": {
+        "adapters": {"tuning": "adapters", "encoder_layers": 4, "pooling": "mean"},
+        "frozen": {"tuning": "frozen", "encoder_layers": 8, "mixed_layers": 4, "pooling": "ends"},
+    }
+}
 _ELSEWHERE = ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "ARCSWEEP_STORAGE")  # A benchmark's sweep stays in its own home.
 
 
@@ -71,12 +80,13 @@ class Work:
     def dev(self, count: int) -> list[Sentence]:
         return _some([sentence for part in self.corpus.dev.values() for sentence in part], count)
 
-    def fit(self, family: str, bank: Treebank, device: str) -> Parser:
-        """With the family's defaults, except that an encoder gets two passes over the sentences."""
+    def fit(self, family: str, bank: Treebank, device: str, keys: Keys = None, start: Parser | None = None) -> Parser:
+        """With the family's defaults but for `keys`, except that an encoder gets two passes over the sentences."""
         kind, has_encoder = find_family(family), capabilities(family).has_encoder
-        short = {"encoder": self.encoder, "epochs": 2, "min_steps": 0} if has_encoder else {}
+        short: dict[str, object] = {"encoder": self.encoder, "epochs": 2, "min_steps": 0} if has_encoder else {}
+        short |= keys or {}
         config = kind.config_type(**{key: short[key] for key in short.keys() & kind.config_type.model_fields.keys()})
-        training = Training(bank, Vectors.none() if has_encoder else self.vectors, device=device)
+        training = Training(bank, Vectors.none() if has_encoder else self.vectors, device=device, start=start)
         return deque(kind.fit(config, training), 1)[0].parser
 
     def keep(self, family: str, parser: Parser) -> None:
@@ -129,16 +139,28 @@ def _threads(family: str, device: str) -> AbstractContextManager[None]:
     return _on_cores(local_cores() if device == "cpu" and capabilities(family).has_encoder else 1)
 
 
-def fit_family(family: str, work: Work, device: str, timed: Timed) -> dict[str, float]:
+def fit_family(family: str, work: Work, device: str, timed: Timed, keys: Keys = None) -> dict[str, float]:
     """Train a parser, and return its dev UAS. A family that needs tags gets gold ones."""
     train, dev = to_treebank(work.train(TRAIN)), to_treebank(work.dev(DEV))
     with _threads(family, device):
-        work.fit(family, train.select(np.arange(min(WARM_UP, len(train)))), device)  # This loads and compiles.
+        work.fit(family, train.select(np.arange(min(WARM_UP, len(train)))), device, keys)  # This compiles.
         with timed:
-            parser = work.fit(family, train, device)
+            parser = work.fit(family, train, device, keys)
         parsed, _ = parse_tagged(parser, dev if capabilities(family).needs_tags else dev.words_alone())
-    if device == work.device and capabilities(family).parses_on_gpu:
+    if device == work.device and not keys and capabilities(family).parses_on_gpu:
         work.keep(family, parser)
+    return {"dev UAS": tally(dev, parsed).scores()["uas"]}
+
+
+def fine_tune(family: str, work: Work, device: str, timed: Timed) -> dict[str, float]:
+    """Train one saved parser further on a few other sentences, as --from does, and return its dev UAS."""
+    train = to_treebank(work.train(TRAIN + TUNED)[-TUNED:])
+    dev = to_treebank(work.dev(DEV))
+    with _threads(family, device):
+        parent = work.load(family, device)
+        with timed:
+            parser = work.fit(family, train, device, {"learning_rate": 2e-4, "epochs": 1}, parent)
+        parsed, _ = parse_tagged(parser, dev.words_alone())
     return {"dev UAS": tally(dev, parsed).scores()["uas"]}
 
 

@@ -64,8 +64,8 @@ class SimulatedMachine:
     def slots(self) -> int:
         return self.workers
 
-    def gives_gpu(self, job: TrialJob) -> bool:
-        return False
+    def speed_up(self, job: TrialJob) -> float:
+        return 1
 
     def run(self, steps: Steps, halts_at: float = float("inf")) -> None:
         """Run all the steps. Jobs that would end after `halts_at` are given up then."""

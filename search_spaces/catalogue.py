@@ -88,7 +88,7 @@ class SystemEntry(Allotment):
     most_sentences: PositiveInt | None = None
     # The size of that subset in `--task all`, if it is not `most_sentences`.
     sentences_in_task_all: PositiveInt | None = None
-    # The teacher's keys for a tiny corpus in a language other than English, on a CPU. Its section overrides them.
+    # The teacher's keys for other languages than English on a CPU, unless its section says how to train the encoder.
     frozen_encoder: dict[str, Any] = {}
 
     def allotment(self, lineage: Iterable[str]) -> Allotment:

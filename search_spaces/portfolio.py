@@ -1,18 +1,22 @@
 """The configurations that a search begins with, by the size of the corpus and the time that a fit may take.
 
-`python -m benchmarks.portfolio` makes `portfolios/*.yaml` from a table of real fits.
+`python -m benchmarks.portfolio` makes `portfolios/compact.yaml` from a table of real fits.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from arcsweep.config import Config
 from arcsweep.files.yaml_files import read_yaml
+from arcsweep.nn.encoder_sizes import size_of
 
 FOLDER = Path(__file__).with_name("portfolios")
+REFERENCE_ENCODER = "FacebookAI/xlm-roberta-base"  # The costs of lineups that need an encoder are with this one.
 
 
 class Lineup(Config):
@@ -37,12 +41,24 @@ class Portfolio:
 
     systems: dict[str, list[Lineup]]
 
-    def configs(self, system: str, words: int, seconds: float) -> list[dict[str, Any]]:
+    def configs(self, system: str, words: int, seconds: float, encoders: Sequence[str] = ()) -> list[dict[str, Any]]:
         """Return the configurations for a corpus of so many words, if a fit may take so many predicted seconds.
 
-        They are those of the nearest size, and of the least budget that is no less than this one. A search gives fewer
-        epochs to any that it cannot afford.
+        A search gives fewer epochs to any that it cannot afford. If the system has encoders, they take turns, and a
+        dearer one gets the lineup of a shorter time.
         """
+        if not encoders:
+            return self._lineup(system, words, seconds)
+        by_encoder = []
+        for encoder in encoders:
+            size = size_of(encoder)
+            relative_cost = size.work_a_word / size_of(REFERENCE_ENCODER).work_a_word
+            own = {"encoder": encoder, "encoder_layers": size.useful_layers}
+            by_encoder.append([own | config for config in self._lineup(system, words, seconds / relative_cost)])
+        return [config for turn in zip_longest(*by_encoder) for config in turn if config]
+
+    def _lineup(self, system: str, words: int, seconds: float) -> list[dict[str, Any]]:
+        """Return the configurations of the nearest size, and of the least budget that is no less than this one."""
         lineups = self.systems.get(system)
         if not lineups:
             return []

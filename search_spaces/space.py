@@ -112,10 +112,11 @@ class Space:
     def values(self, key: str) -> list[Any]:
         """Return the values that a grid would try for a key. A range with neither `step` nor `points` has none."""
         given = self.keys[key]
-        values = given.values() if isinstance(given, Range) else given
+        if not isinstance(given, Range):
+            return given
         if self._takes_integers(key):
-            return list(dict.fromkeys(round(value) for value in values))
-        return values
+            return list(dict.fromkeys(round(value) for value in given.values()))
+        return given.values()
 
     def axes(self) -> dict[str, list[Any]]:
         """Return the grid's values for each key, or raise `InputError` if a key has none."""

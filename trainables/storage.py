@@ -11,6 +11,8 @@ from typing import Any
 
 from pyarrow.fs import FileSelector, FileSystem, FileType
 
+from trainables.encoder_files import EncoderFiles
+
 OUTCOME_FILE = "outcome.json"
 _READING_THREADS = 16
 _COPY_BYTES = 2**20
@@ -56,11 +58,13 @@ class Storage:
         self._files.move(self._path(partial), self._path(name))
 
     def upload(self, source: Path, folder: str) -> None:
-        """Copy all the files of a local folder into a folder of the storage."""
+        """Copy all the files of a local folder into a folder of the storage. A disk keeps equal encoders once."""
         for path in source.rglob("*"):
             if path.is_file():
                 with path.open("rb") as original, self._create(f"{folder}/{path.relative_to(source)}") as copy:
                     shutil.copyfileobj(original, copy, _COPY_BYTES)
+        if self._is_local:
+            self._encoder_files.share(Path(self._path(folder)))
 
     def download(self, folder: str, target: Path) -> None:
         """Copy all the files of a folder of the storage into a local folder, over any that it has.
@@ -84,6 +88,15 @@ class Storage:
                 self._files.delete_file(path)
             else:
                 self._files.delete_dir(path)
+
+    def delete_unused_encoders(self) -> None:
+        """Free the space of the encoders whose checkpoints have all been deleted."""
+        if self._is_local:
+            self._encoder_files.delete_unused()
+
+    @property
+    def _encoder_files(self) -> EncoderFiles:
+        return EncoderFiles.beside(Path(self._path("")))
 
     @property
     def _files(self) -> Any:

@@ -29,10 +29,11 @@ def mixed_precision(device: str, enabled: bool = True) -> torch.autocast:
     Weights and their updates stay in float32.
     """
     device_type = "cpu" if device == "cpu" else "cuda"
-    return torch.autocast(device_type, torch.bfloat16, enabled=enabled and _has_bfloat16(device_type))
+    return torch.autocast(device_type, torch.bfloat16, enabled=enabled and has_bfloat16(device_type))
 
 
-def _has_bfloat16(device_type: str) -> bool:
+def has_bfloat16(device_type: str) -> bool:
+    """Return whether this machine's `cpu` or `cuda` multiplies in bfloat16."""
     if device_type == "cpu":
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return bool(torch.cuda.is_bf16_supported(including_emulation=False))

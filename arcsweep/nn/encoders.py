@@ -22,12 +22,11 @@ from arcsweep.treebank import Treebank
 if TYPE_CHECKING:
     from torch import Tensor
 
-# The encoder that each kind of device trains by default, for English and for any other language.
-DEFAULT_ENCODERS = {"cpu": "sentence-transformers/all-MiniLM-L6-v2", "cuda": "FacebookAI/roberta-base"}
-MULTILINGUAL_ENCODERS = {
-    "cpu": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "cuda": "FacebookAI/xlm-roberta-base",
-}
+# The encoders that a sweep picks among if none is named, from the cheapest to the dearest.
+ENGLISH_ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-base", "answerdotai/ModernBERT-base")
+MULTILINGUAL_ENCODERS = ("FacebookAI/xlm-roberta-base", "FacebookAI/xlm-roberta-large")
+# The encoder that each kind of device trains for English, if there is no time budget to go by.
+DEFAULT_ENCODERS = {"cpu": ENGLISH_ENCODERS[0], "cuda": ENGLISH_ENCODERS[1]}
 
 
 def check_encoder(name: str) -> None:

@@ -11,6 +11,7 @@ from arcsweep.files.hashes import folder_hash
 from arcsweep.nn.pieces import PieceBatch, PieceVocabulary
 from arcsweep.treebank import Floats
 
+ENCODER_FOLDER = "encoder"  # Its name within the folder of a saved parser.
 GRAPH_FILE = "graph.onnx"  # Only a packed encoder's folder has it.
 
 

@@ -57,6 +57,7 @@ class Checkpoints:
                 may_be_in_use = is_running and folder not in lost
                 if folder not in kept and not may_be_in_use:
                     self.storage.delete(folder)
+        self.storage.delete_unused_encoders()
 
 
 def earlier_checkpoints(home: Home, settings: Settings) -> dict[str, Checkpoint]:

@@ -205,8 +205,8 @@ class Machine(Protocol):
     def slots(self) -> int:
         """Return how many to have under way. On a cluster some wait, which makes it grow."""
 
-    def gives_gpu(self, job: TrialJob) -> bool:
-        """Return whether a job would run on a GPU."""
+    def speed_up(self, job: TrialJob) -> float:
+        """Return how many times as fast as on the reference core a job is expected to be, by the hardware it gets."""
 
 
 class WallClock(Clock):
@@ -257,7 +257,7 @@ class WallClock(Clock):
             return timings.pace()
         # Another kind may only have been predicted too high. It is worse to make a fit too long than too brief.
         cautious_pace = max(self._of_all_on_cpu.pace(), 1)
-        return cautious_pace / (GPU_SPEED_UP if self._machine.gives_gpu(job) else 1)
+        return cautious_pace / self._machine.speed_up(job)
 
     def is_late(self) -> bool:
         return self.is_stopped() or self.now >= self.deadline

@@ -40,6 +40,7 @@ class GuidedSearch(Search):
         stops_early: Whether trials pause at the rungs.
         limits: A trial outside them is not trained further, and Optuna is steered away from it.
         member_seconds: What a fit may take if it is to leave time for the other members of an ensemble.
+        speed_up: How much faster than predicted its fits are known to be. Where that is much, the first is not cut.
     """
 
     study: Study
@@ -47,6 +48,7 @@ class GuidedSearch(Search):
     stops_early: bool = True
     limits: Limits = NO_LIMITS
     member_seconds: float = math.inf
+    speed_up: float = 1
     _starts: list[Start] = field(default_factory=list, init=False)  # Those that are still to be tried.
     _best_known: Start | None = field(default=None, init=False)  # Proposals are near it until there is a result.
     _rungs: Rungs = field(default_factory=Rungs, init=False)
@@ -99,10 +101,11 @@ class GuidedSearch(Search):
 
     def _sizer(self, clock: Clock, insists: bool) -> Sizer:
         usual_seconds = clock.seconds(self._at_defaults())
+        is_patient = self.has_begun or self.speed_up >= MOST_TIMES_USUAL
         return Sizer(
             clock=clock,
             lengths=allowed_lengths(self.space),
-            forced_seconds=usual_seconds * (MOST_TIMES_USUAL if self.has_begun else 1),
+            forced_seconds=usual_seconds * (MOST_TIMES_USUAL if is_patient else 1),
             must_run=insists or clock.deadline == math.inf,
             most_seconds=max(self.member_seconds, STEEP_TIMES_USUAL * usual_seconds),
         )

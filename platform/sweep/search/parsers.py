@@ -57,8 +57,9 @@ class Subject(NamedTuple):
 
     def least_seconds(self, spec: Spec) -> float:
         """Predict the cost of the cheapest trial that a search would begin with."""
-        space = spec.systems[self.system].space
-        known = portfolio().configs(self.system, workload_of(spec, self.dataset).gold_words, seconds=0)
+        system = spec.systems[self.system]
+        space = system.space
+        known = portfolio().configs(self.system, workload_of(spec, self.dataset).gold_words, 0, system.encoders)
         job = self._unhashed_job(spec, space.allowed(known[0]) if known else {})
         lengths = allowed_lengths(space)
         return trial_seconds(spec, with_length(job, lengths[0]) if lengths else job)
@@ -161,6 +162,7 @@ class ParserSearches:
             stops_early=self.stops_early and system.entry.pauses,
             limits=NO_LIMITS if may_teach else spec.request.limits,
             member_seconds=_member_seconds(clock) if system.capabilities.can_vote else math.inf,
+            speed_up=spec.settings.encoder_speed_up if system.encoders else 1,
         )
 
     def _starts(self, subject: Subject, seconds: float) -> list[Start]:
@@ -171,7 +173,8 @@ class ParserSearches:
         earlier = self.spec.settings.earlier_winners.get(subject.system, []) if seconds else []
         starts = [Start(winner.config, f"won the sweep {winner.sweep}") for winner in earlier]
         workload = workload_of(self.spec, subject.dataset)
-        known = portfolio().configs(subject.system, workload.gold_words + workload.labelled_words, seconds)
+        encoders = self.spec.systems[subject.system].encoders
+        known = portfolio().configs(subject.system, workload.gold_words + workload.labelled_words, seconds, encoders)
         return starts + ([Start(config, "portfolio") for config in known] or [Start({}, "defaults")])
 
     def _job(self, subject: Subject, min_count: int | None, config: dict[str, Any]) -> FitParser:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from arcsweep.family import capabilities
 from platform.cluster import connection
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Journal
-from platform.sweep.search.clock import Costs, WallClock, WorkClock, never
+from platform.sweep.search.clock import GPU_SPEED_UP, Costs, WallClock, WorkClock, never
 from platform.sweep.spec.costs import finishing_time, fit_seconds
 from platform.sweep.spec.settings import Spec
 from trainables.job import TrialJob
+from trainables.parser import FitParser
 
 if TYPE_CHECKING:  # It imports Ray.
     from platform.sweep.engine.capacity import Capacity
@@ -46,6 +48,7 @@ class RealMachine:
 
     capacity: "Capacity"
     began: float  # As `time.time` counts.
+    encoder_speed_up: float = 1
     _size: tuple[int, int] = (0, 0)  # The cores and the slots.
     _size_known_until: float = 0
 
@@ -59,8 +62,10 @@ class RealMachine:
     def slots(self) -> int:
         return self._present_size()[1]
 
-    def gives_gpu(self, job: TrialJob) -> bool:
-        return self.capacity.gpus_for(job) > 0
+    def speed_up(self, job: TrialJob) -> float:
+        usual = GPU_SPEED_UP if self.capacity.gpus_for(job) else 1
+        has_encoder = isinstance(job, FitParser) and capabilities(job.family).has_encoder
+        return max(usual, self.encoder_speed_up) if has_encoder else usual
 
     def _present_size(self) -> tuple[int, int]:
         if time.monotonic() > self._size_known_until:
@@ -71,7 +76,7 @@ class RealMachine:
 
 def wall_clock(spec: Spec, journal: Journal, capacity: "Capacity", is_stopped: Callable[[], bool]) -> WallClock:
     """Return the clock of a sweep that has a time budget."""
-    machine = RealMachine(capacity, spec.settings.resumed)
+    machine = RealMachine(capacity, spec.settings.resumed, spec.settings.encoder_speed_up)
     return WallClock(_costs(spec, journal), spec.seconds_left - finishing_time(spec), is_stopped, machine, journal)
 
 

@@ -1,16 +1,25 @@
-"""Settles which pretrained encoder a new sweep uses, and writes it into the search space."""
+"""Settles which pretrained encoders a new sweep uses, and writes them into the search space."""
 
+import math
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from arcsweep.nn.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
+from arcsweep.family import Costed, find_family
+from arcsweep.nn.encoders import DEFAULT_ENCODERS, ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.option_values import locate_encoder
 from platform.sweep.spec.request import Request
 from search_spaces.catalogue import SystemEntry, catalogue
+from search_spaces.portfolio import portfolio
 from search_spaces.sections import Sections
 from search_spaces.space import as_list
+
+# How much faster an encoder is taken to train than on the reference core, until a fit has been timed.
+CUDA_SPEED_UP = 25
+BFLOAT16_SPEED_UP = 2  # On a processor that has that type.
+TRIAL_SHARE = 0.4  # An encoder is tried if a good trial of it takes no more than this share of a time budget.
 
 
 def with_given_encoder(sections: Sections, system: SystemEntry, request: Request, parent: Parent | None) -> Sections:
@@ -23,7 +32,8 @@ def with_given_encoder(sections: Sections, system: SystemEntry, request: Request
         return sections
     is_named = request.encoder or keys.get("encoder")
     if parent and parent.manifest.family == system.family and not is_named:
-        keys = keys | _encoder_keys(parent.config) | _encoder_keys(keys)
+        as_parent = {} if _training_keys(keys) else _training_keys(parent.config)
+        keys = keys | as_parent | {"encoder": parent.config["encoder"]}
     if names := request.encoder or keys.get("encoder"):
         base = request.space.parent if request.space and not request.encoder else Path()
         # A value that is no string is left for the check of the space to refuse.
@@ -32,24 +42,62 @@ def with_given_encoder(sections: Sections, system: SystemEntry, request: Request
     return sections | {system.section: keys}
 
 
-def with_suitable_encoder(sections: Sections, request: Request, inputs: Inputs, may_launch: bool) -> Sections:
-    """If the teacher's section names no encoder, give it one that suits the language, the corpus and the hardware.
+@dataclass(frozen=True)
+class EncoderHardware:
+    """What a sweep's fits with an encoder will run on.
 
-    Args:
-        sections: The search space, which has been checked.
-        request: The request.
-        inputs: Its data.
-        may_launch: Whether a cluster's autoscaler may be made to start a node, to learn whether it has GPUs.
+    Attributes:
+        device: `cpu` or `cuda`.
+        speed_up: About how many times as fast such a fit is there as on the core that costs are predicted for.
+        cores: How many fits run at once.
     """
+
+    device: str = "cpu"
+    speed_up: float = 1
+    cores: int = 1
+
+    @classmethod
+    def of(cls, sections: Sections, request: Request, cores: int, may_launch: bool) -> Self:
+        """Look at the hardware, if the search space has the teacher. See `training_device` for `may_launch`."""
+        if catalogue().teacher.section not in sections:
+            return cls()
+        if training_device(request, may_launch) == "cuda":
+            return cls("cuda", CUDA_SPEED_UP, cores)
+        from arcsweep.nn.devices import has_bfloat16  # It imports torch.
+
+        is_known_to_be_fast = not request.address and has_bfloat16("cpu")
+        return cls("cpu", BFLOAT16_SPEED_UP if is_known_to_be_fast else 1, cores)
+
+
+def with_suitable_encoder(sections: Sections, request: Request, inputs: Inputs, hardware: EncoderHardware) -> Sections:
+    """If the teacher's section names no encoder, give it those that suit the language, the time and the hardware."""
     teacher = catalogue().teacher
     keys = sections.get(teacher.section)
     if keys is None or keys.get("encoder"):
         return sections
-    device = training_device(request, may_launch)
-    if device == "cpu" and inputs.is_tiny and not inputs.is_english and not _encoder_keys(keys):
-        return sections | {teacher.section: teacher.frozen_encoder | keys}
-    by_device = DEFAULT_ENCODERS if inputs.is_english else MULTILINGUAL_ENCODERS
-    return sections | {teacher.section: keys | {"encoder": [by_device[device]]}}
+    if hardware.device == "cpu" and not inputs.is_english and not _training_keys(keys):
+        keys = teacher.frozen_encoder | keys
+    return sections | {teacher.section: keys | {"encoder": _suitable_encoders(request, inputs, hardware)}}
+
+
+def _suitable_encoders(request: Request, inputs: Inputs, hardware: EncoderHardware) -> list[str]:
+    """Return the usual encoder, or else the two dearest that a time budget has room for."""
+    if not request.time_budget:
+        return [DEFAULT_ENCODERS[hardware.device] if inputs.is_english else MULTILINGUAL_ENCODERS[0]]
+    cheapest, *others = ENGLISH_ENCODERS if inputs.is_english else MULTILINGUAL_ENCODERS
+    turns = math.ceil(inputs.corpus.folds / hardware.cores)
+    allowance = TRIAL_SHARE * request.time_budget * hardware.speed_up / turns
+    affordable = [name for name in others if _seconds_of_good_fit(name, len(inputs.train.heads)) <= allowance]
+    return [cheapest, *affordable][-2:]
+
+
+def _seconds_of_good_fit(encoder: str, words: int) -> float:
+    """Predict the cost of what the portfolio would train on an encoder, given ample time."""
+    teacher = catalogue().teacher
+    best, *_ = portfolio().configs(teacher.name, words, math.inf, [encoder])
+    config = find_family(teacher.family).config_type(**best)
+    assert isinstance(config, Costed)
+    return config.training_seconds(words, 0)
 
 
 def training_device(request: Request, may_launch: bool) -> str:
@@ -71,6 +119,6 @@ def training_device(request: Request, may_launch: bool) -> str:
     return "cuda" if has_gpu else "cpu"
 
 
-def _encoder_keys(config: dict[str, Any]) -> dict[str, Any]:
-    """Return the keys that say which encoder to use, or how."""
-    return {key: value for key, value in config.items() if key.startswith("encoder")}
+def _training_keys(config: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys that say how much of an encoder to keep, and how much to change."""
+    return {key: config[key] for key in ("encoder_layers", "encoder_learning_rate", "tuning") if key in config}

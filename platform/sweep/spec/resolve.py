@@ -12,7 +12,7 @@ from arcsweep.evaluation.metrics import ANNOTATIONS, DEFINITIONS
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.budgets import Budgeting, with_requested_trials
-from platform.sweep.spec.encoders import with_suitable_encoder
+from platform.sweep.spec.encoders import EncoderHardware, with_suitable_encoder
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.models import Parent
@@ -57,11 +57,13 @@ def new_spec(
     _check_metric(request, inputs)
     cores = max((request.parallel or cores or local_cores()) // sharers, 1)
     budget = Budgeting(request, preset, method, spaces, inputs, cores).budget()
+    hardware = EncoderHardware.of(sections, request, cores, may_launch=may_download)
     settings = Settings(
         request=request,
         name=sweep_name(request, inputs),
         search=method,
-        sections=with_suitable_encoder(sections, request, inputs, may_launch=may_download),
+        sections=with_suitable_encoder(sections, request, inputs, hardware),
+        encoder_speed_up=hardware.speed_up,
         trials=budget.trials,
         sentences=budget.sentences,
         batch=max(cores, LEAST_BATCH),

@@ -80,6 +80,8 @@ class Settings(Config):
     lead: float = USUAL_LEAD
     # The number of cores that it was planned for.
     cores: int
+    # How many times as fast as predicted a fit with an encoder was expected to be, on its hardware.
+    encoder_speed_up: float = 1
     # The predicted seconds on those cores that the sweep may take if it has no time budget. None sets no such limit.
     work: float | None
     # Whether the best parsers are combined into an ensemble, even with no time budget.

@@ -15,7 +15,7 @@ from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.corpora import unlabelled
 from arcsweep.corpora.texts import roughly_cut, stretches
 from arcsweep.errors import InputError
-from arcsweep.nn.encoders import DEFAULT_ENCODERS, MULTILINGUAL_ENCODERS
+from arcsweep.nn.encoders import DEFAULT_ENCODERS, ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS
 from arcsweep.nn.english import is_english
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
 from arcsweep.treebank import NO_HEAD, concatenate
@@ -29,6 +29,7 @@ from platform.sweep.spec.resolve import new_spec
 from platform.sweep.spec.resuming import resumed_spec
 from platform.sweep.spec.space import sections_of
 from platform.sweep.summary import describe_plan
+from search_spaces.portfolio import portfolio
 from search_spaces.presets import Preset
 from search_spaces.space import Space
 from trainables import labelling
@@ -70,34 +71,53 @@ def test_only_a_sweep_that_asks_for_it_has_an_encoder_which_suits_its_hardware(p
 
 
 @pytest.mark.parametrize(
-    ("sentences", "keys", "gpus", "size", "wanted"),
+    ("sentences", "keys", "gpus", "wanted"),
     [
-        (2_000, "lstm: 7", 0, "cuda", (8, 0, 7)),
-        (2_001, "lstm: 7", 0, "cpu", (None, None, 7)),
-        (20, "lstm: 7", 1, "cuda", (None, None, 7)),
-        (20, "encoder_learning_rate: null", 0, "cpu", (None, None, 192)),
+        (2_000, "lstm: 7", 0, (8, 0, 7)),
+        (20, "tuning: adapters", 0, (None, None, 192)),
+        (20, "lstm: 7", 1, (None, None, 7)),
+        (20, "encoder_learning_rate: null", 0, (None, None, 192)),
     ],
 )
-def test_a_small_corpus_on_a_cpu_gets_the_large_encoder_frozen_unless_its_space_says_how_to_train_one(
-    planned, tmp_path, sentences, keys, gpus, size, wanted
+def test_a_cpu_gets_the_multilingual_encoder_frozen_unless_its_space_says_how_to_train_one(
+    planned, tmp_path, sentences, keys, gpus, wanted
 ):
     (tmp_path / "fr").write_text("1\tIl\t_\tX\t_\t_\t2\tdep\t_\t_\n2\tva\t_\tX\t_\t_\t0\troot\t_\t_\n\n" * sentences)
     (space := tmp_path / "space.yaml").write_text(f"biaffine: {{{keys}}}")
     (tmp_path / "dev").write_text("1\tOui\t_\tX\t_\t_\t0\troot\t_\t_\n", encoding="utf-8")
     spec = planned(corpus=None, train="fr", dev="dev", task="biaffine", gpus_per_trial=gpus, space=space)
     config = spec.systems["biaffine"].space.resolved()
-    assert config["encoder"] == MULTILINGUAL_ENCODERS[size]
+    assert config["encoder"] == MULTILINGUAL_ENCODERS[0]
     assert (config["encoder_layers"], config["encoder_learning_rate"], config["lstm"]) == wanted
 
 
-def test_parsers_from_nothing_use_an_encoder_as_the_model_of_from_does():
+@pytest.mark.parametrize(
+    ("budget", "gpus", "wanted"),
+    [("3m", 0, ENGLISH_ENCODERS[:1]), ("10h", 0, ENGLISH_ENCODERS[1:]), ("20m", 1, ENGLISH_ENCODERS[1:])],
+)
+def test_dearer_encoders_are_tried_where_the_time_and_the_hardware_allow(planned, budget, gpus, wanted):
+    spec = planned(task="biaffine", time_budget=budget, gpus_per_trial=gpus)
+    assert spec.systems["biaffine"].encoders == list(wanted)
+
+
+def test_the_portfolio_freezes_an_encoder_that_there_is_no_time_to_train_and_lies_within_the_space(planned):
+    base, large, *_ = portfolio().configs("biaffine", 25_000, 1_200, MULTILINGUAL_ENCODERS)
+    assert [(config["tuning"], config["encoder_layers"]) for config in (base, large)] == [("full", 8), ("frozen", 16)]
+    space = planned(task="biaffine").systems["biaffine"].space
+    for lineup in portfolio().systems["biaffine"]:
+        assert [space.allowed(config) for config in lineup.configs] == lineup.configs
+
+
+def test_parsers_from_nothing_use_an_encoder_as_the_model_of_from_does_unless_the_space_searches_that():
     config = {"encoder": "its/own", "encoder_layers": 8, "encoder_learning_rate": 0, "lstm": 7}
     parent = SimpleNamespace(config=config, manifest=SimpleNamespace(family="biaffine"))
     inherited, named = (
-        sections_of(Request(encoder=name), Preset.named("best"), "optuna", parent)["biaffine"] for name in (None, "a/b")
+        sections_of(Request(encoder=name), Preset.named("best"), "grid", parent)["biaffine"] for name in (None, "a/b")
     )
     assert [inherited.get(key) for key in config] == [["its/own"], 8, 0, None]
     assert [named.get(key) for key in config] == [["a/b"], None, None, None]
+    searched = sections_of(Request(), Preset.named("best"), "optuna", parent)["biaffine"]
+    assert (searched["encoder"], searched.get("encoder_learning_rate")) == (["its/own"], None)
 
 
 def test_each_fold_of_a_biaffine_trial_counts_as_one_of_the_presets(planned, sample, write_treebank, tmp_path):
@@ -122,7 +142,7 @@ def test_the_encoder_suits_the_language_and_an_english_one_that_does_not_gets_a_
     (tmp_path / "one").write_text("".join(lines), encoding="utf-8")
     (tmp_path / "dev").write_text("1\tYes\t_\tX\t_\t_\t0\troot\t_\t_\n", encoding="utf-8")
     spec = planned(corpus=None, train="one", dev="dev", task="biaffine", gpus_per_trial=0)
-    assert facts(spec)["encoders"] == [MULTILINGUAL_ENCODERS["cuda"] if is_foreign else DEFAULT_ENCODERS["cpu"]]
+    assert facts(spec)["encoders"] == [MULTILINGUAL_ENCODERS[0] if is_foreign else DEFAULT_ENCODERS["cpu"]]
     spec.inputs.encoder(small_biaffine["encoder"])
     assert "only English" not in caplog.text
     pieces = [

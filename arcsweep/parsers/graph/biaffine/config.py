@@ -1,12 +1,13 @@
 """The biaffine parser's settings."""
 
+import math
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
 from arcsweep.config import Config
 from arcsweep.decoders import Decoder
-from arcsweep.nn.encoder_sizes import KNOWN_SIZES, USUAL_SIZE
+from arcsweep.nn.encoder_sizes import size_of
 from arcsweep.nn.encoders import DEFAULT_ENCODERS
 from arcsweep.nn.pieces import Pooling
 
@@ -65,11 +66,15 @@ class BiaffineConfig(Config):
         """Return the size of a batch in a fit on so many words. It is at most `batch_words`."""
         return min(self.batch_words, max(words // LEAST_BATCHES, self.min_batch_words))
 
+    def passes_an_epoch(self, steps_a_pass: int) -> int:
+        """Return the number of passes over the trees in each epoch, which is 1 unless `min_steps` calls for more."""
+        return max(1, math.ceil(self.min_steps / (self.epochs * steps_a_pass)))
+
     def training_seconds(self, gold_words: int, labelled_words: int) -> float:
         """Predict a fit's CPU time. A frozen encoder reads each word only once, and in 8-bit integers."""
         batch_words = self.words_in_a_batch(gold_words)
-        words_trained = max(self.epochs * gold_words, self.min_steps * min(batch_words, gold_words))
-        size = KNOWN_SIZES.get(self.encoder, USUAL_SIZE)
+        words_trained = self.epochs * self.passes_an_epoch(math.ceil(gold_words / batch_words)) * gold_words
+        size = size_of(self.encoder)
         million_weights = size.million_weights(self.encoder_layers)
         of_a_word, of_a_step = _COSTS_A_MILLION_WEIGHTS["frozen" if self.is_frozen else self.tuning]
         words_encoded = gold_words if self.is_frozen else words_trained

@@ -18,7 +18,7 @@ from arcsweep.files.arrays import Arrays
 from arcsweep.files.integrity import REMEDY
 from arcsweep.morphology import Morphology
 from arcsweep.morphology.prediction import Inflects
-from arcsweep.nn.stored_encoders import StoredEncoder, load_encoder
+from arcsweep.nn.stored_encoders import ENCODER_FOLDER, StoredEncoder, load_encoder
 from arcsweep.nn.targets import TagPair
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
@@ -28,7 +28,6 @@ from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Floats, Treebank
 from arcsweep.vectors import Vectors
 
-ENCODER_FOLDER = "encoder"
 LAYERS_FILE = "layers.safetensors"
 FACTS_FILE = "biaffine.json"
 

@@ -1,6 +1,5 @@
 """Trains the biaffine parser on heads, labels and tags together."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -63,7 +62,7 @@ class BiaffineTraining:
         self._targets = torch.from_numpy(targets).long().split(bank.lengths.tolist())
         self._batch_words = config.words_in_a_batch(len(bank.heads))
         steps_per_pass = len(batches_by_pieces(self.encoder.sentences, self._batch_words))
-        self._passes_per_epoch = max(1, math.ceil(config.min_steps / (config.epochs * steps_per_pass)))
+        self._passes_per_epoch = config.passes_an_epoch(steps_per_pass)
 
     def stages(self) -> Iterator[FinishedEpoch]:
         """Train, and yield the last epoch of each stage."""

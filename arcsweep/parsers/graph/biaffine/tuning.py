@@ -86,15 +86,15 @@ class TunedEncoder(EncoderInTraining):
     def __init__(self, encoder: TorchEncoder, config: BiaffineConfig, bank: Treebank, device: str) -> None:
         encoder.make_trainable(config.adapter_rank if config.tuning == "adapters" else None)
         super().__init__(encoder.on(device), config, bank)
-        self._encoder = encoder
+        self.torch_encoder = encoder
         self._scripts = _scripts_to_keep(config, bank)
         self.model = encoder.model
 
     def vectors(self, batch: SentenceIndices) -> Tensor:
-        return self._encoder.pooled(self._laid_out(batch))
+        return self.torch_encoder.pooled(self._laid_out(batch))
 
     def finished(self) -> StoredEncoder:
-        return self._encoder.packed_if_possible(self._scripts)
+        return self.torch_encoder.packed_if_possible(self._scripts)
 
 
 def encoder_to_train(config: BiaffineConfig, training: Training, bank: Treebank) -> EncoderInTraining:
