@@ -1,22 +1,36 @@
 """The cluster as a run over several treebanks sees it: what there is to divide, and how it is made to grow."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Self
 
 import ray
+from ray.util.placement_group import PlacementGroup, placement_group, placement_group_table, remove_placement_group
 
 from platform.cluster import connection
 from platform.cluster.placement import node_resources
 from platform.sweep.engine.capacity import Capacity
 from trainables.job import GPU_SHARES
 
+MOST_WAITING = 64  # The most cores that are asked for at a time, since each request is looked up every second.
+
 
 @dataclass
 class Pool:
-    """What the sweeps of one run may use together. `capacity` is the cluster as one of them alone would have it."""
+    """What the sweeps of one run may use together. As a context manager, it ends by asking for no more cores.
+
+    Attributes:
+        capacity: The cluster as one of the sweeps alone would have it.
+    """
 
     capacity: Capacity
-    _demand: list[Any] = field(default_factory=list)  # The tasks that wait for a core, so that the cluster grows.
+    _requests: list[PlacementGroup] = field(default_factory=list)  # Each waits for a core, so that the cluster grows.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for request in self._requests:
+            remove_placement_group(request)
 
     def cores(self) -> int:
         """Return the cluster's present cores, or as many of them as --parallel allows."""
@@ -36,19 +50,15 @@ class Pool:
         return min(self.cores(), int(gpus / largest))
 
     def grow_if_full(self) -> None:
-        """Have some empty tasks wait on a cluster that is full, for an autoscaler launches nodes for what waits.
+        """Ask a cluster that is full for more cores, which makes an autoscaler launch nodes. Give back any that came.
 
-        A single sweep keeps trials waiting instead. Here those would take the cores of another sweep.
+        A single sweep keeps trials waiting instead. Here those would take, and keep, the cores of another sweep.
         """
-        cores = connection.cores()
-        wanted = self.capacity.slots() - cores
-        if not connection.is_joined() or wanted <= 0 or ray.available_resources().get("CPU", 0) >= 1:
+        granted = [request for request in self._requests if placement_group_table(request)["state"] == "CREATED"]
+        for request in granted:
+            remove_placement_group(request)
+            self._requests.remove(request)
+        if granted or not connection.is_joined() or ray.available_resources().get("CPU", 0) >= 1:
             return
-        if self._demand:
-            _, self._demand = ray.wait(self._demand, num_returns=len(self._demand), timeout=0)
-        self._demand += [_take_a_core.remote() for _ in range(wanted - len(self._demand))]
-
-
-@ray.remote(num_cpus=1)
-def _take_a_core() -> None:
-    """End at once."""
+        wanted = min(self.capacity.slots() - connection.cores(), MOST_WAITING)
+        self._requests += [placement_group([{"CPU": 1}]) for _ in range(wanted - len(self._requests))]

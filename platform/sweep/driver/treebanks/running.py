@@ -87,8 +87,8 @@ def run_treebanks(plan: RunPlan, connections: ExitStack) -> RunOutcome:
     from platform.sweep.engine.capacity import Capacity
     from platform.sweep.engine.pool import Pool
 
-    with taking_over(home, request.storage, name):
-        return coordinate(plan, Pool(Capacity.survey(request, uses_gpu)))
+    with taking_over(home, request.storage, name), Pool(Capacity.survey(request, uses_gpu)) as pool:
+        return coordinate(plan, pool)
 
 
 def coordinate(plan: RunPlan, pool: "Pool") -> RunOutcome:
