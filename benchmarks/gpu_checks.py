@@ -225,7 +225,7 @@ def sweep(work: Work, device: str, timed: Timed) -> dict[str, float]:
     """Dev UAS of the best model and of the best taught one. Each sweep has an empty home, and so no cache."""
     folder, train, dev = Path(tempfile.mkdtemp(dir=work.scratch)), work.train(2 * SWEPT), work.dev(SWEPT + 50)
     keys = sorted(
-        {work.vectors.key(form) for sentence in (*train, *dev) for form in sentence.forms} & work.vectors.index.keys()
+        {work.vectors.key(form) for sentence in (*train, *dev) for form in sentence.forms} & set(work.vectors.keys)
     )
     rows = zip(keys, work.vectors.lookup(keys).tolist(), strict=True)
     files: dict[str, Iterable[object]] = {

@@ -104,7 +104,7 @@ def _optimiser(initial: Floats, trained: Floats) -> None:
 def main(model: Path, treebank: Path) -> None:
     loaded = arcsweep.load(model)
     parser, bank = cast(TransitionParser, loaded.parser), next(to_treebank(read_gold(treebank)).chunks())
-    words = [word for word in parser.vocabulary() if word in loaded.vectors.index]
+    words = [word for word in parser.vocabulary() if word in loaded.vectors]
     assert loaded.tagger, "a transition parser has a tagger"
     with threadpool_limits(1):
         _decoder(parser, loaded.tagger.tag(bank, loaded.vectors))

@@ -1,5 +1,6 @@
 """`python -m platform.data`: fetch, list and check corpora and vectors."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import read_gold, to_treebank
 from arcsweep.corpora import Corpus
+from arcsweep.corpora.piece_vectors import EncoderFiles, EncoderUnavailable
 from arcsweep.corpora.published import CORPORA, GLOVE, files_of
 from arcsweep.corpora.ud import fetch_treebank, treebank_names
 from arcsweep.errors import unknown_name
@@ -19,6 +21,9 @@ from arcsweep.vectors import Vectors
 from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, new_app, reporting
 from platform.store.home import Home, read_corpus
 
+_VECTORS_HELP = "A vector file, `glove` or `pieces`. Default: the corpus's own."
+
+log = logging.getLogger(__name__)
 app = new_app("Fetch, list and check corpora and vectors.")
 
 
@@ -49,8 +54,11 @@ def fetch(
     if treebanks:
         for name in treebanks:
             print(fetch_treebank(name, store))
-        if any(name.lower().startswith("english-") for name in treebanks):
+        is_english = [name.lower().startswith("english-") for name in treebanks]
+        if any(is_english):
             print(store.fetch(GLOVE))
+        if not all(is_english):
+            _fetch_encoder()
     else:
         for file in [*files_of(corpus), GLOVE]:
             print(store.fetch(file))
@@ -59,12 +67,20 @@ def fetch(
         print(f"{count:,} rated sentences")
 
 
+def _fetch_encoder() -> None:
+    """Download the encoder that vectors are made from. A sweep can do without it, so a failure is only a warning."""
+    try:
+        print(EncoderFiles.fetch().weights)
+    except EncoderUnavailable as error:
+        log.warning("Sweeps will have no word vectors: %s", error)
+
+
 @app.command()
 @reporting
 def check(
     files: Annotated[list[Path] | None, typer.Argument(help="Treebank files, in place of a corpus.")] = None,
     corpus: Annotated[str, typer.Option(help="gum-ewt, ewt, sample, ud:NAME, or a corpus's YAML file.")] = "gum-ewt",
-    vectors: Annotated[str | None, typer.Option(help="A vector file, or `glove`. Default: the corpus's own.")] = None,
+    vectors: Annotated[str | None, typer.Option(help=_VECTORS_HELP)] = None,
     encoding: EncodingOption = DEFAULT_ENCODING,
     data: DataOption = None,
     home: HomeOption = DEFAULT_HOME,
@@ -79,11 +95,12 @@ def check(
         whole_corpus.check()
         parts = _parts_of(whole_corpus)
         vectors = vectors or whole_corpus.vectors
-    word_vectors = home_folder.vectors(vectors or "none", store, encoding)
+    training = next(iter(parts.values()))
+    word_vectors = home_folder.vectors(vectors or "none", store, encoding, training)
     rows = [_checked_row(name, sentences, word_vectors) for name, sentences in parts.items()]
     Table(["Part", "Sentences", "Words", "Without a head", "With a vector"], rows).print()
     if word_vectors.keys:
-        print(f"Vectors: {len(word_vectors.keys):,} keys of {word_vectors.dim} dimensions.")
+        print(f"Vectors: {word_vectors.describe()}.")
 
 
 def _parts_of(corpus: Corpus) -> dict[str, list[Sentence]]:

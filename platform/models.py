@@ -220,7 +220,7 @@ def vectors(
     model = registry.load(registry.resolve(uri))
     if not isinstance(model.parser, WordMapping):
         raise InputError(f"{uri} is a {model.manifest.family} model, which maps no words. Use --alias best-mapper.")
-    words, table = _vectors_seen_by(model.parser, model.vectors.keys)
+    words, table = _vectors_seen_by(model.parser, model.vectors.words)
     with _reporting_failure_as(out):
         write_vectors(out, words, table)
     print(f"Wrote {len(words):,} vectors of {uri} to {out}.")

@@ -47,6 +47,8 @@ class Preset(Config):
     lead: float = USUAL_LEAD
     # Whether `--task all` includes the teacher, and the corpus's own unlabelled text.
     teaches: bool = False
+    # Whether a corpus that has no word vectors gets those of an encoder's pieces.
+    makes_vectors: bool = True
     # Defaults for the command's options, such as `repeats: 2`.
     options: dict[str, Any] = {}
     # The sections for any method of search.

@@ -2,6 +2,7 @@
 # Each file in families/ says what its parsers search.
 search: optuna
 trials: {parser: 1, mapper: 8, with_encoder: 1}
+makes_vectors: false  # That may need a large download.
 shared:
   thresholds: [t3]
   tagger: {hidden: 128, epochs: 2, learning_rate: 8e-3}

@@ -20,6 +20,7 @@ import pytest
 from hypothesis import settings
 
 os.environ.update(HF_HUB_OFFLINE="1", MLFLOW_DISABLE_TELEMETRY="true", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ["HF_HUB_CACHE"] = str(Path(__file__).parent / "no encoders")  # Or sweeps would make vectors from one.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

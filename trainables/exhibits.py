@@ -62,7 +62,7 @@ def _word_exhibits(model: Model, unmapped: Parser, train: Treebank, gold: Treeba
     vectors = model.vectors
     in_training = {vectors.key(form) for form in train.forms.values}
     counts = Counter(vectors.key(form) for form in gold.forms.tolist())
-    frequent = [word for word, _ in counts.most_common() if word in vectors.index]
+    frequent = [word for word, _ in counts.most_common() if word in vectors]
     seen = [word for word in frequent if word in in_training][:WORDS_OF_EACH_KIND]
     unseen = [word for word in frequent if word not in in_training][:WORDS_OF_EACH_KIND]
     words = seen + unseen

@@ -18,7 +18,7 @@ from arcsweep.errors import InputError
 from arcsweep.files.paths import expanded
 from arcsweep.files.yaml_files import read_yaml
 
-NAMED_VECTORS = ("glove", "sample", "none")
+NAMED_VECTORS = ("glove", "pieces", "sample", "none")
 
 
 def _as_list(given: object) -> object:

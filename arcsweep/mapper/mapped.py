@@ -54,7 +54,7 @@ class MapsWords(PicklesWithoutCaches):
         if config.method == "unknown":
             return self.unmapped()
         counts = zip(self.lexicon.words, self.lexicon.counts, strict=True)
-        keys = [word for word, count in counts if count >= thresholds.training and word in self.vectors.index]
+        keys = [word for word, count in counts if count >= thresholds.training and word in self.vectors]
         if not keys:
             raise InputError(f"no word that training saw {thresholds.training} times or more has a pretrained vector.")
         trained = self.weights["words"][self.lexicon.word_rows(keys)]
@@ -77,7 +77,7 @@ class MapsWords(PicklesWithoutCaches):
         embedded = self.weights["words"][rows]
         sources = np.where(rows == UNKNOWN, VECTOR_SOURCES.index("unknown"), VECTOR_SOURCES.index("trained"))
         if self.mapper:
-            has_vector = self.vectors.rows(keys) >= 0
+            has_vector = self.vectors.covers(keys)
             rare = np.flatnonzero((self._counts[rows] < self.mapped_below) & has_vector)
             embedded[rare] = self.mapper(self.initial_vectors([keys[index] for index in rare.tolist()]))
             sources[rare] = sources[numbers] = VECTOR_SOURCES.index("mapped")
@@ -96,9 +96,9 @@ class MapsWords(PicklesWithoutCaches):
         if not self.mapper or not self.mapper.config.numbers:
             return []
         stand_in = self.vectors.key(self.mapper.config.numbers)
-        if stand_in not in self.vectors.index:
+        if stand_in not in self.vectors:
             return []
-        unknown = np.flatnonzero((rows == UNKNOWN) & (self.vectors.rows(keys) < 0))
+        unknown = np.flatnonzero((rows == UNKNOWN) & ~self.vectors.covers(keys))
         numbers = [index for index in unknown.tolist() if _NUMBER.fullmatch(keys[index])]
         for index in numbers:
             keys[index] = stand_in

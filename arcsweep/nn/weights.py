@@ -24,7 +24,7 @@ def initial_word_table(words: list[str], vectors: Vectors, root_mean_square: flo
     """
     dim = vectors.dim or DIM_WITHOUT_VECTORS
     table = 0.5 * root_mean_square * torch.randn(RESERVED + len(words), dim)
-    covered = np.flatnonzero(vectors.rows(words) >= 0)
+    covered = np.flatnonzero(vectors.covers(words))
     if not len(covered):
         return table, 1.0
     pretrained = vectors.lookup(words)[covered]

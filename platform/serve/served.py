@@ -39,7 +39,7 @@ class Served:
         """Load a model and warm it up. Without `domain` and `version`, those come from the folder itself."""
         model = arcsweep.load(folder, device)
         unmapped = model
-        if isinstance(model.parser, WordMapping) and _maps_words(model.parser, model.vectors.keys):
+        if isinstance(model.parser, WordMapping) and _maps_words(model.parser, model.vectors.words):
             unmapped = replace(model, parser=model.parser.unmapped())
         for variant in (model, unmapped):
             variant.parse_text(_WARM_UP_TEXT)

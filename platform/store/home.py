@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import read_described
 from arcsweep.corpora.downloads import Store
+from arcsweep.corpora.piece_vectors import PIECE_DIM, PIECES, REVISION, EncoderFiles, make_piece_vectors
 from arcsweep.corpora.published import CORPORA, GLOVE, read_published
 from arcsweep.corpora.sample import sample_corpus, sample_vectors
 from arcsweep.corpora.splits import Unit
@@ -75,15 +77,33 @@ class Home:
         """Return where published files are found: in the folder `data` of --data, or else among the downloads."""
         return Store(self.cache / "downloads", data and expanded(data), may_download)
 
-    def vectors(self, name: str, store: Store, encoding: str = DEFAULT_ENCODING) -> Vectors:
-        """Return the vectors of this name or path. A text file is read once, then found in the cache by its hash."""
+    def vectors(
+        self, name: str, store: Store, encoding: str = DEFAULT_ENCODING, training: Iterable[Sentence] = ()
+    ) -> Vectors:
+        """Return the vectors of this name or path. Each table is read or made once, and then found in the cache.
+
+        Args:
+            name: One of `NAMED_VECTORS`, or a file's path.
+            store: Where published vectors are found, and whether anything may be downloaded.
+            encoding: The encoding of a text file.
+            training: The sentences for whose words the vectors `pieces` are made.
+        """
         if name == "none":
             return Vectors.none()
         if name == "sample":
             return sample_vectors()
         if name == "glove":
             return self._cached_vectors(store.fetch(GLOVE), DEFAULT_ENCODING)
+        if name == PIECES:
+            return self._cached_piece_vectors(training, store.may_download)
         return self._cached_vectors(Path(name), encoding)
+
+    def _cached_piece_vectors(self, training: Iterable[Sentence], may_download: bool) -> Vectors:
+        forms = sorted({form for sentence in training for form in sentence.forms})
+        cached = self.cache / "vectors" / f"{digest(CACHE_FORMAT, REVISION, PIECE_DIM, forms)}.safetensors"
+        if not cached.exists():
+            make_piece_vectors(EncoderFiles.fetch(may_download), forms).save(cached)
+        return Vectors.load(cached)
 
     def _cached_vectors(self, path: Path, encoding: str) -> Vectors:
         if path == STDIN or path.is_fifo():  # It can be read only once.
@@ -92,7 +112,7 @@ class Home:
             content_hash = file_hash(path)
         except OSError as error:
             raise InputError(
-                f"{path}: cannot be read: {error.strerror}. Give a vector file, `glove` or `none`."
+                f"{path}: cannot be read: {error.strerror}. Give a vector file, `glove`, `pieces` or `none`."
             ) from None
         cached = self.cache / "vectors" / f"{digest(CACHE_FORMAT, content_hash, encoding)}.safetensors"
         if not cached.exists():

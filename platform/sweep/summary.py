@@ -76,9 +76,7 @@ def _data_lines(spec: Spec, encoders: list[str], is_tagged: bool) -> list[str]:
     for table in inputs.tables.values():
         if table.keys:
             coverage = table.coverage(inputs.train.forms)
-            lines.append(
-                f"Vectors\t{len(table.keys):,} of {table.dim} dimensions, for {coverage:.1%} of training words"
-            )
+            lines.append(f"Vectors\t{table.describe()}, for {coverage:.1%} of training words")
         else:
             lines.append("Vectors\tnone")
     if inputs.lexicon:

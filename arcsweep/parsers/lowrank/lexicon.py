@@ -76,7 +76,8 @@ class FirstOrderLexicon:
         """List the features of the training words. With a `scale` of 0, the vectors are left out."""
         if not scale:
             vectors = Vectors.none()
-        seen_vectors = vectors.restricted(features.bank.forms.values).table.astype(np.float32)
+        seen_keys = sorted({vectors.key(form) for form in features.bank.forms.values})
+        seen_vectors = vectors.lookup([key for key in seen_keys if key in vectors])
         centre = seen_vectors.sum(0) / max(len(seen_vectors), 1)
         return cls(KeyTable(features.word_keys(WORD_TEMPLATES)), vectors, centre, scale)
 
@@ -101,6 +102,6 @@ class FirstOrderLexicon:
     def sources(self, features: WordFeatures) -> Ints:
         """Return each word's index in `VECTOR_SOURCES`, as (n_words,). An unseen word with a vector is `mapped`."""
         was_seen = self.rows(features)[:-1, 0] > 0
-        has_vector = features.bank.forms.map(lambda form: self.vectors.key(form) in self.vectors.index)
+        has_vector = features.bank.forms.map(lambda form: self.vectors.key(form) in self.vectors)
         if_unseen = np.where(has_vector, VECTOR_SOURCES.index("mapped"), VECTOR_SOURCES.index("unknown"))
         return np.where(was_seen, VECTOR_SOURCES.index("trained"), if_unseen).astype(np.int32)

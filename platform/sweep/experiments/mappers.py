@@ -48,7 +48,7 @@ class Mappers(Experiment):
                 raise InputError(f"no mapper can be fitted: {cause}. Name some with --vectors.")
             log.info("No mappers will be fitted: %s. Name some with --vectors.", cause)
         for word in spec.spaces.stand_ins:
-            lacking = [name for name, table in tables.items() if table.key(word) not in table.index]
+            lacking = [name for name, table in tables.items() if table.key(word) not in table]
             if lacking:
                 log.warning("The mapper's `numbers: %s` will do nothing: it has no vector in %s.", word, lacking[0])
 

@@ -203,7 +203,7 @@ class Inputs:
         counts = Counter[str]()
         for form, count in zip(forms.values, np.bincount(forms.codes).tolist(), strict=True):
             counts[table.key(form)] += count
-        return any(count >= min_count and key in table.index for key, count in counts.items())
+        return any(count >= min_count and key in table for key, count in counts.items())
 
     def warn(self) -> None:
         """Say what the user may not expect of these files."""

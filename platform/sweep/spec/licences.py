@@ -8,6 +8,7 @@ from arcsweep.corpora import Corpus
 from arcsweep.corpora.custom import NAMED_VECTORS
 from arcsweep.corpora.licence_files import source_names
 from arcsweep.corpora.licences import GLOVE_LICENCE, NOT_STATED, VECTORS_IN
+from arcsweep.corpora.piece_vectors import PIECES, PIECES_LICENCE
 from arcsweep.errors import InputError, unknown_name
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
@@ -72,7 +73,7 @@ def _of_corpus(request: Request, corpus: Corpus) -> dict[str, str]:
 
 def _of_vectors(request: Request, table: str) -> dict[str, str]:
     if table in NAMED_VECTORS:
-        return GLOVE_LICENCE if table == "glove" else {}
+        return {"glove": GLOVE_LICENCE, PIECES: PIECES_LICENCE}.get(table, {})
     file = Path(table)
     return {VECTORS_IN + file.name: _stated_for(request, file)}
 

@@ -90,9 +90,10 @@ class CorpusOptions(Config):
             typed_as=list[str],
         ),
     ] = []
-    vectors: Annotated[VectorsSource | None, Flag("A vector file, `glove` or `none`. Default: the corpus's own.")] = (
-        None
-    )
+    vectors: Annotated[
+        VectorsSource | None,
+        Flag("A vector file, `glove`, `pieces` or `none`. Default: the corpus's own, or else `pieces`."),
+    ] = None
     lexicon: Annotated[
         AbsoluteFile | None,
         Flag("Words with their analyses, which the models learn and keep: form, lemma, UPOS, XPOS and features."),

@@ -58,7 +58,7 @@ def read_inputs(home: Home, store: Store, request: Request, sections: Sections, 
     table_names = [NO_VECTORS] if trains_only_an_encoder else _table_names(request, sections, corpus, parent)
     return Inputs(
         corpus=corpus,
-        tables=_read_tables(home, store, request, table_names, parent),
+        tables=_read_tables(home, store, request, table_names, corpus, parent),
         rated=_read_sentiment(store, corpus) if request.task == "sentiment" else {},
         unlabelled=unlabelled,
         teacher=teacher,
@@ -96,10 +96,10 @@ def _table_names(request: Request, sections: Sections, corpus: Corpus, parent: P
 
 
 def _read_tables(
-    home: Home, store: Store, request: Request, names: list[str], parent: Parent | None
+    home: Home, store: Store, request: Request, names: list[str], corpus: Corpus, parent: Parent | None
 ) -> dict[str, Vectors]:
     return {
-        name: parent.vectors if parent and name == PARENT else home.vectors(name, store, request.encoding)
+        name: parent.vectors if parent and name == PARENT else home.vectors(name, store, request.encoding, corpus.train)
         for name in names
     }
 

@@ -12,6 +12,7 @@ from arcsweep.evaluation.metrics import ANNOTATIONS, DEFINITIONS
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.budgets import Budgeting, with_requested_trials
+from platform.sweep.spec.default_vectors import with_default_vectors
 from platform.sweep.spec.encoders import EncoderHardware, with_suitable_encoder
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.licences import Licences
@@ -55,6 +56,8 @@ def new_spec(
         raise InputError(f"--teacher: {inputs.teacher.name} was trained on synthetic data, and knows no real text.")
     request = _settled(request, inputs)
     _check_metric(request, inputs)
+    if preset.makes_vectors:
+        request, inputs = with_default_vectors(home, request, sections, inputs, may_download)
     cores = max((request.parallel or cores or local_cores()) // sharers, 1)
     budget = Budgeting(request, preset, method, spaces, inputs, cores).budget()
     hardware = EncoderHardware.of(sections, request, cores, may_launch=may_download)
