@@ -89,7 +89,7 @@ def test_a_stored_job_is_trained_again_with_the_reading_that_it_had(pooling):
 
 
 def test_only_a_new_sweep_searches_with_the_new_reading(small_biaffine, tmp_path):
-    request = Request(corpus="sample", task="biaffine", encoder=small_biaffine["encoder"])
+    request = Request(corpus="sample", task="biaffine", encoder=small_biaffine["encoder"], search="grid")
     spec = new_spec(Home.at(tmp_path), request, 2)
     space = spec.systems["biaffine"].space
     assert space.complete({})["skip_word_marks"]
