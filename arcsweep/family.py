@@ -48,6 +48,7 @@ class Training:
         labelled: Model-labelled trees, in shards that may be read anew each time they are used.
         labelled_words: The number of words in all those shards.
         start: A parser to fine-tune, of the same kind and with the same shape and vectors. It must not be changed.
+        keeps_outputs: Whether the new parser also predicts the labels, tags, features and lemmas of `start`.
         deadline: When the fit should have ended, as `time.time` counts. A family may train less in order to keep it.
     """
 
@@ -61,6 +62,7 @@ class Training:
     labelled_words: int = 0
     start: Any = None
     deadline: float | None = None
+    keeps_outputs: bool = True
 
     @property
     def words(self) -> int:
@@ -149,6 +151,7 @@ class Capabilities:
     can_teach: bool = False  # It is accurate enough to label raw text for other parsers.
     can_be_taught: bool = False  # It is worth training on text that another parser has labelled.
     can_be_tuned: bool = False  # It has a `config` with a `learning_rate`, and its `fit` goes on from `training.start`.
+    can_be_narrowed: bool = False  # It needs no tags, and is `Narrowing`, so it can learn from a joint corpus.
     can_vote: bool = False  # It is a `Voter`, so several of its parsers can make an ensemble.
 
 
@@ -249,7 +252,7 @@ def capabilities(family: str) -> Capabilities:
     if "capabilities" in vars(parser_class):
         return declared
     # These add trials to a sweep, so a subclass has to ask for them itself.
-    return replace(declared, takes_mapper=False, can_be_taught=False, can_be_tuned=False)
+    return replace(declared, takes_mapper=False, can_be_taught=False, can_be_tuned=False, can_be_narrowed=False)
 
 
 def families_with(capability: str) -> list[str]:

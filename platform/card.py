@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
-from arcsweep.corpora.licences import terms_of, verdict
+from arcsweep.corpora.licences import NOT_STATED, terms_of, verdict
 from arcsweep.corpora.names import language_in
 from arcsweep.corpora.published import CORPORA
 from arcsweep.evaluation.metrics import DEFINITIONS, title_of, with_attachment
@@ -13,7 +13,7 @@ from arcsweep.family import ENSEMBLE
 from arcsweep.model.manifest import Manifest, encoder_name
 from arcsweep.results.sweep import teacher_in_words
 from arcsweep.results.tables import Table, escape_markdown
-from dashboards.names import model_in_words
+from dashboards.names import list_in_words, model_in_words
 from platform.store.score_text import SPLIT_NAMES, score_with_margin
 from search_spaces.catalogue import catalogue
 
@@ -111,6 +111,8 @@ def _data_facts(manifest: Manifest) -> Iterator[str]:
         yield "Some of those are from related treebanks."
     if manifest.parent:
         yield f"It started from a model of the corpus {escape_markdown(manifest.parent['corpus'])}."
+    if lenders := config.get("lenders"):
+        yield f"It started from a model that had learnt from {escape_markdown(list_in_words(lenders))}."
     yield "Its folder holds words from that data, so share it only where those may be seen."
     yield "`manifest.json` has its settings, and the hashes of its data."
 
@@ -118,6 +120,11 @@ def _data_facts(manifest: Manifest) -> Iterator[str]:
 def _licences(manifest: Manifest) -> Iterator[str]:
     rows = [[source, licence, terms_of(licence).meaning] for source, licence in manifest.licences.items()]
     yield Table(["Source", "Licence", "In plain words"], rows).markdown() if rows else "None were recorded."
+    if "lenders" in manifest.config and NOT_STATED in manifest.licences.values():
+        yield (
+            "A corpus that states no licence may borrow from open treebanks, and its model then takes on their terms. "
+            "A sweep with `--borrow none` makes a model without them."
+        )
     yield (
         "This is a summary, and no legal advice. It assumes that the terms of the data pass to a model trained on it. "
         "Arcsweep itself is under the MIT licence."

@@ -2,3 +2,5 @@
 extends: default
 teaches: true
 minutes: null
+# With little data, one of those starts from a model of large open treebanks. See optional/borrow.yaml.
+options: {borrow: auto}

@@ -12,6 +12,7 @@ from arcsweep.family import Capabilities, capabilities, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.sentiment.config import SentimentConfig
 from arcsweep.tagger.config import TaggerConfig
+from search_spaces.borrowing import BorrowingSection
 from search_spaces.catalogue import SystemEntry, catalogue
 from search_spaces.samplers import SamplerChoice
 from search_spaces.space import Space, as_list
@@ -21,7 +22,7 @@ Sections = dict[str, Any]
 
 _BORROWING_SECTIONS = ("from", "parent_share", "also")
 _MAPPING_SECTIONS = ("thresholds", "mapper", "baselines")
-_OTHER_SECTIONS = ("vectors", "tagger", *_MAPPING_SECTIONS, "sentiment", *_BORROWING_SECTIONS, "sampler")
+_OTHER_SECTIONS = ("vectors", "tagger", *_MAPPING_SECTIONS, "sentiment", *_BORROWING_SECTIONS, "borrow", "sampler")
 # The keys of the sentiment models' config that a sweep sets itself.
 _SET_FOR_SENTIMENT = ("model", "classes")
 
@@ -78,6 +79,8 @@ class Spaces:
     parent_shares: list[float]
     # The numbers of words of related treebanks to add for each word of the corpus.
     weights: list[float]
+    # How a starting model is made and fine-tuned, if the sweep may borrow.
+    borrowing: BorrowingSection | None
     # The sampler that the space names, if any.
     sampler: SamplerChoice | None
 
@@ -107,6 +110,7 @@ class Spaces:
             rates=borrowing.rates,
             parent_shares=borrowing.parent_share,
             weights=borrowing.also,
+            borrowing=BorrowingSection.read(sections["borrow"], f"{where}: borrow") if "borrow" in sections else None,
             sampler=SamplerChoice.check(sections["sampler"], f"{where}: sampler") if "sampler" in sections else None,
         )
 
@@ -137,6 +141,8 @@ class Spaces:
             sections["sampler"] = {"name": self.sampler.name, **self.sampler.arguments}
         if self.weights:
             sections["also"] = self.weights
+        if self.borrowing:
+            sections["borrow"] = self.borrowing.model_dump()
         return sections
 
     @property

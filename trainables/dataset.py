@@ -1,7 +1,7 @@
 """Names what a parser learns from. `trial_data.py` has the arrays that a dataset is prepared into.
 
-There are four kinds of dataset, and each has only the fields that it can vary. What a kind cannot vary is a constant of
-its class, so any dataset can be asked for its `trees`, `vectors`, `encoder`, `parent` and `also`.
+There are five kinds of dataset, and each has only the fields that it can vary. What a kind cannot vary is a constant of
+its class, so any dataset can be asked for its `trees`, `vectors`, `encoder`, `parent`, `has_start` and `also`.
 """
 
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -13,6 +13,7 @@ from pydantic import NonNegativeFloat, PlainSerializer, PlainValidator
 from arcsweep.config import Config
 
 PARENT = "parent"  # The name of the vectors of the model that is fine-tuned.
+_STARTED = "borrowed"  # What a record has under `parent` for a dataset whose parsers have a starting model.
 NO_VECTORS = "none"  # The name of the empty table of vectors.
 
 
@@ -73,6 +74,9 @@ WordSource = VectorTable | PretrainedEncoder
 class _DatasetKind(Config):
     """The two choices that go with every kind of dataset."""
 
+    # Whether its parsers begin with the weights of the starting model of --borrow.
+    has_start: ClassVar[bool] = False
+
     # The tagger's place among the search space's taggers. A parser that needs no tags has None.
     tagger: int | None = None
     # The fold that is held out, if this is a part of a cross-validated trial.
@@ -83,8 +87,8 @@ class _DatasetKind(Config):
         return self.model_copy(update={"fold": fold})
 
 
-class _FromNothing(_DatasetKind):
-    """A dataset for a parser that starts from random weights, and so may read words in any way."""
+class _NewParser(_DatasetKind):
+    """A dataset for a parser that has only the corpus's labels, tokeniser and rules, and may read words in any way."""
 
     parent: ClassVar[None] = None
 
@@ -111,7 +115,7 @@ class _FromParent(_DatasetKind):
     is_borrowing: ClassVar[bool] = True
 
 
-class FreshDataset(_FromNothing):
+class FreshDataset(_NewParser):
     """Annotated trees, for a new parser."""
 
     is_taught: ClassVar[bool] = False
@@ -125,7 +129,7 @@ class FreshDataset(_FromNothing):
         return self.also > 0
 
 
-class TaughtDataset(_FromNothing):
+class TaughtDataset(_NewParser):
     """Annotated and model-labelled trees, for a new parser."""
 
     also: ClassVar[float] = 0
@@ -133,6 +137,17 @@ class TaughtDataset(_FromNothing):
     is_borrowing: ClassVar[bool] = False
 
     trees: Taught
+
+
+class StartedDataset(_NewParser):
+    """Annotated trees, for a new parser that begins with the weights of the starting model, and has its encoder."""
+
+    trees: ClassVar[Gold] = GOLD
+    has_start: ClassVar[bool] = True
+    is_taught: ClassVar[bool] = False
+    is_borrowing: ClassVar[bool] = True
+
+    also: NonNegativeFloat = 0  # The number of words of related treebanks that are added for each gold word.
 
 
 class TunedDataset(_FromParent):
@@ -150,7 +165,7 @@ class UntouchedDataset(_FromParent):
     also: ClassVar[float] = 0
 
 
-Dataset = FreshDataset | TaughtDataset | TunedDataset | UntouchedDataset
+Dataset = FreshDataset | TaughtDataset | StartedDataset | TunedDataset | UntouchedDataset
 
 
 def dataset_of(trees: Trees, words: WordSource, tagger: int | None) -> FreshDataset | TaughtDataset:
@@ -185,7 +200,7 @@ def dataset_record(dataset: Dataset) -> dict[str, Any]:
         "vectors": dataset.vectors,
         "encoder": dataset.encoder,
         "tagger": dataset.tagger,
-        "parent": dataset.parent,
+        "parent": _STARTED if dataset.has_start else dataset.parent,
         "also": dataset.also or None,
         "fold": dataset.fold,
     }
@@ -203,7 +218,10 @@ def read_dataset(record: Dataset | dict[str, Any]) -> Dataset:
     if record["also"]:
         fields["also"] = record["also"]
     kind: type[Dataset]
-    if record["parent"]:
+    if record["parent"] == _STARTED:
+        kind = StartedDataset
+        fields["words"] = PretrainedEncoder(name=record["encoder"])
+    elif record["parent"]:
         kind = TunedDataset if record["parent"] == TunedDataset.parent else UntouchedDataset
     else:
         kind = TaughtDataset if "teacher" in record["trees"] else FreshDataset

@@ -23,6 +23,7 @@ from arcsweep.model import Model
 from arcsweep.model.arcs import Annotator
 from arcsweep.model.loading import load
 from arcsweep.model.manifest import Manifest, network_family
+from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate
@@ -48,6 +49,7 @@ class Recipe:
     tagger: Shared[Tagger] | None
     seen: Shared[Seen]
     grammar: Shared[Grammar]
+    repertoire: Shared[Repertoire] | None = None  # What the parser is narrowed to, if it learnt from a joint corpus.
 
     @property
     def family(self) -> str:
@@ -57,6 +59,8 @@ class Recipe:
     def build(self, device: str) -> Model:
         """Return the model, with its parser on this device."""
         parser = _parser_from(self.manifest.family, self.checkpoints, self.vectors, device)
+        if self.repertoire:
+            parser = self.repertoire.get().imposed_on(parser)
         tagger = self.tagger.get() if self.tagger else None
         grammar = self.grammar.get()
         tokeniser = self.tokeniser.get().keeping_whole(grammar.lexicon.entries)

@@ -95,6 +95,7 @@ class FitParser(TrialJob, frozen=True):
                 labelled=labelled,
                 labelled_words=labelled.words,
                 start=parent,
+                keeps_outputs=not self.dataset.has_start,
                 deadline=place.deadline if self.until == 1 else None,  # A rung's score must be that of its epochs.
             )
             for fit in family.fit(family.config_type(**self.config), training):

@@ -1,7 +1,7 @@
 """The sentences and tables that a trial is given, and how it scores, times and measures a parser on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from arcsweep.family import Parser, Training
 from arcsweep.files.arrays import Arrays
 from arcsweep.grammar import NO_GRAMMAR, Grammar
 from arcsweep.model.arcs import Annotator
+from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
@@ -29,6 +30,14 @@ SPEED = "words_per_second"
 SIZE = "megabytes"  # It is of the model's whole folder.
 PARSER_SIZE = "parser_megabytes"  # It is of the parser alone, with no mapper.
 TIMING_SHARE = 0.05  # The share of its training time that a trial may spend on extra repeats of its timing.
+
+
+@dataclass(frozen=True)
+class MemberAnnotation:
+    """How one treebank of a joint corpus is annotated, which the model of its domain keeps to."""
+
+    repertoire: Repertoire
+    grammar: Grammar
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,7 @@ class TrialData:
         grammar: The rules and the lexicon that a model's parses keep.
         listed: The lexicon's one-word sentences, from which a parser that tags also learns.
         tagger: The tagger of the dev sets, unless their tags must stay as they are.
+        members: The annotation of each domain, if the corpus is joint.
     """
 
     train: Treebank
@@ -66,6 +76,7 @@ class TrialData:
     grammar: Grammar = NO_GRAMMAR
     listed: Treebank | None = None
     tagger: Shared[Tagger] | None = None
+    members: dict[str, MemberAnnotation] = field(default_factory=dict)
 
     @property
     def vectors(self) -> Vectors:
@@ -98,13 +109,15 @@ class TrialData:
             is_fold=True,
         )
 
-    def annotator(self, parser: Parser) -> Annotator:
-        """Return what parses with a parser as its model will."""
+    def annotator(self, parser: Parser, domain: str = "") -> Annotator:
+        """Return what parses with a parser as its model will, or its model for one domain."""
+        if member := self.members.get(domain):
+            return Annotator(member.repertoire.imposed_on(parser), member.grammar)
         return Annotator(parser, self.grammar, self.tagger.get() if self.tagger else None, self.vectors)
 
     def evaluate(self, parser: Parser) -> dict[str, Any]:
         """Parse every dev set. Return the `scores` and `margins` of an `Outcome`, and for a fold its counts."""
-        return self.score({name: self.annotator(parser).parse(self.dev[name])[0] for name in self.gold})
+        return self.score({name: self.annotator(parser, name).parse(self.dev[name])[0] for name in self.gold})
 
     def score(self, parses: Mapping[str, Treebank]) -> dict[str, Any]:
         """Return what `evaluate` does, given a parse of each dev set."""

@@ -28,6 +28,7 @@ class Corpus:
         folds: If more than 1, the corpus is cross-validated, and its dev sentences are among those for training.
         fold_of: Each sentence's fold by its `sentence_key`, if the corpus is cross-validated.
         licensed_files: The user's files, if `licences` has an entry for each.
+        members: The treebanks of a joint corpus, by the names of the domains that they are.
     """
 
     name: str
@@ -43,11 +44,16 @@ class Corpus:
     folds: int = 1
     fold_of: dict[str, int] = field(default_factory=dict)
     licensed_files: list[Path] = field(default_factory=list)
+    members: dict[str, "Corpus"] = field(default_factory=dict)
 
     @property
     def domains(self) -> list[str]:
         """The names of the domains that get a model, which are all but `SOURCE`."""
         return [name for name in self.dev if name != SOURCE]
+
+    def language_of(self, domain: str) -> str:
+        """Return the code of a domain's language, which in a joint corpus is that of its treebank."""
+        return self.members.get(domain, self).language
 
     def all_test(self) -> list[Sentence]:
         """Return the test sentences of all domains, in the order of their files."""

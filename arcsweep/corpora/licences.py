@@ -18,11 +18,11 @@ _CONDITIONS = {
     "SA": " If you share what you make from it, use the same licence.",
     "ND": " Do not share what you make from it.",
 }
-# The meanings of other licences that allow commercial use, by patterns of their names.
-_COMMERCIAL_LICENCES = {
-    r"CC0|PDDL|public domain": f"{_ANY_USE} It is in the public domain.",
-    r"MIT|Apache|BSD(?:-[23]-Clause)?": f"{_ANY_USE} Keep its copyright and licence notice.",
-    r"(?:GNU )?L?GPL|LGPL-?LR": f"{_ANY_USE} If you share it, use the same licence and give its source.",
+# What other licences that allow commercial use ask for, in words and as `Terms.conditions`, by patterns of their names.
+_COMMERCIAL_LICENCES: dict[str, tuple[str, set[str]]] = {
+    r"CC0|PDDL|public domain": ("It is in the public domain.", set()),
+    r"MIT|Apache|BSD(?:-[23]-Clause)?": ("Keep its copyright and licence notice.", {"BY"}),
+    r"(?:GNU )?L?GPL|LGPL-?LR": ("If you share it, use the same licence and give its source.", {"BY", "SA"}),
 }
 # The meanings of the phrases that a manifest has in place of a licence that is not known.
 _PLACEHOLDERS = {
@@ -36,6 +36,8 @@ class Terms(NamedTuple):
 
     meaning: str
     may_ship: bool | None  # Whether it may be part of a commercial product, or None if that is not known.
+    # What it asks for, by Creative Commons' abbreviations BY, SA, NC and ND, or None if that is not known.
+    conditions: frozenset[str] | None = None
 
 
 def terms_of(licence: str) -> Terms:
@@ -43,9 +45,9 @@ def terms_of(licence: str) -> Terms:
     name = licence.strip()
     if match := _CREATIVE_COMMONS.fullmatch(name):
         return _creative_commons_terms(match)
-    for pattern, meaning in _COMMERCIAL_LICENCES.items():
+    for pattern, (duties, conditions) in _COMMERCIAL_LICENCES.items():
         if re.fullmatch(f"(?:{pattern}){_VERSION}", name, re.IGNORECASE):
-            return Terms(meaning, may_ship=True)
+            return Terms(f"{_ANY_USE} {duties}", may_ship=True, conditions=frozenset(conditions))
     if _NON_COMMERCIAL.search(name):
         return Terms("It seems to be for non-commercial use only. Read its terms.", may_ship=False)
     return Terms(_PLACEHOLDERS.get(name, "Arcsweep does not know this licence. Read its terms."), may_ship=None)
@@ -54,10 +56,25 @@ def terms_of(licence: str) -> Terms:
 def _creative_commons_terms(match: re.Match[str]) -> Terms:
     condition = (match["condition"] or "").upper()
     duties = f"Credit its authors.{_CONDITIONS.get(condition, '')}"
+    conditions = frozenset({"BY", condition} - {""})
     if match["non_commercial"]:
-        return Terms(f"Non-commercial use only. {duties}", may_ship=False)
+        return Terms(f"Non-commercial use only. {duties}", may_ship=False, conditions=conditions | {"NC"})
     # A model may count as a derivative of its sources, which ND forbids sharing.
-    return Terms(f"{_ANY_USE} {duties}", may_ship=None if condition == "ND" else True)
+    return Terms(f"{_ANY_USE} {duties}", may_ship=None if condition == "ND" else True, conditions=conditions)
+
+
+def adds_no_terms(licence: str, own_licences: Iterable[str]) -> bool:
+    """Return whether a further source, with this licence, would ask nothing of a model that its own sources do not.
+
+    Sources that state no licence at all may take on any that allows commercial use. A licence that is stated, but is
+    not known, is taken to ask for nothing.
+    """
+    terms = terms_of(licence)
+    stated = set(own_licences) - {NOT_STATED}
+    if not stated:
+        return terms.may_ship is True
+    own_conditions = {condition for name in stated for condition in terms_of(name).conditions or ()}
+    return terms.conditions is not None and terms.conditions <= own_conditions
 
 
 def verdict(licences: Iterable[str]) -> str:

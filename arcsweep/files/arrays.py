@@ -39,12 +39,18 @@ def read_folder(folder: Path) -> Arrays:
     return {path.relative_to(folder).as_posix(): np.fromfile(path, np.uint8) for path in paths}
 
 
+def write_folder(files: Arrays, folder: Path) -> None:
+    """Write the files which `read_folder` read into a folder, which is made if need be."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.data)
+
+
 @contextmanager
 def as_folder(files: Arrays) -> Iterator[Path]:
     """Give a temporary folder that holds the files which `read_folder` read."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name, content in files.items():
-            path = Path(scratch, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.data)
+        write_folder(files, Path(scratch))
         yield Path(scratch)

@@ -147,6 +147,15 @@ class Tuned(ResultPart, frozen=True):
     old_corpus: dict[str, HeadToHead] = {}  # `tuned` beside `untouched`, on sets of the parent's own corpus.
 
 
+class BorrowedStart(ResultPart, frozen=True):
+    """The best parsers of the starting model's family in a sweep that borrows, by whether they began with it."""
+
+    key: str  # The name of the starting model's folder in the home.
+    lenders: dict[str, str]  # The licence of each treebank that it learnt from.
+    started: Scored
+    from_nothing: Scored | None
+
+
 class Borrowed(Scored, frozen=True):
     """A system's best parser at one weight of the related treebanks."""
 
@@ -253,6 +262,7 @@ class SweepResult(Verdicts, frozen=True):
     folds: int = 1
     families: dict[str, Verdicts] = {}  # Each family's winners, if a cross-validated sweep had several families.
     fine_tuning: Tuned | None = None
+    borrow: BorrowedStart | None = None
     also: list[Borrowed] = []
     curve: list[CurvePoint] = []
     sentiment: SentimentResult | None = None

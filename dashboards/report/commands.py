@@ -58,6 +58,8 @@ def follow_up_command(sweep: ReportedSweep, options: str, **changes: object) -> 
         arguments.append(flag_of(key))
         if value is not True:
             arguments.append(str(value))
+    if request.get("preset") == "best":  # The advice is about parsers that learnt from the corpus alone.
+        arguments += ["--borrow", "none"]
     return sweep_command(sweep, f"{shlex.join(arguments)} {options}")
 
 
@@ -76,6 +78,8 @@ def _data_arguments(params: dict[str, str]) -> list[str]:
             arguments += ["--train", path]
     else:
         arguments += ["--corpus", params["corpus_option"]]
+    if params.get("joint") == "True":
+        arguments.append("--joint")
     for key, value in given.items():
         arguments += [flag_of(key), value]
     return arguments

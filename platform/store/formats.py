@@ -104,6 +104,10 @@ def _train_on_a_sample_alone(settings: JsonObject) -> JsonObject:
     return _with_options(settings, detects_samples=False)
 
 
+def _borrow_nothing(settings: JsonObject) -> JsonObject:
+    return _with_options(settings, borrow="none")
+
+
 def _replace_portion_by_dataset(job: JsonObject) -> JsonObject:
     """Turn the flat `portion` into a dataset, and store the key, which was computed each time from the job."""
     if "portion" not in job:  # A resumed sweep logs its settings anew, but its run keeps the tag of its first format.
@@ -161,6 +165,7 @@ _SETTINGS_STEPS: list[tuple[int, UpgradeStep]] = [
     (7, _count_only_trials),
     (8, _train_on_the_corpus_as_it_is),
     (9, _train_on_a_sample_alone),
+    (9, _borrow_nothing),
 ]
 _JOB_STEPS: list[tuple[int, UpgradeStep]] = [
     (3, _replace_portion_by_dataset),

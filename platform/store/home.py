@@ -61,6 +61,11 @@ class Home:
         """The folder of MLflow's files, among which are the registered models."""
         return self.root / "artifacts"
 
+    @property
+    def starts(self) -> Path:
+        """The folder of the starting models that sweeps borrow."""
+        return self.root / "starts"
+
     def sweep(self, name: str) -> Path:
         """Return the folder of a sweep's journal and result."""
         return self.root / "sweeps" / name

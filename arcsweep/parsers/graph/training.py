@@ -39,8 +39,11 @@ def word_targets(bank: Treebank, classes: Classes, morphology: Morphology) -> In
 def output_rows(parent: ParentParser, scorer: GraphScorer, classes: Classes) -> dict[str, RowNames]:
     """Name the rows of a scorer's last layers, and of its parent's, for `inherit`."""
     last_label_layer = f"labeller.{len(scorer.labeller) - 1}"
+    known_tags = parent.classes.tag_names
+    # A tag that the parent lacks starts as its UPOS alone, which a parent that learnt no XPOS has.
+    tags = [(upos, xpos if (upos, xpos) in known_tags else "_") for upos, xpos in classes.tag_names]
     return {
-        "tagger": RowNames(parent.classes.tag_names, classes.tag_names),
+        "tagger": RowNames(known_tags, tags),
         last_label_layer: RowNames(parent.classes.label_names, classes.label_names),
         **morphology_rows(parent.morphology, scorer.known_morphology),
     }

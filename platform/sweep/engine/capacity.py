@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
@@ -22,6 +22,7 @@ from trainables.job import T, TaskJob, TrialJob
 RETRIES = 4  # How often a job is tried again if its process, its node or the storage fails.
 UNSEEN_GPU_SHARE = 0.25  # The share that a job asks for before there is a GPU node whose cores could be counted.
 LEAST_WAITING = 4  # The fewest trials that are kept waiting on a cluster, so that it grows.
+_POLL_SECONDS = 1
 _SHARE_RESOLUTION = 10_000  # Ray counts resources to four decimals.
 
 log = logging.getLogger(__name__)
@@ -82,6 +83,20 @@ class Capacity:
         while begun:
             yield begun.popleft().result()
 
+    def follow(self, job: TaskJob[Iterator[T]], must_halt: Callable[[], bool]) -> Iterator[T]:
+        """Run a long task, and yield what it yields. It is killed, and nothing more comes, once it `must_halt`."""
+        task = _YIELDING.options(num_gpus=self.gpus_for(job)).remote(job)
+        try:
+            while not must_halt():
+                is_ready, _ = ray.wait([task], timeout=_POLL_SECONDS)
+                if is_ready:
+                    reference = next(task, None)
+                    if reference is None:
+                        return
+                    yield ray.get(reference)
+        finally:
+            ray.cancel(task, force=True)
+
     def at_once(self, job: TaskJob[Any]) -> int:
         """Return how many such tasks the cluster can run side by side. It is at least one, which makes it grow."""
         usable = self.share or ClusterShare(connection.cores(), ray.cluster_resources().get("GPU", 0))
@@ -110,6 +125,12 @@ def _run_task(job: TaskJob[Any]) -> Any:
         return job.run(trainables.device.device())
 
 
+def _run_yielding_task(job: TaskJob[Iterator[T]]) -> Iterator[T]:
+    with threadpool_limits(1):
+        yield from job.run(trainables.device.device())
+
+
+_YIELDING: Any = ray.remote(max_retries=RETRIES, max_calls=1)(_run_yielding_task)
 _ON_CPU = ray.remote(max_retries=RETRIES)(_run_task)
 _ON_GPU = ray.remote(max_retries=RETRIES, max_calls=1)(_run_task)  # Only a process that ends frees all its GPU memory.
 

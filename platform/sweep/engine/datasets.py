@@ -1,6 +1,6 @@
 """Prepares each dataset once, and puts it in Ray's object store for trials to share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from arcsweep.annotation.plain import lower
 from arcsweep.annotation.seen import Seen, sentence_keys
+from arcsweep.annotation.sentence import Sentence
 from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.corpora.lexicons import listed_sentences
 from arcsweep.corpora.related import conformed, sampled
@@ -16,6 +17,7 @@ from arcsweep.files.arrays import Arrays
 from arcsweep.grammar import Grammar
 from arcsweep.grammar.rules import TreeRules
 from arcsweep.nn.restyling import ADDED_FORMS
+from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank, concatenate
@@ -29,7 +31,7 @@ from trainables.shards import NO_SHARDS, Shards
 from trainables.shared import Shared
 from trainables.sizes import megabytes_beside_parser
 from trainables.tagging import BeatsNewTokeniser, FitTokeniser, Tag
-from trainables.trial_data import TrialData
+from trainables.trial_data import MemberAnnotation, TrialData
 
 if TYPE_CHECKING:  # It imports Ray.
     from platform.sweep.engine.capacity import Capacity
@@ -79,6 +81,8 @@ class Datasets:
         prepared: Each dataset and part that has been prepared.
         shared: What trials are given, by `TrialJob.data`.
         tokeniser: The tokeniser that learnt from the corpus. It is there once `prepare` has been called.
+            That of a joint corpus is its first domain's.
+        member_tokenisers: The tokeniser of each domain of a joint corpus.
     """
 
     home: Home
@@ -89,15 +93,17 @@ class Datasets:
     prepared: dict[Dataset, Prepared] = field(default_factory=dict)
     shared: dict[str, Shared[Any]] = field(default_factory=dict)
     tokeniser: Shared[Tokeniser] = field(init=False)
+    member_tokenisers: dict[str, Shared[Tokeniser]] = field(default_factory=dict)
+    _start_files: Shared[Arrays] | None = None
     _encoders: dict[str, Shared[Arrays]] = field(default_factory=dict)
     _whole_tables: dict[Vectors, Shared[Vectors]] = field(default_factory=dict)
     _cut_tables: dict[Vectors, Shared[Vectors]] = field(default_factory=dict)
 
     def prepare(self, wanted: Iterable[Dataset]) -> None:
         """Prepare those datasets that are new. All their taggers and the tokeniser are trained side by side."""
-        sentences = self.spec.inputs.corpus.train
-        tokeniser_file = self.home.tokeniser_file(sentences)
-        tokeniser_fit = None if tokeniser_file.exists() else self.capacity.submit(FitTokeniser(sentences))
+        corpus = self.spec.inputs.corpus
+        members = {domain: corpus.members[domain] for domain in self.spec.inputs.member_trees}
+        tokeniser_fits = {domain: self._start_tokeniser(own.train) for domain, own in (members or {"": corpus}).items()}
 
         parts_by_origin: dict[Dataset, list[Dataset]] = {}
         for dataset in dict.fromkeys(wanted):
@@ -105,18 +111,53 @@ class Datasets:
                 for part in self._with_parts(dataset):
                     parts_by_origin.setdefault(self._origin(part), []).append(part)
         taggers = self._train_taggers(list(parts_by_origin))
-        if tokeniser_fit:
-            tokeniser_fit.result().save(tokeniser_file)
-        self.tokeniser = Shared.of(Tokeniser.load(tokeniser_file))
+        tokenisers = {domain: Shared.of(finish()) for domain, finish in tokeniser_fits.items()}
+        self.tokeniser = next(iter(tokenisers.values()))
+        self.member_tokenisers = {domain: tokenisers[domain] for domain in members}
 
         for origin, parts in parts_by_origin.items():
             data, tagger = self._tagged_data(origin, taggers)
             self._share(origin, parts, data, tagger)
 
+    def _start_tokeniser(self, sentences: list[Sentence]) -> Callable[[], Tokeniser]:
+        """Start training the tokeniser of some sentences, unless the cache has it. Return what waits for it."""
+        file = self.home.tokeniser_file(sentences)
+        fit = None if file.exists() else self.capacity.submit(FitTokeniser(sentences))
+
+        def finish() -> Tokeniser:
+            if fit:
+                fit.result().save(file)
+            return Tokeniser.load(file)
+
+        return finish
+
+    @cached_property
+    def members(self) -> dict[str, MemberAnnotation]:
+        """The annotation of each domain of a joint corpus. It is empty for any other corpus."""
+        inputs = self.spec.inputs
+        return {
+            domain: MemberAnnotation(Repertoire.of(trees), Grammar(TreeRules.of(trees), inputs.irregular_forms))
+            for domain, trees in inputs.member_trees.items()
+        }
+
+    @property
+    def has_start(self) -> bool:
+        """Whether trials can begin with the starting model."""
+        return self._start_files is not None
+
+    def add_start(self) -> None:
+        """Give the starting model, which the home must have by now, to the datasets that begin with it."""
+        assert self.spec.inputs.start
+        self._start_files = Shared.of(self.spec.inputs.start.weights())
+        waiting = [dataset for dataset in self.prepared if dataset.has_start]
+        for dataset in waiting:
+            del self.prepared[dataset]
+        self.prepare(dataset.in_fold(None) for dataset in waiting)
+
     def tokeniser_of(self, dataset: Dataset) -> Shared[Tokeniser]:
         """Return a model's tokeniser. A model from --from keeps its own, unless this corpus's cuts it better."""
         parent = self.spec.inputs.parent
-        if not (parent and dataset.parent):
+        if not (parent and dataset.parent) or self.member_tokenisers:
             return self.tokeniser
         if isinstance(dataset, UntouchedDataset) or self._is_parents_tokeniser_better:
             return Shared.of(parent.tokeniser)
@@ -197,9 +238,10 @@ class Datasets:
             gold=gold,
             table=self._table(dataset),
             labelled=self._labelled(dataset),
-            encoder=self._encoder_files(dataset.encoder) if dataset.encoder else None,
-            parent=self._parent_files if dataset.parent else None,
+            encoder=self.encoder_files(dataset.encoder) if dataset.encoder else None,
+            parent=self._inherited_files(dataset),
             metrics=self.spec.inputs.metrics,
+            members=self.members,
         )
 
     def _with_dev_tags(self, origin: Dataset, data: TrialData, tagger: Tagger | None) -> TrialData:
@@ -271,6 +313,8 @@ class Datasets:
             inherited = addition.seen
         elif dataset.parent and inputs.parent and inputs.parent.seen:
             inherited = inputs.parent.seen
+        elif dataset.has_start and inputs.start and self.has_start:
+            inherited = inputs.start.seen()
         return inherited if isinstance(dataset, UntouchedDataset) else inherited.including(inputs.train)
 
     def _gold(self, dataset: Dataset) -> Treebank:
@@ -304,10 +348,16 @@ class Datasets:
             self._whole_tables[vectors] = Shared.of(vectors)
         return self._whole_tables[vectors]
 
-    def _encoder_files(self, name: str) -> Shared[Arrays]:
+    def encoder_files(self, name: str) -> Shared[Arrays]:
+        """Return the files of an encoder, which all jobs share."""
         if name not in self._encoders:
             self._encoders[name] = Shared.of(self.spec.inputs.encoder(name).files)
         return self._encoders[name]
+
+    def _inherited_files(self, dataset: Dataset) -> Shared[Arrays] | None:
+        if dataset.has_start:
+            return self._start_files
+        return self._parent_files if dataset.parent else None
 
     @cached_property
     def _parent_files(self) -> Shared[Arrays] | None:

@@ -9,6 +9,7 @@ from arcsweep.treebank import Treebank
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.experiments.base import Experiment, Plan
+from platform.sweep.experiments.borrowed_start import started_dataset
 from platform.sweep.experiments.fine_tuning import tuned_dataset
 from platform.sweep.experiments.parsers import Parsers
 from platform.sweep.experiments.running import RunningSweep
@@ -89,6 +90,8 @@ class Borrowing(Experiment):
         datasets = Parsers(self.spec).plan().datasets
         if self.spec.inputs.parent:
             datasets.append(tuned_dataset(self.spec))
+        if self.spec.settings.start:
+            datasets.append(started_dataset(self.spec.settings.start))
         return datasets
 
     def _datasets_with_related(self) -> list[Dataset]:

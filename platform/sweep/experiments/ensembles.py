@@ -28,7 +28,7 @@ class Ensembles(Experiment):
     def is_wanted(self) -> bool:
         request = self.spec.request
         compares_arms = not self.spec.settings.stops_early
-        if compares_arms or request.sizes or self.spec.settings.refit:
+        if compares_arms or request.sizes or request.joint or self.spec.settings.refit:
             return False
         has_voters = any(system.capabilities.can_vote for system in self.spec.systems.values())
         return has_voters and (self.spec.settings.combines or bool(request.time_budget))

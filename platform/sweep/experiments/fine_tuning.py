@@ -56,8 +56,9 @@ class FineTuning(Experiment):
         parent = self._parent
         rates = self.spec.spaces.rates
         tuned = tuned_dataset(self.spec)
+        untouched = "untouched, and " if self._untouched_datasets() else ""
         return Plan(
-            datasets=[tuned, self._untouched_dataset()],
+            datasets=[tuned, *self._untouched_datasets()],
             title="fine-tuning",
             cost=sum(
                 trial_seconds(self.spec, parser_job(self.spec, parent.manifest.family, tuned, config))
@@ -66,14 +67,15 @@ class FineTuning(Experiment):
             time_share=TIME_SHARE,
             lines=[
                 f"From\t{parent.name}, a {parent.manifest.family} model",
-                f"\tIt is tried untouched, and at {', '.join(f'{rate:g}' for rate in rates)} times the learning rate.",
+                f"\tIt is tried {untouched}at {', '.join(f'{rate:g}' for rate in rates)} times the learning rate.",
             ],
             facts={"from": parent.name},
         )
 
     def steps(self, sweep: RunningSweep) -> Steps:
         family = self._parent.manifest.family
-        yield parser_job(self.spec, family, self._untouched_dataset(), self._parent.config)
+        for untouched in self._untouched_datasets():
+            yield parser_job(self.spec, family, untouched, self._parent.config)
         jobs = [parser_job(self.spec, family, tuned_dataset(self.spec), config) for config in self._configs()]
         yield from sharing_round(jobs, sweep.clock, sweep.earlier_parsers([tuned_dataset(self.spec)]))
         yield Wait()
@@ -132,8 +134,9 @@ class FineTuning(Experiment):
         settings += [(rate, 0.0) for rate in lower]
         return [config | {"learning_rate": rate, "parent_share": share} for rate, share in settings]
 
-    def _untouched_dataset(self) -> UntouchedDataset:
-        return UntouchedDataset(tagger=tuned_dataset(self.spec).tagger)
+    def _untouched_datasets(self) -> list[UntouchedDataset]:
+        """A joint corpus has none, since its models must have their own treebanks' labels and tags."""
+        return [] if self.spec.request.joint else [UntouchedDataset(tagger=tuned_dataset(self.spec).tagger)]
 
     def _by_start(self, sweep: RunningSweep) -> dict[str, list[Result]]:
         """Return the untaught candidates of the parent's family, by the keys of `STARTS`."""

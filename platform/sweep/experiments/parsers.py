@@ -23,7 +23,7 @@ SHARE_OF_OUTSIDERS = 0.35
 class Parsers(Experiment):
     """The search of parsers that start from random weights. Teaching runs it a second time, on other trees."""
 
-    needs = frozenset()
+    needs = frozenset({"a starting model"})  # It does not use one, but shares the time that making one leaves.
     gives = frozenset({"parsers"})
 
     trees: Trees = GOLD

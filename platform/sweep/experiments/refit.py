@@ -18,7 +18,7 @@ class Refit(Experiment):
     Taught parsers and sentiment models are left to the experiments that make their data.
     """
 
-    needs = frozenset()
+    needs = frozenset({"a starting model"})
     gives = frozenset({"parsers", "mappers"})
 
     # Whether it runs the jobs on model-labelled trees in place of the others, as it does when teaching calls it.

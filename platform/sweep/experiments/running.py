@@ -36,6 +36,7 @@ class RunningSweep:
         studies: Starts Optuna's studies.
         clock: Says what there is time for.
         asked: The keys of the jobs that have been yielded so far, with those that the journal already had.
+        is_first_turn: Whether the experiments are running for the first time, and not in leftover time.
         contests: The contest of each group of candidates. It is filled in once all trials have ended.
         verdicts: What each of those contests found.
     """
@@ -56,6 +57,7 @@ class RunningSweep:
         self.datasets = datasets
         self.studies = studies
         self.asked: set[str] = set()
+        self.is_first_turn = True
         self.contests: dict[str, Contest] = {}
         self.verdicts: dict[str, Verdicts] = {}
         self._plans = plans_of(experiments)
@@ -80,6 +82,7 @@ class RunningSweep:
         while True:
             decisions = len(self.journal.decisions)
             yield from self._rounds()
+            self.is_first_turn = False
             has_searched = len(self.journal.decisions) > decisions
             has_time = self.clock.end - self.clock.now > max(LEFTOVER_SHARE * self.clock.end, LEFTOVER_SECONDS)
             if not (has_searched and has_time) or self.clock.is_stopped():

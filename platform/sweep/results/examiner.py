@@ -18,6 +18,7 @@ from platform.sweep.results.manifests import manifest_of
 from platform.sweep.results.predictions import Prediction, TextPrediction
 from platform.sweep.spec.settings import Spec
 from trainables.model import Package, Parse, ParseText, Recipe
+from trainables.shared import Shared
 
 ALL = "all"  # It stands for the test sentences of every domain together. No domain may have this name.
 PREDICTIONS = "predictions"  # The folder of the sweep that holds the parses of test sets.
@@ -61,7 +62,7 @@ class Examiner:
         layers = [journal.latest[job.base], result] if job.base else [result]
         folds = Folds(self.spec, journal)
         prepared = self.datasets.prepared[job.dataset]
-        return Recipe(
+        recipe = Recipe(
             manifest=self.manifest(result, domain, tested),
             checkpoints=tuple(self.checkpoints.of(folds.fitted(layer, fold)) for layer in layers),
             vectors=prepared.vectors,
@@ -69,6 +70,19 @@ class Examiner:
             tagger=prepared.tagger,
             seen=prepared.seen,
             grammar=(prepared if fold == WHOLE else self.datasets.prepared[job.dataset.in_fold(fold)]).grammar,
+        )
+        return self._narrowed(recipe, domain)
+
+    def _narrowed(self, recipe: Recipe, domain: str) -> Recipe:
+        """Give a model the labels, tags, rules and tokeniser of a domain, if that is a treebank of a joint corpus."""
+        member = self.datasets.members.get(domain)
+        if not member:
+            return recipe
+        return replace(
+            recipe,
+            repertoire=Shared.of(member.repertoire),
+            grammar=Shared.of(member.grammar),
+            tokeniser=self.datasets.member_tokenisers[domain],
         )
 
     def package(self, result: Result, domain: str, tested: Winner | None) -> Package:
@@ -84,7 +98,8 @@ class Examiner:
         """Start parsing a domain's dev set as the trial did, fold by fold if there are folds."""
         parses = self._fold_parses(result, domain)
         if not parses:
-            parses = (Parse(self.recipe(result), self.spec.inputs.dev[domain], self.spec.request.gold_tags),)
+            recipe = self._narrowed(self.recipe(result), domain)
+            parses = (Parse(recipe, self.spec.inputs.dev[domain], self.spec.request.gold_tags),)
         return [self.datasets.capacity.submit(parse) for parse in parses]
 
     def predict(self, result: Result, domain: str, name: str) -> Prediction:
@@ -99,7 +114,7 @@ class Examiner:
         """Start parsing the raw text of a domain's test sentences, for the file `predictions/NAME.text.conllu`."""
         key = result.job.key, domain
         if key not in self._from_text:
-            job = ParseText(self.recipe(result), self.spec.inputs.corpus.test[domain])
+            job = ParseText(self._narrowed(self.recipe(result), domain), self.spec.inputs.corpus.test[domain])
             self._from_text[key] = self.datasets.capacity.submit(job)
         return TextPrediction(self._from_text[key], self.folder / PREDICTIONS / f"{name}.text.conllu")
 
@@ -107,7 +122,7 @@ class Examiner:
         corpus = self.spec.inputs.corpus
         sentences = corpus.all_test() if domain == ALL else corpus.test[domain]
         gold = conllu.to_treebank(sentences)
-        recipe = self.recipe(result)
+        recipe = self._narrowed(self.recipe(result), domain)
         return Prediction(
             sentences=sentences,
             gold=gold,

@@ -58,7 +58,7 @@ def manifest_of(result: Result, datasets: Datasets, journal: Journal, domain: st
         config=config,
         corpus=corpus.name,
         domain=domain,
-        language=corpus.language or (parent.manifest.language if parent else ""),
+        language=corpus.language_of(domain) or (parent.manifest.language if parent else ""),
         synthetic=corpus.synthetic or bool(parent and parent.manifest.synthetic),
         data=hashes,
         licences=licences,
@@ -86,6 +86,9 @@ def sources_of(spec: Spec, dataset: Dataset) -> tuple[dict[str, str], dict[str, 
         hashes["related"] = spec.settings.data["related"]
     if dataset.parent:
         licences = with_licences(licences, inherited, "through its parent")
+    if dataset.has_start and spec.settings.start:
+        licences = with_licences(licences, spec.settings.start.licences, "through its starting model")
+        hashes["start"] = spec.settings.start.key
     if dataset.encoder:
         licences[dataset.encoder] = "see its model card"
         hashes["encoder"] = inputs.encoder(dataset.encoder).digest
@@ -132,6 +135,8 @@ def _config(job: TrialJob, datasets: Datasets, journal: Journal) -> dict[str, An
         config["subset"] = True
     if job.dataset.parent:
         config["parent"] = job.dataset.parent
+    if job.dataset.has_start and spec.settings.start:
+        config["lenders"] = list(spec.settings.start.licences)
     if job.dataset.also:
         config["also"] = job.dataset.also
     if spec.inputs.folds:

@@ -177,6 +177,8 @@ def _model_cells(winner: Winner) -> list[str]:
     kind = [system_name(winner.config)]
     if "parent" in winner.config:
         kind.append(STARTS[winner.config["parent"]])
+    if "lenders" in winner.config:
+        kind.append("borrowed")
     if "also" in winner.config:
         kind.append("with related trees")
     if "model_labelled" in winner.config:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from arcsweep.annotation.seen import Seen, draw, sentence_key
@@ -11,7 +12,9 @@ from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.downloads import Store
 from arcsweep.corpora.duplicates import wording
 from arcsweep.corpora.folds import cross_validated
+from arcsweep.corpora.joint import joined
 from arcsweep.corpora.splits import HELD_OUT_SHARE, Unit, hold_out
+from arcsweep.corpora.ud import read_treebank, treebank_names
 from arcsweep.errors import InputError
 from platform.store.home import read_corpus
 from platform.sweep.spec.request import DEFAULT_CORPUS, Request
@@ -31,6 +34,9 @@ def named_corpus(request: Request, store: Store) -> Corpus:
     if request.dev or request.test:
         raise InputError("--dev and --test need --train.")
     name = request.corpus or DEFAULT_CORPUS
+    if request.joint:
+        read = partial(read_treebank, store=store, unit=request.holds_out, detects_samples=request.detects_samples)
+        return joined([read(treebank) for treebank in treebank_names(name)])
     return read_corpus(name, store, request.encoding, request.holds_out, request.detects_samples)
 
 

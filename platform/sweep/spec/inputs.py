@@ -13,6 +13,7 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.conllu import to_treebank
 from arcsweep.corpora import Corpus
 from arcsweep.corpora.folds import folds_in
+from arcsweep.corpora.joint import SEVERAL_LANGUAGES
 from arcsweep.corpora.lexicons import english_irregular_forms
 from arcsweep.corpora.splits import Unit
 from arcsweep.evaluation.metrics import DEFINITIONS, annotations_of
@@ -26,6 +27,7 @@ from arcsweep.treebank import NO_HEAD, Treebank
 from arcsweep.vectors import Vectors
 from platform.sweep.spec.models import GivenModel, Parent, Teacher
 from platform.sweep.spec.related import Related
+from platform.sweep.spec.starts import StartingModel
 from platform.sweep.spec.texts import Texts
 from trainables.dataset import PARENT, Dataset
 
@@ -52,6 +54,8 @@ class Inputs:
     morphology: bool = True
     # The model of `--from`.
     parent: Parent | None = None
+    # The starting model of `--borrow`, which may still have to be made.
+    start: StartingModel | None = None
     # The treebanks of `--also`.
     related: Related | None = None
     # The words of `--lexicon`.
@@ -72,6 +76,12 @@ class Inputs:
     def dev(self) -> dict[str, Treebank]:
         """Each domain's dev sentences."""
         return {domain: self._as_treebank(sentences) for domain, sentences in self.corpus.dev.items()}
+
+    @cached_property
+    def member_trees(self) -> dict[str, Treebank]:
+        """The training trees of each domain of a joint corpus. It is empty for any other corpus."""
+        members = self.corpus.members
+        return {domain: self._as_treebank(members[domain].train) for domain in self.corpus.domains if members}
 
     @cached_property
     def folds(self) -> dict[int, int]:
@@ -101,6 +111,8 @@ class Inputs:
     @property
     def is_english(self) -> bool:
         """Whether the corpus is English. The synthetic corpus stands in for an English one."""
+        if self.corpus.language == SEVERAL_LANGUAGES:
+            return False
         return self.corpus.language.partition("-")[0] == "en" or self.corpus.synthetic or is_english(self.train.forms)
 
     @cached_property

@@ -20,6 +20,8 @@ from arcsweep.corpora.ud import treebank_names
 from arcsweep.evaluation.metrics import DEFINITIONS
 from arcsweep.files.paths import STDIN, expanded
 
+AUTOMATIC = "auto"  # The value of --borrow with which a sweep decides for itself.
+NO_BORROWING = "none"
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 _TOKENISER_SCORES = ("tokens", "sentences", "words")  # The other scores of the CoNLL 2018 shared task.
 
@@ -69,6 +71,12 @@ def _model(given: str) -> str:
 
 def _treebank(given: str) -> str:
     return given if treebank_names(given) else str(_absolute_file(given))
+
+
+def _lenders(given: str) -> str:
+    if given not in (AUTOMATIC, NO_BORROWING, "open") and not treebank_names(given):
+        raise ValueError("expected auto, none, open, or UD treebanks as ud:English-EWT,Finnish-TDT")
+    return given
 
 
 def _split_keys(given: list[str] | None) -> list[str]:
@@ -156,6 +164,7 @@ VectorsSource = Annotated[str, AfterValidator(partial(_name_or_location, names=N
 EncoderSource = Annotated[str, Field(min_length=1), AfterValidator(locate_encoder)]
 ModelSource = Annotated[str, Field(min_length=1), AfterValidator(_model)]
 TreebankSource = Annotated[str, AfterValidator(_treebank)]
+Lenders = Annotated[str, AfterValidator(_lenders)]
 StorageLocation = Annotated[str, AfterValidator(_name_or_location)]
 SpaceKeys = Annotated[list[str], BeforeValidator(_split_keys)]
 CurveSizes = Annotated[list[int], BeforeValidator(_sorted_sizes)]

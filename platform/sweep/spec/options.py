@@ -16,6 +16,7 @@ from arcsweep.pipeline.inputs import InputFormat
 from platform.cli import DEFAULT_HOME, DataOption, EncodingOption, HomeOption, JsonOption, TrackingOption
 from platform.sweep.spec.flags import CommonFlag, Flag
 from platform.sweep.spec.option_values import (
+    NO_BORROWING,
     NONE_IS_EMPTY,
     AbsoluteFile,
     CorpusName,
@@ -23,6 +24,7 @@ from platform.sweep.spec.option_values import (
     CurveSizes,
     EncoderSource,
     LanguageCode,
+    Lenders,
     MetricName,
     ModelSource,
     Seconds,
@@ -64,6 +66,9 @@ class CorpusOptions(Config):
             "or UD treebanks as ud:French-Sequoia,Turkish-IMST@2.17."
         ),
     ] = None
+    joint: Annotated[
+        bool, Flag("Train one model on all the treebanks of --corpus ud:A,B,C. Each is a domain.", name="--joint")
+    ] = False
     train: Annotated[
         TrainingFiles, Flag("Your own CoNLL-U or CoNLL-X training file. May be repeated.", typed_as=list[Path])
     ] = None
@@ -206,6 +211,15 @@ class BorrowingOptions(Config):
         ModelSource | None,
         Flag("Fine-tune this model: a folder, models:/NAME/VERSION or models:/NAME@ALIAS.", name="--from"),
     ] = None
+    borrow: Annotated[
+        Lenders,
+        Flag(
+            "Also try a model that first learnt from large treebanks. `auto`: if the corpus is small, and from those "
+            "that add no terms to its licence. `open`: from any with an open licence. ud:A,B: from these. Or `none`. "
+            "Default: `auto` with --preset best.",
+            typed_as=str,
+        ),
+    ] = NO_BORROWING
     also: Annotated[
         list[TreebankSource],
         NONE_IS_EMPTY,

@@ -6,6 +6,7 @@ from typing import Any
 from arcsweep.errors import InputError
 from platform.store.home import Home
 from platform.sweep.spec.limits import Limits
+from platform.sweep.spec.option_values import NO_BORROWING
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.resolve import new_spec, sweep_name
 from platform.sweep.spec.resuming import EXTENDING, check_options, repeated_spec
@@ -22,6 +23,7 @@ _DATA_OPTIONS = {"corpus", "train", "dev", "vectors", "lexicon"}
 _OF_THE_CORPUS = _DATA_OPTIONS | {
     "test",
     "domain",
+    "joint",
     "folds",
     "corpus_name",
     "language",
@@ -74,7 +76,7 @@ def _on_other_data(home: Home, recorded: Settings, typed: dict[str, Any]) -> Spe
     if "corpus" in typed or "train" in typed:
         left_behind |= _OF_THE_CORPUS
     options = recorded.request.model_dump(exclude=left_behind, exclude_defaults=True)
-    request = Request.check(options | typed, "sweep")
+    request = Request.check(options | {"borrow": NO_BORROWING} | typed, "sweep")
     of_the_new_data = _OF_THE_CORPUS | {"encoding"}
     check_options(recorded, request, typed.keys() - of_the_new_data)
     spec = new_spec(home, request)

@@ -10,7 +10,7 @@ from arcsweep.corpora.ud import PREFIX, treebank_names
 from arcsweep.errors import InputError
 from platform.sweep.spec.flags import flag_name
 from platform.sweep.spec.limits import Limits
-from platform.sweep.spec.option_values import UnlabelledText, is_corpus_file
+from platform.sweep.spec.option_values import AUTOMATIC, NO_BORROWING, UnlabelledText, is_corpus_file
 from platform.sweep.spec.options import (
     BorrowingOptions,
     CorpusOptions,
@@ -72,16 +72,36 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
             raise ValueError("--sizes and --task sentiment need a fixed dev set. Leave out --folds")
         if self.sizes and (self.parent or self.also):
             raise ValueError("learning curves are of one treebank alone. Leave out --from and --also, or --sizes")
+        if self.asks_to_borrow and (self.parent or self.sizes):
+            raise ValueError("--borrow goes with neither --from nor --sizes. Leave it out")
         if self.teacher and self.encoder:
             raise ValueError("with --teacher no parser with an encoder is trained. Leave out --encoder")
         if "?" in (self.storage or ""):
             raise ValueError("--storage takes no query. Name an S3 service in AWS_ENDPOINT_URL")
         return self
 
+    @model_validator(mode="after")
+    def _may_be_joint(self) -> Self:
+        if not self.joint:
+            return self
+        if len(treebank_names(self.corpus or "")) < 2:
+            raise ValueError("--joint needs several UD treebanks, as in --corpus ud:Wolof-WTB,Afrikaans-AfriBooms")
+        of_one_language = {
+            "language": self.language,
+            "lexicon": self.lexicon,
+            "unlabelled": self.texts,
+            "sizes": self.sizes,
+            "folds": (self.folds or 1) > 1,
+        }
+        for field, is_given in of_one_language.items():
+            if is_given:
+                raise ValueError(f"{self.flag(field)} is for one treebank. Leave it out, or leave out --joint")
+        return self
+
     def by_treebank(self) -> list[Self]:
-        """Return one request for each treebank of `--corpus ud:A,B,C`, or else this one alone."""
+        """Return one request for each treebank of `--corpus ud:A,B,C`, or this one alone if it has one corpus."""
         treebanks = treebank_names(self.corpus or "")
-        if len(treebanks) < 2:
+        if len(treebanks) < 2 or self.joint:
             return [self]
         for field in ("corpus_name", "language"):
             if getattr(self, field):
@@ -103,6 +123,11 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
     def corpus_file(self) -> Path | None:
         """The YAML file that describes the corpus, if one does."""
         return Path(self.corpus) if self.corpus and is_corpus_file(self.corpus) else None
+
+    @property
+    def asks_to_borrow(self) -> bool:
+        """Whether --borrow insists on a starting model."""
+        return self.borrow not in (AUTOMATIC, NO_BORROWING)
 
     @property
     def may_fold(self) -> bool:

@@ -11,6 +11,7 @@ from arcsweep.errors import InputError
 from arcsweep.evaluation.metrics import ANNOTATIONS, DEFINITIONS
 from platform.cluster.connection import local_cores
 from platform.store.home import Home
+from platform.sweep.spec.borrowing import with_start
 from platform.sweep.spec.budgets import Budgeting, with_requested_trials
 from platform.sweep.spec.default_vectors import with_default_vectors
 from platform.sweep.spec.encoders import EncoderHardware, with_suitable_encoder
@@ -21,6 +22,7 @@ from platform.sweep.spec.reading import read_inputs
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
 from platform.sweep.spec.space import sections_of, with_preset
+from search_spaces.catalogue import catalogue
 from search_spaces.presets import Preset
 from search_spaces.sections import Sections, Spaces
 
@@ -79,7 +81,9 @@ def new_spec(
         data=inputs.hashes(request.holds_out),
         licences=Licences.of(request, inputs),
     )
-    return with_requested_trials(Spec(settings, inputs))
+    spec = with_requested_trials(Spec(settings, inputs))
+    named_encoders = sections.get(catalogue().teacher.section, {}).get("encoder") or [None]
+    return with_start(home, spec, named_encoders[0], hardware, may_download)
 
 
 def sweep_name(request: Request, inputs: Inputs) -> str:

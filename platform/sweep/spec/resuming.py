@@ -14,6 +14,7 @@ from platform.sweep.spec.moving import keeping_names, keeping_vector_names, may_
 from platform.sweep.spec.reading import read_inputs
 from platform.sweep.spec.request import Request
 from platform.sweep.spec.settings import Settings, Spec
+from platform.sweep.spec.starts import StartingModel
 from search_spaces.presets import sections_in
 from search_spaces.sections import Spaces, with_changed_defaults
 from trainables.job import TrialJob
@@ -112,6 +113,8 @@ def repeated_spec(home: Home, recorded: Settings, typed: dict[str, Any], jobs: S
     request = request.model_copy(update=inputs.model_names)
     _check_data(recorded, request, inputs)
     spec = Spec(recorded, inputs).with_settings(request=request)
+    if recorded.start:
+        spec = spec.starting_from(StartingModel.in_home(home, store, recorded.start))
     for job in jobs:
         if job.dataset.encoder and job.data != spec.data_hash(job.dataset):
             raise InputError(f"the encoder {job.dataset.encoder} changed since that sweep began. Start a new sweep.")

@@ -18,6 +18,7 @@ from arcsweep.mapper.config import THRESHOLDS
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.request import Request
+from platform.sweep.spec.starts import StartingModel, StartRecipe
 from platform.sweep.spec.steering import NO_STEERING, Steering
 from search_spaces.catalogue import SearchMethod
 from search_spaces.presets import USUAL_LEAD
@@ -90,6 +91,8 @@ class Settings(Config):
     replays: bool
     # The configurations that each system's search begins with.
     earlier_winners: dict[str, list[EarlierWinner]] = {}
+    # The starting model that it borrows, if any.
+    start: StartRecipe | None = None
     # The systems that the time budget is too short for.
     left_out: list[str] = []
     # When the present run of the sweep was asked for, and how much of the time budget earlier runs had spent by then.
@@ -110,6 +113,10 @@ class Spec:
     def with_settings(self, **changes: Any) -> "Spec":
         """Return the spec with some fields of its settings replaced."""
         return replace(self, settings=self.settings.model_copy(update=changes))
+
+    def starting_from(self, start: StartingModel) -> "Spec":
+        """Return the spec of the same sweep, which also borrows this model."""
+        return replace(self.with_settings(start=start.recipe), inputs=replace(self.inputs, start=start))
 
     @property
     def request(self) -> Request:
@@ -193,6 +200,8 @@ class Spec:
         extras: list[object] = []
         if dataset.parent:
             extras.append((hashes["parent"], dataset.parent))
+        if dataset.has_start and self.settings.start:
+            extras.append(("start", self.settings.start.key))
         if dataset.also:
             extras.append((hashes["related"], dataset.also, self.request.seed))
         if self.inputs.folds:

@@ -7,7 +7,7 @@ from arcsweep.errors import InputError
 from arcsweep.family import capabilities
 from platform.sweep.spec.encoders import with_given_encoder
 from platform.sweep.spec.models import Parent
-from platform.sweep.spec.option_values import UnlabelledText
+from platform.sweep.spec.option_values import NO_BORROWING, UnlabelledText
 from platform.sweep.spec.request import DEFAULT_CORPUS, Request
 from platform.sweep.spec.tasks import check_task
 from search_spaces.catalogue import SearchMethod, catalogue
@@ -55,7 +55,8 @@ def sections_of(request: Request, preset: Preset, method: SearchMethod, parent: 
     elif not with_encoder and request.encoder:
         remedy = f"Use --task {teacher.name}, or teach with --unlabelled."
         raise InputError(f"--encoder is the {teacher.title}'s. {remedy}")
-    optional = [name for name, given in {"from": parent, "also": request.also}.items() if given]
+    options = {"from": parent, "also": request.also, "borrow": request.borrow != NO_BORROWING}
+    optional = [name for name, given in options.items() if given]
     sections = preset.sections(method, request.space, request.encoding, asked_for, optional)
     encoded = catalogue().entry(with_encoder[0]) if with_encoder else teacher
     return with_given_encoder(sections, encoded, request, parent)
@@ -64,4 +65,5 @@ def sections_of(request: Request, preset: Preset, method: SearchMethod, parent: 
 def _trains_a_teacher(request: Request, preset: Preset) -> bool:
     if request.teacher:
         return False
-    return bool(request.texts) or (request.task == "all" and (preset.teaches or bool(request.encoder)))
+    wants_encoder = preset.teaches or bool(request.encoder) or request.borrow != NO_BORROWING
+    return bool(request.texts) or (request.task == "all" and wants_encoder)

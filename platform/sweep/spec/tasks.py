@@ -3,6 +3,7 @@
 import logging
 
 from arcsweep.errors import InputError, unknown_name
+from arcsweep.family import any_of_families_with
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.request import Request
 from search_spaces.catalogue import catalogue
@@ -30,6 +31,8 @@ def systems_to_train(request: Request, spaces: Spaces, inputs: Inputs) -> list[S
     names = _systems_of_task(request, spaces, inputs)
     if inputs.unlabelled:
         names = _with_teacher_and_students(names, request, spaces)
+    if request.joint:
+        names = _for_joint_corpus(names, request, spaces)
     if inputs.parent and inputs.parent.manifest.family not in names:
         family = inputs.parent.manifest.family
         raise InputError(f"--from is a {family} model, which this sweep does not train. Use --task {family}.")
@@ -78,6 +81,15 @@ def _with_teacher_and_students(names: list[str], request: Request, spaces: Space
     if not teachers:
         return [*names, catalogue().teacher.name]
     return names if students else [*names, *every_student]
+
+
+def _for_joint_corpus(names: list[str], request: Request, spaces: Spaces) -> list[str]:
+    """Keep the systems whose models can be narrowed to the labels and tags of one treebank."""
+    able = [name for name in names if spaces.systems[name].capabilities.can_be_narrowed]
+    if not able:
+        families = any_of_families_with("can_be_narrowed")
+        raise InputError(f"--joint needs a {families} parser, and --task {request.task} trains none.")
+    return able
 
 
 def _trainable(systems: list[System], inputs: Inputs) -> list[System]:

@@ -123,6 +123,7 @@ def test_parsers_from_nothing_use_an_encoder_as_the_model_of_from_does_unless_th
 def test_each_fold_of_a_biaffine_trial_counts_as_one_of_the_presets(planned, sample, write_treebank, tmp_path):
     options = {"corpus": None, "train": write_treebank(tmp_path / "train", sample.corpus.train[:50]), "preset": "best"}
     (space := tmp_path / "space.yaml").write_text("biaffine: {encoder: [a/one, b/two]}")
+    options["borrow"] = "none"
     changes = {}, {"folds": 1}, {"task": "biaffine"}, {"space": space}
     assert [planned(**options, **one).settings.trials["biaffine"] for one in changes] == [1, 2, 2, 2]
 

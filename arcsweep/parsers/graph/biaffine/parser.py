@@ -23,6 +23,7 @@ from arcsweep.nn.targets import TagPair
 from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.biaffine.config import BiaffineConfig
 from arcsweep.parsers.graph.biaffine.runner import BiaffineRunner
+from arcsweep.parsers.graph.narrowing import NarrowsLayers
 from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Floats, Treebank
@@ -33,7 +34,7 @@ FACTS_FILE = "biaffine.json"
 
 
 @dataclass(frozen=True)
-class BiaffineParser(Inflects):
+class BiaffineParser(Inflects, NarrowsLayers):
     """A graph parser that tags and parses over a pretrained encoder. It trains with torch, and on a CPU parses without.
 
     Attributes:
@@ -50,6 +51,7 @@ class BiaffineParser(Inflects):
         keeps_arcs=True,
         can_teach=True,
         can_be_tuned=True,
+        can_be_narrowed=True,
         can_vote=True,
     )
 

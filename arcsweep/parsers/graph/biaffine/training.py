@@ -45,7 +45,7 @@ class BiaffineTraining:
         settled = {"decoder": config.decoder or decoder_for(training.bank)}
         inherited = parent.config.model_dump(include=_INHERITED_KEYS) if parent else {}
         self.config = config = config.model_copy(update=settled | inherited)
-        self.classes, self.morphology = outputs_of(training.bank, parent)
+        self.classes, self.morphology = outputs_of(training.bank, parent if training.keeps_outputs else None)
         self._training = training
         bank = restyle(training.bank, config.restyle_rate, np.random.default_rng(training.seed)).bank
 

@@ -21,6 +21,7 @@ from arcsweep.parsers.classes import Classes
 from arcsweep.parsers.graph.compact.config import CompactConfig
 from arcsweep.parsers.graph.compact.lexicon import CompactLexicon
 from arcsweep.parsers.graph.compact.runner import CompactRunner
+from arcsweep.parsers.graph.narrowing import NarrowsLayers
 from arcsweep.parsers.graph.prediction import best_parse
 from arcsweep.parsers.graph.voting import Reading
 from arcsweep.treebank import Column, Floats, Ints, Treebank
@@ -30,7 +31,7 @@ NETWORK_FILE = "network.safetensors"
 
 
 @dataclass(frozen=True)
-class CompactParser(MapsWords, Inflects):
+class CompactParser(MapsWords, Inflects, NarrowsLayers):
     """A graph parser that tags and parses with a small BiLSTM. It trains with torch and parses without."""
 
     config_type: ClassVar[type[Config]] = CompactConfig
@@ -41,6 +42,7 @@ class CompactParser(MapsWords, Inflects):
         takes_mapper=True,
         can_be_taught=True,
         can_be_tuned=True,
+        can_be_narrowed=True,
         can_vote=True,
     )
 

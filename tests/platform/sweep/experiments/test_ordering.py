@@ -32,8 +32,8 @@ def test_the_order_of_the_built_in_experiments(tmp_path):
     experiments_of(new_spec(Home.at(tmp_path), Request(corpus="sample"), 2))
     built_in = [kind for kind in Experiment.__subclasses__() if kind.__module__.startswith("platform.")]
     expected = (
-        "Curves FineTuning Parsers Refit Borrowing Ensembles Mappers Teaching Ablation Repeats "
-        "CrossValidation Sentiment ErrorAnalysis"
+        "Curves FineTuning Lending FineTuningStart Parsers Refit Borrowing Ensembles Mappers Teaching Ablation "
+        "Repeats CrossValidation Sentiment ErrorAnalysis"
     )
     assert names(built_in) == names(built_in[::-1]) == expected
 

@@ -1,0 +1,26 @@
+# What --borrow does. The keys are the fields of `BorrowingSection`, in ../borrowing.py.
+borrow:
+  most_sentences: 2000
+  # Large UD treebanks that allow commercial use. If this machine has none that suits, the first that does is downloaded.
+  lenders:
+    English-EWT: CC BY-SA 4.0
+    Spanish-AnCora: CC BY 4.0
+    Finnish-TDT: CC BY-SA 4.0
+  words: 200000
+  encoder: FacebookAI/xlm-roberta-base
+  # A starting model loses little by a frozen encoder, and is made in half the time. Its fine-tuning must thaw it.
+  start: &start
+    encoder_layers: 8
+    tuning: frozen
+    pooling: ends
+    lstm: 96
+    arc_dim: 128
+    label_dim: 64
+    tag_weight: 1
+  # On a CPU each step of an encoder has a large fixed cost, so the batches are larger and the rates higher.
+  tunings:
+    - {tuning: adapters, learning_rate: 1.2e-3, encoder_learning_rate: 6e-4, min_batch_words: 120, epochs: 6, min_steps: 150}
+  on_gpu:
+    start: {<<: *start, tuning: full, encoder_learning_rate: 1e-4, epochs: 1, min_steps: 0}
+    tunings:
+      - {tuning: full, learning_rate: 6e-4, encoder_learning_rate: 3e-5, epochs: 12}
