@@ -3,7 +3,8 @@
     python -m benchmarks.runtime en_ewt-ud-dev.conllu COMPACT_MODEL TRANSITION_MODEL
 
 Each family that needs no encoder and has no model here is trained on the treebank's first sentences, and takes the
-other parts of the last model. The wheel is built from the sdist. It needs a package index, and exits 1 on a failure.
+other parts of the last model. The extra `encoder` is installed, so a biaffine model may be given too.
+The wheel is built from the sdist. It needs a package index, and exits 1 on a failure.
 """
 
 import os
@@ -24,7 +25,7 @@ from arcsweep.family import Training, capabilities, family_names, find_family
 from arcsweep.results.tables import Cell, Table
 
 ROOT = Path(__file__).parents[1]
-LIMITS = {"": 350, "[parquet]": 500}  # MB, by extra.
+LIMITS = {"": 350, "[encoder]": 450, "[parquet]": 500}  # MB, by extra.
 TRAINING_SENTENCES = 100
 
 
@@ -59,7 +60,7 @@ def _image_settings(cache: Path) -> dict[str, str]:
 
 
 def main(treebank: Path, given: list[Path], scratch: Path) -> bool:
-    venv.create(place := scratch / "environment", symlinks=True)
+    place = scratch / "environment"
     python, pip = place / "bin/python", [sys.executable, "-m", "pip"]
     next(SdistBuilder(str(ROOT / "runtime")).build(directory=str(scratch)))
     _run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", scratch, *scratch.glob("*.tar.gz"))
@@ -74,10 +75,12 @@ def main(treebank: Path, given: list[Path], scratch: Path) -> bool:
     rows: list[list[Cell]] = []
 
     def install(extra: str) -> None:
+        venv.create(place, symlinks=True, clear=True)
         _run(*pip, "--python", python, "install", f"{wheel}{extra}")
         sizes[extra] = _megabytes(place)
 
     install("")
+    install("[encoder]")
     _run(python, ROOT / "deploy/precompile.py", **image)
     for family, folder in models.items():
         options = "--model", folder, "--input", "text", text

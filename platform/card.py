@@ -11,6 +11,7 @@ from arcsweep.corpora.published import CORPORA
 from arcsweep.evaluation.metrics import DEFINITIONS, title_of, with_attachment
 from arcsweep.family import ENSEMBLE
 from arcsweep.model.manifest import Manifest, encoder_name
+from arcsweep.nn.stored_encoders import GRAPH_FILE
 from arcsweep.results.sweep import teacher_in_words
 from arcsweep.results.tables import Table, escape_markdown
 from dashboards.names import list_in_words, model_in_words
@@ -88,7 +89,10 @@ def _predicted_columns(manifest: Manifest) -> str:
 
 def _loading(manifest: Manifest, folder: str) -> Iterator[str]:
     path = f"./{folder}"
-    package = '"./runtime[encoder]"' if encoder_name(manifest.config) else "./runtime"
+    package = "./runtime"
+    if encoder_name(manifest.config):
+        is_packed = any(name.endswith(GRAPH_FILE) for name in manifest.files)
+        package = '"./runtime[encoder]"' if is_packed else '"./runtime[torch]"'
     yield f"In a clone of Arcsweep's repository, `pip install {package}` installs what it needs."
     yield "Then, from the folder that holds this one:"
     yield _code_block(f'import arcsweep\n\nmodel = arcsweep.load({path!r})\ntrees = model.parse_text("Your text.")')

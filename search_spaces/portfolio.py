@@ -1,6 +1,6 @@
 """The configurations that a search begins with, by the size of the corpus and the time that a fit may take.
 
-`python -m benchmarks.portfolio` makes `portfolios/compact.yaml` from a table of real fits.
+Each file in `portfolios/` is of one system, and says which real fits it was made from.
 """
 
 import math

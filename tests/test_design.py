@@ -15,8 +15,8 @@ MAY_NAME_FAMILIES = {
     "arcsweep/model/upgrade.py",  # Old formats left out a family's name where only one was possible.
     "arcsweep/results/upgrade.py",
     "arcsweep/parsers/graph/scorer.py",  # The stored tensor `biaffine` is named after the operation.
-    "arcsweep/parsers/graph/compact/kernels.py",
-    "arcsweep/parsers/graph/compact/runner.py",
+    "arcsweep/parsers/graph/integer/kernels.py",
+    "arcsweep/parsers/graph/integer/scorer.py",
 }
 
 

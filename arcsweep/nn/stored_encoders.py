@@ -4,7 +4,7 @@ Each kind imports packages that load slowly, and that the runtime may lack. So a
 """
 
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 from weakref import WeakValueDictionary
 
 from arcsweep.files.hashes import folder_hash
@@ -20,6 +20,10 @@ class StoredEncoder(Protocol):
 
     @property
     def vocabulary(self) -> PieceVocabulary: ...
+
+    @property
+    def scripts(self) -> frozenset[str] | None:
+        """The scripts that it has the pieces of, or None if it dropped no piece."""
 
     @property
     def layers(self) -> int:
@@ -41,6 +45,14 @@ class StoredEncoder(Protocol):
 
     def save(self, folder: Path) -> None:
         """Write it into a new folder."""
+
+
+@runtime_checkable
+class Encoding(Protocol):
+    """A parser that reads its words through such an encoder."""
+
+    @property
+    def encoder(self) -> StoredEncoder: ...
 
 
 _in_memory = WeakValueDictionary[tuple[str, int, str], StoredEncoder]()

@@ -38,12 +38,14 @@ class TorchEncoder:
         vocabulary: Its pieces.
         layers: How many of its highest layers are read.
         tokenizer: Its Hugging Face tokenizer, unless it was unpacked.
+        scripts: The scripts that it has the pieces of, if it was unpacked and lacks the others.
     """
 
     model: Any
     vocabulary: PieceVocabulary
     layers: int = 1
     tokenizer: Any = None
+    scripts: frozenset[str] | None = None
 
     @classmethod
     def open(cls, name: str | Path, kept_layers: int | None = None, read_layers: int = 1) -> Self:
@@ -62,7 +64,7 @@ class TorchEncoder:
 
     @classmethod
     def unpacked(cls, packed: PackedEncoder) -> Self:
-        return cls(unpack(packed), packed.vocabulary, packed.layers)
+        return cls(unpack(packed), packed.vocabulary, packed.layers, scripts=packed.scripts)
 
     @property
     def width(self) -> int:
@@ -132,6 +134,8 @@ class TorchEncoder:
         try:
             return pack(plain.model, self.vocabulary, scripts, self.layers)
         except CannotPack as error:
+            if not self.tokenizer:  # It was packed before, so its architecture is not the cause.
+                raise
             kind = self.model.config.model_type
             log.warning("A %s encoder cannot be exported, so its models are large and need torch: %s", kind, error)
             return plain

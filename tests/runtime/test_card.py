@@ -82,13 +82,15 @@ def test_a_card_gives_the_data_and_the_scores_with_their_conditions():
     ]:
         assert fact in card
     encoded = manifest.model_copy(update={"config": {"parser": {"encoder": "roberta-base"}}})
-    assert '"./runtime[encoder]"' in model_card(encoded, 1, "model", None)
+    assert '"./runtime[torch]"' in model_card(encoded, 1, "model", None)
+    packed = encoded.model_copy(update={"files": {"parser/encoder/graph.onnx": ""}})
+    assert '"./runtime[encoder]"' in model_card(packed, 1, "model", None)
 
 
 def test_an_ensembles_card_counts_its_members_and_names_their_encoder():
     members = [{"system": "biaffine", "parser": {"encoder": "roberta-base"}}] * 3
     card = model_card(Manifest(family="ensemble", config={"members": members}), 1, "model", None)
-    for fact in ["An ensemble of", "Members: 3 × biaffine", "encoder: roberta-base\n", '"./runtime[encoder]"']:
+    for fact in ["An ensemble of", "Members: 3 × biaffine", "encoder: roberta-base\n", '"./runtime[torch]"']:
         assert fact in card
 
 

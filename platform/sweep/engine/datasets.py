@@ -26,7 +26,7 @@ from platform.store.home import Home
 from platform.sweep.engine.progress import Progress
 from platform.sweep.engine.taggers import CachedTagger, TaggerCache, TaggerData
 from platform.sweep.spec.settings import Spec
-from trainables.dataset import Dataset, FreshDataset, Subset, Trees, UntouchedDataset, with_related
+from trainables.dataset import Dataset, FreshDataset, Subset, Trees, TunedDataset, UntouchedDataset, with_related
 from trainables.shards import NO_SHARDS, Shards
 from trainables.shared import Shared
 from trainables.sizes import megabytes_beside_parser
@@ -238,7 +238,7 @@ class Datasets:
             gold=gold,
             table=self._table(dataset),
             labelled=self._labelled(dataset),
-            encoder=self.encoder_files(dataset.encoder) if dataset.encoder else None,
+            encoder=self._pretrained_files(dataset),
             parent=self._inherited_files(dataset),
             metrics=self.spec.inputs.metrics,
             members=self.members,
@@ -353,6 +353,15 @@ class Datasets:
         if name not in self._encoders:
             self._encoders[name] = Shared.of(self.spec.inputs.encoder(name).files)
         return self._encoders[name]
+
+    def _pretrained_files(self, dataset: Dataset) -> Shared[Arrays] | None:
+        """Return the files of a dataset's encoder, or of one from which the model of --from takes pieces."""
+        inputs = self.spec.inputs
+        name = dataset.encoder
+        if inputs.parent and isinstance(dataset, TunedDataset):
+            related = [inputs.related.bank] if inputs.related and dataset.also else []
+            name = inputs.parent.encoder_needed_for([inputs.train, *related])
+        return self.encoder_files(name) if name else None
 
     def _inherited_files(self, dataset: Dataset) -> Shared[Arrays] | None:
         if dataset.has_start:

@@ -1,6 +1,7 @@
 """The models that `--teacher` and `--from` name."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +15,12 @@ from arcsweep.files.hashes import digest, file_hash
 from arcsweep.grammar import Grammar
 from arcsweep.model import Model
 from arcsweep.model.manifest import Manifest
+from arcsweep.nn.scripts import scripts_in
+from arcsweep.nn.stored_encoders import Encoding
 from arcsweep.parsers.ensemble.parser import EnsembleParser, member_folder
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from platform.card import CARD_FILE
 from platform.store.home import Home
@@ -73,6 +77,8 @@ class Parent(GivenModel):
     tokeniser: Tokeniser
     tagger: Tagger | None
     grammar: Grammar
+    # The scripts that its encoder has the pieces of, if it has an encoder that dropped any.
+    scripts: frozenset[str] | None = None
 
     @classmethod
     def open(cls, home: Home, request: Request) -> Self | None:
@@ -100,7 +106,15 @@ class Parent(GivenModel):
             tokeniser=model.tokeniser,
             tagger=model.tagger,
             grammar=model.grammar,
+            scripts=parser.encoder.scripts if isinstance(parser, Encoding) else None,
         )
+
+    def encoder_needed_for(self, banks: Iterable[Treebank]) -> str | None:
+        """Name its pretrained encoder, if fine-tuning on these trees needs pieces that it dropped and that one has."""
+        if self.scripts is None:
+            return None
+        is_covered = scripts_in(form for bank in banks for form in bank.forms.tolist()) <= self.scripts
+        return None if is_covered else str(self.config["encoder"])
 
     def weights(self) -> Arrays:
         """Read the files of its parser."""

@@ -36,6 +36,7 @@ class EncoderInTraining(ABC):
         self._cutter = cutter_for(config, reader.vocabulary)
         self.sentences = self._cutter.cut(bank)
         self.vocabulary = reader.vocabulary
+        self.scripts = reader.scripts
         self.layers = reader.layers
         self.width = reader.width
         self.batch_words = reader.batch_words
@@ -127,4 +128,4 @@ def _with_all_pieces(encoder: TorchEncoder, pretrained_name: str | Path) -> Torc
     if pretrained.vocabulary.backend.get_vocab() != encoder.vocabulary.backend.get_vocab():
         raise InputError(f"the encoder {pretrained_name} has other pieces than the one that the model was made from.")
     encoder.piece_vectors.data = pretrained.piece_vectors.data
-    return replace(encoder, vocabulary=pretrained.vocabulary)
+    return replace(encoder, vocabulary=pretrained.vocabulary, scripts=None)

@@ -174,7 +174,7 @@ def embed_words(projected: Floats, feature_vectors: Floats, feature_starts: Ints
     Args:
         projected: At least (n_forms, word_dim).
         feature_vectors: (n_known_features, word_dim).
-        feature_starts, features: As `CompactLexicon.spelt` gives them.
+        feature_starts, features: The (n_forms + 1,) places where each form's features start, and those features.
 
     Returns:
         (n_forms, word_dim).
