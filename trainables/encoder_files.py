@@ -16,7 +16,7 @@ FOLDER = "encoders.shared"  # It lies beside the folders of the sweeps, none of 
 
 
 @dataclass(frozen=True)
-class EncoderFiles:
+class LinkedEncoders:
     """A folder that has a link to each of those files, named by its hash."""
 
     folder: Path

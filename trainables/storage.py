@@ -11,7 +11,7 @@ from typing import Any
 
 from pyarrow.fs import FileSelector, FileSystem, FileType
 
-from trainables.encoder_files import EncoderFiles
+from trainables.encoder_files import LinkedEncoders
 
 OUTCOME_FILE = "outcome.json"
 _READING_THREADS = 16
@@ -95,8 +95,8 @@ class Storage:
             self._encoder_files.delete_unused()
 
     @property
-    def _encoder_files(self) -> EncoderFiles:
-        return EncoderFiles.beside(Path(self._path("")))
+    def _encoder_files(self) -> LinkedEncoders:
+        return LinkedEncoders.beside(Path(self._path("")))
 
     @property
     def _files(self) -> Any:

@@ -106,7 +106,7 @@ class TorchEncoder:
             return self.pooled(batch).cpu().numpy()
 
     def make_trainable(self, adapter_rank: int | None) -> None:
-        """Let training change the model, or else only low-rank adapters (Hu et al. 2022). The table of pieces stays."""
+        """Let training change the model, or else only LoRA adapters (Hu et al. 2022). The table of pieces stays."""
         self.model.requires_grad_(not adapter_rank)
         self.piece_vectors.requires_grad_(False)
         _use_fast_dropout(self.model)

@@ -11,7 +11,7 @@ from arcsweep.nn.encoder_sizes import size_of
 from arcsweep.nn.encoders import DEFAULT_ENCODERS
 from arcsweep.nn.pieces import Pooling
 
-# What training changes of the encoder: nothing, low-rank adapters beside its matrices, or all but its table of pieces.
+# What training changes of the encoder: nothing, LoRA adapters beside its matrices, or all but its table of pieces.
 Tuning = Literal["frozen", "adapters", "full"]
 ADAPTER_RATE_SHARE = 0.4  # By default, adapters learn at this share of the rate of the layers above them.
 LEAST_BATCHES = 50  # A small corpus gets smaller batches, so that a pass over it has this many.

@@ -39,6 +39,9 @@ from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import Column, Treebank
 from arcsweep.vectors import Vectors
 from benchmarks.torch_biaffine import TorchBiaffine
+from platform.store.home import Home
+from platform.sweep.spec.models import Parent
+from platform.sweep.spec.request import Request
 
 
 def reads_of(batch):
@@ -326,3 +329,11 @@ def test_training_on_cuda_is_as_good_and_its_model_parses_on_either_device(fit, 
         tally(sample.dev, parse_tagged(one, sample.dev)[0]).scores()["uas"] for one in (parser, *loaded)
     )
     assert min(scores) > reference - 5
+
+
+def test_a_sweep_sends_a_parents_pretrained_encoder_only_for_a_script_that_it_dropped(
+    folder, sample, small_biaffine, tmp_path
+):
+    parent = Parent.open(Home.at(tmp_path), Request(parent=str(folder)))
+    assert parent.encoder_needed_for([sample.train]) is None
+    assert parent.encoder_needed_for([Treebank.of_words([["да"]])]) == small_biaffine["encoder"]
