@@ -76,9 +76,8 @@ def main(
     device: Annotated[str, typer.Option(help="Where to train. Parsing is on the CPU.")] = "cpu",
 ) -> None:
     torch.set_num_threads(1)
-    config = BiaffineConfig(
-        encoder=encoder, encoder_layers=layers, epochs=epochs, min_steps=0, pooling="ends", encoder_rate_factor=2
-    )
+    keys = {"encoder": encoder, "encoder_layers": layers, "epochs": epochs}
+    config = BiaffineConfig.check(keys | {"min_steps": 0, "pooling": "ends", "encoder_rate_factor": 2}, "the options")
     gold = to_treebank(read_gold(dev))
     sample = gold.select(np.arange(min(TIMED_SENTENCES, len(gold)))).words_alone()
     with threadpool_limits(1):

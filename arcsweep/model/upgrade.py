@@ -7,6 +7,7 @@
 5. The folder gains `rules.json` and `lexicon.tsv`. Its morphology gains seams and the bundles of each XPOS, and its
    tokeniser gains features.
 6. A biaffine parser's encoder is packed in 8-bit integers, unless its architecture cannot be exported.
+   The vectors' file records whether its keys are words or pieces.
 
 A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """
