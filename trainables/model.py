@@ -20,12 +20,14 @@ from arcsweep.family import Arcs, Parser, capabilities, load_parser
 from arcsweep.files.arrays import Arrays, as_folder, read_folder
 from arcsweep.grammar import Grammar
 from arcsweep.model import Model
+from arcsweep.model.advising import adviser_over, encoder_of
 from arcsweep.model.arcs import Annotator
 from arcsweep.model.loading import load
 from arcsweep.model.manifest import Manifest, network_family
 from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.advice import Heads
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate
 from arcsweep.vectors import Vectors
 from trainables.job import TaskJob, parsing_gpu_share
@@ -50,6 +52,7 @@ class Recipe:
     seen: Shared[Seen]
     grammar: Shared[Grammar]
     repertoire: Shared[Repertoire] | None = None  # What the parser is narrowed to, if it learnt from a joint corpus.
+    heads: Heads | None = None  # Those with which the parser's encoder advises the tokeniser.
 
     @property
     def family(self) -> str:
@@ -64,6 +67,8 @@ class Recipe:
         tagger = self.tagger.get() if self.tagger else None
         grammar = self.grammar.get()
         tokeniser = self.tokeniser.get().keeping_whole(grammar.lexicon.entries)
+        if self.heads:
+            tokeniser = tokeniser.advised_by(adviser_over(parser, self.heads, device))
         return Model(self.manifest, self.vectors.get(), tokeniser, tagger, parser, self.seen.get(), grammar)
 
 
@@ -128,6 +133,27 @@ class ParseText(_RecipeTask[tuple[str, dict[str, float] | None]]):
 
     def run(self, device: str) -> tuple[str, dict[str, float] | None]:
         return score_raw_text(self.recipe.build(device), self.gold)
+
+
+@dataclass(frozen=True)
+class LearnAdvice(_RecipeTask[Heads | None]):
+    """A task that returns the heads with which a model's encoder clearly helps its tokeniser, if there are any.
+
+    `learn_advice` describes its attributes.
+    """
+
+    train: list[Sentence]
+    dev: list[Sentence]
+    most_words: int
+
+    def run(self, device: str) -> Heads | None:
+        from arcsweep.evaluation.advice import learn_advice  # It imports torch.
+
+        model = self.recipe.build(device)
+        encoder = encoder_of(model.parser)
+        if not encoder:
+            return None
+        return learn_advice(model.tokeniser, encoder.on(device), self.train, self.dev, self.most_words)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.as_written import spell_as_written
 from arcsweep.tokeniser.spacing import NO_SPACE_AFTER
 
+SENTENCE_WORTH = 0.1  # An error in the F1 of sentences costs a parser about this share of one in that of words.
+
 
 def text_of(sentence: Sentence) -> str:
     """Return the text that a sentence's tokens spell, after a blank line if it opens a paragraph."""
@@ -38,9 +40,14 @@ def score_raw_text(model: Model, gold: Sequence[Sentence]) -> tuple[str, dict[st
 
 
 def segmentation_score(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> float:
-    """Return the F1 of words plus a tenth of that of sentences, whose errors cost a parser about so much less."""
-    scores = _f1_scores(gold, _segment(tokeniser, gold))
-    return scores["Words"] + scores["Sentences"] / 10 if scores else 0
+    """Return the F1 of words plus `SENTENCE_WORTH` of that of sentences."""
+    scores = segmentation_f1(tokeniser, gold)
+    return scores["Words"] + SENTENCE_WORTH * scores["Sentences"] if scores else 0
+
+
+def segmentation_f1(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> dict[str, float] | None:
+    """Cut the text of gold sentences, and return the scores as `score_raw_text` does."""
+    return _f1_scores(gold, _segment(tokeniser, gold))
 
 
 def _segment(tokeniser: Tokeniser, gold: Sequence[Sentence]) -> list[Sentence]:

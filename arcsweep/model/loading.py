@@ -19,8 +19,10 @@ from arcsweep.grammar import Grammar
 from arcsweep.grammar.rules import TreeRules
 from arcsweep.lexicon import NO_LEXICON, Lexicon
 from arcsweep.model import Model
+from arcsweep.model.advising import adviser_over
 from arcsweep.model.extras import naming_what_to_install
 from arcsweep.model.manifest import (
+    ADVISER_FILE,
     LEXICON_FILE,
     MANIFEST_FILE,
     PARSER_FOLDER,
@@ -34,9 +36,10 @@ from arcsweep.model.manifest import (
 from arcsweep.model.upgrade import FORMAT, must_list_hashes
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.advice import Heads
 from arcsweep.vectors import Vectors
 
-SharedPart = TypeVar("SharedPart", Vectors, Tokeniser, Tagger, Lexicon)
+SharedPart = TypeVar("SharedPart", Vectors, Tokeniser, Heads, Tagger, Lexicon)
 
 # The parts that some loaded model holds, by their class and the hash of their file.
 _parts_in_memory = WeakValueDictionary[tuple[type, str], Any]()
@@ -104,6 +107,9 @@ def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
     with naming_part(f"the folder {PARSER_FOLDER}"):
         parser = load_parser(manifest.family, folder / PARSER_FOLDER, vectors, device)
     tokeniser = _load_shared(Tokeniser, folder, TOKENISER_FILE, manifest)
+    if ADVISER_FILE in manifest.files:
+        heads = _load_shared(Heads, folder, ADVISER_FILE, manifest)
+        tokeniser = tokeniser.advised_by(adviser_over(parser, heads, device))
 
     tagger = None
     if capabilities(manifest.family).needs_tags:

@@ -8,6 +8,7 @@ from arcsweep.model.calibration import UNCHANGED, Calibration
 from arcsweep.model.upgrade import FORMAT, upgrade_manifest
 from arcsweep.vectors import Vectors
 
+ADVISER_FILE = "adviser.safetensors"
 LEXICON_FILE = "lexicon.tsv"
 MANIFEST_FILE = "manifest.json"
 PARSER_FOLDER = "parser"

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arcsweep.errors import InputError
 from arcsweep.files.integrity import hash_files
 from arcsweep.files.writing import replacing
 from arcsweep.grammar import Grammar
+from arcsweep.model.advising import encoder_of
 from arcsweep.model.manifest import (
+    ADVISER_FILE,
     LEXICON_FILE,
     MANIFEST_FILE,
     PARSER_FOLDER,
@@ -25,10 +28,18 @@ if TYPE_CHECKING:
 def save_model(model: "Model", folder: Path) -> None:
     """Write each part of a model, and then a manifest with their hashes. The folder appears only once it is whole."""
     vectors_file = vectors_file_name(model.vectors)
+    adviser = model.tokeniser.adviser
+    if adviser and adviser.encoder is not encoder_of(model.parser):
+        raise InputError(
+            "the tokeniser is advised by the encoder of another parser, and a model holds only its own. "
+            "Give the model `tokeniser.advised_by(None)`."
+        )
     with replacing(folder) as partial:
         (partial / PARSER_FOLDER).mkdir(parents=True)
         model.parser.save(partial / PARSER_FOLDER)
         model.tokeniser.save(partial / TOKENISER_FILE)
+        if adviser:
+            adviser.heads.save(partial / ADVISER_FILE)
         if model.tagger:
             model.tagger.save(partial / TAGGER_FILE)
         if model.seen:

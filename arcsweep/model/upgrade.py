@@ -8,6 +8,7 @@
    tokeniser gains features.
 6. A biaffine parser's encoder is packed in 8-bit integers, unless its architecture cannot be exported.
    The vectors' file records whether its keys are words or pieces.
+   The folder may gain `adviser.safetensors`, with which the encoder helps to cut text.
 
 A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """

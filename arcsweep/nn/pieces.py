@@ -95,7 +95,7 @@ class PieceCutter:
         self._most_pieces = most_pieces
         self._pooling = pooling
         self._skip_word_marks = skip_word_marks
-        self._opening_ids, self._closing_ids = _ids_around_text(vocabulary.backend)
+        self._opening_ids, self._closing_ids = ids_around_text(vocabulary.backend)
         self.room = vocabulary.window - len(self._opening_ids) - len(self._closing_ids)
 
     def cut(self, bank: Treebank) -> list[SentencePieces]:
@@ -182,7 +182,7 @@ class PieceCutter:
         return windows, numbers, len(self._opening_ids) + reads - numbers * stride
 
 
-def _ids_around_text(backend: Any) -> tuple[list[int], list[int]]:
+def ids_around_text(backend: Any) -> tuple[list[int], list[int]]:
     """Return the special pieces that a tokenizer puts before a text, and those that it puts after."""
     probe = backend.encode("a")
     text_places = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None] or [0]

@@ -16,11 +16,13 @@ from arcsweep.files.integrity import check_files, hash_files, naming_part
 from arcsweep.files.stored import Stored
 from arcsweep.model import Model
 from arcsweep.model.loading import load
-from arcsweep.model.manifest import TOKENISER_FILE
+from arcsweep.model.manifest import ADVISER_FILE, TOKENISER_FILE
+from arcsweep.nn.stored_encoders import ENCODER_FOLDER, load_encoder
 from arcsweep.pipeline.spacy_chunks import noun_chunks
 from arcsweep.pipeline.spacy_docs import make_doc, sentences_in, write_trees
 from arcsweep.pipeline.spacy_storage import Holder
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.advice import Adviser, Heads
 
 _HASHES_FILE = "hashes.json"
 
@@ -51,9 +53,10 @@ def make_tokenizer(model: str) -> Callable[[Language], "Tokenizer"]:
 
 
 class _TokenizerHashes(Stored, frozen=True):
-    """The hashes of a saved tokenizer's files."""
+    """The hashes of a saved tokenizer's files, and how many layers of any encoder its adviser reads."""
 
     files: dict[str, str]
+    encoder_layers: int = 0
 
 
 class Tokenizer(Holder[Tokeniser]):
@@ -65,7 +68,11 @@ class Tokenizer(Holder[Tokeniser]):
 
     def write(self, folder: Path) -> None:
         self.held.save(folder / TOKENISER_FILE)
-        hashes = _TokenizerHashes(files=hash_files(folder))
+        adviser = self.held.adviser
+        if adviser:
+            adviser.heads.save(folder / ADVISER_FILE)
+            adviser.encoder.save(folder / ENCODER_FOLDER)
+        hashes = _TokenizerHashes(files=hash_files(folder), encoder_layers=adviser.encoder.layers if adviser else 0)
         (folder / _HASHES_FILE).write_text(hashes.model_dump_json(), encoding="utf-8")
 
     def read(self, folder: Path) -> Tokeniser:
@@ -73,7 +80,11 @@ class Tokenizer(Holder[Tokeniser]):
         with naming_part(f"the tokenizer in {folder}"):
             hashes = _TokenizerHashes.read(json.loads(hashes_file.read_bytes()), hashes_file)
             check_files(folder, hashes.files)
-            return Tokeniser.load(folder / TOKENISER_FILE)
+            tokeniser = Tokeniser.load(folder / TOKENISER_FILE)
+            if ADVISER_FILE not in hashes.files:
+                return tokeniser
+            encoder = load_encoder(folder / ENCODER_FOLDER, hashes.encoder_layers, "cpu")
+            return tokeniser.advised_by(Adviser(Heads.load(folder / ADVISER_FILE), encoder))
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
         """Score the tokens, for `nlp.evaluate`."""

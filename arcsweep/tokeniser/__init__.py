@@ -4,6 +4,7 @@ A text is cut into `windows`, and `cleaning` and `hyphens` make each one plain. 
 `labels`. The classifiers give them, from `word_features` and `sentence_features`, once `lines` and `casing` have read
 how the text is written. `rules`, `multiword`, `joining` and `whole_words` correct them. `sentences` then turns the
 labels into CoNLL-U. `training` makes a tokeniser from a treebank, and from the `mess` that it makes of it.
+A model that has a pretrained encoder may also give its classifiers `advice`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,8 @@ import numpy as np
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.files.arrays import load_arrays, save_arrays
 from arcsweep.forking import between_forks
+from arcsweep.tokeniser.advice import Advice, Adviser
+from arcsweep.tokeniser.advice.questions import Choice
 from arcsweep.tokeniser.casing import hide_idle_case
 from arcsweep.tokeniser.characters import EDGE_BREAKS, PARAGRAPH, SPACE, Characters
 from arcsweep.tokeniser.classifier import class_logits, no_weights
@@ -69,6 +72,7 @@ class Tokeniser:
         hyphen_weights: (n_rows, 2) the weights for dropping and for keeping a hyphen at a line end.
         untidy: What it learnt from messy text. One that was stored without this cuts plain text as it always did.
         whole_words: The words of a user's lexicon, if it has been given one. They are not saved.
+        adviser: What lets a parser's encoder have a say. It is not saved either: a model keeps it in a file of its own.
     """
 
     word_weights: Array
@@ -81,6 +85,7 @@ class Tokeniser:
     hyphen_weights: Array = field(default_factory=lambda: no_weights(n_classes=2))
     untidy: UntidyModel | None = None
     whole_words: WholeWords | None = None
+    adviser: Adviser | None = None
 
     def keeping_whole(self, forms: Iterable[str]) -> Self:
         """Return a tokeniser that does not cut these forms where they stand as words. They replace any earlier ones.
@@ -88,6 +93,10 @@ class Tokeniser:
         A form that the treebank has both whole and cut is left to the classifiers, if its parts are among the forms.
         """
         return replace(self, whole_words=WholeWords(forms, self.ambiguous))
+
+    def advised_by(self, adviser: Adviser | None) -> Self:
+        """Return a tokeniser that has this adviser in place of any other. With None, it reads through no encoder."""
+        return self if adviser is self.adviser else replace(self, adviser=adviser)
 
     def segment(self, lines: Iterable[str]) -> Iterator[Sentence]:
         """Stream the sentences of a text, given in pieces of any size that keep their line ends."""
@@ -131,19 +140,21 @@ class Tokeniser:
             text = lines.text
             seen = hide_idle_case(text)
 
-        labels = self._label_words(seen)
+        advice = Advice(self.adviser, source, text)
+        labels = self._label_words(seen, advice)
         labels[text.offsets.searchsorted(batch.token_starts, "right") - 1] = TOKEN
         is_kept_whole = self._apply_rules(source, text, labels, lines)
         readings = {}
         if self.splitter:
-            readings = self.splitter.split(source, TokenArrays(text, labels), labels, is_kept_whole, self.lexicon)
-        is_joined = self._find_joins(seen, labels, is_kept_whole)
+            tokens = TokenArrays(text, labels)
+            readings = self.splitter.split(source, tokens, labels, is_kept_whole, self.lexicon, advice)
+        is_joined = self._find_joins(seen, labels, is_kept_whole, advice)
         is_joined_by_lexicon = np.zeros(len(labels), bool)
         if self.whole_words:
             cuts = TextCuts(source, text, labels, is_joined, is_kept_whole, readings)
             is_joined_by_lexicon = self.whole_words.restore(cuts)
         if not presegmented:
-            self._mark_sentences(seen, labels, lines, is_joined)
+            self._mark_sentences(seen, labels, lines, is_joined, advice)
         labels[(is_joined & (labels == TOKEN)) | is_joined_by_lexicon] = JOINED
 
         labels_by_offset = np.full(len(source) + 1, NOTHING)
@@ -152,11 +163,12 @@ class Tokeniser:
             restore_quote_marks(batch.text, text, labels_by_offset)
         return batch.stretches(labels_by_offset, readings)
 
-    def _label_words(self, text: Characters) -> Array:
+    def _label_words(self, text: Characters, advice: Advice) -> Array:
         """Return (n_items,) labels for the gaps, tokens and words of a text."""
         labels = np.where(text.kinds <= SPACE, GAP, TOKEN)
         examples = word_examples(text, self.lexicon, knows_mess=self.untidy is not None)
-        labels[examples.places] = class_logits(self.word_weights, examples).argmax(1)
+        logits = class_logits(self.word_weights, examples)
+        labels[examples.places] = advice.on_places(Choice.CUTS, examples.places, logits).argmax(1)
         return labels
 
     def _apply_rules(self, source: str, text: Characters, labels: Array, lines: TextLines | None) -> Array:
@@ -167,22 +179,26 @@ class Tokeniser:
             cut_list_markers(lines.markers, text, labels, self.untidy.splits_list_numbers)
         return is_kept_whole
 
-    def _find_joins(self, text: Characters, labels: Array, is_kept_whole: Array) -> Array:
+    def _find_joins(self, text: Characters, labels: Array, is_kept_whole: Array, advice: Advice) -> Array:
         """Return (n_items,) flags for the items that follow a space inside a word. None is beside a URL or the like."""
         is_joined = np.zeros(len(is_kept_whole), bool)
         if self.joiner:
-            places = self.joiner.joins(TokenArrays(text, labels), self.lexicon)
+            places = self.joiner.joins(TokenArrays(text, labels), self.lexicon, advice)
             before_gap = places - 2
             is_joined[places] = ~is_kept_whole[places] & ~is_kept_whole[before_gap]
         return is_joined
 
-    def _mark_sentences(self, text: Characters, labels: Array, lines: TextLines | None, is_joined: Array) -> None:
+    def _mark_sentences(
+        self, text: Characters, labels: Array, lines: TextLines | None, is_joined: Array, advice: Advice
+    ) -> None:
         """Change (n_items,) labels in place, to mark the tokens that start a sentence.
 
         None starts just after a list's marker, nor at a line end before an item that the (n_items,) `is_joined` flags.
         """
         examples, is_untidy = sentence_examples(text, labels, self.lexicon, lines)
         logits = class_logits(self.sentence_weights, examples)
+        is_tidy = ~is_untidy  # An adviser has learnt from tidy text alone.
+        logits[is_tidy] = advice.on_places(Choice.SENTENCES, examples.places[is_tidy], logits[is_tidy])
         if self.untidy and lines:
             logits[is_untidy] = class_logits(self.untidy.sentence_weights, examples.select(is_untidy))
             goes_on = lines.follows_marker | (is_joined & previous_values(text.line_ends > 0))

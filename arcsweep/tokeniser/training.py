@@ -60,7 +60,7 @@ def fit_tokeniser(sentences: Sequence[Sentence], seed: int = 0) -> Tokeniser:
         seed: The same sentences and seed give the same tokeniser.
     """
     sentences = [sentence for sentence in sentences if sentence.words]
-    folds = _cut_into_folds(sentences)
+    folds = cut_into_folds(sentences, FOLDS)
     n_slots = count_slots(len({word[FORM] for sentence in sentences for word in sentence.words}))
     lexicons = [build_lexicon([other.words for other in folds if other is not fold], n_slots) for fold in folds]
     conventions = Conventions.of(running_text(sentence for fold in folds for sentence in fold.sentences))
@@ -79,12 +79,12 @@ def fit_tokeniser(sentences: Sequence[Sentence], seed: int = 0) -> Tokeniser:
     )
 
 
-def _cut_into_folds(sentences: Sequence[Sentence]) -> list[GoldText]:
-    """Return up to `FOLDS` runs of consecutive sentences, each as running text."""
+def cut_into_folds(sentences: Sequence[Sentence], count: int) -> list[GoldText]:
+    """Return up to `count` runs of consecutive sentences, each as running text."""
     words = [word for sentence in sentences for word in sentence.words]
     has_spacing = any(NO_SPACE_AFTER in word[MISC] for word in words)
     tag_numbers = number_tags(chain((word[UPOS] for word in words), (word[XPOS] for word in words)))
-    edges = np.unique(np.linspace(0, len(sentences), FOLDS + 1).astype(int))
+    edges = np.unique(np.linspace(0, len(sentences), count + 1).astype(int))
     return [GoldText(sentences[start:end], has_spacing, tag_numbers) for start, end in pairwise(edges)]
 
 

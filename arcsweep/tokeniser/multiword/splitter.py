@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from arcsweep.files.arrays import Arrays
+from arcsweep.tokeniser.advice import Advice
 from arcsweep.tokeniser.counts import HashCounts
 from arcsweep.tokeniser.labels import NOTHING, WORD
 from arcsweep.tokeniser.multiword.affixes import Affix
@@ -34,7 +35,7 @@ class Splitter:
     counts: HashCounts
 
     def split(
-        self, source: str, tokens: TokenArrays, labels: Array, is_kept_whole: Array, lexicon: Array
+        self, source: str, tokens: TokenArrays, labels: Array, is_kept_whole: Array, lexicon: Array, advice: Advice
     ) -> dict[int, str]:
         """Cut the tokens of a text into words, in place of the cuts that the word classifier made.
 
@@ -44,6 +45,7 @@ class Splitter:
             labels: (n_items,) its labels. `WORD` is put in place wherever a token's words spell it.
             is_kept_whole: (n_items,) flags. A token that starts at such an item is never cut.
             lexicon: (n_slots, n_columns) what is known of words.
+            advice: What any encoder says of the text.
 
         Returns:
             The words that do not spell their token, parted by tabs, by the token's offset in `source`.
@@ -53,14 +55,17 @@ class Splitter:
         candidates = candidates.select(~is_kept_whole[tokens.starts[candidates.tokens]])
         if not len(candidates.tokens):
             return {}
-        return self._apply(self._choose(candidates, tokens, lexicon), source, tokens, labels)
+        return self._apply(self._choose(candidates, tokens, lexicon, advice), source, tokens, labels)
 
-    def _choose(self, candidates: CandidateReadings, tokens: TokenArrays, lexicon: Array) -> CandidateReadings:
+    def _choose(
+        self, candidates: CandidateReadings, tokens: TokenArrays, lexicon: Array, advice: Advice
+    ) -> CandidateReadings:
         """Return each token's best reading, unless that leaves it whole."""
         odds = adposition_odds(self.expectation, tokens, lexicon, candidates.tokens)
         features, is_unseen = ReadingEvidence(self.edits, tokens, candidates).features(self.counts, lexicon, odds)
         splits = self.edits.count_words(candidates) > 1
         logits = candidate_logits(self.weights, features) + UNSEEN_BONUS * (is_unseen & splits)
+        logits = advice.on_readings(self.edits, tokens, candidates, logits)
         best = best_of_each_group(logits, candidates.tokens)
         return candidates.select(best[splits[best]])
 

@@ -43,6 +43,24 @@ def fit_splitter(folds: Sequence[GoldText], lexicons: Sequence[Array], seed: int
     return Splitter(edits, fit_ranker(examples, seed), expectation, counts)
 
 
+def marked_candidates(splitter: Splitter, gold: GoldText) -> tuple[CandidateReadings, Array]:
+    """Return the readings that a splitter chooses among in a text, and (n_candidates,) flags for the right ones.
+
+    The splitter may have learnt from another treebank, so readings are compared by the words that they give.
+    """
+    edits = splitter.edits
+    candidates = open_choices(edits, gold.tokens, splitter.counts)
+    is_multiword = np.isin(candidates.tokens, list(gold.readings))
+    is_right = ~is_multiword & (edits.count_words(candidates) == 1)
+    for index in np.flatnonzero(is_multiword):
+        token, words = gold.readings[candidates.tokens[index]]
+        opening = edits.openings.items[candidates.openings[index]]
+        closing = edits.closings.items[candidates.closings[index]]
+        stem = token.removeprefix(opening.written).removesuffix(closing.written)
+        is_right[index] = opening.read + stem + closing.read == "\t".join(words)
+    return candidates, is_right
+
+
 def _learn_edits(readings: list[Reading]) -> tuple[TokenEdits, AffixNumbers]:
     """Return the affixes of all these readings, and which of them each reading has."""
     affixes = learn_affixes(readings)

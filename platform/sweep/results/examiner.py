@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from arcsweep import conllu
@@ -14,6 +15,7 @@ from platform.sweep.engine.checkpoints import Checkpoints
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Result
+from platform.sweep.results.advising import Advising
 from platform.sweep.results.manifests import manifest_of
 from platform.sweep.results.predictions import Prediction, TextPrediction
 from platform.sweep.spec.settings import Spec
@@ -86,9 +88,19 @@ class Examiner:
         )
 
     def package(self, result: Result, domain: str, tested: Winner | None) -> Package:
-        """Return the task that calibrates a trial's model on a domain, and saves it."""
+        """Return the task that calibrates a trial's model on a domain, and saves it. Only a winner gets an adviser."""
         recipe = self.recipe(result, domain, tested)
+        if tested:
+            recipe = self._advising.advised(result.job, domain, recipe)
         return Package(recipe, self.dev_gold(domain), self._fold_parses(result, domain), self.spec.folds_hold_passages)
+
+    def start_advice(self, winner: Result, domain: str) -> None:
+        """Start to find whether the encoder of a domain's winner, if it has one, should help to cut text."""
+        self._advising.start(winner.job, domain, self._narrowed(self.recipe(winner), domain))
+
+    @cached_property
+    def _advising(self) -> Advising:
+        return Advising(self.spec, self.datasets.capacity)
 
     def dev_gold(self, domain: str) -> Treebank:
         """Return a domain's dev set in the order of `parse_dev`."""
@@ -114,7 +126,8 @@ class Examiner:
         """Start parsing the raw text of a domain's test sentences, for the file `predictions/NAME.text.conllu`."""
         key = result.job.key, domain
         if key not in self._from_text:
-            job = ParseText(self._narrowed(self.recipe(result), domain), self.spec.inputs.corpus.test[domain])
+            recipe = self._advising.advised(result.job, domain, self._narrowed(self.recipe(result), domain))
+            job = ParseText(recipe, self.spec.inputs.corpus.test[domain])
             self._from_text[key] = self.datasets.capacity.submit(job)
         return TextPrediction(self._from_text[key], self.folder / PREDICTIONS / f"{name}.text.conllu")
 

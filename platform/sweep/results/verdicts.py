@@ -38,6 +38,7 @@ class Contest:
         self._tests: dict[str, dict[str, Prediction]] = {}
         for domain in choice.spec.inputs.dev:
             self._winners[domain] = choice.best(candidates, [domain]) if group else choice.winner(candidates, domain)
+            examiner.start_advice(self._winners[domain], domain)
             self._rivals[domain] = self._rivals_of(self._winners[domain], candidates, domain)
             if examiner.may_test(domain):
                 self._tests[domain] = self._start_tests(domain)

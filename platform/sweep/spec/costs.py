@@ -3,10 +3,12 @@
 The predictions depend on nothing but the spec, so a plan that is counted in them is the same on every run.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 from arcsweep.tagger.jackknife import MOST_FOLDS
+from arcsweep.tokeniser.advice import MOST_TRAINING_WORDS
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import Dataset, Subset, UntouchedDataset
 from trainables.job import TrialJob, Workload
@@ -16,6 +18,8 @@ _TOKENISER_SECONDS_A_WORD = 1.5e-4
 _FINISHING_SECONDS = 6  # Starting workers for the test, and writing the result.
 _FINISHING_SECONDS_A_DOMAIN = 3  # Registering a domain's models.
 _FINISHING_SECONDS_A_DEV_WORD = 4e-4  # Several models parse dev, and a test set of about its size.
+_ADVICE_SECONDS_A_WORD = 2.5e-3  # For each training word, with eight layers of XLM-R base. It includes choosing on dev.
+_ADVICE_TIME_SHARE = 0.1  # The most of a time budget that is kept for advisers.
 
 
 def workload_of(spec: Spec, dataset: Dataset) -> Workload:
@@ -72,8 +76,29 @@ def preparing_time(spec: Spec, datasets: Iterable[Dataset]) -> float:
     return STARTING_SECONDS + max(tokeniser, (tokeniser + tagging_seconds(spec, datasets)) / spec.settings.cores)
 
 
+def advice_words(spec: Spec) -> int:
+    """Return the most training words that a winner's adviser may learn from."""
+    budget = spec.request.time_budget
+    if not budget:
+        return MOST_TRAINING_WORDS
+    seconds = _ADVICE_TIME_SHARE * budget / _count_tokenisers(spec)
+    return min(math.ceil(seconds / _ADVICE_SECONDS_A_WORD), MOST_TRAINING_WORDS)
+
+
+def _advice_time(spec: Spec) -> float:
+    """Return the seconds that a time budget keeps for advisers. A budget of work does not count them."""
+    may_advise = any(system.capabilities.has_encoder for system in spec.systems.values())
+    if not (may_advise and spec.request.time_budget):
+        return 0
+    return _ADVICE_SECONDS_A_WORD * min(advice_words(spec) * _count_tokenisers(spec), len(spec.inputs.train.heads))
+
+
+def _count_tokenisers(spec: Spec) -> int:
+    return len(spec.inputs.corpus.members) or 1
+
+
 def finishing_time(spec: Spec) -> float:
     """Return the seconds by the clock after a sweep's last trial, in which it tests and registers its winners."""
     dev_words = sum(len(bank.heads) for bank in spec.inputs.dev.values())
     of_domains = _FINISHING_SECONDS_A_DOMAIN * len(spec.domains)
-    return _FINISHING_SECONDS + of_domains + _FINISHING_SECONDS_A_DEV_WORD * dev_words
+    return _FINISHING_SECONDS + of_domains + _FINISHING_SECONDS_A_DEV_WORD * dev_words + _advice_time(spec)

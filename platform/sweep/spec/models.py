@@ -20,6 +20,7 @@ from arcsweep.nn.stored_encoders import Encoding
 from arcsweep.parsers.ensemble.parser import EnsembleParser, member_folder
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
+from arcsweep.tokeniser.advice import Heads
 from arcsweep.treebank import Treebank
 from arcsweep.vectors import Vectors
 from platform.card import CARD_FILE
@@ -74,7 +75,9 @@ class Parent(GivenModel):
     config: dict[str, Any]
     parser_folder: Path
     vectors: Vectors
+    # Its tokeniser with no adviser, and the heads of any, which fit only its encoder as it is.
     tokeniser: Tokeniser
+    heads: Heads | None
     tagger: Tagger | None
     grammar: Grammar
     # The scripts that its encoder has the pieces of, if it has an encoder that dropped any.
@@ -103,7 +106,8 @@ class Parent(GivenModel):
             config=parser.config.model_dump(),
             parser_folder=parser_folder,
             vectors=model.vectors,
-            tokeniser=model.tokeniser,
+            tokeniser=model.tokeniser.advised_by(None),
+            heads=model.tokeniser.adviser.heads if model.tokeniser.adviser else None,
             tagger=model.tagger,
             grammar=model.grammar,
             scripts=parser.encoder.scripts if isinstance(parser, Encoding) else None,

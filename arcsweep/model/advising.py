@@ -1,0 +1,31 @@
+"""Lends a parser's encoder to its model's tokeniser."""
+
+from typing import Protocol, runtime_checkable
+
+from arcsweep.errors import InputError
+from arcsweep.family import Parser
+from arcsweep.nn.stored_encoders import StoredEncoder
+from arcsweep.parsers.ensemble.parser import EnsembleParser
+from arcsweep.tokeniser.advice import Adviser, Heads
+
+
+@runtime_checkable
+class LendsEncoder(Protocol):
+    """What a parser also provides if its encoder may help to cut text."""
+
+    @property
+    def encoder(self) -> StoredEncoder: ...
+
+
+def encoder_of(parser: Parser) -> StoredEncoder | None:
+    """Return a parser's pretrained encoder, if it lends one. An ensemble's is that of its best member."""
+    lender = parser.members[0] if isinstance(parser, EnsembleParser) else parser
+    return lender.encoder if isinstance(lender, LendsEncoder) else None
+
+
+def adviser_over(parser: Parser, heads: Heads, device: str) -> Adviser:
+    """Return the adviser whose heads read a parser's encoder, on this device."""
+    encoder = encoder_of(parser)
+    if not encoder:
+        raise InputError("the tokeniser's adviser needs an encoder, and the parser has none.")
+    return Adviser(heads, encoder, device)
