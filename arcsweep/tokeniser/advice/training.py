@@ -4,7 +4,7 @@ The heads never see the tokeniser's own logits, which on its training text are f
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -120,7 +120,7 @@ def _fit_head(vectors: Array, lesson: _Lesson, n_classes: int, seed: int) -> Hea
 
     network = _HeadNetwork(pieces.shape[1], len(mean), n_classes)
     steps = min(max(EPOCHS * len(answers) // BATCH, LEAST_STEPS), MOST_STEPS)
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [network.from_symbols], "lr": LEARNING_RATE * SYMBOL_RATE},
         {"params": [*network.from_states.parameters(), *network.to_classes.parameters()]},
     ]
