@@ -51,7 +51,7 @@ from arcsweep.tokeniser.word_features import word_examples
 
 __all__ = ["Tokeniser", "rebuild", "word_offsets"]
 
-VERSION = 3  # Raise it when training gives another tokeniser, so that cached ones are trained again.
+VERSION = 4  # Raise it when training gives another tokeniser, so that cached ones are trained again.
 END_BONUS = 0.7  # Logits in favour of ending any sentence. The classifier alone ends too few.
 SHORT_LINE_BONUS = 4.0  # Logits in favour of ending one after a short line. It is for a classifier that sees no lines.
 

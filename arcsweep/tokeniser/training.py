@@ -22,7 +22,7 @@ from arcsweep.tokeniser.counts import HashCounts
 from arcsweep.tokeniser.gold_text import GoldText, LabelledText
 from arcsweep.tokeniser.hyphens import hyphen_examples
 from arcsweep.tokeniser.joining import Joiner, after_spaces, join_examples, join_keys
-from arcsweep.tokeniser.labels import NOTHING, SENTENCE, TOKEN
+from arcsweep.tokeniser.labels import GAP, NOTHING, SENTENCE, TOKEN
 from arcsweep.tokeniser.lexicon import build_lexicon, count_slots, number_tags
 from arcsweep.tokeniser.lines import TextLines
 from arcsweep.tokeniser.mess.broken_words import broken_words
@@ -32,7 +32,8 @@ from arcsweep.tokeniser.multiword.training import fit_splitter
 from arcsweep.tokeniser.sentence_features import sentence_examples
 from arcsweep.tokeniser.sequences import Array, next_values, previous_values
 from arcsweep.tokeniser.spacing import NO_SPACE_AFTER
-from arcsweep.tokeniser.spelling import running_text
+from arcsweep.tokeniser.spelling import SPACE_PIECE, running_text
+from arcsweep.tokeniser.tokens import TokenArrays
 from arcsweep.tokeniser.untidy import UntidyModel
 from arcsweep.tokeniser.word_features import word_examples
 
@@ -181,15 +182,31 @@ def _fit_joiner(folds: Sequence[GoldText], lexicons: Sequence[Array], seed: int)
     """Train the joiner, or return None if no word holds a space."""
     if not any(fold.is_joined.any() for fold in folds):
         return None
+    spaced_folds = [_with_endings_apart(fold) for fold in folds]
+    fold_tokens = [TokenArrays(spaced.text, spaced.labels) for spaced in spaced_folds]
     keys = []
-    for fold in folds:
-        is_token_joined = fold.is_joined[fold.tokens.starts]
-        keys.append(join_keys(fold.tokens, is_token_joined, after_spaces(fold.tokens)).ravel())
+    for spaced, tokens in zip(spaced_folds, fold_tokens, strict=True):
+        keys.append(join_keys(tokens, spaced.is_joined[tokens.starts], after_spaces(tokens)).ravel())
     counts = HashCounts.of(keys)
     texts = []
     answers = []
-    for fold, other_counts, lexicon in zip(folds, counts.without_each(keys), lexicons, strict=True):
-        examples = join_examples(fold.tokens, other_counts, lexicon)
+    for spaced, tokens, other_counts, lexicon in zip(
+        spaced_folds, fold_tokens, counts.without_each(keys), lexicons, strict=True
+    ):
+        examples = join_examples(tokens, other_counts, lexicon)
         texts.append(examples)
-        answers.append(fold.is_joined[examples.places])
+        answers.append(spaced.is_joined[examples.places])
     return Joiner(fit_classifier(texts, answers, n_classes=2, seed=seed), counts)
+
+
+def _with_endings_apart(fold: GoldText) -> LabelledText:
+    """Return a fold's text with a space before the last token of each sentence.
+
+    Otherwise the only stops that follow a space may be those inside words, and the joiner would join every such stop.
+    """
+    sentences = []
+    for sentence in fold.sentences:
+        *before, last = sentence.pieces
+        touches = last.label == TOKEN and before[-1].label != GAP
+        sentences.append(sentence._replace(pieces=[*before, SPACE_PIECE, last]) if touches else sentence)
+    return LabelledText(running_text(sentences))

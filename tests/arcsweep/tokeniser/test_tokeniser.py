@@ -17,7 +17,7 @@ from udtools import udeval
 import arcsweep.tokeniser
 from arcsweep import conllu
 from arcsweep.annotation.blocks import read_blocks
-from arcsweep.annotation.sentence import MISC
+from arcsweep.annotation.sentence import FORM, MISC
 from arcsweep.files.arrays import save_arrays
 from arcsweep.tokeniser import Tokeniser, rebuild, windows, word_offsets
 from arcsweep.tokeniser.sentences import MAX_SENTENCE_WORDS
@@ -291,3 +291,11 @@ def test_french_des_is_read_from_its_sentence(data_folder):
         "Le médecin a prescrit des comprimés .",
         "La couleur de les comprimés a changé .",
     ]
+
+
+def test_a_final_stop_is_not_joined_though_stops_inside_words_follow_spaces():
+    sentences = [annotated(f"Ta mua {number}_._000 con ca{number}+.") for number in range(60)]
+    for sentence in sentences:
+        sentence.words[2][FORM] = sentence.words[2][FORM].replace("_", " ")
+    (sentence,) = fit_tokeniser(sentences).segment(["Ta mua 75 . 000 con tom ."])
+    assert sentence.forms == ["Ta", "mua", "75 . 000", "con", "tom", "."]
