@@ -1,26 +1,16 @@
 """Lends a parser's encoder to its model's tokeniser."""
 
-from typing import Protocol, runtime_checkable
-
 from arcsweep.errors import InputError
 from arcsweep.family import Parser
-from arcsweep.nn.stored_encoders import StoredEncoder
+from arcsweep.nn.stored_encoders import Encoding, StoredEncoder
 from arcsweep.parsers.ensemble.parser import EnsembleParser
 from arcsweep.tokeniser.advice import Adviser, Heads
 
 
-@runtime_checkable
-class LendsEncoder(Protocol):
-    """What a parser also provides if its encoder may help to cut text."""
-
-    @property
-    def encoder(self) -> StoredEncoder: ...
-
-
 def encoder_of(parser: Parser) -> StoredEncoder | None:
-    """Return a parser's pretrained encoder, if it lends one. An ensemble's is that of its best member."""
+    """Return a parser's pretrained encoder, if it has one. An ensemble's is that of its best member."""
     lender = parser.members[0] if isinstance(parser, EnsembleParser) else parser
-    return lender.encoder if isinstance(lender, LendsEncoder) else None
+    return lender.encoder if isinstance(lender, Encoding) else None
 
 
 def adviser_over(parser: Parser, heads: Heads, device: str) -> Adviser:
