@@ -67,6 +67,9 @@ class SimulatedMachine:
     def speed_up(self, job: TrialJob) -> float:
         return 1
 
+    def start_up(self, job: TrialJob) -> float:
+        return 0
+
     def run(self, steps: Steps, halts_at: float = float("inf")) -> None:
         """Run all the steps. Jobs that would end after `halts_at` are given up then."""
         queue = Queue(steps, is_wanted=lambda job: job.id not in self.journal.results)

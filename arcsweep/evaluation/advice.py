@@ -13,7 +13,7 @@ from arcsweep.nn.pieces import PieceBatch
 from arcsweep.nn.stored_encoders import StoredEncoder
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.advice import Adviser, Heads
-from arcsweep.tokeniser.advice.questions import Choice
+from arcsweep.tokeniser.advice.questions import CutChoice
 from arcsweep.tokeniser.advice.training import fit_heads
 from arcsweep.tokeniser.training import fit_tokeniser
 from arcsweep.treebank import Floats
@@ -69,14 +69,14 @@ def _fit_and_choose(
     passages = [dev[start:end] for start, end in pairwise(edges)]
     remembering = _RememberingEncoder(encoder)
 
-    def with_shares(shares: dict[Choice, float]) -> Heads:
+    def with_shares(shares: dict[CutChoice, float]) -> Heads:
         return Heads({choice: heads[choice] for choice in shares}, shares)
 
-    def scores_with(shares: dict[Choice, float]) -> Floats:
+    def scores_with(shares: dict[CutChoice, float]) -> Floats:
         advised = tokeniser.advised_by(Adviser(with_shares(shares), remembering))
         return np.array([segmentation_score(advised, passage) for passage in passages])
 
-    kept: dict[Choice, float] = {}
+    kept: dict[CutChoice, float] = {}
     for choice in heads:
         before = scores_with(kept)
         gains = {share: scores_with(kept | {choice: share}) - before for share in SHARES}
@@ -86,13 +86,13 @@ def _fit_and_choose(
     return with_shares(kept) if kept else None
 
 
-def _choices_with_room(tokeniser: Tokeniser, dev: Sequence[Sentence]) -> list[Choice]:
+def _choices_with_room(tokeniser: Tokeniser, dev: Sequence[Sentence]) -> list[CutChoice]:
     """Return the choices for which a head would gain enough if it mended half of the tokeniser's errors."""
     f1 = segmentation_f1(tokeniser, dev)
     if not f1:
         return []
-    losses = dict.fromkeys(Choice, 100 - f1["Words"])
-    losses[Choice.SENTENCES] = SENTENCE_WORTH * (100 - f1["Sentences"])
+    losses = dict.fromkeys(CutChoice, 100 - f1["Words"])
+    losses[CutChoice.SENTENCES] = SENTENCE_WORTH * (100 - f1["Sentences"])
     return [choice for choice, loss in losses.items() if loss / 2 >= LEAST_GAIN]
 
 

@@ -20,8 +20,8 @@ import numpy as np
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.files.arrays import load_arrays, save_arrays
 from arcsweep.forking import between_forks
-from arcsweep.tokeniser.advice import Advice, Adviser
-from arcsweep.tokeniser.advice.questions import Choice
+from arcsweep.tokeniser.advice import Adviser, TextAdvice
+from arcsweep.tokeniser.advice.questions import CutChoice
 from arcsweep.tokeniser.casing import hide_idle_case
 from arcsweep.tokeniser.characters import EDGE_BREAKS, PARAGRAPH, SPACE, Characters
 from arcsweep.tokeniser.classifier import class_logits, no_weights
@@ -140,7 +140,7 @@ class Tokeniser:
             text = lines.text
             seen = hide_idle_case(text)
 
-        advice = Advice(self.adviser, source, text)
+        advice = TextAdvice(self.adviser, source, text)
         labels = self._label_words(seen, advice)
         labels[text.offsets.searchsorted(batch.token_starts, "right") - 1] = TOKEN
         is_kept_whole = self._apply_rules(source, text, labels, lines)
@@ -163,12 +163,12 @@ class Tokeniser:
             restore_quote_marks(batch.text, text, labels_by_offset)
         return batch.stretches(labels_by_offset, readings)
 
-    def _label_words(self, text: Characters, advice: Advice) -> Array:
+    def _label_words(self, text: Characters, advice: TextAdvice) -> Array:
         """Return (n_items,) labels for the gaps, tokens and words of a text."""
         labels = np.where(text.kinds <= SPACE, GAP, TOKEN)
         examples = word_examples(text, self.lexicon, knows_mess=self.untidy is not None)
         logits = class_logits(self.word_weights, examples)
-        labels[examples.places] = advice.on_places(Choice.CUTS, examples.places, logits).argmax(1)
+        labels[examples.places] = advice.on_places(CutChoice.CUTS, examples.places, logits).argmax(1)
         return labels
 
     def _apply_rules(self, source: str, text: Characters, labels: Array, lines: TextLines | None) -> Array:
@@ -179,7 +179,7 @@ class Tokeniser:
             cut_list_markers(lines.markers, text, labels, self.untidy.splits_list_numbers)
         return is_kept_whole
 
-    def _find_joins(self, text: Characters, labels: Array, is_kept_whole: Array, advice: Advice) -> Array:
+    def _find_joins(self, text: Characters, labels: Array, is_kept_whole: Array, advice: TextAdvice) -> Array:
         """Return (n_items,) flags for the items that follow a space inside a word. None is beside a URL or the like."""
         is_joined = np.zeros(len(is_kept_whole), bool)
         if self.joiner:
@@ -189,7 +189,7 @@ class Tokeniser:
         return is_joined
 
     def _mark_sentences(
-        self, text: Characters, labels: Array, lines: TextLines | None, is_joined: Array, advice: Advice
+        self, text: Characters, labels: Array, lines: TextLines | None, is_joined: Array, advice: TextAdvice
     ) -> None:
         """Change (n_items,) labels in place, to mark the tokens that start a sentence.
 
@@ -198,7 +198,7 @@ class Tokeniser:
         examples, is_untidy = sentence_examples(text, labels, self.lexicon, lines)
         logits = class_logits(self.sentence_weights, examples)
         is_tidy = ~is_untidy  # An adviser has learnt from tidy text alone.
-        logits[is_tidy] = advice.on_places(Choice.SENTENCES, examples.places[is_tidy], logits[is_tidy])
+        logits[is_tidy] = advice.on_places(CutChoice.SENTENCES, examples.places[is_tidy], logits[is_tidy])
         if self.untidy and lines:
             logits[is_untidy] = class_logits(self.untidy.sentence_weights, examples.select(is_untidy))
             goes_on = lines.follows_marker | (is_joined & previous_values(text.line_ends > 0))

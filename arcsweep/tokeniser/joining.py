@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from arcsweep.files.arrays import Arrays
-from arcsweep.tokeniser.advice import Advice
-from arcsweep.tokeniser.advice.questions import Choice
+from arcsweep.tokeniser.advice import TextAdvice
+from arcsweep.tokeniser.advice.questions import CutChoice
 from arcsweep.tokeniser.characters import PARAGRAPH, SPACE
 from arcsweep.tokeniser.classifier import BoundaryExamples, class_logits
 from arcsweep.tokeniser.counts import HashCounts, grade_count, grade_share
@@ -42,11 +42,11 @@ class Joiner:
     weights: Array
     counts: HashCounts
 
-    def joins(self, tokens: TokenArrays, lexicon: Array, advice: Advice) -> Array:
+    def joins(self, tokens: TokenArrays, lexicon: Array, advice: TextAdvice) -> Array:
         """Return the (n_joins,) items that follow a space and go on with the word before it."""
         examples = join_examples(tokens, self.counts, lexicon)
         logits = class_logits(self.weights, examples)
-        is_joined = advice.on_places(Choice.JOINS, examples.places, logits).argmax(1) > 0
+        is_joined = advice.on_places(CutChoice.JOINS, examples.places, logits).argmax(1) > 0
         places: Array = examples.places[is_joined]
         return places
 

@@ -1,6 +1,7 @@
 # What --borrow does. The keys are the fields of `BorrowingSection`, in ../borrowing.py.
 borrow:
-  most_sentences: 2000
+  # With 1,400 Vietnamese sentences, a starting model gained only 0.3 LAS.
+  most_sentences: 1000
   # Large UD treebanks that allow commercial use. If this machine has none that suits, the first that does is downloaded.
   lenders:
     English-EWT: CC BY-SA 4.0
@@ -23,4 +24,4 @@ borrow:
   on_gpu:
     start: {<<: *start, tuning: full, encoder_learning_rate: 1e-4, epochs: 1, min_steps: 0}
     tunings:
-      - {tuning: full, learning_rate: 6e-4, encoder_learning_rate: 3e-5, epochs: 12}
+      - {tuning: full, learning_rate: 6e-4, encoder_learning_rate: 3e-5, epochs: 12, min_steps: 600}

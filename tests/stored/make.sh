@@ -37,7 +37,7 @@ print("biaffine:", json.dumps(conftest.write_encoder(pathlib.Path("encoder"))))'
 rev text.txt >raw.txt
 options=(--corpus sample --domain email --search grid --space space.yaml)
 echo "{train: inflected.txt, language: en, domains: {email: {dev: held-out.txt, test: held-out.txt}}}" >inflected.yaml
-inflected=(--corpus inflected.yaml "${options[@]:2}")
+inflected=(--corpus inflected.yaml --vectors none "${options[@]:2}")
 python -m platform.sweep "${inflected[@]}" --task biaffine --corpus-name encoded --name encoded
 keep champion biaffine
 printf '%s\tlisted\tNOUN\nC++\n' "$(cut -d ' ' -f 2 text.txt)" >lexicon.tsv
@@ -51,7 +51,7 @@ python -m platform.sweep "${inflected[@]}" --task transition --trials 1 --from t
     --corpus-name tuned --name tuned
 keep champion tuned
 echo "compact: {word_dim: 16, lstm: [12, 16, 20], layers: 1, arc_dim: 16, label_dim: 16, epochs: 2}" >three.yaml
-python -m platform.sweep --corpus inflected.yaml --space three.yaml --task compact --folds 2 --time-budget 10m \
+python -m platform.sweep --corpus inflected.yaml --vectors none --space three.yaml --task compact --folds 2 --time-budget 10m \
     --corpus-name timed --name timed
 keep champion timed
 rm -r home/cache encoder

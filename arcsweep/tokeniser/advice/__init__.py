@@ -14,7 +14,7 @@ import numpy as np
 from arcsweep.files.arrays import load_arrays, save_arrays
 from arcsweep.files.integrity import check_fit
 from arcsweep.nn.stored_encoders import StoredEncoder
-from arcsweep.tokeniser.advice.questions import Choice, Questions, about_places, about_readings
+from arcsweep.tokeniser.advice.questions import CutChoice, Questions, about_places, about_readings
 from arcsweep.tokeniser.advice.states import PieceStates
 from arcsweep.tokeniser.characters import Characters
 from arcsweep.tokeniser.multiword.edits import CandidateReadings, TokenEdits
@@ -66,8 +66,8 @@ class Heads:
         shares: The share of each such choice's logits that is its head's. The rest is the tokeniser's own.
     """
 
-    by_choice: dict[Choice, Head]
-    shares: dict[Choice, float]
+    by_choice: dict[CutChoice, Head]
+    shares: dict[CutChoice, float]
 
     def save(self, path: Path) -> None:
         """Write them as one safetensors file."""
@@ -80,7 +80,7 @@ class Heads:
     def load(cls, path: Path) -> Self:
         """Read the file that `save` wrote."""
         arrays, facts = load_arrays(path)
-        shares = {Choice(choice): share for choice, share in facts["shares"].items()}
+        shares = {CutChoice(choice): share for choice, share in facts["shares"].items()}
         return cls({choice: Head(*(arrays[f"{choice}.{name}"] for name in _HEAD_ARRAYS)) for choice in shares}, shares)
 
 
@@ -97,7 +97,7 @@ class Adviser:
             check_fit("the tokeniser's adviser", head.from_states.shape[1], "the encoder", self.encoder.width)
 
 
-class Advice:
+class TextAdvice:
     """What an adviser says of one text. The encoder reads the text only once a head is asked something.
 
     With no adviser, or no head for a choice, each method returns the logits that it is given.
@@ -109,7 +109,7 @@ class Advice:
         self._source = source
         self._text = text
 
-    def on_places(self, choice: Choice, places: Array, logits: Array) -> Array:
+    def on_places(self, choice: CutChoice, places: Array, logits: Array) -> Array:
         """Return the (n_places, n_classes) logits of a choice before some items, with the head's mixed in."""
         if choice not in self._heads.shares or not len(places):
             return logits
@@ -120,13 +120,13 @@ class Advice:
         self, edits: TokenEdits, tokens: TokenArrays, candidates: CandidateReadings, logits: Array
     ) -> Array:
         """Return the (n_candidates,) logits of some ways to read tokens, with the head's mixed in."""
-        if Choice.READINGS not in self._heads.shares:
+        if CutChoice.READINGS not in self._heads.shares:
             return logits
         questions = about_readings(self._states, edits, tokens, candidates)
-        wrong, right = self._heads.by_choice[Choice.READINGS].logits(self._states, questions).T
-        return self._mixed(Choice.READINGS, logits, right - wrong)
+        wrong, right = self._heads.by_choice[CutChoice.READINGS].logits(self._states, questions).T
+        return self._mixed(CutChoice.READINGS, logits, right - wrong)
 
-    def _mixed(self, choice: Choice, own: Array, advised: Array) -> Array:
+    def _mixed(self, choice: CutChoice, own: Array, advised: Array) -> Array:
         share = self._heads.shares[choice]
         return (1 - share) * own + share * advised
 

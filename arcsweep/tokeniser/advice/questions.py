@@ -20,7 +20,7 @@ PLACE_TEMPLATES = "code-2 code-1 code0 code1 before0,after0 piece0,before0"
 READING_TEMPLATES = "opening0 closing0 opening0,closing0"
 
 
-class Choice(StrEnum):
+class CutChoice(StrEnum):
     """The choices of a tokeniser that an encoder can advise on, in the order in which they are made."""
 
     CUTS = "cuts"  # Between two visible characters: `NOTHING`, `WORD` or `TOKEN`.
@@ -30,7 +30,7 @@ class Choice(StrEnum):
 
     @property
     def n_classes(self) -> int:
-        return 3 if self == Choice.CUTS else 2
+        return 3 if self == CutChoice.CUTS else 2
 
 
 class Questions(NamedTuple):

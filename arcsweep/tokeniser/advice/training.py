@@ -12,10 +12,12 @@ from torch import Tensor, nn
 
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.nn.dropout import Dropout
+from arcsweep.nn.loop import TrainingLoop, TrainingStep
+from arcsweep.nn.schedules import linear_decay
 from arcsweep.nn.stored_encoders import StoredEncoder
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.advice import Head
-from arcsweep.tokeniser.advice.questions import Choice, Questions, about_places, about_readings
+from arcsweep.tokeniser.advice.questions import CutChoice, Questions, about_places, about_readings
 from arcsweep.tokeniser.advice.states import PieceStates
 from arcsweep.tokeniser.characters import PARAGRAPH, SPACE
 from arcsweep.tokeniser.gold_text import GoldText
@@ -37,7 +39,7 @@ WEIGHT_DECAY = 0.1
 DROPOUT = 0.3
 
 
-class _Lesson(NamedTuple):
+class _Answered(NamedTuple):
     questions: Questions
     answers: Array  # (n_questions,) the right classes.
 
@@ -46,36 +48,38 @@ def fit_heads(
     tokeniser: Tokeniser,
     encoder: StoredEncoder,
     sentences: Sequence[Sentence],
-    choices: Sequence[Choice],
+    choices: Sequence[CutChoice],
     seed: int = 0,
-) -> dict[Choice, Head]:
+) -> dict[CutChoice, Head]:
     """Fit a head for each of some choices, but for those that the tokeniser or the text never has to make."""
     if not choices:
         return {}
     (gold,) = cut_into_folds([sentence for sentence in sentences if sentence.words], 1)
     states = PieceStates.read(encoder, gold.source, gold.text)
     return {
-        choice: _fit_head(states.vectors, lesson, choice.n_classes, seed)
-        for choice, lesson in _lessons(tokeniser, gold, states)
-        if choice in choices and len(np.unique(lesson.answers)) > 1
+        choice: _fit_head(states.vectors, answered, choice.n_classes, seed)
+        for choice, answered in _answered_questions(tokeniser, gold, states)
+        if choice in choices and len(np.unique(answered.answers)) > 1
     }
 
 
-def _lessons(tokeniser: Tokeniser, gold: GoldText, states: PieceStates) -> Iterator[tuple[Choice, _Lesson]]:
+def _answered_questions(
+    tokeniser: Tokeniser, gold: GoldText, states: PieceStates
+) -> Iterator[tuple[CutChoice, _Answered]]:
     text = gold.text
     is_visible = text.kinds > SPACE
     inner = np.flatnonzero(is_visible & previous_values(is_visible))
-    yield Choice.CUTS, _Lesson(about_places(states, text, inner), np.minimum(gold.labels[inner], TOKEN))
+    yield CutChoice.CUTS, _Answered(about_places(states, text, inner), np.minimum(gold.labels[inner], TOKEN))
     if tokeniser.splitter:
         candidates, is_right = marked_candidates(tokeniser.splitter, gold)
         questions = about_readings(states, tokeniser.splitter.edits, gold.tokens, candidates)
-        yield Choice.READINGS, _Lesson(questions, is_right)
+        yield CutChoice.READINGS, _Answered(questions, is_right)
     if tokeniser.joiner:
         spaced = gold.tokens.starts[after_spaces(gold.tokens)]
-        yield Choice.JOINS, _Lesson(about_places(states, text, spaced), gold.is_joined[spaced])
+        yield CutChoice.JOINS, _Answered(about_places(states, text, spaced), gold.is_joined[spaced])
     starts = gold.tokens.starts
     starts = starts[is_visible[starts] & (text.kinds[starts - 1] != PARAGRAPH)]
-    yield Choice.SENTENCES, _Lesson(about_places(states, text, starts), gold.labels[starts] == SENTENCE)
+    yield CutChoice.SENTENCES, _Answered(about_places(states, text, starts), gold.labels[starts] == SENTENCE)
 
 
 class _HeadNetwork(nn.Module):
@@ -108,27 +112,38 @@ class _HeadNetwork(nn.Module):
         )
 
 
-def _fit_head(vectors: Array, lesson: _Lesson, n_classes: int, seed: int) -> Head:
+class _HeadTask:
+    """The random batches and the loss of a head, as one epoch. `states` is (n_pieces, width), and standardised."""
+
+    def __init__(self, states: Array, answered: _Answered, n_classes: int) -> None:
+        self._states = torch.from_numpy(states)
+        self._pieces = torch.from_numpy(answered.questions.pieces.T.copy())
+        self._rows = torch.from_numpy((answered.questions.symbols.T % SYMBOL_ROWS).astype(np.int64))
+        self._answers = torch.from_numpy(answered.answers.astype(np.int64))
+        self.network = _HeadNetwork(self._pieces.shape[1], states.shape[1], n_classes)
+
+    def steps(self, epoch: int, rng: np.random.Generator) -> Iterator[TrainingStep[Tensor]]:
+        count = min(max(EPOCHS * len(self._answers) // BATCH, LEAST_STEPS), MOST_STEPS)
+        for number, batch in enumerate(torch.randint(len(self._answers), (count, BATCH))):
+            yield TrainingStep([batch], progress=number / count, examples=BATCH, loss_divisor=BATCH)
+
+    def loss(self, batch: Tensor) -> Tensor:
+        logits = self.network(self._states[self._pieces[batch]], self._rows[batch])
+        return nn.functional.cross_entropy(logits, self._answers[batch], reduction="sum")
+
+
+def _fit_head(vectors: Array, answered: _Answered, n_classes: int, seed: int) -> Head:
     """Fit a head by AdamW, given the (n_pieces, width) states of the text."""
     torch.manual_seed(seed)
     mean = vectors.mean(0)
     scale = vectors.std(0) + np.float32(1e-3)
-    states = torch.from_numpy((vectors - mean) / scale)
-    pieces = torch.from_numpy(lesson.questions.pieces.T.copy())
-    rows = torch.from_numpy((lesson.questions.symbols.T % SYMBOL_ROWS).astype(np.int64))
-    answers = torch.from_numpy(lesson.answers.astype(np.int64))
-
-    network = _HeadNetwork(pieces.shape[1], len(mean), n_classes)
-    steps = min(max(EPOCHS * len(answers) // BATCH, LEAST_STEPS), MOST_STEPS)
+    task = _HeadTask((vectors - mean) / scale, answered, n_classes)
+    network = task.network
     groups: list[dict[str, Any]] = [
-        {"params": [network.from_symbols], "lr": LEARNING_RATE * SYMBOL_RATE},
+        {"params": [network.from_symbols], "scale": SYMBOL_RATE},
         {"params": [*network.from_states.parameters(), *network.to_classes.parameters()]},
     ]
     optimiser = torch.optim.AdamW(groups, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
-    for batch in torch.randint(len(answers), (steps, BATCH)):
-        optimiser.zero_grad()
-        nn.functional.cross_entropy(network(states[pieces[batch]], rows[batch]), answers[batch]).backward()
-        optimiser.step()
-        schedule.step()
+    loop = TrainingLoop(network, [optimiser], linear_decay, epochs=1, seed=seed, resumable=False, allows_bfloat16=False)
+    next(loop.run(task))
     return network.as_head(mean, scale)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from arcsweep.files.arrays import Arrays
-from arcsweep.tokeniser.advice import Advice
+from arcsweep.tokeniser.advice import TextAdvice
 from arcsweep.tokeniser.counts import HashCounts
 from arcsweep.tokeniser.labels import NOTHING, WORD
 from arcsweep.tokeniser.multiword.affixes import Affix
@@ -35,7 +35,7 @@ class Splitter:
     counts: HashCounts
 
     def split(
-        self, source: str, tokens: TokenArrays, labels: Array, is_kept_whole: Array, lexicon: Array, advice: Advice
+        self, source: str, tokens: TokenArrays, labels: Array, is_kept_whole: Array, lexicon: Array, advice: TextAdvice
     ) -> dict[int, str]:
         """Cut the tokens of a text into words, in place of the cuts that the word classifier made.
 
@@ -58,7 +58,7 @@ class Splitter:
         return self._apply(self._choose(candidates, tokens, lexicon, advice), source, tokens, labels)
 
     def _choose(
-        self, candidates: CandidateReadings, tokens: TokenArrays, lexicon: Array, advice: Advice
+        self, candidates: CandidateReadings, tokens: TokenArrays, lexicon: Array, advice: TextAdvice
     ) -> CandidateReadings:
         """Return each token's best reading, unless that leaves it whole."""
         odds = adposition_odds(self.expectation, tokens, lexicon, candidates.tokens)

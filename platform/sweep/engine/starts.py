@@ -64,7 +64,7 @@ class StartMaker:
             "%s the starting model, from %s words of %s. Later sweeps of this home will find it in %s.",
             "Going on with" if state else "Making",
             f"{len(trees.heads):,}",
-            " and ".join(recipe.lenders),
+            recipe.sources,
             start.folder,
         )
         encoder = self.datasets.encoder_files(recipe.config["encoder"])

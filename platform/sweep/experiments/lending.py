@@ -13,7 +13,7 @@ from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.spec.starts import StartingModel
 
 # If the model is still not made after this share of a time budget, the sweep goes on without it.
-LATEST_SHARE_OF_BUDGET = 0.7
+LATEST_SHARE_OF_BUDGET = 0.4
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Pause, Steps, Wait
 from trainables.job import TrialJob
 
-GPU_SPEED_UP = 8  # How much faster a fit on a GPU is taken to be, until one has been timed.
+GPU_SPEED_UP = 8  # How much faster an encoder is on a GPU than on a core, at the least.
 GRACE_SHARE = 0.025  # Trials are given up when their round is over by this share of the whole budget.
 _START_UP_MATTERS = 60  # A worker's first fit also imports and compiles, so one of fewer seconds tells little.
 
@@ -93,6 +93,10 @@ class Clock(ABC):
         """Return how many of this clock's seconds such a job takes for each that is predicted."""
         return 1
 
+    def start_up(self, job: TrialJob) -> float:
+        """Return the seconds that such a job takes beyond its predicted ones, however short it is."""
+        return 0
+
     def is_late(self) -> bool:
         """Return whether no further job would be admitted in this round."""
         return self.is_stopped()
@@ -113,7 +117,7 @@ class Clock(ABC):
     def seconds(self, job: TrialJob, began: float = 0) -> float:
         """Return the predicted time of one of a job's fits, if this share of its schedule is done already."""
         part = self._costs.parts_of(job)[0]
-        return (job.until - began) * self._costs.seconds_of(part) * self.pace(part)
+        return self.start_up(part) + (job.until - began) * self._costs.seconds_of(part) * self.pace(part)
 
     def longest_fit(self, job: TrialJob) -> float:
         """Return the most seconds that a fit of such a job could have in what is left of the round."""
@@ -208,6 +212,9 @@ class Machine(Protocol):
     def speed_up(self, job: TrialJob) -> float:
         """Return how many times as fast as on the reference core a job is expected to be, by the hardware it gets."""
 
+    def start_up(self, job: TrialJob) -> float:
+        """Return the seconds of a job that this hardware does not shorten."""
+
 
 class WallClock(Clock):
     """The real time. It corrects its predictions by how long the jobs so far have taken."""
@@ -259,6 +266,9 @@ class WallClock(Clock):
         cautious_pace = max(self._of_all_on_cpu.pace(), 1)
         return cautious_pace / self._machine.speed_up(job)
 
+    def start_up(self, job: TrialJob) -> float:
+        return self._machine.start_up(job)
+
     def is_late(self) -> bool:
         return self.is_stopped() or self.now >= self.deadline
 
@@ -288,7 +298,8 @@ class WallClock(Clock):
         self._warm_workers.add(worker)
         if result.error or predicted <= 0 or is_mostly_start_up:
             return
-        self._timings.setdefault(_kind(result.job), _Timings()).add(predicted, result.seconds)
+        seconds = max(result.seconds - self.start_up(result.job), result.seconds / 2)  # A warm worker starts sooner.
+        self._timings.setdefault(_kind(result.job), _Timings()).add(predicted, seconds)
         if not result.gpu:
             self._of_all_on_cpu.add(predicted, result.seconds)
 
@@ -312,5 +323,8 @@ class _Timings:
 
 
 def _kind(job: TrialJob) -> object:
-    """Return what a job shares with those whose predictions are wrong by about the same factor."""
-    return job.stage, job.system, job.dataset.encoder
+    """Return what a job shares with those whose predictions are wrong by about the same factor.
+
+    A frozen encoder's fit is brief and gains little from a GPU, so it says nothing of one that is tuned.
+    """
+    return job.stage, job.system, job.dataset.encoder, job.config.get("tuning")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # It imports Ray.
 
 MOST_RESERVED = 0.12  # No experiment of a known cost has more than this share of the time kept for it.
 LEAST_WORK = 60  # However dear its other parts, a plan that is counted in work gives its trials so many seconds.
+SMALL_NETWORK_SPEED_UP = 2  # How much faster a fit with no encoder is taken to be on a GPU, until one has been timed.
+ENCODER_START_UP = 40  # The seconds in which a fit on a GPU loads, exports and packs its encoder, on the CPU.
 _CORES_SECONDS = 2  # How often the cluster's size is looked up.
 
 
@@ -63,15 +65,23 @@ class RealMachine:
         return self._present_size()[1]
 
     def speed_up(self, job: TrialJob) -> float:
-        usual = GPU_SPEED_UP if self.capacity.gpus_for(job) else 1
-        has_encoder = isinstance(job, FitParser) and capabilities(job.family).has_encoder
-        return max(usual, self.encoder_speed_up) if has_encoder else usual
+        has_gpu = self.capacity.gpus_for(job) > 0
+        if _trains_encoder(job):
+            return max(GPU_SPEED_UP if has_gpu else 1, self.encoder_speed_up)
+        return SMALL_NETWORK_SPEED_UP if has_gpu else 1
+
+    def start_up(self, job: TrialJob) -> float:
+        return ENCODER_START_UP if self.capacity.gpus_for(job) and _trains_encoder(job) else 0
 
     def _present_size(self) -> tuple[int, int]:
         if time.monotonic() > self._size_known_until:
             self._size = connection.cores(), self.capacity.slots()
             self._size_known_until = time.monotonic() + _CORES_SECONDS
         return self._size
+
+
+def _trains_encoder(job: TrialJob) -> bool:
+    return isinstance(job, FitParser) and capabilities(job.family).has_encoder
 
 
 def wall_clock(spec: Spec, journal: Journal, capacity: "Capacity", is_stopped: Callable[[], bool]) -> WallClock:

@@ -18,7 +18,7 @@ from arcsweep.treebank import Treebank
 from platform.store.home import Home
 
 # A starting model is not made if that is predicted to take more than this share of a time budget.
-MOST_SHARE_OF_BUDGET = 0.5
+MOST_SHARE_OF_BUDGET = 0.3
 _RECIPE_FILE = "recipe.json"
 
 
@@ -46,6 +46,11 @@ class StartRecipe(Config):
     has_gpu: bool
     # The predicted seconds by the clock in which it is made.
     seconds: float
+
+    @property
+    def sources(self) -> str:
+        """The treebanks that it learns from, for a message."""
+        return " and ".join(self.lenders)
 
     def fits_in(self, budget_seconds: float) -> bool:
         """Return whether making the model leaves enough of a time budget."""
@@ -88,7 +93,7 @@ class StartingModel:
         recipe = self.recipe
         trees = lent_trees([read_treebank(name, self.store) for name in recipe.lenders], recipe.most_words)
         if trees_hash(trees) != recipe.data:
-            raise InputError(f"the trees of {' and '.join(recipe.lenders)} changed since the sweep began.")
+            raise InputError(f"the trees of {recipe.sources} changed since the sweep began.")
         return trees
 
     def keep(self, parser_files: Arrays, trees: Treebank) -> None:

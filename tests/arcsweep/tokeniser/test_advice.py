@@ -19,7 +19,7 @@ from arcsweep.nn.pieces import PieceVocabulary
 from arcsweep.parsers.ensemble.parser import EnsembleParser
 from arcsweep.tokeniser import rebuild
 from arcsweep.tokeniser.advice import Adviser, Head, Heads, training
-from arcsweep.tokeniser.advice.questions import Choice
+from arcsweep.tokeniser.advice.questions import CutChoice
 from arcsweep.tokeniser.advice.states import _batches
 from arcsweep.tokeniser.training import fit_tokeniser
 from tests.arcsweep.tokeniser.sketches import annotated, cut
@@ -96,7 +96,7 @@ def advised(plain):
 def test_an_encoder_mends_what_the_tokeniser_cannot_know(plain, advised):
     before = segmentation_f1(plain, TEST)
     after = segmentation_f1(advised, TEST)
-    assert {Choice.READINGS, Choice.JOINS, Choice.SENTENCES} <= set(advised.adviser.heads.shares)
+    assert {CutChoice.READINGS, CutChoice.JOINS, CutChoice.SENTENCES} <= set(advised.adviser.heads.shares)
     assert before["Words"] < 70
     assert before["Sentences"] < 50
     assert after["Words"] > 95
@@ -104,8 +104,8 @@ def test_an_encoder_mends_what_the_tokeniser_cannot_know(plain, advised):
 
 
 def test_with_no_dev_some_training_text_is_held_out(plain, monkeypatch):
-    monkeypatch.setattr(advice, "_choices_with_room", lambda *_: [Choice.JOINS])
-    assert list(learn_advice(plain, KnowingEncoder(), TRAIN, [], most_words=10_000).shares) == [Choice.JOINS]
+    monkeypatch.setattr(advice, "_choices_with_room", lambda *_: [CutChoice.JOINS])
+    assert list(learn_advice(plain, KnowingEncoder(), TRAIN, [], most_words=10_000).shares) == [CutChoice.JOINS]
 
 
 def test_an_encoder_that_knows_nothing_is_not_heard(plain):
@@ -171,7 +171,7 @@ def model(exported):
     from_states = rng.normal(size=(2, model.parser.encoder.width, 1)).astype(np.float32)
     zeros = np.zeros((1, 1), np.float32)
     head = Head(from_states, zeros, zeros[0], np.array([[0, 1e3]], np.float32), np.array([9, 0], np.float32))
-    heads = Heads({Choice.SENTENCES: head}, {Choice.SENTENCES: 0.9})
+    heads = Heads({CutChoice.SENTENCES: head}, {CutChoice.SENTENCES: 0.9})
     advised = replace(model, tokeniser=model.tokeniser.advised_by(adviser_over(model.parser, heads, "cpu")))
     assert len(cut(model.tokeniser, TEXT)) < len(cut(advised.tokeniser, TEXT)) < len(TEXT.split())
     return advised

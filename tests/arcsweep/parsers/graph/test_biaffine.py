@@ -51,6 +51,16 @@ def reads_of(batch):
 
 
 @pytest.fixture(scope="module")
+def small_biaffine(small_biaffine, tmp_path_factory):
+    """The same encoder, with a piece of another script in place of its mask."""
+    folder = shutil.copytree(small_biaffine["encoder"], tmp_path_factory.mktemp("cyrillic") / "encoder")
+    pieces = transformers.AutoTokenizer.from_pretrained(folder).get_vocab()
+    pieces["да"] = pieces.pop("[MASK]")
+    transformers.BertTokenizer(pieces, do_lower_case=False, mask_token="[PAD]").save_pretrained(folder)
+    return small_biaffine | {"encoder": str(folder)}
+
+
+@pytest.fixture(scope="module")
 def fit(sample, small_biaffine):
     def start(device="cpu", state=None, bank=None, **keys):
         training = Training(bank or sample.train.select(np.arange(30)), Vectors.none(), 0, device, state)
