@@ -16,11 +16,11 @@ from arcsweep.decoders import decode_sparse
 from arcsweep.family import ENSEMBLE, capabilities, family_names, find_family
 from arcsweep.tokeniser.counts import HashCounts
 
-STORED_MODELS = Path(__file__).parents[1] / "tests/stored/format-8.tar.xz"
+STORED_MODELS = Path(__file__).parents[1] / "tests/stored/format-9.tar.xz"
 
 
 def parse_with_stored_models() -> None:
-    """Parse some text with each stored model that needs no encoder, since the image may lack torch."""
+    """Parse some text with each stored model that needs no encoder. One that does uses no other loop."""
     with tempfile.TemporaryDirectory() as folder, tarfile.open(STORED_MODELS) as archive:
         archive.extractall(folder, filter="data")
         # Backwards, the models' own text gives trees that must be mended.

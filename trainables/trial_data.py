@@ -16,6 +16,8 @@ from arcsweep.evaluation.speed import seconds_a_word, timing_sample
 from arcsweep.family import Parser, Training
 from arcsweep.files.arrays import Arrays
 from arcsweep.grammar import NO_GRAMMAR, Grammar
+from arcsweep.grammar.rules import TreeRules
+from arcsweep.lexicon import Lexicon
 from arcsweep.model.arcs import Annotator
 from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
@@ -38,6 +40,11 @@ class MemberAnnotation:
 
     repertoire: Repertoire
     grammar: Grammar
+
+    @classmethod
+    def of(cls, trees: Treebank, lexicon: Lexicon) -> Self:
+        """Return the annotation of one treebank's training trees."""
+        return cls(Repertoire.of(trees), Grammar(TreeRules.of(trees), lexicon))
 
 
 @dataclass(frozen=True)

@@ -54,5 +54,10 @@ echo "compact: {word_dim: 16, lstm: [12, 16, 20], layers: 1, arc_dim: 16, label_
 python -m platform.sweep --corpus inflected.yaml --vectors none --space three.yaml --task compact --folds 2 --time-budget 10m \
     --corpus-name timed --name timed
 keep champion timed
+mkdir parts
+python "$tests/stored/make_parts.py"
+for model in parts/*; do
+    python -m platform.parse --model "$model" --input text text.txt >"$model.conllu"
+done
 rm -r home/cache encoder
 tar --create --xz --owner 0 --group 0 --file "$archive" .

@@ -27,6 +27,10 @@ def stored(request, tmp_path_factory):
     return folder
 
 
+def sweeps_in(stored):
+    return [journal.parent for journal in stored.glob("home/sweeps/*/journal.jsonl")]
+
+
 def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
     models = [path.stem for path in stored.glob("*.conllu")]
     assert len(models) > 1
@@ -43,8 +47,8 @@ def test_parse_writes_the_trees_that_it_wrote_byte_for_byte(stored, parse_here):
     def trees(text):
         return [line for line in text.splitlines() if not line.startswith(("# parsed = ", "# warning = "))]
 
-    for written in stored.glob("*.conllu"):
-        done = parse_here("--model", stored / written.stem, "--input", "text", stored / "text.txt")
+    for written in [*stored.glob("*.conllu"), *stored.glob("parts/*.conllu")]:
+        done = parse_here("--model", written.with_suffix(""), "--input", "text", stored / "text.txt")
         assert trees(done.stdout) == trees(written.read_text())
 
 
@@ -63,7 +67,7 @@ def check_model(stored, folder, uri):
 
 @pytest.mark.slow
 def test_every_sweep_is_read_and_reported(stored, invoke):
-    for folder in (stored / "home/sweeps").iterdir():
+    for folder in sweeps_in(stored):
         result = json.loads((folder / "result.json").read_bytes())
         assert len(Journal(folder).latest) == result["trials"]["finished"]
         invoke("report", "--out", stored / "report", "--sweep", folder.name, "--home", stored / "home")
@@ -74,7 +78,7 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
     """The files have moved with the archive, and the encoder is made again from its seed."""
     monkeypatch.setattr(parsers, "check_encoder", lambda name: None)
     monkeypatch.setattr(EncoderCopy, "of", lambda name, copy=EncoderCopy.of: copy(small_biaffine["encoder"]))
-    for folder in (stored / "home/sweeps").iterdir():
+    for folder in sweeps_in(stored):
         journal, result = Journal(shutil.copytree(folder, tmp_path / folder.name)), folder / "result.json"
         request = journal.settings.request
         texts = [text.model_copy(update={"source": str(stored / "raw.txt")}) for text in request.unlabelled]

@@ -16,6 +16,7 @@ from arcsweep.results.counts import SentenceCounts
 from arcsweep.results.error_tables import SweepErrors
 from dashboards.report.sections.errors import error_analysis
 from platform.bulk.record import FolderRecord
+from platform.sweep.driver.treebanks.record import TreebanksRecord
 from search_spaces.catalogue import catalogue
 from trainables.curve import FILE, Curve, Points
 from trainables.trial_data import TrialData
@@ -38,6 +39,12 @@ def test_stored_counts_open():
     counts = SentenceCounts.read(content("counts-1"), "")
     assert (len(counts.sentences), sum(counts.words), sum(counts.labelled)) == (8, 98, 93)
     assert counts.passages == list(range(8))
+
+
+def test_a_stored_run_over_several_treebanks_opens():
+    record = TreebanksRecord.model_validate(content("treebanks-1"))
+    assert [own.name for own in record.request.by_treebank()] == list(record.sweeps)
+    assert [state.is_finished for state in record.sweeps.values()] == [True] * 6
 
 
 def test_a_stored_curve_is_continued(sample, tmp_path):

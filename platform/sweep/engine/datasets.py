@@ -17,7 +17,6 @@ from arcsweep.files.arrays import Arrays
 from arcsweep.grammar import Grammar
 from arcsweep.grammar.rules import TreeRules
 from arcsweep.nn.restyling import ADDED_FORMS
-from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.treebank import Treebank, concatenate
@@ -136,8 +135,7 @@ class Datasets:
         """The annotation of each domain of a joint corpus. It is empty for any other corpus."""
         inputs = self.spec.inputs
         return {
-            domain: MemberAnnotation(Repertoire.of(trees), Grammar(TreeRules.of(trees), inputs.irregular_forms))
-            for domain, trees in inputs.member_trees.items()
+            domain: MemberAnnotation.of(trees, inputs.irregular_forms) for domain, trees in inputs.member_trees.items()
         }
 
     @property
