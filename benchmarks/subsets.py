@@ -58,7 +58,7 @@ def _print_means(found: dict[str, list[tuple[Scores, Scores]]]) -> None:
 def sweep(
     context: typer.Context, train: Path, test: Path, sentences: int = 100, subsets: int = 3, home: Path | None = None
 ) -> None:
-    """Other options go to the sweep. Without a --home, each sweep has a new one, which is then deleted."""
+    """Other options go to the sweep. Without a --home, each sweep has a new one, and makes its own starting model."""
     found, minutes = defaultdict(list), []
     for seed, subset in enumerate(_subsets(train, sentences, subsets)):
         with tempfile.TemporaryDirectory() as scratch:

@@ -12,6 +12,7 @@ from arcsweep.files.arrays import Arrays, read_folder, write_folder
 from arcsweep.files.writing import replacing
 from platform.sweep.engine.datasets import Datasets
 from platform.sweep.spec.starts import StartingModel
+from trainables.encoder_files import LinkedEncoders
 from trainables.start import FitStart
 
 _POLL_SECONDS = 1
@@ -75,7 +76,13 @@ class StartMaker:
             else:
                 start.keep(snapshot.files, trees)
                 shutil.rmtree(start.state_folder, ignore_errors=True)
+                self._share_encoder()
             log.info("The starting model is %.0f%% trained.", 100 * snapshot.progress)
+
+    def _share_encoder(self) -> None:
+        """Keep one copy of the files that the model has in common with checkpoints, such as its table of pieces."""
+        sweep_folder = self.datasets.home.sweep(self.datasets.spec.settings.name)
+        LinkedEncoders.beside(sweep_folder).share(self.start.folder)
 
     def _keep_state(self, files: Arrays) -> None:
         """A crash leaves a whole state or none."""

@@ -18,7 +18,7 @@ from search_spaces.catalogue import catalogue
 from trainables.dataset import PretrainedEncoder, StartedDataset
 from trainables.parser import FitParser
 
-TIME_SHARE = 1
+TIME_SHARE = 2  # Its few trials are the likeliest to win. What they leave of their round goes to the search.
 
 
 def started_dataset(recipe: StartRecipe) -> StartedDataset:

@@ -214,7 +214,9 @@ def test_a_dry_run_shows_the_making_and_makes_nothing(invoke, home, data, space)
 class Cluster:
     """Runs a starting model's task in this process, in place of a sweep's `Datasets` and their `Capacity`."""
 
-    def __init__(self):
+    def __init__(self, home, spec):
+        self.home = home
+        self.spec = spec
         self.capacity = self
         self.progress = []
 
@@ -229,9 +231,11 @@ class Cluster:
                 return
 
 
-def test_a_starting_model_goes_on_after_an_interruption_and_is_made_once(planned):
-    start = planned().inputs.start
-    cluster = Cluster()
+def test_a_starting_model_goes_on_after_an_interruption_and_is_made_once(planned, home):
+    spec = planned()
+    start = spec.inputs.start
+    home.sweep(spec.settings.name).mkdir(parents=True)
+    cluster = Cluster(home, spec)
     StartMaker(start, cluster, must_halt=lambda: True).make()
     assert not start.folder.exists()
     sweeps = [threading.Thread(target=StartMaker(start, cluster, lambda: False).make) for _ in range(2)]
@@ -241,6 +245,7 @@ def test_a_starting_model_goes_on_after_an_interruption_and_is_made_once(planned
         sweep.join()
     assert cluster.progress == [0.33, 0.67, 1]
     assert not start.state_folder.exists()
+    assert {file.stat().st_nlink for file in start.folder.glob("parser/encoder/*")} == {2}
     assert not start.seen().are_new(start.trees()).any()
     assert planned(time_budget="1s", seed=3).inputs.start.was_kept
 

@@ -35,12 +35,14 @@ def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
         "toy": {"reach": 1},
     }
     (drivers / "taught.yaml").write_text(json.dumps(space))
-    options = "--vectors sample --preset best --trials 2 --name taught --corpus-name taught --gpus-per-trial 0"
+    options = "--vectors sample --preset best --borrow none --trials 2 --name taught --corpus-name taught"
     given = (
         "--space",
         drivers / "taught.yaml",
         "--unlabelled",
         f"custom={drivers / 'texts'}",
+        "--gpus-per-trial",
+        0,
         "--min-words-per-second",
         1,
     )
