@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from textwrap import indent
 
 from arcsweep.corpora.licences import NOT_STATED, terms_of, verdict
@@ -11,7 +12,7 @@ from arcsweep.corpora.published import CORPORA
 from arcsweep.evaluation.metrics import DEFINITIONS, title_of, with_attachment
 from arcsweep.family import ENSEMBLE
 from arcsweep.model.manifest import Manifest, encoder_name
-from arcsweep.nn.stored_encoders import GRAPH_FILE
+from arcsweep.nn.stored_encoders import ENCODER_FOLDER, GRAPH_FILE
 from arcsweep.results.sweep import teacher_in_words
 from arcsweep.results.tables import Table, escape_markdown
 from dashboards.names import list_in_words, model_in_words
@@ -91,7 +92,8 @@ def _loading(manifest: Manifest, folder: str) -> Iterator[str]:
     path = f"./{folder}"
     package = "./runtime"
     if encoder_name(manifest.config):
-        is_packed = any(name.endswith(GRAPH_FILE) for name in manifest.files)
+        folders = {path.parent for path in map(PurePosixPath, manifest.files) if path.parent.name == ENCODER_FOLDER}
+        is_packed = folders and all(f"{folder}/{GRAPH_FILE}" in manifest.files for folder in folders)
         package = '"./runtime[encoder]"' if is_packed else '"./runtime[torch]"'
     yield f"In a clone of Arcsweep's repository, `pip install {package}` installs what it needs."
     yield "Then, from the folder that holds this one:"

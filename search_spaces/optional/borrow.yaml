@@ -19,9 +19,10 @@ borrow:
     label_dim: 64
     tag_weight: 1
   # On a CPU each step of an encoder has a large fixed cost, so the batches are larger and the rates higher.
+  # The encoder's rate is a factor, so that it falls with `learning_rate` when --from fine-tunes such a model again.
   tunings:
-    - {tuning: adapters, learning_rate: 1.2e-3, encoder_learning_rate: 6e-4, min_batch_words: 120, epochs: 6, min_steps: 150}
+    - {tuning: adapters, learning_rate: 1.2e-3, encoder_rate_factor: 1.25, min_batch_words: 120, epochs: 6, min_steps: 150}
   on_gpu:
-    start: {<<: *start, tuning: full, encoder_learning_rate: 1e-4, epochs: 1, min_steps: 0}
+    start: {<<: *start, tuning: full, encoder_rate_factor: 2, epochs: 1, min_steps: 0}
     tunings:
-      - {tuning: full, learning_rate: 6e-4, encoder_learning_rate: 3e-5, epochs: 12, min_steps: 600}
+      - {tuning: full, learning_rate: 6e-4, encoder_rate_factor: 2, epochs: 12, min_steps: 600}

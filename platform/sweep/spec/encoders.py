@@ -1,12 +1,14 @@
 """Settles which pretrained encoders a new sweep uses, and writes them into the search space."""
 
+import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from arcsweep.errors import InputError
 from arcsweep.family import Costed, find_family
-from arcsweep.nn.encoders import DEFAULT_ENCODERS, ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS
+from arcsweep.nn.encoders import DEFAULT_ENCODERS, ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, check_encoder
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.option_values import locate_encoder
@@ -20,6 +22,8 @@ from search_spaces.space import as_list
 CUDA_SPEED_UP = 25
 BFLOAT16_SPEED_UP = 2  # On a processor that has that type.
 TRIAL_SHARE = 0.4  # An encoder is tried if a good trial of it takes no more than this share of a time budget.
+
+log = logging.getLogger(__name__)
 
 
 def with_given_encoder(sections: Sections, system: SystemEntry, request: Request, parent: Parent | None) -> Sections:
@@ -88,7 +92,19 @@ def _suitable_encoders(request: Request, inputs: Inputs, hardware: EncoderHardwa
     turns = math.ceil(inputs.corpus.folds / hardware.cores)
     allowance = TRIAL_SHARE * request.time_budget * hardware.speed_up / turns
     affordable = [name for name in others if _seconds_of_good_fit(name, len(inputs.train.heads)) <= allowance]
-    return [cheapest, *affordable][-2:]
+    return [cheapest, *filter(_can_be_had, affordable)][-2:]
+
+
+def _can_be_had(encoder: str) -> bool:
+    """An encoder that the user did not name is no reason to refuse a sweep."""
+    try:
+        check_encoder(encoder)
+    except InputError:
+        log.warning(
+            "There is time for the encoder %s, but it cannot be downloaded. The sweep goes on without.", encoder
+        )
+        return False
+    return True
 
 
 def _seconds_of_good_fit(encoder: str, words: int) -> float:

@@ -7,6 +7,7 @@ import tarfile
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from optuna.distributions import IntDistribution
@@ -49,6 +50,7 @@ def home(tmp_path_factory):
 def planned(home, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(parsers, "check_encoder", lambda name: None)  # It would ask the hub.
+    monkeypatch.setattr("platform.sweep.spec.encoders.check_encoder", lambda name: None)
     (tmp_path / "raw.txt").write_text(TEXT, encoding="utf-8")
     return lambda **options: new_spec(home, Request(**{"corpus": "sample"} | options), 2)
 
@@ -98,6 +100,14 @@ def test_a_cpu_gets_the_multilingual_encoder_frozen_unless_its_space_says_how_to
 def test_dearer_encoders_are_tried_where_the_time_and_the_hardware_allow(planned, budget, gpus, wanted):
     spec = planned(task="biaffine", time_budget=budget, gpus_per_trial=gpus)
     assert spec.systems["biaffine"].encoders == list(wanted)
+
+
+def test_a_dearer_encoder_that_cannot_be_had_is_left_out(planned, monkeypatch, caplog):
+    monkeypatch.setattr("platform.sweep.spec.encoders.check_encoder", Mock(side_effect=InputError("no network")))
+    assert planned(task="biaffine", time_budget="10h", gpus_per_trial=0).systems["biaffine"].encoders == [
+        ENGLISH_ENCODERS[0]
+    ]
+    assert ENGLISH_ENCODERS[1] in caplog.text
 
 
 def test_the_portfolio_freezes_an_encoder_that_there_is_no_time_to_train_and_lies_within_the_space(planned):

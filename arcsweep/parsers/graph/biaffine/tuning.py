@@ -84,11 +84,14 @@ class FrozenEncoder(EncoderInTraining):
 class TunedEncoder(EncoderInTraining):
     """It learns in torch, whole or through adapters, and is packed afterwards."""
 
-    def __init__(self, encoder: TorchEncoder, config: BiaffineConfig, bank: Treebank, device: str) -> None:
+    def __init__(
+        self, encoder: TorchEncoder, config: BiaffineConfig, bank: Treebank, device: str, scripts: frozenset[str] | None
+    ) -> None:
+        """`scripts` are those whose pieces are kept when it is packed. With None, all are."""
         encoder.make_trainable(config.adapter_rank if config.tuning == "adapters" else None)
         super().__init__(encoder.on(device), config, bank)
         self.torch_encoder = encoder
-        self._scripts = _scripts_to_keep(config, bank)
+        self._scripts = scripts
         self.model = encoder.model
 
     def vectors(self, batch: SentenceIndices) -> Tensor:
@@ -100,7 +103,7 @@ class TunedEncoder(EncoderInTraining):
 
 def encoder_to_train(config: BiaffineConfig, training: Training, bank: Treebank) -> EncoderInTraining:
     """Return the encoder for a fit on `bank`, which is the pretrained one or else a copy of the parent's."""
-    scripts = _scripts_to_keep(config, bank)
+    scripts = _scripts_to_keep(config, training, bank)
     inherited = training.start.encoder if training.start else None
     if config.is_frozen and isinstance(inherited, PackedEncoder) and inherited.scripts == scripts:
         return FrozenEncoder(inherited, config, bank, training.device)
@@ -114,12 +117,16 @@ def encoder_to_train(config: BiaffineConfig, training: Training, bank: Treebank)
     else:
         encoder = inherited.copied()
     if not config.is_frozen:
-        return TunedEncoder(encoder, config, bank, training.device)
+        return TunedEncoder(encoder, config, bank, training.device, scripts)
     return FrozenEncoder(encoder.packed_if_possible(scripts), config, bank, training.device)
 
 
-def _scripts_to_keep(config: BiaffineConfig, bank: Treebank) -> frozenset[str] | None:
-    return None if config.all_scripts else scripts_in(bank.forms.tolist())
+def _scripts_to_keep(config: BiaffineConfig, training: Training, bank: Treebank) -> frozenset[str] | None:
+    """Return the corpus's scripts, with those of a parent whose work the new parser is to go on doing."""
+    inherited = training.start.encoder.scripts if training.start and training.keeps_outputs else frozenset()
+    if config.all_scripts or inherited is None:
+        return None
+    return scripts_in(bank.forms.tolist()) | inherited
 
 
 def _with_all_pieces(encoder: TorchEncoder, pretrained_name: str | Path) -> TorchEncoder:

@@ -252,6 +252,10 @@ def test_pieces_of_other_scripts_are_dropped_and_come_back_for_a_corpus_that_has
     *_, tuned = BiaffineParser.fit(config, Training(russian, Vectors.none(), start=parser))
     assert tuned.parser.parse(russian).sources.tolist() == ["trained", "trained"]
     np.testing.assert_equal(tuned.parser.encoder.table.integers, whole.parser.encoder.table.integers)
+    *_, again = BiaffineParser.fit(
+        config, Training(sample.train.select(np.arange(2)), Vectors.none(), start=tuned.parser)
+    )
+    assert again.parser.parse(russian).sources.tolist() == ["trained", "trained"]
 
 
 def test_an_encoder_that_cannot_be_exported_stays_in_torch(fit, sample, monkeypatch, tmp_path, caplog):
