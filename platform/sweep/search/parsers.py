@@ -173,8 +173,11 @@ class ParserSearches:
         earlier = self.spec.settings.earlier_winners.get(subject.system, []) if seconds else []
         starts = [Start(winner.config, f"won the sweep {winner.sweep}") for winner in earlier]
         workload = workload_of(self.spec, subject.dataset)
-        encoders = self.spec.systems[subject.system].encoders
-        known = portfolio().configs(subject.system, workload.gold_words + workload.labelled_words, seconds, encoders)
+        system = self.spec.systems[subject.system]
+        words = workload.gold_words + workload.labelled_words
+        known = portfolio().configs(subject.system, words, seconds, system.encoders)
+        if system.encoders:  # These are trained to their end, which is too dear for one that the space makes a repeat.
+            known = list({repr(system.space.allowed(config)): config for config in known}.values())
         return starts + ([Start(config, "portfolio") for config in known] or [Start({}, "defaults")])
 
     def _job(self, subject: Subject, min_count: int | None, config: dict[str, Any]) -> FitParser:
