@@ -7,6 +7,7 @@ class EncoderSize(NamedTuple):
     """What an encoder's time depends on."""
 
     layers: int
+    width: int
     million_weights_a_layer: float
     pieces_a_word: float  # Roughly, in the languages that it is used for.
     useful_layers: int | None = None  # How many of its lowest layers parse as well as all do, if fewer do.
@@ -21,14 +22,14 @@ class EncoderSize(NamedTuple):
         return self.million_weights(self.useful_layers) * self.pieces_a_word
 
 
-USUAL_SIZE = EncoderSize(6, 1.8, 1.2)  # Any other encoder is taken to be like this, until a fit has been timed.
+USUAL_SIZE = EncoderSize(6, 384, 1.8, 1.2)  # Any other encoder is taken to be like this, until a fit has been timed.
 KNOWN_SIZES = {
     "sentence-transformers/all-MiniLM-L6-v2": USUAL_SIZE,
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": EncoderSize(12, 1.8, 1.6),
-    "FacebookAI/roberta-base": EncoderSize(12, 7.1, 1.2, 8),
-    "FacebookAI/xlm-roberta-base": EncoderSize(12, 7.1, 1.6, 8),
-    "FacebookAI/xlm-roberta-large": EncoderSize(24, 12.6, 1.6, 16),
-    "answerdotai/ModernBERT-base": EncoderSize(22, 5.0, 1.2, 16),
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": EncoderSize(12, 384, 1.8, 1.6),
+    "FacebookAI/roberta-base": EncoderSize(12, 768, 7.1, 1.2, 8),
+    "FacebookAI/xlm-roberta-base": EncoderSize(12, 768, 7.1, 1.6, 8),
+    "FacebookAI/xlm-roberta-large": EncoderSize(24, 1024, 12.6, 1.6, 16),
+    "answerdotai/ModernBERT-base": EncoderSize(22, 768, 5.0, 1.2, 16),
 }
 
 

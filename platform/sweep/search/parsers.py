@@ -20,12 +20,14 @@ from platform.sweep.spec.costs import trial_seconds, workload_of
 from platform.sweep.spec.limits import NO_LIMITS
 from platform.sweep.spec.settings import Spec
 from search_spaces.portfolio import portfolio
+from search_spaces.sections import System
 from trainables.dataset import GOLD, Dataset, FreshDataset, Subset, with_encoder
 from trainables.job import TrialJob
 from trainables.parser import FitParser
 
 LEADING_TRIALS = 3  # About how many long trials a cross-validated sweep fits again on every sentence.
 LEAST_MEMBERS = 4  # A time budget is shared among at least so many fits of a family that can vote.
+ENCODER_SHARE_OF_ROUND = 0.8
 
 
 def parser_job(spec: Spec, system: str, dataset: Dataset, config: dict[str, Any]) -> FitParser:
@@ -161,7 +163,7 @@ class ParserSearches:
             starts_for=partial(self._starts, subject),
             stops_early=self.stops_early and system.entry.pauses,
             limits=NO_LIMITS if may_teach else spec.request.limits,
-            member_seconds=_member_seconds(clock) if system.capabilities.can_vote else math.inf,
+            member_seconds=_member_seconds(system, clock),
             speed_up=spec.settings.encoder_speed_up if system.encoders else 1,
         )
 
@@ -189,10 +191,15 @@ class ParserSearches:
         return result.worth(self.spec, self.spec.domains)
 
 
-def _member_seconds(clock: Clock) -> float:
-    """Return what a fit may take if a time budget is to end with an ensemble, which gains more than one longer fit."""
-    if not clock.is_timed:
+def _member_seconds(system: System, clock: Clock) -> float:
+    """Return what a fit may take if a time budget is to end with an ensemble, which gains more than one longer fit.
+
+    Over an encoder, a budget seldom has room for enough members, and so one fit may have most of it.
+    """
+    if not (clock.is_timed and system.capabilities.can_vote):
         return math.inf
+    if system.encoders:
+        return ENCODER_SHARE_OF_ROUND * (clock.deadline - clock.now)
     turns = math.ceil(LEAST_MEMBERS / clock.workers)
     return (clock.deadline - clock.now) / turns
 
