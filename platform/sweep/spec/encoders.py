@@ -20,7 +20,7 @@ from search_spaces.space import as_list
 
 # How much faster an encoder is taken to train than on the reference core, until a fit has been timed.
 CUDA_SPEED_UP = 25
-BFLOAT16_SPEED_UP = 2  # On a processor that has that type.
+BFLOAT16_SPEED_UP = 1.5  # On a processor that has that type.
 TRIAL_SHARE = 0.4  # An encoder is tried if a good trial of it takes no more than this share of a time budget.
 
 log = logging.getLogger(__name__)
