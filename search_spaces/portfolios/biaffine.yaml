@@ -1,4 +1,5 @@
 # Chosen from the fits on dev that docs/reference/biaffine.md lists. The costs are with XLM-R base at 8 layers.
+# A lineup that there may be too little time for ends with a frozen encoder.
 lineups:
 - words: 3000
   seconds_per_thousand_words: 100
@@ -10,6 +11,7 @@ lineups:
   - &full {tuning: full, pooling: ends, batch_words: 250, encoder_rate_factor: 2, epochs: 18}
   - {<<: *full, tuning: adapters, encoder_rate_factor: 1}
   - {<<: *full, pooling: mean, mixed_layers: 4, epochs: 30}
+  - *frozen
 - words: 25000
   seconds_per_thousand_words: 25
   configs:
@@ -19,6 +21,7 @@ lineups:
   configs:
   - {<<: *full, epochs: 5}
   - {<<: *full, pooling: mean, encoder_rate_factor: 3, epochs: 5}
+  - {<<: *frozen, epochs: 10}
 - words: 25000
   seconds_per_thousand_words: 200
   configs:
@@ -34,6 +37,7 @@ lineups:
   seconds_per_thousand_words: 15
   configs:
   - {<<: *full, batch_words: 400, epochs: 1}
+  - {<<: *frozen, batch_words: 400, epochs: 3}
 - words: 200000
   seconds_per_thousand_words: 45
   configs:
