@@ -117,7 +117,7 @@ class TrialData:
         )
 
     def annotator(self, parser: Parser, domain: str = "") -> Annotator:
-        """Return what parses with a parser as its model will, or its model for one domain."""
+        """Return what parses as the parser's model will. In a joint corpus, that is the model of this domain."""
         if member := self.members.get(domain):
             return Annotator(member.repertoire.imposed_on(parser), member.grammar)
         return Annotator(parser, self.grammar, self.tagger.get() if self.tagger else None, self.vectors)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from arcsweep.nn.batching import SentenceIndices, batches_by_length, cut_by_words
 from arcsweep.treebank import Ints, Treebank, starts_of
+from arcsweep.vectors import WORD_MARK
 
 MAX_WINDOW = 512  # The most pieces in a window, whatever the encoder allows.
 _LONGEST_FORM = 100  # A form is cut to so many letters, since only a few of its pieces are used.
-_WORD_MARK = "▁"  # SentencePiece's sign for a space, which a tokenizer with no decoder leaves as it is.
 
 SentencePieces = list[list[int]]  # The ids of the pieces of each word of a sentence.
 # The pieces whose vectors are averaged into a word's: its first, its first and its last, or all of them.
@@ -132,7 +132,7 @@ class PieceCutter:
 
     def _is_word_mark(self, piece: int) -> bool:
         text: str = self.vocabulary.backend.decode([piece], skip_special_tokens=False)
-        return not text.replace(_WORD_MARK, "").strip()
+        return not text.replace(WORD_MARK, "").strip()  # A tokenizer with no decoder leaves the mark as it is.
 
     def batch(self, sentences: list[SentencePieces]) -> PieceBatch:
         """Lay out the pieces of some sentences, of which there is at least one."""

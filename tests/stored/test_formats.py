@@ -27,7 +27,7 @@ def stored(request, tmp_path_factory):
     return folder
 
 
-def sweeps_in(stored):
+def sweep_folders(stored):
     return [journal.parent for journal in stored.glob("home/sweeps/*/journal.jsonl")]
 
 
@@ -67,7 +67,7 @@ def check_model(stored, folder, uri):
 
 @pytest.mark.slow
 def test_every_sweep_is_read_and_reported(stored, invoke):
-    for folder in sweeps_in(stored):
+    for folder in sweep_folders(stored):
         result = json.loads((folder / "result.json").read_bytes())
         assert len(Journal(folder).latest) == result["trials"]["finished"]
         invoke("report", "--out", stored / "report", "--sweep", folder.name, "--home", stored / "home")
@@ -78,7 +78,7 @@ def test_resuming_any_sweep_asks_for_no_trial(stored, replay, small_biaffine, mo
     """The files have moved with the archive, and the encoder is made again from its seed."""
     monkeypatch.setattr(parsers, "check_encoder", lambda name: None)
     monkeypatch.setattr(EncoderCopy, "of", lambda name, copy=EncoderCopy.of: copy(small_biaffine["encoder"]))
-    for folder in sweeps_in(stored):
+    for folder in sweep_folders(stored):
         journal, result = Journal(shutil.copytree(folder, tmp_path / folder.name)), folder / "result.json"
         request = journal.settings.request
         texts = [text.model_copy(update={"source": str(stored / "raw.txt")}) for text in request.unlabelled]

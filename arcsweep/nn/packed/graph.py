@@ -73,8 +73,9 @@ def _export(encoder: Any, layers: int, window: int) -> Graph:
     state_names = encoder.state_dict().keys()
     weight_names = set()
     for tensor in model.graph.initializer:
-        if tensor.name.removeprefix(_PREFIX) in state_names:
-            weight_names.add(tensor.name.removeprefix(_PREFIX))
+        name = name_in_encoder(tensor.name)
+        if name in state_names:
+            weight_names.add(name)
             onnx.external_data_helper.set_external_data(tensor, location="given")
             tensor.ClearField("raw_data")
     for node in model.graph.node:

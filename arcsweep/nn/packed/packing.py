@@ -42,10 +42,7 @@ def pack(encoder: Any, vocabulary: PieceVocabulary, scripts: frozenset[str] | No
     """
     vectors = encoder.get_input_embeddings().weight.detach().numpy()
     is_kept = _kept_pieces(vocabulary, scripts, len(vectors))
-    is_ordinary = vocabulary.is_ordinary.copy()
-    is_ordinary[: len(is_kept)] &= is_kept[: len(is_ordinary)]
-    is_ordinary[len(is_kept) :] = False
-    vocabulary = replace(vocabulary, is_ordinary=is_ordinary)
+    vocabulary = _without_dropped_pieces(vocabulary, is_kept)
     table = PieceTable.of(vectors, is_kept, vocabulary.unknown_id)
     probe = _probe(vocabulary)
     expected, input_sizes = _run_measuring_inputs(encoder, probe, layers)
@@ -59,9 +56,7 @@ def pack(encoder: Any, vocabulary: PieceVocabulary, scripts: frozenset[str] | No
         found = torch.from_numpy(packed.encode_windows(probe.numpy()))
     except MemoryError:
         raise
-    except (
-        Exception
-    ) as error:  # Each architecture that the exporter or ONNX Runtime cannot handle fails in its own way.
+    except Exception as error:  # The exporter and ONNX Runtime fail in their own way for each architecture.
         raise CannotPack(str(error).strip().partition("\n")[0]) from error
     if not torch.dist(found, expected) <= _MOST_ERROR * expected.norm():
         raise CannotPack("its exported graph gives other vectors")
@@ -84,6 +79,14 @@ def _kept_pieces(vocabulary: PieceVocabulary, scripts: frozenset[str] | None, co
         return np.ones(count, bool)
     texts = (vocabulary.backend.decode([piece]) for piece in range(count))
     return np.fromiter((is_written_in(text, scripts) for text in texts), bool)
+
+
+def _without_dropped_pieces(vocabulary: PieceVocabulary, is_kept: NDArray[np.bool_]) -> PieceVocabulary:
+    """Return a vocabulary in which only kept pieces are ordinary. It may have more or fewer pieces than `is_kept`."""
+    is_ordinary = vocabulary.is_ordinary.copy()
+    is_ordinary[: len(is_kept)] &= is_kept[: len(is_ordinary)]
+    is_ordinary[len(is_kept) :] = False
+    return replace(vocabulary, is_ordinary=is_ordinary)
 
 
 def _probe(vocabulary: PieceVocabulary) -> Tensor:

@@ -21,13 +21,14 @@ from platform.sweep.spec.limits import NO_LIMITS
 from platform.sweep.spec.settings import Spec
 from search_spaces.portfolio import portfolio
 from search_spaces.sections import System
+from search_spaces.space import Space
 from trainables.dataset import GOLD, Dataset, FreshDataset, Subset, with_encoder
 from trainables.job import TrialJob
 from trainables.parser import FitParser
 
 LEADING_TRIALS = 3  # About how many long trials a cross-validated sweep fits again on every sentence.
 LEAST_MEMBERS = 4  # A time budget is shared among at least so many fits of a family that can vote.
-ENCODER_SHARE_OF_ROUND = 0.8
+ENCODER_SHARE_OF_ROUND = 0.8  # A fit over an encoder may take this share of its round.
 
 
 def parser_job(spec: Spec, system: str, dataset: Dataset, config: dict[str, Any]) -> FitParser:
@@ -178,8 +179,8 @@ class ParserSearches:
         system = self.spec.systems[subject.system]
         words = workload.gold_words + workload.labelled_words
         known = portfolio().configs(subject.system, words, seconds, system.encoders)
-        if system.encoders:  # These are trained to their end, which is too dear for one that the space makes a repeat.
-            known = list({repr(system.space.allowed(config)): config for config in known}.values())
+        if system.encoders:  # A start is trained to its end, and over an encoder that is too dear to do twice.
+            known = _distinct_in(system.space, known)
         return starts + ([Start(config, "portfolio") for config in known] or [Start({}, "defaults")])
 
     def _job(self, subject: Subject, min_count: int | None, config: dict[str, Any]) -> FitParser:
@@ -189,6 +190,12 @@ class ParserSearches:
 
     def _score(self, result: Result) -> float:
         return result.worth(self.spec, self.spec.domains)
+
+
+def _distinct_in(space: Space, configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return one config for each set of values that the space allows of them."""
+    by_allowed_values = {repr(space.allowed(config)): config for config in configs}
+    return list(by_allowed_values.values())
 
 
 def _member_seconds(system: System, clock: Clock) -> float:

@@ -73,12 +73,13 @@ class BiaffineConfig(Config):
     def training_seconds(self, gold_words: int, labelled_words: int) -> float:
         """Predict a fit's CPU time. A frozen encoder reads each word only once, and in 8-bit integers."""
         batch_words = self.words_in_a_batch(gold_words)
-        words_trained = self.epochs * self.passes_an_epoch(math.ceil(gold_words / batch_words)) * gold_words
+        steps_a_pass = math.ceil(gold_words / batch_words)
+        words_trained = self.epochs * self.passes_an_epoch(steps_a_pass) * gold_words
         size = size_of(self.encoder)
         million_weights = size.million_weights(self.encoder_layers)
-        of_a_word, of_a_step = _COSTS_A_MILLION_WEIGHTS["frozen" if self.is_frozen else self.tuning]
+        of_a_piece, of_a_step = _COSTS_A_MILLION_WEIGHTS["frozen" if self.is_frozen else self.tuning]
         words_encoded = gold_words if self.is_frozen else words_trained
-        of_encoder = of_a_word * size.pieces_a_word * words_encoded + of_a_step * words_trained / batch_words
+        of_encoder = of_a_piece * size.pieces_a_word * words_encoded + of_a_step * words_trained / batch_words
         return million_weights * (of_encoder + _PACKING_SECONDS) + _UPPER_SECONDS * size.width * words_trained
 
     def encoder_rate(self, width: int) -> float:

@@ -22,7 +22,7 @@ from arcsweep.treebank import Floats, Treebank
 
 
 class EncoderInTraining(ABC):
-    """What both kinds have. One is also a `StoredEncoder`, so that a parser can be scored and saved at any stage.
+    """The encoder of a fit. It serves as a `StoredEncoder` too, so that a parser can be scored and saved at any stage.
 
     Attributes:
         sentences: The pieces of the training sentences.
