@@ -1,7 +1,7 @@
 """What a kind of parser provides. Sweeps, the registry and the commands know nothing else about it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
@@ -268,6 +268,11 @@ def families_with(capability: str) -> list[str]:
         except ModuleNotFoundError:
             continue
     return names
+
+
+def most_demanding(families: Iterable[str]) -> str:
+    """Return the first of some families that has an encoder, or else the first. Where it runs, so do the others."""
+    return max(families, key=lambda family: capabilities(family).has_encoder)
 
 
 def any_of_families_with(capability: str) -> str:

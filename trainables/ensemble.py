@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from arcsweep.config import Config
 from arcsweep.evaluation.ensembles import pick_ensemble
-from arcsweep.family import Parser, load_parser
+from arcsweep.family import Parser, capabilities, load_parser
 from arcsweep.parsers.ensemble.parser import EnsembleParser
 from trainables.job import TrialJob, Workload, Workplace, parsing_gpu_share
 from trainables.parser import PARSER_FOLDER
@@ -33,8 +33,9 @@ class FitEnsemble(TrialJob, frozen=True):
     """A trial that picks an ensemble's members on dev. Its checkpoint holds a copy of each.
 
     Attributes:
-        candidates: The keys of the parsers' jobs, the best first. They have this job's dataset and seed.
-        candidates_family: The family of them all.
+        candidates: The keys of the parsers' jobs, the best first. They have this job's trees and seed, and its
+            vectors unless they have an encoder.
+        candidates_family: The most demanding of their families.
     """
 
     stage: Literal["ensemble"] = "ensemble"
@@ -59,15 +60,15 @@ class FitEnsemble(TrialJob, frozen=True):
         return self.but(config=self.config | {"domains": []})
 
     def predicted_seconds(self, workload: Workload) -> float:
-        return usual_ensemble_seconds(workload, len(self.candidates))
+        return usual_ensemble_seconds(workload, len(self.candidates), capabilities(self.candidates_family).has_encoder)
 
     def train(self, data: TrialData, place: Workplace) -> Iterator[dict[str, Any]]:
         started = time.thread_time()
         config = EnsembleConfig(**self.config)
-        folders = [place.needed / key / PARSER_FOLDER for key in self.candidates]
-        parsers = [load_parser(self.candidates_family, folder, data.vectors, place.device) for folder in folders]
+        folders = {key: place.needed / key / PARSER_FOLDER for key in self.candidates}
+        parsers = [load_parser(place.families[key], folders[key], data.vectors, place.device) for key in folders]
         if config.domains:
-            sizes = [megabytes_in(folder) for folder in folders]
+            sizes = [megabytes_in(folder) for folder in folders.values()]
             allows = partial(_keeps_limits, config, data.other_megabytes, sizes, _seconds_a_word(config, data, parsers))
             picked = pick_ensemble(
                 parsers, data.gold, domains=config.domains, metric=config.metric, allows=allows, grammar=data.grammar
@@ -86,9 +87,10 @@ class FitEnsemble(TrialJob, frozen=True):
         yield outcome | {"progress": 1.0, "metrics": speed | data.size(saved)}
 
 
-def usual_ensemble_seconds(workload: Workload, candidates: int) -> float:
-    """Predict the CPU time of picking among so many parsers."""
-    return 2 + candidates * (0.3 + workload.dev_words / 12_000)
+def usual_ensemble_seconds(workload: Workload, candidates: int, has_encoders: bool) -> float:
+    """Predict the CPU time of picking among so many parsers. If any have an encoder, half are taken to."""
+    of_encoders = candidates / 2 * (4 + workload.dev_words / 1_500) if has_encoders else 0
+    return 2 + candidates * (0.3 + workload.dev_words / 12_000) + of_encoders
 
 
 def _seconds_a_word(config: EnsembleConfig, data: TrialData, parsers: list[Parser]) -> list[float]:

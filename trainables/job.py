@@ -45,12 +45,14 @@ class Workplace:
     Attributes:
         folder: Where to write the checkpoint. It starts as the checkpoint to continue, or empty.
         needed: A folder that holds the checkpoint of each of the job's `needs`, under its key.
+        families: The family of each of those trials, by its key.
         device: `cpu` or `cuda`.
         deadline: When the trial should have ended, as `time.time` counts, if the sweep has a time budget.
     """
 
     folder: Path
     needed: Path
+    families: dict[str, str]
     device: str
     deadline: float | None = None
 

@@ -56,7 +56,7 @@ class Recipe:
 
     @property
     def family(self) -> str:
-        """The family whose networks parse, which for an ensemble is that of its members."""
+        """The family whose network parses. For an ensemble, it is the most demanding of its members'."""
         return network_family(self.manifest)
 
     def build(self, device: str) -> Model:

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow
 import ray
 from ray import tune
 from threadpoolctl import threadpool_limits
@@ -36,6 +37,7 @@ class Order:
         data: The prepared data that it trains on.
         starts: Checkpoints of the same configuration. It continues the first that still exists.
         needed: The checkpoint of each trial that it `needs`, by its key.
+        families: The family of each of those trials, by its key.
         deadline: When it should have ended, as `time.time` counts.
     """
 
@@ -43,6 +45,7 @@ class Order:
     data: Shared[Any]
     starts: list[Checkpoint]
     needed: dict[str, Checkpoint]
+    families: dict[str, str]
     deadline: float | None = None
 
 
@@ -81,6 +84,8 @@ def run_pack(config: dict[str, Any]) -> None:
             outcomes.append(outcome.model_dump_json())
             if time.monotonic() > deadline:
                 break
+    # Tune runs each pack in a new thread, for which malloc keeps a new heap. An encoder leaves gigabytes free in it.
+    pyarrow.system_memory_pool().release_unused()
     tune.report({"outcomes": outcomes})
 
 
@@ -152,7 +157,7 @@ def _train(order: Order, data: Any, folder: Path, needed: Path) -> Iterator[Outc
     """Yield a job's outcomes. Any exception but a fault of the disk becomes one, so the worker lives on."""
     started = time.thread_time()
     try:
-        place = Workplace(folder, needed, trainables.device.device(), order.deadline)
+        place = Workplace(folder, needed, order.families, trainables.device.device(), order.deadline)
         for fields in order.job.train(data, place):
             yield Outcome(**fields, cpu_seconds=time.thread_time() - started)
     except (Exception, SystemExit) as error:

@@ -20,6 +20,7 @@ from arcsweep.treebank import Column, Floats, Ints, Treebank, concatenate
 
 FOLDS = 5
 LEAST_GAIN = 0.05  # Each member slows parsing, so one is added only if it gains this many points.
+LEAST_GAIN_OF_ENCODER = 0.3  # A member with an encoder is far slower and larger than one without, and must gain more.
 
 Members = tuple[int, ...]  # Indices of candidates, in ascending order.
 
@@ -49,7 +50,7 @@ def pick_ensemble(
     allows: Callable[[list[int]], bool],
     grammar: Grammar = NO_GRAMMAR,
 ) -> Picked:
-    """Start from the best candidate, and add whichever gains most for as long as one gains `LEAST_GAIN`.
+    """Start from the best candidate, and add whichever gains most beyond the least gain that is asked of it.
 
     Args:
         candidates: Parsers that can make an ensemble together, the best first. A tie goes to the earlier one.
@@ -67,12 +68,13 @@ def pick_ensemble(
             raise unknown_name("dev set", name, list(dev))
     everyone = EnsembleParser.of(candidates)
     dev_sets = {name: _DevSet(everyone, gold) for name, gold in dev.items()}
+    least_gains = [LEAST_GAIN_OF_ENCODER if parser.capabilities.has_encoder else LEAST_GAIN for parser in candidates]
 
     def score(folds: Sequence[int], members: Members) -> float:
         return fmean(dev_sets[name].tally(members, folds).scores()[metric] for name in domains)
 
     def pick_on(folds: Sequence[int]) -> Members:
-        return _pick_greedily(len(candidates), partial(score, folds), allows)
+        return _pick_greedily(least_gains, partial(score, folds), allows)
 
     members = pick_on(range(FOLDS))
     picked_without = [pick_on([fold for fold in range(FOLDS) if fold != held_out]) for held_out in range(FOLDS)]
@@ -81,20 +83,25 @@ def pick_ensemble(
 
 
 def _pick_greedily(
-    n_candidates: int, score: Callable[[Members], float], allows: Callable[[list[int]], bool]
+    least_gains: list[float], score: Callable[[Members], float], allows: Callable[[list[int]], bool]
 ) -> Members:
-    """Return the members that `pick_ensemble` would, under this score."""
+    """Return the members that `pick_ensemble` would, under this score, given the least gain of each candidate."""
 
-    def best_extension(members: Members) -> Members | None:
-        extensions = [tuple(sorted([*members, index])) for index in range(n_candidates) if index not in members]
-        return max((extension for extension in extensions if allows(list(extension))), key=score, default=None)
+    def extensions(members: Members) -> list[Members]:
+        larger = [tuple(sorted([*members, index])) for index in range(len(least_gains)) if index not in members]
+        return [extension for extension in larger if allows(list(extension))]
 
-    members = best_extension(())
+    def net_score(members: Members) -> float:
+        return score(members) - sum(least_gains[index] for index in members)
+
+    members = max(extensions(()), key=score, default=None)
     if not members:
         raise InputError("no parser is within the limits on an ensemble, even alone. Loosen the limits.")
-    while (extension := best_extension(members)) and score(extension) >= score(members) + LEAST_GAIN:
-        members = extension
-    return members
+    while True:
+        best = max([members, *extensions(members)], key=net_score)
+        if best == members:
+            return members
+        members = best
 
 
 def folds_of(bank: Treebank) -> NDArray[np.intp]:

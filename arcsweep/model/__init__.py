@@ -10,7 +10,7 @@ from arcsweep.annotation.plain import plain_form
 from arcsweep.annotation.seen import Seen
 from arcsweep.columns import MORPHOLOGY, Tree
 from arcsweep.errors import InputError
-from arcsweep.family import Arcs, Inflecting, Parser, any_of_families_with, capabilities
+from arcsweep.family import Arcs, Inflecting, Parser, any_of_families_with, capabilities, most_demanding
 from arcsweep.files.paths import expanded
 from arcsweep.forking import between_forks
 from arcsweep.grammar import NO_GRAMMAR, Grammar
@@ -47,8 +47,8 @@ class Model:
 
     @property
     def network_family(self) -> str:
-        """The model's family, or its members' if it is an ensemble. It tells whether an encoder or a GPU is used."""
-        return self.parser.family if isinstance(self.parser, EnsembleParser) else self.manifest.family
+        """The model's family, or an ensemble's most demanding. It tells whether an encoder or a GPU is used."""
+        return most_demanding(self.parser.families) if isinstance(self.parser, EnsembleParser) else self.manifest.family
 
     @property
     def parts(self) -> dict[str, list[str]]:

@@ -8,9 +8,9 @@ from arcsweep.tokeniser.advice import Adviser, Heads
 
 
 def encoder_of(parser: Parser) -> StoredEncoder | None:
-    """Return a parser's pretrained encoder, if it has one. An ensemble's is that of its best member."""
-    lender = parser.members[0] if isinstance(parser, EnsembleParser) else parser
-    return lender.encoder if isinstance(lender, Encoding) else None
+    """Return a parser's pretrained encoder, if it has one. An ensemble's is that of its best member with one."""
+    members = parser.members if isinstance(parser, EnsembleParser) else [parser]
+    return next((member.encoder for member in members if isinstance(member, Encoding)), None)
 
 
 def adviser_over(parser: Parser, heads: Heads, device: str) -> Adviser:

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
+from arcsweep.family import most_demanding
 from arcsweep.model.calibration import UNCHANGED, Calibration
 from arcsweep.model.upgrade import FORMAT, upgrade_manifest
 from arcsweep.vectors import Vectors
@@ -50,9 +51,9 @@ def vectors_file_name(vectors: Vectors) -> str:
 
 
 def network_family(manifest: Manifest) -> str:
-    """Return the family of a sweep's model, or that of its members if it is an ensemble."""
+    """Return the family of a sweep's model, or the most demanding of its members' if it is an ensemble."""
     members = manifest.config.get("members")
-    return str(members[0]["family"]) if members else manifest.family
+    return most_demanding(member["family"] for member in members) if members else manifest.family
 
 
 def encoder_name(config: dict[str, Any]) -> str | None:

@@ -17,7 +17,7 @@ lineups:
   configs:
   - {<<: *frozen, epochs: 10}
 - words: 25000
-  seconds_per_thousand_words: 60
+  seconds_per_thousand_words: 70
   configs:
   - {<<: *full, epochs: 5}
   - {<<: *full, pooling: mean, encoder_rate_factor: 3, epochs: 5}

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
-from pydantic import PositiveInt
+from pydantic import Field, model_validator
 
 from arcsweep.config import Config
 from arcsweep.errors import InputError
@@ -39,8 +39,16 @@ ENSEMBLE_FILE = "ensemble.json"
 class _Roster(Stored, frozen=True):
     """The content of `ENSEMBLE_FILE`."""
 
-    family: str
-    members: PositiveInt
+    format: int = 2
+    families: list[str] = Field(min_length=1)  # The family of each member.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 has one family for all the members, and their number."""
+        if content.get("format") == 1:
+            return {"families": [content["family"]] * content["members"]}
+        return content
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class EnsembleParser:
     """Graph parsers that average their log probabilities for heads, labels and tags. `of` makes one.
 
     Attributes:
-        family: The name of the members' family.
+        families: The family of each member.
         members: The first also gives the decoder, the lemmas and features, and the sources of the words' vectors.
     """
 
@@ -56,7 +64,7 @@ class EnsembleParser:
     # Whether it has an encoder or can use a GPU depends on its members, so callers ask of `Model.network_family`.
     capabilities: ClassVar[Capabilities] = Capabilities(needs_tags=False, keeps_arcs=True, can_teach=True)
 
-    family: str
+    families: tuple[str, ...]
     members: tuple[Voter, ...]
 
     @staticmethod
@@ -64,28 +72,21 @@ class EnsembleParser:
         """Make an ensemble of these parsers, the best first.
 
         Raises:
-            InputError: If there are none, or they are not of one family that can vote, or differ in their tags, labels
-                or word vectors.
+            InputError: If there are none, or one is of a family that cannot vote, or they differ in their tags,
+                labels or word vectors.
         """
         if not parsers:
             raise InputError("an ensemble needs at least one parser.")
-        family = _voting_family(parsers[0])
-        for number, parser in enumerate(parsers, 1):
-            if type(parser) is not type(parsers[0]):
-                raise InputError(
-                    f"an ensemble's members must be of one family, but parser 1 is a {type(parsers[0]).__name__} "
-                    f"and parser {number} is a {type(parser).__name__}. Make an ensemble of each family."
-                )
-        return _assemble(family, parsers)
+        return _assemble([_voting_family(parser) for parser in parsers], parsers)
 
     @classmethod
     def fit(cls, config: Config, training: Training) -> Iterator[Fit[Self]]:
         """Refuse, since an ensemble has no weights of its own."""
         raise InputError("an ensemble is not trained. Train its members, and give them to `EnsembleParser.of`.")
 
-    def only(self, indices: Sequence[int]) -> Self:
+    def only(self, indices: Sequence[int]) -> "EnsembleParser":
         """Return the ensemble of the members with these indices."""
-        return replace(self, members=tuple(self.members[index] for index in indices))
+        return _assemble([self.families[index] for index in indices], [self.members[index] for index in indices])
 
     @property
     def classes(self) -> Classes:
@@ -118,15 +119,18 @@ class EnsembleParser:
         for number, member in enumerate(self.members, 1):
             member_folder(folder, number).mkdir(exist_ok=True)
             member.save(member_folder(folder, number))
-        roster = _Roster(family=self.family, members=len(self.members))
+        roster = _Roster(families=list(self.families))
         (folder / ENSEMBLE_FILE).write_text(roster.model_dump_json(), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path, vectors: Vectors, device: str = "cpu") -> "EnsembleParser":
         """Read what `save` wrote. Members that cannot parse on a GPU ignore `device`."""
         roster = _Roster.read(json.loads((folder / ENSEMBLE_FILE).read_bytes()), ENSEMBLE_FILE)
-        folders = (member_folder(folder, number) for number in range(1, roster.members + 1))
-        return _assemble(roster.family, [load_parser(roster.family, member, vectors, device) for member in folders])
+        members = [
+            load_parser(family, member_folder(folder, number), vectors, device)
+            for number, family in enumerate(roster.families, 1)
+        ]
+        return _assemble(roster.families, members)
 
     @staticmethod
     def precompile() -> None:
@@ -138,21 +142,22 @@ class EnsembleParser:
 
 
 class WordMappingEnsemble(EnsembleParser):
-    """An ensemble whose members are `WordMapping`. Each has vectors of its own, and it shows the first one's."""
+    """An ensemble whose first member is `WordMapping`. It shows that member's trained vectors."""
 
     def unmapped(self) -> Self:
         """Return the same ensemble, in which no member has a mapper."""
-        return replace(self, members=tuple(cast(Voter, member.unmapped()) for member in self._mapping_members))
+        members = (member.unmapped() if isinstance(member, WordMapping) else member for member in self.members)
+        return replace(self, members=cast(tuple[Voter, ...], tuple(members)))
 
     def embed(self, forms: list[str]) -> tuple[Floats, Column]:
-        return self._mapping_members[0].embed(forms)
+        return self._first.embed(forms)
 
     def vocabulary(self) -> list[str]:
-        return self._mapping_members[0].vocabulary()
+        return self._first.vocabulary()
 
     @property
-    def _mapping_members(self) -> tuple[WordMapping, ...]:
-        return cast(tuple[WordMapping, ...], self.members)
+    def _first(self) -> WordMapping:
+        return cast(WordMapping, self.members[0])
 
 
 def _voting_family(parser: Parser) -> str:
@@ -165,8 +170,8 @@ def _voting_family(parser: Parser) -> str:
     )
 
 
-def _assemble(family: str, parsers: Sequence[Parser]) -> EnsembleParser:
-    """Make an ensemble of parsers of one family, once they are seen to have the same classes and vectors."""
+def _assemble(families: Sequence[str], parsers: Sequence[Parser]) -> EnsembleParser:
+    """Make an ensemble of parsers of these families, once they are seen to have the same classes and vectors."""
     members = cast(tuple[Voter, ...], tuple(parsers))
     first, *others = members
     for number, member in enumerate(others, 2):
@@ -175,13 +180,14 @@ def _assemble(family: str, parsers: Sequence[Parser]) -> EnsembleParser:
                 f"parsers 1 and {number} of an ensemble have different tags or labels, so their scores cannot be "
                 "averaged. Use parsers that were trained on the same trees."
             )
-        if member.vectors is not first.vectors and member.vectors.digest != first.vectors.digest:
-            raise InputError(
-                f"parsers 1 and {number} of an ensemble have different word vectors, and a model holds one table. "
-                "Use parsers that were trained with the same vectors."
-            )
+    tables = [member.vectors for member in members if not member.capabilities.has_encoder]
+    if any(table is not tables[0] and table.digest != tables[0].digest for table in tables):
+        raise InputError(
+            "the parsers of an ensemble have different word vectors, and a model holds one table. "
+            "Use parsers that were trained with the same vectors."
+        )
     ensemble_class = WordMappingEnsemble if isinstance(first, WordMapping) else EnsembleParser
-    return ensemble_class(family, members)
+    return ensemble_class(tuple(families), members)
 
 
 def member_folder(folder: Path, number: int) -> Path:

@@ -194,6 +194,7 @@ class _Feeder(_Stateless, Searcher):
             data=self._tuner.datasets.shared[job.data],
             starts=checkpoints.starts_of(job),
             needed=checkpoints.needed_by(job),
+            families={key: checkpoints.journal.furthest[key].job.family for key in job.needs},
             deadline=self._tuner.supervisor.deadline(),
         )
 

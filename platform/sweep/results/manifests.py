@@ -32,10 +32,13 @@ def manifest_of(result: Result, datasets: Datasets, journal: Journal, domain: st
     corpus = inputs.corpus
     metric = datasets.spec.request.metric
     config = _config(job, datasets, journal)
-    if result.picked:
-        members = [journal.latest[job.needs[place]].job for place in result.picked]
-        config["members"] = [{"family": member.family} | _config(member, datasets, journal) for member in members]
     licences, hashes = sources_of(datasets.spec, job.dataset)
+    if members := [journal.latest[job.needs[place]].job for place in result.picked]:
+        config["members"] = [{"family": member.family} | _config(member, datasets, journal) for member in members]
+    for member in members:  # They may have encoders that the ensemble's own dataset does not name.
+        own_licences, own_hashes = sources_of(datasets.spec, member.dataset)
+        licences |= own_licences
+        hashes = own_hashes | hashes
     if addition := datasets.additions.get(job.dataset.trees):
         config |= addition.config
         licences |= addition.licences

@@ -57,7 +57,7 @@ class Teacher(GivenModel):
 
     # Whether it predicts lemmas or features.
     inflects: bool
-    # Its family, or its members' if it is an ensemble.
+    # Its family, or the most demanding of its members' if it is an ensemble.
     network_family: str
 
     @classmethod
@@ -91,8 +91,9 @@ class Parent(GivenModel):
         given, model = _open(home, request, "--from", request.parent)
         parser: Any = model.parser  # A parser that can be tuned has a `config`.
         parser_folder = given.folder / PARSER_FOLDER
-        family = model.network_family
+        family = model.manifest.family
         if isinstance(parser, EnsembleParser):
+            family = parser.families[0]
             log.info("--from: %s is an ensemble, so its best member is fine-tuned.", given.name)
             config = given.manifest.config.get("members", [{}])[0]
             given = replace(given, manifest=given.manifest.model_copy(update={"family": family, "config": config}))
@@ -101,16 +102,18 @@ class Parent(GivenModel):
         if not capabilities(family).can_be_tuned:
             able = ", ".join(families_with("can_be_tuned"))
             raise InputError(f"--from: {given.name} is a {family} model, and only these can be fine-tuned: {able}.")
+        has_encoder = isinstance(parser, Encoding)  # If not, an ensemble's adviser reads another member's encoder.
+        adviser = model.tokeniser.adviser if has_encoder else None
         return cls(
             **vars(given),
             config=parser.config.model_dump(),
             parser_folder=parser_folder,
-            vectors=model.vectors,
+            vectors=Vectors.none() if has_encoder else model.vectors,
             tokeniser=model.tokeniser.advised_by(None),
-            heads=model.tokeniser.adviser.heads if model.tokeniser.adviser else None,
+            heads=adviser.heads if adviser else None,
             tagger=model.tagger,
             grammar=model.grammar,
-            scripts=parser.encoder.scripts if isinstance(parser, Encoding) else None,
+            scripts=parser.encoder.scripts if has_encoder else None,
         )
 
     def encoder_needed_for(self, banks: Iterable[Treebank]) -> str | None:

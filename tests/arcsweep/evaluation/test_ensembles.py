@@ -120,6 +120,13 @@ def test_a_member_that_gains_nothing_is_left_out_and_ties_go_to_the_first(candid
     assert pick([candidates[0]] * 3, dev).members == [0]
 
 
+def test_a_member_with_an_encoder_must_gain_more(noisy_parsers, dev, monkeypatch):
+    mixed = [*noisy_parsers("compact", 2), *noisy_parsers("biaffine", 2)]
+    assert sum(index >= 2 for index in pick(mixed, dev).members) == 2
+    monkeypatch.setattr(ensembles, "LEAST_GAIN_OF_ENCODER", 100)
+    assert pick(mixed, dev, allows=lambda members: members[0] < 2).members == [0, 1]
+
+
 def test_a_dev_set_of_one_sentence_is_parsed_by_the_first_candidate(candidates, dev):
     gold = dev["long"].select(np.array([0]))
     held_out = pick(candidates, {"one": gold}, domains=["one"]).held_out["one"]

@@ -18,6 +18,7 @@ from arcsweep.decoders import decode_sparse
 from arcsweep.errors import InputError
 from arcsweep.family import ENSEMBLE, Training, capabilities, families_with, family_names, find_family
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
+from arcsweep.model.advising import encoder_of
 from arcsweep.model.arcs import Annotator, parse_tagged
 from arcsweep.model.inventory import inventory_of
 from arcsweep.model.neighbours import find_neighbours
@@ -36,14 +37,18 @@ from search_spaces.catalogue import catalogue
 TEXT = "We ordered two tacos. They loved them!"
 
 
-@pytest.fixture(scope="module", params=["compact", "biaffine"])
-def family(request):
+@pytest.fixture(
+    scope="module",
+    params=[["compact"] * 3, ["biaffine"] * 3, ["compact", "biaffine", "compact"], ["biaffine", "compact", "compact"]],
+    ids="-".join,
+)
+def families(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
-def members(noisy_parsers, family):
-    return noisy_parsers(family, 3)
+def members(noisy_parsers, families):
+    return [noisy_parsers(family, 3)[place] for place, family in enumerate(families)]
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +57,8 @@ def gold(inflecting):
 
 
 @pytest.fixture(scope="module")
-def model(exported, family, members):
-    return as_ensemble(arcsweep.load(exported / family), members)
+def model(exported, families, members):
+    return as_ensemble(arcsweep.load(exported / ("compact" if "compact" in families else "biaffine")), members)
 
 
 @pytest.fixture(scope="module")
@@ -163,15 +168,20 @@ def test_it_parses_alike_once_saved_or_pickled_and_in_threads(model, folder, gol
     assert {path.suffix for path in folder.rglob("*") if path.is_file()} <= {".json", ".safetensors"}
 
 
-def test_it_shows_what_its_members_can_predict(model, exported, family):
-    single = arcsweep.load(exported / family)
+def test_it_shows_what_its_members_can_predict(model, exported, families):
+    single = arcsweep.load(exported / families[0])
     assert (model.parts, inventory_of(model)) == (single.parts, inventory_of(single))
     assert model.without_morphology().morphology_columns == []
     assert set(model.without_morphology().parse_text(TEXT)[0].lemmas) == {"_"}
 
 
-def test_it_is_served_in_its_members_lane(folder, family):
-    assert Served.load(folder).is_slow == (family == "biaffine")
+def test_it_is_served_in_its_slowest_members_lane(folder, families):
+    assert Served.load(folder).is_slow == ("biaffine" in families)
+
+
+def test_it_lends_its_first_encoder_to_the_tokeniser(model, members):
+    encoders = [member.encoder for member in members if member.capabilities.has_encoder]
+    assert encoder_of(model.parser) is next(iter(encoders), None)
 
 
 def test_its_members_mappers_can_be_turned_off(exported, tmp_path, sample):
@@ -188,10 +198,12 @@ def test_its_members_mappers_can_be_turned_off(exported, tmp_path, sample):
     assert find_neighbours(served.model, "the") == find_neighbours(replace(single, parser=mapped), "the")
 
 
-def test_it_can_teach_and_its_first_member_can_be_fine_tuned(folder, family, tmp_path):
-    assert Teacher.open(Home.at(tmp_path), Request(teacher=str(folder))).network_family == family
+def test_it_can_teach_and_its_first_member_can_be_fine_tuned(folder, families, members, tmp_path):
+    teacher = Teacher.open(Home.at(tmp_path), Request(teacher=str(folder)))
+    assert capabilities(teacher.network_family).has_encoder == ("biaffine" in families)
     parent = Parent.open(Home.at(tmp_path), Request(parent=str(folder)))
-    assert (parent.manifest.family, parent.parser_folder) == (family, folder / "parser/member-1")
+    assert (parent.manifest.family, parent.parser_folder) == (families[0], folder / "parser/member-1")
+    assert parent.vectors.digest == members[0].vectors.digest
     assert parent.weights()
 
 
@@ -218,9 +230,8 @@ def test_parsers_that_cannot_be_averaged_are_refused(exported):
     causes = {
         "at least one": [],
         "TransitionParser cannot be in an ensemble. A biaffine or compact parser can": [transition, transition],
-        "parser 2 is a BiaffineParser": [compact, biaffine],
         "parsers 1 and 3 .* different tags or labels": [compact, compact, relabelled],
-        "different word vectors": [compact, other_vectors],
+        "different word vectors": [biaffine, compact, other_vectors],
     }
     for cause, parsers in causes.items():
         with pytest.raises(InputError, match=cause):
@@ -228,7 +239,7 @@ def test_parsers_that_cannot_be_averaged_are_refused(exported):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"format": 99}, "newer than this release"), ({"members": 0}, "parser is damaged")]
+    ("change", "cause"), [({"format": 99}, "newer than this release"), ({"families": []}, "parser is damaged")]
 )
 def test_a_list_of_members_that_cannot_be_read_is_refused(folder, tmp_path, change, cause):
     copy = shutil.copytree(folder, tmp_path / "model")

@@ -89,7 +89,7 @@ def attempt(tmp_path, monkeypatch):
 
     def run(work, starts=(), folder="trials/a"):
         monkeypatch.setattr(FitParser, "train", lambda self, data, place: work(place.folder))
-        order = trial.Order(job(0), SimpleNamespace(get=list), list(starts), {})
+        order = trial.Order(job(0), SimpleNamespace(get=list), list(starts), {}, {})
         return trial._run(order, trial.Pack([], Storage(str(tmp_path)), folder, 1), tmp_path / "work", tmp_path)
 
     return run

@@ -16,7 +16,7 @@ from platform.sweep.search.rounds import work_clock
 from platform.sweep.search.study import Studies
 from platform.sweep.spec.costs import finishing_time, fit_seconds
 
-BASE_SCORES = {"compact": 80, "transition": 76, "lowrank": 72, "ensemble": 90}
+BASE_SCORES = {"biaffine": 84, "compact": 80, "transition": 76, "lowrank": 72, "ensemble": 90}
 
 
 def simulate(planned, workers=2, slowness=1.0, noise=0.0, journal=None, stops_at=math.inf, seed=0):

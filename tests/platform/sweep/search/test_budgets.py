@@ -28,13 +28,23 @@ def test_a_time_budget_is_used_and_kept_on_a_machine_of_any_speed(plan, budget, 
 
 def test_every_family_is_tried_and_the_time_goes_to_the_best_and_ends_in_an_ensemble(plan):
     machine = simulate(plan(time_budget="15m"))
-    seconds = {system: sum(r.seconds for r in machine.results if r.job.system == system) for system in BASE_SCORES}
+    systems = ("compact", "transition", "lowrank", "ensemble")
+    seconds = {system: sum(r.seconds for r in machine.results if r.job.system == system) for system in systems}
     assert min(seconds.values()) > 0
     assert seconds["compact"] > 0.9 * machine.busy_seconds
     ensemble = machine.results[-1].job
     compact = [result for result in machine.results if result.job.system == "compact" and result.complete]
     best = sorted(compact, key=lambda result: -result.mean([DOMAIN], "las"))[:8]
     assert list(ensemble.candidates) == [result.job.key for result in best]
+
+
+def test_an_ensemble_draws_on_both_families_and_has_the_compact_parsers_vectors(plan, small_biaffine):
+    options = {"preset": "best", "encoder": small_biaffine["encoder"], "borrow": "none", "vectors": "none"}
+    machine = simulate(plan(time_budget="30m", **options))
+    ensemble = next(result.job for result in machine.journal.latest.values() if result.job.stage == "ensemble")
+    assert {machine.journal.latest[key].job.family for key in ensemble.candidates} == {"biaffine", "compact"}
+    assert ensemble.candidates_family == "biaffine"
+    assert not ensemble.dataset.encoder
 
 
 @pytest.mark.parametrize(("slowness", "has_long_fit"), [(1, False), (25, True)])
