@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 from arcsweep.config import Config
 from arcsweep.evaluation.ensembles import pick_ensemble
 from arcsweep.family import Parser, capabilities, load_parser
+from arcsweep.model.manifest import PARSER_FOLDER
 from arcsweep.parsers.ensemble.parser import EnsembleParser
 from trainables.job import TrialJob, Workload, Workplace, parsing_gpu_share
-from trainables.parser import PARSER_FOLDER
 from trainables.sizes import megabytes_in
 from trainables.trial_data import SPEED, TrialData
 

@@ -8,8 +8,8 @@ from arcsweep.config import Config
 from arcsweep.family import load_parser
 from arcsweep.mapper.config import THRESHOLDS, MapperConfig
 from arcsweep.mapper.mappable import Mappable
+from arcsweep.model.manifest import PARSER_FOLDER
 from trainables.job import GPU_SHARES, TrialJob, Workload, Workplace
-from trainables.parser import PARSER_FOLDER
 from trainables.trial_data import TrialData
 
 

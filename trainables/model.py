@@ -23,7 +23,7 @@ from arcsweep.model import Model
 from arcsweep.model.advising import adviser_over, encoder_of
 from arcsweep.model.arcs import Annotator
 from arcsweep.model.loading import load
-from arcsweep.model.manifest import Manifest, network_family
+from arcsweep.model.manifest import PARSER_FOLDER, Manifest, network_family
 from arcsweep.parsers.repertoire import Repertoire
 from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
@@ -31,7 +31,6 @@ from arcsweep.tokeniser.advice import Heads
 from arcsweep.treebank import NO_HEAD, Treebank, concatenate
 from arcsweep.vectors import Vectors
 from trainables.job import TaskJob, parsing_gpu_share
-from trainables.parser import PARSER_FOLDER
 from trainables.shared import Shared
 from trainables.storage import Checkpoint
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from arcsweep.config import Config
 from arcsweep.family import Costed, Fit, Parser, Training, capabilities, find_family, load_parser
 from arcsweep.files.arrays import Arrays, as_folder
+from arcsweep.model.manifest import PARSER_FOLDER
 from arcsweep.treebank import concatenate
 from trainables.curve import Curve
 from trainables.dataset import UntouchedDataset
@@ -18,7 +19,6 @@ from trainables.job import GPU_SHARES, TrialJob, Workload, Workplace
 from trainables.shared import Shared
 from trainables.trial_data import TrialData
 
-PARSER_FOLDER = "parser"  # The folder of a checkpoint that holds the parser.
 STATE_FOLDER = "state"  # The folder of a checkpoint that holds what is needed to go on training.
 _UNKNOWN_SECONDS_A_WORD = 5e-4  # The cost of training that is assumed for a family that does not predict its own.
 _BOOKKEEPING_SHARE = 0.1  # What curves, checkpoints and timing add to training.

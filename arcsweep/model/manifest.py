@@ -12,7 +12,7 @@ from arcsweep.vectors import Vectors
 ADVISER_FILE = "adviser.safetensors"
 LEXICON_FILE = "lexicon.tsv"
 MANIFEST_FILE = "manifest.json"
-PARSER_FOLDER = "parser"
+PARSER_FOLDER = "parser"  # A trial's checkpoint has the same folder.
 RULES_FILE = "rules.json"
 SEEN_FILE = "seen.json"
 TAGGER_FILE = "tagger.safetensors"

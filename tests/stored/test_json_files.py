@@ -10,6 +10,7 @@ import pytest
 from arcsweep.errors import InputError
 from arcsweep.family import Fit
 from arcsweep.files.rows import RowFormat, RowReader
+from arcsweep.parsers.ensemble.parser import Roster
 from arcsweep.pipeline.inputs import InputFormat
 from arcsweep.pipeline.parsing import Parsing
 from arcsweep.results.counts import SentenceCounts
@@ -47,6 +48,10 @@ def test_a_stored_run_over_several_treebanks_opens():
     assert [state.is_finished for state in record.sweeps.values()] == [True] * 6
 
 
+def test_a_first_roster_gives_each_member_its_family():
+    assert Roster.read(content("ensemble-1"), "").families == ["compact"] * 3
+
+
 def test_a_stored_curve_is_continued(sample, tmp_path):
     shutil.copy(FOLDER / "curve-1.json", tmp_path / FILE)
     history = Curve(TrialData(sample.train, {}, {}, None), tmp_path).after(Fit(None, 1, {"loss": 0.1}))
@@ -69,7 +74,13 @@ def test_a_second_output_folder_opens_with_its_outputs_done_and_no_lexicon():
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("errors", SweepErrors), ("counts", SentenceCounts), ("curve", Points), ("output-folder", FolderRecord)],
+    [
+        ("errors", SweepErrors),
+        ("counts", SentenceCounts),
+        ("curve", Points),
+        ("output-folder", FolderRecord),
+        ("ensemble", Roster),
+    ],
 )
 def test_the_present_version_has_a_file_and_a_newer_one_is_refused(name, kind):
     version = kind.model_fields["format"].default

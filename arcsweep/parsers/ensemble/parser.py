@@ -36,7 +36,7 @@ from arcsweep.vectors import Vectors
 ENSEMBLE_FILE = "ensemble.json"
 
 
-class _Roster(Stored, frozen=True):
+class Roster(Stored, frozen=True):
     """The content of `ENSEMBLE_FILE`."""
 
     format: int = 2
@@ -119,13 +119,13 @@ class EnsembleParser:
         for number, member in enumerate(self.members, 1):
             member_folder(folder, number).mkdir(exist_ok=True)
             member.save(member_folder(folder, number))
-        roster = _Roster(families=list(self.families))
+        roster = Roster(families=list(self.families))
         (folder / ENSEMBLE_FILE).write_text(roster.model_dump_json(), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path, vectors: Vectors, device: str = "cpu") -> "EnsembleParser":
         """Read what `save` wrote. Members that cannot parse on a GPU ignore `device`."""
-        roster = _Roster.read(json.loads((folder / ENSEMBLE_FILE).read_bytes()), ENSEMBLE_FILE)
+        roster = Roster.read(json.loads((folder / ENSEMBLE_FILE).read_bytes()), ENSEMBLE_FILE)
         members = [
             load_parser(family, member_folder(folder, number), vectors, device)
             for number, family in enumerate(roster.families, 1)

@@ -149,7 +149,7 @@ def _refusing_to_start(name: str) -> Iterator[None]:
 @contextmanager
 def explaining_how_to_resume(home: Home, options: list[str]) -> Iterator[None]:
     """Turn an interruption or a failure of the machinery into an error that gives the command that goes on."""
-    from ray.exceptions import RayError
+    from ray.exceptions import OutOfMemoryError, RayError
 
     from platform.store.tracking import STORE_ERRORS
     from trainables.device import UnusableGpu
@@ -159,6 +159,10 @@ def explaining_how_to_resume(home: Home, options: list[str]) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         raise SweepInterrupted(f"Stopped. To continue: {resume}", INTERRUPTED) from None
+    except OutOfMemoryError:
+        fault = "A machine ran out of memory."
+        message = f"{fault} Close other programs, or add a lower --parallel to this command: {resume}"
+        raise SweepInterrupted(message, RESUMABLE, fault=fault) from None
     except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
         cause = getattr(error, "cause", None)  # A task's traceback is shown, unless the machine failed.
         shown = cause if isinstance(cause, (*UNWRITABLE, UnusableGpu)) else error

@@ -10,13 +10,15 @@ import os
 import pickle
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import ray
 from ray import tune
-from ray.exceptions import RayTaskError
+from ray.exceptions import OutOfMemoryError, RayTaskError
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -109,9 +111,21 @@ class Tuner:
             stop=halt,
             verbose=0,
         )
-        tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
+        with _unwrapping_lack_of_memory():
+            tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
         if halt.has_halted:
             queue.abandon()
+
+
+@contextmanager
+def _unwrapping_lack_of_memory() -> Iterator[None]:
+    """Raise Ray's own error if it kills a trial's worker to free memory. Tune does not expect that, and gives up."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__, OutOfMemoryError):
+            raise error.__cause__ from None
+        raise
 
 
 class _OpenPack(NamedTuple):

@@ -9,10 +9,11 @@ from platform.sweep.engine.journal import Decision, Journal
 from platform.sweep.engine.steps import Steps
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
-from platform.sweep.search.clock import GPU_SPEED_UP, Clock
+from platform.sweep.search.clock import Clock
 from platform.sweep.search.parsers import ParserSearches, Subject, is_favourite
 from platform.sweep.search.study import Studies
 from platform.sweep.spec.costs import fits_in_a_trial, tagging_seconds
+from platform.sweep.spec.encoders import LEAST_GPU_SPEED_UP
 from trainables.dataset import GOLD, Dataset, PretrainedEncoder, Subset, Trees, VectorTable, WordSource, dataset_of
 
 # Under a time budget, the first trials of the systems that are not expected to win get at most this share of it.
@@ -84,7 +85,7 @@ class Parsers(Experiment):
         spec = self.spec
         training = subject.least_seconds(spec) / min(spec.settings.cores, fits_in_a_trial(spec))
         if subject.dataset.encoder:
-            training /= GPU_SPEED_UP
+            training /= LEAST_GPU_SPEED_UP
         return tagging_seconds(spec, [subject.dataset]) / spec.settings.cores + training
 
     def _preview(self, journal: Journal, clock: Clock) -> list[Decision]:

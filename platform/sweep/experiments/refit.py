@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from platform.sweep.engine.steps import Steps
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
-from platform.sweep.search.clock import GPU_SPEED_UP
 from platform.sweep.spec.costs import fit_seconds, trial_seconds
+from platform.sweep.spec.encoders import LEAST_GPU_SPEED_UP
 from trainables.job import TrialJob
 from trainables.sentiment import FitSentiment
 
@@ -29,7 +29,7 @@ class Refit(Experiment):
 
     def plan(self) -> Plan:
         recorded = self.spec.settings.refit
-        speed_up = GPU_SPEED_UP if any(job.dataset.encoder for job in recorded) else 1
+        speed_up = LEAST_GPU_SPEED_UP if any(job.dataset.encoder for job in recorded) else 1
         cost = sum(trial_seconds(self.spec, job) for job in recorded)
         longest = max((fit_seconds(self.spec, job) for job in recorded), default=0)
         others_side_by_side = (cost - longest) / self.spec.settings.cores

@@ -30,9 +30,9 @@ from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.manifests import with_licences
 from platform.sweep.results.printing import MARGIN, print_winners
-from platform.sweep.search.clock import GPU_SPEED_UP
 from platform.sweep.search.rounds import round_seconds
 from platform.sweep.spec.costs import tagging_seconds
+from platform.sweep.spec.encoders import LEAST_GPU_SPEED_UP
 from platform.sweep.spec.models import Teacher
 from platform.sweep.spec.texts import Texts
 from search_spaces.catalogue import catalogue
@@ -210,7 +210,7 @@ class Teaching(Experiment):
             family = teacher.job.family
             speed = teacher.speed or math.inf
         if capabilities(family).parses_on_gpu and sweep.datasets.capacity.gpu_share:
-            speed *= GPU_SPEED_UP
+            speed *= LEAST_GPU_SPEED_UP
         tagging = tagging_seconds(self.spec, [dataset for plan in plans for dataset in plan.datasets])
         needed = (self._text.words / speed + tagging) / clock.workers + max(plan.least_seconds for plan in plans)
         if clock.now + needed <= clock.deadline:

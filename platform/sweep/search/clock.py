@@ -15,7 +15,6 @@ from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.engine.steps import Pause, Steps, Wait
 from trainables.job import TrialJob
 
-GPU_SPEED_UP = 8  # How much faster an encoder is on a GPU than on a core, at the least.
 GRACE_SHARE = 0.025  # Trials are given up when their round is over by this share of the whole budget.
 _START_UP_MATTERS = 60  # A worker's first fit also imports and compiles, so one of fewer seconds tells little.
 

@@ -11,8 +11,9 @@ from arcsweep.family import capabilities
 from platform.cluster import connection
 from platform.sweep.engine.folds import Folds
 from platform.sweep.engine.journal import Journal
-from platform.sweep.search.clock import GPU_SPEED_UP, Costs, WallClock, WorkClock, never
+from platform.sweep.search.clock import Costs, WallClock, WorkClock, never
 from platform.sweep.spec.costs import finishing_time, fit_seconds
+from platform.sweep.spec.encoders import LEAST_GPU_SPEED_UP
 from platform.sweep.spec.settings import Spec
 from trainables.job import TrialJob
 from trainables.parser import FitParser
@@ -67,7 +68,7 @@ class RealMachine:
     def speed_up(self, job: TrialJob) -> float:
         has_gpu = self.capacity.gpus_for(job) > 0
         if _trains_encoder(job):
-            return max(GPU_SPEED_UP if has_gpu else 1, self.encoder_speed_up)
+            return max(LEAST_GPU_SPEED_UP if has_gpu else 1, self.encoder_speed_up)
         return SMALL_NETWORK_SPEED_UP if has_gpu else 1
 
     def start_up(self, job: TrialJob) -> float:

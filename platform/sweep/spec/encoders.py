@@ -19,8 +19,10 @@ from search_spaces.sections import Sections
 from search_spaces.space import as_list
 
 # How much faster an encoder is taken to train than on the reference core, until a fit has been timed.
-CUDA_SPEED_UP = 25
+GPU_TRAINING_SPEED_UP = 25
 BFLOAT16_SPEED_UP = 1.5  # On a processor that has that type.
+# What a GPU gains at the least. It holds for parsing, and for brief fits, in which loading and packing weigh more.
+LEAST_GPU_SPEED_UP = 8
 TRIAL_SHARE = 0.4  # An encoder is tried if a good trial of it takes no more than this share of a time budget.
 
 log = logging.getLogger(__name__)
@@ -66,7 +68,7 @@ class EncoderHardware:
         if catalogue().teacher.section not in sections:
             return cls()
         if training_device(request, may_launch) == "cuda":
-            return cls("cuda", CUDA_SPEED_UP, cores)
+            return cls("cuda", GPU_TRAINING_SPEED_UP, cores)
         from arcsweep.nn.devices import has_bfloat16  # It imports torch.
 
         is_known_to_be_fast = not request.address and has_bfloat16("cpu")

@@ -14,7 +14,7 @@ from arcsweep.files.arrays import Arrays, read_folder
 from arcsweep.files.hashes import digest, file_hash
 from arcsweep.grammar import Grammar
 from arcsweep.model import Model
-from arcsweep.model.manifest import Manifest
+from arcsweep.model.manifest import PARSER_FOLDER, Manifest
 from arcsweep.nn.scripts import scripts_in
 from arcsweep.nn.stored_encoders import Encoding
 from arcsweep.parsers.ensemble.parser import EnsembleParser, member_folder
@@ -26,7 +26,6 @@ from arcsweep.vectors import Vectors
 from platform.card import CARD_FILE
 from platform.store.home import Home
 from platform.sweep.spec.request import Request
-from trainables.parser import PARSER_FOLDER
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,14 @@ from unittest.mock import Mock
 import pytest
 from ray import tune
 from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.exceptions import OutOfMemoryError
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from platform.store.home import Home
+from platform.sweep.driver.launch import SweepInterrupted, explaining_how_to_resume
 from platform.sweep.engine import tuner
 from platform.sweep.engine.capacity import RETRIES
 from trainables.dataset import FreshDataset
@@ -86,3 +89,13 @@ def test_a_job_fails_only_after_all_its_restarts_though_tune_gives_up_sooner(fai
     recorder.on_trial_error(0, [], SimpleNamespace(trial_id="id", pickled_error_file=None, num_failures=failures))
     assert [result.transient for result in results] == ([True] if is_given_up else [])
     assert queue.hand_back.called != is_given_up
+
+
+def test_a_worker_that_is_killed_for_its_memory_stops_the_sweep_with_a_remedy(tmp_path):
+    with (
+        pytest.raises(SweepInterrupted, match=r"ran out of memory.*--parallel.*--resume big") as stopped,
+        explaining_how_to_resume(Home.at(tmp_path), ["--resume", "big"]),
+        tuner._unwrapping_lack_of_memory(),
+    ):
+        RayActorManager._actor_task_failed(Mock(), Mock(), OutOfMemoryError("pages of Ray's diagnosis"))
+    assert stopped.value.status == 3
