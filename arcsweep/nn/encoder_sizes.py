@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class EncoderSize(NamedTuple):
-    """What an encoder's time depends on."""
+    """What an encoder's time and memory depend on."""
 
     layers: int
     width: int
@@ -20,6 +20,11 @@ class EncoderSize(NamedTuple):
     def work_a_word(self) -> float:
         """The millions of multiplications that its useful layers make for a word."""
         return self.million_weights(self.useful_layers) * self.pieces_a_word
+
+    @property
+    def training_gigabytes(self) -> float:
+        """About the most memory that a process takes to fine-tune its useful layers on a CPU."""
+        return 1 + 0.08 * self.million_weights(self.useful_layers)
 
 
 USUAL_SIZE = EncoderSize(6, 384, 1.8, 1.2)  # Any other encoder is taken to be like this, until a fit has been timed.

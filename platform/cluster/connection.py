@@ -10,7 +10,7 @@ import site
 import socket
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,16 @@ def local_cores() -> int:
     if granted.isdecimal() and int(granted) > 0:
         return min(usable, int(granted))
     return usable
+
+
+def local_memory() -> int:
+    """Return the bytes of memory that this machine has, or its container."""
+    import psutil
+
+    total = int(psutil.virtual_memory().total)
+    with suppress(OSError, ValueError):  # The file is missing, or says `max`.
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
 
 
 def cores() -> int:

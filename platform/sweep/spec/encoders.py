@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from arcsweep.errors import InputError
 from arcsweep.family import Costed, find_family
+from arcsweep.nn.encoder_sizes import size_of
 from arcsweep.nn.encoders import DEFAULT_ENCODERS, ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, check_encoder
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
@@ -23,6 +24,7 @@ GPU_TRAINING_SPEED_UP = 25
 BFLOAT16_SPEED_UP = 1.5  # On a processor that has that type.
 # What a GPU gains at the least. It holds for parsing, and for brief fits, in which loading and packing weigh more.
 LEAST_GPU_SPEED_UP = 8
+DRIVER_GIGABYTES = 4  # The memory that the driver and Ray take, with their copies of an encoder.
 TRIAL_SHARE = 0.4  # An encoder is tried if a good trial of it takes no more than this share of a time budget.
 
 log = logging.getLogger(__name__)
@@ -84,6 +86,19 @@ def with_suitable_encoder(sections: Sections, request: Request, inputs: Inputs, 
     if hardware.device == "cpu" and not inputs.is_english and not _training_keys(keys):
         keys = teacher.frozen_encoder | keys
     return sections | {teacher.section: keys | {"encoder": _suitable_encoders(request, inputs, hardware)}}
+
+
+def within_memory(request: Request, sections: Sections, hardware: EncoderHardware, memory_bytes: int) -> Request:
+    """Set `--parallel`, if this machine has more cores than it has memory for fits over the sweep's encoders."""
+    encoders = sections.get(catalogue().teacher.section, {}).get("encoder")
+    if request.parallel or hardware.device != "cpu" or not encoders:
+        return request
+    gigabytes = max(size_of(name).training_gigabytes for name in as_list(encoders))
+    most = max(int((memory_bytes / 1e9 - DRIVER_GIGABYTES) / gigabytes), 1)
+    if most >= hardware.cores:
+        return request
+    log.info("A fit over an encoder can take %.0f GB, so --parallel is %d on this machine.", gigabytes, most)
+    return request.model_copy(update={"parallel": most})
 
 
 def _suitable_encoders(request: Request, inputs: Inputs, hardware: EncoderHardware) -> list[str]:

@@ -9,12 +9,12 @@ from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora.downloads import Unreachable
 from arcsweep.errors import InputError
 from arcsweep.evaluation.metrics import ANNOTATIONS, DEFINITIONS
-from platform.cluster.connection import local_cores
+from platform.cluster.connection import local_cores, local_memory
 from platform.store.home import Home
 from platform.sweep.spec.borrowing import with_start
 from platform.sweep.spec.budgets import Budgeting, with_requested_trials
 from platform.sweep.spec.default_vectors import with_default_vectors
-from platform.sweep.spec.encoders import EncoderHardware, with_suitable_encoder
+from platform.sweep.spec.encoders import EncoderHardware, with_suitable_encoder, within_memory
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.licences import Licences
 from platform.sweep.spec.models import Parent
@@ -60,14 +60,17 @@ def new_spec(
     _check_metric(request, inputs)
     if preset.makes_vectors:
         request, inputs = with_default_vectors(home, request, sections, inputs, may_download)
-    cores = max((request.parallel or cores or local_cores()) // sharers, 1)
+    hardware = EncoderHardware.of(sections, request, _own_cores(request, cores, sharers), may_launch=may_download)
+    with_encoders = with_suitable_encoder(sections, request, inputs, hardware)
+    if cores is None:
+        request = within_memory(request, with_encoders, hardware, local_memory())
+    cores = _own_cores(request, cores, sharers)
     budget = Budgeting(request, preset, method, spaces, inputs, cores).budget()
-    hardware = EncoderHardware.of(sections, request, cores, may_launch=may_download)
     settings = Settings(
         request=request,
         name=sweep_name(request, inputs),
         search=method,
-        sections=with_suitable_encoder(sections, request, inputs, hardware),
+        sections=with_encoders,
         encoder_speed_up=hardware.speed_up,
         trials=budget.trials,
         sentences=budget.sentences,
@@ -84,6 +87,10 @@ def new_spec(
     spec = with_requested_trials(Spec(settings, inputs))
     named_encoders = sections.get(catalogue().teacher.section, {}).get("encoder") or [None]
     return with_start(home, spec, named_encoders[0], hardware, may_download)
+
+
+def _own_cores(request: Request, cluster_cores: int | None, sharers: int) -> int:
+    return max((request.parallel or cluster_cores or local_cores()) // sharers, 1)
 
 
 def sweep_name(request: Request, inputs: Inputs) -> str:

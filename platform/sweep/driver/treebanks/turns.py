@@ -1,18 +1,14 @@
 """Works out how many treebanks are swept at once, and how they divide the cluster and the time."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import psutil
-
+from platform.cluster.connection import local_memory
 from platform.sweep.engine.share import ClusterShare
 
 MOST_AT_ONCE = 8  # Each has a driver on this machine, which also writes to MLflow.
 BYTES_A_DRIVER = 2 * 2**30  # This machine must have so much memory for each driver.
 HANDOVER_SECONDS = 5  # A sweep ends so long before its turn does, for its process to exit.
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class TreebankTurns:
     @classmethod
     def of(cls, treebanks: int, places: int) -> "TreebankTurns":
         """Return the fewest turns for some treebanks, on a cluster that could run a trial for each of `places`."""
-        most = max(min(places, MOST_AT_ONCE, _memory_bytes() // BYTES_A_DRIVER), 1)
+        most = max(min(places, MOST_AT_ONCE, local_memory() // BYTES_A_DRIVER), 1)
         count = max(math.ceil(treebanks / most), 1)
         return cls(count, at_once=max(math.ceil(treebanks / count), 1))
 
@@ -50,11 +46,3 @@ def divide(cores: int, gpus: float, sweeps: int) -> list[ClusterShare]:
     """
     each, left_over = divmod(max(cores, sweeps), sweeps)
     return [ClusterShare(cores=each + (position < left_over), gpus=gpus / sweeps) for position in range(sweeps)]
-
-
-def _memory_bytes() -> int:
-    """Return the memory of this machine, or of its container."""
-    total = int(psutil.virtual_memory().total)
-    with suppress(OSError, ValueError):  # The file is missing, or says `max`.
-        return min(total, int(_CONTAINER_LIMIT.read_text()))
-    return total
