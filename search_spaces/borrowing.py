@@ -28,6 +28,8 @@ class BorrowingSection(Config):
     start: dict[str, Any]
     # For each trial that fine-tunes the starting model, the settings that differ from its own. The best comes first.
     tunings: list[dict[str, Any]] = Field(min_length=1)
+    # Further such trials, of which a time budget gets as many as shorten none before them.
+    further_tunings: list[dict[str, Any]] = []
     # What replaces `start` or `tunings` if trials get a GPU.
     on_gpu: dict[Literal["start", "tunings"], Any]
 
@@ -37,6 +39,8 @@ class BorrowingSection(Config):
         if isinstance(written, dict):
             defaults = read_yaml(_DEFAULTS_FILE)["borrow"]
             on_gpu = {key: value for key, value in defaults["on_gpu"].items() if key not in written}
+            if "tunings" in written:
+                del defaults["further_tunings"]
             written = defaults | {"on_gpu": on_gpu} | written
         section = cls.check(written, where)
         section._check_settings(where)
@@ -51,5 +55,5 @@ class BorrowingSection(Config):
     def _check_settings(self, where: str) -> None:
         config_type = find_family(catalogue().teacher.family).config_type
         config_type.check(self.start, f"{where}: start")
-        for tuning in self.tunings:
+        for tuning in [*self.tunings, *self.further_tunings]:
             config_type.check(self.start | tuning, f"{where}: tunings")

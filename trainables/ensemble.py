@@ -87,6 +87,11 @@ class FitEnsemble(TrialJob, frozen=True):
         yield outcome | {"progress": 1.0, "metrics": speed | data.size(saved)}
 
 
+def holder_of_vectors(members: Sequence[TrialJob]) -> TrialJob:
+    """Return the member whose table of vectors an ensemble has. If all have encoders, that table is empty."""
+    return next((job for job in members if not job.dataset.encoder), members[0])
+
+
 def usual_ensemble_seconds(workload: Workload, candidates: int, has_encoders: bool) -> float:
     """Predict the CPU time of picking among so many parsers. If any have an encoder, half are taken to."""
     of_encoders = candidates / 2 * (4 + workload.dev_words / 1_500) if has_encoders else 0

@@ -47,8 +47,10 @@ def learn_advice(
         return None
     rest = train[:-fifth]
     trial = _fit_and_choose(fit_tokeniser(rest), encoder, rest, train[-fifth:])
-    heads = fit_heads(tokeniser, encoder, train, list(trial.shares)) if trial else {}
-    return Heads(heads, {choice: trial.shares[choice] for choice in heads}) if trial and heads else None
+    if not trial:
+        return None
+    heads = fit_heads(tokeniser, encoder, train, list(trial.shares))
+    return Heads(heads, {choice: trial.shares[choice] for choice in heads}) if heads else None
 
 
 def _sample(sentences: Sequence[Sentence], most_words: int) -> list[Sentence]:

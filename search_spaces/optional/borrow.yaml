@@ -22,6 +22,9 @@ borrow:
   # The encoder's rate is a factor, so that it falls with `learning_rate` when --from fine-tunes such a model again.
   tunings:
     - {tuning: adapters, learning_rate: 1.2e-3, encoder_rate_factor: 1.25, min_batch_words: 120, epochs: 6, min_steps: 150}
+  further_tunings:
+    - {tuning: full, learning_rate: 1e-3, encoder_rate_factor: 3, min_batch_words: 120, epochs: 16, min_steps: 0}
+    - {tuning: adapters, learning_rate: 1.2e-3, encoder_rate_factor: 1.25, min_batch_words: 120, epochs: 16, min_steps: 0}
   on_gpu:
     start: {<<: *start, tuning: full, encoder_rate_factor: 2, epochs: 1, min_steps: 0}
     tunings:

@@ -39,7 +39,11 @@ def _search_further(search: SystemSearch) -> Advice | None:
     """Advise more trials for a system that won a domain after a small search."""
     if search.is_mappers or not search.uses_optuna or len(search.trials) >= ENOUGH_TRIALS:
         return None
-    domains_won = sum(winner.config.get("system") == search.system for winner in search.sweep.winners.values())
+    configs = (winner.config for winner in search.sweep.winners.values())
+    searched = [
+        config for config in configs if not config.keys() & {"lenders", "parent"}
+    ]  # The others were fine-tuned.
+    domains_won = sum(config.get("system") == search.system for config in searched)
     searched_keys = [key for key, given in search.space.items() if isinstance(given, dict | list) and len(given) > 1]
     if not domains_won or not searched_keys:
         return None

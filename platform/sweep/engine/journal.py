@@ -208,6 +208,10 @@ class Journal:
         ended = [self.results[job.id] for job in jobs if job.id in self.results]
         return [result for result in ended if not result.error]
 
+    def members(self, result: Result) -> list[TrialJob]:
+        """Return the jobs of the parsers that an ensemble picked. Any other trial is its own only member."""
+        return [self.latest[result.job.needs[place]].job for place in result.picked] or [result.job]
+
     def chain(self, job: TrialJob) -> list[TrialJob]:
         """Return a job, after those that it builds on."""
         earlier = [self.latest[key].job for key in job.needs or [job.follows] if key in self.latest]

@@ -9,13 +9,14 @@ from platform.sweep.engine.steps import Steps, Wait
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.printing import columns, with_margin
-from platform.sweep.search.lengths import sharing_round
+from platform.sweep.search.lengths import sharing_round, with_room_for
 from platform.sweep.search.parsers import parser_job
 from platform.sweep.spec.costs import trial_seconds
-from platform.sweep.spec.settings import Spec
 from platform.sweep.spec.starts import StartRecipe
+from search_spaces.borrowing import BorrowingSection
 from search_spaces.catalogue import catalogue
 from trainables.dataset import PretrainedEncoder, StartedDataset
+from trainables.job import TrialJob
 from trainables.parser import FitParser
 
 TIME_SHARE = 2  # Its few trials are the likeliest to win. What they leave of their round goes to the search.
@@ -24,12 +25,6 @@ TIME_SHARE = 2  # Its few trials are the likeliest to win. What they leave of th
 def started_dataset(recipe: StartRecipe) -> StartedDataset:
     """Return the dataset on which a starting model is fine-tuned."""
     return StartedDataset(words=PretrainedEncoder(name=recipe.config["encoder"]))
-
-
-def tuning_configs(spec: Spec, recipe: StartRecipe) -> list[dict[str, Any]]:
-    """Return the whole config of each trial."""
-    assert spec.spaces.borrowing
-    return [recipe.config | tuning for tuning in spec.spaces.borrowing.for_device(recipe.has_gpu).tunings]
 
 
 class FineTuningStart(Experiment):
@@ -47,7 +42,7 @@ class FineTuningStart(Experiment):
         # These jobs only predict the cost. Hashing their data would load the encoder.
         jobs = [
             FitParser(system=recipe.family, family=recipe.family, dataset=dataset, data="", config=config, seed=0)
-            for config in tuning_configs(self.spec, recipe)
+            for config in (recipe.config | tuning for tuning in self._section.tunings)
         ]
         return Plan(
             datasets=[dataset],
@@ -59,10 +54,10 @@ class FineTuningStart(Experiment):
     def steps(self, sweep: RunningSweep) -> Steps:
         if not sweep.datasets.has_start:
             return
-        dataset = started_dataset(self._recipe)
-        configs = tuning_configs(self.spec, self._recipe)
-        jobs = [parser_job(self.spec, catalogue().teacher.name, dataset, config) for config in configs]
-        yield from sharing_round(jobs, sweep.clock, sweep.earlier_parsers([dataset]))
+        jobs = self._jobs(self._section.tunings)
+        if sweep.clock.is_timed and sweep.is_first_turn:
+            jobs = with_room_for(jobs, self._jobs(self._section.further_tunings), sweep.clock)
+        yield from sharing_round(jobs, sweep.clock, sweep.earlier_parsers([started_dataset(self._recipe)]))
         yield Wait()
 
     def report(self, sweep: RunningSweep) -> dict[str, Any]:
@@ -97,6 +92,15 @@ class FineTuningStart(Experiment):
     def _recipe(self) -> StartRecipe:
         assert self.spec.settings.start
         return self.spec.settings.start
+
+    @property
+    def _section(self) -> BorrowingSection:
+        assert self.spec.spaces.borrowing
+        return self.spec.spaces.borrowing.for_device(self._recipe.has_gpu)
+
+    def _jobs(self, tunings: list[dict[str, Any]]) -> list[TrialJob]:
+        dataset = started_dataset(self._recipe)
+        return [parser_job(self.spec, catalogue().teacher.name, dataset, self._recipe.config | own) for own in tunings]
 
     def _best_on_dev(self, sweep: RunningSweep, results: list[Result]) -> Scored:
         return Scored(**sweep.choice.on_dev(sweep.choice.best(results, self.spec.domains)))

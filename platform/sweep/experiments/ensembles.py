@@ -1,5 +1,6 @@
 """Combines the best parsers into an ensemble, which then competes with them."""
 
+from collections.abc import Callable
 from itertools import zip_longest
 from typing import Any
 
@@ -10,8 +11,9 @@ from platform.sweep.experiments.base import Experiment, Nominees, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.spec.costs import workload_of
-from trainables.dataset import Dataset, FreshDataset
-from trainables.ensemble import EnsembleConfig, FitEnsemble, usual_ensemble_seconds
+from trainables.dataset import FreshDataset
+from trainables.ensemble import EnsembleConfig, FitEnsemble, holder_of_vectors, usual_ensemble_seconds
+from trainables.job import TrialJob
 from trainables.parser import FitParser
 
 LEAST_CANDIDATES = 3  # Fewer parsers gain too little for an ensemble's lower speed.
@@ -51,7 +53,7 @@ class Ensembles(Experiment):
         if self.spec.inputs.folds:
             voters = voters[:CROSS_VALIDATED_MEMBERS]
         jobs = [result.job for result in voters]
-        with_vectors = next((job for job in jobs if not job.dataset.encoder), jobs[0])
+        with_vectors = holder_of_vectors(jobs)
         yield FitEnsemble(
             system=ENSEMBLE,
             family=ENSEMBLE,
@@ -71,12 +73,15 @@ class Ensembles(Experiment):
     def _best_voters(self, sweep: RunningSweep, results: list[Result]) -> list[Result]:
         """Return the candidates for the ensemble, the best first."""
         ranked = sweep.choice.ranked(filter(_can_vote, results), self.spec.domains)
-        alike = list(grouped(ranked, lambda result: (result.job.family, result.job.data)).values())
-        # With no dev set to pick on, the parsers of a weaker family could not be left out again.
-        teams = alike if self.spec.inputs.folds else [_with_partners(group, alike) for group in alike]
+        # With no dev set to pick on, the parsers of a weaker kind could not be left out again.
+        may_join = _have_same_data if self.spec.inputs.folds else _can_be_in_one_model
+        leaders = [alike[0] for alike in grouped(ranked, lambda result: result.job.data).values()]
+        teams = [_team_of(leader, ranked, may_join) for leader in leaders]
         large_enough = [team for team in teams if len(team) >= LEAST_CANDIDATES]
         best_team = next(iter(large_enough or teams), [])
-        return sweep.choice.ranked(best_team[:MOST_CANDIDATES], self.spec.domains)
+        by_family = grouped(best_team, lambda result: result.job.family).values()
+        in_turn = [result for turn in zip_longest(*by_family) for result in turn if result]
+        return sweep.choice.ranked(in_turn[:MOST_CANDIDATES], self.spec.domains)
 
     def _config(self) -> dict[str, Any]:
         request = self.spec.request
@@ -89,25 +94,26 @@ class Ensembles(Experiment):
         return config.model_dump()
 
 
-def _with_partners(own: list[Result], groups: list[list[Result]]) -> list[Result]:
-    """Return a group's parsers in turn with those of each other group that can be in one model with them.
-
-    Args:
-        own: Parsers that share a family and their data, the best first.
-        groups: All such groups, the best first.
-    """
-    team = [own]
-    for group in groups:
-        if group is not own and all(_can_join(group[0].job.dataset, joined[0].job.dataset) for joined in team):
-            team.append(group)
-    return [result for turn in zip_longest(*team) for result in turn if result]
+def _team_of(leader: Result, ranked: list[Result], may_join: Callable[[TrialJob, TrialJob], bool]) -> list[Result]:
+    """Go down the ranking, and take each parser that may join the leader and all that were taken before it."""
+    kinds = {leader.job.data: leader.job}  # A job for each dataset in the team, since there are far fewer of those.
+    team = []
+    for result in ranked:
+        if all(may_join(result.job, job) for job in kinds.values()):
+            kinds.setdefault(result.job.data, result.job)
+            team.append(result)
+    return team
 
 
-def _can_join(dataset: Dataset, other: Dataset) -> bool:
-    """Return whether two datasets differ only in how words are read, and at most one has a table of vectors."""
-    are_fresh = isinstance(dataset, FreshDataset) and isinstance(other, FreshDataset)
-    have_same_trees = dataset.trees == other.trees and dataset.also == other.also
-    return are_fresh and have_same_trees and bool(dataset.encoder or other.encoder)
+def _have_same_data(job: TrialJob, other: TrialJob) -> bool:
+    return job.family == other.family and job.data == other.data
+
+
+def _can_be_in_one_model(job: TrialJob, other: TrialJob) -> bool:
+    """Return whether two parsers have the same labels and tags, and need only one table of vectors."""
+    own, theirs = job.dataset, other.dataset
+    have_same_classes = own.trees == theirs.trees and own.also == theirs.also and not (own.parent or theirs.parent)
+    return _have_same_data(job, other) or (have_same_classes and bool(own.encoder or theirs.encoder))
 
 
 def _can_vote(result: Result) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 from arcsweep.annotation.seen import Seen
 from arcsweep.corpora.texts import roughly_cut, stretches
 from arcsweep.corpora.unlabelled import nothing_new_error
-from arcsweep.family import capabilities
+from arcsweep.family import capabilities, most_demanding
 from arcsweep.files.arrays import read_folder
 from arcsweep.model.manifest import encoder_name
 from arcsweep.results.sweep import Student, SweepResult, TaughtVerdicts
@@ -207,7 +207,7 @@ class Teaching(Experiment):
             family = teacher.network_family
             speed: float = _USUAL_SPEED[capabilities(family).has_encoder]
         else:
-            family = teacher.job.family
+            family = most_demanding(member.family for member in sweep.journal.members(teacher))
             speed = teacher.speed or math.inf
         if capabilities(family).parses_on_gpu and sweep.datasets.capacity.gpu_share:
             speed *= LEAST_GPU_SPEED_UP

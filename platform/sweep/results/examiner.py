@@ -19,6 +19,7 @@ from platform.sweep.results.advising import Advising
 from platform.sweep.results.manifests import manifest_of
 from platform.sweep.results.predictions import Prediction, TextPrediction
 from platform.sweep.spec.settings import Spec
+from trainables.ensemble import holder_of_vectors
 from trainables.model import Package, Parse, ParseText, Recipe
 from trainables.shared import Shared
 
@@ -64,13 +65,15 @@ class Examiner:
         layers = [journal.latest[job.base], result] if job.base else [result]
         folds = Folds(self.spec, journal)
         prepared = self.datasets.prepared[job.dataset]
+        members = journal.members(result)
+        has_seen_most = next((member for member in members if member.dataset.has_start), job)
         recipe = Recipe(
             manifest=self.manifest(result, domain, tested),
             checkpoints=tuple(self.checkpoints.of(folds.fitted(layer, fold)) for layer in layers),
-            vectors=prepared.vectors,
+            vectors=self.datasets.prepared[holder_of_vectors(members).dataset].vectors,
             tokeniser=self.datasets.tokeniser_of(job.dataset),
             tagger=prepared.tagger,
-            seen=prepared.seen,
+            seen=self.datasets.prepared[has_seen_most.dataset].seen,
             grammar=(prepared if fold == WHOLE else self.datasets.prepared[job.dataset.in_fold(fold)]).grammar,
         )
         return self._narrowed(recipe, domain)

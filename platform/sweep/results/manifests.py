@@ -12,6 +12,7 @@ from platform.sweep.engine.datasets import Datasets
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.spec.settings import Spec
 from trainables.dataset import PARENT, Dataset, Subset, UntouchedDataset
+from trainables.ensemble import holder_of_vectors
 from trainables.job import TrialJob
 
 _TEST_SCORES = {"test", "test_without_overlap", "conll18"}  # Those of a winner's scores that its manifest has.
@@ -32,13 +33,17 @@ def manifest_of(result: Result, datasets: Datasets, journal: Journal, domain: st
     corpus = inputs.corpus
     metric = datasets.spec.request.metric
     config = _config(job, datasets, journal)
-    licences, hashes = sources_of(datasets.spec, job.dataset)
-    if members := [journal.latest[job.needs[place]].job for place in result.picked]:
+    members = journal.members(result)
+    if result.picked:
         config["members"] = [{"family": member.family} | _config(member, datasets, journal) for member in members]
-    for member in members:  # They may have encoders that the ensemble's own dataset does not name.
+    if datasets.spec.settings.start and any(member.dataset.has_start for member in members):
+        config["lenders"] = list(datasets.spec.settings.start.licences)
+    licences: dict[str, str] = {}
+    hashes: dict[str, str] = {}
+    for member in reversed(members):  # Of several encoders, the hash is that of the best member's.
         own_licences, own_hashes = sources_of(datasets.spec, member.dataset)
         licences |= own_licences
-        hashes = own_hashes | hashes
+        hashes |= own_hashes
     if addition := datasets.additions.get(job.dataset.trees):
         config |= addition.config
         licences |= addition.licences
@@ -53,7 +58,7 @@ def manifest_of(result: Result, datasets: Datasets, journal: Journal, domain: st
     for split, sets in (("dev", corpus.dev), ("test", corpus.test)):
         if margins.get(split):
             hashes[f"{split}_set"] = digest([str(sentence) for sentence in sets[domain]])
-    hashes["vectors"] = inputs.vectors(job.dataset).digest
+    hashes["vectors"] = inputs.vectors(holder_of_vectors(members).dataset).digest
 
     parent = inputs.parent if job.dataset.parent else None
     return Manifest(
@@ -138,8 +143,6 @@ def _config(job: TrialJob, datasets: Datasets, journal: Journal) -> dict[str, An
         config["subset"] = True
     if job.dataset.parent:
         config["parent"] = job.dataset.parent
-    if job.dataset.has_start and spec.settings.start:
-        config["lenders"] = list(spec.settings.start.licences)
     if job.dataset.also:
         config["also"] = job.dataset.also
     if spec.inputs.folds:

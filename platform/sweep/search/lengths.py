@@ -97,6 +97,15 @@ def sharing_round(jobs: Sequence[TrialJob], clock: Clock, done: Sequence[TrialJo
         yield job
 
 
+def with_room_for(jobs: list[TrialJob], further: Sequence[TrialJob], clock: Clock) -> list[TrialJob]:
+    """Add further jobs to some that share a round, for as long as that takes no epoch from an earlier one."""
+    for job in further:
+        if _with_equal_shares([*jobs, job], clock)[:-1] != _with_equal_shares(jobs, clock):
+            break
+        jobs = [*jobs, job]
+    return jobs
+
+
 def _with_equal_shares(jobs: Sequence[TrialJob], clock: Clock) -> list[TrialJob]:
     turns = math.ceil(sum(len(clock.parts_of(job)) for job in jobs) / clock.workers)
     allowance = max((clock.deadline - clock.now) / max(turns, 1) / MARGIN, LEAST_ALLOWANCE)

@@ -10,6 +10,7 @@ from arcsweep.errors import InputError
 from arcsweep.family import Costed, find_family
 from arcsweep.nn.encoder_sizes import size_of
 from arcsweep.nn.encoders import DEFAULT_ENCODERS, ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, check_encoder
+from platform.cluster.connection import local_memory
 from platform.sweep.spec.inputs import Inputs
 from platform.sweep.spec.models import Parent
 from platform.sweep.spec.option_values import locate_encoder
@@ -58,14 +59,16 @@ class EncoderHardware:
         device: `cpu` or `cuda`.
         speed_up: About how many times as fast such a fit is there as on the core that costs are predicted for.
         cores: How many fits run at once.
+        gigabytes: The memory that they share. It is infinite unless they run on this machine's CPU.
     """
 
     device: str = "cpu"
     speed_up: float = 1
     cores: int = 1
+    gigabytes: float = math.inf
 
     @classmethod
-    def of(cls, sections: Sections, request: Request, cores: int, may_launch: bool) -> Self:
+    def of(cls, sections: Sections, request: Request, cores: int, is_local: bool, may_launch: bool) -> Self:
         """Look at the hardware, if the search space has the teacher. See `training_device` for `may_launch`."""
         if catalogue().teacher.section not in sections:
             return cls()
@@ -74,7 +77,12 @@ class EncoderHardware:
         from arcsweep.nn.devices import has_bfloat16  # It imports torch.
 
         is_known_to_be_fast = not request.address and has_bfloat16("cpu")
-        return cls("cpu", BFLOAT16_SPEED_UP if is_known_to_be_fast else 1, cores)
+        gigabytes = local_memory() / 1e9 - DRIVER_GIGABYTES if is_local else math.inf
+        return cls("cpu", BFLOAT16_SPEED_UP if is_known_to_be_fast else 1, cores, gigabytes)
+
+    def fits_at_once(self, encoder: str) -> int:
+        """Return how many fits over an encoder have both a core and the memory. It may be 0."""
+        return int(min(self.cores, self.gigabytes / size_of(encoder).training_gigabytes))
 
 
 def with_suitable_encoder(sections: Sections, request: Request, inputs: Inputs, hardware: EncoderHardware) -> Sections:
@@ -88,28 +96,28 @@ def with_suitable_encoder(sections: Sections, request: Request, inputs: Inputs, 
     return sections | {teacher.section: keys | {"encoder": _suitable_encoders(request, inputs, hardware)}}
 
 
-def within_memory(request: Request, sections: Sections, hardware: EncoderHardware, memory_bytes: int) -> Request:
+def within_memory(request: Request, sections: Sections, hardware: EncoderHardware) -> Request:
     """Set `--parallel`, if this machine has more cores than it has memory for fits over the sweep's encoders."""
     encoders = sections.get(catalogue().teacher.section, {}).get("encoder")
-    if request.parallel or hardware.device != "cpu" or not encoders:
+    if request.parallel or not encoders:
         return request
-    gigabytes = max(size_of(name).training_gigabytes for name in as_list(encoders))
-    most = max(int((memory_bytes / 1e9 - DRIVER_GIGABYTES) / gigabytes), 1)
-    if most >= hardware.cores:
+    most = max(min(map(hardware.fits_at_once, as_list(encoders))), 1)
+    if most == hardware.cores:
         return request
-    log.info("A fit over an encoder can take %.0f GB, so --parallel is %d on this machine.", gigabytes, most)
+    log.info("This machine has the memory for only %d of this sweep's fits at once, so that is its --parallel.", most)
     return request.model_copy(update={"parallel": most})
 
 
 def _suitable_encoders(request: Request, inputs: Inputs, hardware: EncoderHardware) -> list[str]:
-    """Return the usual encoder, or else the two dearest that a time budget has room for."""
+    """Return the usual encoder, or else the two dearest that there is the time and the memory for."""
     if not request.time_budget:
         return [DEFAULT_ENCODERS[hardware.device] if inputs.is_english else MULTILINGUAL_ENCODERS[0]]
     cheapest, *others = ENGLISH_ENCODERS if inputs.is_english else MULTILINGUAL_ENCODERS
     turns = math.ceil(inputs.corpus.folds / hardware.cores)
     allowance = TRIAL_SHARE * request.time_budget * hardware.speed_up / turns
     affordable = [name for name in others if _seconds_of_good_fit(name, len(inputs.train.heads)) <= allowance]
-    return [cheapest, *filter(_can_be_had, affordable)][-2:]
+    has_memory = [name for name in affordable if hardware.fits_at_once(name) >= min(hardware.cores, 2)]
+    return [cheapest, *filter(_can_be_had, has_memory)][-2:]
 
 
 def _can_be_had(encoder: str) -> bool:

@@ -9,7 +9,7 @@ from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora.downloads import Unreachable
 from arcsweep.errors import InputError
 from arcsweep.evaluation.metrics import ANNOTATIONS, DEFINITIONS
-from platform.cluster.connection import local_cores, local_memory
+from platform.cluster.connection import local_cores
 from platform.store.home import Home
 from platform.sweep.spec.borrowing import with_start
 from platform.sweep.spec.budgets import Budgeting, with_requested_trials
@@ -60,10 +60,11 @@ def new_spec(
     _check_metric(request, inputs)
     if preset.makes_vectors:
         request, inputs = with_default_vectors(home, request, sections, inputs, may_download)
-    hardware = EncoderHardware.of(sections, request, _own_cores(request, cores, sharers), may_launch=may_download)
+    hardware = EncoderHardware.of(
+        sections, request, _own_cores(request, cores, sharers), is_local=cores is None, may_launch=may_download
+    )
     with_encoders = with_suitable_encoder(sections, request, inputs, hardware)
-    if cores is None:
-        request = within_memory(request, with_encoders, hardware, local_memory())
+    request = within_memory(request, with_encoders, hardware)
     cores = _own_cores(request, cores, sharers)
     budget = Budgeting(request, preset, method, spaces, inputs, cores).budget()
     settings = Settings(

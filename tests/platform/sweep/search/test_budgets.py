@@ -7,7 +7,8 @@ import pytest
 from arcsweep.errors import InputError
 from benchmarks.simulation import DOMAIN, SimulatedMachine, Trained
 from platform.sweep.engine.folds import Folds
-from platform.sweep.search.clock import Costs, WallClock, never
+from platform.sweep.search.clock import Costs, WallClock, WorkClock, never
+from platform.sweep.search.lengths import with_room_for
 from platform.sweep.search.rounds import Claim, round_seconds
 from platform.sweep.search.rungs import RUNGS, Rungs
 from tests.platform.sweep.search.simulated import BASE_SCORES, simulate
@@ -162,3 +163,14 @@ def test_no_fold_is_so_long_that_the_last_fits_overrun_on_many_workers(plan, mon
 def test_a_counted_trial_is_not_spent_on_a_first_look(plan):
     machine = simulate(plan(task="compact", trials=1, time_budget="1h"))
     assert [decision.reason for decision in machine.journal.decisions.values()] == ["portfolio"]
+
+
+@pytest.mark.parametrize(("seconds", "count"), [(80, 2), (225, 2), (235, 3)])
+def test_further_jobs_join_a_round_only_if_they_shorten_none_before_them(seconds, count):
+    """Two workers share the round, and each job takes 100 seconds, or 115 with its margin."""
+    clock = WorkClock(Costs(lambda job: [job], lambda job: 10 * job.config["epochs"]), seconds, never, 2, 2, True)
+    first, *further = (
+        FitParser(system="compact", family="compact", dataset=FreshDataset(), data="", config={"epochs": 10}, seed=seed)
+        for seed in range(3)
+    )
+    assert len(with_room_for([first], further, clock)) == count
