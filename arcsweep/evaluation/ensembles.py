@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from arcsweep.errors import InputError, unknown_name
 from arcsweep.evaluation.scoring import Tally, pool, tally
-from arcsweep.family import Parser
+from arcsweep.family import Parser, capabilities
 from arcsweep.grammar import NO_GRAMMAR, Grammar
 from arcsweep.model.arcs import Annotator
 from arcsweep.parsers.ensemble.ballot import Ballot
@@ -68,7 +68,8 @@ def pick_ensemble(
             raise unknown_name("dev set", name, list(dev))
     everyone = EnsembleParser.of(candidates)
     dev_sets = {name: _DevSet(everyone, gold) for name, gold in dev.items()}
-    least_gains = [LEAST_GAIN_OF_ENCODER if parser.capabilities.has_encoder else LEAST_GAIN for parser in candidates]
+    have_encoders = [capabilities(family).has_encoder for family in everyone.families]
+    least_gains = [LEAST_GAIN_OF_ENCODER if has_encoder else LEAST_GAIN for has_encoder in have_encoders]
 
     def score(folds: Sequence[int], members: Members) -> float:
         return fmean(dev_sets[name].tally(members, folds).scores()[metric] for name in domains)

@@ -18,6 +18,7 @@ from arcsweep.family import (
     Training,
     WordMapping,
     any_of_families_with,
+    capabilities,
     families_with,
     find_family,
     load_parser,
@@ -180,7 +181,8 @@ def _assemble(families: Sequence[str], parsers: Sequence[Parser]) -> EnsemblePar
                 f"parsers 1 and {number} of an ensemble have different tags or labels, so their scores cannot be "
                 "averaged. Use parsers that were trained on the same trees."
             )
-    tables = [member.vectors for member in members if not member.capabilities.has_encoder]
+    pairs = zip(families, members, strict=True)
+    tables = [member.vectors for family, member in pairs if not capabilities(family).has_encoder]
     if any(table is not tables[0] and table.digest != tables[0].digest for table in tables):
         raise InputError(
             "the parsers of an ensemble have different word vectors, and a model holds one table. "
