@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow
 import ray
 from ray import tune
 from threadpoolctl import threadpool_limits
@@ -24,6 +23,7 @@ from threadpoolctl import threadpool_limits
 import trainables.device
 from trainables.faults import is_disk_fault, is_machine_fault
 from trainables.job import Outcome, TrialJob, Workplace
+from trainables.memory import release_freed_memory
 from trainables.shared import Shared
 from trainables.storage import OUTCOME_FILE, Checkpoint, Storage
 
@@ -84,8 +84,7 @@ def run_pack(config: dict[str, Any]) -> None:
             outcomes.append(outcome.model_dump_json())
             if time.monotonic() > deadline:
                 break
-    # Tune runs each pack in a new thread, for which malloc keeps a new heap. An encoder leaves gigabytes free in it.
-    pyarrow.system_memory_pool().release_unused()
+    release_freed_memory()
     tune.report({"outcomes": outcomes})
 
 
