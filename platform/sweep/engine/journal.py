@@ -209,7 +209,7 @@ class Journal:
         return [result for result in ended if not result.error]
 
     def members(self, result: Result) -> list[TrialJob]:
-        """Return the jobs of the parsers that an ensemble picked. Any other trial is its own only member."""
+        """Return the jobs that a trial picked among its `needs`. One that picks none is its own only member."""
         return [self.latest[result.job.needs[place]].job for place in result.picked] or [result.job]
 
     def chain(self, job: TrialJob) -> list[TrialJob]:

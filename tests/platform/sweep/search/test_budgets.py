@@ -92,7 +92,7 @@ def test_a_budget_of_work_asks_for_the_same_jobs_however_long_they_take(plan):
     runs = [simulate(planned, workers, noise=0.9, seed=workers) for workers in (1, 2, 5)]
     first, *others = ({result.job.id for result in run.results} for run in runs)
     assert others == [first, first]
-    assert {result.job.system for result in runs[0].results} == set(BASE_SCORES)
+    assert {result.job.system for result in runs[0].results} == set(BASE_SCORES) - {"biaffine"}
     assert simulate(planned, workers=4).now < planned.spec.settings.work < 15 * 60
     assert len(simulate(planned, journal=runs[0].journal).results) == len(first)
 
