@@ -97,11 +97,14 @@ def parse(
         Path | None,
         Option(metavar="FILE", help="Known words, each with its lemma, UPOS, XPOS and features after tabs."),
     ] = None,
+    enhanced: Annotated[
+        bool, Option("--enhanced", help="Fill DEPS with the enhanced graph, which has shared and understood subjects.")
+    ] = False,
 ) -> None:
     """Tag and parse from the words alone, streaming CoNLL-U or a table to stdout in UTF-8.
 
-    Every column that the model predicts is replaced, and the others stay. The enhanced graph (DEPS and empty nodes)
-    is left out. In a column that --keep names, only the blanks are filled in. A bad file among several is
+    Every column that the model predicts is replaced, and the others stay. The input's enhanced graph (DEPS and empty
+    nodes) is left out. In a column that --keep names, only the blanks are filled in. A bad file among several is
     reported and left out, and the exit status is then 2.
     """
     if out and not address:
@@ -111,7 +114,9 @@ def parse(
     format_name = input_format or format_of_names(listing.names_showing_format())
     reader = choose_reader(format_name, delimiter, text=text_column, id=id_column, domain=domain_column)
     table = None if output == "conllu" else RowFormat(output)
-    parsing = Parsing(reader, table, encoding, Keep.named(keep), confidence, not no_morphology)
+    parsing = Parsing(
+        reader, table, encoding, Keep.named(keep), confidence, morphology=not no_morphology, enhanced=enhanced
+    )
     choice = ModelChoice(model, corpus, domain, alias, bool(domain_column), home, tracking_uri)
 
     _check_picking(least_confident, exclude, writes_elsewhere=bool(table or out))

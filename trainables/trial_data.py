@@ -10,6 +10,7 @@ import numpy as np
 
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.corpora.folds import WHOLE, folds_in
+from arcsweep.enhanced import Enhancer
 from arcsweep.evaluation.metrics import DEFINITIONS
 from arcsweep.evaluation.scoring import Tally, morphology_in_both, tally
 from arcsweep.evaluation.speed import seconds_a_word, timing_sample
@@ -42,9 +43,9 @@ class MemberAnnotation:
     grammar: Grammar
 
     @classmethod
-    def of(cls, trees: Treebank, lexicon: Lexicon) -> Self:
+    def of(cls, trees: Treebank, lexicon: Lexicon, enhancer: Enhancer) -> Self:
         """Return the annotation of one treebank's training trees."""
-        return cls(Repertoire.of(trees), Grammar(TreeRules.of(trees), lexicon))
+        return cls(Repertoire.of(trees), Grammar(TreeRules.of(trees), lexicon, enhancer))
 
 
 @dataclass(frozen=True)

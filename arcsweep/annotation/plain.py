@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
@@ -69,3 +70,9 @@ def _plain_spelling(match: re.Match[str]) -> str:
         neighbourhood = match.string[max(match.start() - 1, 0) : match.end() + 1]
         return character if _SHAPED_BY_JOINERS.search(neighbourhood) else ""
     return _LIGATURES.get(character, "")
+
+
+def is_right_to_left(text: str) -> bool:
+    """Return whether most of a text's letters run from right to left."""
+    directions = Counter(map(unicodedata.bidirectional, text))
+    return directions["R"] + directions["AL"] > directions["L"]

@@ -1,5 +1,6 @@
 """The shape of one dependency tree. `heads[i]` is the head of word `i + 1`: 0 for the root, negative for none."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 
@@ -68,3 +69,20 @@ def _subtrees(heads: list[int]) -> list[int]:
     for word in reversed(top_down[1:]):
         subtrees[heads[word - 1]] |= subtrees[word]
     return subtrees
+
+
+def arc_heights(heads: dict[int, int]) -> dict[int, int]:
+    """Return the height of each word's arc in a drawing, from 1, given the heads by their words' numbers.
+
+    An arc runs above the shorter ones that it overlaps. A word with no head has a stem, which rises above its own arcs.
+    """
+    heights = {}
+    tallest_over_gap = defaultdict[int, int](int)  # Gap i lies between word i and word i + 1.
+    shortest_first = sorted(heads, key=lambda word: (heads[word] <= 0, abs(heads[word] - word)))
+    for word in shortest_first:
+        head = heads[word]
+        gaps = range(min(word, head), max(word, head)) if head > 0 else range(word - 1, word + 1)
+        heights[word] = 1 + max(tallest_over_gap[gap] for gap in gaps)
+        for gap in gaps:
+            tallest_over_gap[gap] = heights[word]
+    return heights

@@ -7,6 +7,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from arcsweep.enhanced import PLAIN_ENHANCER, Enhancer
 from arcsweep.family import Arcs
 from arcsweep.grammar.habits import HabitScores
 from arcsweep.grammar.mending import Mender
@@ -23,10 +24,12 @@ class Grammar:
     Attributes:
         rules: The rules of well-formed trees that its training data keeps, if it has a record of them.
         lexicon: The analyses of some words.
+        enhancer: How its training data writes enhanced graphs.
     """
 
     rules: TreeRules | None = None
     lexicon: Lexicon = NO_LEXICON
+    enhancer: Enhancer = PLAIN_ENHANCER
 
     def without_morphology(self) -> "Grammar":
         """Return the grammar for parses that have no lemmas or features."""

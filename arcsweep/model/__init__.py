@@ -9,6 +9,7 @@ from arcsweep.annotation.blocks import MAX_WORDS
 from arcsweep.annotation.plain import plain_form
 from arcsweep.annotation.seen import Seen
 from arcsweep.columns import MORPHOLOGY, Tree
+from arcsweep.enhanced.basic import BasicTree
 from arcsweep.errors import InputError
 from arcsweep.family import Arcs, Inflecting, Parser, any_of_families_with, capabilities, most_demanding
 from arcsweep.files.paths import expanded
@@ -91,17 +92,24 @@ class Model:
         grammar = replace(self.grammar, lexicon=self.grammar.lexicon.updated(lexicon))
         return replace(self, grammar=grammar, tokeniser=self.tokeniser.keeping_whole(grammar.lexicon.entries))
 
-    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+    def parse(self, sentences: Sequence[Sequence[str]], *, enhanced: bool = False) -> list[Tree]:
         """Tag and parse sentences. Several threads may call this at once.
 
         Args:
             sentences: Each is a list of at most `MAX_WORDS` words.
+            enhanced: Whether each tree's `deps` gets the enhanced graph.
 
         Returns:
             A tree for each sentence. That of a sentence with no words is empty.
         """
         chunks = list(_checked_chunks(sentences))
-        return [tree for chunk in chunks for tree in self._parse_chunk(chunk)]
+        trees = [tree for chunk in chunks for tree in self._parse_chunk(chunk)]
+        return [self.enhance(tree) for tree in trees] if enhanced else trees
+
+    def enhance(self, tree: Tree) -> Tree:
+        """Return a tree with its enhanced graph in `deps`."""
+        basic = BasicTree(tree.words, tree.lemmas, tree.upos, tree.feats, tree.heads, tree.labels)
+        return replace(tree, deps=self.grammar.enhancer.graph(basic))
 
     @between_forks()
     def _parse_chunk(self, sentences: list[Sequence[str]]) -> list[Tree]:
@@ -111,11 +119,11 @@ class Model:
             trees = map(SyntheticTree.of, trees)
         return [next(trees) if len(words) else Tree([], [], [], [], [], [], []) for words in sentences]
 
-    def parse_text(self, text: str) -> list[TextTree]:
+    def parse_text(self, text: str, *, enhanced: bool = False) -> list[TextTree]:
         """Cut raw text into sentences and words, and return a tree for each sentence."""
-        return self.parse_texts([text])[0]
+        return self.parse_texts([text], enhanced=enhanced)[0]
 
-    def parse_texts(self, texts: Iterable[str]) -> list[list[TextTree]]:
+    def parse_texts(self, texts: Iterable[str], *, enhanced: bool = False) -> list[list[TextTree]]:
         """Return what `parse_text` gives for each text. Short texts are much faster together."""
         if isinstance(texts, str):
             raise InputError("`parse_texts` takes a list of texts. Give one text to `parse_text`.")
@@ -124,7 +132,8 @@ class Model:
             if not isinstance(text, str):
                 raise InputError(f"text {number} is {text!r:.40}, which is not a string.")
         segmented = list(self.tokeniser.segment_texts(texts))
-        trees = iter(self.parse([sentence.forms for sentences in segmented for sentence in sentences]))
+        forms = [sentence.forms for sentences in segmented for sentence in sentences]
+        trees = iter(self.parse(forms, enhanced=enhanced))
         return [[TextTree.of(next(trees), sentence) for sentence in sentences] for sentences in segmented]
 
     def analyse(self, bank: Treebank, keep_tags: bool = False, keep_arcs: bool = False) -> tuple[Treebank, Arcs]:

@@ -1,6 +1,7 @@
 """Opens a model folder, and refuses one that is damaged."""
 
 import json
+from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel, ValidationError
 
 from arcsweep.annotation.seen import Seen
+from arcsweep.enhanced import PLAIN_ENHANCER, Enhancer
 from arcsweep.errors import InputError
 from arcsweep.family import capabilities, load_parser
 from arcsweep.files.hashes import file_hash
@@ -23,6 +25,7 @@ from arcsweep.model.advising import adviser_over
 from arcsweep.model.extras import naming_what_to_install
 from arcsweep.model.manifest import (
     ADVISER_FILE,
+    ENHANCER_FILE,
     LEXICON_FILE,
     MANIFEST_FILE,
     PARSER_FOLDER,
@@ -38,6 +41,8 @@ from arcsweep.tagger import Tagger
 from arcsweep.tokeniser import Tokeniser
 from arcsweep.tokeniser.advice import Heads
 from arcsweep.vectors import Vectors
+
+_STORES = "arcsweep.stores"  # The group of entry points that turn a URI into a folder, each named by its scheme.
 
 SharedPart = TypeVar("SharedPart", Vectors, Tokeniser, Heads, Tagger, Lexicon)
 
@@ -56,7 +61,7 @@ def load(path: str | PathLike[str], device: str = "cpu", lexicon: str | PathLike
     """Open a model folder, and check its files against their hashes. Models share the large parts that are equal.
 
     Args:
-        path: The folder.
+        path: The folder. With the full Arcsweep installed, it may be a URI such as `models:/gum-ewt.email@champion`.
         device: Where to parse, such as `cuda`. A family that cannot parse on a GPU always uses the CPU.
         lexicon: A file of words with their analyses, which are added to the model's own.
 
@@ -68,7 +73,7 @@ def load(path: str | PathLike[str], device: str = "cpu", lexicon: str | PathLike
         from arcsweep.nn.devices import check_device
 
         check_device(device)
-    folder = expanded(path)
+    folder = _folder_of(path)
     try:
         manifest = _read_manifest(folder)
         check_files(folder, manifest.files)
@@ -76,6 +81,14 @@ def load(path: str | PathLike[str], device: str = "cpu", lexicon: str | PathLike
     except DAMAGED as error:
         raise InputError(f"{folder} cannot be opened as a model folder: {str(error).rstrip('.')}.") from error
     return model if lexicon is None else model.with_lexicon(Lexicon.read(lexicon))
+
+
+def _folder_of(path: str | PathLike[str]) -> Path:
+    """Return the folder that a path names. A store that knows a URI's scheme finds that of a registered model."""
+    scheme, is_uri, _ = str(path).partition(":/")
+    for store in entry_points(group=_STORES, name=scheme) if is_uri else ():
+        return Path(store.load()(str(path)))
+    return expanded(path)
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -121,6 +134,13 @@ def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
         with naming_part(SEEN_FILE):
             seen = Seen.model_validate_json((folder / SEEN_FILE).read_bytes())
 
+    grammar = _load_grammar(folder, manifest)
+    if grammar.lexicon:
+        tokeniser = tokeniser.keeping_whole(grammar.lexicon.entries)
+    return Model(manifest, vectors, tokeniser, tagger, parser, seen, grammar)
+
+
+def _load_grammar(folder: Path, manifest: Manifest) -> Grammar:
     rules = None
     if RULES_FILE in manifest.files:
         with naming_part(RULES_FILE):
@@ -128,8 +148,11 @@ def _load_parts(folder: Path, manifest: Manifest, device: str) -> Model:
     lexicon = NO_LEXICON
     if LEXICON_FILE in manifest.files:
         lexicon = _load_shared(Lexicon, folder, LEXICON_FILE, manifest)
-        tokeniser = tokeniser.keeping_whole(lexicon.entries)
-    return Model(manifest, vectors, tokeniser, tagger, parser, seen, Grammar(rules, lexicon))
+    enhancer = PLAIN_ENHANCER
+    if ENHANCER_FILE in manifest.files:
+        with naming_part(ENHANCER_FILE):
+            enhancer = Enhancer.read(json.loads((folder / ENHANCER_FILE).read_bytes()), ENHANCER_FILE)
+    return Grammar(rules, lexicon, enhancer)
 
 
 def _load_shared(part_class: type[SharedPart], folder: Path, file_name: str, manifest: Manifest) -> SharedPart:

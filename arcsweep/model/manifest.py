@@ -10,6 +10,7 @@ from arcsweep.model.upgrade import FORMAT, upgrade_manifest
 from arcsweep.vectors import Vectors
 
 ADVISER_FILE = "adviser.safetensors"
+ENHANCER_FILE = "enhanced.json"
 LEXICON_FILE = "lexicon.tsv"
 MANIFEST_FILE = "manifest.json"
 PARSER_FOLDER = "parser"  # A trial's checkpoint has the same folder.

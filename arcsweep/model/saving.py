@@ -10,6 +10,7 @@ from arcsweep.grammar import Grammar
 from arcsweep.model.advising import encoder_of
 from arcsweep.model.manifest import (
     ADVISER_FILE,
+    ENHANCER_FILE,
     LEXICON_FILE,
     MANIFEST_FILE,
     PARSER_FOLDER,
@@ -53,7 +54,8 @@ def save_model(model: "Model", folder: Path) -> None:
 
 
 def save_grammar(grammar: Grammar, folder: Path) -> None:
-    """Write whichever a grammar has of its rules and its lexicon."""
+    """Write how a grammar enhances trees, and whichever it has of its rules and its lexicon."""
+    (folder / ENHANCER_FILE).write_text(grammar.enhancer.model_dump_json(), encoding="utf-8")
     if grammar.rules:
         (folder / RULES_FILE).write_text(grammar.rules.model_dump_json(), encoding="utf-8")
     if grammar.lexicon:

@@ -4,7 +4,7 @@ from dataclasses import InitVar, dataclass
 from operator import attrgetter
 from typing import Any, ClassVar
 
-from arcsweep.annotation.sentence import Sentence
+from arcsweep.annotation.sentence import FORM, ID, MISC, Sentence, surface_tokens
 from arcsweep.columns import COLUMNS, Tree
 from arcsweep.model.tree_writer import TreeWriter
 from arcsweep.tokeniser.spacing import word_offsets
@@ -53,6 +53,15 @@ class TextTree(_AnyTree):
     def offsets(self) -> list[tuple[int, int]]:
         """Each word's start and end in the text. The words of a contraction, such as French `du`, all span it."""
         return word_offsets(vars(self)["sentence"])
+
+    def text_of(self, first: int, last: int) -> str:
+        """Return that text, with one space for each gap. A contraction is spelt as it was, unless it is cut."""
+        pieces = []
+        for token, words in surface_tokens(vars(self)["sentence"]):
+            if meant := [word[FORM] for word in words if first <= int(word[ID]) <= last]:
+                pieces.append(token[FORM] if len(meant) == len(words) else " ".join(meant))
+                pieces.append("" if "SpaceAfter=No" in token[MISC].split("|") else " ")
+        return "".join(pieces).rstrip(" ")
 
     def to_conllu(self) -> str:
         """Return the sentence as `parse --input text` writes it, with its text, multiword tokens and spacing."""

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from arcsweep.annotation.editing import with_columns
+from arcsweep.annotation.editing import has_graph, with_columns
 from arcsweep.annotation.keep import NOTHING, Keep
 from arcsweep.annotation.provenance import Kept, noting_unpredicted, signed
 from arcsweep.annotation.sentence import DEPREL, DEPS, HEAD, MISC, UPOS, XPOS, Sentence
 from arcsweep.columns import MORPHOLOGY, Tree
+from arcsweep.enhanced import Enhancer
+from arcsweep.enhanced.basic import BasicTree
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,7 @@ class TreeWriter:
         untouched: The places of the columns that stay as they came, blanks and all.
         unpredicted: Those of `lemmas` and `feats` that the model does not predict. They stay, and a comment says so.
         confidence: Whether MISC gets each word's `Confidence` and `Vector`.
+        enhancer: What fills DEPS from the other columns, if anything is to. A graph that is kept stays as it is.
         synthetic: Whether the model was trained on synthetic data, which a comment then says.
     """
 
@@ -26,13 +29,14 @@ class TreeWriter:
     untouched: Collection[int] = ()
     unpredicted: Collection[str] = ()
     confidence: bool = False
+    enhancer: Enhancer | None = None
     synthetic: bool = False
 
     def annotate(self, sentence: Sentence, tree: Tree) -> Sentence:
         """Return a copy of a sentence with a tree's annotation, signed as a parser's.
 
         Args:
-            sentence: What was parsed. Its DEPS would be stale, so they become `_` unless they are kept.
+            sentence: What was parsed. Its DEPS would be stale, so they are replaced unless they are kept.
             tree: Its parse, which already has any tags and arcs that are kept.
         """
         words = [word.copy() for word in sentence.words]
@@ -41,6 +45,9 @@ class TreeWriter:
         for place in self.untouched:
             for word, given_word in zip(words, sentence.words, strict=True):
                 word[place] = given_word[place]
+        if self.enhancer and not (self.keep.deps and has_graph(sentence)):
+            for word, deps in zip(words, self.enhancer.graph(BasicTree.of(Sentence(words))), strict=True):
+                word[DEPS] = deps
         if self.confidence:
             _write_confidence(words, tree)
 
@@ -51,9 +58,12 @@ class TreeWriter:
 
     def with_needed_columns(self, sentence: Sentence) -> Sentence:
         """Return a block so that it is written with the columns that a parse cannot do without."""
+        names = ["HEAD", "DEPREL"]
+        if self.enhancer:
+            names.append("DEPS")
         if self.confidence:
-            return with_columns(sentence, "HEAD", "DEPREL", "MISC")
-        return with_columns(sentence, "HEAD", "DEPREL")
+            names.append("MISC")
+        return with_columns(sentence, *names)
 
     @property
     def _kept(self) -> Kept:
@@ -64,7 +74,8 @@ class TreeWriter:
         return Kept.NOTHING
 
     def _write_tags_and_arcs(self, words: list[list[str]], tree: Tree) -> None:
-        for word, upos, xpos, head, label in zip(words, tree.upos, tree.xpos, tree.heads, tree.labels, strict=True):
+        columns = zip(words, tree.upos, tree.xpos, tree.heads, tree.labels, tree.deps, strict=True)
+        for word, upos, xpos, head, label, deps in columns:
             word[UPOS] = upos
             word[XPOS] = xpos
             word[HEAD] = str(head)
@@ -73,7 +84,7 @@ class TreeWriter:
                 word[DEPS] = "_"
                 word[MISC] = "_"
             elif not self.keep.deps:
-                word[DEPS] = "_"
+                word[DEPS] = deps
 
     def _write_morphology(self, words: list[list[str]], tree: Tree) -> None:
         for name, place in MORPHOLOGY.items():

@@ -9,6 +9,7 @@
 6. A biaffine parser's encoder is packed in 8-bit integers, unless its architecture cannot be exported.
    The vectors' file records whether its keys are words or pieces.
    The folder may gain `adviser.safetensors`, with which the encoder helps to cut text.
+7. The folder gains `enhanced.json`. An ensemble's members may be of different families.
 
 A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """
@@ -21,7 +22,7 @@ from arcsweep.vectors import Vectors
 if TYPE_CHECKING:
     from arcsweep.model.manifest import Manifest
 
-FORMAT = 6
+FORMAT = 7
 _FIRST_WITH_HASHES = 4
 _FIRST_NAMING_VECTORS = 4
 _UNNAMED_TEACHER = "biaffine"  # The only family that could teach, in the releases that did not record the teacher's.

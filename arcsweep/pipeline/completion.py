@@ -38,7 +38,7 @@ class Completed:
 
 
 def annotated(
-    model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str
+    model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str, enhanced: bool = False
 ) -> Iterator[tuple[Sentence, Tree]]:
     """Yield a filled-in copy of each sentence, with its tree.
 
@@ -49,11 +49,18 @@ def annotated(
             model's alone, unless the model does not predict it.
         confidence: Whether MISC gets each word's confidence.
         source: The name of their file, for messages.
+        enhanced: Whether DEPS gets the enhanced graph.
     """
     given = _given_to_model([sentence for sentence in sentences if sentence.words], keep, source)
     trees = trees_of(*model.analyse(given, keep.tags, keep.arcs))
     unpredicted = [name for name in MORPHOLOGY if name not in model.morphology_columns]
-    writer = TreeWriter(keep=keep, confidence=confidence, unpredicted=unpredicted, synthetic=model.manifest.synthetic)
+    writer = TreeWriter(
+        keep=keep,
+        confidence=confidence,
+        unpredicted=unpredicted,
+        enhancer=model.grammar.enhancer if enhanced else None,
+        synthetic=model.manifest.synthetic,
+    )
     for sentence in sentences:
         if sentence.words:
             tree = next(trees)
@@ -62,10 +69,12 @@ def annotated(
             yield writer.with_needed_columns(sentence), Tree([], [], [], [], [], [], [])
 
 
-def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str) -> list[Completed]:
+def complete(
+    model: Model, sentences: list[Sentence], keep: Keep, confidence: bool, source: str, enhanced: bool = False
+) -> list[Completed]:
     """Return what `annotated` gives for the same arguments, as CoNLL-U."""
     completed = []
-    parses = annotated(model, sentences, keep, confidence, source)
+    parses = annotated(model, sentences, keep, confidence, source, enhanced)
     for sentence, (parsed, tree) in zip(sentences, parses, strict=True):
         if not sentence.words:
             completed.append(Completed(str(parsed), []))
@@ -75,7 +84,7 @@ def complete(model: Model, sentences: list[Sentence], keep: Keep, confidence: bo
         if keep.arcs:
             predicted = [index for index, word in enumerate(sentence.words) if word[HEAD] == "_"]
             confidences = [confidences[index] for index in predicted]
-        lost_graph = not keep.deps and has_graph(sentence)
+        lost_graph = not (keep.deps or enhanced) and has_graph(sentence)
         completed.append(Completed(str(parsed), confidences, lost_graph, parsed.layout, tree.words, predicted))
     return completed
 

@@ -29,7 +29,8 @@ from arcsweep.tokeniser import Tokeniser
 log = logging.getLogger(__name__)
 
 _LOST_GRAPH = (
-    "the enhanced graph (DEPS and empty nodes) is left out, as it belongs to the old trees. Use --keep deps to keep it."
+    "the enhanced graph (DEPS and empty nodes) is left out, as it belongs to the old trees. "
+    "Use --keep deps to keep it, or --enhanced for a new one."
 )
 
 Models = Mapping[str, Model]  # The model of each domain. That of `DEFAULT` parses texts that name none.
@@ -47,6 +48,7 @@ class Parsing:
         keep: What stays of the annotation that the input has.
         confidence: Whether CoNLL-U gets each word's confidence.
         morphology: Whether lemmas and features are predicted.
+        enhanced: Whether the output has the enhanced graph.
     """
 
     input: InputFormat | MarkupFormat | RowReader = InputFormat.CONLLU
@@ -55,6 +57,7 @@ class Parsing:
     keep: Keep = field(default_factory=Keep)
     confidence: bool = False
     morphology: bool = True
+    enhanced: bool = False
 
     def write(
         self, models: Models, files: Sequence[File], out: BinaryIO, cores: int = 1, on_fault: OnFault | None = None
@@ -71,7 +74,7 @@ class Parsing:
         if not self.table:
             write_conllu(self.completed(models, files, cores, on_fault), out)
             return
-        writer = WordTableWriter(self.table, column_types(bool(_synthetic_domains(models))))
+        writer = WordTableWriter(self.table, column_types(self.enhanced, bool(_synthetic_domains(models))))
         writer.write(self._map_batches(partial(self._to_table_part, writer), models, files, cores, on_fault), out)
 
     def completed(
@@ -128,7 +131,7 @@ class Parsing:
 
     def _to_table_part(self, writer: WordTableWriter, models: Models, placed: list[PlacedSentence]) -> Any:
         parsed = self._parse_by_domain(annotated, models, placed)
-        return writer.encode(word_table(placed, parsed, _synthetic_domains(models)))
+        return writer.encode(word_table(placed, parsed, self.enhanced, _synthetic_domains(models)))
 
     def _parse_by_domain(
         self, parse: Callable[..., Iterable[Result]], models: Models, placed: list[PlacedSentence]
@@ -138,7 +141,9 @@ class Parsing:
         return by_domain(
             [item.sentence for item in placed],
             [item.document.domain for item in placed],
-            lambda domain, sentences: parse(models[domain], sentences, self.keep, self.confidence, source),
+            lambda domain, sentences: parse(
+                models[domain], sentences, self.keep, self.confidence, source, self.enhanced
+            ),
         )
 
 

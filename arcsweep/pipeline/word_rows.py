@@ -5,38 +5,45 @@ from itertools import repeat
 
 from arcsweep.annotation.provenance import SYNTHETIC_WARNING
 from arcsweep.annotation.sentence import FORM, Sentence
-from arcsweep.columns import COLUMNS, Tree
+from arcsweep.columns import ColumnDefinition, Tree, written_columns
 from arcsweep.files.word_tables import WordTable
 from arcsweep.pipeline.documents import PlacedSentence
 from arcsweep.tokeniser.spacing import word_offsets
-
-# The columns of CoNLL-U that a model fills, in their order there.
-_ANNOTATION = sorted(
-    (column for column in COLUMNS.values() if column.heading not in ("", "FORM")), key=lambda column: column.place
-)
+from arcsweep.views.rows import HEAD_COLUMNS, head_columns
 
 
-def column_types(has_synthetic_model: bool) -> dict[str, type]:
+def _annotation(enhanced: bool) -> list[ColumnDefinition]:
+    """Return the columns of CoNLL-U that a model fills, in their order there."""
+    filled = (column for column in written_columns(enhanced).values() if column.heading not in ("", "FORM"))
+    return sorted(filled, key=lambda column: column.place)
+
+
+def column_types(enhanced: bool, has_synthetic_model: bool) -> dict[str, type]:
     """Return the name and type of each column. The last is `warning`, if any model was trained on synthetic data."""
     types: dict[str, type] = {"id": str, "sentence": int, "word": int, "form": str, "start": int, "end": int}
-    types |= {column.key: column.kind for column in _ANNOTATION}
+    types |= {column.key: column.kind for column in _annotation(enhanced)}
     types["confidence"] = float
+    types |= dict.fromkeys(HEAD_COLUMNS, str)
     if has_synthetic_model:
         types["warning"] = str
     return types
 
 
 def word_table(
-    placed: Iterable[PlacedSentence], parsed: Iterable[tuple[Sentence, Tree]], synthetic_domains: Collection[str]
+    placed: Iterable[PlacedSentence],
+    parsed: Iterable[tuple[Sentence, Tree]],
+    enhanced: bool,
+    synthetic_domains: Collection[str],
 ) -> WordTable:
     """Lay out a batch of parses in the columns of `column_types`.
 
     Args:
         placed: The sentences as they were read.
         parsed: What `annotated` gives for each of them.
+        enhanced: Whether the table has the enhanced graph.
         synthetic_domains: The domains whose models were trained on synthetic data.
     """
-    table: WordTable = {name: [] for name in column_types(bool(synthetic_domains))}
+    table: WordTable = {name: [] for name in column_types(enhanced, bool(synthetic_domains))}
     words: list[list[str]] = []
     for (document, number, _), (sentence, tree) in zip(placed, parsed, strict=True):
         word_count = len(sentence.words)
@@ -52,10 +59,10 @@ def word_table(
             table["warning"] += repeat(SYNTHETIC_WARNING if document.domain in synthetic_domains else "", word_count)
 
     table["form"] = [word[FORM] for word in words]
-    for column in _ANNOTATION:
+    for column in _annotation(enhanced):
         place = column.place  # It is looked up once, and not for every word.
         table[column.key] = [column.kind(word[place]) for word in words]
-    return table
+    return table | head_columns(table)
 
 
 def _offsets(sentence: Sentence) -> Sequence[tuple[int | None, int | None]]:

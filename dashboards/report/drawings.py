@@ -1,11 +1,11 @@
 """Example trees, placed on a CSS grid. The browser sizes the grid, so words of any script keep clear of each other."""
 
-import unicodedata
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from arcsweep.annotation.plain import is_right_to_left
+from arcsweep.annotation.trees import arc_heights
 from arcsweep.evaluation.analysis.records import Shown, ShownArcs
 from arcsweep.evaluation.metrics import relation
 
@@ -44,8 +44,7 @@ class TreeDrawing:
 
     @property
     def is_right_to_left(self) -> bool:
-        directions = Counter(map(unicodedata.bidirectional, "".join(self.sentence.words)))
-        return directions["R"] + directions["AL"] > directions["L"]
+        return is_right_to_left("".join(self.sentence.words))
 
     def bands(self) -> Iterator[TreeBand]:
         """Yield each tree's band, from the top."""
@@ -54,7 +53,7 @@ class TreeDrawing:
         name_row = 1
         for name, tree in zip(names, trees, strict=True):
             heads = {word: head for word, head in enumerate(tree.heads, 1) if self.sentence.scored[word - 1]}
-            heights = _arc_heights(heads)
+            heights = arc_heights(heads)
             word_row = name_row + 1 + max(heights.values(), default=0)
             arcs = [self._arc(tree, word, row=word_row - heights[word]) for word in heads]
             yield TreeBand(name, name_row, arcs, word_row)
@@ -74,20 +73,3 @@ class TreeDrawing:
             classes.append("label")
         columns = (2 * min(word, head), 2 * max(word, head)) if head > 0 else (2 * word, 2 * word + 1)
         return DrawnArc(label, row, columns, " ".join(classes))
-
-
-def _arc_heights(heads: dict[int, int]) -> dict[int, int]:
-    """Return the height of each word's arc, from 1.
-
-    An arc runs above the shorter ones that it overlaps. A word with no head has a stem, which rises above its own arcs.
-    """
-    heights = {}
-    tallest_over_gap = defaultdict[int, int](int)  # Gap i lies between word i and word i + 1.
-    shortest_first = sorted(heads, key=lambda word: (heads[word] <= 0, abs(heads[word] - word)))
-    for word in shortest_first:
-        head = heads[word]
-        gaps = range(min(word, head), max(word, head)) if head > 0 else range(word - 1, word + 1)
-        heights[word] = 1 + max(tallest_over_gap[gap] for gap in gaps)
-        for gap in gaps:
-            tallest_over_gap[gap] = heights[word]
-    return heights

@@ -44,7 +44,7 @@ class FolderRecord(Stored, frozen=True):
         inputs: An entry for each input file, by its name.
     """
 
-    format: int = 3
+    format: int = 4
     options: dict[str, Any]
     models: dict[str, str]
     inputs: dict[str, InputEntry] = {}

@@ -11,6 +11,8 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
         content = _from_format_1(content)
     if content.get("format") == 2:
         content = _from_format_2(content)
+    if content.get("format") == 3:
+        content = _from_format_3(content)
     return content
 
 
@@ -28,3 +30,11 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
     """No output of format 2 was made with a lexicon, which is what an entry that names none says."""
     return content | {"format": 3}
+
+
+def _from_format_3(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 3 had no enhanced graphs. Its tables lack the columns of each word's head, so none of them is current."""
+    inputs = content.get("inputs", {})
+    if content["options"]["table"]:
+        inputs = {name: entry | {"sha256": None} for name, entry in inputs.items()}
+    return content | {"format": 4, "options": content["options"] | {"enhanced": False}, "inputs": inputs}

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from arcsweep.annotation.sentence import Sentence
 from arcsweep.columns import Tree
 from arcsweep.model import Model
+from arcsweep.pipeline.documents import Document, place_sentences
 from arcsweep.tokeniser import Tokeniser
-from platform.serve.turns import paced_text
+from platform.serve.turns import paced, paced_text
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -29,6 +30,27 @@ class RawText:
     def __iter__(self) -> Iterator[Sentence]:
         segment = self.tokeniser.segment_lines if self.presegmented else self.tokeniser.segment
         return segment(paced_text(self.text))
+
+
+@dataclass(frozen=True, slots=True)
+class RawTexts:
+    """Several texts of one request. Iterating cuts them, and gives each as a document that is named by its number.
+
+    Attributes:
+        counts: The number of sentences in each text that has been cut so far.
+    """
+
+    tokeniser: Tokeniser
+    texts: list[str]
+    counts: list[int] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        segmented = self.tokeniser.segment_streams(paced_text(text) for text in paced(self.texts))
+        for number, sentences in enumerate(segmented, 1):
+            self.counts.append(0)
+            for placed in place_sentences(Document(str(number), source=""), sentences, label=str(number)):
+                self.counts[-1] += 1
+                yield placed.sentence
 
 
 @dataclass(frozen=True, slots=True)

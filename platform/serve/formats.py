@@ -6,7 +6,7 @@ model for each word would cost a fifth as much as parsing it.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import count, repeat
+from itertools import count, islice, repeat
 from typing import Any
 
 from msgspec import Raw, Struct, defstruct
@@ -15,7 +15,7 @@ from msgspec.json import encode
 from arcsweep.annotation.layout import split_declaration
 from arcsweep.annotation.provenance import Kept, signed
 from arcsweep.annotation.sentence import DEPREL, HEAD, MISC, UPOS, Sentence, blank_word, has_column
-from arcsweep.columns import COLUMNS, Tree
+from arcsweep.columns import COLUMNS, Tree, written_columns
 from arcsweep.tokeniser import word_offsets
 from arcsweep.tokeniser.sentences import add_id_and_text
 from platform.serve.schemas import KeptWord
@@ -24,8 +24,7 @@ from platform.serve.served import Served
 # Given a sentence's words, such a function says for each whether the training data never had it.
 UnseenTest = Callable[[list[str]], list[bool]]
 
-# These give the key in JSON, and the index in a CoNLL-U line, of each field of a tree.
-_JSON_KEYS = {name: column.key for name, column in COLUMNS.items()}
+# The index in a CoNLL-U line of each field of a tree.
 _CONLLU_PLACES = {name: column.place for name, column in COLUMNS.items() if column.heading}
 
 
@@ -50,7 +49,9 @@ def given_sentences(tokens: Iterable[list[str]], keep: list[list[KeptWord]] | No
         yield add_id_and_text(Sentence(words), number, " ".join(forms))
 
 
-def as_json(sentence: Sentence, tree: Tree, from_text: bool, unseen: UnseenTest | None = None) -> bytes:
+def as_json(
+    sentence: Sentence, tree: Tree, from_text: bool, unseen: UnseenTest | None = None, enhanced: bool = False
+) -> bytes:
     """Write a sentence as a `schemas.ParsedSentence`.
 
     Args:
@@ -58,10 +59,11 @@ def as_json(sentence: Sentence, tree: Tree, from_text: bool, unseen: UnseenTest 
         tree: What the model made of it.
         from_text: Whether it was cut from raw text. If not, its words' offsets are null.
         unseen: If given, each word says whether it is new to the model.
+        enhanced: Whether each word has its `deps`.
     """
     columns: dict[str, Iterable[Any]] = {"id": count(1)}
-    for name, key in _JSON_KEYS.items():
-        columns[key] = getattr(tree, name)
+    for name, column in written_columns(enhanced).items():
+        columns[column.key] = getattr(tree, name)
     columns["confidence"] = _rounded(tree.confidence)
     if unseen:
         columns["unseen"] = unseen(tree.words)
@@ -112,6 +114,13 @@ def as_conllu(sentence: Sentence, tree: Tree, unseen: UnseenTest | None = None, 
 def json_reply(served: Served, sentences: list[bytes]) -> bytes:
     """Join sentences from `as_json` or `as_displacy` into the body of a reply."""
     return encode({**served.reply_fields, "sentences": [Raw(sentence) for sentence in sentences]})
+
+
+def documents_reply(served: Served, sentences: list[bytes], counts: list[int]) -> bytes:
+    """Do as `json_reply` for several texts, given the number of sentences in each."""
+    remaining = map(Raw, sentences)
+    documents = [{"sentences": list(islice(remaining, count))} for count in counts]
+    return encode({**served.reply_fields, "documents": documents})
 
 
 def conllu_reply(served: Served, sentences: list[bytes]) -> bytes:

@@ -16,7 +16,7 @@ from arcsweep.family import capabilities
 from arcsweep.model.inventory import Inventory, inventory_of
 from arcsweep.model.neighbours import Neighbours, find_neighbours
 from platform.serve import formats, metrics
-from platform.serve.batching import RawText
+from platform.serve.batching import RawText, RawTexts
 from platform.serve.guard import is_authorised
 from platform.serve.schemas import (
     Health,
@@ -58,6 +58,8 @@ def add_parsing_routes(api: FastAPI, service: Service) -> None:
         written = await service.parse(served, sentences, len(body), write, mapper=asked.mapper, keep=bool(asked.keep))
         if asked.format == "conllu":
             return reply(served, formats.conllu_reply(served, written), "text/plain")
+        if isinstance(sentences, RawTexts):
+            return reply(served, formats.documents_reply(served, written, sentences.counts))
         return reply(served, formats.json_reply(served, written))
 
     @post(**NeighboursRequest.route_options("/v1/neighbours", word="tacos"), response_model=NeighboursReply)
@@ -105,19 +107,28 @@ def add_operation_routes(api: FastAPI, service: Service, token: str) -> None:
 
 
 def _sentences(asked: ParseRequest, served: Served) -> Iterable[Sentence]:
+    if asked.texts is not None:
+        return RawTexts(served.model.tokeniser, asked.texts)
     if asked.tokens is None:
         return RawText(served.model.tokeniser, asked.text or "")
     return formats.given_sentences(asked.tokens, asked.keep)
 
 
 def _writer(asked: ParseRequest, served: Served) -> SentenceWriter:
-    """Return the function that writes each parsed sentence in the format that was asked for."""
+    """Return the function that writes each parsed sentence, with any enhanced graph that was asked for."""
+    write = _writer_of_format(asked, served)
+    if asked.enhanced:
+        return lambda sentence, tree: write(sentence, served.model.enhance(tree))
+    return write
+
+
+def _writer_of_format(asked: ParseRequest, served: Served) -> SentenceWriter:
     unseen = served.training_words.unseen if asked.unseen else None
     if asked.format == "conllu":
         return partial(formats.as_conllu, unseen=unseen, synthetic=served.is_synthetic)
     if asked.format == "displacy":
         return partial(formats.as_displacy, unseen=unseen)
-    return partial(formats.as_json, from_text=asked.tokens is None, unseen=unseen)
+    return partial(formats.as_json, from_text=asked.tokens is None, unseen=unseen, enhanced=asked.enhanced)
 
 
 def _card(served: Served, alias: str) -> ModelCard:

@@ -90,11 +90,15 @@ def _check_kept(kept: list[KeptWord], size: int) -> None:
 
 class ParseRequest(_Request):
     text: str | None = Field(None, description="Raw text, which the model cuts into sentences and words.")
+    texts: Annotated[list[str], Field(fail_fast=True)] | None = Field(
+        None, description="In place of `text`: several. The reply then has `documents`, each with its `sentences`."
+    )
     tokens: _Sentences | None = Field(None, description="In place of `text`: sentences, each a list of words.")
     format: Literal["json", "conllu", "displacy"] = "json"
     mapper: bool = Field(True, description="If false, unseen words get the unknown vector.")
     keep: _Kept | None = Field(None, description="For each sentence of `tokens`, the arcs and tags to parse around.")
     unseen: bool = Field(False, description="If true, the reply says which words the training data never had.")
+    enhanced: bool = Field(False, description="If true, each word has its `deps` in the enhanced graph.")
 
     @field_validator("tokens")
     @classmethod
@@ -111,8 +115,10 @@ class ParseRequest(_Request):
 
     @model_validator(mode="after")
     def _check_input(self) -> Self:
-        if (self.text is None) == (self.tokens is None):
-            raise ValueError("give either `text` or `tokens`")
+        if sum(given is not None for given in (self.text, self.texts, self.tokens)) != 1:
+            raise ValueError("give either `text` or `tokens`, or a list as `texts`")
+        if self.enhanced and self.format == "displacy":
+            raise ValueError("displaCy draws only trees. Leave out `enhanced`, or ask for another `format`")
         if self.keep is None:
             return self
         if self.tokens is None or len(self.keep) != len(self.tokens):
@@ -149,6 +155,7 @@ _WORD_FIELDS: dict[str, Any] = {
     "id": (int, Field(description="From 1 in each sentence.")),
     **{column.key: (column.kind, Field(description=column.meaning)) for column in COLUMNS.values()},
     "vector": VectorSource,
+    "deps": (str, Field("_", description=f"Only if asked for. {COLUMNS['deps'].meaning}")),
     "start": (int | None, Field(description="In code points from the start of `text`. Null for given tokens.")),
     "end": (int | None, Field(description="The offset just after the word.")),
     "unseen": (bool, Field(False, description="Only if asked for: whether the training data never had the word.")),
@@ -161,8 +168,13 @@ class ParsedSentence(BaseModel):
     words: list[Word]
 
 
-class ParseReply(_Result):
+class ParsedText(BaseModel):
     sentences: list[ParsedSentence]
+
+
+class ParseReply(_Result):
+    sentences: list[ParsedSentence] = Field([], description="For `text` and `tokens`.")
+    documents: list[ParsedText] = Field([], description="For `texts`, with one item for each.")
 
 
 class NeighboursReply(_Result):

@@ -12,7 +12,7 @@ from arcsweep.columns import Tree
 from arcsweep.conllu import to_treebank
 from arcsweep.model import Model
 from arcsweep.model.arcs import trees_of
-from platform.serve.batching import RawText, ShortRequest
+from platform.serve.batching import RawText, RawTexts, ShortRequest
 from platform.serve.catalogue import ModelCatalogue
 from platform.serve.lanes import Lane
 from platform.serve.served import Served
@@ -57,7 +57,8 @@ class Service:
             size: The number of characters that the sentences are read from.
             write: Writes each sentence with its tree.
             mapper: If false, unseen words get the unknown vector.
-            keep: Whether to parse around the tags and arcs that the sentences have. Such a request is never batched.
+            keep: Whether to parse around the tags and arcs that the sentences have. Such a request is never batched,
+                and neither is one of several texts.
 
         Returns:
             What `write` made of each sentence.
@@ -66,7 +67,7 @@ class Service:
         lane = self._slow_lane if served.is_slow else self._fast_lane
         output = _Output(write)
         with lane.place(size, leave_room=served.is_slow and self._has_fast_model()):
-            if size <= SHORT_CHARACTERS and not keep:
+            if size <= SHORT_CHARACTERS and not (keep or isinstance(sentences, RawTexts)):
                 given = sentences if isinstance(sentences, RawText) else list(sentences)
                 output.add(*await lane.parse(ShortRequest(model, given, size)))
             else:

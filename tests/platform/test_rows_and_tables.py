@@ -28,7 +28,7 @@ from platform.bulk.sources import InputListing
 from platform.store.home import Home
 from platform.store.registry import Registry
 
-HEADER = "id,sentence,word,form,start,end,lemma,upos,xpos,feats,head,deprel,confidence"
+HEADER = "id,sentence,word,form,start,end,lemma,upos,xpos,feats,head,deprel,confidence,head_form,head_lemma,head_upos"
 KEYS = HEADER.split(",")
 TEXTS = {
     "007": 'Zoë said "no, thanks". Then\r\n\r\nshe left 😀!',
@@ -51,24 +51,14 @@ def model(exported):
 
 def words_of(model, texts):
     """The table, from the library's parse of one text at a time."""
-    return [
-        dict(zip(KEYS, (name, number, word + 1, form, *tree.offsets[word], *rest, round(chance, 4)), strict=True))
-        for name, text in texts
-        for number, tree in enumerate(model.parse_text(text), 1)
-        for word, (form, *rest, chance) in enumerate(
-            zip(
-                tree.words,
-                tree.lemmas,
-                tree.upos,
-                tree.xpos,
-                tree.feats,
-                tree.heads,
-                tree.labels,
-                tree.confidence,
-                strict=True,
-            )
-        )
-    ]
+    rows = []
+    for name, text in texts:
+        for number, tree in enumerate(model.parse_text(text), 1):
+            for word, offsets, feats, head in zip(tree, tree.offsets, tree.feats, tree.heads, strict=True):
+                own = word.id, word.form, *offsets, word.lemma, word.upos, word.xpos, feats, head, word.deprel
+                of_head = (word.head.form, word.head.lemma, word.head.upos) if word.head else "___"
+                rows.append(dict(zip(KEYS, (name, number, *own, round(word.confidence, 4), *of_head), strict=True)))
+    return rows
 
 
 def save(path, rows, header=("id", "text"), encoding="utf-8-sig", **dialect):

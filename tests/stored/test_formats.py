@@ -10,6 +10,7 @@ import pytest
 
 import arcsweep
 from arcsweep.conllu import read_trees, to_treebank
+from arcsweep.errors import InputError
 from arcsweep.nn.encoders import EncoderCopy
 from platform.store.home import Home
 from platform.store.registry import Registry
@@ -39,6 +40,26 @@ def test_exported_and_registered_models_give_the_trees_that_they_gave(stored):
     for name in models:
         uri = f"models:/{corpora[name]}.email@champion" if name in corpora else f"models:/sample.email@{name}"
         check_model(stored, name, uri)
+
+
+def test_load_opens_a_registered_model_and_leaves_mlflows_store_as_it_was(stored, monkeypatch):
+    monkeypatch.setenv("ARCSWEEP_HOME", str(stored / "home"))
+    mlflow.set_tracking_uri(None)
+    assert (
+        arcsweep.load("models:/sample.email@best-mapper").manifest.files
+        == arcsweep.load(stored / "best-mapper").manifest.files
+    )
+    with pytest.raises(InputError, match="models list"):
+        arcsweep.load("models:/sample.email@slowest")
+    assert not mlflow.is_tracking_uri_set()
+
+
+def test_a_model_in_format_7_gives_the_graphs_that_it_gave(tmp_path):
+    """It is an ensemble of both families, and has learnt case markers."""
+    with tarfile.open(Path(__file__).with_name("model-7.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    trees = arcsweep.load(tmp_path / "model").parse_text((tmp_path / "text.txt").read_text(), enhanced=True)
+    assert "".join(tree.to_conllu() for tree in trees) == (tmp_path / "model.conllu").read_text()
 
 
 def test_parse_writes_the_trees_that_it_wrote_byte_for_byte(stored, parse_here):

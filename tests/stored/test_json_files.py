@@ -72,6 +72,14 @@ def test_a_second_output_folder_opens_with_its_outputs_done_and_no_lexicon():
     assert [(bool(entry.sha256), entry.lexicon) for entry in record.inputs.values()] == [(True, None)]
 
 
+@pytest.mark.parametrize(("table", "is_done"), [(None, True), ("csv", False)])
+def test_a_third_output_folder_is_parsed_again_only_if_it_has_tables(table, is_done):
+    stored = content("output-folder-3")
+    record = FolderRecord.read(stored | {"options": stored["options"] | {"table": table}}, "")
+    assert record.options["enhanced"] is False
+    assert [bool(entry.sha256) for entry in record.inputs.values()] == [is_done]
+
+
 @pytest.mark.parametrize(
     ("name", "kind"),
     [

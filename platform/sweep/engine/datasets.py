@@ -13,8 +13,9 @@ from arcsweep.annotation.sentence import Sentence
 from arcsweep.corpora.folds import WHOLE, folds_in
 from arcsweep.corpora.lexicons import listed_sentences
 from arcsweep.corpora.related import conformed, sampled
+from arcsweep.enhanced import Enhancer
 from arcsweep.files.arrays import Arrays
-from arcsweep.grammar import Grammar
+from arcsweep.grammar import NO_GRAMMAR, Grammar
 from arcsweep.grammar.rules import TreeRules
 from arcsweep.nn.restyling import ADDED_FORMS
 from arcsweep.tagger import Tagger
@@ -135,7 +136,8 @@ class Datasets:
         """The annotation of each domain of a joint corpus. It is empty for any other corpus."""
         inputs = self.spec.inputs
         return {
-            domain: MemberAnnotation.of(trees, inputs.irregular_forms) for domain, trees in inputs.member_trees.items()
+            domain: MemberAnnotation.of(trees, inputs.irregular_forms, Enhancer.of(inputs.corpus.members[domain].train))
+            for domain, trees in inputs.member_trees.items()
         }
 
     @property
@@ -288,16 +290,23 @@ class Datasets:
     def _grammar(self, dataset: Dataset) -> Grammar:
         """Return a dataset's lexicon, and the rules of the gold trees that it learns from."""
         inputs = self.spec.inputs
-        inherited = inputs.parent.grammar.rules if dataset.parent and inputs.parent else None
+        of_parent = inputs.parent.grammar if dataset.parent and inputs.parent else NO_GRAMMAR
+        inherited = of_parent.rules
         if isinstance(dataset, UntouchedDataset):
-            return Grammar(inherited, inputs.lexicon_of(dataset))
+            return replace(of_parent, lexicon=inputs.lexicon_of(dataset))
         gold = self._gold(dataset)
         if dataset.fold not in (None, WHOLE):
             gold = gold.select(np.flatnonzero(folds_in(gold, inputs.corpus.fold_of) != dataset.fold))
         rules = TreeRules.of(gold)
         if rules and inherited:
             rules = rules.allowing(inherited.auxiliaries, inherited.copulas)
-        return Grammar(rules or inherited, inputs.lexicon_of(dataset))
+        enhancer = of_parent.enhancer.extended(self._enhancer) if inputs.has_parents_language else self._enhancer
+        return Grammar(rules or inherited, inputs.lexicon_of(dataset), enhancer)
+
+    @cached_property
+    def _enhancer(self) -> Enhancer:
+        """No trial is scored on its graph, so all the datasets learn it from the whole corpus."""
+        return Enhancer.of(self.spec.inputs.corpus.train)
 
     def _listed(self, dataset: Dataset) -> Treebank:
         """Return the one-word sentences by which a dataset's networks learn from its lexicon."""

@@ -129,12 +129,19 @@ class Inputs:
     def _own_lexicon(self) -> Lexicon:
         return self.irregular_forms.updated(self.lexicon)
 
+    @property
+    def has_parents_language(self) -> bool:
+        """Whether there is a model of `--from`, and it is not known to be of another language than the corpus."""
+        if not self.parent:
+            return False
+        languages = {code.partition("-")[0] for code in (self.parent.manifest.language, self.corpus.language) if code}
+        return len(languages) <= 1
+
     @cached_property
     def _lexicon_with_parents(self) -> Lexicon:
         """A parent's words are left out if it is of another language."""
         assert self.parent
-        languages = {code.partition("-")[0] for code in (self.parent.manifest.language, self.corpus.language) if code}
-        if len(languages) > 1:
+        if not self.has_parents_language:
             return self._own_lexicon
         return self.irregular_forms.updated(self.parent.grammar.lexicon).updated(self.lexicon)
 

@@ -69,7 +69,7 @@ def test_a_new_process_parses_alike_and_imports_no_torch(model, folder, sample):
 
 
 def test_a_model_folder_holds_only_json_and_safetensors(folder):
-    others = [path for path in folder.rglob("*") if path.is_file() and path.name != "manifest.json"]
+    others = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".json"]
     assert json.loads((folder / "manifest.json").read_bytes())["format"] == FORMAT
     assert len(others) >= 5
     assert all(load_arrays(path)[0] for path in others)

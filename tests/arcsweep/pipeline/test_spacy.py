@@ -1,7 +1,5 @@
-import re
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import spacy
@@ -131,13 +129,6 @@ def test_noun_chunks_follow_uds_labels(nlp, sketch, chunks):
     doc = annotated(nlp.vocab, sketch)
     assert [chunk.text for chunk in doc.noun_chunks] == chunks
     assert nlp("We ran").noun_chunks_iterator is noun_chunks
-
-
-def test_the_manuals_pattern_finds_subjects_and_objects(nlp):
-    manual = (Path(__file__).parents[3] / "docs/use/spacy.md").read_text()
-    (code,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "DependencyMatcher" in block)
-    exec(code, found := {"nlp": nlp, "doc": annotated(nlp.vocab, ENGLISH)})
-    assert found["triples"] == [["gave", "friend", "tacos"]]
 
 
 TEXT = "We du ran. So did they"

@@ -118,3 +118,24 @@ def test_training_leaves_out_unchecked_sentences_and_says_so(sample, tmp_path, c
     path.write_text(cycle)
     with pytest.raises(InputError, match="every sentence is marked `# checked = no`"):
         read_gold(path)
+
+
+@pytest.mark.parametrize("copies", [1, 200])
+def test_a_list_of_texts_gives_each_what_it_would_get_alone(call, is_valid, copies):
+    texts = ["they pupana a vemere. we gegeto", "", "a peruge ."]
+    alone = [{"sentences": call("/v1/parse", text=text, enhanced=True)["sentences"]} for text in texts]
+    assert call("/v1/parse", texts=texts * copies, enhanced=True)["documents"] == alone * copies
+    conllu = call("/v1/parse", texts=texts, enhanced=True, format="conllu")
+    assert [line for line in conllu.splitlines() if "newdoc" in line] == ["# newdoc id = 1", "# newdoc id = 3"]
+    assert is_valid(conllu)
+    assert call("/v1/parse", texts=[])["documents"] == []
+    assert "`texts`" in call("/v1/parse", 400, texts=texts, text="a")["detail"]
+
+
+def test_a_word_has_its_enhanced_arcs_only_if_they_are_asked_for(call):
+    keep = [[{"id": 1, "head": 2, "deprel": "nsubj"}, {"id": 2, "head": 0}, {"id": 3, "head": 2, "deprel": "conj"}]]
+    asked = {"tokens": [["we", "came", "saw"]], "keep": keep, "alias": "compact"}
+    assert call("/v1/parse", enhanced=True, **asked)["sentences"][0]["words"][0]["deps"] == "2:nsubj|3:nsubj"
+    assert "\t2:nsubj|3:nsubj\t" in call("/v1/parse", enhanced=True, format="conllu", **asked)
+    assert "deps" not in call("/v1/parse", **asked)["sentences"][0]["words"][0]
+    assert "only trees" in call("/v1/parse", 400, enhanced=True, format="displacy", **asked)["detail"]
