@@ -4,7 +4,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from arcsweep.annotation.seen import sentence_key
 from arcsweep.conllu import read
 from arcsweep.errors import InputError
 from arcsweep.files.rows import RowReader
+from arcsweep.pipeline.completion import Completed
 from arcsweep.pipeline.documents import File
 from arcsweep.pipeline.parsing import Models, Parsing, write_conllu
 from arcsweep.pipeline.picking import pick
@@ -43,6 +44,7 @@ class StdoutRun:
         self._documents = _as_documents(files, listing.given, parsing)
         self._input_count = len(files) + len(listing.faults)
         self._bad_count = len(listing.faults)
+        self._learnt_count = 0  # The sentences so far that a model learnt from, if any are being picked.
         self._on_fault = self._leave_out if self._input_count > 1 else None
 
     def write_all(self) -> None:
@@ -55,16 +57,29 @@ class StdoutRun:
         """Write the `count` sentences that are most worth annotating next, but none that a model or `exclude` has."""
         encoding = self._parsing.encoding
         excluded = {sentence_key(sentence.forms) for path in exclude for sentence in read(path, encoding)}
+        learnt: set[str] = set()
         distinct_models = {id(model): model for model in self._models.values()}
         for model in distinct_models.values():
             if model.seen:
-                excluded.update(model.seen.trained_on)
+                learnt.update(model.seen.trained_on)
             else:
                 log.warning("This model does not record its training sentences. Name their file with --exclude.")
         _prepare_process()
         batches = self._parsing.completed(self._models, self._documents, self._cores, self._on_fault)
-        write_conllu([pick(chain.from_iterable(batches), count, excluded)], sys.stdout.buffer)
+        picked = pick(self._counting_learnt(chain.from_iterable(batches), learnt), count, excluded | learnt)
+        write_conllu([picked], sys.stdout.buffer)
+        if len(picked) < count and self._learnt_count:
+            log.warning(
+                "The model learnt from %s of these sentences, so it is sure of them and they are not picked. "
+                "To find likely errors in annotated sentences, run `arcsweep audit FILE`.",
+                f"{self._learnt_count:,}",
+            )
         self._check_none_left_out()
+
+    def _counting_learnt(self, sentences: Iterable[Completed], learnt: set[str]) -> Iterator[Completed]:
+        for sentence in sentences:
+            self._learnt_count += sentence_key(sentence.words) in learnt
+            yield sentence
 
     def _leave_out(self, error: InputError) -> None:
         log.error("%s", error)

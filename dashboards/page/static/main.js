@@ -8,6 +8,7 @@ import {showDrafts} from "./view/drafts.js";
 import {listen} from "./view/input.js";
 import {showList} from "./view/list.js";
 import {showPanel} from "./view/panel.js";
+import {showSuggestions} from "./view/suggestion.js";
 import {showTakeaway} from "./view/takeaway.js";
 
 const POLL_MILLISECONDS = 15_000;
@@ -17,6 +18,7 @@ showControls();
 showDrafts();
 showList();
 showPanel();
+showSuggestions();
 showTakeaway();
 listen();
 start();

@@ -18,7 +18,7 @@ from arcsweep.errors import InputError
 from arcsweep.results.sweep import SweepResult
 from platform.cluster import connection
 from platform.store.home import Home
-from platform.sweep.driver.launch import INTERRUPTED, RESUMABLE, SweepInterrupted, launch, stop
+from platform.sweep.driver.launch import RESUMABLE, launch, reporting_interruption, stop
 from platform.sweep.driver.planning import PlannedSweep, Planner
 from platform.sweep.driver.timing import timetable, timetable_lines
 from platform.sweep.driver.treebanks.plan import RunPlan
@@ -56,11 +56,8 @@ def drive(invocation: Invocation, request: Request, typed: dict[str, Any]) -> No
     if invocation.dry_run:
         _dry_run(home, invocation, request, typed)
         return
-    try:
+    with reporting_interruption():
         _sweep(home, invocation, request, typed)
-    except SweepInterrupted as interruption:
-        log.log(logging.INFO if interruption.status == INTERRUPTED else logging.ERROR, "%s", interruption)
-        raise typer.Exit(interruption.status) from None
 
 
 def _recorded_request(home: Home, storage: str | None, name: str) -> Request:

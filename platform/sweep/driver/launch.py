@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+import typer
 from filelock import BaseFileLock, FileLock, Timeout
 
 from arcsweep.errors import InputError
@@ -68,7 +69,7 @@ def launch(
             journal = open_journal(home, request.storage, name)
             is_resumed = bool(journal.settings)
             journal.start(spec.settings)
-        with ExitStack() as unless_finished, explaining_how_to_resume(home, resuming):
+        with ExitStack() as unless_finished, explaining_how_to_resume(command_line(home, None, "sweep", *resuming)):
             mirror = Mirror(registry, spec, journal)
             unless_finished.callback(mirror.abandon)
             if is_resumed:
@@ -147,21 +148,30 @@ def _refusing_to_start(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def explaining_how_to_resume(home: Home, options: list[str]) -> Iterator[None]:
+def reporting_interruption() -> Iterator[None]:
+    """End a command with the message and the status of a `SweepInterrupted`."""
+    try:
+        yield
+    except SweepInterrupted as interruption:
+        log.log(logging.INFO if interruption.status == INTERRUPTED else logging.ERROR, "%s", interruption)
+        raise typer.Exit(interruption.status) from None
+
+
+@contextmanager
+def explaining_how_to_resume(resume: str) -> Iterator[None]:
     """Turn an interruption or a failure of the machinery into an error that gives the command that goes on."""
     from ray.exceptions import OutOfMemoryError, RayError
 
     from platform.store.tracking import STORE_ERRORS
     from trainables.device import UnusableGpu
 
-    resume = command_line(home, None, "sweep", *options)
     try:
         yield
     except KeyboardInterrupt:
         raise SweepInterrupted(f"Stopped. To continue: {resume}", INTERRUPTED) from None
     except OutOfMemoryError:
         fault = "A machine ran out of memory."
-        message = f"{fault} Close other programs, or add a lower --parallel to this command: {resume}"
+        message = f"{fault} Close other programs, or add a lower --parallel. To continue: {resume}"
         raise SweepInterrupted(message, RESUMABLE, fault=fault) from None
     except (*UNWRITABLE, *STORE_ERRORS, RayError) as error:
         cause = getattr(error, "cause", None)  # A task's traceback is shown, unless the machine failed.

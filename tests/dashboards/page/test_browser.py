@@ -921,3 +921,55 @@ def test_the_forms_in_the_docs_work_and_a_link_leads_back(window, site):
     expect(page.locator("#operations-Parsing-parse_v1_parse_post")).to_contain_text("Great tacos")
     assert page.locator(".errors-wrapper").count() == 0
     assert page.get_by_role("link", name="Back to the page").evaluate("link => link.href") == f"{site.url}/"
+
+
+def audited(**suggestions):
+    """The sentences of `UNSIGNED`, with an item of MISC for some of their words."""
+    text = UNSIGNED
+    for form, item in suggestions.items():
+        text = re.sub(rf"(?m)^(\d\t{form}\t.*\t)_$", lambda line, item=item: line[1] + item, text)
+    return text
+
+
+@WIDTHS
+def test_an_audited_file_opens_at_its_likeliest_error_and_one_key_settles_each(visit, is_valid, size):
+    tab = visit(size)
+    suggested = tab.page.locator("#suggested")
+    items = {"thevemere": r"AuditFEATS=2.50:Case=Acc\pNumber=Sing", "peruge": "AuditHEAD=4.00:3"}
+    tab.open("audited.conllu", audited(gegeto="AuditDEPREL=9.10:acl", near="AuditUPOS=3.00:ADV", **items))
+    expect(tab.word(2, 2)).to_be_focused()
+    expect(suggested).to_contain_text(re.compile("the label .acl., in place of .dep."))
+    tab.assert_in_view(tab.button("Accept (a)"))
+    tab.assert_accessible()
+    tab.keys("a")
+    expect(suggested).to_contain_text("3 thevemere")
+    tab.keys("e d")
+    expect(tab.word(1, 3)).to_be_focused()
+    tab.keys("a a")
+    expect(tab.page.locator("#note")).to_have_text("No likely error is left.")
+
+    first, second = read_gold(path := tab.saved())
+    assert (second.words[1][DEPREL], first.words[5][HEAD], first.words[2][FEATS]) == (
+        "acl",
+        "3",
+        "Case=Acc|Number=Sing",
+    )
+    assert re.findall(r"\t(\w+)\t.*(Audit.*)", path.read_text()) == [("near", "AuditUPOS=dismissed")]
+    assert first.words[3][UPOS] == "ADP"
+    assert is_valid(path.read_text())
+
+
+def test_a_suggested_head_follows_its_word_when_words_are_joined(visit):
+    tab = visit()
+    tab.open("audited.conllu", audited(peruge="AuditHEAD=4.00:3"))
+    tab.word(1, 1).click()
+    tab.keys("j e")
+    expect(tab.page.locator("#suggested")).to_contain_text("2 thevemere")
+
+
+def test_the_page_stays_at_a_suggestion_that_breaks_the_tree(visit):
+    tab = visit()
+    tab.open("audited.conllu", audited(gegeto="AuditHEAD=9.00:0", near="AuditUPOS=3.00:ADV"))
+    tab.keys("a")
+    expect(tab.page.locator("#warning")).to_contain_text("More than one root")
+    expect(tab.word(2, 2)).to_be_focused()

@@ -1,6 +1,6 @@
 // What the user can do to the selected word and its sentence. A command that cannot be done throws the reason.
 
-import {freeId, markChecked} from "../logic/checks.js";
+import {freeId, markChecked, problemsOf} from "../logic/checks.js";
 import * as cuts from "../logic/cuts.js";
 import {lacksHeads, replaceSentences} from "../logic/document.js";
 import * as edits from "../logic/edits.js";
@@ -8,6 +8,7 @@ import {afterEdit, afterRedo, afterUndo} from "../logic/history.js";
 import {leaveOutOfTraining} from "../logic/provenance.js";
 import {formsOf, nextUnsure, shownIndices} from "../logic/reading.js";
 import {commentOf, isChecked, wordsOf} from "../logic/sentence.js";
+import * as suggestions from "../logic/suggestions.js";
 import {parseTokens} from "./server.js";
 import {idOf, inChunks, readNewWords, refresh} from "./session.js";
 import {PAGE_SIZE, change, currentView, say, state} from "./state.js";
@@ -104,6 +105,45 @@ export function goToUnsure() {
   if (place) select(place, {panel: true, message: null});
   else say("No unsure word is left.");
 }
+
+// Returns the selected word's likeliest suggestion from an audit, or undefined if it has none.
+export function selectedSuggestion() {
+  const word = state.selected?.side === 0 && wordsOf(selectedSentence())[state.selected.word];
+  return word ? suggestions.suggestionsFor(word)[0] : undefined;
+}
+
+const isSelected = ({sentence, word}) => sentence === state.selected?.sentence && word === state.selected.word;
+
+function goToDoubtedPlace(place) {
+  if (place) select({sentence: place.sentence, word: place.word, side: 0}, {panel: true, message: null});
+  else say("No likely error is left.");
+}
+
+// Goes to the next likeliest error after the selected one, or else to the likeliest of all.
+export function goToDoubted() {
+  const places = suggestions.doubtedPlaces(state.doc);
+  goToDoubtedPlace(places[places.findIndex(isSelected) + 1] ?? places[0]);
+}
+
+// Applies `accept` or `dismiss` to the selected suggestion, and goes on from its rank, past any that were skipped.
+// If that breaks the tree it stays, since training would leave the sentence out.
+function settleSuggestion(settle) {
+  const suggestion = selectedSuggestion();
+  if (!suggestion) throw new Error("No audit has a suggestion for this word.");
+  const rank = suggestions.doubtedPlaces(state.doc).findIndex(isSelected);
+  const countProblems = () => problemsOf(selectedSentence(), state.scheme).length;
+  const problemsBefore = countProblems();
+  editWord(settle, suggestion, state.scheme);
+  if (countProblems() > problemsBefore) {
+    say("Another word must change with this one. Correct it or undo, and then press e for the next likely error.");
+    return;
+  }
+  const places = suggestions.doubtedPlaces(state.doc);
+  goToDoubtedPlace(places[rank] ?? places[0]);
+}
+
+export const acceptSuggestion = () => settleSuggestion(suggestions.accept);
+export const dismissSuggestion = () => settleSuggestion(suggestions.dismiss);
 
 // Returns the card of a model that can keep the arcs that these sentences have fixed, or undefined if there is none.
 // It is the chosen model if that will do, and otherwise another of its domain.

@@ -8,6 +8,7 @@ import {
   ancestorsOf, collapseSpaces, commentKey, endsOf, hasSpaceAfter, isEmptyNode, isRange, isWord, itemName, itemsOf,
   joinItems, miscWith, miscWithout, rangeOf, reconcileSpacing, withComment, withSpaceAfter, withSpeltText, wordsOf,
 } from "./sentence.js";
+import {withRenumberedSuggestion} from "./suggestions.js";
 
 // No word has an id this high, so new rows take ids from here until the sentence is renumbered.
 const FIRST_SPARE_ID = 1_000_000;
@@ -44,7 +45,8 @@ function renumber(rows, {merged = {}, start = 0} = {}) {
   const ids = newIdsOf(rows, start);
   const newId = (id) => ids.get(merged[id] ?? id);
   return rows.map((row) => {
-    const moved = {...row, id: row.id.split("-").map(newId).join("-"), head: newId(row.head) ?? "_"};
+    const id = row.id.split("-").map(newId).join("-");
+    const moved = {...withRenumberedSuggestion(row, newId), id, head: newId(row.head) ?? "_"};
     if (moved.fixed && moved.head === "_") moved.fixed = false;
     if (!hasEnhancedArcs(row)) return moved;
     return withEnhancedArcs(moved, enhancedArcsOf(row).map(([head, label]) => [newId(head), label]));

@@ -22,6 +22,8 @@ const CORRECTION_KEYS = {
   J: () => commands.joinSentences(state.selected.sentence),
   p: () => commands.parseAgain(state.selected.sentence),
   c: () => commands.toggleChecked(state.selected.sentence),
+  a: commands.acceptSuggestion,
+  d: commands.dismissSuggestion,
   z: commands.undo,
   y: commands.redo,
   Z: commands.redo,
@@ -38,6 +40,7 @@ function movementKeys() {
     End: () => commands.select({...state.selected, word: Infinity}),
     v: switchSide,
     n: commands.goToUnsure,
+    e: commands.goToDoubted,
   };
   if (currentView() === "tree") {
     const rightwards = isRightToLeft(wordsOf(commands.selectedSentence())) ? -1 : 1;

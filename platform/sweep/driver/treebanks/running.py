@@ -94,7 +94,7 @@ def run_treebanks(plan: RunPlan, connections: ExitStack) -> RunOutcome:
 def coordinate(plan: RunPlan, pool: "Pool") -> RunOutcome:
     """Sweep the treebanks of a run that has been checked, and whose lock is held."""
     coordinator = _Coordinator(plan, pool)
-    with explaining_how_to_resume(plan.planner.home, ["--resume", plan.record.name]):
+    with explaining_how_to_resume(command_line(plan.planner.home, None, "sweep", "--resume", plan.record.name)):
         coordinator.run()
     return _outcome(plan, coordinator.failures, coordinator.ended, coordinator.stop.is_made())
 

@@ -14,7 +14,6 @@ from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from platform.store.home import Home
 from platform.sweep.driver.launch import SweepInterrupted, explaining_how_to_resume
 from platform.sweep.engine import tuner
 from platform.sweep.engine.capacity import RETRIES
@@ -91,10 +90,10 @@ def test_a_job_fails_only_after_all_its_restarts_though_tune_gives_up_sooner(fai
     assert queue.hand_back.called != is_given_up
 
 
-def test_a_worker_that_is_killed_for_its_memory_stops_the_sweep_with_a_remedy(tmp_path):
+def test_a_worker_that_is_killed_for_its_memory_stops_the_sweep_with_a_remedy():
     with (
         pytest.raises(SweepInterrupted, match=r"ran out of memory.*--parallel.*--resume big") as stopped,
-        explaining_how_to_resume(Home.at(tmp_path), ["--resume", "big"]),
+        explaining_how_to_resume("sweep --resume big"),
         tuner._unwrapping_lack_of_memory(),
     ):
         RayActorManager._actor_task_failed(Mock(), Mock(), OutOfMemoryError("pages of Ray's diagnosis"))
