@@ -31,13 +31,13 @@ def spoilt(inflecting, write_treebank, tmp_path):
 def test_an_audit_trains_its_folds_once_and_registers_nothing(spoilt, command, tmp_path):
     path, line = spoilt
     home, out = tmp_path / "home", tmp_path / "audited.conllu"
-    options = "--home", home, "--vectors", "none", "--folds", 2, "--time-budget", "35s"
-    done = command("audit", path, "--json", "--top", 60, "--out", out, *options)
+    options = "--home", home, "--vectors", "none", "--folds", 2, "--time-budget", "3m"
+    done = command("audit", path, "--json", "--top", 20, "--out", out, *options)
     findings = json.loads(done.stdout)
-    assert [set(finding) for finding in findings] == [KEYS] * 60
+    assert [set(finding) for finding in findings] == [KEYS] * 20
     assert (line, "DEPREL", "det") in [(row["line"], row["column"], row["suggested"]) for row in findings]
     assert {entry.name for entry in home.iterdir()} == {"audits", "cache"}
-    assert out.read_text().count("Audit") == 60
+    assert out.read_text().count("Audit") == 20
     (model,) = home.glob("audits/*/model")
     assert f"serve --model {model}" in done.stderr
     assert "det" in arcsweep.load(model).parser.classes.labels
@@ -46,7 +46,7 @@ def test_an_audit_trains_its_folds_once_and_registers_nothing(spoilt, command, t
     lines = out.read_text().split("\n")
     lines[line - 1] = lines[line - 1].rpartition("\t")[0] + "\tAuditDEPREL=dismissed"
     out.write_text("\n".join(lines))
-    table = command("audit", out, "--top", 60, *options).stdout
+    table = command("audit", out, "--top", 20, *options).stdout
     assert journal.read_text().count(', "result":') == 2
     listed = [row.split()[0] for row in table.splitlines() if "DEPREL" in row]
     assert listed

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from arcsweep.errors import InputError
+from arcsweep.family import SKIPPED_EPOCHS
 from platform.store.home import Home
 from platform.sweep.driver.auditing.jury import Jury
 from platform.sweep.driver.launch import RESUMABLE, SweepInterrupted
@@ -26,6 +28,8 @@ from search_spaces.portfolio import portfolio
 from trainables.dataset import FreshDataset, VectorTable
 from trainables.storage import Storage
 
+LEAST_SHARE_TRAINED = 0.25  # A fold's parser must train for this share of its epochs.
+
 
 def trained_jury(home: Home, spec: Spec, capacity: Capacity, reuses: bool) -> Jury:
     """Train the folds within the time budget. If it `reuses`, only those that the journal lacks are trained."""
@@ -39,13 +43,16 @@ def trained_jury(home: Home, spec: Spec, capacity: Capacity, reuses: bool) -> Ju
         training = _FoldTraining(spec, journal, clock, progress)
         datasets = Datasets(home, spec, capacity, progress)
         datasets.prepare([training.dataset])
-        folds = [fold for fold in spec.inputs.folds if not (reuses and fold in training.fits())]
+        usable = {fold for fold, fit in training.fits().items() if reuses and not _is_cut_short(fit)}
+        folds = [fold for fold in spec.inputs.folds if fold not in usable]
         queue = Queue(training.steps(folds), is_wanted=lambda job: job.id not in journal.results)
         Tuner(capacity, checkpoints, datasets, training).run(queue)
     fits = training.fits()
     if len(fits) < len(spec.inputs.folds):
         *_, error = (result.error for result in journal.results.values() if result.error)
         raise SweepInterrupted(f"A fold's parser could not be trained: {error.splitlines()[-1]}", RESUMABLE)
+    if any(map(_is_cut_short, fits.values())):
+        raise InputError("the time budget is too short to train parsers that can judge. Give a longer --time-budget.")
 
     # The server needs a model before it shows the page, and the home may have no other.
     model_folder = home.sweep(name) / "model"
@@ -54,6 +61,15 @@ def trained_jury(home: Home, spec: Spec, capacity: Capacity, reuses: bool) -> Ju
         recipe = Examiner(spec, checkpoints, datasets, home.sweep(name)).recipe(fit, fold=fold)
         recipe.build("cpu").save(model_folder)
     return Jury(spec, checkpoints.storage, fits, serving=["--model", str(model_folder)])
+
+
+def _epochs_trained(fit: Result) -> float:
+    return float(fit.job.config[LENGTH] - fit.metrics.get(SKIPPED_EPOCHS, 0))
+
+
+def _is_cut_short(fit: Result) -> bool:
+    """Return whether a fit lost so many epochs to its deadline that its doubts would be mostly its own mistakes."""
+    return bool(_epochs_trained(fit) < LEAST_SHARE_TRAINED * fit.job.config[LENGTH])
 
 
 @dataclass(frozen=True)
@@ -72,7 +88,7 @@ class _FoldTraining:
     def fits(self) -> dict[int, Result]:
         """Return the longest fit of each fold that has any."""
         finished = [result for result in self.journal.results.values() if result.complete]
-        finished.sort(key=lambda result: result.job.config[LENGTH])
+        finished.sort(key=_epochs_trained)
         return {result.job.dataset.fold: result for result in finished if result.job.dataset.fold}
 
     def steps(self, folds: list[int]) -> Steps:
