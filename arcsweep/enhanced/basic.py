@@ -65,7 +65,8 @@ class BasicTree:
         """Yield a word, and all that are conjoined to it."""
         waiting = [word]
         while waiting:
-            yield (conjunct := waiting.pop())
+            conjunct = waiting.pop()
+            yield conjunct
             waiting += self.dependents(conjunct, "conj")
 
     def feature(self, word: int, name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from arcsweep.annotation.sentence import FORM, ID, MISC, Sentence, surface_tokens
 from arcsweep.columns import COLUMNS, Tree
 from arcsweep.model.tree_writer import TreeWriter
-from arcsweep.tokeniser.spacing import word_offsets
+from arcsweep.tokeniser.spacing import NO_SPACE_AFTER, word_offsets
 
 _columns = attrgetter(*COLUMNS)  # It returns a tree's columns as a tuple, in the order of its fields.
 
@@ -60,7 +60,7 @@ class TextTree(_AnyTree):
         for token, words in surface_tokens(vars(self)["sentence"]):
             if meant := [word[FORM] for word in words if first <= int(word[ID]) <= last]:
                 pieces.append(token[FORM] if len(meant) == len(words) else " ".join(meant))
-                pieces.append("" if "SpaceAfter=No" in token[MISC].split("|") else " ")
+                pieces.append("" if NO_SPACE_AFTER in token[MISC].split("|") else " ")
         return "".join(pieces).rstrip(" ")
 
     def to_conllu(self) -> str:

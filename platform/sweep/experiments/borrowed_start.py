@@ -39,10 +39,11 @@ class FineTuningStart(Experiment):
     def plan(self) -> Plan:
         recipe = self._recipe
         dataset = started_dataset(recipe)
+        configs = [recipe.config | tuning for tuning in self._section.tunings]
         # These jobs only predict the cost. Hashing their data would load the encoder.
         jobs = [
             FitParser(system=recipe.family, family=recipe.family, dataset=dataset, data="", config=config, seed=0)
-            for config in (recipe.config | tuning for tuning in self._section.tunings)
+            for config in configs
         ]
         return Plan(
             datasets=[dataset],

@@ -19,7 +19,8 @@ LEAST_BATCHES = 50  # A small corpus gets smaller batches, so that a pass over i
 # The seconds that each million of an encoder's weights cost in training, for one piece and for one step.
 _COSTS_A_MILLION_WEIGHTS = {"frozen": (1.5e-5, 0), "adapters": (6.5e-5, 2e-3), "full": (8.5e-5, 6e-3)}
 _PACKING_SECONDS = 0.3  # For each million weights. It includes loading and saving them.
-_UPPER_SECONDS = 3e-4 / 384  # What the layers above the encoder cost, for one word and each unit of its width.
+# The layers above the encoder take this long to train on one word, for each unit of the encoder's width.
+_UPPER_LAYER_SECONDS = 3e-4 / 384
 
 
 class BiaffineConfig(Config):
@@ -80,7 +81,8 @@ class BiaffineConfig(Config):
         of_a_piece, of_a_step = _COSTS_A_MILLION_WEIGHTS["frozen" if self.is_frozen else self.tuning]
         words_encoded = gold_words if self.is_frozen else words_trained
         of_encoder = of_a_piece * size.pieces_a_word * words_encoded + of_a_step * words_trained / batch_words
-        return million_weights * (of_encoder + _PACKING_SECONDS) + _UPPER_SECONDS * size.width * words_trained
+        of_upper_layers = _UPPER_LAYER_SECONDS * size.width * words_trained
+        return million_weights * (of_encoder + _PACKING_SECONDS) + of_upper_layers
 
     def encoder_rate(self, width: int) -> float:
         """Return the learning rate of an encoder of this width, or of its adapters.
