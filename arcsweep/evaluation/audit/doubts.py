@@ -15,9 +15,12 @@ HEADS_TRIED = 4  # How many of a word's likeliest heads are scored with its labe
 MOST_HEADS = 32  # A head that is not among so many of the likeliest counts as the last of them.
 # A head that would break the tree is right only if another arc is wrong too. This is taken from its log probability.
 COST_OF_BROKEN_TREE = 2.0
-COST_OF_WRONG_LABEL = 4.0  # The same for a head under which the word's label is all but impossible.
-# The same for a UPOS that does not go with the word's XPOS.
+# This is taken from the log probability of a head under which the word's label is all but impossible.
+COST_OF_WRONG_LABEL = 4.0
+# This is taken from the log probability of a UPOS that does not go with the word's XPOS.
 COST_OF_WRONG_XPOS = 4.0
+# This is added to the number of other words that have a word's lemma, which may be zero.
+LEMMA_SMOOTHING = 0.2
 
 
 class Doubt(NamedTuple):
@@ -70,7 +73,7 @@ def lemma_doubts(bank: Treebank) -> Iterator[Doubt]:
             ((usual, count),) = seen.most_common(1)
             if count > seen[lemma]:
                 elsewhere = seen[lemma] - 1
-                yield Doubt(word, "LEMMA", usual, math.log(count / (elsewhere + 0.2)))
+                yield Doubt(word, "LEMMA", usual, math.log(count / (elsewhere + LEMMA_SMOOTHING)))
 
 
 def _head_doubts(bank: Treebank, scores: ArcScores) -> Iterator[Doubt]:
