@@ -50,12 +50,13 @@ def taught(cluster, new_sweep, drivers, sample, small_biaffine, write_treebank):
     return sweep
 
 
-def test_the_better_biaffine_parser_is_finished_and_teaches(taught):
+def test_the_better_biaffine_parser_is_finished_and_teaches_alone_or_in_an_ensemble(taught):
     results, added = taught.journal.latest, taught.result["taught"]["model_labelled"]
-    teacher = results[added["teacher"]]
-    (worse,) = (one for one in results.values() if one.job.family == "biaffine" and one is not teacher)
-    assert (taught.result["trials"]["failed"], worse.job.config["learning_rate"]) == (0, 1e-5)
-    assert 0 < max(teacher.began, worse.began) < teacher.progress == 1  # The second went on from a rung.
+    biaffine = [result for result in results.values() if result.job.family == "biaffine"]
+    worse, better = sorted(biaffine, key=lambda result: result.job.config["learning_rate"])
+    teachers = {member.key for member in taught.journal.members(results[added["teacher"]])}
+    assert (taught.result["trials"]["failed"], better.job.key in teachers) == (0, True)
+    assert 0 < max(better.began, worse.began) < better.progress == 1  # The second went on from a rung.
     assert (added["sentences"], added["kept_out"]) == (188, 2)
     assert {(one.job.family, one.job.stage) for one in results.values() if "teacher" in one.job.params()} == {
         ("transition", "parser"),
@@ -98,5 +99,5 @@ def test_the_report_plots_every_family_and_keeps_taught_parsers_out_of_the_paper
     before, after = (f"{taught.result[group]['average']['test']['uas']:.2f}" for group in ("untaught", "taught"))
     assert (main["UAS mapped"], teaching["UAS untaught"], teaching["UAS taught"]) == (before, before, after)
     timed = {run.data.params["family"] for run in taught.runs() if run.data.metrics.get("words_per_second", 0) > 0}
-    assert timed == {"biaffine", "compact", "lowrank", "toy", "transition"}
+    assert timed == {"biaffine", "compact", "ensemble", "lowrank", "toy", "transition"}
     assert (tmp_path / "frontier.csv").exists()
