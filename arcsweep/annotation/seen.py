@@ -1,4 +1,4 @@
-"""Which annotated sentences a model learnt from, so that it is never scored on them or asked for them again."""
+"""Which annotated sentences and words a model learnt from. It is never scored on those sentences, or asked for them."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from arcsweep.annotation.plain import plain_form
 from arcsweep.files.hashes import digest
 from arcsweep.treebank import Treebank
 
@@ -21,6 +22,11 @@ def sentence_keys(bank: Treebank) -> list[str]:
     return [sentence_key(forms) for forms in bank.split(bank.forms.tolist())]
 
 
+def word_key(form: str) -> str:
+    """Return a hash of a word, whatever its capitals and its typography. Models hold it, so it must not change."""
+    return sentence_key([plain_form(form).lower()])
+
+
 def draw(key: str) -> float:
     """Turn a sentence's key into a random number from 0 up to 1. It decides the split, whatever else the file holds."""
     return int(key[:8], 16) / 16**8
@@ -31,21 +37,30 @@ class Seen(BaseModel, frozen=True):
 
     Attributes:
         trained_on: The `sentence_key` of each sentence that it learnt from.
+        words: The `word_key` of each of their words. It is empty if they were not all recorded.
         held_out: For a cross-validated model, the heads and labels that each sentence got when it was held out, by key.
         folds_hold_passages: Whether its folds kept passages whole. If they split documents, the held-out parses are
             flattered.
     """
 
     trained_on: list[str] = []
+    words: list[str] = []
     held_out: dict[str, tuple[list[int], list[str]]] = {}
     folds_hold_passages: bool = False
 
     def including(self, *banks: Treebank) -> "Seen":
         """Return the record of a model that also learnt from these sentences. It has no held-out parses."""
         keys = set(self.trained_on)
+        words = set(self.words)
         for bank in banks:
             keys.update(sentence_keys(bank))
-        return Seen(trained_on=sorted(keys))
+            words.update(map(word_key, set(bank.forms.tolist())))
+        lacks_earlier_words = self.trained_on and not self.words
+        return Seen(trained_on=sorted(keys), words=[] if lacks_earlier_words else sorted(words))
+
+    def with_sentences(self, keys: Iterable[str]) -> "Seen":
+        """Return the record with more sentences on which the model must not be scored. It never met their words."""
+        return self.model_copy(update={"trained_on": sorted({*self.trained_on, *keys})})
 
     def are_new(self, bank: Treebank) -> NDArray[np.bool_]:
         """Return (n_sentences,) flags for the sentences that the model did not learn from."""
@@ -58,4 +73,4 @@ class Seen(BaseModel, frozen=True):
         labels = parsed.split(parsed.labels.tolist())
         arcs = zip(heads, labels, strict=True)
         held_out = dict(zip(sentence_keys(parsed), arcs, strict=True))
-        return Seen(trained_on=self.trained_on, held_out=held_out, folds_hold_passages=folds_hold_passages)
+        return self.model_copy(update={"held_out": held_out, "folds_hold_passages": folds_hold_passages})

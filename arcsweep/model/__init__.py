@@ -52,6 +52,11 @@ class Model:
         return most_demanding(self.parser.families) if isinstance(self.parser, EnsembleParser) else self.manifest.family
 
     @property
+    def records_words(self) -> bool:
+        """Whether it has a record of every word in its annotated training sentences."""
+        return bool(self.seen and self.seen.words)
+
+    @property
     def parts(self) -> dict[str, list[str]]:
         """Each part's name, and the columns of a `Tree` that it fills."""
         parts = {"tokeniser": ["words"]}

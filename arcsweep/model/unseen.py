@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import chain, islice
-from unicodedata import normalize
 
 import numpy as np
 
+from arcsweep.annotation.seen import word_key
 from arcsweep.family import WordMapping
 from arcsweep.model import Model
 from arcsweep.model.inventory import morphology_of
@@ -15,26 +15,31 @@ from arcsweep.tokeniser.lexicon import TAG, look_up
 
 
 class TrainingWords:
-    """The words that a model's training data had, as far as the model's parts still show them.
+    """The words that a model's training data had, whatever their capitals.
 
-    The tokeniser of every model holds a hash of each word that the training text spells, whatever its capitals.
-    Up to 3% of new words share a hash with one of those, and pass for seen. The lists of the model's other parts add
-    words that the text does not spell, such as those inside contractions.
+    They are those of its record, and of its parts' own lists, which add the words of model-labelled text. A model that
+    has no record is judged by its tokeniser's short hashes, by which up to 3% of new words pass for seen.
     """
 
     def __init__(self, model: Model) -> None:
         vocabulary = model.parser.vocabulary() if isinstance(model.parser, WordMapping) else []
-        self._listed = frozenset(map(_folded, chain(vocabulary, *morphology_of(model).lexicon.values())))
+        listed = set(chain(vocabulary, *morphology_of(model).lexicon.values()))
+        recorded = model.seen.words if model.seen else []
+        self._is_exact = model.records_words
+        self._keys = frozenset(chain(recorded, map(word_key, listed)))
         self._hashed = model.tokeniser.lexicon
 
     def unseen(self, forms: Sequence[str]) -> list[bool]:
-        """Say for each word whether it is new. One that holds spaces is new if any of its parts is."""
+        """Say for each word whether it is new."""
+        are_unlisted = [word_key(form) not in self._keys for form in forms]
+        if self._is_exact:
+            return are_unlisted
         part_is_known = iter(self._find_parts(forms))
-        is_new = []
-        for form in forms:
+        are_new = []
+        for form, is_unlisted in zip(forms, are_unlisted, strict=True):
             own_parts = list(islice(part_is_known, len(form.split())))
-            is_new.append(not all(own_parts) and _folded(form) not in self._listed)
-        return is_new
+            are_new.append(is_unlisted and not all(own_parts))
+        return are_new
 
     def _find_parts(self, forms: Sequence[str]) -> list[bool]:
         """Split the forms at any spaces, and say for each part whether the tokeniser has its hash."""
@@ -43,7 +48,3 @@ class TrainingWords:
         hashes = SpanHasher(text.codes)(edges[::2], edges[1::2])
         tags = look_up(self._hashed, hashes)[TAG]
         return [tag != 0 for tag in tags.tolist()]
-
-
-def _folded(form: str) -> str:
-    return normalize("NFC", form).lower()

@@ -9,7 +9,8 @@
 6. A biaffine parser's encoder is packed in 8-bit integers, unless its architecture cannot be exported.
    The vectors' file records whether its keys are words or pieces.
    The folder may gain `adviser.safetensors`, with which the encoder helps to cut text.
-7. The folder gains `enhanced.json`. An ensemble's members may be of different families.
+7. The folder gains `enhanced.json`, and `seen.json` gains the words.
+   An ensemble's members may be of different families.
 
 A key that a format lacks takes its default, in `Manifest` or in `Morphology`.
 """

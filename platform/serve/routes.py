@@ -110,7 +110,7 @@ def _sentences(asked: ParseRequest, served: Served) -> Iterable[Sentence]:
     if asked.texts is not None:
         return RawTexts(served.model.tokeniser, asked.texts)
     if asked.tokens is None:
-        return RawText(served.model.tokeniser, asked.text or "")
+        return RawText(served.model.tokeniser, asked.text or "", presegmented=asked.lines)
     return formats.given_sentences(asked.tokens, asked.keep)
 
 
@@ -139,6 +139,7 @@ def _card(served: Served, alias: str) -> ModelCard:
         alias=alias,
         parts=served.model.parts,
         mapper=served.unmapped is not served.model,
+        exact_unseen=served.model.records_words,
         keeps_arcs=capabilities(manifest.family).keeps_arcs,
         **manifest.model_dump(include=_MANIFEST_KEYS_ON_CARDS),
     )

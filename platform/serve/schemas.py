@@ -94,6 +94,7 @@ class ParseRequest(_Request):
         None, description="In place of `text`: several. The reply then has `documents`, each with its `sentences`."
     )
     tokens: _Sentences | None = Field(None, description="In place of `text`: sentences, each a list of words.")
+    lines: bool = Field(False, description="If true, each line of `text` is one sentence.")
     format: Literal["json", "conllu", "displacy"] = "json"
     mapper: bool = Field(True, description="If false, unseen words get the unknown vector.")
     keep: _Kept | None = Field(None, description="For each sentence of `tokens`, the arcs and tags to parse around.")
@@ -117,6 +118,8 @@ class ParseRequest(_Request):
     def _check_input(self) -> Self:
         if sum(given is not None for given in (self.text, self.texts, self.tokens)) != 1:
             raise ValueError("give either `text` or `tokens`, or a list as `texts`")
+        if self.lines and self.text is None:
+            raise ValueError("`lines` needs `text`")
         if self.enhanced and self.format == "displacy":
             raise ValueError("displaCy draws only trees. Leave out `enhanced`, or ask for another `format`")
         if self.keep is None:
@@ -198,6 +201,7 @@ class ModelCard(_Reply):
     language: str = Field(description="Its code, if the model records one.")
     parts: dict[str, list[str]] = Field(description="The columns that each part of the model fills.")
     mapper: bool = Field(description="Whether unseen words get mapped vectors.")
+    exact_unseen: bool = Field(description="If false, up to 3% of new words are not marked as `unseen`.")
     keeps_arcs: bool = Field(description="Whether `keep` may give it heads.")
     synthetic: bool = Field(description="If true, the model knows no real language.")
     scores: dict[str, dict[str, float]] = Field(

@@ -22,12 +22,20 @@ _PARAMETERS = {
     "model": "An id from `/models` or its start, a domain, or a language such as `french`, `fr` or `fra`.",
     "tokenizer": "If present, `data` is raw text. Options: `presegmented`, `normalized_spaces`, `ranges`.",
     "input": "Without `tokenizer`: `conllu` (the default), `horizontal` or `vertical`.",
-    "tagger": "If present, UPOS, XPOS, LEMMA and FEATS are replaced. Those that the model does not predict become `_`.",
-    "parser": "If present, HEAD and DEPREL are replaced.",
+    "tagger": "If empty or `yes`, UPOS, XPOS, LEMMA and FEATS are replaced. Any that the model lacks become `_`.",
+    "parser": "If empty or `yes`, HEAD and DEPREL are replaced.",
     "output": "`conllu` (the default), or the words alone as `horizontal` or `vertical`.",
 }
-# The form in /docs starts with these values. Its other fields start empty, and the form sends them so.
-_EXAMPLES = {"data": "Great tacos, thanks!", "input": "conllu", "output": "conllu"}
+_YES = "yes"  # A step's value for a client that drops empty parameters, as /docs does from a query.
+# The forms in /docs start with these values.
+_EXAMPLES = {
+    "data": "Great tacos, thanks!",
+    "tokenizer": "ranges",
+    "input": "conllu",
+    "tagger": _YES,
+    "parser": _YES,
+    "output": "conllu",
+}
 _PLAIN_FORM = "application/x-www-form-urlencoded"
 _MULTIPART_FORM = "multipart/form-data"
 _QUOTED_CHARACTERS = 100  # How much of a wrong value a message repeats.
@@ -63,8 +71,8 @@ class ProcessRequest:
         for option in tokenizer_options:
             _check_choice("tokenizer option", option, _TOKENIZER_OPTIONS)
         for step in steps:
-            if parameters[step]:
-                raise InputError(f"the {step} takes no options here. Leave its value empty.")
+            if parameters[step] not in ("", _YES):
+                raise InputError(f"the {step} takes no options here. Leave its value empty, or give `{_YES}`.")
 
         return cls(
             data=parameters["data"],

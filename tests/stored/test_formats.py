@@ -9,6 +9,7 @@ import mlflow
 import pytest
 
 import arcsweep
+from arcsweep.annotation.seen import word_key
 from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.errors import InputError
 from arcsweep.nn.encoders import EncoderCopy
@@ -58,7 +59,9 @@ def test_a_model_in_format_7_gives_the_graphs_that_it_gave(tmp_path):
     """It is an ensemble of both families, and has learnt case markers."""
     with tarfile.open(Path(__file__).with_name("model-7.tar.gz")) as archive:
         archive.extractall(tmp_path, filter="data")
-    trees = arcsweep.load(tmp_path / "model").parse_text((tmp_path / "text.txt").read_text(), enhanced=True)
+    model = arcsweep.load(tmp_path / "model")
+    assert word_key("The") in model.seen.words
+    trees = model.parse_text((tmp_path / "text.txt").read_text(), enhanced=True)
     assert "".join(tree.to_conllu() for tree in trees) == (tmp_path / "model.conllu").read_text()
 
 

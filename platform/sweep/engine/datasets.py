@@ -316,13 +316,15 @@ class Datasets:
         """Return the sentences that its models learn from, with those that their parent or their labeller did."""
         inputs = self.spec.inputs
         inherited = Seen()
-        if addition := self.additions.get(dataset.trees):
-            inherited = addition.seen
-        elif dataset.parent and inputs.parent and inputs.parent.seen:
+        if dataset.parent and inputs.parent and inputs.parent.seen:
             inherited = inputs.parent.seen
         elif dataset.has_start and inputs.start and self.has_start:
             inherited = inputs.start.seen()
-        return inherited if isinstance(dataset, UntouchedDataset) else inherited.including(inputs.train)
+        if isinstance(dataset, UntouchedDataset):
+            return inherited
+        seen = inherited.including(self._gold(dataset)).with_sentences(sentence_keys(inputs.train))
+        addition = self.additions.get(dataset.trees)
+        return seen.with_sentences(addition.seen.trained_on) if addition else seen
 
     def _gold(self, dataset: Dataset) -> Treebank:
         """Return a dataset's annotated training sentences."""

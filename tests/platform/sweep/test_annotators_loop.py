@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import arcsweep
-from arcsweep.annotation.seen import sentence_keys
+from arcsweep.annotation.seen import sentence_keys, word_key
 from arcsweep.annotation.sentence import DEPREL
 from arcsweep.conllu import read_trees, to_treebank
 from arcsweep.corpora.folds import folds_in
@@ -71,6 +71,7 @@ def loop(sweep, invoke, sample, write_treebank, tmp_path_factory):
 def test_the_dev_score_is_that_of_each_sentence_held_out_and_the_model_learnt_from_all(loop, sample):
     winner, model = loop.first.domains["custom"], arcsweep.load(loop.folder / "parent")
     gold = to_treebank(sample.corpus.train[:60])
+    assert set(model.seen.words) == set(map(word_key, gold.forms.tolist()))
     assert model.seen.trained_on == sorted(model.seen.held_out) == sorted(sentence_keys(gold))
     assert model.manifest.config["sentences"] == winner.margins["dev"]["sentences"] == 60
     parsed = model.analyse(gold)[0]
@@ -184,7 +185,7 @@ def test_a_test_score_is_also_given_without_the_sentences_that_were_learnt_from(
     assert winner.margins["test_without_overlap"]["sentences"] == 20
     invoke("report", "--out", tmp_path / "report", "--home", taught.folder)
     invoke("models", "export", "--out", tmp_path / "model", "--home", taught.folder)
-    files = tmp_path / "report/without-overlap.csv", tmp_path / "model/MODEL_CARD.md"
+    files = tmp_path / "report/tables/without-overlap.csv", tmp_path / "model/MODEL_CARD.md"
     for text in (taught.printed, *(file.read_text() for file in files)):
         assert f"{winner.test_without_overlap['clas']:.2f}" in text
 
