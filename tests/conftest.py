@@ -38,6 +38,7 @@ COSTLY_FIXTURES = ["services", "swept"]  # All tests that use one of these run i
 
 def pytest_addoption(parser):
     parser.addoption("--swept", help="A folder in which one run leaves the fixture `swept` for the next.")
+    parser.addoption("--browser", choices=["chromium", "firefox"], default="chromium", help="What shows the pages.")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -397,13 +398,44 @@ def alias_transition_parsers(home, result):
 
 
 @pytest.fixture(scope="session")
-def browser():
+def playwright():
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def chromium(playwright):
     programs = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]  # The lightest first.
     path = next(filter(None, map(shutil.which, programs)), None)
     if not path:
         pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic", rules])
+    rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return playwright.chromium.launch(executable_path=path, args=["--disable-quic", rules])
+
+
+@pytest.fixture(scope="session")
+def firefox(playwright, tmp_path_factory):
+    """An ordinary Firefox, which Playwright drives through WebDriver BiDi. It can look up no host's name."""
+    path = next(filter(None, map(shutil.which, ["firefox-esr", "firefox"])), None)
+    if not path:
+        pytest.skip("no Firefox on PATH")
+    preferences = {
+        "network.dns.disabled": True,
+        "network.trr.mode": 5,
+        "browser.download.alwaysOpenPanel": False,  # The panel would take the keyboard's focus.
+        "browser.download.panel.shown": True,
+        "browser.sessionhistory.max_total_viewers": 0,  # Playwright does not see a cached page come back.
+    }
+    downloads = tmp_path_factory.mktemp("downloads")
+    launched = playwright.firefox.launch(
+        channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences, downloads_path=downloads
+    )
+    launched.downloads = downloads
+    return launched
+
+
+@pytest.fixture(scope="session")
+def browser(request):
+    return request.getfixturevalue(request.config.getoption("browser"))

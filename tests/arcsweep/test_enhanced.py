@@ -1,14 +1,12 @@
 """The enhanced graph: each rule, the validator on any tree, the official scorer on EWT, and every way to ask for it."""
 
 import csv
-import io
-import sys
 from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from udtools import Validator, udeval
+from udtools import udeval
 
 import arcsweep
 from arcsweep.annotation.editing import without_empty_nodes
@@ -17,6 +15,7 @@ from arcsweep.conllu import read_trees
 from arcsweep.enhanced import PLAIN_ENHANCER, Enhancer
 from arcsweep.enhanced.basic import BasicTree
 from tests.sketches import sketched
+from tests.validator import is_valid
 
 IN_THE_PARK = "ate/VERB/0/root/_/0:root in/ADP/3/case/_/3:case parks/NOUN/1/obl/_/1:obl:in"
 # Each sketch, and the DEPS of the words whose arcs are not their basic ones alone.
@@ -58,10 +57,6 @@ RULES = {
 
 def graph(sketch, enhancer=PLAIN_ENHANCER):
     return enhancer.graph(BasicTree.of(sketched(sketch)))
-
-
-def is_valid(conllu):
-    return Validator(lang="ud", level=2, output=sys.stderr).validate_file_handle(io.StringIO(conllu)).passed()
 
 
 @pytest.mark.parametrize(("sketch", "changed"), RULES.values(), ids=RULES)

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import shutil
-import sys
 from contextlib import redirect_stdout
 from functools import partial
 
@@ -16,7 +15,6 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from mlflow.pyfunc.scoring_server import invocations
-from udtools import Validator
 
 import arcsweep
 from arcsweep.annotation.blocks import read_blocks
@@ -27,6 +25,7 @@ from arcsweep.tokeniser import rebuild
 from platform.bulk.sources import InputListing
 from platform.store.home import Home
 from platform.store.registry import Registry
+from tests.validator import is_valid
 
 HEADER = "id,sentence,word,form,start,end,lemma,upos,xpos,feats,head,deprel,confidence,head_form,head_lemma,head_upos"
 KEYS = HEADER.split(",")
@@ -83,10 +82,6 @@ def save(path, rows, header=("id", "text"), encoding="utf-8-sig", **dialect):
 
 def records(done):
     return [json.loads(line) for line in done.stdout_bytes.splitlines()]
-
-
-def is_valid(text):
-    return Validator(lang="ud", level=2, output=sys.stderr).validate_file_handle(io.StringIO(text)).passed()
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])

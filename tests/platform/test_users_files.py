@@ -1,6 +1,5 @@
 """What the commands read and write, on files in the forms that users have."""
 
-import io
 import os
 import re
 import shutil
@@ -13,7 +12,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from udtools import Validator
 
 import arcsweep
 from arcsweep import conllu
@@ -29,6 +27,7 @@ from arcsweep.pipeline import batches
 from arcsweep.tokeniser import rebuild
 from arcsweep.vectors import read_vectors
 from platform.serve.formats import conllu_reply
+from tests.validator import is_valid
 
 
 def table(text):
@@ -87,10 +86,6 @@ def unsigned(text):
 
 def arcs(sentences):
     return [[(word[FORM], word[HEAD], word[DEPREL].lower()) for word in sentence.words] for sentence in sentences]
-
-
-def is_valid(text):
-    return Validator(lang="ud", level=2, output=sys.stderr).validate_file_handle(io.StringIO(text)).passed()
 
 
 @pytest.mark.parametrize(

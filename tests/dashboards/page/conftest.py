@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.dashboards.page.visits import DESKTOP, WAIT, Visit
+
 STORED = Path(__file__).parents[2] / "stored"
 # Folders of a stored archive, of which the first holds a transition model with a mapper. All are for one domain, so the
 # later ones are served as aliases.
@@ -94,13 +96,38 @@ def site(running_site):
     running_site.reset()
 
 
-@pytest.fixture(scope="session")
-def is_valid():
-    """Whether CoNLL-U passes the UD validator at level 2. Its reasons go to stderr."""
-    import io
-    import sys
+@pytest.fixture(scope="module")
+def window(browser, running_site):
+    """One tab serves every test, since a new one costs more than most tests do."""
+    with browser.new_context(has_touch=True, reduced_motion="reduce") as context:
+        context.set_default_timeout(WAIT)
+        page, faults, own = context.new_page(), [], (running_site.url, f"blob:{running_site.url}", "data:")
+        page.on("filechooser", lambda chooser: None)  # Firefox may open one before a test's own listener is set.
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda one: one.url.startswith(own) or faults.append(one.url))
+        yield page, faults
 
-    from udtools import Validator
 
-    validator = Validator(lang="ud", level=2, output=sys.stderr)
-    return lambda text: validator.validate_file_handle(io.StringIO(text)).passed()
+@pytest.fixture
+def visit(window, site, tmp_path):
+    """Opens the page with no draft. No test may make it throw, break its content policy, or call another host."""
+    page, faults = window
+
+    def start(size=DESKTOP, color_scheme="light"):
+        page.goto(f"{site.url}/static/page/main.css")
+        page.evaluate("sessionStorage.clear(); void indexedDB.deleteDatabase('arcsweep')")
+        page.set_viewport_size(size)
+        page.emulate_media(media="screen", color_scheme=color_scheme)
+        page.goto(site.url)
+        (tab := Visit(page, tmp_path)).settle()
+        return tab
+
+    faults.clear()
+    yield start
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def lines(sample):
+    return [" ".join(sentence.forms) for sentence in sample.corpus.test["email"]]

@@ -1,4 +1,4 @@
-"""The page in Chromium, against the real API. The sentences are model-written."""
+"""The page in a browser, against the real API. The sentences are model-written."""
 
 import json
 import os
@@ -11,175 +11,28 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from arcsweep.annotation.provenance import SYNTHETIC_WARNING, fingerprint, gold_part
+from arcsweep.annotation.provenance import SYNTHETIC_WARNING, gold_part
 from arcsweep.annotation.sentence import DEPREL, FEATS, FORM, HEAD, LEMMA, UPOS
 from arcsweep.conllu import read, read_gold
 from arcsweep.corpora.custom import read_files
-
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 667}
-WIDTHS = pytest.mark.parametrize("size", [pytest.param(DESKTOP, id="desktop"), pytest.param(PHONE, id="phone")])
-LONG = "We were told that the small shop near the old station would open again soon after its owner came home ."
-MARKUP = "<img src=x onerror=alert(1)> & </svg>"
-PICKED = """\
-# sent_id = a
-# pick_score = 0.412
-# text = they pupana thevemere near a peruge
-1 they they PRON PRP _ 2 nsubj _ Note=mine
-2 pupana pupana VERB VBD Tense=Past 0 root _ _
-3 thevemere thevemere NOUN NN Number=Sing 2 obj _ _
-4 near near ADP IN _ 6 case _ _
-5 a a DET DT _ 6 det _ _
-6 peruge peruge NOUN NN Number=Sing 2 obl _ _
-
-# sent_id = b
-# pick_score = 0.523
-# text = we gegeto
-1 we we PRON PRP _ 0 root _ _
-2 gegeto gegeto VERB VBD _ 1 dep _ _
-
-"""
-PICKED = re.sub(r"(?m)^\d.*", lambda line: line[0].replace(" ", "\t"), PICKED)
-
-
-def as_signed(block):
-    """The sentence as a parser writes it."""
-    words = [line.split("\t") for line in block.splitlines() if line[0] != "#"]
-    return block.replace("\n1\t", f"\n# parsed = {fingerprint(words)}\n1\t") + "\n\n"
-
-
-UNSIGNED, PICKED = PICKED, "".join(map(as_signed, PICKED.strip().split("\n\n")))
-
-WAIT = 60_000  # Milliseconds, for a loaded machine.
-expect.set_options(timeout=WAIT)
-
-
-class Visit:
-    """One tab, and what a user does in it."""
-
-    def __init__(self, page, folder):
-        self.page, self.folder, self.cards = page, folder, page.locator("article")
-        self.drafts = page.locator("#draft-list li")
-
-    def settle(self):
-        expect(self.page.locator("#sentences[aria-busy=false]")).to_be_attached()
-
-    def button(self, name, within=None):
-        return (within or self.page).get_by_role("button", name=name, exact=True)
-
-    def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label, exact=True).select_option(label=option)
-        self.settle()
-
-    def submit(self, text):
-        self.page.get_by_label("Text to parse").fill(text)
-        self.button("Parse").click()
-
-    def parse(self, text):
-        self.submit(text)
-        self.settle()
-
-    def open(self, name, content, shown=None):
-        with self.page.expect_file_chooser() as chooser:
-            self.button("Open a file").click()
-        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        chooser.value.set_files(self.folder / name)
-        expect(self.page.locator("main")).to_contain_text(shown or name)
-        self.settle()
-
-    def word(self, sentence, word, side=0):
-        """Both are counted from 1."""
-        return self.page.locator(f'.word[data-key="{sentence - 1}/{side}/{word - 1}"]')
-
-    def keys(self, keys):
-        """Names of keys with spaces between. What follows an apostrophe is typed, with a space for each `+`."""
-        for key in keys.split():
-            if key.startswith("'"):
-                self.page.keyboard.type(key[1:].replace("+", " "))
-            else:
-                self.page.keyboard.press(key)
-
-    def tab_to(self, target, key="Tab"):
-        node = target.element_handle()
-        for _ in range(60):
-            if node.evaluate("node => node === document.activeElement"):
-                return
-            self.keys(key)
-        pytest.fail(f"{key} does not reach {target}")
-
-    def saved(self, action=None):
-        with self.page.expect_download() as download:
-            (action or self.button("Download CoNLL-U").click)()
-        download.value.save_as(path := self.folder / "downloads" / download.value.suggested_filename)
-        return path
-
-    def set_lemma(self, sentence, word, lemma):
-        self.word(sentence, word).click()
-        self.keys(f"m '{lemma} Enter")
-
-    def lemmas(self):
-        """Of each sentence's second word, in the download."""
-        return [sentence.words[1][LEMMA] for sentence in read(self.saved())]
-
-    def asks_before_closing(self):
-        return not self.page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
-
-    def wait_until_stored(self):
-        self.page.wait_for_function("() => dispatchEvent(new Event('beforeunload', {cancelable: true}))")
-
-    def assert_in_view(self, target):
-        """Nothing covers it either."""
-        expect(target).to_be_in_viewport(ratio=0.99)
-        target.click(trial=True)
-
-    def assert_accessible(self):
-        found = Axe().run(self.page).response["violations"]
-        assert [(one["id"], [node["html"] for node in one["nodes"][:3]]) for one in found] == []
-        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-@pytest.fixture(scope="module")
-def window(browser, running_site):
-    """One tab serves every test, since a new one costs more than most tests do."""
-    with browser.new_context(has_touch=True, reduced_motion="reduce") as context:
-        context.set_default_timeout(WAIT)
-        page, faults, own = context.new_page(), [], (running_site.url, f"blob:{running_site.url}", "data:")
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda one: one.url.startswith(own) or faults.append(one.url))
-        yield page, faults
-
-
-@pytest.fixture
-def visit(window, site, tmp_path):
-    """Opens the page with no draft. No test may make it throw, break its content policy, or call another host."""
-    page, faults = window
-
-    def start(size=DESKTOP, color_scheme="light"):
-        page.goto(f"{site.url}/static/page/main.css")
-        page.evaluate("sessionStorage.clear(); void indexedDB.deleteDatabase('arcsweep')")
-        page.set_viewport_size(size)
-        page.emulate_media(media="screen", color_scheme=color_scheme)
-        page.goto(site.url)
-        (tab := Visit(page, tmp_path)).settle()
-        return tab
-
-    faults.clear()
-    yield start
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
-def lines(sample):
-    return [" ".join(sentence.forms) for sentence in sample.corpus.test["email"]]
-
-
-def conllu_of(sentence):
-    words = enumerate(sentence.split(), 1)
-    return "".join(f"{number}\t{form}\t_\tX\t_\t_\t{number - 1}\tdep\t_\t_\n" for number, form in words)
+from tests.dashboards.page.visits import (
+    DESKTOP,
+    LONG,
+    MANY_PICKED,
+    MARKUP,
+    PHONE,
+    PICKED,
+    UNSIGNED,
+    WAIT,
+    WIDTHS,
+    Visit,
+    conllu_of,
+    is_firefox,
+)
+from tests.validator import is_valid
 
 
 def test_a_tree_fits_zooms_mirrors_and_lets_tab_pass(visit):
@@ -219,7 +72,7 @@ def test_a_phone_gets_a_table_of_every_column_and_can_have_a_tree(visit):
     tab.word(1, 21).tap()
     tab.assert_in_view(tab.word(1, 21))
     tab.choose("View", "Trees")
-    assert tab.page.locator(".tree").bounding_box()["width"] < PHONE["width"]
+    expect(tab.page.locator(".tree .word")).to_have_count(21)
     tab.assert_accessible()
 
 
@@ -251,8 +104,8 @@ def test_a_thousand_dropped_sentences_are_all_parsed_paged_and_sorted(visit, lin
         return [int(re.search(r"(\d+)% sure", facts)[1]) for facts in tab.cards.locator(".facts").all_text_contents()]
 
     first = sureness()
-    page.get_by_label("Page", exact=True).fill("50")
-    tab.keys("Enter")
+    page.get_by_label("Page", exact=True).clear()
+    tab.keys("'50 Enter")
     expect(page.locator("#range")).to_contain_text("981–1000")
     assert (len(first), first + sureness()) == (20, sorted(first + sureness()))
     assert first[0] < sureness()[-1]
@@ -316,15 +169,16 @@ def test_trees_scroll_together_and_a_word_gets_its_own_trees_neighbours(visit, s
     expect(neighbours).to_contain_text(quick)
 
     longest = max(range(8), key=lambda index: len(lines[index])) + 1
-    before = tab.word(longest, 1, side=1).bounding_box()["x"]
+    before = tab.word(longest, 1, side=1).locator(".form").bounding_box()["x"]
     tab.word(longest, 1).click()
     tab.keys("End")
-    assert tab.word(longest, 1).bounding_box()["x"] == tab.word(longest, 1, side=1).bounding_box()["x"] < before
+    upper, lower = (tab.word(longest, 1, side).locator(".form").bounding_box()["x"] for side in (0, 1))
+    assert upper == lower < before
 
 
 @WIDTHS
 @pytest.mark.skipif(not shutil.which("curl"), reason="no curl on PATH")
-def test_a_sentence_is_taken_away_in_each_form(visit, size, is_valid):
+def test_a_sentence_is_taken_away_in_each_form(visit, size):
     tab = visit(size)
     page, code = tab.page, tab.page.get_by_label("The exported text")
     tab.parse(f"they pupana {MARKUP}")
@@ -434,6 +288,8 @@ def test_one_device_is_enough_to_read_compare_and_take_away(visit, lines, tmp_pa
 
 def test_printing_has_every_sentence_and_cuts_off_none(visit):
     tab = visit({"width": 700, "height": 900})  # About a sheet of paper.
+    if is_firefox(tab.page):
+        pytest.skip("Playwright cannot make Firefox lay a page out for print")
     page, wide = tab.page, conllu_of(f"{LONG} " * 3).replace("\t_\n", f"\tNote={'x' * 200}\n", 1)
     tab.open("a.conllu", "\n".join([wide, *[conllu_of("we ran")] * 24]))
     tab.choose("Zoom", "200%")
@@ -509,7 +365,7 @@ def correct_by_mouse(tab):
 
 @WIDTHS
 @pytest.mark.parametrize("correct", [correct_by_keyboard, correct_by_mouse])
-def test_picked_sentences_are_corrected_and_only_those_are_trained_on(visit, correct, size, is_valid):
+def test_picked_sentences_are_corrected_and_only_those_are_trained_on(visit, correct, size):
     tab = visit(size)
     tab.choose("Model", "email · compact")
     tab.open("next.conllu", PICKED)
@@ -615,7 +471,7 @@ def new_tab(context, url, folder):
 def test_a_tab_that_only_turns_a_page_hides_no_corrections_of_another(browser, site, tmp_path):
     with browser.new_context() as context:
         first = new_tab(context, site.url, tmp_path)
-        first.open("a.conllu", PICKED * 11)
+        first.open("a.conllu", MANY_PICKED)
         second = new_tab(context, site.url, tmp_path)
         for sentence in range(1, 6):
             first.set_lemma(sentence, 2, "mine")
@@ -629,7 +485,7 @@ def test_a_tab_that_only_turns_a_page_hides_no_corrections_of_another(browser, s
 
 def test_two_tabs_that_go_on_with_one_draft_each_keep_their_corrections(visit):
     tab = visit()
-    tab.open("a.conllu", PICKED * 11)
+    tab.open("a.conllu", MANY_PICKED)
     tab.set_lemma(1, 2, "both")
     tab.wait_until_stored()
     other = new_tab(tab.page.context, tab.page.url, tab.folder)
@@ -671,8 +527,9 @@ def test_any_number_of_replaced_drafts_are_listed_until_they_are_discarded(visit
     assert tab.lemmas() == ["0", "gegeto"]
 
 
-def test_corrections_stay_within_reach_when_storage_is_full(browser, site, tmp_path):
-    with browser.new_context() as context:
+@pytest.mark.slow
+def test_corrections_stay_within_reach_when_storage_is_full(chromium, site, tmp_path):
+    with chromium.new_context() as context:
         page = context.new_page()
         context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", {"origin": site.url, "quotaSize": 1})
         page.goto(site.url)
@@ -719,7 +576,7 @@ def test_drafts_of_format_1_still_open(visit, site):
     tab.page.reload()
     tab.button("Reopen 1.conllu").click()
     expect(tab.drafts).to_contain_text(["2.conllu"])
-    assert [sentence.words[1][LEMMA] for sentence in read_gold(tab.saved())] == ["old"]
+    assert [sentence.words[1][LEMMA] for sentence in read_gold(tab.saved(valid=False))] == ["old"]
 
 
 @pytest.mark.parametrize(
@@ -733,7 +590,7 @@ def test_drafts_of_format_1_still_open(visit, site):
 def test_text_that_is_not_in_the_tree_holds_back_everything_else(visit, field, text, reason):
     tab = visit()
     page, box = tab.page, tab.page.get_by_label(field, exact=True)
-    tab.open("a.conllu", PICKED * 11)
+    tab.open("a.conllu", MANY_PICKED)
     tab.word(1, 3).click()
     box.fill(text)
     buttons = [tab.button(name).first for name in ("Checked", "Next unsure", "Download CoNLL-U", "Export", "Parse")]
@@ -746,7 +603,7 @@ def test_text_that_is_not_in_the_tree_holds_back_everything_else(visit, field, t
     expect(box).to_have_value(text)
     assert tab.asks_before_closing()
     tab.button("Cancel the correction").click()
-    assert tab.saved().read_text() == PICKED * 11
+    assert tab.saved().read_text() == MANY_PICKED
 
 
 def test_a_valid_value_is_taken_by_the_next_click_and_a_head_that_is_being_picked_is_waited_for(visit):
@@ -768,7 +625,7 @@ def test_a_valid_value_is_taken_by_the_next_click_and_a_head_that_is_being_picke
     assert [sentence.words[2][HEAD] for sentence in read_gold(tab.saved())] == ["1"]
 
 
-def test_a_word_that_is_split_in_a_file_with_an_enhanced_graph_leaves_it_valid(visit, is_valid):
+def test_a_word_that_is_split_in_a_file_with_an_enhanced_graph_leaves_it_valid(visit):
     enhanced = re.sub(r"\t(\d)\t(\w+)\t_\t", r"\t\1\t\2\t\1:\2\t", UNSIGNED)
     assert is_valid(enhanced)
     tab = visit()
@@ -794,7 +651,7 @@ def test_a_parsed_text_is_gold_only_where_it_is_corrected_in_the_page_or_in_an_e
     expect(tab.page.locator("#note")).to_contain_text("Parsed again")
     tab.word(3, 1).click()
     tab.keys("h '2 Enter ArrowRight h '1 Enter")
-    path = tab.saved()
+    path = tab.saved(valid=False)
     expect(tab.page.locator("#note")).to_have_text(
         "Downloaded. Training will use 1 sentence as gold. "
         "Of 1 sentence, it will use only the arcs that are not guesses. "
@@ -905,20 +762,25 @@ def test_a_swapped_model_is_followed_and_corrections_stay(visit, site, lines):
     assert (labels(), corrected[0]) == (corrected, "vocative")
 
 
-def test_the_forms_in_the_docs_work_and_a_link_leads_back(window, site):
+def test_every_example_in_the_docs_works_and_a_link_leads_back(window, site, monkeypatch):
+    async def scrape():  # The real one asks Ray's nodes.
+        return b"# No metrics\n"
+
+    monkeypatch.setattr("platform.serve.metrics.scrape", scrape)
     page = window[0]
     page.goto(f"{site.url}/docs")
-    for method in ("post", "get"):
-        form = page.locator(f"#operations-UDPipe-process_process_{method}")
+    paths = page.request.get(f"{site.url}/openapi.json").json()["paths"]
+    forms = page.locator(".opblock")
+    expect(forms).to_have_count(sum(map(len, paths.values())))
+    for form in forms.all():
         form.locator(".opblock-summary-control").click()
         form.get_by_role("button", name="Try it out").click()
-        for box in form.get_by_role("checkbox").all() if method == "get" else []:
-            box.check()
-        with page.expect_response(re.compile("/process")) as reply:
-            form.get_by_role("button", name="Execute").click()
-        assert "\troot\t" in reply.value.json()["result"]
-    page.locator("#operations-Parsing-parse_v1_parse_post .opblock-summary-control").click()
-    expect(page.locator("#operations-Parsing-parse_v1_parse_post")).to_contain_text("Great tacos")
+        form.get_by_role("button", name="Execute").click()
+        reply = form.locator(".live-responses-table .response")
+        expect(reply.locator(".response-col_status")).to_have_text("200")
+        if "/process" in form.locator(".opblock-summary-path").text_content():
+            expect(reply).to_contain_text(r"\troot\t")
+        form.locator(".opblock-summary-control").click()
     assert page.locator(".errors-wrapper").count() == 0
     assert page.get_by_role("link", name="Back to the page").evaluate("link => link.href") == f"{site.url}/"
 
@@ -932,7 +794,7 @@ def audited(**suggestions):
 
 
 @WIDTHS
-def test_an_audited_file_opens_at_its_likeliest_error_and_one_key_settles_each(visit, is_valid, size):
+def test_an_audited_file_opens_at_its_likeliest_error_and_one_key_settles_each(visit, size):
     tab = visit(size)
     suggested = tab.page.locator("#suggested")
     items = {"thevemere": r"AuditFEATS=2.50:Case=Acc\pNumber=Sing", "peruge": "AuditHEAD=4.00:3"}

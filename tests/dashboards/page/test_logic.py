@@ -13,6 +13,7 @@ import pytest
 from arcsweep.annotation.provenance import fingerprint, gold_part
 from arcsweep.annotation.sentence import HEAD, ID
 from arcsweep.conllu import read, read_gold
+from tests.validator import is_valid
 
 HERE = Path(__file__).parent
 
@@ -63,7 +64,7 @@ def check_training(download, path):
         assert len(read_gold(path)) == used
 
 
-def check_runs(runs, is_valid, path):
+def check_runs(runs, path):
     """Checked sentences are valid. Once those that were refused are mended and checked, the whole file is."""
     refused = total = 0
     for run in runs:
@@ -78,7 +79,7 @@ def check_runs(runs, is_valid, path):
     assert len(runs) // 4 < refused < total - len(runs) // 4
 
 
-def test_a_file_with_an_enhanced_graph_is_valid_after_any_edits_that_leave_trees(drive, is_valid, tmp_path):
+def test_a_file_with_an_enhanced_graph_is_valid_after_any_edits_that_leave_trees(drive, tmp_path):
     downloads = drive("reshape", seeds=100)
     for download in downloads:
         assert is_valid(download["text"]), download["text"]
@@ -87,7 +88,7 @@ def test_a_file_with_an_enhanced_graph_is_valid_after_any_edits_that_leave_trees
 
 
 @pytest.mark.slow
-def test_real_treebanks_are_valid_after_any_edits_that_leave_trees(drive, treebanks, is_valid):
+def test_real_treebanks_are_valid_after_any_edits_that_leave_trees(drive, treebanks):
     sources = ["".join(blocks_of(text)[:4]) for text in treebanks]
     gapped = [block for text in treebanks for block in blocks_of(text) if re.search(r"(?m)^\d+\.1\t", block)]
     for download in drive("reshape", sources=sources + gapped[:20], seeds=12):
@@ -112,14 +113,14 @@ def test_the_page_and_the_library_agree_on_the_fingerprints_of_real_treebanks(dr
     assert drive("fingerprint", source=source) == [fingerprint(sentence.words) for sentence in read(path)] != []
 
 
-def test_after_seeded_edits_a_checked_sentence_is_valid(drive, is_valid, tmp_path):
-    check_runs(drive("edit", seeds=80), is_valid, tmp_path / "edited.conllu")
+def test_after_seeded_edits_a_checked_sentence_is_valid(drive, tmp_path):
+    check_runs(drive("edit", seeds=80), tmp_path / "edited.conllu")
 
 
 @pytest.mark.slow
-def test_after_seeded_edits_of_real_treebanks_a_checked_sentence_is_valid(drive, treebanks, is_valid, tmp_path):
+def test_after_seeded_edits_of_real_treebanks_a_checked_sentence_is_valid(drive, treebanks, tmp_path):
     sources = ["".join(blocks_of(text)[:4]) for text in treebanks]
-    check_runs(drive("edit", sources=sources, seeds=10), is_valid, tmp_path / "edited.conllu")
+    check_runs(drive("edit", sources=sources, seeds=10), tmp_path / "edited.conllu")
 
 
 def test_real_treebanks_are_written_back_as_they_were_read(drive, treebanks):

@@ -10,6 +10,7 @@ from arcsweep.conllu import read_gold
 from arcsweep.corpora.custom import read_files
 from arcsweep.errors import InputError
 from platform.serve.catalogue import Served
+from tests.validator import is_valid
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "stored").glob("*.tar.xz"))
 WORDS = ["they", "pupana", "a", "vemere", "near", "a", "peruge", "."]
@@ -121,7 +122,7 @@ def test_training_leaves_out_unchecked_sentences_and_says_so(sample, tmp_path, c
 
 
 @pytest.mark.parametrize("copies", [1, 200])
-def test_a_list_of_texts_gives_each_what_it_would_get_alone(call, is_valid, copies):
+def test_a_list_of_texts_gives_each_what_it_would_get_alone(call, copies):
     texts = ["they pupana a vemere. we gegeto", "", "a peruge ."]
     alone = [{"sentences": call("/v1/parse", text=text, enhanced=True)["sentences"]} for text in texts]
     assert call("/v1/parse", texts=texts * copies, enhanced=True)["documents"] == alone * copies

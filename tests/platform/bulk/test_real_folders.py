@@ -1,15 +1,12 @@
 """`parse` on folders as people have them: with markup, files to pass over, and bad files."""
 
-import io
 import json
 import os
-import sys
 from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from udtools import Validator
 
 import arcsweep
 from arcsweep.annotation.blocks import read_blocks
@@ -17,6 +14,7 @@ from arcsweep.files.markup import MarkupFormat, visible_text
 from arcsweep.pipeline import bad_files
 from arcsweep.pipeline.markup import segment_markup
 from arcsweep.tokeniser import rebuild
+from tests.validator import is_valid
 
 PAGES = {
     "page.html": "<title>No</title>\r\n<h1>Caf&eacute; news</h1>\r\n<p>We <b>lik</b>e <a href=x>it</a>.<!-- No -->",
@@ -61,10 +59,6 @@ def rows_of(done):
 
 def ids_in(done):
     return list(dict.fromkeys(row["id"] for row in rows_of(done)))
-
-
-def is_valid(text):
-    return Validator(lang="ud", level=2, output=sys.stderr).validate_file_handle(io.StringIO(text)).passed()
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -1,6 +1,6 @@
 // What the user can do to the selected word and its sentence. A command that cannot be done throws the reason.
 
-import {freeId, markChecked, problemsOf} from "../logic/checks.js";
+import {freeId, markChecked, problemOfFixedArcs, problemsOf} from "../logic/checks.js";
 import * as cuts from "../logic/cuts.js";
 import {lacksHeads, replaceSentences} from "../logic/document.js";
 import * as edits from "../logic/edits.js";
@@ -61,8 +61,16 @@ export const setHead = (head) => editWord(edits.setHead, head, state.scheme);
 export const setColumn = (column, typed) => editWord(edits.setColumn, column, typed);
 export const toggleFeature = (feature) => editWord(edits.toggleFeature, feature);
 export const toggleFixed = () => editWord(edits.toggleFixed);
-export const splitWord = (typed, withinToken) => editWord(cuts.splitWord, typed, withinToken);
-export const joinWords = () => editWord(cuts.joinWords);
+
+// Splits or joins at the selected word. No rule can know the new word's lemma, so the user is asked to check it.
+function cutWord(cut, ...options) {
+  editWord(cut, ...options);
+  const {form, lemma} = wordsOf(selectedSentence())[state.selected.word];
+  if (lemma !== "_") say(`“${form}” has the lemma “${lemma}”. If that is wrong, press m to change it.`);
+}
+
+export const splitWord = (typed, withinToken) => cutWord(cuts.splitWord, typed, withinToken);
+export const joinWords = () => cutWord(cuts.joinWords);
 
 export function startPicking() {
   change({picking: state.selected, message: {text: "Choose the head: click it, or move to it and press Enter."}});
@@ -87,9 +95,14 @@ export function splitSentence() {
 // Returns the selected word's place if it is in the sentence at this index, or else that of the sentence's first word.
 const placeWithin = (index) => (state.selected?.sentence === index ? state.selected : firstWordOf(index));
 
-// Joins the sentence at this index with the next.
+// Joins the sentence at this index with the next in the text, if that is also the next to be shown.
 export function joinSentences(index) {
   const [first, second] = state.doc.sentences.slice(index, index + 2);
+  const shown = shownIndices(state);
+  if (second && shown[shown.indexOf(index) + 1] !== index + 1) {
+    const remedy = shown.includes(index + 1) ? "Set Order to “As written”" : "Turn off “Hide agreeing”";
+    throw new Error(`The text goes on with sentence ${index + 2}, which is not shown next. ${remedy} to join them.`);
+  }
   commit(replaceSentences(state.doc, index, 2, cuts.joinSentences(first, second)), placeWithin(index));
 }
 
@@ -165,8 +178,17 @@ async function reparse(sentences, card, signal) {
   return parses;
 }
 
+function checkFixedArcs(sentence) {
+  const problem = problemOfFixedArcs(sentence, state.scheme);
+  if (!problem) return;
+  const number = state.doc.sentences.indexOf(sentence) + 1;
+  const remedy = "Give one of those words another head first.";
+  throw new Error(`The fixed arcs of sentence ${number} fit in no tree. ${problem.text} ${remedy}`);
+}
+
 // A sentence that is corrected while the model works keeps that correction, and does not get the new parse.
 function parseAroundFixedArcs(sentences) {
+  sentences.forEach(checkFixedArcs);
   change({message: null});
   refresh(async (signal) => {
     const card = modelThatKeepsArcs(sentences);

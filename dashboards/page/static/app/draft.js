@@ -8,7 +8,7 @@ import {change, fail, state, watch} from "./state.js";
 import * as storage from "./storage.js";
 
 // The keys of the state that a tab keeps when it is reloaded.
-const CHOICES = ["text", "model", "compare", "view", "zoom", "order", "hideAgreeing", "correcting", "page"];
+const CHOICES = ["text", "lines", "model", "compare", "view", "zoom", "order", "hideAgreeing", "correcting", "page"];
 // How many drafts with nothing left to download are kept. Those with unsaved work stay, however many they are.
 const MOST_SAVED_DRAFTS = 10;
 const TITLE_LENGTH = 60;
@@ -21,7 +21,7 @@ let lastWritten = null;  // The summary that this tab wrote last.
 const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const openSummary = () => ownSummaries.get(state.doc?.original) ?? null;
 const isCorrected = (summary) => summary.unsaved || summary.changed > 0;
-const choicesIn = (values) => Object.fromEntries(CHOICES.map((key) => [key, values[key]]));
+const choicesIn = (values) => Object.fromEntries(Object.entries(values).filter(([key]) => CHOICES.includes(key)));
 
 // Returns a file's name, or the start of a text in quotation marks.
 function titleOf(doc) {

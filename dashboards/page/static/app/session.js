@@ -51,8 +51,17 @@ function useModels(cards) {
   const swapped = sides.find(isSwapped);
   if (swapped) say(`The model for ${idOf(swapped.card)} has changed. It is now ${swapped.card.model}.`);
   caches = new Map(sides.map((side) => [cacheKey(side), cacheOf(side) ?? new Map()]));
+  const model = idOf(sides[0].card);
+  if (state.compare === UNMAPPED && sides.length === 1) say(`${model} has no mapper, so nothing is compared with it.`);
   const compare = sides.length > 1 ? state.compare : "";
-  change({cards, sides, model: idOf(sides[0].card), compare, readings: sides.map(cacheOf)});
+  change({cards, sides, model, compare, readings: sides.map(cacheOf)});
+}
+
+// Takes the user's choice of `model` or `compare`. The old choice's trees go at once, as the request may fail.
+export function chooseModels(choice) {
+  change({...choice, message: null, selected: null});
+  useModels(state.cards);
+  refresh();
 }
 
 // Returns whether the open document is a text's parse that holds no work of the user's, and is not about to.
@@ -61,21 +70,26 @@ function isUntouchedParse() {
   return Boolean(doc) && !isFile(doc) && !doc.edited && !typed;
 }
 
-// Opens a document. If the one before it has corrections, that stays among the drafts, and Undo leads back to it.
-function showDocument(doc, unsaved = false) {
-  const history = state.doc?.edited ? afterEdit(state, doc) : {doc, past: [], future: []};
-  jobs = [];
-  change({...history, unsaved, page: 0, selected: null, picking: null});
+// Returns whether the open document is an untouched parse that was made otherwise than the user has now chosen.
+function isStaleParse(card) {
+  const {doc, lines} = state;
+  return isUntouchedParse() && (doc.model !== card?.model || Boolean(doc.lines) !== lines);
 }
 
-// Parses the text that the user has asked for, if any. An untouched parse also follows a change of the chosen model.
+// Opens a document. If the one before it has corrections, that stays among the drafts, and Undo leads back to it.
+function showDocument(doc, {unsaved = false, page = 0}) {
+  const history = state.doc?.edited ? afterEdit(state, doc) : {doc, past: [], future: []};
+  jobs = [];
+  change({...history, unsaved, page, selected: null, picking: null});
+}
+
+// Parses the text that the user has asked for, if any. An untouched parse also follows the user's choices.
 async function parseText(side, signal) {
   const docBefore = state.doc;
-  const isStale = isUntouchedParse() && docBefore.model !== side.card.model;
-  if (textToParse === null && !isStale) return;
-  const text = textToParse ?? docBefore.text;
-  const reply = await askModel(side.card, "v1/parse", signal, {text, format: "conllu", unseen: true});
-  const {doc, readings} = openParse(text, side.card.model, reply);
+  if (textToParse === null && !isStaleParse(side.card)) return;
+  const input = {text: textToParse ?? docBefore.text, lines: state.lines};
+  const reply = await askModel(side.card, "v1/parse", signal, {...input, format: "conllu", unseen: true});
+  const {doc, readings} = openParse(input, side.card.model, reply);
 
   const wasAskedFor = textToParse !== null;
   textToParse = null;
@@ -85,7 +99,7 @@ async function parseText(side, signal) {
     return;
   }
   for (const [index, sentence] of doc.sentences.entries()) cacheOf(side).set(wordingOf(sentence), readings[index]);
-  showDocument(doc);
+  showDocument(doc, {page: wasAskedFor ? 0 : state.page});
 }
 
 // Returns one open sentence for each wording that a side has not read yet, and that is not too long for the server.
@@ -176,7 +190,7 @@ function showFailure(error, undoneJobs) {
   const {doc, cards, model} = state;
   const askedText = textToParse;
   const chosen = cards.find((card) => idOf(card) === model);
-  if (isUntouchedParse() && (askedText !== null || doc.model !== chosen?.model)) {
+  if (askedText === null ? isStaleParse(chosen) : isUntouchedParse()) {
     textToParse = askedText ?? doc.text;
     docToReplace = null;
     change({doc: null, selected: null});
@@ -203,7 +217,7 @@ export async function poll() {
 export function showForCorrecting(doc, unsaved = false) {
   if (state.typed) throw new Error(`${doc.name} was not opened, because you were typing a correction.`);
   textToParse = null;
-  showDocument(doc, unsaved);
+  showDocument(doc, {unsaved});
   change({correcting: true, message: null});
   refresh();
 }

@@ -29,6 +29,7 @@ export const state = {
   storageFault: "",  // The reason why some corrections are only in this tab's memory.
 
   // What the user has chosen.
+  lines: false,  // Whether each line of a text is one sentence.
   model: "",
   compare: "",
   view: "",  // Until a view is chosen, the screen's width decides.

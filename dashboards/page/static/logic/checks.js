@@ -40,6 +40,13 @@ export function problemsOf(sentence, scheme) {
     .map(([kind, faulty]) => ({kind, words: faulty, text: `${kind}: ${listWords(faulty)}.`}));
 }
 
+// Returns the first problem among a sentence's fixed arcs that no parser could keep, if there is one.
+export function problemOfFixedArcs(sentence, scheme) {
+  const rows = sentence.rows.map((row) => (row.fixed ? row : {...row, head: "_"}));
+  const isObstacle = ({kind}) => kind === PROBLEMS.cycle || kind === PROBLEMS.roots;
+  return problemsOf({...sentence, rows}, scheme).find(isObstacle);
+}
+
 // Returns an id that none of these sentences has: the wanted one, or that with a number after it.
 export function freeId(wanted, sentences) {
   const taken = new Set(sentences.map((sentence) => commentOf(sentence, "sent_id")));

@@ -1,7 +1,7 @@
 // Trees as LaTeX, and requests as shell commands. In both, users' text is only ever text.
 
 import {levelsOf} from "./layout.js";
-import {collapseSpaces, isRightToLeft} from "./sentence.js";
+import {collapseSpaces, isRightToLeft, takesSentencesDirection} from "./sentence.js";
 
 const LATEX_SPECIALS = /[&\\^~<>|`#$%_{}]|-(?=-)/g;
 // A special character that is not listed here gets a backslash before it.
@@ -17,6 +17,16 @@ const LATEX_ESCAPES = {
   "-": "-{}",
 };
 
+const BRACKET_PAIRS = ["()", "[]", "{}", "<>", "«»", "‹›"];
+const OPPOSITE_BRACKETS = new Map(BRACKET_PAIRS.flatMap(([opening, closing]) => [[opening, closing], [closing, opening]]));
+
+// TeX sets each word from left to right, so a mirrored tree's brackets must be turned round here.
+function withMirroredBrackets(word) {
+  if (!takesSentencesDirection(word)) return word;
+  const characters = [...word.form].reverse().map((character) => OPPOSITE_BRACKETS.get(character) ?? character);
+  return {...word, form: characters.join("")};
+}
+
 // The braces round the result stop TikZ from reading an opening [ as its options.
 function escapeLatex(text) {
   const escaped = collapseSpaces(text).replace(LATEX_SPECIALS, (special) => LATEX_ESCAPES[special] ?? `\\${special}`);
@@ -26,7 +36,7 @@ function escapeLatex(text) {
 // Returns a tree as an environment of the package tikz-dependency.
 export function tikzOf(words) {
   const isMirrored = isRightToLeft(words);
-  const leftToRight = isMirrored ? words.toReversed() : words;
+  const leftToRight = isMirrored ? words.toReversed().map(withMirroredBrackets) : words;
   const columnOf = (id) => (isMirrored ? words.length + 1 - id : id);
   const rowOf = (column) => leftToRight.map((word) => escapeLatex(word[column])).join(" \\& ");
 

@@ -53,10 +53,17 @@ function renumber(rows, {merged = {}, start = 0} = {}) {
   });
 }
 
+// Returns the lemma for a word whose form changes. One that only repeats the form follows it, and any other stays.
+function lemmaFor(word, form) {
+  if (word.lemma === "_") return "_";
+  if (word.lemma === word.form) return form;
+  return word.lemma === word.form.toLowerCase() ? form.toLowerCase() : word.lemma;
+}
+
 // Returns a row for each of these forms. The first keeps the word's annotation, and the others depend on it.
 function partsOf(word, forms) {
   return forms.map((form, index) => {
-    if (index === 0) return {...word, form, lemma: word.lemma === "_" ? "_" : form};
+    if (index === 0) return {...word, form, lemma: lemmaFor(word, form)};
     return newRow({id: String(FIRST_SPARE_ID + index), form, head: word.id, deprel: "dep"});
   });
 }
@@ -144,7 +151,7 @@ export function joinWords(original, id) {
     id,
     form,
     head: [first.id, second.id].includes(main.head) ? "_" : main.head,
-    lemma: main.lemma === "_" ? "_" : form,
+    lemma: lemmaFor(main, form),
     misc: joinItems(firstOfEachName(misc)),
   };
   rows = rows.map((row) => (row === first ? word : row));

@@ -44,11 +44,12 @@ function withoutGuessItems(sentence) {
 }
 
 // Returns the `doc` for the server's signed CoNLL-U of a text, and the model's `readings` of its sentences.
-export function openParse(text, model, reply) {
+// `lines` says whether each line of the text was taken as one sentence.
+export function openParse({text, lines}, model, reply) {
   const {sentences} = read(reply, "The server's reply");
   const readings = sentences.map((sentence) => wordsOf(sentence).map(withGuessFromMisc));
   const source = write(sentences.map(withoutGuessItems));
-  return {doc: {...openFile("parsed.conllu", source), text, model}, readings};
+  return {doc: {...openFile("parsed.conllu", source), text, lines, model}, readings};
 }
 
 export const isFile = (doc) => doc.text === undefined;

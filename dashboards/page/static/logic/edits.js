@@ -1,4 +1,5 @@
-// Corrections to a sentence's arcs and columns. A word whose arc the user has set or confirmed is `fixed`.
+// Corrections to a sentence's arcs and columns. A word whose head the user has set or confirmed is `fixed`.
+// Its label is then fixed too, unless it also has the flag `freeLabel`.
 
 import {withBasicArc} from "./graph.js";
 import {fingerprint, goldShare, signIfUnchecked, withGuesses, withSyntheticWarning} from "./provenance.js";
@@ -6,6 +7,10 @@ import {collapseSpaces, isWord, itemName, itemsOf, joinItems, withoutComment, wo
 
 export const HEAD_PATTERN = /^(0|[1-9]\d*)$/;
 const PLACEHOLDER_LABEL = "dep";
+
+export const isKept = (word) => Boolean(word.fixed) && !word.freeLabel;
+export const hasFixedLabel = (word) => isKept(word) && !["_", PLACEHOLDER_LABEL].includes(word.deprel);
+export const hasFixedArcs = (sentence) => sentence.rows.some((row) => row.fixed);
 
 // A corrected sentence is gold, but is no longer checked. Its signature stays, in case the correction is taken back.
 export function withCorrectedRows(sentence, rows) {
@@ -32,7 +37,10 @@ export function setHead(sentence, id, head, scheme) {
     throw new Error(`A head is a word's number, from 1 to ${wordCount}, or 0 for the root.`);
   }
   if (head === id) throw new Error("A word cannot be its own head.");
-  return correctWord(sentence, id, (word) => ({...withHead(word, head, scheme), fixed: true}));
+  return correctWord(sentence, id, (word) => {
+    const freeLabel = head !== "0" && (word.head === "0" || !hasFixedLabel(word));
+    return {...withHead(word, head, scheme), fixed: true, freeLabel};
+  });
 }
 
 function ignoringCase(first, second) {
@@ -59,7 +67,7 @@ export function setColumn(sentence, id, column, typed) {
   }
   if (column === "deprel" && value.includes("|")) throw new Error("A label cannot hold |.");
   return correctWord(sentence, id, (word) => {
-    if (column === "deprel") return {...withBasicArc(word, word.head, value), fixed: word.head !== "_"};
+    if (column === "deprel") return {...withBasicArc(word, word.head, value), fixed: word.head !== "_", freeLabel: false};
     if (column === "feats") return {...word, feats: sortedFeatures(value.match(/[^ |]+/g) ?? [])};
     return {...word, [column]: value};
   });
@@ -71,14 +79,11 @@ export function toggleFeature(sentence, id, feature) {
   return setColumn(sentence, id, "feats", joinItems(after));
 }
 
-// A word that has no head cannot be fixed.
+// Fixes a word's head and label, or frees them if both are fixed. A word that has no head cannot be fixed.
 export function toggleFixed(sentence, id) {
-  const rows = sentence.rows.map((row) => (row.id === id ? {...row, fixed: !row.fixed && row.head !== "_"} : row));
-  return {...sentence, rows};
+  const toggled = (word) => ({...word, fixed: !isKept(word) && word.head !== "_", freeLabel: false});
+  return {...sentence, rows: sentence.rows.map((row) => (row.id === id ? toggled(row) : row))};
 }
-
-export const hasFixedArcs = (sentence) => sentence.rows.some((row) => row.fixed);
-const hasFixedLabel = (word) => word.fixed && !["_", PLACEHOLDER_LABEL].includes(word.deprel);
 
 // Returns what a parser must keep of a sentence, as an item of `keep` in /v1/parse.
 export function keptOf(sentence) {
@@ -94,6 +99,7 @@ export function keptOf(sentence) {
 // Returns the word with a parser's arc. A word that has no tag also gets the parser's values for its empty columns.
 function withGuess(original, guess) {
   const word = {...withBasicArc(original, guess.head, guess.deprel), confidence: guess.confidence};
+  if (original.fixed) word.freeLabel = !hasFixedLabel(original);
   if (original.upos !== "_") return word;
   for (const column of ["lemma", "upos", "xpos", "feats"]) {
     if (word[column] === "_") word[column] = guess[column];

@@ -117,6 +117,9 @@ export function reconcileSpacing(sentence) {
 
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
+// Punctuation has no direction of its own.
+export const takesSentencesDirection = (word) => !/[\p{L}\p{N}]/u.test(word.form);
+
 // The majority of the words decides, so that a Latin name at the start does not turn a sentence round.
 export function isRightToLeft(words) {
   const withLetters = words.filter((word) => /\p{L}/u.test(word.form));

@@ -2,11 +2,10 @@
 
 import * as commands from "../app/commands.js";
 import {useToken} from "../app/server.js";
-import {UNMAPPED, idOf, openUpload, parse, refresh} from "../app/session.js";
+import {UNMAPPED, chooseModels, idOf, openUpload, parse, refresh} from "../app/session.js";
 import {change, currentView, state, watch} from "../app/state.js";
-import {isFile, lacksHeads} from "../logic/document.js";
+import {lacksHeads} from "../logic/document.js";
 import {SYNTHETIC_WARNING, hasSyntheticWarning} from "../logic/provenance.js";
-import {isChecked} from "../logic/sentence.js";
 import {byId, counted, html, joinFacts, reporting} from "./dom.js";
 import {focusSelected} from "./list.js";
 
@@ -29,18 +28,21 @@ function describeModel(card) {
 
 // Fills a drop-down list. Its options are left alone if they are the same, since the list may be open.
 function fillSelect(select, options, value) {
-  const valuesOf = (list) => JSON.stringify([...list].map((option) => option.value));
-  if (valuesOf(options) !== valuesOf(select.options)) select.replaceChildren(...options);
+  const textsOf = (list) => JSON.stringify([...list].map((option) => option.text));
+  if (textsOf(options) !== textsOf(select.options)) select.replaceChildren(...options);
   select.value = value;
+}
+
+function unmappedOption(card) {
+  if (card?.mapper) return html("option", {value: UNMAPPED}, `itself ${UNMAPPED}`);
+  return html("option", {value: UNMAPPED, disabled: ""}, "itself (it has no mapper)");
 }
 
 function drawModels() {
   const {cards, sides, model, compare} = state;
   const modelOptions = () => cards.map((card) => new Option(idOf(card), idOf(card)));
   fillSelect(byId("model"), modelOptions(), model);
-  const rivals = [new Option("nothing", "")];
-  if (sides[0]?.card.mapper) rivals.push(new Option(`itself ${UNMAPPED}`, UNMAPPED));
-  fillSelect(byId("compare"), [...rivals, ...modelOptions()], compare);
+  fillSelect(byId("compare"), [new Option("nothing", ""), unmappedOption(sides[0]?.card), ...modelOptions()], compare);
 
   const descriptions = new Set(sides.map(({card}) => describeModel(card)));
   byId("about").replaceChildren(...[...descriptions].map((text) => html("li", {}, text)));
@@ -54,12 +56,6 @@ function drawDocument() {
   byId("corrections").hidden = !correcting;
   byId("legend-fixed").hidden = !correcting;
   if (!doc) return;
-
-  const facts = [counted(doc.sentences.length, "sentence")];
-  if (isFile(doc)) facts.unshift(doc.name);
-  const checked = doc.sentences.filter(isChecked).length;
-  if (checked || correcting) facts.push(`${checked} checked`);
-  byId("summary").textContent = joinFacts(facts);
 
   const unfilled = doc.sentences.filter(lacksHeads).length;
   byId("fill").hidden = !unfilled;
@@ -119,11 +115,10 @@ function bindChoices() {
   watch("view", () => {
     byId("zooming").hidden = currentView() !== "tree";
   });
+  bindChoice("lines");
+  byId("lines").addEventListener("change", () => refresh());
   for (const key of ["model", "compare"]) {
-    byId(key).onchange = () => {
-      change({[key]: byId(key).value, message: null, selected: null});
-      refresh();
-    };
+    byId(key).onchange = () => chooseModels({[key]: byId(key).value});
   }
 }
 
@@ -198,7 +193,7 @@ function bindButtons() {
   byId("dismiss").onclick = () => change({message: null});
   byId("undo").onclick = commands.undo;
   byId("redo").onclick = commands.redo;
-  byId("fill").onclick = commands.fillHeads;
+  byId("fill").onclick = reporting(commands.fillHeads);
   byId("unsure").onclick = () => {
     commands.goToUnsure();
     focusSelected();

@@ -22,21 +22,25 @@ const FIELDS = [...COLUMNS, "parts"];  // In the field `parts`, the user types t
 
 const valueOf = (word, field) => (field === "parts" ? word.form : word[field]);
 
-// Returns the id of a head that was typed as its number, or as a form that only one word has.
-// Any other text is returned as it is, for `setHead` to refuse.
+// Returns the id of a head that was typed as its number or its form. Other text is returned for `setHead` to refuse.
 function headFrom(typed) {
   const number = /^\d+(?= |$)/.exec(typed);
   if (number) return number[0];
   const matches = selectedWords().filter((word) => word.form.toLowerCase() === typed.toLowerCase());
-  return matches.length === 1 ? matches[0].id : typed;
+  if (matches.length > 1) {
+    const ids = new Intl.ListFormat("en-GB").format(matches.map((word) => word.id));
+    throw new Error(`“${typed}” stands more than once, as words ${ids}. Type the number of the one that you mean.`);
+  }
+  return matches[0]?.id ?? typed;
 }
 
 // Only a lemma and features can be removed by emptying their field. In the others, that asks for no change.
+// Typing the head or the label that a word has already is no change to its tree, but it does fix that value.
 function noteTyping(field) {
   const text = byId(field).value.trim();
   const mayBeEmpty = field === "lemma" || field === "feats";
-  const isChange = text !== valueOf(selectedWord(), field) && (text !== "" || mayBeEmpty);
-  change({typed: isChange ? {field, text} : null});
+  const hasEffect = field === "head" || field === "deprel" || text !== valueOf(selectedWord(), field);
+  change({typed: hasEffect && (text !== "" || mayBeEmpty) ? {field, text} : null});
 }
 
 // Runs the command that puts what was typed into the document. If that is refused, the text stays in its field.

@@ -7,6 +7,7 @@ import {byId, reporting} from "./dom.js";
 import {focusSelected} from "./list.js";
 import {closePanel, focusField} from "./panel.js";
 import {cancelPending, guardPending, settlePending} from "./pending.js";
+import {download} from "./takeaway.js";
 import {placeKey, placeOf} from "./words.js";
 
 // The keys that go to a field of the panel.
@@ -94,6 +95,7 @@ function commandFor(event, wordNode) {
     return state.panel ? closePanel : null;
   }
   if (event.ctrlKey || event.metaKey) {
+    if (key === "s" && state.doc) return afterSettling(download);
     const isUndoOrRedo = state.correcting && /^[zyZ]$/.test(key) && !event.target.matches("input, textarea");
     return isUndoOrRedo ? afterSettling(CORRECTION_KEYS[key]) : null;
   }

@@ -22,6 +22,8 @@ const TRAINING_NOTES = {
   unfinished: "unfinished, so training leaves it out",
 };
 
+const SCROLL_MARGIN = 24;  // The pixels that are shown beyond a word which is scrolled into view.
+
 const list = byId("sentences");
 // For the index of each sentence in view, its `node` and the `inputs` that this was drawn from.
 let drawnSentences = new Map();
@@ -123,10 +125,32 @@ function markSelected() {
   node.setAttribute("tabindex", 0);
 }
 
+// Firefox's `scrollIntoView` goes to the start of an SVG picture and not to the part asked for, so that is put right.
+export function scrollToWord(node) {
+  node.scrollIntoView({block: "nearest", inline: "nearest"});
+  const box = node.closest(".scroll");
+  const wanted = node.getBoundingClientRect();
+  const visible = box.getBoundingClientRect();
+  if (wanted.left < visible.left) box.scrollLeft -= visible.left - wanted.left + SCROLL_MARGIN;
+  else if (wanted.right > visible.right) box.scrollLeft += wanted.right - visible.right + SCROLL_MARGIN;
+}
+
 export function focusSelected() {
   const node = selectedNode();
-  node?.focus({preventScroll: true});
-  node?.scrollIntoView({block: "nearest", inline: "nearest"});
+  if (!node) return;
+  node.focus({preventScroll: true});
+  scrollToWord(node);
+}
+
+// Returns the line above the list. `shownCount` leaves out the sentences that are hidden.
+function describeDocument(shownCount) {
+  const {doc, correcting} = state;
+  const all = counted(doc.sentences.length, "sentence");
+  const facts = [shownCount < doc.sentences.length ? `${shownCount.toLocaleString("en")} of ${all} shown` : all];
+  if (isFile(doc)) facts.unshift(doc.name);
+  const checked = doc.sentences.filter(isChecked).length;
+  if (checked || correcting) facts.push(`${checked} checked`);
+  return joinFacts(facts);
 }
 
 function drawList() {
@@ -140,6 +164,7 @@ function drawList() {
   redraw(list, [...drawnSentences.values()].map(({node}) => node));
   markSelected();
 
+  if (state.doc) byId("summary").textContent = describeDocument(shown.length);
   const hasSentences = state.doc?.sentences.length > 0;
   byId("empty").hidden = !state.doc || shown.length > 0;
   byId("empty").textContent = hasSentences ? "The two agree on every sentence." : "The text has no words.";

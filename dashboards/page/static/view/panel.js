@@ -3,11 +3,12 @@
 import * as commands from "../app/commands.js";
 import {change, state, watch} from "../app/state.js";
 import {problemsOf} from "../logic/checks.js";
+import {isKept} from "../logic/edits.js";
 import {treesOf} from "../logic/reading.js";
-import {itemsOf} from "../logic/sentence.js";
+import {isChecked, itemsOf} from "../logic/sentence.js";
 import {byId, html, joinFacts, redraw, reporting} from "./dom.js";
 import {drawFields, wireFields} from "./fields.js";
-import {focusSelected} from "./list.js";
+import {focusSelected, scrollToWord} from "./list.js";
 import {showNeighbours} from "./neighbours.js";
 import {describeConfidence, describeHead, isolate} from "./words.js";
 
@@ -29,18 +30,25 @@ function drawFeatures(word) {
 
 function drawEditor(word) {
   drawFields(word);
-  byId("fix").setAttribute("aria-pressed", Boolean(word.fixed));
+  byId("fix").setAttribute("aria-pressed", isKept(word));
+  byId("check").setAttribute("aria-pressed", isChecked(commands.selectedSentence()));
   byId("pick").setAttribute("aria-pressed", Boolean(state.picking));
   drawFeatures(word);
 }
 
+// Returns whether the model on this card met a word in training, and which vector it gives it.
+function describeVector(word, card) {
+  const ifSeen = card?.exact_unseen ? "seen" : "probably seen";
+  return `${word.unseen ? "never seen" : ifSeen} in training, with ${VECTOR_NAMES[word.vector]}`;
+}
+
 // Returns a line about one of these words. While it is being edited, its columns are in the fields and not here.
-function describeWord(word, words, isEditing) {
+function describeWord(word, words, card, isEditing) {
   const columns = isEditing ? [] : [word.lemma, word.upos, word.xpos, word.feats];
   const facts = columns.filter((value) => value !== "_").map(isolate);
   const head = word.head === "0" ? "the sentence" : describeHead(word, words);
   facts.push(`${word.deprel} of ${head}`, describeConfidence(word));
-  if (word.vector) facts.push(`${word.unseen ? "never seen" : "seen"} in training, with ${VECTOR_NAMES[word.vector]}`);
+  if (word.vector) facts.push(describeVector(word, card));
   return joinFacts(facts);
 }
 
@@ -54,13 +62,13 @@ function drawPanel() {
   if (!isOpen) return;
 
   const isEditing = state.correcting && selected.side === 0;
+  const side = sides[selected.side];
   byId("word").textContent = `${word.id} ${isolate(word.form)}`;
-  byId("facts").textContent = describeWord(word, words, isEditing);
+  byId("facts").textContent = describeWord(word, words, side?.card, isEditing);
   const problems = isEditing ? problemsOf(sentence, scheme) : [];
   const warning = problems.map((problem) => problem.text).join(" ");
   if (byId("warning").textContent !== warning) byId("warning").textContent = warning;
 
-  const side = sides[selected.side];
   byId("editor").hidden = !isEditing;
   byId("neighbours").hidden = isEditing || !side;
   if (isEditing) drawEditor(word);
@@ -84,6 +92,7 @@ function bindButtons() {
     "fix": commands.toggleFixed,
     "join": commands.joinWords,
     "break": commands.splitSentence,
+    "check": () => commands.toggleChecked(state.selected.sentence),
     "onward": commands.goToUnsure,
     "back": commands.undo,
     "close": closePanel,
@@ -99,7 +108,8 @@ function bindButtons() {
 // Scrolls the page so that the panel does not cover the selected word.
 function makeRoomForPanel() {
   document.documentElement.style.setProperty("--panel", `${byId("panel").offsetHeight}px`);
-  document.querySelector(".word.selected:focus")?.scrollIntoView({block: "nearest", inline: "nearest"});
+  const word = document.querySelector(".word.selected:focus");
+  if (word) scrollToWord(word);
 }
 
 export function showPanel() {

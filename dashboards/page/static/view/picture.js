@@ -8,6 +8,9 @@ const MARGIN = 10;
 const LINE_HEIGHT = 24;
 const TEXT_SIZE = 12;
 
+const WIDER_FONT = 1.1;  // The program that opens the file may draw text this many times as wide.
+const MARKING_ATTRIBUTES = ["color", "stroke-width", "stroke-dasharray", "text-decoration"];
+
 const PNG_SCALE = 2;
 // Browsers refuse a canvas with a longer side or a larger area than these.
 const MOST_SIDE = 16_000;
@@ -26,19 +29,29 @@ function makeInert(picture) {
   }
 }
 
+// Leaves black lines and text, with no marks of unsure arcs, unseen words or differences.
+function makePlain(picture) {
+  for (const mark of picture.querySelectorAll(".target, .box, title")) mark.remove();
+  for (const node of picture.querySelectorAll("*")) {
+    for (const name of MARKING_ATTRIBUTES) node.removeAttribute(name);
+  }
+}
+
 // Returns the text of an SVG file with the trees one below another. They have their captions if there are two.
-export function svgOf(trees, title, captions, footnote) {
+export function svgOf(trees, {title, captions, footnote, isPlain}) {
   const pictures = drawTrees(trees, 0, false);
+  const shownCaptions = trees.length > 1 ? captions : [];
   const parts = [];
   let height = MARGIN;
   for (const [side, picture] of pictures.entries()) {
-    if (trees.length > 1) {
-      parts.push(drawLine(captions[side], height));
+    if (shownCaptions[side]) {
+      parts.push(drawLine(shownCaptions[side], height));
       height += LINE_HEIGHT;
     }
     picture.setAttribute("x", MARGIN);
     picture.setAttribute("y", height);
     makeInert(picture);
+    if (isPlain) makePlain(picture);
     parts.push(picture);
     height += Number(picture.getAttribute("height")) + MARGIN;
   }
@@ -48,7 +61,8 @@ export function svgOf(trees, title, captions, footnote) {
   }
 
   const treeWidth = Number(pictures[0].getAttribute("width"));
-  const width = Math.max(treeWidth, Math.ceil(textWidth(footnote, TEXT_SIZE))) + 2 * MARGIN;
+  const lineWidths = [...shownCaptions, footnote].map((line) => textWidth(line, TEXT_SIZE) * WIDER_FONT);
+  const width = Math.ceil(Math.max(treeWidth, ...lineWidths)) + 2 * MARGIN;
   const frame = {width, height, "viewBox": `0 0 ${width} ${height}`, "font-family": FONT};
   const whole = svg("svg", frame, svg("title", {}, title), svg("rect", {width, height, fill: "#fff"}), parts);
   return new XMLSerializer().serializeToString(whole).replace(ILLEGAL_IN_XML, "\ufffd").toWellFormed();

@@ -24,7 +24,7 @@ function drawRow(row, side, {trees, index, laterColumns}) {
 
   const comparedCell = (column, text = entry[column]) => {
     const differs = counterpart && entry[column] !== counterpart[column];
-    return html("td", {class: classes({differs})}, text);
+    return html("td", {class: classes({[column]: true, differs})}, text);
   };
   const flags = {other: side === 1, token: !isWord(row), unsure: entry.unsure, fixed: entry.fixed};
   return html("tr", {class: classes(flags)},

@@ -28,6 +28,7 @@ function requestBodies() {
   const sentences = exportedSentences();
   const isUneditedText = exportsAll() && !isFile(doc) && !doc.edited;
   const input = isUneditedText ? {text: doc.text} : {tokens: sentences.map(formsOf)};
+  if (isUneditedText && doc.lines) input.lines = true;
   return sides.map(({card, mapper}, side) => {
     const body = {...input};
     const keeper = side === 0 && sentences.some(hasFixedArcs) ? modelThatKeepsArcs(sentences) : null;
@@ -58,11 +59,23 @@ function asCurl() {
   return requestBodies().map((body) => curlOf(url, body, hasToken())).join("\n");
 }
 
-const FORMATS = {conllu: asConllu, tikz: asTikz, curl: asCurl};
+// For each format, the function that gives its text, and the ending of its file's name.
+const FORMATS = {
+  conllu: {textOf: asConllu, ending: "conllu"},
+  tikz: {textOf: asTikz, ending: "tex"},
+  curl: {textOf: asCurl, ending: "sh"},
+};
+
+const chosenFormat = () => FORMATS[byId("format").value];
+const fileName = (ending) => (exportsAll() ? `sentences.${ending}` : `sentence-${exported.index + 1}.${ending}`);
+
+function saveCode() {
+  const format = chosenFormat();
+  saveFile(fileName(format.ending), new Blob([format.textOf()]));
+}
 
 function showCode() {
-  const format = FORMATS[byId("format").value];
-  byId("code").value = format();
+  byId("code").value = chosenFormat().textOf();
   byId("copied").textContent = "";
 }
 
@@ -70,8 +83,7 @@ function showCode() {
 export function openTakeaway(index, captions) {
   exported = {index, captions};
   byId("takeaway-title").textContent = exportsAll() ? "Export all sentences" : `Export sentence ${index + 1}`;
-  byId("svg").hidden = exportsAll();
-  byId("png").hidden = exportsAll();
+  byId("pictures").hidden = exportsAll();
   showCode();
   byId("takeaway").showModal();
 }
@@ -80,8 +92,12 @@ function asSvg() {
   const [sentence] = exportedSentences();
   // The picture shows what the chosen models make of the sentence, so they count as well as whatever made its tree.
   const isSynthetic = hasSyntheticWarning(sentence) || state.sides.some(({card}) => card.synthetic);
-  const footnote = isSynthetic ? SYNTHETIC_WARNING : "";
-  return svgOf(treesOf(sentence, state.readings), textOf(sentence), exported.captions, footnote);
+  return svgOf(treesOf(sentence, state.readings), {
+    title: textOf(sentence),
+    captions: exported.captions,
+    footnote: isSynthetic ? SYNTHETIC_WARNING : "",
+    isPlain: byId("plain").checked,
+  });
 }
 
 async function copyCode() {
@@ -111,20 +127,21 @@ function trainingNote(doc, scheme) {
   return notes.join(" ");
 }
 
-function download() {
-  const {doc, scheme} = state;
+// Only someone who corrects is told about training.
+export function download() {
+  const {doc, scheme, correcting} = state;
   saveFile(doc.name, new Blob([downloadOf(doc, scheme)]));
   change({unsaved: false});
-  say(`Downloaded. ${trainingNote(doc, scheme)}`);
+  say(correcting || doc.edited ? `Downloaded. ${trainingNote(doc, scheme)}` : `Downloaded ${doc.name}.`);
 }
 
 export function showTakeaway() {
-  const pictureName = (ending) => `sentence-${exported.index + 1}.${ending}`;
   byId("download").onclick = reporting(download);
   byId("export").onclick = reporting(() => openTakeaway());
   byId("print").onclick = () => print();
   byId("format").onchange = showCode;
   byId("copy").onclick = copyCode;
-  byId("svg").onclick = reporting(() => saveFile(pictureName("svg"), new Blob([asSvg()], {type: "image/svg+xml"})));
-  byId("png").onclick = reporting(async () => saveFile(pictureName("png"), await pngOf(asSvg())));
+  byId("save").onclick = reporting(saveCode);
+  byId("svg").onclick = reporting(() => saveFile(fileName("svg"), new Blob([asSvg()], {type: "image/svg+xml"})));
+  byId("png").onclick = reporting(async () => saveFile(fileName("png"), await pngOf(asSvg())));
 }

@@ -2,7 +2,7 @@
 
 import {columnsOf, levelsOf} from "../logic/layout.js";
 import {arcDiffers} from "../logic/reading.js";
-import {isRightToLeft} from "../logic/sentence.js";
+import {isRightToLeft, takesSentencesDirection} from "../logic/sentence.js";
 import {classes, svg} from "./dom.js";
 import {describeConfidence, placeKey, wordAttributes} from "./words.js";
 
@@ -86,8 +86,14 @@ function boxStyle(word) {
   return word.vector === "mapped" ? MAPPED_BOX : UNSEEN_BOX;
 }
 
+// Returns the direction in which a word is written. In "rtl", a bracket is drawn the other way round.
+function directionOf(word, isMirrored) {
+  const runsLeftwards = takesSentencesDirection(word) ? isMirrored : isRightToLeft([word]);
+  return runsLeftwards ? "rtl" : "ltr";
+}
+
 // Draws a word's form with its tag below it, and below that its number if it is `numbered`.
-function drawWord(word, counterpart, attributes, {x, base, numbered}) {
+function drawWord(word, counterpart, attributes, {x, base, numbered, isMirrored}) {
   const width = toTenths(textWidth(word.form, FORM_SIZE) + 8);
   const box = {class: "box", x: toTenths(x - width / 2), y: base + 4, width, height: 24, rx: 5, ...boxStyle(word)};
   const differs = counterpart && word.upos !== counterpart.upos;
@@ -96,9 +102,12 @@ function drawWord(word, counterpart, attributes, {x, base, numbered}) {
     "color": differs ? COLOURS.differs : COLOURS.faint,
     "text-decoration": differs ? "underline" : undefined,
   };
+  const formStyle = {class: "form", color: COLOURS.ink, direction: directionOf(word, isMirrored)};
+  const target = {class: "target", x: box.x, y: box.y, width, height: numbered ? 52 : 40, fill: "none"};
   const parts = [
+    svg("rect", target),  // It takes the clicks that fall between the form and the tag.
     svg("rect", box),
-    drawText(word.form, x, base + 21, FORM_SIZE, {class: "form", color: COLOURS.ink}),
+    drawText(word.form, x, base + 21, FORM_SIZE, formStyle),
     drawText(word.upos, x, base + 41, TAG_SIZE, tagStyle),
   ];
   if (numbered) parts.push(drawText(word.id, x, base + 54, TAG_SIZE, {class: "tag", color: COLOURS.faint}));
@@ -106,7 +115,7 @@ function drawWord(word, counterpart, attributes, {x, base, numbered}) {
 }
 
 // Draws one side's tree. `xs` has the x of each word's centre.
-function drawTree(trees, side, {sentence, xs, width, numbered}) {
+function drawTree(trees, side, {sentence, xs, width, numbered, isMirrored}) {
   const words = trees[side];
   const otherTree = trees[1 - side];
   const {levels, top: rootLevel} = levelsOf(words);
@@ -125,7 +134,7 @@ function drawTree(trees, side, {sentence, xs, width, numbered}) {
   });
   const boxes = words.map((word, index) => {
     const attributes = wordAttributes(word, words, placeOf(index));
-    return drawWord(word, otherTree?.[index], attributes, {x: xs[index], base, numbered});
+    return drawWord(word, otherTree?.[index], attributes, {x: xs[index], base, numbered, isMirrored});
   });
 
   const height = base + (numbered ? 58 : 46);
@@ -141,5 +150,5 @@ export function drawTrees(trees, sentence, numbered) {
   const {centres, width} = columnsOf(trees, wordWidth, labelWidth);
   const isMirrored = isRightToLeft(trees[0]);
   const xs = centres.map((x) => toTenths(isMirrored ? width - x : x));
-  return trees.map((_, side) => drawTree(trees, side, {sentence, xs, width, numbered}));
+  return trees.map((_, side) => drawTree(trees, side, {sentence, xs, width, numbered, isMirrored}));
 }

@@ -1,5 +1,6 @@
 // What the tree, the table and the panel all say of a word.
 
+import {hasFixedLabel} from "../logic/edits.js";
 import {classes, percent} from "./dom.js";
 
 // Returns a word's place as the text that its elements carry.
@@ -23,7 +24,7 @@ export function describeHead(word, words) {
 
 // Returns how sure the model is of a word's head, or the head that it would choose instead.
 export function describeConfidence(word) {
-  if (word.fixed) return "fixed";
+  if (word.fixed) return hasFixedLabel(word) ? "fixed" : "head fixed";
   if (word.confidence === 0 && word.guess) return `model: head ${word.guess.head}`;
   return word.confidence === undefined ? "" : percent(word.confidence);
 }
