@@ -22,7 +22,7 @@ from arcsweep.results.tables import Cell, Table
 from platform.cli import DEFAULT_HOME, HomeOption, new_app
 from platform.store.home import Home
 from platform.sweep.engine.journal import FILE, RESULT
-from platform.sweep.results.printing import MARGIN
+from platform.sweep.results.printing import gain_with_interval
 
 app = new_app(__doc__)
 
@@ -60,7 +60,9 @@ def claimed_gain(
         assert tuning
         claimed, found = tuning.dev_gains["untouched"], tuning.gains["untouched"]
         holds = "yes" if claimed.low <= found.gain <= claimed.high else "no"
-        rows.append([seed, sum(map(len, drawn[:documents])), MARGIN.format(claimed), MARGIN.format(found), holds])
+        rows.append(
+            [seed, sum(map(len, drawn[:documents])), gain_with_interval(claimed), gain_with_interval(found), holds]
+        )
     Table(["Seed", "Sentences", "Claimed on dev", "On other documents", "Within the claim's interval"], rows).print()
 
 

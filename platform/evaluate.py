@@ -18,7 +18,7 @@ from arcsweep.evaluation.scoring import Convention, counted
 from arcsweep.evaluation.significance import BOOTSTRAP_SAMPLES, Comparison, bootstrap
 from arcsweep.files.text import DEFAULT_ENCODING
 from arcsweep.results.error_tables import KINDS
-from arcsweep.results.tables import Table
+from arcsweep.results.tables import Table, format_gain, format_interval
 from platform.cli import DEFAULT_HOME, EncodingOption, HomeOption, JsonOption, new_app, reporting
 from platform.scored_files import GoldFile, ScoredFile
 
@@ -141,7 +141,7 @@ class _Evaluation:
     def _print_gains(self) -> None:
         for metric, test in self.gains.items():
             print(
-                f"{metric.upper()} gain {test.gain:+.2f}, 95% interval {test.low:+.2f} to {test.high:+.2f}, "
+                f"{metric.upper()} gain {format_gain(test.gain)}, 95% interval {format_interval(test.low, test.high)}, "
                 f"p = {test.p_value:.2g} (paired bootstrap over passages, {BOOTSTRAP_SAMPLES:,} samples, two-sided)"
             )
 

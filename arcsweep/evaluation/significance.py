@@ -58,9 +58,12 @@ def bootstrap(
     if folds > 1:
         deviations *= math.sqrt(1 + folds / (folds - 1))
 
-    as_extreme = int((np.abs(deviations) >= abs(gain) - _ROUNDING).sum())
+    # The interval and the p-value count the same two tails, so the interval leaves out zero just when p is under 0.05.
     low, high = (gain + np.percentile(deviations, [2.5, 97.5])).tolist()
-    return Comparison(gain, low, high, p_value=(as_extreme + 1) / (samples + 1))
+    at_most_zero = int((gain + deviations <= _ROUNDING).sum())
+    at_least_zero = int((gain + deviations >= -_ROUNDING).sum())
+    p_value = (2 * min(at_most_zero, at_least_zero) + 1) / (samples + 1)
+    return Comparison(gain, low, high, min(p_value, 1))
 
 
 def _passage_counts(system: Hits, baseline: Hits) -> NDArray[np.int64]:

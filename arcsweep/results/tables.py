@@ -40,8 +40,15 @@ def escape_markdown(text: str) -> str:
 
 
 def format_gain(gain: float | None) -> str:
-    """Return a gain with its sign, such as `+0.50`."""
-    return "" if gain is None else f"{gain:+.2f}"
+    """Return a gain with its sign, such as `+0.50`. One that rounds to zero has no sign."""
+    if gain is None:
+        return ""
+    return f"{gain:+.2f}" if round(gain, 2) else "0.00"
+
+
+def format_interval(low: float, high: float) -> str:
+    """Return the ends of a gain's interval, such as `-0.10 to +0.50`."""
+    return f"{format_gain(low)} to {format_gain(high)}"
 
 
 def format_p_value(p_value: float | None) -> str:
@@ -59,7 +66,7 @@ def cell_text(cell: Cell) -> str:
         ends = [cell_text(value) for value in cell]
         return " → ".join(end for end in ends if end)
     if isinstance(cell, float):
-        return f"{cell:.2f}"
+        return f"{cell:z.2f}"
     return cell if isinstance(cell, str) else str(cell)
 
 

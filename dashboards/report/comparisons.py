@@ -1,20 +1,23 @@
 """How the sections show scores and comparisons, in cells and in words."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.sweep import Scores, Spread, Winner
-from arcsweep.results.tables import Cell, Heading, format_gain, format_p_value
+from arcsweep.results.tables import Cell, Heading, format_gain, format_interval, format_p_value
+from dashboards.names import list_in_words
 from dashboards.report.blocks import Tone
 from dashboards.report.records import ReportedSweep
 
-# The headings over `comparison_cells`.
-COMPARISON_HEADINGS = ["Gain", "95% from", "95% to", "p"]
-CORRECTED_HEADINGS = ["Gain", "95% from", "95% to", "Corrected p"]
+CORRECTED_HEADING = "Corrected p"
+CORRECTION = (
+    "An interval and its p are for one domain alone. Corrected p allows for testing every domain, by Holm's method, "
+    "and decides whether a gain is real."
+)
+SOURCE_ROW = "The row “source” is the winner for the training corpus's own kind of text. It is in no average."
 
 _MEANINGS = {"unsure": "within chance", "good": "a real gain", "bad": "a real loss"}
 
@@ -39,10 +42,15 @@ def spread_cells(spread: Spread | None) -> list[Cell]:
     return [value_in(spread, "mean"), value_in(spread, "deviation")]
 
 
+def comparison_headings(score_name: str = "UAS") -> list[str]:
+    """Return the headings over `comparison_cells`."""
+    return [f"{score_name} gain", "95% from", "95% to", "p"]
+
+
 def comparison_cells(comparison: Comparison | None) -> list[Cell]:
     """Return four cells: the gain, the ends of its interval, and the p-value."""
     if not comparison:
-        return ["" for _ in COMPARISON_HEADINGS]
+        return ["" for _ in comparison_headings()]
     return [
         format_gain(comparison.gain),
         format_gain(comparison.low),
@@ -51,26 +59,35 @@ def comparison_cells(comparison: Comparison | None) -> list[Cell]:
     ]
 
 
-def tone_of(comparison: Comparison) -> Tone:
-    """Return whether a comparison shows a gain, a loss, or nothing beyond chance."""
-    if comparison.p_value >= SIGNIFICANT:
+def tone_of(comparison: Comparison, corrected_p: float | None = None) -> Tone:
+    """Return whether a comparison shows a gain, a loss, or nothing beyond chance. Any corrected p-value decides."""
+    if (corrected_p or comparison.p_value) >= SIGNIFICANT:
         return "unsure"
     return "good" if comparison.gain > 0 else "bad"
 
 
-def comparison_in_words(comparison: Comparison, p_name: str = "p", metric_name: str = "UAS") -> str:
+def comparison_in_words(comparison: Comparison, corrected_p: float | None = None, metric_name: str = "UAS") -> str:
     """Return a phrase such as `+0.50 UAS (95% interval +0.20 to +0.80, p = 0.002): a real gain`."""
-    interval = f"95% interval {comparison.low:+.2f} to {comparison.high:+.2f}"
-    p_value = f"{p_name} = {format_p_value(comparison.p_value)}"
-    return f"{comparison.gain:+.2f} {metric_name} ({interval}, {p_value}): {_MEANINGS[tone_of(comparison)]}"
+    test = f"95% interval {format_interval(comparison.low, comparison.high)}, p = {format_p_value(comparison.p_value)}"
+    if corrected_p and corrected_p != comparison.p_value:
+        test += f", or {format_p_value(corrected_p)} corrected for testing every domain"
+    return f"{format_gain(comparison.gain)} {metric_name} ({test}): {_MEANINGS[tone_of(comparison, corrected_p)]}"
 
 
 def mapping_gain(winner: Winner) -> Comparison | None:
-    """Return a winner's gain over its parser unmapped, with the p-value that has Holm's correction."""
-    gain = winner.rivals["unmapped"].bootstrap if winner.rivals else None
-    if not gain or winner.p_value is None:
+    """Return a winner's gain over its parser unmapped. The winner's own `p_value` is this one's, corrected."""
+    if not winner.rivals or winner.p_value is None:
         return None
-    return replace(gain, p_value=winner.p_value)
+    return winner.rivals["unmapped"].bootstrap
+
+
+def standing_in_words(sweep: ReportedSweep, system: str) -> str:
+    """Return a sentence that says where a system won, so that its figures are not taken for the winners'."""
+    title = sweep.system_title(system)
+    won = [domain for domain, winner in sweep.winners.items() if winner.config.get("system") == system]
+    if not won:
+        return f"The {title} won no domain, so these are not the figures of the models to ship."
+    return f"The {title} won {list_in_words(won)}."
 
 
 def winners_in_words(sweep: ReportedSweep) -> str:

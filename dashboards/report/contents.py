@@ -26,6 +26,7 @@ from dashboards.report.sections import (
     sentiment,
     speed,
     teaching,
+    training,
     trees,
     vectors,
     verdict,
@@ -65,6 +66,7 @@ def section_kinds(catalogue: SystemCatalogue) -> list[SectionKind]:
         SectionKind("One mapper or one for each domain", papers.shared_against_own),
         SectionKind("From dev to test", papers.dev_against_test),
         SectionKind("Search", search.search),
+        SectionKind("Training", training.training),
         SectionKind("Accuracy, speed and size", speed.frontier),
         SectionKind("Teaching", teaching.teaching, "--preset best --unlabelled FILE"),
         SectionKind("Seeds", seeds.seeds, "--repeats 4"),
@@ -105,14 +107,15 @@ def _latest_section(kind: SectionKind, sweeps: Sequence[ReportedSweep]) -> Repor
 
 
 def report_files(sections: list[ReportSection], corpus: str) -> dict[str, bytes]:
-    """Return the report's files by name: `index.html`, which needs no other file, and each table's and figure's."""
+    """Return the report's files by path: `index.html`, which needs no other file, and each table's and figure's."""
     files = {"index.html": _page(sections, corpus).encode()}
     for section in sections:
         if not section.sweep:
             continue
         for block in section.blocks:
+            folder = "figures" if isinstance(block, Plot) else "tables"
             for (name, ending), content in _block_files(block).items():
-                files[f"{section.sweep.file_stem(name)}.{ending}"] = content
+                files[f"{folder}/{section.sweep.file_stem(name)}.{ending}"] = content
     return files
 
 

@@ -19,7 +19,7 @@ def replace_report(files: dict[str, bytes], folder: Path) -> None:
     A file belongs to a report only while it has the name and the content that the report gave it.
 
     Args:
-        files: The content of each file, by its name.
+        files: The content of each file, by its path within the folder.
         folder: It is made if it does not exist.
 
     Raises:
@@ -31,7 +31,7 @@ def replace_report(files: dict[str, bytes], folder: Path) -> None:
     entries = old_entries | new_entries
 
     names = {name for _, name in entries}
-    present = {path.name for path in folder.iterdir() if path.name in names and path.is_file()}
+    present = {name for name in names if _is_file_within(folder, name)}
     foreign = {name for name in present if (file_hash(folder / name), name) not in entries}
     if in_the_way := sorted(foreign & files.keys()):
         raise InputError(
@@ -43,10 +43,17 @@ def replace_report(files: dict[str, bytes], folder: Path) -> None:
 
     _write_list(folder, entries)  # With both reports listed, the next one can replace a report that is cut short.
     for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
     for name in present - files.keys() - foreign:
         (folder / name).unlink()
     _write_list(folder, new_entries)
+
+
+def _is_file_within(folder: Path, name: str) -> bool:
+    """Anyone can edit the list, so a name in it must not lead out of the folder."""
+    path = Path(name)
+    return not path.is_absolute() and ".." not in path.parts and (folder / path).is_file()
 
 
 def _read_list(folder: Path) -> set[tuple[str, str]]:

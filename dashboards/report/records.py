@@ -26,6 +26,7 @@ class TrialRun:
     metrics: dict[str, float]
     state: str = "complete"  # The other states are "stopped early" and "failed".
     error: str = ""
+    run: str = ""  # The run's id.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class ReportedSweep:
         settings: Its settings, as the journal has them.
         read_holder: Takes a domain and an alias, and returns the model that has that alias.
         read_counts: Returns the counts behind its winners' test scores, by domain.
+        read_curve: Takes a parser's trial, and returns its dev LAS after each epoch. A trial may have no curve.
         home: The folder to give with `--home`. It is empty for the default home.
         corpus_curve: The latest learning curve of its corpus, from any sweep.
     """
@@ -66,6 +68,7 @@ class ReportedSweep:
     settings: dict[str, Any] = field(default_factory=dict)
     read_holder: Callable[[str, str], AliasHolder | None] = field(default=lambda domain, alias: None)
     read_counts: Callable[[], dict[str, SentenceCounts]] = field(default=dict)
+    read_curve: Callable[[TrialRun], list[float]] = field(default=lambda trial: [])
     home: str = ""
     corpus_curve: list[CurvePoint] = field(default_factory=list)
 

@@ -35,6 +35,13 @@ class SystemSearch:
         return f"gain in {name}" if self.is_mappers else name
 
     @property
+    def subject(self) -> str:
+        """A sentence for a caption, which names the trials and what any gain is measured from."""
+        if self.is_mappers:
+            return f"The trials are {self.title}, and each gain is over the mapper's own parser unmapped."
+        return f"The trials are of {self.title}."
+
+    @property
     def section(self) -> str:
         """The name of its section in a space file."""
         return "mapper" if self.is_mappers else self.sweep.catalogue.entry(self.system).section
@@ -50,7 +57,7 @@ class SystemSearch:
 
     @property
     def planned_trials(self) -> int:
-        """The value of `--trials` that gives a search of this size."""
+        """The value of `--trials` that gives a search of this size, if the sweep has no other of its stage."""
         name = "mapper" if self.is_mappers else self.system
         return int(self.sweep.settings["trials"].get(name, len(self.trials)))
 

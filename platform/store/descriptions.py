@@ -3,10 +3,19 @@
 from arcsweep.evaluation.metrics import metrics_in, title_of
 from arcsweep.model.manifest import Manifest
 from arcsweep.results.tables import Table
+from dashboards.names import NO_MAPPING, mapping_name
 from platform.store.pages import padded_markdown, plain
+from platform.store.registry import BEST_MAPPER, CHAMPION, FASTEST, KEEPS_ARCS
 from platform.store.score_text import SPLIT_NAMES, score_with_margin
 
 _ROW_NAMES = SPLIT_NAMES | {"conll18": "Test, from raw text"}
+# An alias may move after a version is described, so the description explains them all.
+_ALIAS_MEANINGS = {
+    CHAMPION: "is the model to ship: the best on dev, unless a faster or simpler one is nearly as good",
+    FASTEST: "is the quickest",
+    BEST_MAPPER: "is the best of those that give unseen words mapped vectors",
+    KEEPS_ARCS: "is the best of those that can parse around given arcs",
+}
 
 
 def version_description(manifest: Manifest, number: str, card: str) -> str:
@@ -17,26 +26,36 @@ def version_description(manifest: Manifest, number: str, card: str) -> str:
     splits = [split for split in _ROW_NAMES if split in manifest.scores]
     rows = [[_ROW_NAMES[split], *_score_cells(manifest, split, metrics)] for split in splits]
     tags = "gold" if manifest.config.get("gold_tags") else "predicted"
-    return f"""{plain(card)}{warning}
+    aliases = " ".join(f"`@{alias}` {meaning}." for alias, meaning in _ALIAS_MEANINGS.items())
+    return f"""{plain(card)} {_mapper_in_words(manifest)}{warning}
 
 {padded_markdown(Table(["Set", *map(title_of, metrics), "Sentences"], rows))}
 
 Dev and test have gold tokens and {tags} tags. UAS and LAS leave out punctuation. ± is a 95% interval.
+
+Any aliases that it holds now are listed above. {aliases}
 
 ```sh
 arcsweep parse --model {uri} --input text FILE
 arcsweep models export --corpus {manifest.corpus} --domain {manifest.domain} --version {number} --out FOLDER
 ```
 
-Add `--home` or `--tracking-uri` if this store is not the default one. In Python:
+Add `--home` or `--tracking-uri` if this store is not the default one. For Python, set `ARCSWEEP_HOME` to the home, or
+`MLFLOW_TRACKING_URI` to this page's address up to the `/#`.
 
 ```python
-import mlflow
+import arcsweep
 
-mlflow.set_tracking_uri("http://127.0.0.1:5000")  # Where this page is served.
-model = mlflow.pyfunc.load_model("{uri}")
-trees = model.predict([["Your", "words", "here", "."]])
+model = arcsweep.load("{uri}")
+trees = model.parse_text("Your text goes here.")
 ```"""
+
+
+def _mapper_in_words(manifest: Manifest) -> str:
+    method = manifest.config.get("mapper", {}).get("method", NO_MAPPING)
+    if method == NO_MAPPING:
+        return "It has no mapper."
+    return f"For unseen words it uses {mapping_name(method)}."
 
 
 def _score_cells(manifest: Manifest, split: str, metrics: list[str]) -> list[str]:

@@ -51,12 +51,12 @@ def log_report(registry: Registry, runs: set[str], files: dict[str, bytes]) -> N
     client = registry.client
     with TemporaryDirectory() as scratch:
         for name, content in files.items():
+            Path(scratch, name).parent.mkdir(exist_ok=True)
             Path(scratch, name).write_bytes(content)
         for run_id in runs:
             location = client.get_run(run_id).info.artifact_uri
             for old in client.list_artifacts(run_id, _REPORT_FOLDER):
-                if Path(old.path).name not in files:
-                    delete_artifacts(location, old.path)
+                delete_artifacts(location, old.path)
             client.log_artifacts(run_id, scratch, _REPORT_FOLDER)
 
 
@@ -90,6 +90,7 @@ def _read_sweep(registry: Registry, run: Run) -> ReportedSweep | None:
         settings=settings_of(run, _load_json(run, "settings.json") if "settings.json" in logged else {}),
         read_holder=partial(_read_holder, registry, result.corpus),
         read_counts=partial(_read_counts, registry, run),
+        read_curve=partial(_read_curve, registry),
     )
 
 
@@ -116,6 +117,11 @@ def _read_counts(registry: Registry, run: Run) -> dict[str, SentenceCounts]:
     return counts
 
 
+def _read_curve(registry: Registry, trial: TrialRun) -> list[float]:
+    by_epoch = {point.step: point.value for point in registry.client.get_metric_history(trial.run, "steps/dev_las")}
+    return [by_epoch[epoch] for epoch in sorted(by_epoch)]
+
+
 def _read_trials(registry: Registry, parent: str) -> list[TrialRun]:
     """Return a sweep's trials, oldest first.
 
@@ -128,5 +134,5 @@ def _read_trials(registry: Registry, parent: str) -> list[TrialRun]:
         if key := tags.get("arcsweep.key"):
             state = tags.get("arcsweep.state", "")
             error = tags.get("arcsweep.error", "")
-            trials[key] = TrialRun(key, run.data.params, run.data.metrics, state, error)
+            trials[key] = TrialRun(key, run.data.params, run.data.metrics, state, error, run.info.run_id)
     return [trial for trial in trials.values() if trial.params.get("parser", trial.key) in trials]

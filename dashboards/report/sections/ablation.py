@@ -7,7 +7,7 @@ from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.names import mapping_name
 from dashboards.report.blocks import Block
-from dashboards.report.comparisons import COMPARISON_HEADINGS, change_cells, change_headings, comparison_cells, value_in
+from dashboards.report.comparisons import change_cells, change_headings, comparison_cells, comparison_headings, value_in
 from dashboards.report.records import ReportedSweep
 
 ArmResult = dict[str, Any]  # One item of the result's section `ablation`.
@@ -31,12 +31,15 @@ def _scores_table(arms: list[ArmResult], metric: str) -> Table:
         "Seeds",
         *(f"Dev {title_of(name)}" for name in with_attachment(metric)),
         *change_headings("unmapped", "mapped", metric, prefix="Test "),
-        "Gain from mapping",
+        "UAS gain from mapping",
         "95% from",
         "95% to",
         "UAS less the first arm's",
     ]
-    caption = "Each arm's best trial on dev. Scores are means over its seeds, and test scores pool all domains."
+    caption = (
+        "Each arm's best trial on dev. Scores are means over its seeds, and test scores pool all domains. "
+        "The gain from mapping is over the arm's own parser unmapped."
+    )
     return Table(headings, [_scores_row(arm, metric) for arm in arms], name="ablation", caption=caption)
 
 
@@ -62,7 +65,7 @@ def _differences_table(arms: list[ArmResult]) -> Table:
         if arm["against_first"]
     ]
     caption = "Each arm's test UAS less the first arm's. The p-values are not corrected, and do not cover the seeds."
-    return Table([*arms[0]["factors"], *COMPARISON_HEADINGS], rows, name="arms", caption=caption)
+    return Table([*arms[0]["factors"], *comparison_headings()], rows, name="arms", caption=caption)
 
 
 def _factor_cells(arm: ArmResult) -> list[Cell]:

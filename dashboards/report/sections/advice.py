@@ -91,11 +91,16 @@ def _add_trials(search: SystemSearch) -> Advice | None:
         return None
     title = f"Give {search.title} more trials"
     reason = f"The search is still rising: its last third added {search.rise:.2f} to the best {search.score_name}."
-    trials = 2 * search.planned_trials
-    # On a resumed sweep, --trials extends the search of mappers if there is one, and otherwise those of parsers.
-    if search.is_mappers or not search.sweep.result.trials.stages.get("mapper"):
-        return Advice(title, reason, resume_command(search.sweep, f"--trials {trials}"))
-    return _search_again(search, title, reason, trials=trials)
+    if _is_extended_alone(search):
+        return Advice(title, reason, resume_command(search.sweep, f"--trials {2 * search.planned_trials}"))
+    return _search_again(search, title, reason, trials=2 * len(search.trials))
+
+
+def _is_extended_alone(search: SystemSearch) -> bool:
+    """Return whether `--resume --trials` extends just this search. It extends those of mappers, if there are any."""
+    searches = searches_of(search.sweep)
+    extended = [other for other in searches if other.is_mappers] or searches
+    return extended == [search]
 
 
 def _fix_idle_keys(search: SystemSearch) -> Advice | None:
@@ -152,7 +157,7 @@ def _drop_mappers(search: SystemSearch) -> Advice | None:
 def _search_again(
     search: SystemSearch, title: str, reason: str, changes: dict[str, Any] | None = None, trials: int | None = None
 ) -> Advice:
-    """Return advice whose command runs this search alone.
+    """Return advice whose command runs this search, and no other but that of the parsers which its mappers need.
 
     Args:
         search: The search to run again.
@@ -165,20 +170,22 @@ def _search_again(
     if changes:
         # A section in a space file replaces the preset's whole section, so it needs all of its keys.
         space[search.section] = search.space | changes
-    options = f"--task {shlex.quote(_task_of(search))}"
+    options = _task_options(search)
     if space:
         options += " --space space.yaml"
     if search.uses_optuna:
-        options += f" --trials {trials or max(ENOUGH_TRIALS, search.planned_trials)}"
+        trials = trials or max(ENOUGH_TRIALS, len(search.trials))
+        options += f" --trials {trials}"
     return Advice(title, reason, follow_up_command(search.sweep, options), _as_yaml(space) if space else "")
 
 
-def _task_of(search: SystemSearch) -> str:
-    """Return the value of `--task` that runs a search."""
+def _task_options(search: SystemSearch) -> str:
+    """Return the options that choose a search's models."""
     system = search.sweep.catalogue.entry(search.system)
     if not search.is_mappers:
-        return system.section
-    return system.name if system.mappers_when_alone else "all"
+        return f"--task {shlex.quote(system.section)}"
+    task = f"--task {shlex.quote(system.name)}"
+    return task if system.mappers_when_alone else f"{task} --mappers"
 
 
 def _users_sections(search: SystemSearch) -> dict[str, Any]:

@@ -11,15 +11,17 @@ from arcsweep.evaluation.scoring import Tally, pool
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, Comparison, bootstrap, holm
 from arcsweep.files.hashes import digest
 from arcsweep.results.counts import SentenceCounts
-from arcsweep.results.tables import Cell, Heading, Table
+from arcsweep.results.tables import Cell, Heading, Table, format_p_value
 from dashboards.names import model_in_words
 from dashboards.report.blocks import Block, Note
 from dashboards.report.commands import flag_of, resume_command
 from dashboards.report.comparisons import (
-    CORRECTED_HEADINGS,
+    CORRECTED_HEADING,
+    CORRECTION,
     change_cells,
     change_headings,
     comparison_cells,
+    comparison_headings,
     comparison_in_words,
 )
 from dashboards.report.records import ReportedSweep
@@ -77,7 +79,7 @@ def _paired_test(ours: ReportedSweep, theirs: ReportedSweep) -> list[Block]:
     metric = ours.result.metric
     if not all(metric in counts.hits for pair in pairs.values() for counts in pair):  # A stored sweep may lack it.
         metric = "las"
-    gains = _corrected_tests(pairs, metric)
+    gains = {domain: pair.test(metric) for domain, pair in pairs.items()}
     overall = next(iter(pairs))
     if len(pairs) > 1:
         overall = "pooled"
@@ -115,13 +117,6 @@ def _pair_sentences(ours: SentenceCounts, theirs: Collection[SentenceCounts]) ->
     return _PairedTallies(our_tally, replace(their_tally, passages=our_tally.passages))
 
 
-def _corrected_tests(pairs: dict[str, _PairedTallies], metric: str) -> dict[str, Comparison]:
-    """Return each domain's gain, with Holm's correction of its p-value."""
-    gains = {domain: pair.test(metric) for domain, pair in pairs.items()}
-    corrected = holm({domain: gain.p_value for domain, gain in gains.items()})
-    return {domain: replace(gain, p_value=corrected[domain]) for domain, gain in gains.items()}
-
-
 def _paired_table(
     ours: ReportedSweep,
     theirs: ReportedSweep,
@@ -129,15 +124,18 @@ def _paired_table(
     gains: dict[str, Comparison],
     metric: str,
 ) -> Table:
+    corrected = holm({name: gain.p_value for name, gain in gains.items() if name in ours.winners})
     rows: list[list[Cell]] = []
     for name, pair in pairs.items():
         changes = change_cells(pair.theirs.scores(metric), pair.ours.scores(metric), metric)
-        rows.append([name, len(pair.ours.words), *changes, *comparison_cells(gains[name])])
+        test = [*comparison_cells(gains[name]), format_p_value(corrected.get(name))]
+        rows.append([name, len(pair.ours.words), *changes, *test])
     names = (theirs.result.sweep, ours.result.sweep)
-    headings: list[Heading] = ["Domain", "Sentences", *change_headings(*names, metric), *CORRECTED_HEADINGS]
+    headings: list[Heading] = ["Domain", "Sentences", *change_headings(*names, metric)]
+    headings += [*comparison_headings(title_of(metric)), CORRECTED_HEADING]
     caption = (
-        f"Test scores of each domain's winner. A gain is in {title_of(metric)}, {ours.result.sweep} less "
-        f"{theirs.result.sweep}, by a paired bootstrap. The domains' p-values have Holm's correction."
+        f"Test scores of each domain's winner. A gain is {ours.result.sweep} less "
+        f"{theirs.result.sweep}, by a paired bootstrap. {CORRECTION}"
     )
     return Table(headings, rows, name="against", caption=caption)
 

@@ -8,7 +8,7 @@ from arcsweep.evaluation.breakdown import CLASSES
 from arcsweep.results.sweep import CurvePoint
 from arcsweep.results.tables import Cell, Table
 from dashboards.report.blocks import Block, Plot
-from dashboards.report.comparisons import COMPARISON_HEADINGS, comparison_cells
+from dashboards.report.comparisons import comparison_cells, comparison_headings
 from dashboards.report.records import ReportedSweep
 
 PLOT_HEIGHT = 3.9  # In inches, with room for the legend.
@@ -51,7 +51,7 @@ def _margins_table(sweep: ReportedSweep) -> Table:
             rows.append([systems, point.sentences, *comparison_cells(margin)])
     rows.sort(key=lambda row: str(row[0]))
     caption = "Margins in test UAS, from a paired bootstrap over documents, or runs of neighbouring sentences."
-    return Table(["Systems", "Sentences", *COMPARISON_HEADINGS], rows, name="margins", caption=caption)
+    return Table(["Systems", "Sentences", *comparison_headings()], rows, name="margins", caption=caption)
 
 
 def breakdown(sweep: ReportedSweep) -> list[Block]:

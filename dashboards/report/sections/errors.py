@@ -72,7 +72,7 @@ class DomainErrors:
         """Return one of the tables without its examples, as its files have it."""
         kind = KINDS[name]
         rows = [kind.cells(row) for row in self.analysis.errors.tables[name]]
-        caption = f"{kind.title}, on the dev set of {self.name}. {kind.meaning}"
+        caption = f"{kind.title}, on the dev set of {self.name}. {kind.meaning} {' '.join(self.describe_systems())}"
         return Table(kind.headings(self.roles), rows, name=f"errors-{self.name}-{name}", caption=caption)
 
     def drawings(self, row: ErrorRow) -> Iterator[TreeDrawing]:

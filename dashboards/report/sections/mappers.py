@@ -10,7 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from arcsweep.results.tables import Cell, Heading, Table, format_gain
-from dashboards.report.blocks import ORANGE, Block, Plot
+from dashboards.names import list_in_words
+from dashboards.report.blocks import ORANGE, Block, Note, Plot
+from dashboards.report.comparisons import standing_in_words
 from dashboards.report.records import ReportedSweep, TrialRun
 
 VARIANT_KEYS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
@@ -24,7 +26,8 @@ def thresholds(sweep: ReportedSweep) -> list[Block]:
         return []
     rows = [[setting.replace("inf", "∞"), *_summary_cells(sweep, networks)] for setting, networks in groups.items()]
     caption = "The average over domains, each with its best mapper at that setting of the thresholds."
-    return [Table(["Setting", *_summary_headings(sweep)], rows, name="thresholds", caption=caption)]
+    headings = ["Setting", *_summary_headings(sweep)]
+    return [_standing(sweep), Table(headings, rows, name="thresholds", caption=f"{caption} {_subject(sweep)}")]
 
 
 def variants(sweep: ReportedSweep) -> list[Block]:
@@ -41,29 +44,49 @@ def variants(sweep: ReportedSweep) -> list[Block]:
     caption = (
         "The average over domains, each with its best mapper that has the value. More trials favour a value's best."
     )
-    return [Table(["Key", "Value", *_summary_headings(sweep)], rows, name="variants", caption=caption)]
+    headings = ["Key", "Value", *_summary_headings(sweep)]
+    return [_standing(sweep), Table(headings, rows, name="variants", caption=f"{caption} {_subject(sweep)}")]
 
 
 def loss_weights(sweep: ReportedSweep) -> list[Block]:
     """Return a table of each domain's best weights of the loss, and a heat map of gains for each penalty."""
     if len(_networks_by(sweep, "alpha")) < 2:
         return []
-    rows = []
+    rows: list[list[Cell]] = []
     for domain in sweep.winners:
         best = _best_on(sweep, sweep.mapper_networks, domain)
         weights = [f"{float(best.params[key]):.3g}" for key in ("alpha", "l1", "l2")]
-        rows.append([domain, *weights, format_gain(sweep.dev_gain(best, domain))])
+        score = sweep.dev_score(best, domain)
+        gain = sweep.dev_gain(best, domain)
+        rows.append([domain, *weights, (score - gain, score), format_gain(gain)])
     caption = (
-        f"The network that is best on each domain's dev set, and its gain in {sweep.metric_name}, which includes its "
-        "luck. α weighs absolute error against squared error."
+        "The network that is best on each domain's dev set, so its gain includes its luck. α weighs absolute error "
+        f"against squared error. {_subject(sweep)}"
     )
-    blocks: list[Block] = [Table(["Domain", "α", "λ1", "λ2", "Dev gain"], rows, name="alpha", caption=caption)]
+    score_name = f"Dev {sweep.metric_name}"
+    headings: list[Heading] = ["Domain", "α", "λ1", "λ2", (score_name, "unmapped", "mapped"), f"{score_name} gain"]
+    blocks: list[Block] = [_standing(sweep), Table(headings, rows, name="alpha", caption=caption)]
     caption = (
-        f"Mean gain in dev {sweep.metric_name} by α and λ, which is rounded to a power of ten; grey cells had no trial."
+        f"Mean gain in dev {sweep.metric_name} by α and λ, which is rounded to a power of ten. Grey cells had no "
+        f"trial. {_subject(sweep)}"
     )
     for penalty in ("l1", "l2"):
         blocks.append(Plot.draw(partial(_paint_heat_map, sweep, penalty), name=f"alpha-{penalty}", caption=caption))
     return blocks
+
+
+def _mapped_systems(sweep: ReportedSweep) -> list[str]:
+    return sorted({network.params["system"] for network in sweep.mapper_networks})
+
+
+def _standing(sweep: ReportedSweep) -> Note:
+    return Note(" ".join(standing_in_words(sweep, system) for system in _mapped_systems(sweep)))
+
+
+def _subject(sweep: ReportedSweep) -> str:
+    """Return a sentence that names the mappers' parsers, and what their gains are measured from."""
+    parsers = list_in_words([f"the {sweep.system_title(system)}" for system in _mapped_systems(sweep)])
+    return f"The mappers are for {parsers}, and each gain is over the mapper's own parser unmapped."
 
 
 def _networks_by(sweep: ReportedSweep, key: str) -> dict[str, list[TrialRun]]:
@@ -79,7 +102,8 @@ def _best_on(sweep: ReportedSweep, networks: list[TrialRun], domain: str) -> Tri
 
 
 def _summary_headings(sweep: ReportedSweep) -> list[Heading]:
-    return ["Mappers", (f"Dev {sweep.metric_name}", "unmapped", "mapped"), "Gain of the best", "Mean gain"]
+    name = sweep.metric_name
+    return ["Mappers", (f"Dev {name}", "unmapped", "mapped"), f"{name} gain of the best", f"Mean {name} gain"]
 
 
 def _summary_cells(sweep: ReportedSweep, networks: list[TrialRun]) -> list[Cell]:

@@ -3,6 +3,7 @@
 import math
 
 from arcsweep.results.sweep import CurvePoint
+from arcsweep.results.tables import format_gain
 from dashboards.report.blocks import Advice
 from dashboards.report.commands import follow_up_command
 from dashboards.report.records import ReportedSweep
@@ -23,7 +24,7 @@ def more_data(sweep: ReportedSweep) -> Advice:
     rise = (last.test or last.dev)[metric] - (before.test or before.dev)[metric]
     reason = (
         f"From {before.sentences:,} to {last.sentences:,} training sentences, the {sweep.system_title(last.system)}'s "
-        f"{split} {sweep.metric_name} changed by {rise:+.2f}."
+        f"{split} {sweep.metric_name} changed by {format_gain(rise)}."
     )
     if last.sentences < sweep.train_sentences // 2:
         reason += f" But the corpus has {sweep.train_sentences:,}."

@@ -10,8 +10,8 @@ from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.names import NO_MAPPING, mapping_name
 from dashboards.report.blocks import Block, Note
 from dashboards.report.comparisons import (
-    COMPARISON_HEADINGS,
     comparison_cells,
+    comparison_headings,
     comparison_in_words,
     tone_of,
     value_in,
@@ -51,7 +51,7 @@ def baselines(sweep: ReportedSweep) -> list[Block]:
         headings = ["Unseen words get", *rivals_by_domain, "Average"]
         caption = (
             f"{split.title()} {papers.metric_name} on {winners_in_words(papers)}. "
-            "Each method is tuned on each domain's dev set."
+            "Each method is tuned on each domain's dev set. The baseline is the unknown vector."
         )
         tables.append(Table(headings, rows, name=f"baselines-{split}", caption=caption))
     return tables
@@ -92,11 +92,11 @@ def _sharing_table(sweep: ReportedSweep) -> Table:
         "Domain",
         ("Dev UAS", "shared", "own"),
         ("Test UAS", "shared", "own"),
-        *COMPARISON_HEADINGS,
+        *comparison_headings(),
     ]
     caption = (
-        f"The shared model is the one with the best mean dev {sweep.metric_name}, among the parsers with a mapper, "
-        "with a baseline or with no mapping. The p-values are not corrected."
+        f"The gain of {winners_in_words(sweep)} over the shared one. That has the best mean dev {sweep.metric_name}, "
+        "with a mapper, a baseline or no mapping. The p-values are not corrected."
     )
     return Table(headings, rows, name="sharing", caption=caption)
 
@@ -124,9 +124,13 @@ def dev_against_test(sweep: ReportedSweep) -> list[Block]:
 
     text = f"Picking the best inflates dev scores. Mapping gave {on_dev} UAS on dev, and {on_test} on test."
     caption = (
-        f"UAS that mapping gained for {winners_in_words(papers)}. Pooled, each domain weighs as much as its test words."
+        f"UAS that {winners_in_words(papers)} gained over the same parser unmapped. Pooled, each domain weighs as much "
+        "as its test words."
     )
-    return [Note(text), Table(["Domain", "On dev", "On test"], rows, name="survival", caption=caption)]
+    return [
+        Note(text),
+        Table(["Domain", "UAS gain on dev", "UAS gain on test"], rows, name="survival", caption=caption),
+    ]
 
 
 def _test_size(winner: Winner) -> float:

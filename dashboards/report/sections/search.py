@@ -89,6 +89,6 @@ def _expected_best_table(search: SystemSearch) -> Table:
         cells = [format_gain(score) for score in scores] if search.is_mappers else scores
         rows.append([count, *cells])
     caption = (
-        f"The {search.score_name} to expect of the best of so many trials of {search.title}. It includes their luck."
+        f"The {search.score_name} to expect of the best of so many trials. It includes their luck. {search.subject}"
     )
     return Table(["Trials", *domains, "One for all domains"], rows, name="expected-best", caption=caption)

@@ -21,13 +21,13 @@ INCHES_PER_AXIS = 0.55
 
 def search_plots(search: SystemSearch, name: str) -> list[Plot]:
     """Return the figures that a search has enough trials and keys for. Their names start with `name`."""
-    caption = f"Each trial's mean {search.score_name}."
+    caption = f"Each trial's mean {search.score_name}. {search.subject}"
     plots = [Plot.draw(partial(_paint_progress, search), name=f"{name}-progress", caption=caption)]
     if len(search.complete) >= FEWEST_TRIALS:
-        caption = "What to expect of the best of so many trials, drawn at random from those that ran."
+        caption = f"What to expect of the best of so many trials, drawn at random from those that ran. {search.subject}"
         plots.append(Plot.draw(partial(_paint_expected_best, search), name=f"{name}-expected", caption=caption))
     if search.varied_keys:
-        caption = "A line for each trial. Darker ones scored higher."
+        caption = f"A line for each trial. Darker ones scored higher. {search.subject}"
         height = max(3, INCHES_PER_AXIS * (len(search.varied_keys) + 1))
         paint = partial(_paint_parallel_coordinates, search)
         plots.append(Plot.draw(paint, name=f"{name}-keys", caption=caption, height=height))

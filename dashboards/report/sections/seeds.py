@@ -4,7 +4,7 @@ from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.results.sweep import Verdicts, Winner
 from arcsweep.results.tables import Cell, Table
 from dashboards.report.blocks import Block
-from dashboards.report.comparisons import spread_cells
+from dashboards.report.comparisons import SOURCE_ROW, spread_cells
 from dashboards.report.records import ReportedSweep
 
 
@@ -27,8 +27,10 @@ def seeds(sweep: ReportedSweep) -> list[Block]:
         headings += [f"Dev {title}", "±", f"Test {title}", "±", f"Test {title} gain", "±"]
     caption = (
         "Each winner's parser and mapper, refitted with new seeds: the mean and the standard deviation. "
-        "A gain is that of mapping."
+        "A gain is over the same parser unmapped."
     )
+    if any(row[0] == "source" for row in rows):
+        caption += f" {SOURCE_ROW}"
     return [Table(headings, rows, name="seeds", caption=caption)]
 
 

@@ -2,7 +2,7 @@
 
 from arcsweep.results.tables import Cell, Table
 from dashboards.report.blocks import Block
-from dashboards.report.comparisons import COMPARISON_HEADINGS, comparison_cells, spread_cells
+from dashboards.report.comparisons import comparison_cells, comparison_headings, spread_cells
 from dashboards.report.records import ReportedSweep
 
 MODEL_NAMES = {"bag": "Bag of vectors", "unmapped": "Tree-LSTM, unmapped parses", "mapped": "Tree-LSTM, mapped parses"}
@@ -19,7 +19,7 @@ def sentiment(sweep: ReportedSweep) -> list[Block]:
             accuracies = spread_cells(model.dev) + spread_cells(model.test)
             gain = next(iter(model.margins.values()), None)
             rows.append([task, MODEL_NAMES[name], model.seeds, *accuracies, *comparison_cells(gain)])
-    headings = ["Task", "System", "Seeds", "Dev", "±", "Test", "±", *COMPARISON_HEADINGS]
+    headings = ["Task", "System", "Seeds", "Dev", "±", "Test", "±", *comparison_headings("Accuracy")]
     caption = (
         "Sentence accuracy: the mean over seeds, and the standard deviation. Each gain is over the row above. "
         f"The mapper changed the heads of {results.changed_heads:.1f}% of the training words."

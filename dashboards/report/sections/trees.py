@@ -7,6 +7,7 @@ from dashboards.report.blocks import Block, Note
 from dashboards.report.drawings import LEGEND, TreeDrawing
 from dashboards.report.markup import Markup
 from dashboards.report.records import ReportedSweep
+from dashboards.report.sections.exhibited import exhibited_note
 
 
 def helped_and_hurt(sweep: ReportedSweep) -> list[Block]:
@@ -19,7 +20,7 @@ def helped_and_hurt(sweep: ReportedSweep) -> list[Block]:
     if not drawings:
         return []
     text = f"Short dev sentences in which the mapper changed the most heads. Mapped words are highlighted. {LEGEND}"
-    return [Note(text), Markup.render("trees.html", drawings=drawings)]
+    return [exhibited_note(sweep), Note(text), Markup.render("trees.html", drawings=drawings)]
 
 
 def _drawing(example: dict[str, Any], effect: str) -> TreeDrawing:

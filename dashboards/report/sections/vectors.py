@@ -12,6 +12,7 @@ from arcsweep.results.tables import Table
 from dashboards.report.blocks import GREY, ORANGE, Block, Plot
 from dashboards.report.fonts import font_families
 from dashboards.report.records import ReportedSweep
+from dashboards.report.sections.exhibited import exhibited_model, exhibited_note
 
 FEWEST_WORDS = 5  # t-SNE is not run on fewer distinct vectors.
 # The caption of each space's figure.
@@ -30,15 +31,16 @@ def vector_spaces(sweep: ReportedSweep) -> list[Block]:
     exhibits = sweep.exhibits
     if not sweep.winners or len(exhibits.get("words", [])) < FEWEST_WORDS:
         return []
-    blocks: list[Block] = [
-        Plot.draw(partial(_paint_space, exhibits, space), name=f"tsne-{space}", caption=caption, height=3.6)
-        for space, caption in CAPTIONS.items()
-    ]
+    subject = f"The model is {exhibited_model(sweep)}."
+    blocks: list[Block] = [exhibited_note(sweep)]
+    for space, caption in CAPTIONS.items():
+        paint = partial(_paint_space, exhibits, space)
+        blocks.append(Plot.draw(paint, name=f"tsne-{space}", caption=f"{caption} {subject}", height=3.6))
     rows = [
         [unseen["word"], _list_words(unseen["initial"]), _list_words(unseen["mapped"])]
         for unseen in exhibits["neighbours"]
     ]
-    caption = "The training words nearest to unseen ones, by cosine."
+    caption = f"The training words nearest to unseen ones, by cosine, before and after mapping. {subject}"
     blocks.append(Table(["Word", "Initial", "Mapped"], rows, name="neighbours", caption=caption))
     return blocks
 

@@ -26,7 +26,9 @@ def verdict(sweep: ReportedSweep) -> list[Block]:
     blocks: list[Block] = [_card(sweep, domain, champions.get(domain)) for domain in sweep.winners]
     if sweep.result.pooled:
         gain = comparison_in_words(sweep.result.pooled)
-        blocks.append(Note(f"Over all domains pooled, mapping gives this sweep's winners {gain}."))
+        blocks.append(
+            Note(f"Over all domains pooled, this sweep's winners differ from their parsers unmapped by {gain}.")
+        )
     if not sweep.is_tested:
         blocks.append(_untested_note(sweep))
     if any(champion.manifest.licences for champion in champions.values()):
@@ -84,8 +86,8 @@ def _card(sweep: ReportedSweep, domain: str, champion: AliasHolder | None) -> Ve
     elif value_in(winner.config.get("mapper"), "method") == NO_MAPPING:
         lines.append("No mapper beat the unmapped parser on dev.")
     elif gain := mapping_gain(winner):
-        tone = tone_of(gain)
-        lines.append(f"Mapping gives {comparison_in_words(gain, p_name='corrected p')}.")
+        tone = tone_of(gain, winner.p_value)
+        lines.append(f"Over the same parser unmapped, mapping gives {comparison_in_words(gain, winner.p_value)}.")
 
     lines += _other_aliases(sweep, domain, champion)
     lines += _taught_parsers(sweep, domain)

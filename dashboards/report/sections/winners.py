@@ -1,15 +1,19 @@
 """The section of main results: the test scores of each domain's winner."""
 
+from dataclasses import replace
+
 from arcsweep.evaluation.significance import Comparison
-from arcsweep.results.sweep import Scored
-from arcsweep.results.tables import Cell, Heading, Table
+from arcsweep.results.sweep import Scored, Winner
+from arcsweep.results.tables import Cell, Heading, Table, format_p_value
 from dashboards.report.blocks import Block, Note
 from dashboards.report.comparisons import (
-    COMPARISON_HEADINGS,
-    CORRECTED_HEADINGS,
+    CORRECTED_HEADING,
+    CORRECTION,
+    SOURCE_ROW,
     change_cells,
     change_headings,
     comparison_cells,
+    comparison_headings,
     mapping_gain,
     value_in,
     winners_in_words,
@@ -30,7 +34,7 @@ def main_results(sweep: ReportedSweep) -> list[Block]:
     if papers and papers.is_tested:
         text = (
             f"The papers' tables, from here to “From dev to test”, are about {winners_in_words(papers)} on gold trees "
-            "alone."
+            "alone. Their gains are over that parser unmapped, and so differ from those of the winners above."
         )
         blocks += [Note(text), *_papers_tables(papers)]
     return blocks
@@ -48,18 +52,19 @@ def _papers_tables(sweep: ReportedSweep) -> list[Block]:
 def _test_scores_table(sweep: ReportedSweep, name: str) -> Table:
     result = sweep.result
     metric = result.metric
-    rows = [_test_scores_row(domain, winner, metric, mapping_gain(winner)) for domain, winner in sweep.winners.items()]
+    rows = [_winners_row(domain, winner, metric) for domain, winner in sweep.winners.items()]
     if len(sweep.winners) > 1:
         rows.append(_test_scores_row("average", result.average, metric))
         if result.pooled:
             rows.append(_test_scores_row("pooled", Scored(), metric, result.pooled))
     if result.source:
-        rows.append(_test_scores_row("source", result.source, metric, mapping_gain(result.source)))
+        rows.append(_winners_row("source", result.source, metric))
 
     headings: list[Heading] = [
         "Domain",
         *change_headings("unmapped", "mapped", metric),
-        *CORRECTED_HEADINGS,
+        *comparison_headings(),
+        CORRECTED_HEADING,
         ("Unseen types %", "before", "after"),
         ("UAS with an unseen word", "unmapped", "mapped"),
         "Such sentences",
@@ -67,19 +72,30 @@ def _test_scores_table(sweep: ReportedSweep, name: str) -> Table:
     caption = f"Test scores of {winners_in_words(sweep)}. "
     if any(winner.rivals for winner in sweep.winners.values()):
         caption += (
-            "Gains are in UAS, over the same parser unmapped. The domains' p-values have Holm's correction. The pooled "
-            "gain is one test over all their sentences, so a large domain weighs more in it than in the average."
+            f"Gains are over the same parser unmapped. {CORRECTION} The pooled gain is one test over all their "
+            "sentences, so a large domain weighs more in it than in the average."
         )
     else:
         caption += "None has a mapper."
-    return Table(headings, rows, name=name, caption=caption)
+    return _with_source_explained(Table(headings, rows, name=name, caption=caption))
 
 
-def _test_scores_row(name: str, scored: Scored, metric: str, gain: Comparison | None = None) -> list[Cell]:
+def _with_source_explained(table: Table) -> Table:
+    return replace(table, caption=f"{table.caption} {SOURCE_ROW}") if "source" in table.column(0) else table
+
+
+def _winners_row(name: str, winner: Winner, metric: str) -> list[Cell]:
+    return _test_scores_row(name, winner, metric, mapping_gain(winner), winner.p_value)
+
+
+def _test_scores_row(
+    name: str, scored: Scored, metric: str, gain: Comparison | None = None, corrected_p: float | None = None
+) -> list[Cell]:
     return [
         name,
         *change_cells(scored.unmapped_test, scored.test, metric),
         *comparison_cells(gain),
+        format_p_value(corrected_p),
         (scored.unseen_types.get("before"), scored.unseen_types.get("after")),
         (scored.unseen_sentences.get("unmapped_uas"), scored.unseen_sentences.get("uas")),
         scored.unseen_sentences.get("count"),
@@ -95,12 +111,12 @@ def _best_unmapped_table(sweep: ReportedSweep) -> Table:
             rows.append([domain, change, *comparison_cells(rival.bootstrap)])
     if len(sweep.winners) > 1:
         rows.append(["pooled", (None, None), *comparison_cells(sweep.result.pooled_best_unmapped)])
-    headings: list[Heading] = ["Domain", ("Test UAS", "best unmapped", "winner"), *COMPARISON_HEADINGS]
+    headings: list[Heading] = ["Domain", ("Test UAS", "best unmapped", "winner"), *comparison_headings()]
     caption = (
-        f"Against the parser that is best on dev with no mapper: {winners_in_words(sweep)}. "
-        "The p-values are not corrected."
+        f"The winner is {winners_in_words(sweep)}. Its gain is over the one that is best on dev with no mapper, "
+        "which may be another than its own. The p-values are not corrected."
     )
-    return Table(headings, rows, name="best-unmapped", caption=caption)
+    return _with_source_explained(Table(headings, rows, name="best-unmapped", caption=caption))
 
 
 def _without_overlap(sweep: ReportedSweep) -> list[Block]:
@@ -111,5 +127,8 @@ def _without_overlap(sweep: ReportedSweep) -> list[Block]:
     if not rows:
         return []
     headings: list[Heading] = ["Domain", "Such sentences", *change_headings("with", "without", sweep.result.metric)]
-    caption = "Test scores with and without the sentences that the winner, its parent or its teacher also learnt from."
-    return [Table(headings, rows, name="without-overlap", caption=caption)]
+    caption = (
+        f"Test scores of {winners_in_words(sweep)}, with and without the sentences that it, its parent or its teacher "
+        "also learnt from."
+    )
+    return [_with_source_explained(Table(headings, rows, name="without-overlap", caption=caption))]

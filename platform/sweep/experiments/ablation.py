@@ -11,7 +11,7 @@ from arcsweep.evaluation.metrics import with_attachment
 from arcsweep.evaluation.scoring import Tally, added, pool
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, Comparison, bootstrap, spread
 from arcsweep.results.sweep import ResultPart, Scores, Spread, SweepResult
-from arcsweep.results.tables import Cell, Table
+from arcsweep.results.tables import Cell, Table, format_gain, format_interval
 from platform.sweep.engine.journal import Result
 from platform.sweep.engine.steps import Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Nominees, Plan
@@ -19,7 +19,7 @@ from platform.sweep.experiments.factors import NO_VALUE, Factor, FactorValues, c
 from platform.sweep.experiments.mappers import Mappers
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped, real_mappers
-from platform.sweep.results.printing import MARGIN, columns, with_margin
+from platform.sweep.results.printing import columns, gain_with_interval, with_margin
 from platform.sweep.search.parsers import parser_job, usual_trial_seconds
 
 MOST_ARMS = 100
@@ -258,7 +258,7 @@ def _gain_fields(mapped: list[Tally], unmapped: list[Tally], metric: str) -> dic
 def _row(arm: Arm, metric: str) -> list[Cell]:
     dev = with_margin(arm.dev, arm.margins.get("dev"), metric)
     test = with_margin(arm.test, arm.margins.get("test"), metric, arm.unmapped_test)
-    gain = f"{arm.gain:+.2f} ({arm.interval[0]:+.2f} to {arm.interval[1]:+.2f})" if arm.interval else ""
-    against_first = MARGIN.format(arm.against_first) if arm.against_first else ""
+    gain = f"{format_gain(arm.gain)} ({format_interval(*arm.interval)})" if arm.interval else ""
+    against_first = gain_with_interval(arm.against_first) if arm.against_first else ""
     values = [str(value) for value in arm.factors.values()]  # The table would round a float.
     return [*values, arm.method or "", arm.seeds, *dev, *test, gain, against_first]

@@ -20,7 +20,7 @@ from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.examiner import ALL
 from platform.sweep.results.predictions import Prediction
-from platform.sweep.results.printing import MARGIN, with_margin
+from platform.sweep.results.printing import gain_with_interval, with_margin
 from platform.sweep.search.parsers import ParserSearches, Subject, parser_job
 from trainables.dataset import Dataset, FreshDataset, Subset, VectorTable
 from trainables.mapper import FitMapper
@@ -220,7 +220,7 @@ def _table_of(points: list[CurvePoint], metric: str) -> Table:
         cells.setdefault(point.system, {})[point.sentences] = " / ".join(scores)
     for point in points:
         for rival, margin in point.margins.items():
-            cells.setdefault(f"{point.system} less {rival}", {})[point.sentences] = MARGIN.format(margin)
+            cells.setdefault(f"{point.system} less {rival}", {})[point.sentences] = gain_with_interval(margin)
     sizes = list(dict.fromkeys(point.sentences for point in points))
     rows = [[title, *(by_size.get(size, "") for size in sizes)] for title, by_size in cells.items()]
     return Table(["System", *map(str, sizes)], rows)

@@ -20,7 +20,7 @@ from platform.sweep.experiments.base import Experiment, Nominees, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.comparison import head_to_head
-from platform.sweep.results.printing import MARGIN, STARTS, columns, dev_and_test, print_head_to_head
+from platform.sweep.results.printing import STARTS, columns, dev_and_test, gain_with_interval, print_head_to_head
 from platform.sweep.search.lengths import sharing_round
 from platform.sweep.search.parsers import parser_job
 from platform.sweep.spec.corpora import named_corpus, unseen
@@ -108,7 +108,7 @@ class FineTuning(Experiment):
         Table(["Model", *columns("Dev", result.metric), *columns("Test", result.metric)], rows).print()
         for split, gains in {"dev": tuning.dev_gains, "test": tuning.gains}.items():
             for start, gain in gains.items():
-                print(f"Fine-tuned less {STARTS[start]}: {MARGIN.format(gain)} {split} LAS.")
+                print(f"Fine-tuned less {STARTS[start]}: {gain_with_interval(gain)} {split} LAS.")
         if tuning.old_corpus:
             print(f"\nOn the old corpus, {self._parent.manifest.corpus}:\n")
             print_head_to_head(tuning.old_corpus, "fine-tuned", "untouched")

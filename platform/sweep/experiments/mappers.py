@@ -44,7 +44,7 @@ class Mappers(Experiment):
         if "mapper" in spec.settings.trials and not spec.mappings:
             has_vectors = any(table.keys for table in tables.values())
             cause = "no frequent training word has a vector" if has_vectors else "there are no vectors"
-            if spec.request.task in ("mapper", "sentiment"):
+            if spec.request.asks_for_mappers:
                 raise InputError(f"no mapper can be fitted: {cause}. Name some with --vectors.")
             log.info("No mappers will be fitted: %s. Name some with --vectors.", cause)
         for word in spec.spaces.stand_ins:
@@ -116,7 +116,7 @@ class Mappers(Experiment):
         """Whether mappers are tried only while they gain. That is so in a budget, unless they were asked for."""
         request = self.spec.request
         has_budget = bool(self.spec.settings.work or request.time_budget)
-        is_asked_for = request.trials or request.arms or request.task in ("mapper", "sentiment")
+        is_asked_for = request.trials or request.arms or request.asks_for_mappers
         return has_budget and self.spec.settings.search == "optuna" and not is_asked_for
 
     def _count(self, system: str) -> int:

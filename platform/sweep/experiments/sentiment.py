@@ -22,7 +22,7 @@ from platform.sweep.engine.steps import Prepare, Steps, Wait, together
 from platform.sweep.experiments.base import Experiment, Plan
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import real_mappers
-from platform.sweep.results.printing import MARGIN, with_deviation
+from platform.sweep.results.printing import gain_with_interval, with_deviation
 from trainables.job import TrialJob
 from trainables.model import Parse
 from trainables.sentiment import SENTIMENT_SECONDS, Classify, FitSentiment
@@ -126,7 +126,7 @@ class Sentiment(Experiment):
         rows: list[list[Cell]] = []
         for task, systems in section.tasks.items():
             for name, system in systems.items():
-                margins = [f"{MARGIN.format(margin)} over {rival}" for rival, margin in system.margins.items()]
+                margins = [f"{gain_with_interval(margin)} over {rival}" for rival, margin in system.margins.items()]
                 accuracies = with_deviation(system.dev), with_deviation(system.test)
                 rows.append([task, name, system.seeds, *accuracies, *margins])
         Table(["Task", "System", "Seeds", "Dev", "Test", "Margin, with its 95% interval"], rows).print()

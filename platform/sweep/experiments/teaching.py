@@ -29,7 +29,7 @@ from platform.sweep.experiments.refit import Refit
 from platform.sweep.experiments.running import RunningSweep
 from platform.sweep.results.choice import grouped
 from platform.sweep.results.manifests import with_licences
-from platform.sweep.results.printing import MARGIN, print_winners
+from platform.sweep.results.printing import gain_with_interval, print_winners
 from platform.sweep.search.rounds import round_seconds
 from platform.sweep.spec.costs import tagging_seconds
 from platform.sweep.spec.encoders import LEAST_GPU_SPEED_UP
@@ -144,7 +144,7 @@ class Teaching(Experiment):
                 print(f"\n{parsers} taught with {added:,} model-labelled trees, outside the papers' setting:\n")
                 print_winners(student.taught, result.metric)
                 if student.taught.gain:
-                    gain = MARGIN.format(student.taught.gain)
+                    gain = gain_with_interval(student.taught.gain)
                     print(f"Teaching changed test UAS by {gain}, over all domains pooled.")
 
     @property

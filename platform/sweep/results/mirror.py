@@ -18,7 +18,7 @@ from platform.store.tracking import STORE_ERRORS, search_runs
 from platform.sweep.engine.journal import Journal, Result
 from platform.sweep.results.overview import sweep_description, winner_description, wins_by_key
 from platform.sweep.results.parent_run import SWEEP_ID_TAG, ParentRun
-from platform.sweep.results.trial_runs import KEY_TAG, LOGGED_JOB_TAG, TrialLegs
+from platform.sweep.results.trial_runs import KEY_TAG, LOGGED_JOB_TAG, TrialLegs, curve_points
 from platform.sweep.spec.settings import Spec
 
 BATCH = 1_000  # The most runs in one transaction, which keeps other writers waiting.
@@ -154,7 +154,22 @@ class Mirror:
                 self._client.delete_tag(run.info.run_id, WINNER)
         for key, domains in wins.items():
             self._client.set_tag(self.ids[key], WINNER, ", ".join(domains))
-            self._describe(self.ids[key], winner_description(result, experiment, domains))
+            parsers = self._parsers_of(self._journal.latest[key])
+            parser_runs = [self.ids[parser.job.key] for parser in parsers]
+            self._describe(self.ids[key], winner_description(result, experiment, domains, parser_runs))
+            if parsers:
+                self._copy_curves(parsers[0], self.ids[key])
+
+    def _parsers_of(self, winner: Result) -> list[Result]:
+        """Return a mapper's parser, or an ensemble's members. A parser is made from no others."""
+        keys = [winner.job.base] if winner.job.base else [member.key for member in self._journal.members(winner)]
+        return [self._journal.latest[key] for key in keys if key != winner.job.key]
+
+    def _copy_curves(self, parser: Result, run_id: str) -> None:
+        """Log a parser's curves to another run. Their time is the parser's, so a second copy adds no points."""
+        ended = int(1000 * parser.ended)
+        points = [Metric(key, value, ended, epoch) for key, value, epoch in curve_points(parser)]
+        self._client.log_batch(run_id, metrics=points)
 
     def _describe(self, run_id: str, text: str) -> None:
         """Give a run a description, unless it has one that a user wrote or edited."""

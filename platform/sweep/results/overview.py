@@ -56,12 +56,22 @@ def wins_by_key(result: SweepResult) -> dict[str, list[str]]:
     return wins
 
 
-def winner_description(result: SweepResult, experiment: str, domains: list[str]) -> str:
-    """Return the Markdown that describes the run of the trial which won these domains."""
+def winner_description(result: SweepResult, experiment: str, domains: list[str], parser_runs: list[str]) -> str:
+    """Return the Markdown that describes the run of the trial which won these domains.
+
+    `parser_runs` has the ids of the runs of the parsers that it is made from, if it is a mapper or an ensemble.
+    """
     listed = ", ".join(f"{plain(domain)} ({_model_link(result.domains[domain])})" for domain in domains)
     if len(listed) >= MOST_CHARACTERS:
         listed = f"{len(domains)} domains"
-    return f"The winner of the sweep [{plain(result.sweep)}]({run_page(experiment, result.run)}) on {listed}."
+    text = f"The winner of the sweep [{plain(result.sweep)}]({run_page(experiment, result.run)}) on {listed}."
+    pages = [run_page(experiment, run) for run in parser_runs]
+    if len(pages) == 1:
+        text += f" Its curves, under `steps/`, are those of [its parser]({pages[0]})."
+    elif pages:
+        members = ", ".join(f"[member {number}]({page})" for number, page in enumerate(pages, 1))
+        text += f" It is an ensemble of {members}. Its curves, under `steps/`, are those of the first."
+    return text
 
 
 def _opening(result: SweepResult, experiment: str) -> str:

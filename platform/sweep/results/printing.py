@@ -5,9 +5,8 @@ from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.model.manifest import system_name
 from arcsweep.results.sweep import WITHOUT_OVERLAP, HeadToHead, Scored, Scores, Spread, SweepResult, Verdicts, Winner
-from arcsweep.results.tables import Cell, Table
+from arcsweep.results.tables import Cell, Table, format_gain, format_interval
 
-MARGIN = "{0.gain:+.2f} ({0.low:+.2f} to {0.high:+.2f})"  # The format of a `Comparison`: its gain and its interval.
 _FROM_TEXT = ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
 # The three ways to start in a sweep with --from: each one's name in the result, and its title in print.
 STARTS = {"untouched": "untouched", "tuned": "fine-tuned", "from_nothing": "from nothing"}
@@ -48,7 +47,7 @@ def print_head_to_head(comparisons: dict[str, HeadToHead], ours: str, theirs: st
     for name, comparison in comparisons.items():
         subject = "difference" if comparison.verdict == "within chance" else f"{ours} one"
         verdict = f"The {subject} is {comparison.verdict}"
-        difference = f"{MARGIN.format(comparison.difference)} {title_of(metric)}"
+        difference = f"{gain_with_interval(comparison.difference)} {title_of(metric)}"
         their_cells = with_margin(comparison.rival_scores, comparison.rival_margins, metric)
         rows.append([name, f"{theirs}: {comparison.rival}", *their_cells])
         rows.append(["", ours, *with_margin(comparison.scores, comparison.margins, metric), difference, verdict])
@@ -134,11 +133,16 @@ def _print_challenges(winners: dict[str, Winner]) -> None:
         print_head_to_head(challenges, "new", "old")
 
 
+def gain_with_interval(comparison: Comparison) -> str:
+    """Return a text such as `+0.20 (-0.10 to +0.50)`."""
+    return f"{format_gain(comparison.gain)} ({format_interval(comparison.low, comparison.high)})"
+
+
 def _print_gain_from_mapping(pooled: Comparison) -> None:
     verdict = "unlikely to be chance" if pooled.p_value < SIGNIFICANT else "within chance"
     print(
         f"\nTest scores are unmapped → mapped. Over all domains pooled, mapping changed UAS by "
-        f"{pooled.gain:+.2f} (95% interval {pooled.low:+.2f} to {pooled.high:+.2f}): {verdict}.\n"
+        f"{format_gain(pooled.gain)} (95% interval {format_interval(pooled.low, pooled.high)}): {verdict}.\n"
         "Each domain's p is from a paired bootstrap, with Holm's correction."
     )
 

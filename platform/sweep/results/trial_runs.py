@@ -29,6 +29,13 @@ def numbers_in(value: object, path: str = "") -> Iterator[tuple[str, float]]:
         yield path.removeprefix("/"), value
 
 
+def curve_points(result: Result, after_epoch: int = 0) -> Iterator[tuple[str, float, int]]:
+    """Yield the key, the value and the epoch of each point of a trial's training curves."""
+    for epoch, figures in enumerate(result.history[after_epoch:], after_epoch + 1):
+        for name, value in figures.items():
+            yield _NOT_IN_KEYS.sub("_", f"steps/{name}"), value, epoch
+
+
 @dataclass(frozen=True)
 class TrialLegs:
     """A trial up to one of its results. A trial that is stopped early and continued has a result for each *leg*.
@@ -84,11 +91,10 @@ class TrialLegs:
         """Yield each point's key, value and step: the new epochs of its curve, and then its final figures."""
         result = self.legs[-1]
         epochs = len(result.history)
-        for epoch, figures in enumerate(result.history[self.logged_epochs :], self.logged_epochs + 1):
-            for key, value in figures.items():
-                yield f"steps/{key}", value, epoch
-            if "loss" in figures and epoch < epochs:  # The last loss is among the final figures.
-                yield "loss", figures["loss"], epoch
+        for key, value, epoch in curve_points(result, self.logged_epochs):
+            yield key, value, epoch
+            if key == "steps/loss" and epoch < epochs:  # The last loss is among the final figures.
+                yield "loss", value, epoch
 
         final = {}
         if result.scores:

@@ -111,6 +111,9 @@ class SearchOptions(Config):
     """What is trained, how it is searched, and how the winners are chosen."""
 
     task: Annotated[str, Flag(_task_help())] = "all"
+    mappers: Annotated[
+        bool, Flag("Also search mappers, in a task that trains its parser without them.", name="--mappers")
+    ] = False
     preset: Annotated[
         str,
         Flag(

@@ -130,6 +130,11 @@ class Request(PlacementOptions, BorrowingOptions, TeachingOptions, ResearchOptio
         return self.borrow not in (AUTOMATIC, NO_BORROWING)
 
     @property
+    def asks_for_mappers(self) -> bool:
+        """Whether mappers are what the sweep is for, and not just one more thing that it may try."""
+        return self.mappers or self.task in ("mapper", "sentiment")
+
+    @property
     def may_fold(self) -> bool:
         """Whether the sweep can be cross-validated."""
         return not self.sizes and self.task != "sentiment"

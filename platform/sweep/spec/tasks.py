@@ -41,12 +41,16 @@ def systems_to_train(request: Request, spaces: Spaces, inputs: Inputs) -> list[S
 
 
 def fits_mappers(request: Request, systems: list[System]) -> bool:
-    """Return whether a sweep of these systems searches mappers. Learning curves try only the default mapper."""
-    if request.task == "parser" or request.sizes:
-        return False
-    if not catalogue().entry(request.task).mappers_when_alone:
-        return False
-    return any(system.capabilities.takes_mapper for system in systems)
+    """Return whether a sweep of these systems searches mappers. Learning curves try only the default mapper.
+
+    Raises:
+        InputError: --mappers was given, and the sweep can search none.
+    """
+    can_search = not request.sizes and any(system.capabilities.takes_mapper for system in systems)
+    if request.mappers and not can_search:
+        raise InputError(f"--mappers needs a {any_of_families_with('takes_mapper')} parser, and no --sizes.")
+    is_usual = request.task != "parser" and catalogue().entry(request.task).mappers_when_alone
+    return can_search and (is_usual or request.mappers)
 
 
 def _systems_of_task(request: Request, spaces: Spaces, inputs: Inputs) -> list[str]:

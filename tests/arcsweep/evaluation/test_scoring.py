@@ -116,7 +116,18 @@ def test_the_bootstrap_agrees_with_one_that_draws_each_sentence(gain):
     found = bootstrap(system, baseline, 20_000)
     assert found.gain == pytest.approx(observed)
     assert [found.low, found.high] == pytest.approx(np.percentile(gains, [2.5, 97.5]), abs=0.15)
-    assert found.p_value == pytest.approx(np.mean(abs(gains - observed) >= abs(observed) - 1e-9), rel=0.1, abs=0.003)
+    assert found.p_value == pytest.approx(2 * min(np.mean(gains <= 0), np.mean(gains >= 0)), rel=0.1, abs=0.003)
+
+
+def test_an_interval_leaves_out_zero_just_when_the_gain_is_significant():
+    """A few sentences gain much, so the resamples are skewed."""
+    rng, words = np.random.default_rng(0), np.full(40, 30)
+    verdicts = []
+    for seed in range(60):
+        right = 15 + rng.integers(-1, 2, 40) + 12 * (rng.random(40) < 0.1)
+        found = bootstrap(Tally(words, right, right), Tally(words, words - 15, words - 15), 4_000, seed)
+        verdicts.append((found.low > 0 or found.high < 0, found.p_value < 0.05))
+    assert set(verdicts) == {(True, True), (False, False)}
 
 
 def test_equally_good_systems_differ_significantly_one_time_in_twenty():

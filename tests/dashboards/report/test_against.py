@@ -6,6 +6,7 @@ import pytest
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.evaluation.significance import INTERVAL_SAMPLES, bootstrap
 from arcsweep.results.counts import SentenceCounts
+from arcsweep.results.tables import format_gain
 from dashboards.report.sections.against import side_by_side
 from platform.store.home import Home
 from platform.store.records import read_sweeps
@@ -31,13 +32,13 @@ def test_sentences_are_paired_by_their_trees_and_only_differences_are_listed(mad
     )
     tallies = (Tally(np.full(40, 20), one[10:], one[10:]) for one in (new, old))
     expected = bootstrap(*tallies, INTERVAL_SAMPLES, metric="las")
-    assert paired.rows[0][4:7] == [f"{one:+.2f}" for one in (expected.gain, expected.low, expected.high)]
+    assert paired.rows[0][4:7] == list(map(format_gain, (expected.gain, expected.low, expected.high)))
     assert "On the 40 of its 50 test sentences" in note.text
     assert "covers the choice of documents" in note.text
     assert (settings.rows, data.text) == ([["parser.epochs", "3", "9"]], "The two sweeps had the same data.")
 
 
-@pytest.mark.parametrize(("further", "gain"), [({"clas": ([1, 1], [4, 6])}, "+30.00 CLAS"), ({}, "+0.00 LAS")])
+@pytest.mark.parametrize(("further", "gain"), [({"clas": ([1, 1], [4, 6])}, "+30.00 CLAS"), ({}, "by 0.00 LAS")])
 def test_the_gain_is_in_the_sweeps_metric_if_both_counted_it(made_up, further, gain):
     ours = made_up(read_counts=counted(["a", "b"], [1, 2], clas=([2, 3], [5, 5])))
     ours = replace(ours, result=ours.result.model_copy(update={"metric": "clas"}))

@@ -11,7 +11,7 @@ from arcsweep.errors import InputError
 from arcsweep.results.latex import to_latex
 from arcsweep.results.tables import Table
 from dashboards.report import fonts
-from dashboards.report.folder import replace_report
+from dashboards.report.folder import LIST_FILE, replace_report
 
 WORDS = ["<b>", "$a_b$", r"\input{x}%&", "[1]*", "a--b``", "#^~|", "Zoë’s", "почта", "עברית", "漢字", "\x01", "λ→α"]
 # The ACL template's text block and type size.
@@ -33,6 +33,17 @@ def test_a_report_replaces_the_one_before_and_keeps_the_users_files(tmp_path, ca
     with pytest.raises(InputError, match=r"mine\.csv is not as a report left it"):
         replace_report({"index.html": b"3", "mine.csv": b"3"}, tmp_path)
     assert contents(tmp_path) == kept
+
+
+def test_files_in_subfolders_replace_a_flat_reports_and_no_listed_name_leads_outside(tmp_path):
+    folder = tmp_path / "report"
+    (tmp_path / "mine.csv").write_bytes(b"1")
+    replace_report({"main.csv": b"1", "tables/old.csv": b"1"}, folder)
+    listed = (folder / LIST_FILE).read_text()
+    (folder / LIST_FILE).write_text(listed + listed.replace("main.csv", "../mine.csv"))
+    replace_report({"tables/main.csv": b"2"}, folder)
+    left = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.csv")}
+    assert left == {"mine.csv", "report/tables/main.csv"}
 
 
 def test_a_page_that_no_list_names_is_not_overwritten(tmp_path):

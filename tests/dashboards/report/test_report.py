@@ -3,7 +3,6 @@ import io
 from base64 import b64decode
 from dataclasses import replace
 from itertools import combinations, product
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -53,10 +52,10 @@ def test_winners_figures_come_from_the_result_and_trials_figures_from_their_runs
 
     page = opened(browser, tmp_path, viewport={"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    linked = {unquote(link.rpartition("/")[2]) for link in page.locator(".files a").evaluate_all(ADDRESSES)}
-    assert linked == {path.name for path in tmp_path.glob("[!.]*")} - {"index.html"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"index.html", "tables", "figures"}
+    assert set(page.locator(".files a").evaluate_all(ADDRESSES)) == {path.as_uri() for path in tmp_path.glob("*/*")}
     assert page.locator(".files").count() == page.locator("table, img, [data-table]").count()
-    assert not any(b"/Subtype /Image" in path.read_bytes() for path in tmp_path.glob("*.pdf"))
+    assert not any(b"/Subtype /Image" in path.read_bytes() for path in tmp_path.glob("figures/*.pdf"))
     test = result["domains"]["email"]["test"]
     assert f"{test['uas']:.2f} UAS, {test['las']:.2f} LAS" in page.locator(".card").nth(1).inner_text()
     assert "12.34 LAS" not in page.locator("body").inner_text()
@@ -66,10 +65,11 @@ def test_winners_figures_come_from_the_result_and_trials_figures_from_their_runs
     missing = page.locator("#not-run li", has_text="Sentiment: python -m platform.sweep --corpus sample ")
     assert missing.inner_text().endswith(f" --task sentiment --home '{swept.home}'")
     assert "Sentiment" not in page.locator("nav").inner_text()
-    rows = {row["Domain"]: row for row in csv.DictReader((tmp_path / "main-synthetic.csv").open(encoding="utf-8-sig"))}
+    with (tmp_path / "tables/main-synthetic.csv").open(encoding="utf-8-sig") as table:
+        rows = {row["Domain"]: row for row in csv.DictReader(table)}
     las = f"{result['untaught']['domains']['email']['test']['las']:.2f}"
     assert rows["email"]["LAS mapped"] == las
-    assert las in (tmp_path / "main-synthetic.tex").read_text()
+    assert las in (tmp_path / "tables/main-synthetic.tex").read_text()
 
 
 def test_an_empty_store_and_an_unknown_sweep_are_refused(swept, invoke, tmp_path):

@@ -1,5 +1,6 @@
 """What the report makes of searches whose truth is known, and whether its advice can be followed."""
 
+import json
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from dashboards.report.evidence import key_effects, trials_needed
 from dashboards.report.searches import searches_of
 from dashboards.report.sections.advice import advice
 from dashboards.report.sections.search import search
+from search_spaces.catalogue import catalogue
 
 NETWORK = {"stage": "mapper", "method": "network", "parser": 0}
 MAPPERS = {"alpha": {"low": 0, "high": 1}, "l2": {"low": 0.01, "high": 100, "log": True}, "residual": [False, True]}
@@ -133,6 +135,41 @@ def test_a_learning_curve_leaves_out_the_presets_arms_and_the_model_labelled_tre
     sweep.winners["email"].config.update(sentences=9_400, model_labelled={"sentences": 9_000})
     follow(found := advice(sweep)[-1])
     assert found.command.endswith("--no-test --task lowrank --sizes 100,200,400 --trials 1")
+
+
+def planned_trials(invoke, found):
+    """The number of trials in each search that a piece of advice starts. Its space file is in the working folder."""
+    Path("space.yaml").write_text(found.space)
+    plan = invoke("sweep", *shlex.split(found.command)[3:], "--home", "home", "--dry-run", "--json")
+    return {name: count for name, count in json.loads(plan.stdout)["trials"].items() if count and name != "baseline"}
+
+
+@pytest.mark.parametrize("system", ["transition", "compact"])
+def test_each_piece_of_advice_plans_the_search_that_it_names_and_no_other(
+    made_up, invoke, tmp_path, monkeypatch, system
+):
+    monkeypatch.chdir(tmp_path)
+    space = {"dropout": {"low": 0.1, "high": 0.4}, "epochs": [2, 4, 8]}
+    sections = {catalogue().entry(system).section: space, "mapper": MAPPERS}
+    rising = searched(MAPPERS, lambda params: 4 * np.log10(params["l2"]) + params["number"], 0)
+    best = {"alpha": 0.5, "l2": 100, "residual": True}, 160
+    other = {"system": "another", "family": system}
+    rival = [(other, 70), (other | NETWORK | {"parser": 62}, 70)]
+    sweeps = [
+        made_up([*mappers([*rising, best], 70), *rival], sections, system),
+        made_up(mappers(searched(MAPPERS, lambda params: 0, 0), 82), sections, system),
+        made_up(searched(space, lambda params: params["epochs"], 0), sections, system),
+    ]
+    pieces = [found for sweep in sweeps for found in advice(sweep)[:-1] if "another" not in found.title]
+    kinds = set()
+    for found in pieces:
+        kinds.add(kind := found.title.split()[0])
+        plan = planned_trials(invoke, found)
+        if found.title.endswith("mapper networks") or kind == "Give":
+            assert (plan.keys(), plan["mapper"]) == ({system, "mapper"}, 122 if kind == "Give" else 61)
+        else:
+            assert plan == {system: 20 if kind in ("Search", "Spend") else 60}
+    assert kinds == {"Search", "Widen", "Give", "Stop", "Spend"}
 
 
 def test_a_search_that_still_rises_is_extended(made_up):

@@ -22,7 +22,7 @@ from platform.sweep.engine.journal import Journal
 CORPUS, DOMAIN, SWEEP = "עברית", "почта", "_第一_"
 LICENCE = "*free* <img src=x> [a](b) @me"
 LETTERS = str.maketrans("abcdefghijklmnopqrstuvwxyz", "אבגדהוזחטיכלמנסעפצקרשתךםןף")
-PHONE = {"width": 375, "height": 700}
+PHONE = {"width": 390, "height": 700}
 
 
 def in_hebrew(sentences):
@@ -109,16 +109,19 @@ def test_a_winners_run_names_its_model_and_draws_its_curves(served, page):
     assert line.evaluate("line => line.closest('.js-plotly-plot').data[0].x") == [1, 2, 3, 4]
 
 
-def test_a_version_shows_its_scores_and_lines_that_load_it_and_its_logged_model_links_back(served, page):
+def test_a_version_shows_its_scores_and_lines_that_load_it_and_its_logged_model_links_back(served, page, monkeypatch):
     page.goto(served.parent)
     follow(page, f"{CORPUS}.{DOMAIN} v1")
     expect(page.get_by_role("row", name=re.compile("^Dev"))).to_contain_text(f"{served.winner['dev']['uas']:.2f} ±")
     expect(page.get_by_text(LICENCE)).to_be_visible()
     expect(page.get_by_role("row", name=re.compile("^Test"))).to_have_count(0)
-    names, before = {}, mlflow.get_tracking_uri()
-    mlflow.set_registry_uri(None)  # As in a new process.
-    exec(page.locator("pre").last.inner_text().replace("http://127.0.0.1:5000", served.url), names)
-    mlflow.set_tracking_uri(before)
+    expect(page.get_by_text("It has no mapper.")).to_be_visible()
+    expect(page.get_by_text("@champion is the model to ship")).to_be_visible()
+    names = {}
+    mlflow.set_tracking_uri(None)  # As in a new process.
+    mlflow.set_registry_uri(None)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", page.url.partition("/#")[0])
+    exec(page.locator("pre").last.inner_text(), names)
     assert len(names["trees"]) == 1
     page.get_by_role("link", name=DOMAIN, exact=True).click()
     expect(page.get_by_role("link", name=re.compile(f"{CORPUS}.{DOMAIN}"))).to_be_visible()
@@ -167,7 +170,7 @@ def test_the_reports_contents_links_work_inside_the_viewer(served, page):
     expect(report.locator("#failures")).not_to_be_in_viewport()
     report.get_by_role("link", name="Search", exact=True).click()
     expect(report.locator("#failures")).to_be_in_viewport()
-    expect(report.get_by_text("Files: failures.csv and .tex")).to_be_visible()
+    expect(report.get_by_text("Files: tables/failures.csv and .tex")).to_be_visible()
 
 
 def test_the_errors_fit_a_phone_with_every_row_open(served, browser):

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from arcsweep.conllu import read_trees
+from arcsweep.results.tables import format_gain
 from platform.store.home import Home
 from platform.store.registry import Registry
 from platform.sweep.engine.journal import Journal
@@ -101,7 +102,7 @@ def test_numpy_metrics_are_taken_and_a_familys_own_error_fails_only_its_trial(ow
 def test_the_report_shows_a_plug_ins_search_and_its_failures(own, invoke, tmp_path):
     invoke("report", "--out", tmp_path, "--sweep", "own", "--home", own.home)
     assert "<b>The moody parser.</b>" in (tmp_path / "index.html").read_text()
-    assert "/no/such/lexicon" in (tmp_path / "failures.csv").read_text()
+    assert "/no/such/lexicon" in (tmp_path / "tables/failures.csv").read_text()
 
 
 def test_prediction_files_hold_nothing_gold_but_the_words(own, sample):
@@ -184,5 +185,5 @@ def test_an_ablation_tests_each_arms_best_mapper_over_its_seeds(
         assert arm["interval"][0] <= arm["gain"] <= arm["interval"][1]
     assert arms[3]["against_first"]["gain"] == pytest.approx(arms[3]["test"]["uas"] - arms[0]["test"]["uas"])
     invoke("report", "--out", tmp_path, "--home", own.home)
-    assert f"{arms[3]['gain']:+.2f}" in (tmp_path / "ablation.csv").read_text().splitlines()[4]
-    assert f"{arms[3]['against_first']['gain']:+.2f}" in (tmp_path / "arms.csv").read_text().splitlines()[-1]
+    assert format_gain(arms[3]["gain"]) in (tmp_path / "tables/ablation.csv").read_text().splitlines()[4]
+    assert format_gain(arms[3]["against_first"]["gain"]) in (tmp_path / "tables/arms.csv").read_text().splitlines()[-1]

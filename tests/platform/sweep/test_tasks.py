@@ -51,8 +51,8 @@ def test_learning_curves_average_their_subsets_and_move_no_alias(sweep, invoke, 
             assert margin["low"] <= margin["gain"] == pytest.approx(100 * (ours - theirs) / words)
     assert not Registry.open(Home.at(tmp_path), None).find(None, None).aliases
     invoke("report", "--out", tmp_path / "report", "--home", tmp_path)
-    assert f"{curve[-1]['test']['uas']:.2f}" in (tmp_path / "report/curves-synthetic.csv").read_text()
-    assert len((tmp_path / "report/breakdown-synthetic.csv").read_text().splitlines()) == 1 + len(curve)
+    assert f"{curve[-1]['test']['uas']:.2f}" in (tmp_path / "report/tables/curves-synthetic.csv").read_text()
+    assert len((tmp_path / "report/tables/breakdown-synthetic.csv").read_text().splitlines()) == 1 + len(curve)
 
 
 def test_sentiment_models_run_on_both_arms_parses(swept, sweep, invoke, tmp_path):
@@ -68,11 +68,11 @@ def test_sentiment_models_run_on_both_arms_parses(swept, sweep, invoke, tmp_path
     invoke("report", "--out", tmp_path, "--home", swept.home)
     assert (
         f"{found['tasks']['binary']['mapped']['test']['mean']:.2f}"
-        in (tmp_path / "sentiment-synthetic.csv").read_text()
+        in (tmp_path / "tables/sentiment-synthetic.csv").read_text()
     )
     for name, values in {"thresholds": ["t1", "t3"], "variants": ["layers", "layers"]}.items():
         assert [
-            row.split(",")[0] for row in (tmp_path / f"{name}-synthetic.csv").read_text().splitlines()[1:]
+            row.split(",")[0] for row in (tmp_path / f"tables/{name}-synthetic.csv").read_text().splitlines()[1:]
         ] == values
 
 

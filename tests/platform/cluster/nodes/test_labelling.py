@@ -94,10 +94,11 @@ def test_the_winners_give_their_reported_scores_and_cards_name_the_model_labelle
 def test_the_report_plots_every_family_and_keeps_taught_parsers_out_of_the_papers_tables(taught, command, tmp_path):
     command("report", "--out", tmp_path, "--corpus", "taught", "--home", taught.home, **taught.environment)
     main, teaching = (
-        next(csv.DictReader((tmp_path / f"{name}.csv").open(encoding="utf-8-sig"))) for name in ("main", "teaching")
+        next(csv.DictReader((tmp_path / f"tables/{name}.csv").open(encoding="utf-8-sig")))
+        for name in ("main", "teaching")
     )
     before, after = (f"{taught.result[group]['average']['test']['uas']:.2f}" for group in ("untaught", "taught"))
     assert (main["UAS mapped"], teaching["UAS untaught"], teaching["UAS taught"]) == (before, before, after)
     timed = {run.data.params["family"] for run in taught.runs() if run.data.metrics.get("words_per_second", 0) > 0}
     assert timed == {"biaffine", "compact", "ensemble", "lowrank", "toy", "transition"}
-    assert (tmp_path / "frontier.csv").exists()
+    assert (tmp_path / "tables/frontier.csv").exists()

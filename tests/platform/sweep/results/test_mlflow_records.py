@@ -165,12 +165,28 @@ def test_a_resumed_sweep_counts_no_pause_moves_its_winners_tag_and_keeps_a_users
     assert parent.data.tags[NOTE] == "Mine"
 
 
+def test_a_winning_mappers_run_links_to_its_parser_and_has_that_curve_once(mirrored, swept, store, tmp_path):
+    registry, journal, start, began = mirrored
+    parser = leg(1, 3, began + 10)
+    fitted = next(result for result in store[1].values() if result.job.base)
+    mapper = fitted.model_copy(update={"job": fitted.job.but(parser=parser.job.key)})
+    journal.add(parser)
+    journal.add(mapper)
+    domains = {"email": swept.result["domains"]["email"] | {"key": mapper.job.key}}
+    for _ in range(2):
+        (logger := start()).catch_up()
+        logger.finish(SweepResult(**swept.result | {"domains": domains}), tmp_path)
+    run = registry.client.get_run(logger.ids[mapper.job.key])
+    assert f"[its parser](#/experiments/{registry.experiment}/runs/{logger.ids[parser.job.key]}?" in run.data.tags[NOTE]
+    assert curve(registry, run.info.run_id, "steps/loss") == [(epoch, 1 / epoch) for epoch in (1, 2, 3)]
+
+
 def test_registering_again_describes_an_older_version_but_not_one_that_a_user_edited(swept, tmp_path):
     shutil.copytree(swept.home, tmp_path / "home", ignore=shutil.ignore_patterns("sweeps", "cache"))
     registry = Registry.open(Home.at(tmp_path / "home"), None)
     version = registry.holder("sample.email", "champion")
     manifest = registry.load(version).manifest
-    for before, after in {"The card.": "load_model", "My words.": "My words."}.items():
+    for before, after in {"The card.": "arcsweep.load", "My words.": "My words."}.items():
         registry.client.update_model_version(version.name, version.version, before)
         again = register(registry, manifest, {}, version.run_id, "The card.")
         assert (again.version, after in again.description) == (version.version, True)
