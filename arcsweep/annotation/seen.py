@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from arcsweep.annotation.plain import plain_form
+from arcsweep.annotation.plain import lower, usual_spelling
 from arcsweep.files.hashes import digest
 from arcsweep.treebank import Treebank
 
@@ -24,7 +24,7 @@ def sentence_keys(bank: Treebank) -> list[str]:
 
 def word_key(form: str) -> str:
     """Return a hash of a word, whatever its capitals and its typography. Models hold it, so it must not change."""
-    return sentence_key([plain_form(form).lower()])
+    return sentence_key([lower(usual_spelling(form))])
 
 
 def draw(key: str) -> float:

@@ -2,6 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+
+
+@lru_cache(2**10)
+def relation(label: str) -> str:
+    """Return a label without its subtype, which is how it is scored."""
+    return label.partition(":")[0]
 
 
 def find_cycle(heads: Sequence[int]) -> list[int]:

@@ -1,15 +1,10 @@
 """A basic tree, laid out for the rules that enhance it."""
 
 from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
 from typing import Self
 
 from arcsweep.annotation.sentence import DEPREL, FEATS, FORM, HEAD, LEMMA, UPOS, Sentence
-
-
-@lru_cache(2**10)
-def _relation_of(label: str) -> str:
-    return label.partition(":")[0]
+from arcsweep.annotation.trees import relation
 
 
 class BasicTree:
@@ -35,7 +30,7 @@ class BasicTree:
         self.feats = ["", *feats]
         self.heads = [0, *heads]
         self.labels = ["", *labels]
-        self.relations = list(map(_relation_of, self.labels))
+        self.relations = list(map(relation, self.labels))
         self.children: list[list[int]] = [[] for _ in self.heads]
         for word, head in enumerate(heads, 1):
             self.children[head].append(word)

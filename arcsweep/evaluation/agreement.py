@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arcsweep.annotation.trees import relation
 from arcsweep.columns import MORPHOLOGY
-from arcsweep.evaluation.metrics import CONTENT_RELATIONS, FUNCTION_RELATIONS, relation, universal_features
+from arcsweep.evaluation.metrics import CONTENT_RELATIONS, FUNCTION_RELATIONS, universal_features
 from arcsweep.treebank import NO_HEAD, Column, Treebank
 
 Flags = NDArray[np.bool_]

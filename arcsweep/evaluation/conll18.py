@@ -9,9 +9,10 @@ import numpy as np
 
 from arcsweep.annotation.passages import passages_of
 from arcsweep.annotation.sentence import FEATS, LEMMA, UPOS, XPOS, Sentence
+from arcsweep.annotation.trees import relation
 from arcsweep.conllu import to_treebank
 from arcsweep.evaluation.alignment import Span, Text, align
-from arcsweep.evaluation.metrics import CONTENT_RELATIONS, FUNCTION_RELATIONS, relation
+from arcsweep.evaluation.metrics import CONTENT_RELATIONS, FUNCTION_RELATIONS
 from arcsweep.evaluation.metrics import universal_features as universal_features
 from arcsweep.evaluation.scoring import Tally
 from arcsweep.treebank import NO_HEAD

@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from arcsweep.annotation.trees import relation
 from arcsweep.columns import MORPHOLOGY
 from arcsweep.treebank import Treebank
 
@@ -98,11 +99,6 @@ def annotations_of(bank: Treebank) -> set[str]:
     }
     values |= {name: column.values for name, column in bank.morphology.items()}
     return {name for name, found in values.items() if set(found) - {"_"}}
-
-
-def relation(label: str) -> str:
-    """Return a label as it is scored, without its subtype."""
-    return label.partition(":")[0]
 
 
 @lru_cache(10_000)  # Every trial scores the same few thousand values.

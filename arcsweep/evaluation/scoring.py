@@ -8,11 +8,11 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from arcsweep.annotation.trees import relation
 from arcsweep.annotation.universal import UNIVERSAL_TAGS
 from arcsweep.evaluation.agreement import Flags as Flags
 from arcsweep.evaluation.agreement import Hits, further_hits
 from arcsweep.evaluation.agreement import same_values as same_values
-from arcsweep.evaluation.metrics import relation as relation
 from arcsweep.evaluation.metrics import with_attachment
 from arcsweep.treebank import NO_HEAD, Treebank
 

@@ -8,7 +8,6 @@ from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.sweep import Scores, Spread, Winner
 from arcsweep.results.tables import Cell, Heading, format_gain, format_interval, format_p_value
-from dashboards.names import list_in_words
 from dashboards.report.blocks import Tone
 from dashboards.report.records import ReportedSweep
 
@@ -79,15 +78,6 @@ def mapping_gain(winner: Winner) -> Comparison | None:
     if not winner.rivals or winner.p_value is None:
         return None
     return winner.rivals["unmapped"].bootstrap
-
-
-def standing_in_words(sweep: ReportedSweep, system: str) -> str:
-    """Return a sentence that says where a system won, so that its figures are not taken for the winners'."""
-    title = sweep.system_title(system)
-    won = [domain for domain, winner in sweep.winners.items() if winner.config.get("system") == system]
-    if not won:
-        return f"The {title} won no domain, so these are not the figures of the models to ship."
-    return f"The {title} won {list_in_words(won)}."
 
 
 def winners_in_words(sweep: ReportedSweep) -> str:

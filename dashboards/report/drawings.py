@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from arcsweep.annotation.plain import is_right_to_left
-from arcsweep.annotation.trees import arc_heights
+from arcsweep.annotation.trees import arc_heights, relation
 from arcsweep.evaluation.analysis.records import Shown, ShownArcs
-from arcsweep.evaluation.metrics import relation
 
 LEGEND = (
     "A wrong head has a dashed orange arc, and a wrong label is orange and underlined. "

@@ -1,5 +1,6 @@
 """A sweep's searches, and what each found. Each system's parsers are one search, and its mapper networks another."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,6 +61,14 @@ class SystemSearch:
         """The value of `--trials` that gives a search of this size, if the sweep has no other of its stage."""
         name = "mapper" if self.is_mappers else self.system
         return int(self.sweep.settings["trials"].get(name, len(self.trials)))
+
+    @property
+    def size(self) -> int:
+        """The value of `--trials` that it came to. Each table of vectors and setting of the thresholds gets so many."""
+        if not self.is_mappers:
+            return len(self.trials)
+        mappings = {(trial.params.get("vectors"), trial.params.get("thresholds")) for trial in self.trials}
+        return math.ceil(len(self.trials) / len(mappings))
 
     def score(self, trial: TrialRun, domain: str | None = None) -> float:
         """Return a trial's dev score. Mappers are fitted to several parsers, so theirs is the gain over their own."""

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from arcsweep.annotation.trees import relation
 from arcsweep.evaluation.analysis.comparison import ComparedParses, column_of, has_value
 from arcsweep.evaluation.analysis.pairing import UNPAIRED
 from arcsweep.evaluation.analysis.records import ErrorRow, Figures
 from arcsweep.evaluation.conll18 import universal_features
-from arcsweep.evaluation.scoring import Flags, relation, same_values
+from arcsweep.evaluation.scoring import Flags, same_values
 from arcsweep.treebank import Column, Treebank
 
 # The columns whose accuracy is counted, with the names that the CoNLL 2018 shared task gives their scores.

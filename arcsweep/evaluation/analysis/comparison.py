@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from arcsweep.annotation.trees import relation
 from arcsweep.evaluation.analysis.pairing import UNPAIRED, Paired
 from arcsweep.evaluation.analysis.records import Example, Shown, ShownArcs
-from arcsweep.evaluation.scoring import Flags, relation
+from arcsweep.evaluation.scoring import Flags
 from arcsweep.treebank import Column, Treebank
 
 EXAMPLES = 2  # The number of examples in each row.

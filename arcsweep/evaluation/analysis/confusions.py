@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arcsweep.annotation.trees import relation
 from arcsweep.evaluation.analysis.comparison import ComparedParses, column_of
 from arcsweep.evaluation.analysis.pairing import UNPAIRED
 from arcsweep.evaluation.analysis.records import ErrorRow, Figures
-from arcsweep.evaluation.scoring import Flags, relation
+from arcsweep.evaluation.scoring import Flags
 
 COMMONEST = 12  # The most rows that a table of confusions has.
 _ABSENT = "none"  # It stands for a feature that a word does not have.

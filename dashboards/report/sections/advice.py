@@ -93,7 +93,7 @@ def _add_trials(search: SystemSearch) -> Advice | None:
     reason = f"The search is still rising: its last third added {search.rise:.2f} to the best {search.score_name}."
     if _is_extended_alone(search):
         return Advice(title, reason, resume_command(search.sweep, f"--trials {2 * search.planned_trials}"))
-    return _search_again(search, title, reason, trials=2 * len(search.trials))
+    return _search_again(search, title, reason, trials=2 * search.size)
 
 
 def _is_extended_alone(search: SystemSearch) -> bool:
@@ -174,7 +174,7 @@ def _search_again(
     if space:
         options += " --space space.yaml"
     if search.uses_optuna:
-        trials = trials or max(ENOUGH_TRIALS, len(search.trials))
+        trials = trials or max(ENOUGH_TRIALS, search.size)
         options += f" --trials {trials}"
     return Advice(title, reason, follow_up_command(search.sweep, options), _as_yaml(space) if space else "")
 

@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from arcsweep.results.tables import Cell, Heading, Table, format_gain
 from dashboards.names import list_in_words
 from dashboards.report.blocks import ORANGE, Block, Note, Plot
-from dashboards.report.comparisons import standing_in_words
 from dashboards.report.records import ReportedSweep, TrialRun
 
 VARIANT_KEYS = ("activation", "layers", "hidden", "dropout", "residual", "numbers", "vectors")
@@ -75,17 +74,22 @@ def loss_weights(sweep: ReportedSweep) -> list[Block]:
     return blocks
 
 
-def _mapped_systems(sweep: ReportedSweep) -> list[str]:
-    return sorted({network.params["system"] for network in sweep.mapper_networks})
+def _parsers_in_words(sweep: ReportedSweep) -> str:
+    systems = sorted({network.params["system"] for network in sweep.mapper_networks})
+    return list_in_words([f"the {sweep.system_title(system)}" for system in systems])
 
 
 def _standing(sweep: ReportedSweep) -> Note:
-    return Note(" ".join(standing_in_words(sweep, system) for system in _mapped_systems(sweep)))
+    """Say where these networks won, so that their figures are not taken for the winners'."""
+    keys = {network.key for network in sweep.mapper_networks}
+    won = [domain for domain, winner in sweep.winners.items() if winner.key in keys]
+    outcome = list_in_words(won) or "no domain, so these are not the figures of the models to ship"
+    return Note(f"The mapper networks of {_parsers_in_words(sweep)} won {outcome}.")
 
 
 def _subject(sweep: ReportedSweep) -> str:
     """Return a sentence that names the mappers' parsers, and what their gains are measured from."""
-    parsers = list_in_words([f"the {sweep.system_title(system)}" for system in _mapped_systems(sweep)])
+    parsers = _parsers_in_words(sweep)
     return f"The mappers are for {parsers}, and each gain is over the mapper's own parser unmapped."
 
 

@@ -8,6 +8,7 @@ from statistics import fmean
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from arcsweep.family import ENSEMBLE
 from arcsweep.results.tables import format_gain
 from dashboards.names import count_in_words, list_in_words
 from dashboards.report.blocks import BLUE, Block, Note, Plot
@@ -22,16 +23,18 @@ def training(sweep: ReportedSweep) -> list[Block]:
     domains_by_key = defaultdict(list)
     for domain, winner in sweep.winners.items():
         if parser := _parser_of(sweep, winner.key):
-            domains_by_key[parser.key].append(domain)
+            place = f"{domain} (as the best candidate for its ensemble)" if winner.family == ENSEMBLE else domain
+            domains_by_key[parser.key].append(place)
 
     notes: list[Block] = []
     plots: list[Block] = []
     for key, domains in domains_by_key.items():
         parser = sweep.complete_trials[key]
         curve = sweep.read_curve(parser)
-        if len(curve) < 2:
-            continue
         name = f"The {sweep.system_title(parser.params['system'])} {key[:6]}, for {list_in_words(domains)}"
+        if len(curve) < 2:
+            notes.append(Note("It has no curve of dev scores, so nothing shows whether it converged.", lead=f"{name}."))
+            continue
         notes.append(Note(convergence_in_words(curve), lead=f"{name}."))
         caption = f"{name}: its LAS after each epoch, unmapped, on a sample of all the domains' dev sets."
         plots.append(Plot.draw(partial(_paint_curve, curve), name=f"training-{key[:6]}", caption=caption, height=2.4))
@@ -61,7 +64,7 @@ def _parser_of(sweep: ReportedSweep, key: str) -> TrialRun | None:
     trial = sweep.complete_trials.get(key)
     if not trial:
         return None
-    if "candidates" in trial.params:
+    if trial.params["family"] == ENSEMBLE:
         return sweep.complete_trials.get(ast.literal_eval(trial.params["candidates"])[0])
     return sweep.complete_trials.get(trial.params.get("parser", key))
 

@@ -113,8 +113,8 @@ def _best_unmapped_table(sweep: ReportedSweep) -> Table:
         rows.append(["pooled", (None, None), *comparison_cells(sweep.result.pooled_best_unmapped)])
     headings: list[Heading] = ["Domain", ("Test UAS", "best unmapped", "winner"), *comparison_headings()]
     caption = (
-        f"The winner is {winners_in_words(sweep)}. Its gain is over the one that is best on dev with no mapper, "
-        "which may be another than its own. The p-values are not corrected."
+        f"The winner is {winners_in_words(sweep)}. Its gain is over the parser that is best on dev with no mapper, "
+        "which may not be its own. The p-values are not corrected."
     )
     return _with_source_explained(Table(headings, rows, name="best-unmapped", caption=caption))
 
@@ -128,7 +128,7 @@ def _without_overlap(sweep: ReportedSweep) -> list[Block]:
         return []
     headings: list[Heading] = ["Domain", "Such sentences", *change_headings("with", "without", sweep.result.metric)]
     caption = (
-        f"Test scores of {winners_in_words(sweep)}, with and without the sentences that it, its parent or its teacher "
-        "also learnt from."
+        f"Test scores of {winners_in_words(sweep)}. “Without” leaves out the test sentences that the model, its parent "
+        "or its teacher learnt from."
     )
     return [_with_source_explained(Table(headings, rows, name="without-overlap", caption=caption))]

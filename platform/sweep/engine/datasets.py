@@ -323,6 +323,8 @@ class Datasets:
         if isinstance(dataset, UntouchedDataset):
             return inherited
         seen = inherited.including(self._gold(dataset)).with_sentences(sentence_keys(inputs.train))
+        if dataset.parent and inputs.parent and not inputs.parent.seen:  # Its parent's words are not known.
+            seen = seen.model_copy(update={"words": []})
         addition = self.additions.get(dataset.trees)
         return seen.with_sentences(addition.seen.trained_on) if addition else seen
 

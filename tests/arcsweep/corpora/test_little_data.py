@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from arcsweep.annotation.blocks import read_blocks
-from arcsweep.annotation.seen import Seen, sentence_key, sentence_keys
+from arcsweep.annotation.seen import Seen, sentence_key, sentence_keys, word_key
 from arcsweep.conllu import to_treebank
 from arcsweep.corpora.custom import read_files
 from arcsweep.corpora.folds import cross_validated
@@ -103,3 +103,9 @@ def test_samples_of_a_related_treebank_are_nested_and_of_the_size_asked_for():
     assert (len(small), len(large), len(whole)) == (5, 25, 50)
     assert set(sentence_keys(small)) < set(sentence_keys(large))
     assert whole.digest() == bank.digest()
+
+
+def test_a_record_has_every_word_in_any_spelling_or_else_none():
+    learnt = trees("n't/X/_/0/root İstanbul/X/_/1/nsubj")
+    assert Seen().including(learnt).words == sorted(map(word_key, ["N’T", "istanbul"]))
+    assert Seen(trained_on=["of an earlier release"]).including(learnt).words == []

@@ -73,6 +73,19 @@ test("a guess is gold once it is corrected or checked, and is a guess again if t
   assert.equal(sharesIn(open(GUESSED.replace("\n1\t", "\n# checked = yes\n1\t"))), "all none");
 });
 
+test("a corrected head is trained on after a new parse, unless the parser changes its label", () => {
+  const [sentence] = open(table(`
+    1 a a X _ _ 0 root _ _
+    2 b b X _ _ 1 obj _ _
+    3 c c X _ _ 1 nmod _ _
+  `)).sentences;
+  const corrected = setHead(leaveOutOfTraining(sentence), "3", "2", UD);
+  const parseWith = (deprel) => [{head: "0", deprel: "root"}, {head: "1", deprel: "iobj"}, {head: "2", deprel}];
+  assert.deepEqual(guessedIds(withParse(corrected, parseWith("nmod"))), ["1", "2"]);
+  const relabelled = withParse(corrected, parseWith("amod"));
+  assert.deepEqual(guessedIds(withParse(relabelled, parseWith("amod"))), ["1", "2", "3"]);
+});
+
 test("a new parse is a guess but for the fixed arcs, unless it agrees with people's tree", () => {
   const agreeing = wordsOf(mail), differing = wordsOf(setHead(mail, "6", "4", UD)), sure = markChecked([mail], 0, UD);
   assert.ok(isChecked(withParse(sure, agreeing)));

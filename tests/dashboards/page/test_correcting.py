@@ -35,6 +35,21 @@ def test_what_is_typed_is_fixed_even_if_unchanged_and_nothing_else_is(visit):
     assert kept_arcs(tab)[6][1] is not None
 
 
+def test_typing_a_head_that_a_word_has_leaves_its_sentence_checked(visit):
+    tab = visit()
+    tab.open("a.conllu", PICKED)
+    tab.word(1, 1).click()
+    tab.keys("c h '2 Enter")
+    assert tab.saved().read_text().count("# checked = yes") == 1
+
+
+def test_a_files_head_past_the_last_word_is_named_before_parsing_again(visit):
+    tab = visit()
+    tab.open("a.conllu", conllu_of("we ran home").replace("\t0\tdep", "\t_\t_").replace("\t2\tdep", "\t9\tdep"))
+    tab.button("Parse again").click()
+    expect(tab.page.get_by_role("alert")).to_contain_text("fit in no tree. No head: 3 “home”.")
+
+
 def test_a_split_or_a_join_keeps_a_real_lemma_and_names_the_lemma_that_it_leaves(visit):
     tab = visit()
     tab.open("a.conllu", PICKED.replace("pupana\tpupana", "pupana\tpup"))

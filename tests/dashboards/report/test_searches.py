@@ -172,6 +172,15 @@ def test_each_piece_of_advice_plans_the_search_that_it_names_and_no_other(
     assert kinds == {"Search", "Widen", "Give", "Stop", "Spend"}
 
 
+def test_advice_gives_each_setting_of_the_thresholds_as_many_mappers_as_it_had(made_up):
+    trials = searched(MAPPERS, lambda params: 4 * np.log10(params["l2"]), 0)[1:]
+    trials.append(({"alpha": 0.5, "l2": 100, "residual": True}, 98))
+    trials = [
+        (params | {"thresholds": f"t{1 + number % 2 * 2}"}, score) for number, (params, score) in enumerate(trials)
+    ]
+    assert advice(made_up(mappers(trials, 70), {"mapper": MAPPERS}))[0].command.endswith("--trials 30")
+
+
 def test_a_search_that_still_rises_is_extended(made_up):
     rising = advice(made_up(searched(PARSERS, lambda params: params["number"] / 10, 0), {"parser": PARSERS}))[0]
     assert rising.command == "python -m platform.sweep --resume made --trials 120"

@@ -5,7 +5,7 @@ import * as cuts from "../logic/cuts.js";
 import {lacksHeads, replaceSentences} from "../logic/document.js";
 import * as edits from "../logic/edits.js";
 import {afterEdit, afterRedo, afterUndo} from "../logic/history.js";
-import {leaveOutOfTraining} from "../logic/provenance.js";
+import {guessedIds, leaveOutOfTraining} from "../logic/provenance.js";
 import {formsOf, nextUnsure, shownIndices} from "../logic/reading.js";
 import {commentOf, isChecked, wordsOf} from "../logic/sentence.js";
 import * as suggestions from "../logic/suggestions.js";
@@ -66,7 +66,7 @@ export const toggleFixed = () => editWord(edits.toggleFixed);
 function cutWord(cut, ...options) {
   editWord(cut, ...options);
   const {form, lemma} = wordsOf(selectedSentence())[state.selected.word];
-  if (lemma !== "_") say(`“${form}” has the lemma “${lemma}”. If that is wrong, press m to change it.`);
+  if (lemma !== "_") say(`“${form}” has the lemma “${lemma}”. If that is wrong, change it under Lemma.`);
 }
 
 export const splitWord = (typed, withinToken) => cutWord(cuts.splitWord, typed, withinToken);
@@ -178,12 +178,14 @@ async function reparse(sentences, card, signal) {
   return parses;
 }
 
+const hasGuessedLabelOnFixedHead = (sentence) => guessedIds(sentence).some((id) => wordsOf(sentence)[id - 1].fixed);
+
 function checkFixedArcs(sentence) {
   const problem = problemOfFixedArcs(sentence, state.scheme);
   if (!problem) return;
   const number = state.doc.sentences.indexOf(sentence) + 1;
   const remedy = "Give one of those words another head first.";
-  throw new Error(`The fixed arcs of sentence ${number} fit in no tree. ${problem.text} ${remedy}`);
+  throw new Error(`The fixed arcs of sentence ${number} fit in no tree. ${problem} ${remedy}`);
 }
 
 // A sentence that is corrected while the model works keeps that correction, and does not get the new parse.
@@ -203,7 +205,11 @@ function parseAroundFixedArcs(sentences) {
     }
     const reparsed = state.doc.sentences.map((sentence) => parses.get(sentence) ?? sentence);
     commit({...state.doc, edited: true, sentences: reparsed}, state.selected, state.picking);
-    say(`Parsed again by ${idOf(card)}, around the fixed arcs.`);
+    const notes = [`Parsed again by ${idOf(card)}, around the fixed arcs.`];
+    if ([...parses.values()].some(hasGuessedLabelOnFixedHead)) {
+      notes.push("It chose the label for a head that you set. Training uses that arc once you check the sentence.");
+    }
+    say(notes.join(" "));
   });
 }
 

@@ -18,6 +18,8 @@ export const PROBLEMS = {
   range: "A token's range is past the last word",
 };
 
+const PROBLEMS_OF_HEADS = [PROBLEMS.head, PROBLEMS.cycle, PROBLEMS.roots];
+
 const listWords = (words) => new Intl.ListFormat("en-GB").format(words.map((word) => `${word.id} “${word.form}”`));
 
 // Returns a {kind, words, text} for each problem: one of `PROBLEMS`, the words at fault, and a sentence for the user.
@@ -40,11 +42,14 @@ export function problemsOf(sentence, scheme) {
     .map(([kind, faulty]) => ({kind, words: faulty, text: `${kind}: ${listWords(faulty)}.`}));
 }
 
-// Returns the first problem among a sentence's fixed arcs that no parser could keep, if there is one.
+// Returns the text of the first problem for which no parser could keep a sentence's fixed arcs, or else "".
 export function problemOfFixedArcs(sentence, scheme) {
   const rows = sentence.rows.map((row) => (row.fixed ? row : {...row, head: "_"}));
-  const isObstacle = ({kind}) => kind === PROBLEMS.cycle || kind === PROBLEMS.roots;
-  return problemsOf({...sentence, rows}, scheme).find(isObstacle);
+  for (const {kind, words} of problemsOf({...sentence, rows}, scheme)) {
+    const fixed = words.filter((word) => word.fixed);
+    if (fixed.length && PROBLEMS_OF_HEADS.includes(kind)) return `${kind}: ${listWords(fixed)}.`;
+  }
+  return "";
 }
 
 // Returns an id that none of these sentences has: the wanted one, or that with a number after it.

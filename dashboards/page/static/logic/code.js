@@ -1,7 +1,7 @@
 // Trees as LaTeX, and requests as shell commands. In both, users' text is only ever text.
 
 import {levelsOf} from "./layout.js";
-import {collapseSpaces, isRightToLeft, takesSentencesDirection} from "./sentence.js";
+import {collapseSpaces, isRightToLeft} from "./sentence.js";
 
 const LATEX_SPECIALS = /[&\\^~<>|`#$%_{}]|-(?=-)/g;
 // A special character that is not listed here gets a backslash before it.
@@ -22,7 +22,7 @@ const OPPOSITE_BRACKETS = new Map(BRACKET_PAIRS.flatMap(([opening, closing]) => 
 
 // TeX sets each word from left to right, so a mirrored tree's brackets must be turned round here.
 function withMirroredBrackets(word) {
-  if (!takesSentencesDirection(word)) return word;
+  if (!/^[\p{P}<>]+$/u.test(word.form)) return word;
   const characters = [...word.form].reverse().map((character) => OPPOSITE_BRACKETS.get(character) ?? character);
   return {...word, form: characters.join("")};
 }

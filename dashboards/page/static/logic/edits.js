@@ -2,7 +2,7 @@
 // Its label is then fixed too, unless it also has the flag `freeLabel`.
 
 import {withBasicArc} from "./graph.js";
-import {fingerprint, goldShare, signIfUnchecked, withGuesses, withSyntheticWarning} from "./provenance.js";
+import {fingerprint, goldShare, guessedIds, signIfUnchecked, withGuesses, withSyntheticWarning} from "./provenance.js";
 import {collapseSpaces, isWord, itemName, itemsOf, joinItems, withoutComment, wordsOf} from "./sentence.js";
 
 export const HEAD_PATTERN = /^(0|[1-9]\d*)$/;
@@ -18,8 +18,11 @@ export function withCorrectedRows(sentence, rows) {
 }
 
 // Returns the sentence with the word that has this id replaced by what `correct` makes of it.
+// Confirming a value corrects nothing, so a checked sentence stays checked.
 function correctWord(sentence, id, correct) {
-  return withCorrectedRows(sentence, sentence.rows.map((row) => (row.id === id ? correct(row) : row)));
+  const rows = sentence.rows.map((row) => (row.id === id ? correct(row) : row));
+  const isSameTree = fingerprint({rows}) === fingerprint(sentence);
+  return isSameTree ? {...sentence, rows} : withCorrectedRows(sentence, rows);
 }
 
 // Returns the word with another head. A word that becomes the root, or stops being it, loses its label.
@@ -114,6 +117,10 @@ export function withParse(sentence, parsed, isSynthetic = false) {
   let reparsed = {...sentence, rows};
   if (goldShare(sentence) === "all" && fingerprint(reparsed) === fingerprint(sentence)) return reparsed;
   if (isSynthetic) reparsed = withSyntheticWarning(reparsed);
-  const guessed = wordsOf(sentence).filter((word) => !hasFixedLabel(word));
+  // A corrected head stays the user's arc if the parser has left its label alone.
+  const earlierGuesses = new Set(guessedIds(sentence));
+  const hasSameLabel = (word) => word.deprel === parsed[word.id - 1].deprel && word.deprel !== PLACEHOLDER_LABEL;
+  const isUsersArc = (word) => hasFixedLabel(word) || (word.fixed && hasSameLabel(word) && !earlierGuesses.has(word.id));
+  const guessed = wordsOf(sentence).filter((word) => !isUsersArc(word));
   return withGuesses(reparsed, guessed.map((word) => word.id));
 }

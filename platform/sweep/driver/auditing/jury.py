@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -59,16 +59,28 @@ class Jury:
         return [doubt._replace(word=int(words[doubt.word])) for words, task in tasks for doubt in task.result()]
 
 
+class _SweptTrial(NamedTuple):
+    """A trial, with the settings and the journal of its sweep."""
+
+    settings: Settings
+    journal: Journal
+    result: Result
+
+    @property
+    def mean_las(self) -> float:
+        return self.result.mean(list(self.result.scores), "las")
+
+
 def jury_from_sweeps(home: Home, own: Spec) -> Jury | None:
     """Return the folds of the best graph parser that any cross-validated sweep of the same trees still has."""
     trials = [
-        (settings, journal, result)
+        _SweptTrial(settings, journal, result)
         for settings, journal in sweeps_in(home)
         if _has_same_trees(settings, own.settings) and settings.request.storage == own.request.storage
         for result in journal.latest.values()
         if _can_judge(result)
     ]
-    trials.sort(key=lambda trial: trial[2].mean(list(trial[2].scores), "las"), reverse=True)
+    trials.sort(key=lambda trial: trial.mean_las, reverse=True)
     for settings, journal, result in trials:
         if jury := _surviving(home, own, settings, journal, result):
             log.info("Using the folds of a %s parser from the sweep %s.", result.job.family, settings.name)
