@@ -1,22 +1,23 @@
 """How the sections show scores and comparisons, in cells and in words."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.evaluation.scoring import SIGNIFICANT
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.sweep import Scores, Spread, Winner
-from arcsweep.results.tables import Cell, Heading, format_gain, format_interval, format_p_value
+from arcsweep.results.tables import Cell, Heading, Table, format_gain, format_interval, format_p_value
 from dashboards.report.blocks import Tone
 from dashboards.report.records import ReportedSweep
 
 CORRECTED_HEADING = "Corrected p"
 CORRECTION = (
-    "An interval and its p are for one domain alone. Corrected p allows for testing every domain, by Holm's method, "
-    "and decides whether a gain is real."
+    "Each interval and its p-value test a single domain. The corrected p-value uses Holm's method to allow for testing "
+    "every domain, and decides whether a gain is real."
 )
-SOURCE_ROW = "The row “source” is the winner for the training corpus's own kind of text. It is in no average."
+_SOURCE_ROW = "The row “source” is the winner for the training corpus's own kind of text. It is in no average."
 
 _MEANINGS = {"unsure": "within chance", "good": "a real gain", "bad": "a real loss"}
 
@@ -56,6 +57,13 @@ def comparison_cells(comparison: Comparison | None) -> list[Cell]:
         format_gain(comparison.high),
         format_p_value(comparison.p_value),
     ]
+
+
+def with_source_explained(table: Table) -> Table:
+    """Return the table with a caption that explains the row `source`, if it has that row."""
+    if "source" not in table.column(0):
+        return table
+    return replace(table, caption=f"{table.caption} {_SOURCE_ROW}")
 
 
 def tone_of(comparison: Comparison, corrected_p: float | None = None) -> Tone:

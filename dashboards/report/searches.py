@@ -64,7 +64,7 @@ class SystemSearch:
 
     @property
     def size(self) -> int:
-        """The value of `--trials` that it came to. Each table of vectors and setting of the thresholds gets so many."""
+        """The number of trials that ran. Mappers are counted for one table of vectors and one setting of thresholds."""
         if not self.is_mappers:
             return len(self.trials)
         mappings = {(trial.params.get("vectors"), trial.params.get("thresholds")) for trial in self.trials}

@@ -4,7 +4,7 @@ from arcsweep.evaluation.metrics import title_of, with_attachment
 from arcsweep.results.sweep import Verdicts, Winner
 from arcsweep.results.tables import Cell, Table
 from dashboards.report.blocks import Block
-from dashboards.report.comparisons import SOURCE_ROW, spread_cells
+from dashboards.report.comparisons import spread_cells, with_source_explained
 from dashboards.report.records import ReportedSweep
 
 
@@ -29,9 +29,7 @@ def seeds(sweep: ReportedSweep) -> list[Block]:
         "Each winner's parser and mapper, refitted with new seeds: the mean and the standard deviation. "
         "A gain is over the same parser unmapped."
     )
-    if any(row[0] == "source" for row in rows):
-        caption += f" {SOURCE_ROW}"
-    return [Table(headings, rows, name="seeds", caption=caption)]
+    return [with_source_explained(Table(headings, rows, name="seeds", caption=caption))]
 
 
 def _every_winner(sweep: ReportedSweep) -> dict[str, Winner]:

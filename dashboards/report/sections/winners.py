@@ -1,7 +1,5 @@
 """The section of main results: the test scores of each domain's winner."""
 
-from dataclasses import replace
-
 from arcsweep.evaluation.significance import Comparison
 from arcsweep.results.sweep import Scored, Winner
 from arcsweep.results.tables import Cell, Heading, Table, format_p_value
@@ -9,7 +7,6 @@ from dashboards.report.blocks import Block, Note
 from dashboards.report.comparisons import (
     CORRECTED_HEADING,
     CORRECTION,
-    SOURCE_ROW,
     change_cells,
     change_headings,
     comparison_cells,
@@ -17,6 +14,7 @@ from dashboards.report.comparisons import (
     mapping_gain,
     value_in,
     winners_in_words,
+    with_source_explained,
 )
 from dashboards.report.records import ReportedSweep
 
@@ -77,11 +75,7 @@ def _test_scores_table(sweep: ReportedSweep, name: str) -> Table:
         )
     else:
         caption += "None has a mapper."
-    return _with_source_explained(Table(headings, rows, name=name, caption=caption))
-
-
-def _with_source_explained(table: Table) -> Table:
-    return replace(table, caption=f"{table.caption} {SOURCE_ROW}") if "source" in table.column(0) else table
+    return with_source_explained(Table(headings, rows, name=name, caption=caption))
 
 
 def _winners_row(name: str, winner: Winner, metric: str) -> list[Cell]:
@@ -116,7 +110,7 @@ def _best_unmapped_table(sweep: ReportedSweep) -> Table:
         f"The winner is {winners_in_words(sweep)}. Its gain is over the parser that is best on dev with no mapper, "
         "which may not be its own. The p-values are not corrected."
     )
-    return _with_source_explained(Table(headings, rows, name="best-unmapped", caption=caption))
+    return with_source_explained(Table(headings, rows, name="best-unmapped", caption=caption))
 
 
 def _without_overlap(sweep: ReportedSweep) -> list[Block]:
@@ -131,4 +125,4 @@ def _without_overlap(sweep: ReportedSweep) -> list[Block]:
         f"Test scores of {winners_in_words(sweep)}. “Without” leaves out the test sentences that the model, its parent "
         "or its teacher learnt from."
     )
-    return [_with_source_explained(Table(headings, rows, name="without-overlap", caption=caption))]
+    return [with_source_explained(Table(headings, rows, name="without-overlap", caption=caption))]

@@ -41,8 +41,9 @@ export function setHead(sentence, id, head, scheme) {
   }
   if (head === id) throw new Error("A word cannot be its own head.");
   return correctWord(sentence, id, (word) => {
-    const freeLabel = head !== "0" && (word.head === "0" || !hasFixedLabel(word));
-    return {...withHead(word, head, scheme), fixed: true, freeLabel};
+    const becomesRoot = head === "0";
+    const keepsFixedLabel = word.head !== "0" && hasFixedLabel(word);
+    return {...withHead(word, head, scheme), fixed: true, freeLabel: !becomesRoot && !keepsFixedLabel};
   });
 }
 
